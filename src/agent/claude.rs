@@ -1,0 +1,281 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use tokio::process::Command;
+
+use super::outage::Cause;
+use super::trace::{first_of, items, string, total, words};
+use super::{Adapter, Agent, Job, Trace};
+use crate::config::{self, Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::{Tool, Usage};
+use crate::secrets::{self, Secrets};
+use crate::settings::Harness;
+use crate::workspace::{self, Environment, Home, Workspace};
+use crate::{files, text};
+
+const OWN_VARIABLES: &[&str] = &[
+    "ANTHROPIC_*",
+    "CLAUDE_CODE_USE_*",
+    "CLAUDE_CODE_SKIP_*",
+    "CLAUDE_CODE_CLIENT_*",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    "CLAUDE_CODE_GIT_BASH_PATH",
+    "API_TIMEOUT_MS",
+    "MAX_THINKING_TOKENS",
+    "DISABLE_TELEMETRY",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_PROMPT_CACHING",
+];
+
+/// Each switch for a cloud provider, and the variables that the provider then needs.
+const CLOUDS: [(&str, &[&str]); 3] = [
+    ("CLAUDE_CODE_USE_BEDROCK", &["AWS_*"]),
+    ("CLAUDE_CODE_USE_VERTEX", &["GOOGLE_*", "GCLOUD_*", "CLOUD_ML_REGION", "VERTEX_*"]),
+    ("CLAUDE_CODE_USE_FOUNDRY", &["AZURE_*"]),
+];
+
+const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+/// The user's settings that say how to reach a model. `--setting-sources project` would drop them.
+const CARRIED_SETTINGS: [&str; 4] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model"];
+
+pub struct Claude {
+    carried: Map<String, Value>,
+}
+
+impl Claude {
+    pub fn new(
+        config: &Config,
+        keys: &Keys,
+        environment: &mut Environment,
+        secrets: &mut Secrets,
+    ) -> Result<Claude> {
+        let folder =
+            config::variable("CLAUDE_CONFIG_DIR").map_or_else(|| config.home.join(".claude"), PathBuf::from);
+        let settings = read_settings(&folder.join("settings.json"))?;
+        let from_settings = |environment: &mut Environment, names: &[&str]| {
+            let set = settings["env"].as_object().into_iter().flatten();
+            for (name, value) in set.filter(|(name, _)| workspace::fits(names, name)) {
+                environment.set(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            }
+        };
+        from_settings(environment, OWN_VARIABLES);
+        environment.allow_family(OWN_VARIABLES, &[]);
+        for name in CREDENTIALS {
+            environment.allow_key(keys, name);
+        }
+        for (switch, names) in CLOUDS {
+            if environment.get(switch).is_some() {
+                from_settings(environment, names);
+                environment.allow(names);
+            }
+        }
+        let carried: Map<_, _> = CARRIED_SETTINGS
+            .iter()
+            .filter_map(|key| Some(((*key).to_owned(), settings.get(key)?.clone())))
+            .collect();
+        let cloud = CLOUDS.iter().any(|(switch, _)| environment.get(switch).is_some());
+        // A stored login is lost with the home that holds it. The flags below then do the isolating.
+        if cloud
+            || carried.contains_key("apiKeyHelper")
+            || CREDENTIALS.iter().all(|name| environment.get(name).is_none())
+        {
+            environment.home = Home::Real;
+            environment.allow(&["CLAUDE_CONFIG_DIR"]);
+        }
+        secrets.add_from_json(&folder.join(".credentials.json"));
+        Ok(Claude { carried })
+    }
+
+    /// Whether there is a way to a model that `claude auth status` need not be asked about.
+    pub fn has_credentials(&self, environment: &Environment) -> bool {
+        let switches = CLOUDS.iter().map(|(switch, _)| switch);
+        CREDENTIALS.iter().chain(switches).any(|name| environment.get(name).is_some())
+            || self.carried.contains_key("apiKeyHelper")
+    }
+
+    fn settings(&self, agent: &Agent, workspace: &Workspace) -> Value {
+        let memories = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**"];
+        let above =
+            workspace.path.ancestors().skip(1).flat_map(|folder| memories.map(|name| folder.join(name)));
+        let mut settings = Value::Object(self.carried.clone());
+        settings["claudeMdExcludes"] = above.map(|path| path.to_string_lossy().into_owned()).collect();
+        if agent.sandbox {
+            let own = agent
+                .environment
+                .variables()
+                .map(|(name, _)| name)
+                .filter(|name| workspace::fits(&CREDENTIALS, name) || name.starts_with("AWS_"));
+            let hidden: Vec<Value> = own
+                .filter(|name| secrets::is_secret_name(name))
+                .map(|name| json!({"name": name, "mode": "deny"}))
+                .collect();
+            settings["sandbox"] = json!({
+                "enabled": true,
+                "failIfUnavailable": true,
+                "allowUnsandboxedCommands": false,
+                "credentials": {"envVars": hidden},
+            });
+            if agent.network {
+                settings["sandbox"]["network"] = json!({"allowedDomains": ["*"]});
+            }
+        }
+        settings
+    }
+}
+
+fn read_settings(path: &Path) -> Result<Value> {
+    let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    serde_json::from_str(&text).map_err(|cause| Error::reading(path)(cause).hint("correct that file"))
+}
+
+impl Adapter for Claude {
+    fn skills_folder(&self) -> &'static str {
+        ".claude/skills"
+    }
+
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let mut command = workspace.command(&agent.program, &agent.environment);
+        // Left alone, it retries a refused key for three minutes.
+        command.env("CLAUDE_CODE_MAX_RETRIES", "2");
+        for name in
+            ["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "DISABLE_AUTOUPDATER"]
+        {
+            command.env(name, "1");
+        }
+        let web = if agent.network { ",WebFetch,WebSearch" } else { "" };
+        command
+            .args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
+            .args(["--setting-sources", "project", "--strict-mcp-config", "--permission-mode", "acceptEdits"])
+            .args(["--allowedTools", &format!("Bash,Skill{web}")])
+            .args(["--tools", &format!("Bash,Read,Write,Edit,Glob,Grep,Skill{web}")])
+            .args(["--settings", &self.settings(agent, workspace).to_string()])
+            .args(agent.model.iter().flat_map(|model| ["--model", model]))
+            .args(agent.effort.iter().flat_map(|effort| ["--effort", effort]));
+        let prompt = &job.case.prompt;
+        Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
+    }
+
+    fn read(&self, line: &str, trace: &mut Trace) {
+        let Some(event) = trace.event(line) else { return };
+        match (string(&event["type"]), string(&event["subtype"])) {
+            ("system", "init") => {
+                trace.model = event["model"].as_str().map(str::to_owned);
+                let names = items(&event["skills"]).iter().chain(items(&event["slash_commands"]));
+                trace.listed =
+                    event["skills"].is_array().then(|| names.map(|name| string(name).to_owned()).collect());
+            }
+            ("rate_limit_event", _) => {
+                let limit = &event["rate_limit_info"];
+                // With extra usage switched on, a plan's limit is reported and the run goes on.
+                let overage =
+                    limit["isUsingOverage"] == true || string(&limit["overageStatus"]).starts_with("allowed");
+                if limit["status"] == "rejected" && !overage {
+                    trace.outage =
+                        Some(Cause::Quota.outage(Harness::Claude, "the plan's usage limit is reached"));
+                }
+            }
+            ("assistant", _) => read_assistant(&event, trace),
+            ("user", _) => read_tool_results(&event, trace),
+            ("result", _) => read_result(&event, trace),
+            _ => {}
+        }
+    }
+
+    fn carried(&self) -> Value {
+        self.carried.get("model").cloned().unwrap_or_default()
+    }
+}
+
+fn read_assistant(event: &Value, trace: &mut Trace) {
+    let content = &event["message"]["content"];
+    if let Some(error) = event["error"].as_str() {
+        let cause = match error {
+            "authentication_failed" => Cause::Login,
+            "billing_error" => Cause::Quota,
+            "model_not_found" => Cause::Model,
+            "rate_limit" => Cause::RateLimit,
+            "server_error" | "overloaded" => Cause::Unreachable,
+            _ => Cause::Other,
+        };
+        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &words(content)));
+        return;
+    }
+    for block in items(content) {
+        match string(&block["type"]) {
+            "text" if event["parent_tool_use_id"].is_null() => trace.say(string(&block["text"])),
+            "tool_use" => {
+                let (name, input) = (string(&block["name"]), &block["input"]);
+                let tool = match name {
+                    "Bash" | "PowerShell" => Tool::Shell,
+                    "Read" => Tool::Read,
+                    "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Tool::Write,
+                    "Glob" | "Grep" => Tool::Search,
+                    "Skill" => Tool::Skill,
+                    _ => Tool::Other,
+                };
+                let target = first_of(
+                    input,
+                    &["skill", "command", "file_path", "notebook_path", "pattern", "url", "query"],
+                );
+                trace.start(string(&block["id"]), tool, name, target, input);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn read_tool_results(event: &Value, trace: &mut Trace) {
+    for block in items(&event["message"]["content"]) {
+        if block["type"] == "tool_result" {
+            trace.finish(string(&block["tool_use_id"]), words(&block["content"]), block["is_error"] != true);
+        } else if let Some(rest) = string(&block["text"]).strip_prefix("Base directory for this skill: ") {
+            trace.skill_folders.extend(rest.lines().next().map(str::to_owned));
+        }
+    }
+}
+
+fn read_result(event: &Value, trace: &mut Trace) {
+    // `usage` leaves out subagents; `modelUsage` has them.
+    let by_model = event["modelUsage"].as_object().into_iter().flat_map(Map::values).map(|usage| Usage {
+        input_tokens: total(usage, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
+        output_tokens: total(usage, &["outputTokens"]),
+        cost_usd: None,
+    });
+    let tokens = by_model.reduce(Usage::plus).unwrap_or_else(|| Usage {
+        input_tokens: total(
+            &event["usage"],
+            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+        ),
+        output_tokens: total(&event["usage"], &["output_tokens"]),
+        cost_usd: None,
+    });
+    trace.usage = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens };
+    // A failed call to the model comes with the subtype "success", and its error where the answer would be.
+    trace.completed = event["is_error"] != true && event["subtype"] == "success";
+    if trace.completed {
+        trace.outage = None;
+        trace.answer = event["result"].as_str().map_or_else(|| trace.answer.clone(), str::to_owned);
+        return;
+    }
+    let errors = items(&event["errors"]).iter().map(string).chain(event["result"].as_str());
+    let said = errors.collect::<Vec<_>>().join(" ");
+    let cause = match event["api_error_status"].as_u64() {
+        Some(401) => Cause::Login,
+        Some(429) => Cause::RateLimit,
+        Some(500..) => Cause::Unreachable,
+        None if event["subtype"] == "error_during_execution" && said.to_lowercase().contains("sandbox") => {
+            Cause::Sandbox
+        }
+        _ => Cause::Other,
+    };
+    trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &said));
+}

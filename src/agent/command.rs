@@ -1,0 +1,138 @@
+//! Any program as the agent. docs/agents.md has the protocol.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::outage::{self, Cause};
+use super::trace::{first_of, string, total};
+use super::{Adapter, Agent, Job, Outage, Recourse, Trace};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::process::Finished;
+use crate::record::{Ending, Tool, Usage};
+use crate::settings::{Harness, Settings};
+use crate::workspace::{Shell, Workspace};
+
+pub struct Program {
+    line: String,
+    /// Where the files that the line names may be.
+    folders: Vec<PathBuf>,
+}
+
+impl Program {
+    pub fn new(config: &Config, settings: &Settings) -> Result<Program> {
+        let line = settings.command.clone().ok_or_else(|| {
+            Error::invalid("the command harness has no program to run")
+                .hint("pass --command, or set `command:` in skillgate.yaml")
+        })?;
+        Ok(Program {
+            line,
+            folders: std::env::current_dir().into_iter().chain([config.root.clone()]).collect(),
+        })
+    }
+}
+
+/// Tells a script or a command which trial this is and where its skill is.
+pub fn describe(command: &mut Command, agent: &Agent, job: &Job, workspace: &Workspace) {
+    command
+        .env("SKILLGATE_SKILL", &job.pack.skill.name)
+        .env("SKILLGATE_SKILL_DIR", workspace.path.join(&workspace.staged[0]))
+        .env("SKILLGATE_CASE", &job.case.id)
+        .env("SKILLGATE_TRIAL", job.number.to_string())
+        .env("SKILLGATE_SEED", agent.seed.to_string());
+}
+
+impl Adapter for Program {
+    fn skills_folder(&self) -> &'static str {
+        ".agents/skills"
+    }
+
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let staged = workspace.path.join(&workspace.staged[0]);
+        let shell = Shell::new(&self.line, |path| {
+            let folders = self
+                .folders
+                .iter()
+                .filter(|folder| **folder != job.pack.root)
+                .chain([&staged, &job.pack.root]);
+            let mut places = folders.map(|folder| folder.join(path));
+            places.find(|place| {
+                place.is_file() && !path.starts_with("output/") && job.case.fixtures.get(path).is_none()
+            })
+        });
+        let mut command = shell.command(workspace, &agent.environment);
+        describe(&mut command, agent, job, workspace);
+        command.env("SKILLGATE_ACTIVATION", if job.forced { "forced" } else { "observed" });
+        command.envs(agent.model.iter().map(|model| ("SKILLGATE_MODEL", model)));
+        command.envs(agent.effort.iter().map(|effort| ("SKILLGATE_REASONING_EFFORT", effort)));
+        Ok((command, job.case.prompt.clone()))
+    }
+
+    fn read(&self, line: &str, trace: &mut Trace) {
+        // Any other line is part of a plain answer, which may well be JSON itself.
+        let is_event = line.starts_with('{') && line.contains("\"event\"");
+        let was_traced = trace.traced;
+        let event = is_event.then(|| trace.event(line)).flatten().unwrap_or_default();
+        match string(&event["event"]) {
+            "start" => trace.model = event["model"].as_str().map(str::to_owned),
+            "skill" => {
+                trace.start("", Tool::Skill, "skill", string(&event["name"]), &Value::Null);
+                trace.finish("", String::new(), true);
+            }
+            "tool" => {
+                let (name, input) = (string(&event["name"]), &event["input"]);
+                let tool = serde_json::from_value(event["name"].clone()).unwrap_or_default();
+                let target =
+                    input.as_str().unwrap_or(first_of(input, &["command", "path", "pattern", "skill"]));
+                trace.start("", tool, name, target, input);
+                trace.finish("", string(&event["output"]).to_owned(), event["ok"] != false);
+            }
+            "usage" => {
+                trace.usage = trace.usage.plus(Usage {
+                    input_tokens: total(&event, &["input_tokens"]),
+                    output_tokens: total(&event, &["output_tokens"]),
+                    cost_usd: event["cost_usd"].as_f64().filter(|cost| *cost >= 0.0),
+                });
+            }
+            "answer" => {
+                string(&event["text"]).clone_into(&mut trace.answer);
+                trace.completed = true;
+            }
+            "error" => {
+                let cause = match string(&event["kind"]) {
+                    "login" => Cause::Login,
+                    "quota" => Cause::Quota,
+                    "rate_limit" => Cause::RateLimit,
+                    _ => Cause::Other,
+                };
+                trace.outage = Some(cause.outage(Harness::Command, string(&event["message"])));
+            }
+            _ => {
+                trace.traced = was_traced;
+                if !trace.completed {
+                    trace.answer.push_str(line);
+                }
+            }
+        }
+    }
+
+    fn conclude(
+        &self,
+        agent: &Agent,
+        _: &Job,
+        finished: &Finished,
+        trace: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        if let Some(error) = Shell::new(&self.line, |_| None).missing_program(finished, &agent.environment) {
+            return Err(Outage { error: Box::new(error), recourse: Recourse::Stop });
+        }
+        trace.completed = true;
+        outage::conclude(Harness::Command, finished, trace)
+    }
+
+    fn carried(&self) -> Value {
+        self.line.clone().into()
+    }
+}

@@ -1,0 +1,121 @@
+//! Cursor's CLI. Written from its documentation and public captures; it has never been run by us.
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::outage::Cause;
+use super::trace::{first_of, string, total, words};
+use super::{Adapter, Agent, Job, Trace};
+use crate::config::{Config, Keys};
+use crate::error::{Error, ErrorKind, Result};
+use crate::pack::Pack;
+use crate::record::{Tool, Usage};
+use crate::settings::Harness;
+use crate::workspace::{Environment, Home, Workspace};
+
+pub const KEY: &str = "CURSOR_API_KEY";
+
+pub struct Cursor;
+
+impl Cursor {
+    pub fn new(keys: &Keys, environment: &mut Environment) -> Cursor {
+        environment.allow_family(
+            &["CURSOR_*", "AGENT_CLI_CREDENTIAL_STORE"],
+            &["CURSOR_AGENT*", "CURSOR_TRACE_ID", "CURSOR_CONFIG_DIR"],
+        );
+        environment.allow_key(keys, KEY);
+        if environment.get(KEY).is_none() {
+            environment.home = Home::Real;
+            environment.allow(&["CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME"]);
+        }
+        Cursor
+    }
+}
+
+/// Cursor has no switch that hides the user's skills, and it reads the other agents' too.
+/// Refuses to run beside a copy of this skill, and otherwise gives a note if there is a risk.
+pub fn check_isolation(config: &Config, pack: &Pack, environment: &Environment) -> Result<Option<String>> {
+    if environment.home == Home::Scratch {
+        return Ok(None);
+    }
+    let copies = [".cursor", ".agents", ".claude", ".codex"]
+        .map(|agent| config.home.join(agent).join("skills").join(&pack.skill.name));
+    if let Some(copy) = copies.iter().find(|copy| copy.exists()) {
+        let message = format!("cursor would see the installed copy of this skill in {}", copy.display());
+        return Err(Error::new(ErrorKind::AgentUnavailable, message).hint(format!(
+            "run `skillgate keys set {KEY}`, so that it can use a scratch home, or move that copy away"
+        )));
+    }
+    Ok(Some(format!(
+        "Cursor's stored login needs your real home, so it can see your own skills and MCP servers; with {KEY} it cannot."
+    )))
+}
+
+impl Adapter for Cursor {
+    fn skills_folder(&self) -> &'static str {
+        ".cursor/skills"
+    }
+
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let mut command = workspace.command(&agent.program, &agent.environment);
+        command
+            .args(["-p", "--output-format", "stream-json", "--force", "--trust", "--workspace"])
+            .arg(&workspace.path)
+            .args(["--sandbox", if agent.sandbox { "enabled" } else { "disabled" }])
+            .args(agent.model.iter().flat_map(|model| ["--model", model]));
+        let prompt = &job.case.prompt;
+        Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
+    }
+
+    fn read(&self, line: &str, trace: &mut Trace) {
+        let Some(event) = trace.event(line) else { return };
+        match string(&event["type"]) {
+            "system" => trace.model = event["model"].as_str().map(str::to_owned).or(trace.model.take()),
+            "assistant" => trace.say(&words(&event["message"]["content"])),
+            "tool_call" => read_call(&event, trace),
+            // Its `result` runs all the messages together, so the last message stays the answer.
+            "result" => {
+                let usage = &event["usage"];
+                let input_tokens = total(usage, &["inputTokens", "cacheReadTokens", "cacheWriteTokens"]);
+                trace.usage =
+                    Usage { input_tokens, output_tokens: total(usage, &["outputTokens"]), cost_usd: None };
+                trace.completed = event["is_error"] != true && event["subtype"] == "success";
+                if !trace.completed {
+                    trace.outage = Some(Cause::Other.outage(Harness::Cursor, string(&event["result"])));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn read_call(event: &Value, trace: &mut Trace) {
+    let mut entries = event["tool_call"].as_object().into_iter().flatten();
+    let named = entries.find_map(|(key, call)| {
+        Some((key.strip_suffix("ToolCall").or((key == "function").then_some(key))?, call))
+    });
+    let Some((name, call)) = named else { return };
+    let tool = match name {
+        "shell" => Tool::Shell,
+        "read" => Tool::Read,
+        "write" | "edit" | "delete" => Tool::Write,
+        "glob" | "grep" | "ls" | "semSearch" => Tool::Search,
+        _ => Tool::Other,
+    };
+    let id = string(&event["call_id"]);
+    let input = call.get("args").unwrap_or(&call["arguments"]);
+    trace.start(id, tool, name, first_of(input, &["command", "pattern", "globPattern", "path"]), input);
+    if event["subtype"] == "completed" {
+        let result = &call["result"];
+        let body = ["success", "failure", "error", "rejected", "permissionDenied"]
+            .iter()
+            .find_map(|outcome| result.get(outcome));
+        let body = body.unwrap_or(result);
+        let text = ["content", "stdout", "stderr"].map(|field| string(&body[field])).concat();
+        trace.finish(
+            id,
+            if text.is_empty() { body.to_string() } else { text },
+            result.get("success").is_some(),
+        );
+    }
+}

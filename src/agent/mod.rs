@@ -1,0 +1,285 @@
+//! Runs one case through an agent and turns what it did into evidence.
+
+mod claude;
+mod codex;
+mod command;
+mod cursor;
+mod installed;
+mod outage;
+mod script;
+mod sighting;
+mod trace;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, Keys};
+use crate::error::{Error, ErrorKind, Result};
+use crate::pack::{Case, Pack};
+use crate::process::{self, Exit, Finished};
+use crate::record::{self, Ending, Evidence, Time, Trigger};
+use crate::secrets::{self, Secrets};
+use crate::settings::{Harness, Sandbox, Settings};
+use crate::workspace::{Environment, Workspace};
+use crate::{files, text};
+
+pub use installed::{AGENTS, Agents, Login};
+pub use outage::{Outage, Recourse};
+use trace::Trace;
+
+/// The longest value that Linux takes in one variable.
+const MAX_VARIABLE: usize = 120 << 10;
+
+/// What differs from one harness to the next.
+trait Adapter: Send + Sync {
+    /// Where it looks for a project's skills.
+    fn skills_folder(&self) -> &'static str;
+
+    /// The command for one trial, and what goes to its stdin.
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)>;
+
+    /// Takes in one line of its stdout.
+    fn read(&self, line: &str, trace: &mut Trace);
+
+    /// Says how a process that exited by itself went.
+    fn conclude(
+        &self,
+        agent: &Agent,
+        _job: &Job,
+        finished: &Finished,
+        trace: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        outage::conclude(agent.harness, finished, trace)
+    }
+
+    /// The user's own configuration that it carries into each trial.
+    fn carried(&self) -> Value {
+        Value::Null
+    }
+}
+
+/// A harness, ready to run one pack's cases.
+pub struct Agent {
+    pub harness: Harness,
+    /// Trials are reused only when this is known.
+    pub version: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub sandbox: bool,
+    /// Things that the user should know about how it runs.
+    pub notes: Vec<String>,
+    network: bool,
+    seed: u64,
+    program: PathBuf,
+    home: PathBuf,
+    environment: Environment,
+    adapter: Box<dyn Adapter>,
+}
+
+/// One trial, as an agent sees it.
+pub struct Job<'a> {
+    pub pack: &'a Pack,
+    pub case: &'a Case,
+    pub number: u32,
+    pub forced: bool,
+    pub timeout: Duration,
+    pub max_steps: Option<u64>,
+}
+
+pub struct Attempt {
+    pub evidence: Evidence,
+    /// What to do about it, if the agent did not finish normally.
+    pub recourse: Option<Recourse>,
+    pub workspace: Workspace,
+}
+
+impl Agent {
+    /// Sets up the harness that `settings` name, and adds its credentials to `secrets`.
+    pub async fn new(
+        agents: &mut Agents<'_>,
+        pack: &Pack,
+        settings: &Settings,
+        secrets: &mut Secrets,
+    ) -> Result<Agent> {
+        let (config, keys) = (agents.config, agents.keys);
+        let wanted = settings.sandbox.unwrap_or_default();
+        let mut notes = Vec::new();
+        let (harness, program, version, obstacle) = match settings.harness.unwrap_or_default() {
+            own @ (Harness::Command | Harness::Script) => {
+                let version = settings.command_version.clone().filter(|_| own == Harness::Command);
+                (own, PathBuf::new(), version, Some(format!("the {} harness has no sandbox", own.name())))
+            }
+            named => {
+                let installed = agents.choose(named).await?;
+                let obstacle = if wanted == Sandbox::Off {
+                    None
+                } else {
+                    installed.sandbox_obstacle(config, keys).await
+                };
+                if let Some(cause) = &obstacle {
+                    notes.push(format!("The agent runs without a sandbox: {cause}."));
+                }
+                (installed.harness, installed.program.clone(), installed.version.clone(), obstacle)
+            }
+        };
+        if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
+            return Err(Error::new(
+                ErrorKind::AgentUnavailable,
+                format!("the sandbox cannot be used: {cause}"),
+            )
+            .hint(
+                "put that right, or pass --sandbox off on a machine where the pack's code may do anything",
+            ));
+        }
+        let sandbox = wanted != Sandbox::Off && obstacle.is_none();
+        let mut environment = Environment::new(config, keys, &settings.env);
+        let adapter = adapter(harness, config, keys, settings, &mut environment, secrets)?;
+        if harness == Harness::Cursor {
+            notes.extend(cursor::check_isolation(config, pack, &environment)?);
+        }
+        for (_, value) in environment.variables().filter(|(name, _)| secrets::is_secret_name(name)) {
+            secrets.add(&value.to_string_lossy());
+        }
+        notes.extend(unmet(harness, settings, sandbox, &environment));
+        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
+        Ok(Agent {
+            harness,
+            version,
+            model: settings.model.clone().or_else(|| own("MODEL")).filter(|_| harness != Harness::Script),
+            effort: settings.reasoning_effort.clone().or_else(|| own("REASONING_EFFORT")),
+            sandbox,
+            notes,
+            network: settings.network.unwrap_or(false),
+            seed: settings.seed.unwrap_or(0),
+            program,
+            home: config.home.clone(),
+            environment,
+            adapter,
+        })
+    }
+
+    /// A digest of all about the agent that could change a trial. `None` if that cannot be known.
+    /// Credentials are left out, so that a new key does not discard evidence.
+    pub fn fingerprint(&self) -> Result<Option<String>> {
+        let Some(version) = &self.version else { return Ok(None) };
+        let variables = self.environment.deciding().filter(|(name, _)| !secrets::is_secret_name(name));
+        let variables: Vec<_> = variables.map(|(name, value)| (name, value.to_string_lossy())).collect();
+        let seed = (self.harness == Harness::Command).then_some(self.seed);
+        let settings = json!([self.model, self.effort, self.sandbox, self.network, seed, variables]);
+        files::digest_of(&(self.harness, version, settings, self.adapter.carried())).map(Some)
+    }
+
+    pub async fn attempt(&self, job: &Job<'_>, cancel: &CancellationToken) -> Result<Attempt> {
+        let workspace = tokio::task::block_in_place(|| self.stage(job))?;
+        let (mut command, input) = self.adapter.launch(self, job, &workspace)?;
+        let prompt = &job.case.prompt;
+        if prompt.len() <= MAX_VARIABLE && !prompt.contains('\0') {
+            command.env("SKILLGATE_TASK", prompt);
+        }
+        let (started_at, start) = (Time::now(), Instant::now());
+        let mut trace = Trace::default();
+        let over_budget = |trace: &Trace| job.max_steps.is_some_and(|most| trace.calls.len() as u64 > most);
+        let mut on_line = |line: &[u8]| {
+            self.adapter.read(&String::from_utf8_lossy(line), &mut trace);
+            !over_budget(&trace)
+                && trace.outage.as_ref().is_none_or(|outage| outage.recourse != Recourse::Stop)
+        };
+        let finished = process::supervise(command, input.as_bytes(), job.timeout, cancel, &mut on_line)
+            .await
+            .map_err(|cause| {
+                Error::new(
+                    ErrorKind::AgentUnavailable,
+                    format!("cannot start {}: {cause}", self.harness.name()),
+                )
+                .hint("run `skillgate doctor`")
+            })?;
+        let duration_ms = record::millis(start.elapsed());
+        let ending = match finished.exit {
+            Exit::Status(_) => self.adapter.conclude(self, job, &finished, &mut trace),
+            Exit::Stopped => trace.outage.take().map_or(Ok(Ending::OverBudget), Err),
+            Exit::TimedOut => Err(outage::timeout(self.harness, job.timeout)),
+            Exit::Cancelled => {
+                Err(Error::new(ErrorKind::Cancelled, "the trial was stopped before it finished").into())
+            }
+            Exit::Flooded => Err(outage::flood(self.harness)),
+        };
+        let sighted =
+            ending.and_then(|ending| Ok((ending, sighting::trigger(self, job, &workspace, &trace)?)));
+        let (ending, trigger, recourse) = match sighted {
+            Ok((ending, trigger)) => (ending, trigger, None),
+            Err(outage) => {
+                (Ending::Broken { error: *outage.error }, Trigger::Unobserved, Some(outage.recourse))
+            }
+        };
+        let mut evidence = Evidence { started_at, duration_ms, ending, trigger, ..trace.into_evidence() };
+        if recourse.is_none() {
+            workspace.record_changes(job.case, &mut evidence).await;
+        }
+        Ok(Attempt { evidence, recourse, workspace })
+    }
+
+    fn stage(&self, job: &Job) -> Result<Workspace> {
+        let skill = &job.pack.skill;
+        let mut workspace = Workspace::new(&job.case.fixtures)?;
+        workspace.stage(&skill.files, format!("{}/{}", self.adapter.skills_folder(), skill.name))?;
+        if skill.names_own_folder() {
+            workspace.stage(&skill.files, skill.own_folder())?;
+        }
+        Ok(workspace)
+    }
+}
+
+/// Builds an adapter, which adds that agent's own variables to `environment`.
+fn adapter(
+    harness: Harness,
+    config: &Config,
+    keys: &Keys,
+    settings: &Settings,
+    environment: &mut Environment,
+    secrets: &mut Secrets,
+) -> Result<Box<dyn Adapter>> {
+    Ok(match harness {
+        Harness::Claude | Harness::Auto => Box::new(claude::Claude::new(config, keys, environment, secrets)?),
+        Harness::Codex => Box::new(codex::Codex::new(config, keys, environment, secrets)?),
+        Harness::Cursor => Box::new(cursor::Cursor::new(keys, environment)),
+        Harness::Command => Box::new(command::Program::new(config, settings)?),
+        Harness::Script => Box::new(script::Script),
+    })
+}
+
+/// The settings that this harness cannot honour, in words.
+fn unmet(harness: Harness, settings: &Settings, sandbox: bool, environment: &Environment) -> Vec<String> {
+    let mut notes = Vec::new();
+    if settings.network == Some(false) && !sandbox {
+        notes.push("`network: false` is not enforced without a sandbox.".to_owned());
+    }
+    if harness == Harness::Cursor
+        && (settings.reasoning_effort.is_some() || (sandbox && settings.network.is_some()))
+    {
+        notes.push(
+            "Cursor has no switch for reasoning effort or the network, so those settings do nothing."
+                .to_owned(),
+        );
+    }
+    if settings.max_spend_usd.is_some() && matches!(harness, Harness::Codex | Harness::Cursor) {
+        notes.push(format!(
+            "{} reports no cost, so the spending limit counts only the judge.",
+            harness.name()
+        ));
+    }
+    for name in settings.env.iter().filter(|name| environment.get(name).is_none()) {
+        notes.push(format!("{name} is listed under `env`, but is not set."));
+    }
+    if let [first, ..] = &environment.off_path[..] {
+        let folders = text::count(environment.off_path.len(), "folder");
+        notes.push(format!(
+            "Trials run without {folders} of the project on PATH ({}); `--env PATH` keeps them.",
+            files::shown(first)
+        ));
+    }
+    notes
+}

@@ -1,0 +1,164 @@
+//! The ways in which an agent fails to finish, and what to do about each.
+
+use std::time::Duration;
+
+use super::Trace;
+use crate::error::{Error, ErrorKind};
+use crate::process::{Exit, Finished};
+use crate::record::Ending;
+use crate::settings::Harness;
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Recourse {
+    /// It should pass in a moment.
+    Retry,
+    /// Every other trial would end the same way.
+    Stop,
+    /// It concerns this trial alone.
+    GoOn,
+}
+
+#[derive(Debug)]
+pub struct Outage {
+    pub error: Box<Error>,
+    pub recourse: Recourse,
+}
+
+impl From<Error> for Outage {
+    fn from(error: Error) -> Outage {
+        Outage { error: Box::new(error), recourse: Recourse::GoOn }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Login,
+    Quota,
+    Model,
+    Sandbox,
+    RateLimit,
+    Unreachable,
+    Other,
+}
+
+impl Cause {
+    /// For agents whose error channel carries text and no code. Never call this on an answer.
+    pub fn of_message(message: &str) -> Cause {
+        let message = message.to_lowercase();
+        let signs: [(Cause, &[&str]); 5] = [
+            (Cause::Quota, &["quota", "usage limit", "actionrequirederror", "status 402"]),
+            (
+                Cause::Login,
+                &[
+                    "status 401",
+                    "unauthorized",
+                    "authentication required",
+                    "not logged in",
+                    "sign in again",
+                    "api key",
+                ],
+            ),
+            (
+                Cause::Model,
+                &["model_not_found", "model is not supported", "cannot use this model", "status 404"],
+            ),
+            (Cause::RateLimit, &["status: 429", "status 429", "rate limit", "too many requests"]),
+            (
+                Cause::Unreachable,
+                &[
+                    "at capacity",
+                    "high demand",
+                    "overloaded",
+                    "stream disconnected",
+                    "status 50",
+                    "connection failed",
+                ],
+            ),
+        ];
+        let found = signs.iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign)));
+        found.map_or(Cause::Other, |(cause, _)| *cause)
+    }
+
+    /// `said` is the agent's own account.
+    pub fn outage(self, harness: Harness, said: &str) -> Outage {
+        let name = harness.name();
+        let login = match harness {
+            Harness::Command => "renew its credentials".to_owned(),
+            _ => format!("run `skillgate login {name}`, or set a valid key"),
+        };
+        let (what, hint, recourse) = match self {
+            Cause::Login => ("is not signed in, or its key was refused", &*login, Recourse::Stop),
+            Cause::Quota => (
+                "has used up its quota or credit",
+                "add credit or wait for the reset, then run this again",
+                Recourse::Stop,
+            ),
+            Cause::Model => ("cannot use this model", "check --model and the base URL", Recourse::Stop),
+            Cause::Sandbox => (
+                "could not start its sandbox",
+                "run `skillgate doctor`, or pass --sandbox off",
+                Recourse::Stop,
+            ),
+            Cause::RateLimit => {
+                ("is being rate limited", "run this again in a while, or with fewer --jobs", Recourse::Retry)
+            }
+            Cause::Unreachable => {
+                ("could not get an answer from its model", "run this again in a while", Recourse::Retry)
+            }
+            Cause::Other => (
+                "did not finish normally",
+                "run this again; --keep-workspaces keeps what it left",
+                Recourse::GoOn,
+            ),
+        };
+        let said = text::one_line(said, 300);
+        let message =
+            if said.is_empty() { format!("{name} {what}") } else { format!("{name} {what}: {said}") };
+        Outage { error: Box::new(Error::new(ErrorKind::AgentUnavailable, message).hint(hint)), recourse }
+    }
+}
+
+/// A run is normal only if the agent said so, exited 0, and all of its stream was read.
+pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Result<Ending, Outage> {
+    if let Some(outage) = trace.outage.take() {
+        return Err(outage);
+    }
+    let complaint = last_lines(&finished.stderr, 3);
+    let said = match (&trace.unreadable, finished.exit.success()) {
+        (None, true) if trace.completed => return Ok(Ending::Finished),
+        (Some(line), true) => format!("a line of its stream cannot be read ({line})"),
+        (None, true) => "its stream ended without a result".to_owned(),
+        (_, false) => format!("{} {complaint}", status(finished)),
+    };
+    // Only Cursor reports its failures on stderr alone. The others write errors there on good runs too.
+    let cause = if harness == Harness::Cursor && !finished.exit.success() {
+        Cause::of_message(&complaint)
+    } else {
+        Cause::Other
+    };
+    Err(cause.outage(harness, &said))
+}
+
+pub fn status(finished: &Finished) -> String {
+    match finished.exit {
+        Exit::Status(status) => {
+            status.code().map_or_else(|| format!("({status})"), |code| format!("(exit code {code})"))
+        }
+        _ => "(stopped)".to_owned(),
+    }
+}
+
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn timeout(harness: Harness, limit: Duration) -> Outage {
+    let message = format!("{} did not finish within the timeout of {} s", harness.name(), limit.as_secs());
+    Error::new(ErrorKind::Timeout, message).hint("raise --timeout, or the case's `timeout`").into()
+}
+
+pub fn flood(harness: Harness) -> Outage {
+    Cause::Other.outage(harness, "its output passed the stream limit of 256 MiB a trial")
+}

@@ -1,0 +1,56 @@
+//! No model: runs the skill's own script, whose stdout is the answer.
+
+use std::path::Path;
+
+use tokio::process::Command;
+
+use super::{Adapter, Agent, Job, Outage, Trace, outage};
+use crate::error::Result;
+use crate::process::Finished;
+use crate::record::Ending;
+use crate::workspace::{Shell, Workspace};
+
+pub struct Script;
+
+fn entry(job: &Job, skill_folder: &Path) -> Shell {
+    Shell::new(job.case.entry.as_deref().unwrap_or_default(), |path| {
+        let is_own = job.pack.skill.files.get(path).is_some() && job.case.fixtures.get(path).is_none();
+        is_own.then(|| skill_folder.join(path))
+    })
+}
+
+impl Adapter for Script {
+    fn skills_folder(&self) -> &'static str {
+        ".skillgate/skills"
+    }
+
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let mut command =
+            entry(job, &workspace.path.join(&workspace.staged[0])).command(workspace, &agent.environment);
+        super::command::describe(&mut command, agent, job, workspace);
+        Ok((command, job.case.prompt.clone()))
+    }
+
+    fn read(&self, line: &str, trace: &mut Trace) {
+        trace.answer.push_str(line);
+    }
+
+    fn conclude(
+        &self,
+        agent: &Agent,
+        job: &Job,
+        finished: &Finished,
+        _: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        if finished.exit.success() {
+            return Ok(Ending::Finished);
+        }
+        match entry(job, &job.pack.root).missing_program(finished, &agent.environment) {
+            Some(error) => Err(error.into()),
+            None => Ok(Ending::ScriptFailed {
+                status: outage::status(finished),
+                stderr: outage::last_lines(&finished.stderr, 12),
+            }),
+        }
+    }
+}

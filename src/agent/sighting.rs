@@ -1,0 +1,128 @@
+//! Reads a whole trace for what it shows of the skill, and of things the agent should not have seen.
+
+use super::outage::Cause;
+use super::{Agent, Job, Outage, Trace};
+use crate::error::{Error, ErrorKind};
+use crate::pack::Skill;
+use crate::record::{Tool, ToolCall, Trigger};
+use crate::settings::Harness;
+use crate::text;
+use crate::workspace::Workspace;
+
+/// Programs that show a file's text, as against `ls` or `test`, which only name it.
+const READERS: [&str; 12] =
+    ["cat", "sed", "head", "tail", "less", "more", "awk", "nl", "bat", "type", "Get-Content", "read_text"];
+
+/// Whether the skill loaded, or why the trial cannot be trusted.
+pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -> Result<Trigger, Outage> {
+    let skill = &job.pack.skill;
+    if agent.harness == Harness::Script {
+        return Ok(Trigger::Unobserved);
+    }
+    let untrusted =
+        |message: String, hint: &str| Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
+    if trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name)) {
+        let message = format!(
+            "{} did not list the skill `{}`, so it was never on offer",
+            agent.harness.name(),
+            skill.name
+        );
+        return untrusted(message, "check the front matter of SKILL.md");
+    }
+    if let Some(call) = trace
+        .calls
+        .iter()
+        .find(|call| agent.sandbox && call.ok == Some(false) && call.output.starts_with("bwrap: "))
+    {
+        return Err(Cause::Sandbox.outage(agent.harness, &call.output));
+    }
+    // What is left of a path once the trial's own folders are taken out is outside the workspace.
+    let outside = |text: &str| {
+        let text = text.replace("\\\\", "/").replace(&*workspace.path.to_string_lossy(), "WORKSPACE");
+        text.replace(&*workspace.scratch.to_string_lossy(), "SCRATCH")
+    };
+    if let Some(call) = peek(job, workspace, trace, &outside) {
+        let message =
+            format!("the agent looked into the pack's evals/ ({})", text::one_line(&call.target, 120));
+        return untrusted(message, "remove what points it there from the skill, the prompt or `env`");
+    }
+    let reads: Vec<&ToolCall> = trace.calls.iter().filter(|call| reads_skill(call, skill)).collect();
+    let elsewhere = [
+        format!("{}/.", agent.home.display()),
+        format!("{}/SKILL.md", job.pack.root.display()),
+        "~/.".into(),
+        "$HOME/.".into(),
+    ];
+    let mut sources = reads
+        .iter()
+        .map(|call| &call.target)
+        .chain(&trace.skill_folders)
+        .filter(|source| source.contains(&skill.name));
+    let own_copy = format!("/{}", skill.name);
+    let is_copy = |word: &str| word.contains(&own_copy) && elsewhere.iter().any(|place| word.contains(place));
+    if let Some(source) = sources.find(|source| outside(source).split_whitespace().any(is_copy)) {
+        let message = format!("the agent read another copy of the skill ({})", text::one_line(source, 120));
+        return untrusted(message, "run this again, or move that copy away while you check");
+    }
+    let invoked = |call: &ToolCall| {
+        call.tool == Tool::Skill && call.ok == Some(true) && call.target.trim_start_matches('/') == skill.name
+    };
+    Ok(if job.forced {
+        Trigger::Forced
+    } else if !reads.is_empty() || trace.calls.iter().any(invoked) {
+        Trigger::Loaded
+    } else if trace.traced {
+        Trigger::NotLoaded
+    } else {
+        Trigger::Unobserved
+    })
+}
+
+/// Whether a call put SKILL.md in front of the model.
+fn reads_skill(call: &ToolCall, skill: &Skill) -> bool {
+    let file = format!("skills/{}/SKILL.md", skill.name);
+    let target = call.target.replace('\\', "/");
+    let is_reader = |part: &str| {
+        part.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).any(|word| READERS.contains(&word))
+    };
+    let named = match call.tool {
+        Tool::Read => target.ends_with(&file),
+        Tool::Shell => target
+            .split([';', '&', '|', '\n'])
+            .any(|part| part.contains(&file) && is_reader(&part.replace(&file, ""))),
+        Tool::Write | Tool::Skill => return false,
+        Tool::Search | Tool::Other => false,
+    };
+    // A glob, a `cd` or a later failure in the same command hides the path, but not the text.
+    let lines: Vec<&str> =
+        skill.body.lines().map(str::trim).filter(|line| line.len() >= 12).take(8).collect();
+    let reaches = target.contains("SKILL.md") || target.contains("skills") || lines.len() >= 3;
+    let shown = reaches && !lines.is_empty() && lines.iter().all(|line| call.output.contains(line));
+    shown || (named && call.ok == Some(true))
+}
+
+/// The call, if any, in which the agent reached for the pack's evals.
+fn peek<'a>(
+    job: &Job,
+    workspace: &Workspace,
+    trace: &'a Trace,
+    outside: &dyn Fn(&str) -> String,
+) -> Option<&'a ToolCall> {
+    let root = job.pack.root.to_string_lossy().replace('\\', "/");
+    let absolute = format!("{root}/evals");
+    let relative = format!("{}/evals", crate::pack::folder_name(&job.pack.root));
+    let is_fixture = job.case.fixtures.iter().any(|(path, _)| path.contains(&relative));
+    let mut in_pack = false;
+    trace.calls.iter().filter(|call| call.tool != Tool::Write).find(|call| {
+        let input = outside(&format!("{} {}", call.target, call.input));
+        // The staged skill has no evals/, so looking for one there finds nothing.
+        let unstaged = workspace
+            .staged
+            .iter()
+            .fold(input.clone(), |text, skill| text.replace(&format!("{skill}/evals"), ""));
+        in_pack |= input.contains(&root);
+        outside(&call.output).contains(&absolute)
+            || (in_pack && unstaged.contains("evals"))
+            || (unstaged.contains(&relative) && !is_fixture && call.ok != Some(false))
+    })
+}

@@ -1,0 +1,127 @@
+//! What an agent's stream says, in the same terms for every agent.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use super::Outage;
+use crate::record::{Evidence, Tool, ToolCall, Usage};
+use crate::text;
+
+const MAX_CALL_TEXT: usize = 64 << 10;
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub answer: String,
+    /// What the agent has said since its last tool call.
+    said: Option<String>,
+    pub calls: Vec<ToolCall>,
+    by_id: HashMap<String, usize>,
+    pub usage: Usage,
+    pub model: Option<String>,
+    /// The skills on offer, if the agent lists them.
+    pub listed: Option<Vec<String>>,
+    /// Where the skills that it loaded were, if it says.
+    pub skill_folders: Vec<String>,
+    /// The stream has events, so the absence of one means something.
+    pub traced: bool,
+    /// The event that ends a good run has come.
+    pub completed: bool,
+    pub outage: Option<Outage>,
+    /// The first line that looked like an event and could not be read.
+    pub unreadable: Option<String>,
+}
+
+/// An escaped backslash, a surrogate pair, or half of one.
+static SURROGATES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+        .expect("the pattern is valid")
+});
+
+impl Trace {
+    /// Parses a line of a JSON stream. Plain text between events is noise, and is passed over.
+    pub fn event(&mut self, line: &str) -> Option<Value> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if !line.starts_with('{') {
+            return None;
+        }
+        // JavaScript can cut a tool's output in the middle of an emoji, which serde refuses.
+        let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\\ufffd").to_owned();
+        let event =
+            serde_json::from_str(line).or_else(|_| serde_json::from_str(&SURROGATES.replace_all(line, mend)));
+        self.traced = true;
+        if event.is_err() {
+            self.unreadable.get_or_insert_with(|| text::one_line(line, 80));
+        }
+        event.ok()
+    }
+
+    /// The last thing that an agent says is its answer.
+    pub fn say(&mut self, words: &str) {
+        words.clone_into(&mut self.answer);
+        self.said = Some(text::shorten(words, MAX_CALL_TEXT).into_owned());
+    }
+
+    /// Notes a call, unless one with this id is already known.
+    pub fn start(&mut self, id: &str, tool: Tool, name: &str, target: &str, input: &Value) {
+        if id.is_empty() || self.by_id.get(id).is_none_or(|at| self.calls[*at].ok.is_some()) {
+            self.by_id.insert(id.to_owned(), self.calls.len());
+            self.calls.push(ToolCall {
+                tool,
+                name: name.to_owned(),
+                said: self.said.take(),
+                target: target.to_owned(),
+                input: if input.is_null() { String::new() } else { input.to_string() },
+                ..ToolCall::default()
+            });
+        }
+    }
+
+    pub fn finish(&mut self, id: &str, output: String, ok: bool) {
+        if let Some(call) = self.by_id.get(id).and_then(|at| self.calls.get_mut(*at)) {
+            (call.output, call.ok) = (output, Some(ok));
+        }
+    }
+
+    pub fn into_evidence(mut self) -> Evidence {
+        for call in &mut self.calls {
+            for long in [&mut call.target, &mut call.input, &mut call.output] {
+                *long = text::shorten(long, MAX_CALL_TEXT).into_owned();
+            }
+        }
+        Evidence {
+            answer: self.answer,
+            tool_calls: self.calls,
+            usage: self.usage,
+            model: self.model,
+            ..Evidence::default()
+        }
+    }
+}
+
+pub fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The first of these fields that is text.
+pub fn first_of<'a>(object: &'a Value, fields: &[&str]) -> &'a str {
+    fields.iter().find_map(|field| object[*field].as_str()).unwrap_or_default()
+}
+
+/// The text of a message's content: a string, or a list of blocks.
+pub fn words(content: &Value) -> String {
+    let blocks =
+        || items(content).iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    content.as_str().map_or_else(blocks, str::to_owned)
+}
+
+/// The sum of those of these fields that are counts.
+pub fn total(object: &Value, fields: &[&str]) -> Option<u64> {
+    fields.iter().filter_map(|field| object[*field].as_u64()).reduce(u64::saturating_add)
+}

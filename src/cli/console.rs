@@ -1,0 +1,105 @@
+//! Results go to stdout, and everything else to stderr.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{GREEN, NOT_SCORED, Status};
+use crate::config::{Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::{Library, Run, SCHEMA};
+use crate::report::{self, Format, faults, terminal};
+use crate::secrets::Secrets;
+
+/// Styled text, which loses its colours where they are not wanted.
+pub fn out(text: &str) -> Result<()> {
+    written(anstream::stdout().write_all(text.as_bytes()))
+}
+
+pub fn raw(text: &str) -> Result<()> {
+    written(io::stdout().write_all(text.as_bytes()))
+}
+
+pub fn json(document: &impl Serialize) -> Result<()> {
+    raw(&report::json(document)?)
+}
+
+/// A reader that has seen enough, such as `head`, is no fault and changes no exit code.
+fn written(result: io::Result<()>) -> Result<()> {
+    match result.and_then(|()| io::stdout().flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::writing("stdout".as_ref())(cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn err(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Prints a result whose faults have gone to stderr already.
+pub fn results(library: &Library, format: Format) -> Result<()> {
+    match format {
+        Format::Terminal => out(&terminal::render(library)),
+        _ => raw(&report::render(library, format)?),
+    }
+}
+
+/// The keys that an error must not repeat.
+pub fn secrets() -> Secrets {
+    Config::find().and_then(|config| Keys::load(&config)).map(|keys| keys.secrets()).unwrap_or_default()
+}
+
+/// Reports why a command could not do its job.
+pub fn fail(mut error: Error) -> Status {
+    let _ = secrets().mask_record(&mut error);
+    err(&faults::error(&error));
+    error_document(error);
+    NOT_SCORED
+}
+
+/// Prints the help, the version, or what is wrong with the arguments.
+pub fn usage(usage: &clap::Error) -> Status {
+    let text = usage.render().ansi().to_string();
+    if !usage.use_stderr() {
+        return out(&text).map_or(NOT_SCORED, |()| GREEN);
+    }
+    let secrets = secrets();
+    err(&secrets.mask(&text));
+    let plain = usage.to_string();
+    let message = plain.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    error_document(Error::invalid(crate::text::one_line(&secrets.mask(message), 400)).hint("see --help"));
+    NOT_SCORED
+}
+
+/// `--json` gives one document whatever happens, even when the arguments cannot be parsed.
+fn error_document(error: Error) {
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let by_format = arguments.windows(2).any(|pair| pair == ["--format", "json"]);
+    if by_format || arguments.iter().any(|word| word == "--json" || word == "--format=json") {
+        let _ = match arguments[0].as_str() {
+            "check" | "report" | "rescore" => json(&Run::refused("", "", error)),
+            _ => json(&json!({"schema": SCHEMA, "error": error})),
+        };
+    }
+}
+
+/// `--json` and `--format`.
+#[derive(Debug, clap::Args)]
+pub struct Printing {
+    /// Print one JSON document, whatever the exit code
+    #[arg(long, conflicts_with = "format", help_heading = "Output")]
+    json: bool,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+}
+
+impl Printing {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}

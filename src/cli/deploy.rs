@@ -1,0 +1,157 @@
+//! `skillgate deploy`
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use clap::builder::TypedValueParser;
+use serde_json::json;
+
+use super::{GREEN, RED, Status, console};
+use crate::agent::AGENTS;
+use crate::config::Config;
+use crate::deploy::{self, Installation, Request, State};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::record::SCHEMA;
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::settings::Harness;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The pack's folder
+    #[arg(required_unless_present_any = ["status", "rollback"])]
+    pack: Option<PathBuf>,
+    /// The agent to install for (repeatable) [default: the one that the green run used]
+    #[arg(long = "target", alias = "targets", value_name = "AGENT", value_delimiter = ',', value_parser = agent_name())]
+    agents: Vec<Harness>,
+    /// Install into this skills folder instead of the agent's
+    #[arg(long, value_name = "DIR")]
+    dest: Option<PathBuf>,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// Install without a green; this is recorded
+    #[arg(long, conflicts_with_all = ["rollback", "status"])]
+    force: bool,
+    /// Restore the copy that the last deploy replaced
+    #[arg(long, conflicts_with = "status")]
+    rollback: bool,
+    /// List the installed skills as current, stale or edited
+    #[arg(long)]
+    status: bool,
+    /// Print one JSON document, whatever the exit code
+    #[arg(long)]
+    json: bool,
+}
+
+/// Takes the harnesses that are agents, and no other.
+pub fn agent_name() -> impl TypedValueParser<Value = Harness> {
+    clap::builder::PossibleValuesParser::new(AGENTS.iter().filter_map(Harness::to_possible_value))
+        .try_map(|name| Harness::from_str(&name, false))
+}
+
+impl Args {
+    pub async fn run(self, config: &Config) -> Result<Status> {
+        if self.dest.is_some() && self.agents.len() > 1 {
+            return Err(Error::invalid("--dest is one folder, so it goes with one --target at most")
+                .hint("deploy once for each folder"));
+        }
+        let request = Request {
+            agents: self.agents.clone(),
+            dest: self.dest.clone(),
+            force: self.force,
+            dry_run: self.dry_run,
+        };
+        let installations = match &self.pack {
+            _ if self.status => return self.list(config, &request).map(|()| GREEN),
+            Some(pack) if !self.rollback => match deploy::deploy(config, pack, &request).await? {
+                Ok(installations) => installations,
+                Err(refusal) => {
+                    let status = console::fail(refusal.error);
+                    return Ok(if refusal.red { RED } else { status });
+                }
+            },
+            pack => deploy::roll_back(config, pack.as_deref(), &request)?,
+        };
+        for warning in installations.iter().filter_map(|installation| installation.warning.as_ref()) {
+            console::err(&Screen::default().put(YELLOW.bold(), "warning: ").line(PLAIN, warning).finish());
+        }
+        if self.json {
+            console::json(
+                &json!({"schema": SCHEMA, "dry_run": self.dry_run, "rollback": self.rollback, "installations": installations}),
+            )?;
+        } else {
+            console::out(
+                &installations.iter().map(|installation| self.describe(installation)).collect::<String>(),
+            )?;
+        }
+        Ok(GREEN)
+    }
+
+    fn describe(&self, installation: &Installation) -> String {
+        let verb = match (self.rollback, self.dry_run) {
+            (true, true) => "Would restore",
+            (true, false) => "Restored",
+            (false, _) if installation.changes.is_empty() && installation.kept.is_none() => {
+                "Already current:"
+            }
+            (false, true) => "Would deploy",
+            (false, false) => "Deployed",
+        };
+        let mut screen = Screen::default();
+        screen
+            .put(screen::GREEN.bold(), verb)
+            .put(PLAIN, format!(" {} in {}", installation.skill, files::shown(&installation.path)));
+        screen.line(DIM, format!("  {}", voucher(installation.run_id.as_deref(), installation.forced)));
+        for change in &installation.changes {
+            screen.line(PLAIN, format!("  {change}"));
+        }
+        if let Some(kept) = &installation.kept {
+            let undo = if self.rollback { "" } else { "; --rollback restores it" };
+            screen.line(DIM, format!("The copy that was there is kept in {}{undo}.", files::shown(kept)));
+        }
+        screen.finish()
+    }
+
+    fn list(&self, config: &Config, request: &Request) -> Result<()> {
+        let mut standings = deploy::status(config, request)?;
+        if let Some(pack) = &self.pack {
+            let folder = crate::pack::folder(pack).unwrap_or(pack.clone());
+            standings.retain(|standing| {
+                folder.ends_with(&standing.skill) || standing.pack.as_ref() == Some(&folder)
+            });
+        }
+        if self.json {
+            return console::json(&json!({"schema": SCHEMA, "skills": standings}));
+        } else if standings.is_empty() {
+            return console::out("No skill is installed.\n");
+        }
+        let rows = standings.iter().map(|standing| {
+            let (style, state) = match standing.state {
+                State::Current => (screen::GREEN, "current"),
+                State::Stale => (YELLOW, "stale"),
+                State::Edited => (screen::RED, "edited"),
+                State::Missing => (screen::RED, "missing"),
+                State::Unmanaged => (DIM, "unmanaged"),
+            };
+            vec![
+                (style, state.to_owned()),
+                (BOLD, standing.skill.clone()),
+                (
+                    PLAIN,
+                    standing
+                        .target
+                        .map_or_else(|| files::shown(&standing.path), |agent| agent.name().to_owned()),
+                ),
+                (PLAIN, voucher(standing.run_id.as_deref(), standing.forced)),
+                (DIM, crate::text::one_line(&standing.remarks.join(", "), 200)),
+            ]
+        });
+        console::out(&Screen::default().table(0, &rows.collect::<Vec<_>>()).finish())
+    }
+}
+
+fn voucher(run_id: Option<&str>, forced: bool) -> String {
+    run_id
+        .map_or_else(|| if forced { "forced, no run" } else { "no run" }.to_owned(), |id| format!("run {id}"))
+}

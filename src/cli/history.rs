@@ -1,0 +1,145 @@
+//! `skillgate history`
+
+use std::path::Path;
+
+use super::console::{self, Printing};
+use super::{GREEN, Status};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::record::{self, Time};
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
+use crate::store::{Heading, Pruned, Store};
+use crate::text::{self, count};
+use crate::{files, pack, report};
+
+#[derive(Debug, clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Only the runs of this pack, by its path or its skill's name
+    #[arg(long)]
+    pack: Option<String>,
+    /// How many runs to list, newest first
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: u32,
+    /// Print the list as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Print a stored run again
+    Show {
+        /// A run's id, the start of one, or `latest`
+        run: String,
+        #[command(flatten)]
+        printing: Printing,
+    },
+    /// Remove old runs, and the evidence that is then of no use
+    Prune(Prune),
+}
+
+#[derive(Debug, clap::Args)]
+struct Prune {
+    /// Keep this many of each pack's newest runs
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    keep: u32,
+    /// Also keep every run that is younger than this
+    #[arg(long, value_name = "DAYS")]
+    older_than: Option<u32>,
+    /// Only count what would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the counts as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// The project's store, for a command that needs a run from it.
+pub fn store(config: &Config) -> Result<Store> {
+    Store::existing(&config.state())?.ok_or_else(|| {
+        Error::invalid(format!("no run is stored in {}", files::shown(&config.state())))
+            .hint("run `skillgate check` first")
+    })
+}
+
+impl Args {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        match self.command {
+            Some(Command::Show { run, printing }) => {
+                super::report::show(&report::alone(store(config)?.run(&run)?), printing.format())?
+            }
+            Some(Command::Prune(prune)) => prune.run(config)?,
+            None => self.list(config)?,
+        }
+        Ok(GREEN)
+    }
+
+    fn list(&self, config: &Config) -> Result<()> {
+        let path = self.pack.as_ref().map(|name| {
+            pack::folder(Path::new(name)).map_or(name.clone(), |folder| config.pack_path(&folder))
+        });
+        let only = path.as_deref().zip(self.pack.as_deref());
+        let headings = Store::existing(&config.state())?
+            .map(|store| store.headings(only, self.limit))
+            .transpose()?
+            .unwrap_or_default();
+        if self.json {
+            console::json(&headings)
+        } else if headings.is_empty() {
+            console::out("No runs yet. `skillgate check` makes one.\n")
+        } else {
+            let titles = ["RUN", "AGE", "GATE", "PACK", "PASSED", "HOW"]
+                .map(|title| (BOLD, title.to_owned()))
+                .to_vec();
+            console::out(
+                &Screen::default()
+                    .table(0, &[titles].into_iter().chain(headings.iter().map(row)).collect::<Vec<_>>())
+                    .finish(),
+            )
+        }
+    }
+}
+
+fn row(run: &Heading) -> Vec<(anstyle::Style, String)> {
+    let scope = &run.scope;
+    let mut how: Vec<&str> = run.harness.iter().map(|harness| harness.name()).collect();
+    let limits = [
+        (run.harness.is_some() && run.judge.is_none(), "no judge"),
+        (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
+        (scope.shard.is_some(), "shard"),
+        (!scope.lowered.is_empty(), "made easier"),
+        (scope.rescored_from.is_some(), "rescored"),
+    ];
+    how.extend(limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit)));
+    vec![
+        (PLAIN, run.run_id.clone()),
+        (DIM, text::duration(record::millis_between(run.started_at, Time::now()))),
+        (screen::gate_style(run.gate), run.gate.name().to_owned()),
+        (PLAIN, run.pack.clone()),
+        (PLAIN, format!("{}/{}", run.passed_count, run.task_count)),
+        (DIM, how.join(", ")),
+    ]
+}
+
+impl Prune {
+    fn run(&self, config: &Config) -> Result<()> {
+        let reusable_since = record::days_ago(config.settings(&config.root)?.0.evidence_days());
+        let since = self.older_than.map(|days| record::days_ago(days.into()));
+        let store = Store::existing(&config.state())?;
+        let pruned = store.map_or(Ok(Pruned::default()), |store| {
+            store.prune(self.keep, since, reusable_since, self.dry_run)
+        })?;
+        if self.json {
+            return console::json(&pruned);
+        }
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        console::out(&format!(
+            "{verb} {} and the evidence of {}.\n",
+            count(pruned.runs, "run"),
+            count(pruned.trials, "trial")
+        ))
+    }
+}

@@ -1,0 +1,161 @@
+//! `skillgate judge`
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::{GREEN, Status, console};
+use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
+use crate::error::Result;
+use crate::judge::Judge;
+use crate::record::{self, SCHEMA};
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::text;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Select, show or test the provider
+    #[command(subcommand)]
+    Provider(ProviderCommand),
+    /// Ask the judge questions with known answers
+    Test(Test),
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum ProviderCommand {
+    /// Select the judge, for all your projects
+    Set {
+        #[command(flatten)]
+        choice: JudgeChoice,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Show the selected judge; exit 2 if there is none
+    Show {
+        #[command(flatten)]
+        which: Which,
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Ask the judge questions with known answers
+    Test(Test),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Which {
+    /// The second judge, who gets the questions that the first is unsure of
+    #[arg(long)]
+    second: bool,
+}
+
+impl Which {
+    fn seat(&self) -> Seat {
+        if self.second { Seat::Second } else { Seat::First }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Test {
+    #[command(flatten)]
+    which: Which,
+    /// Add the provider's own words to an error
+    #[arg(long, short)]
+    verbose: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Command {
+    pub async fn run(self, config: &Config) -> Result<Status> {
+        let keys = Keys::load(config)?;
+        match self {
+            Command::Provider(ProviderCommand::Set { choice, which }) => {
+                set(config, &keys, &choice, which.seat())?
+            }
+            Command::Provider(ProviderCommand::Show { which, json }) => {
+                show(config, &keys, which.seat(), json)?
+            }
+            Command::Test(test) | Command::Provider(ProviderCommand::Test(test)) => {
+                test.run(config, &keys).await?
+            }
+        }
+        Ok(GREEN)
+    }
+}
+
+fn set(config: &Config, keys: &Keys, choice: &JudgeChoice, seat: Seat) -> Result<()> {
+    let mut screen = Screen::default();
+    if choice.provider.eq_ignore_ascii_case("auto") {
+        JudgeChoice::clear(config, seat)?;
+        screen.line(PLAIN, "The saved judge is cleared.");
+    } else {
+        let provider = choice.resolve(keys)?;
+        choice.save(config, seat)?;
+        screen
+            .put(PLAIN, "The judge is ")
+            .put(BOLD, provider.label())
+            .line(PLAIN, format!(" at {}", provider.address()));
+        let test = format!(
+            "try it with `skillgate judge test{}`",
+            if seat == Seat::Second { " --second" } else { "" }
+        );
+        screen
+            .put(BOLD, "next: ")
+            .line(PLAIN, provider.check_key().map_or_else(|error| error.to_string(), |()| test));
+    }
+    if let Some((_, origin)) = JudgeChoice::load(config, seat)?
+        .filter(|(_, origin)| !std::path::Path::new(origin).starts_with(&config.user))
+    {
+        screen.put(YELLOW, "note: ").line(PLAIN, format!("here the judge is selected by {origin}"));
+    }
+    console::out(&screen.finish())
+}
+
+fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
+    let (choice, origin) = JudgeChoice::load(config, seat)?.ok_or_else(Provider::none_selected)?;
+    let provider = choice.resolve(keys)?;
+    let (name, key_origin) = (&provider.key_name, keys.origin(&provider.key_name));
+    if json {
+        return console::json(&json!({
+            "schema": SCHEMA, "provider": provider.preset.id, "model": provider.model, "url": provider.address(), "wire": provider.wire,
+            "window": provider.window, "key_name": name, "key_from": key_origin, "selected_by": origin,
+        }));
+    }
+    let key = match (provider.check_key(), key_origin) {
+        (Err(error), _) => error.to_string(),
+        (Ok(()), Some(key_origin)) => format!("{name}, from {key_origin}"),
+        (Ok(()), None) => "none is needed on this machine".to_owned(),
+    };
+    let rows = [
+        ("provider", format!("{} ({})", provider.preset.id, provider.preset.name)),
+        ("model", provider.model.clone().unwrap_or_else(|| "the server's own".to_owned())),
+        ("address", provider.address()),
+        ("window", format!("{} tokens", provider.window)),
+        ("key", key),
+        ("selected by", origin),
+    ];
+    console::out(
+        &Screen::default()
+            .table(0, &rows.map(|(label, value)| vec![(DIM, label.to_owned()), (PLAIN, value)]))
+            .finish(),
+    )
+}
+
+impl Test {
+    async fn run(self, config: &Config, keys: &Keys) -> Result<()> {
+        let provider =
+            Provider::selected(config, keys, self.which.seat())?.ok_or_else(Provider::none_selected)?;
+        let (label, start) = (provider.label(), Instant::now());
+        let answered = Judge::new(provider, None, self.verbose)?.probe().await?;
+        let millis = record::millis(start.elapsed());
+        if self.json {
+            return console::json(
+                &json!({"schema": SCHEMA, "judge": label, "answered": answered, "duration_ms": millis, "error": null}),
+            );
+        }
+        let said = format!("{label} got all {answered} known answers right, in {}", text::duration(millis));
+        console::out(&Screen::default().put(screen::GREEN, "✓ ").line(PLAIN, said).finish())
+    }
+}

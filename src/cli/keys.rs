@@ -1,0 +1,96 @@
+//! `skillgate keys`
+
+use std::io::{self, IsTerminal, Read};
+
+use serde_json::json;
+
+use super::{GREEN, Status, console};
+use crate::config::{Config, Keys};
+use crate::error::{Error, Result};
+use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
+use crate::text;
+
+const MAX_KEY: u64 = 16 << 10;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Save a key, read from a hidden prompt or from stdin
+    Set {
+        /// Such as `JEV_API_KEY`; `keys list` names them
+        name: String,
+        /// Caught here, because clap's own error would repeat the key.
+        #[arg(hide = true, allow_hyphen_values = true)]
+        stray: Vec<String>,
+    },
+    /// Say which keys are set and where, without showing them
+    List {
+        /// Print the list as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a saved key
+    Clear { name: String },
+}
+
+impl Command {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let mut keys = Keys::load(config)?;
+        let mut screen = Screen::default();
+        match self {
+            Command::Set { name, stray } => {
+                if !stray.is_empty() || name.contains('=') {
+                    return Err(Error::invalid("a key is never taken as an argument, where your shell's history and other users can see it")
+                        .hint("give only its name, and paste the key at the prompt or pipe it in"));
+                }
+                keys.check_name(&name)?;
+                keys.set(&name, &read_key(&name).map_err(Error::reading("the key".as_ref()))?)?;
+                screen.line(
+                    PLAIN,
+                    format!(
+                        "Saved {name} in {}, which only you can read.",
+                        config.user.join("keys").display()
+                    ),
+                );
+                if let Some(origin) = keys.origin(&name).filter(|origin| origin.starts_with("the variable")) {
+                    screen.put(YELLOW, "note: ").line(PLAIN, format!("{origin} is set, and is used instead"));
+                }
+            }
+            Command::Clear { name } => {
+                keys.check_name(&name)?;
+                let cleared = keys.clear(&name)?;
+                screen.line(
+                    PLAIN,
+                    if cleared { format!("Cleared {name}.") } else { format!("{name} was not saved.") },
+                );
+                if let Some(origin) = keys.origin(&name) {
+                    screen.put(YELLOW, "note: ").line(PLAIN, format!("it is still set by {origin}"));
+                }
+            }
+            Command::List { json: true } => {
+                let entry = |name: &&str| json!({"name": name, "set": keys.get(name).is_some(), "from": keys.origin(name)});
+                return console::json(&keys.names().iter().map(entry).collect::<Vec<_>>()).map(|()| GREEN);
+            }
+            Command::List { json: false } => {
+                let row = |name: &&str| {
+                    let state = keys.origin(name).map_or((DIM, "not set".to_owned()), |origin| {
+                        (screen::GREEN, format!("set, from {origin}"))
+                    });
+                    vec![(PLAIN, (*name).to_owned()), state]
+                };
+                screen.table(0, &keys.names().iter().map(row).collect::<Vec<_>>());
+            }
+        }
+        console::out(&screen.finish()).map(|()| GREEN)
+    }
+}
+
+fn read_key(name: &str) -> io::Result<String> {
+    if io::stdin().is_terminal() {
+        return rpassword::prompt_password(format!("Paste {name} (it will not be shown): "));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_KEY + 1).read_to_end(&mut bytes)?;
+    text::decode(&bytes)
+        .filter(|_| bytes.len() as u64 <= MAX_KEY)
+        .ok_or_else(|| io::Error::other("it is not text of at most 16 KiB"))
+}

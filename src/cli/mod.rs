@@ -1,0 +1,135 @@
+//! The command line: one file for each command, and the only code that prints.
+
+mod check;
+mod console;
+mod deploy;
+mod doctor;
+mod examples;
+mod history;
+mod judge;
+mod keys;
+mod login;
+mod progress;
+mod replay;
+mod report;
+mod rescore;
+mod schema;
+mod signals;
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::config::Config;
+use crate::document;
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Gate, Library};
+
+/// An exit code.
+type Status = u8;
+
+const GREEN: Status = 0;
+const RED: Status = 1;
+/// Also for whatever cannot run.
+const NOT_SCORED: Status = 2;
+
+/// A quality gate for agent skills.
+///
+/// Runs a skill's cases through a real agent and exits 0 for green, 1 for red, and 2 for not scored.
+#[derive(Debug, Parser)]
+#[command(name = "skillgate", version, max_term_width = 110)]
+#[command(
+    after_help = "To try it with no key:\n  skillgate example json-response\n  skillgate check skills/json-response --offline"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run the cases of a pack, or of every pack in a folder, and give the verdict
+    Check(Box<check::Args>),
+    /// Install a pack that has passed
+    Deploy(deploy::Args),
+    /// List, show and prune stored runs
+    History(history::Args),
+    /// Show what happened in a stored trial
+    Replay(replay::Args),
+    /// Convert or merge stored results, and exit with their gate's code
+    Report(report::Args),
+    /// Grade a stored run again with today's checks, questions and judge
+    Rescore(rescore::Args),
+    /// Say what is ready, and the next step
+    Doctor(doctor::Args),
+    /// Sign in to an agent
+    Login(login::Args),
+    /// Select and test the judge
+    #[command(subcommand)]
+    Judge(judge::Command),
+    /// Save, list and clear keys
+    #[command(subcommand)]
+    Keys(keys::Command),
+    /// List and install the built-in packs
+    #[command(subcommand)]
+    Examples(examples::Command),
+    /// Install one built-in pack
+    Example(examples::One),
+    /// Print the JSON Schema of a file that skillgate reads or writes
+    Schema(schema::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    #[command(name = document::SUBCOMMAND, hide = true)]
+    ReadDocument { format: document::Format },
+}
+
+/// Runs skillgate with this process's arguments and environment.
+#[must_use]
+pub fn main() -> ExitCode {
+    let result = match Cli::try_parse() {
+        Ok(cli) => tokio::runtime::Runtime::new()
+            .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start: {cause}")))
+            .and_then(|runtime| runtime.block_on(run(cli.command))),
+        Err(usage) => Ok(console::usage(&usage)),
+    };
+    result.unwrap_or_else(console::fail).into()
+}
+
+async fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Check(args) => Ok(args.run().await),
+        Command::Deploy(args) => args.run(&Config::find()?).await,
+        Command::History(args) => args.run(&Config::find()?),
+        Command::Replay(args) => args.run(&Config::find()?),
+        Command::Report(args) => args.run(&Config::find()?),
+        Command::Rescore(args) => args.run(&Config::find()?).await,
+        Command::Doctor(args) => args.run(&Config::find()?).await,
+        Command::Login(args) => args.run(&Config::find()?).await,
+        Command::Judge(command) => command.run(&Config::find()?).await,
+        Command::Keys(command) => command.run(&Config::find()?),
+        Command::Examples(command) => command.run(&Config::find()?),
+        Command::Example(one) => one.run(&Config::find()?),
+        Command::Schema(args) => args.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skillgate", &mut script);
+            console::raw(&String::from_utf8_lossy(&script)).map(|()| GREEN)
+        }
+        Command::ReadDocument { format } => {
+            let mut bytes = Vec::new();
+            std::io::stdin().read_to_end(&mut bytes).map_err(Error::reading("stdin".as_ref()))?;
+            console::raw(&format!("\n{}\n", serde_json::to_string(&document::extract(format, &bytes))?))
+                .map(|()| GREEN)
+        }
+    }
+}
+
+fn status_of(library: &Library) -> Status {
+    match library.gate {
+        Gate::Green => GREEN,
+        Gate::NotScored if library.nothing_selected => GREEN,
+        Gate::Red => RED,
+        Gate::NotScored => NOT_SCORED,
+    }
+}

@@ -1,0 +1,66 @@
+//! `skillgate replay`
+
+use super::{GREEN, Status, console, history, report};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::record::Outcome;
+use crate::report::replay::Replay;
+use crate::runner::check_known;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A run's id, or a file from `check --output`
+    #[arg(value_name = "RUN|FILE", default_value = "latest")]
+    source: String,
+    /// Only this case's trials (repeatable)
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
+    /// Only the trial with this number
+    #[arg(long, value_name = "N")]
+    trial: Option<u32>,
+    /// Only the trials that failed or were not scored
+    #[arg(long)]
+    failed: bool,
+    /// Only the last N tool calls of each trial
+    #[arg(long, value_name = "N")]
+    tail: Option<usize>,
+    /// Print the trials as JSON, with nothing shortened that is still stored whole
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let (mut replays, store) = if let Some(path) = report::file(&self.source) {
+            (Replay::read(&path)?, None)
+        } else {
+            let store = history::store(config)?;
+            (Replay::all(&store.run(&self.source)?).collect(), Some(store))
+        };
+        if replays.is_empty() {
+            return Err(Error::invalid("that run has no trial to show")
+                .hint(format!("`skillgate report {}` says why", self.source)));
+        }
+        check_known("id", &self.cases, &replays.iter().map(|replay| &replay.case))?;
+        replays.retain(|Replay { case, trial, .. }| {
+            (self.cases.is_empty() || self.cases.contains(case))
+                && self.trial.is_none_or(|number| number == trial.number)
+                && (!self.failed || matches!(trial.outcome, Outcome::Failed | Outcome::NotScored))
+        });
+        for (evidence, store) in
+            replays.iter_mut().filter_map(|replay| replay.trial.evidence.as_mut().zip(store.as_ref()))
+        {
+            if let Some(whole) = store.evidence(&evidence.id)? {
+                *evidence = whole;
+            }
+        }
+        if self.json {
+            console::json(&replays)?;
+        } else if replays.is_empty() {
+            console::out(if self.failed { "No such trial failed.\n" } else { "There is no such trial.\n" })?;
+        } else {
+            console::out(&replays.iter().map(|replay| replay.render(self.tail)).collect::<String>())?;
+        }
+        Ok(GREEN)
+    }
+}

@@ -1,0 +1,52 @@
+//! `skillgate rescore`
+
+use super::console::{self, Printing};
+use super::signals::Signals;
+use super::{Status, history, progress, status_of};
+use crate::config::Config;
+use crate::error::Result;
+use crate::runner::{Options, Plan};
+use crate::settings::{JudgeRules, Settings};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A run's id, the start of one, or `latest`
+    run: String,
+    #[command(flatten)]
+    judge: JudgeRules,
+    /// Check by code alone
+    #[arg(long, help_heading = "Judge")]
+    no_judge: bool,
+    /// Ask the judge again, even where it has answered the same questions
+    #[arg(long, help_heading = "Judge")]
+    fresh: bool,
+    #[command(flatten)]
+    printing: Printing,
+    /// Add the provider's own words to a judge's errors
+    #[arg(long, short, help_heading = "Output")]
+    verbose: bool,
+}
+
+impl Args {
+    pub async fn run(self, config: &Config) -> Result<Status> {
+        let signals = Signals::watch();
+        let earlier = history::store(config)?.run(&self.run)?;
+        let flags = Settings { judge: self.judge, ..Settings::default() };
+        let options = Options {
+            flags,
+            no_judge: self.no_judge,
+            fresh: self.fresh,
+            verbose: self.verbose,
+            ..Options::default()
+        };
+        let library = progress::run(
+            Plan::rescore(config, earlier, options)?,
+            config,
+            self.printing.format(),
+            &signals.cancel,
+        )
+        .await;
+        console::results(&library, self.printing.format())?;
+        Ok(signals.status().unwrap_or(status_of(&library)))
+    }
+}

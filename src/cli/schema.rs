@@ -1,0 +1,42 @@
+//! `skillgate schema`, from which schemas/ is made.
+
+use schemars::schema_for;
+
+use super::{GREEN, Status, console};
+use crate::error::Result;
+use crate::record::{Library, Run};
+use crate::report::replay::Replay;
+use crate::settings::Settings;
+use crate::{pack, yaml};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    document: Document,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Document {
+    /// evals/cases.yaml
+    Cases,
+    /// skillgate.yaml
+    Settings,
+    /// The result of checking a pack
+    Run,
+    /// The result of checking a library
+    Library,
+    /// A file in replays/
+    Replay,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let schema = match self.document {
+            Document::Cases => pack::schema(),
+            Document::Settings => yaml::schema::<Settings>(),
+            Document::Run => schema_for!(Run),
+            Document::Library => schema_for!(Library),
+            Document::Replay => schema_for!(Replay),
+        };
+        console::json(&schema).map(|()| GREEN)
+    }
+}

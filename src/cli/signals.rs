@@ -1,0 +1,47 @@
+//! Turns a signal into a request to stop, so that agents are ended and finished trials are kept.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Status;
+
+/// Later signals are ignored: `timeout` and `cargo run` can each deliver one twice.
+#[derive(Default, Clone)]
+pub struct Signals {
+    pub cancel: CancellationToken,
+    first: Arc<OnceLock<Status>>,
+}
+
+impl Signals {
+    pub fn watch() -> Signals {
+        let signals = Signals::default();
+        #[cfg(unix)]
+        for (number, kind) in {
+            use tokio::signal::unix::SignalKind;
+            [(1, SignalKind::hangup()), (2, SignalKind::interrupt()), (15, SignalKind::terminate())]
+        } {
+            if let Ok(mut stream) = tokio::signal::unix::signal(kind) {
+                signals.on(number, async move { stream.recv().await.is_some() });
+            }
+        }
+        #[cfg(not(unix))]
+        signals.on(2, async { tokio::signal::ctrl_c().await.is_ok() });
+        signals
+    }
+
+    fn on(&self, number: Status, arrived: impl Future<Output = bool> + Send + 'static) {
+        let signals = self.clone();
+        tokio::spawn(async move {
+            if arrived.await {
+                let _ = signals.first.set(128 + number);
+                signals.cancel.cancel();
+            }
+        });
+    }
+
+    /// The exit code, if a signal has come.
+    pub fn status(&self) -> Option<Status> {
+        self.first.get().copied()
+    }
+}

@@ -1,0 +1,98 @@
+//! Where the project and the user's own configuration are, and what they say.
+
+mod keys;
+mod provider;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::diagnostic::{self, Diagnostic, Source};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::{files, yaml};
+
+pub use keys::Keys;
+pub use provider::{JudgeChoice, Preset, Provider, Seat, Wire};
+
+pub const SETTINGS_FILE: &str = "skillgate.yaml";
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The project's root.
+    pub root: PathBuf,
+    pub home: PathBuf,
+    /// The user's configuration folder.
+    pub user: PathBuf,
+}
+
+impl Config {
+    pub fn find() -> Result<Config> {
+        let start = variable("SKILLGATE_ROOT").map_or_else(|| PathBuf::from("."), PathBuf::from);
+        let start = files::real(&start).map_err(Error::reading(&start))?;
+        let base = etcetera::choose_base_strategy()
+            .map_err(|_| Error::invalid("cannot find your home folder").hint("set HOME"))?;
+        Ok(Config {
+            root: if variable("SKILLGATE_ROOT").is_some() { start } else { project_root(&start).to_owned() },
+            home: base.home_dir().to_owned(),
+            user: base.config_dir().join("skillgate"),
+        })
+    }
+
+    /// The folder that holds the project's runs.
+    pub fn state(&self) -> PathBuf {
+        self.root.join(".skillgate")
+    }
+
+    /// How a run names a pack: from the project's root, so that the project can move.
+    pub fn pack_path(&self, pack: &Path) -> String {
+        match files::relative(pack, &self.root) {
+            Some(path) if path.is_empty() => ".".to_owned(),
+            Some(path) => path,
+            None => pack.display().to_string(),
+        }
+    }
+
+    /// The skillgate.yaml that governs a folder: the nearest one above it, or else the project's.
+    pub fn settings_file(&self, folder: &Path) -> PathBuf {
+        let mut above = folder.ancestors().map(|ancestor| ancestor.join(SETTINGS_FILE));
+        above.find(|file| file.is_file()).unwrap_or_else(|| self.root.join(SETTINGS_FILE))
+    }
+
+    /// The settings below a pack's own: its skillgate.yaml over the user's.
+    pub fn settings(&self, folder: &Path) -> Result<(Settings, Vec<Diagnostic>)> {
+        let (mut settings, mut diagnostics) = (Settings::default(), Vec::new());
+        for path in [self.settings_file(folder), self.user.join(SETTINGS_FILE)] {
+            let Some(bytes) = files::read_optional(&path)? else { continue };
+            let mut source = Source::decode(files::shown(&path), &bytes);
+            let whole = 0..source.text.len();
+            if let Some(node) = yaml::parse(&mut source, whole) {
+                settings = settings.or(&Settings::read(&mut source, &node));
+            }
+            diagnostics.extend(source.finish());
+        }
+        if diagnostic::has_errors(&diagnostics) {
+            return Err(Error::faults(SETTINGS_FILE, diagnostics));
+        }
+        Ok((settings, diagnostics))
+    }
+}
+
+fn project_root(start: &Path) -> &Path {
+    let holding =
+        |names: &[&str]| start.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()));
+    holding(&[SETTINGS_FILE, ".git", ".skillgate"]).unwrap_or_else(|| {
+        // A check writes nothing into a pack, so from inside one the root is above it.
+        match holding(&["SKILL.md"]).and_then(Path::parent) {
+            Some(above) if above.ends_with("skills") => above.parent().unwrap_or(above),
+            Some(above) => above,
+            None => start,
+        }
+    })
+}
+
+/// A variable's value, unless it is blank: CI sets a missing secret to the empty string.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

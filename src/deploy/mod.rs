@@ -1,0 +1,207 @@
+//! Installs exactly what passed, and can take it back.
+
+mod clearance;
+mod slot;
+mod status;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::agent::{AGENTS, Agents};
+use crate::config::{self, Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::Time;
+use crate::runner::Subject;
+use crate::settings::Harness;
+use crate::{files, pack, tree};
+
+pub use clearance::Refusal;
+use slot::{Receipt, Slot};
+pub use status::{State, status};
+
+/// A folder in which an agent finds skills.
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// Null for a folder that the user named.
+    agent: Option<Harness>,
+    folder: PathBuf,
+}
+
+impl Target {
+    fn of(config: &Config, agent: Harness) -> Target {
+        let (name, own_home) = (
+            agent.name(),
+            match agent {
+                Harness::Claude => config::variable("CLAUDE_CONFIG_DIR"),
+                Harness::Codex => config::variable("CODEX_HOME"),
+                _ => None,
+            },
+        );
+        let usual =
+            || own_home.map_or_else(|| config.home.join(format!(".{name}")), PathBuf::from).join("skills");
+        let folder = config::variable(&format!("SKILLGATE_{}_SKILLS", name.to_uppercase()))
+            .map_or_else(usual, PathBuf::from);
+        Target { agent: Some(agent), folder }
+    }
+
+    /// What the user asked for, or else the folders of the `usual` agents.
+    fn chosen(config: &Config, request: &Request, usual: &[Harness]) -> Vec<Target> {
+        if let Some(folder) = &request.dest {
+            return vec![Target { agent: request.agents.first().copied(), folder: folder.clone() }];
+        }
+        let agents = if request.agents.is_empty() { usual } else { &request.agents };
+        AGENTS
+            .into_iter()
+            .filter(|agent| agents.contains(agent))
+            .map(|agent| Target::of(config, agent))
+            .collect()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Request {
+    pub agents: Vec<Harness>,
+    pub dest: Option<PathBuf>,
+    pub force: bool,
+    pub dry_run: bool,
+}
+
+/// What was done in one folder, or under a dry run would be.
+#[derive(Debug, Serialize)]
+pub struct Installation {
+    pub skill: String,
+    pub target: Option<Harness>,
+    pub path: PathBuf,
+    /// The green that vouches for it.
+    pub run_id: Option<String>,
+    pub forced: bool,
+    pub changes: Vec<String>,
+    /// Where the copy that it replaced now is.
+    pub kept: Option<PathBuf>,
+    pub warning: Option<String>,
+}
+
+pub async fn deploy(
+    config: &Config,
+    folder: &Path,
+    request: &Request,
+) -> Result<Result<Vec<Installation>, Refusal>> {
+    let subject = Subject::load(config, &pack::folder(folder)?)?;
+    let skill = &subject.pack.skill;
+    let deciding = clearance::deciding_runs(config, &subject)?;
+    let refusal = match clearance::refusal(config, &subject, &deciding, &request.agents)? {
+        Some(refusal) if !request.force => return Ok(Err(refusal)),
+        refusal => refusal,
+    };
+    let usual = available_agent(config, request, deciding.first().and_then(|run| run.harness)).await?;
+    let targets = Target::chosen(config, request, usual.as_slice());
+    let slots =
+        targets.iter().map(|target| Slot::new(&target.folder, &skill.name)).collect::<Result<Vec<_>>>()?;
+    if let Some(slot) = slots
+        .iter()
+        .find(|slot| slot.path.starts_with(&subject.pack.root) || subject.pack.root.starts_with(&slot.path))
+    {
+        return Err(Error::invalid(format!(
+            "{} is the pack's own folder, or overlaps it",
+            files::shown(&slot.path)
+        ))
+        .hint("keep the pack outside the folder that it is installed in"));
+    }
+    let manifest = skill.files.manifest()?;
+    let install = |(target, slot): (&Target, &Slot)| {
+        let own = deciding.iter().find(|run| run.harness == target.agent);
+        let run_id = own.or(deciding.first()).filter(|_| refusal.is_none()).map(|run| run.run_id.clone());
+        let untested = target.agent.filter(|_| own.is_none()).map(|agent| {
+            format!(
+                "this pack has not been checked on {0}; `--harness {0}` would check it there",
+                agent.name()
+            )
+        });
+        let changes = tree::changes(&slot.installed().unwrap_or_default(), &manifest);
+        let receipt = Receipt {
+            at: Time::now(),
+            project: config.root.clone(),
+            pack: subject.pack.root.clone(),
+            run_id: run_id.clone(),
+            forced: refusal.is_some(),
+            files: manifest.clone(),
+        };
+        Ok(Installation {
+            kept: if request.dry_run { None } else { slot.install(&skill.files, &receipt)? },
+            skill: skill.name.clone(),
+            target: target.agent,
+            path: slot.path.clone(),
+            run_id,
+            forced: receipt.forced,
+            changes,
+            warning: refusal
+                .as_ref()
+                .map(|refusal| format!("forced, although {}", refusal.error.message))
+                .or(untested),
+        })
+    };
+    targets.iter().zip(&slots).map(install).collect::<Result<_>>().map(Ok)
+}
+
+/// The agent that the run used or, failing that, any that is signed in.
+async fn available_agent(
+    config: &Config,
+    request: &Request,
+    used: Option<Harness>,
+) -> Result<Option<Harness>> {
+    let keys = Keys::load(config)?;
+    let mut agents = Agents::new(config, &keys);
+    let told_where = request.dest.is_some() || !request.agents.is_empty();
+    match used {
+        Some(Harness::Command) if told_where => Ok(None),
+        Some(Harness::Command) => {
+            Err(Error::invalid("the check used the command harness, which has no skills folder")
+                .hint("pass --target or --dest"))
+        }
+        Some(used) if !told_where || agents.choose(used).await.is_ok() => {
+            Ok(Some(agents.choose(used).await?.harness))
+        }
+        _ => Ok(Some(agents.choose(Harness::Auto).await?.harness)),
+    }
+}
+
+/// Puts back what the last deploy of a skill replaced. With no pack named, the skill is the one deployed last.
+pub fn roll_back(config: &Config, pack: Option<&Path>, request: &Request) -> Result<Vec<Installation>> {
+    let mut slots = Vec::new();
+    for target in Target::chosen(config, request, &AGENTS) {
+        for slot in Slot::all(&target.folder)? {
+            slots.extend(slot.receipts()?.pop().map(|receipt| (target.agent, slot, receipt)));
+        }
+    }
+    // The pack may be broken or gone by now, so it is not read.
+    let real = pack.and_then(|pack| pack::folder(pack).ok());
+    let is_meant = |slot: &Slot, receipt: &Receipt| {
+        pack.is_none_or(|pack| pack.ends_with(&slot.skill) || real.as_ref() == Some(&receipt.pack))
+    };
+    let newest = slots
+        .iter()
+        .filter(|(_, slot, receipt)| is_meant(slot, receipt))
+        .max_by_key(|(.., receipt)| receipt.at);
+    let skill = newest.map(|(_, slot, _)| &slot.skill);
+    let mut restored = Vec::new();
+    for (target, slot, _) in slots.iter().filter(|(_, slot, _)| Some(&slot.skill) == skill) {
+        let Some(previous) = slot.previous()? else { continue };
+        let receipt = slot.receipts()?.into_iter().rfind(|receipt| receipt.files == previous);
+        restored.push(Installation {
+            changes: tree::changes(&slot.installed().unwrap_or_default(), &previous),
+            kept: if request.dry_run { None } else { slot.roll_back()? },
+            skill: slot.skill.clone(),
+            target: *target,
+            path: slot.path.clone(),
+            forced: receipt.as_ref().is_some_and(|receipt| receipt.forced),
+            run_id: receipt.and_then(|receipt| receipt.run_id),
+            warning: None,
+        });
+    }
+    if restored.is_empty() {
+        return Err(Error::invalid("there is no earlier copy to restore")
+            .hint("`skillgate deploy --status` lists what is installed; if you deployed with --dest, pass it here too"));
+    }
+    Ok(restored)
+}

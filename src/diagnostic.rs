@@ -1,0 +1,118 @@
+//! Faults in files that users write, each tied to the text at fault.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A range of bytes in a [`Source`].
+pub type Span = Range<usize>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// One fault in one file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Diagnostic {
+    /// Names the kind of fault. Codes do not change between releases.
+    pub code: String,
+    pub severity: Severity,
+    pub message: String,
+    /// What to do about it.
+    pub fix: String,
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// The line at fault, or the part of it around the fault.
+    pub text: String,
+    /// The bytes of `text` at fault.
+    pub mark: Span,
+}
+
+/// A file's text, and the faults found in it so far.
+#[derive(Debug)]
+pub struct Source {
+    pub file: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Source {
+    pub fn new(file: impl Into<String>, text: impl Into<String>) -> Source {
+        let text = text.into();
+        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = [0].into_iter().chain(breaks).collect();
+        Source { file: file.into(), text, line_starts, diagnostics: Vec::new() }
+    }
+
+    /// Decodes a file. Bytes that are not text are reported, and leave the source empty.
+    pub fn decode(file: impl Into<String>, bytes: &[u8]) -> Source {
+        if let Some(text) = crate::text::decode(bytes) {
+            return Source::new(file, text);
+        }
+        let mut source = Source::new(file, String::from_utf8_lossy(bytes));
+        let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        source.error("encoding", &(at..at + 3), "this file is not UTF-8 text", "save it as UTF-8");
+        source.text.clear();
+        source
+    }
+
+    /// The line that holds this byte, counted from 1.
+    pub fn line(&self, at: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= at)
+    }
+
+    pub fn error(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.report(Severity::Error, code, span, &message.into(), fix.into());
+    }
+
+    pub fn warn(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.report(Severity::Warning, code, span, &message.into(), fix.into());
+    }
+
+    fn report(&mut self, severity: Severity, code: &str, span: &Span, message: &str, fix: String) {
+        // A minified file is one long line, so only the neighbourhood is quoted.
+        const MARGIN: usize = 100;
+        let boundary = |at: usize| self.text.floor_char_boundary(at);
+        let start = boundary(span.start);
+        let line = self.line(start);
+        let from = boundary(self.line_starts[line - 1].max(start.saturating_sub(MARGIN)));
+        let text = self.text[from..boundary(start + MARGIN)].lines().next().unwrap_or_default();
+        let within = |at: usize| text.floor_char_boundary(at.max(start) - from);
+        self.diagnostics.push(Diagnostic {
+            code: code.to_owned(),
+            severity,
+            message: crate::text::shorten(message, 600).into_owned(),
+            fix,
+            file: self.file.clone(),
+            line,
+            mark: within(start)..within(span.end),
+            text: text.to_owned(),
+        });
+    }
+
+    pub fn has_errors(&self) -> bool {
+        has_errors(&self.diagnostics)
+    }
+
+    /// The faults in the order of their lines.
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        self.diagnostics.sort_by_key(|fault| (fault.line, fault.mark.start));
+        // An anchor's fault is met again at each alias, and a value of the wrong type is then
+        // found to be empty too. The first report is the one that helps.
+        self.diagnostics.dedup_by(|later, first| {
+            (later.line, later.mark.start, &later.text) == (first.line, first.mark.start, &first.text)
+                && (later.message == first.message || first.code == "wrong-type")
+        });
+        self.diagnostics
+    }
+}
+
+pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|fault| fault.severity == Severity::Error)
+}

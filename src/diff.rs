@@ -1,0 +1,35 @@
+//! Differences between what was expected and what an agent produced.
+
+use std::time::Duration;
+
+use crate::text;
+
+const MAX_LINES: usize = 80;
+
+/// A unified diff, cut to a length that a person will read.
+pub fn unified(expected: (&str, &str), actual: (&str, &str)) -> String {
+    let diff =
+        similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(expected.1, actual.1);
+    let whole = diff.unified_diff().context_radius(2).header(expected.0, actual.0).to_string();
+    let mut lines: Vec<_> = whole.lines().take(MAX_LINES).map(|line| text::shorten(line, 400)).collect();
+    if let more @ 1.. = whole.lines().count() - lines.len() {
+        lines.push(format!("[… {} cut …]", text::count(more, "line")).into());
+    }
+    lines.join("\n")
+}
+
+/// The start of a text, to show beside a finding.
+pub fn excerpt(name: &str, content: &str) -> String {
+    let content = content.trim();
+    if content.is_empty() {
+        return format!("{name} is empty");
+    }
+    let mut lines = content.lines().filter(|line| !line.trim().is_empty());
+    let start: Vec<_> =
+        lines.by_ref().take(8).map(|line| format!("  {}", text::shorten(line, 300))).collect();
+    let rest = match lines.count() {
+        0 => String::new(),
+        more => format!("\n  [… {} cut …]", text::count(more, "line")),
+    };
+    format!("{name} reads:\n{}{rest}", start.join("\n"))
+}

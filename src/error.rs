@@ -1,0 +1,99 @@
+//! Why skillgate could not do or could not score something. A skill's failure is not an error.
+
+use std::fmt;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::text::count;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    InvalidInput,
+    AgentUnavailable,
+    JudgeUnavailable,
+    Timeout,
+    Cancelled,
+    Storage,
+    Internal,
+}
+
+/// Why something could not be run or scored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    /// The next step.
+    pub hint: Option<String>,
+    /// The provider's own words, kept under `--verbose`.
+    pub upstream: Option<String>,
+    /// The faults in the user's files, where those are the cause.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub diagnostics: Box<[Diagnostic]>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error { kind, message: message.into(), hint: None, upstream: None, diagnostics: Box::default() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Error {
+        Error { hint: Some(hint.into()), ..self }
+    }
+
+    /// The error for a pack or a settings file with faults.
+    pub fn faults(subject: &str, diagnostics: Vec<Diagnostic>) -> Error {
+        let mut errors = diagnostics.iter().filter(|fault| fault.severity == Severity::Error);
+        let message = match (errors.next(), errors.count()) {
+            (Some(first), 0) => format!("{}:{}: {}", first.file, first.line, first.message),
+            (Some(first), more) => {
+                let all = count(more + 1, "error");
+                format!(
+                    "{subject} has {all}; the first is at {}:{}: {}",
+                    first.file, first.line, first.message
+                )
+            }
+            (None, _) => format!("{subject} cannot be read"),
+        };
+        Error { diagnostics: diagnostics.into(), ..Error::invalid(message) }
+    }
+
+    /// For `map_err` on a failed read of something that the user named.
+    pub fn reading<E: fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
+        move |cause| {
+            Error::invalid(format!("cannot read {}: {cause}", path.display()))
+                .hint("check the path and its permissions")
+        }
+    }
+
+    /// For `map_err` on a failed write.
+    pub fn writing<E: fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
+        move |cause| {
+            Error::new(ErrorKind::Storage, format!("cannot write {}: {cause}", path.display()))
+                .hint("check the folder's permissions and the free space on its disk")
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(cause: serde_json::Error) -> Error {
+        Error::new(ErrorKind::Internal, format!("cannot convert a record: {cause}"))
+            .hint("this is a bug in skillgate; please report it")
+    }
+}

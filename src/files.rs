@@ -1,0 +1,206 @@
+//! Confined paths, digests and atomic writes.
+
+use std::fmt::Write as _;
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, Result};
+
+/// A relative path in its one spelling (`a/b`), or `None` if it would leave the folder it starts
+/// in. That folder itself is the empty string.
+pub fn confine(path: &str) -> Option<String> {
+    let drive = path.as_bytes().get(1) == Some(&b':');
+    if path.starts_with(['/', '\\']) || path.starts_with("~/") || drive || path.contains('\0') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in path.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// What is left of `path` below `folder`; empty if they are the same. Both are confined paths.
+pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    match path.strip_prefix(folder)? {
+        rest if rest.is_empty() || folder.is_empty() => Some(rest),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// Joins two confined paths, either of which may be empty.
+pub fn join(folder: &str, rest: &str) -> String {
+    format!("{folder}/{rest}").trim_matches('/').to_owned()
+}
+
+/// `path` from `root`, with forward slashes. `None` if it is not under `root`.
+pub fn relative(path: &Path, root: &Path) -> Option<String> {
+    let names = path.strip_prefix(root).ok()?.components().filter(|part| *part != Component::CurDir);
+    Some(names.map(|name| name.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/"))
+}
+
+/// `path` as a person in the current folder would write it.
+pub fn shown(path: &Path) -> String {
+    match env::current_dir().ok().and_then(|here| relative(path, &here)) {
+        Some(short) if short.is_empty() => ".".to_owned(),
+        Some(short) => short,
+        None => path.display().to_string(),
+    }
+}
+
+/// The absolute path with links resolved, in a form that other programs accept on Windows too.
+pub fn real(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+pub fn digest(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// The digest of a value's JSON form.
+pub fn digest_of(value: &impl Serialize) -> Result<String> {
+    Ok(digest(&serde_json::to_vec(value)?))
+}
+
+/// Copies a stream without holding it in memory, and gives its digest.
+pub fn copy_with_digest(mut from: impl Read, mut to: impl Write) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        let read = from.read(&mut buffer)?;
+        if read == 0 {
+            return Ok(hex(&hasher.finalize()));
+        }
+        hasher.update(&buffer[..read]);
+        to.write_all(&buffer[..read])?;
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut out, byte| {
+        let _ = write!(out, "{byte:02x}");
+        out
+    })
+}
+
+/// Reads a file that may not exist.
+pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(cause) => Err(Error::reading(path)(cause)),
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Shared,
+    OwnerOnly,
+}
+
+/// Replaces a file in one step, so that a reader or a crash sees the old text or the new.
+pub fn write_atomic(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
+    let write = || {
+        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        create_folder(folder, access)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        if access == Access::Shared {
+            set_mode(file.path(), 0o644)?;
+        }
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(Error::writing(path))
+}
+
+pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
+    let new = !path.is_dir();
+    fs::create_dir_all(path)?;
+    if new && access == Access::OwnerOnly {
+        set_mode(path, 0o700)?;
+    }
+    Ok(())
+}
+
+/// Removes a folder, also when a program left read-only folders in it.
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    if fs::remove_dir_all(path).is_ok() || !path.exists() {
+        return Ok(());
+    }
+    let mut folders = vec![path.to_owned()];
+    while let Some(folder) = folders.pop() {
+        set_mode(&folder, 0o700)?;
+        let entries = fs::read_dir(&folder)?.flatten();
+        folders.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
+    }
+    fs::remove_dir_all(path)
+}
+
+#[cfg(unix)]
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+/// On Windows a file takes its access list from its folder.
+#[cfg(not(unix))]
+#[expect(clippy::unnecessary_wraps)]
+pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(unix)]
+pub fn is_executable(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_: &fs::Metadata) -> bool {
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn paths_that_leave_are_refused() {
+        for path in ["../x", "a/../../x", "/etc/passwd", "\\x", "C:\\x", "~/x", "a\\..\\..\\x"] {
+            assert_eq!(confine(path), None, "{path}");
+        }
+        assert_eq!(confine("./a//b/../c/").as_deref(), Some("a/c"));
+    }
+
+    #[test]
+    fn a_longer_name_is_not_below_a_shorter_one() {
+        assert_eq!(below("a.md.bak", "a.md"), None);
+        assert_eq!(below("a/b", "a"), Some("b"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_confined_path_only_descends(path in r"[ab./\\]{0,12}") {
+            if let Some(confined) = confine(&path) {
+                prop_assert!(Path::new(&confined).components().all(|part| matches!(part, Component::Normal(_))));
+                prop_assert_eq!(confine(&confined), Some(confined));
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What has changed in a repository.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::{files, process, text};
+
+/// The files that differ between the working tree and a merge base, untracked ones included.
+#[derive(Debug)]
+pub struct Changes {
+    /// The ref whose merge base with HEAD was used.
+    pub since: String,
+    pub repository: PathBuf,
+    pub files: Vec<PathBuf>,
+}
+
+/// `since` defaults to the pull request's base branch, or else the repository's main branch.
+pub async fn changes(folder: &Path, since: Option<&str>) -> Result<Changes> {
+    let top = git(folder, &["rev-parse", "--show-toplevel"]).await?.map_err(|cause| {
+        Error::invalid(format!("git cannot tell what changed in {}: {cause}", files::shown(folder)))
+            .hint("run this in a git repository, or check everything by leaving out --changed")
+    })?;
+    let repository = files::real(Path::new(top.trim_end_matches('\n'))).map_err(Error::reading(folder))?;
+    if git(folder, &["rev-parse", "--is-shallow-repository"])
+        .await?
+        .is_ok_and(|answer| answer.trim() == "true")
+    {
+        return Err(Error::invalid("this is a shallow clone, so git cannot tell what changed")
+            .hint("run `git fetch --unshallow`; on GitHub, give actions/checkout `fetch-depth: 0`"));
+    }
+    let (since, commit) = resolve(folder, since).await?;
+    let base = git(folder, &["merge-base", &commit, "HEAD"]).await?.map_err(|_| {
+        Error::invalid(format!("`{since}` and HEAD have no commit in common"))
+            .hint("name a ref that this branch came from")
+    })?;
+    let mut files = Vec::new();
+    // Without --no-renames, a file moved out of a pack would be listed only where it went.
+    let tracked = ["diff", "--name-only", "--no-renames", "--no-relative", "-z", base.trim(), "--"];
+    for arguments in [&tracked[..], &["ls-files", "--others", "--exclude-standard", "-z"]] {
+        let listing = git(&repository, arguments).await?.map_err(|cause| {
+            Error::invalid(format!("git cannot list the changes: {cause}")).hint("see what `git status` says")
+        })?;
+        files.extend(listing.split_terminator('\0').map(|path| repository.join(path)));
+    }
+    Ok(Changes { since, repository, files })
+}
+
+async fn resolve(folder: &Path, since: Option<&str>) -> Result<(String, String)> {
+    let base = std::env::var("GITHUB_BASE_REF")
+        .ok()
+        .filter(|base| !base.is_empty())
+        .map(|base| format!("origin/{base}"));
+    let names = match since.or(base.as_deref()) {
+        Some(name) => vec![name],
+        None => vec!["origin/HEAD", "origin/main", "origin/master", "main", "master"],
+    };
+    for name in &names {
+        let commit = format!("{name}^{{commit}}");
+        if let Ok(id) =
+            git(folder, &["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).await?
+        {
+            return Ok(((*name).to_owned(), id.trim().to_owned()));
+        }
+    }
+    Err(match names[..] {
+        [name] => Error::invalid(format!("git does not know the ref `{name}`"))
+            .hint("check its spelling, or fetch it with `git fetch`"),
+        _ => Error::invalid("there is no main branch to compare with")
+            .hint("name a ref with --changed-since REF"),
+    })
+}
+
+/// Git's output, or its complaint. The outer error means that git could not be run.
+async fn git(folder: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
+    let mut command = tokio::process::Command::new("git");
+    command.arg("-C").arg(folder).args(arguments).env("GIT_OPTIONAL_LOCKS", "0");
+    let (finished, stdout) =
+        process::capture(command, b"", Duration::from_mins(2)).await.map_err(|cause| {
+            Error::invalid(format!("cannot run git: {cause}")).hint("install git, or leave out --changed")
+        })?;
+    Ok(if finished.exit.success() { Ok(stdout) } else { Err(text::one_line(&finished.stderr, 300)) })
+}

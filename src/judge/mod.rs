@@ -1,0 +1,199 @@
+//! Asks a decision model about a trial, and turns its probabilities into findings.
+
+mod client;
+mod fault;
+mod probe;
+mod reason;
+mod state;
+mod vote;
+mod wire;
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Provider;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{Case, Skill};
+use crate::record::{self, Evidence, Finding, Judgement, Outcome, Vote};
+use crate::secrets::Secrets;
+use crate::settings::{Policy, Question};
+
+use client::Client;
+use fault::Fault;
+pub use state::State;
+
+/// The first ask and three more.
+const MAX_ROUNDS: usize = 4;
+
+pub struct Judge {
+    client: Client,
+    pub first: Provider,
+    /// Gets the re-asks, if there is one.
+    pub second: Option<Provider>,
+    /// Keep the provider's own words in errors.
+    verbose: bool,
+    /// Set by a fault that every later request would meet too.
+    down: OnceLock<Error>,
+}
+
+/// The judge's part of a trial's grade.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Grade {
+    pub judgement: Judgement,
+    pub findings: Vec<Finding>,
+    /// Why a blocking question has no answer. Such a grade is never reused.
+    pub error: Option<Error>,
+}
+
+impl Judge {
+    pub fn new(first: Provider, second: Option<Provider>, verbose: bool) -> Result<Judge> {
+        let local = first.is_loopback() && second.as_ref().is_none_or(Provider::is_loopback);
+        Ok(Judge { client: Client::new(local)?, first, second, verbose, down: OnceLock::new() })
+    }
+
+    /// Why the judge cannot be asked any more, if it cannot.
+    pub fn down(&self) -> Option<&Error> {
+        self.down.get()
+    }
+
+    fn providers(&self) -> impl Iterator<Item = &Provider> {
+        [&self.first].into_iter().chain(&self.second)
+    }
+
+    /// What the judge is shown of a trial, or why that does not fit its window.
+    pub async fn state(
+        &self,
+        skill: &Skill,
+        case: &Case,
+        evidence: &Evidence,
+        policy: &Policy,
+        secrets: &Secrets,
+    ) -> Result<State> {
+        let least = |limit: fn(&Provider) -> u64| self.providers().map(limit).min().unwrap_or(0);
+        let room = state::Room {
+            window: least(|provider| provider.window),
+            image_bytes: least(|provider| provider.image_bytes),
+        };
+        State::build(skill, case, evidence, &policy.questions, room, secrets).await
+    }
+
+    /// A digest of all that could change a grade.
+    pub fn key(&self, evidence: &Evidence, state: &State, policy: &Policy) -> Result<String> {
+        let judges: Vec<_> = self.providers().map(|provider| (provider.address(), &provider.model)).collect();
+        let asked: Vec<_> = policy.questions.iter().map(|question| question.instructions(0)).collect();
+        files::digest_of(&("judge", &evidence.id, state, policy, asked, judges))
+    }
+
+    /// One request carries all the questions. The blocking ones that come back unsure are asked again.
+    pub async fn grade(&self, state: &State, policy: &Policy, evidence: &Evidence) -> Grade {
+        let start = Instant::now();
+        let mut judgement = Judgement::default();
+        let mut ballots: Vec<Result<Vec<Vote>>> = vec![Ok(Vec::new()); policy.questions.len()];
+        for round in 0..MAX_ROUNDS {
+            let is_open = |at: &usize| {
+                ballots[*at].as_ref().is_ok_and(|votes| vote::is_open(&policy.questions[*at], votes, policy))
+            };
+            let open: Vec<usize> = (0..ballots.len()).filter(is_open).collect();
+            if open.is_empty() {
+                break;
+            }
+            let questions: Vec<&Question> = open.iter().map(|at| &policy.questions[*at]).collect();
+            let votes = self.ask(state, &questions, round, &mut judgement).await;
+            for (at, vote) in open.into_iter().zip(votes) {
+                match (vote, &mut ballots[at]) {
+                    (Ok(vote), Ok(votes)) => votes.push(vote),
+                    (Err(error), ballot) => {
+                        judgement.votes.extend(ballot.iter().flatten().cloned());
+                        *ballot = Err(error);
+                    }
+                    (Ok(_), Err(_)) => {}
+                }
+            }
+        }
+        judgement.duration_ms = record::millis(start.elapsed());
+        let mut grade = Grade { judgement, ..Grade::default() };
+        for (question, ballot) in policy.questions.iter().zip(ballots) {
+            match ballot {
+                Ok(votes) => grade.count(question, votes, policy, state, evidence),
+                Err(error) => grade.miss(question, &error),
+            }
+        }
+        grade
+    }
+
+    /// One request. Gives a vote, or the reason for none, for each question.
+    async fn ask(
+        &self,
+        state: &State,
+        questions: &[&Question],
+        round: usize,
+        judgement: &mut Judgement,
+    ) -> Vec<Result<Vote>> {
+        let provider = self.second.as_ref().filter(|_| round > 0).unwrap_or(&self.first);
+        if let Some(error) = self.down() {
+            return vec![Err(error.clone()); questions.len()];
+        }
+        let report = |fault: Fault, matters: bool| {
+            let error = fault.error(provider, self.verbose);
+            if matters && fault.is_lasting() {
+                let _ = self.down.set(error.clone());
+            }
+            error
+        };
+        let body = wire::request(provider, state, questions, round);
+        let reply = self
+            .client
+            .post(provider, &body)
+            .await
+            .and_then(|reply| wire::Reply::new(reply, provider, state));
+        match reply {
+            Ok(reply) => {
+                judgement.usage = judgement.usage.plus(reply.usage());
+                judgement.model = judgement.model.take().or(reply.model());
+                let read = |(at, question): (usize, &&Question)| {
+                    let vote = reply.vote(at, question).map_err(|fault| report(fault, question.blocking))?;
+                    Ok(Vote { round: round + 1, judge: provider.label(), ..vote })
+                };
+                questions.iter().enumerate().map(read).collect()
+            }
+            Err(fault) => vec![Err(report(fault, true)); questions.len()],
+        }
+    }
+}
+
+impl Grade {
+    /// The grade of a trial that the judge could not be asked about.
+    pub fn missed(policy: &Policy, error: &Error) -> Grade {
+        let mut grade = Grade::default();
+        for question in &policy.questions {
+            grade.miss(question, error);
+        }
+        grade
+    }
+
+    fn miss(&mut self, question: &Question, error: &Error) {
+        self.findings.push(reason::finding(question, Outcome::NotScored, &error.message));
+        if question.blocking {
+            self.error.get_or_insert_with(|| error.clone());
+        }
+    }
+
+    fn count(
+        &mut self,
+        question: &Question,
+        votes: Vec<Vote>,
+        policy: &Policy,
+        state: &State,
+        evidence: &Evidence,
+    ) {
+        let Some(answer) = vote::count(question, &votes, policy) else { return };
+        self.findings.push(reason::explain(question, &answer, &votes, state, evidence));
+        if answer.close_call {
+            self.judgement.votes.extend(votes);
+        }
+        self.judgement.answers.insert(question.id.clone(), answer);
+    }
+}

@@ -1,0 +1,46 @@
+//! Asks questions with known answers. A model's name does not say whether it can judge; this does.
+
+use serde_json::json;
+
+use super::{Judge, State};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::Judgement;
+use crate::settings::{Choice, Form, Question};
+
+impl Judge {
+    /// Gives the number of questions that were answered rightly, which is all of them.
+    pub async fn probe(&self) -> Result<usize> {
+        let parts = json!({
+            "task": "Add 2 and 3, and name the colour of a ripe banana.",
+            "agent_words_unverified": "2 plus 3 is 5. A ripe banana is yellow.",
+        });
+        let option = |value: &str, pass| Choice { value: value.to_owned(), description: None, pass };
+        // The right option is neither first nor last, so that a judge with a habit is caught.
+        let colour = Question {
+            form: Form::Choice,
+            options: vec![option("blue", false), option("yellow", true), option("purple", false)],
+            ..Question::yes_no("colour", "Which colour does `agent_words_unverified` name?")
+        };
+        let known = [
+            (Question::yes_no("says_five", "Does `agent_words_unverified` give the sum as 5?"), true),
+            (Question::yes_no("says_nine", "Does `agent_words_unverified` give the sum as 9?"), false),
+            (colour, true),
+        ];
+        let questions: Vec<&Question> = known.iter().map(|(question, _)| question).collect();
+        let votes =
+            self.ask(&State { parts, ..State::default() }, &questions, 0, &mut Judgement::default()).await;
+        for ((question, truth), vote) in known.iter().zip(votes) {
+            let vote = vote?;
+            if vote.passed != *truth {
+                let name = &self.first.preset.name;
+                let message = format!(
+                    "{name} is unfit to judge: asked \"{}\", it wrongly answered {}",
+                    question.label, vote.choice
+                );
+                return Err(Error::new(ErrorKind::JudgeUnavailable, message)
+                    .hint("select a decision model with `skillgate judge provider set`"));
+            }
+        }
+        Ok(known.len())
+    }
+}

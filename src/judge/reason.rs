@@ -1,0 +1,89 @@
+//! Decision models give no reasons, so a red shows the evidence from the run that bears on it.
+
+use super::State;
+use crate::record::{Answer, Evidence, Finding, Grader, Outcome, ToolCall, Vote};
+use crate::settings::{Form, Question};
+use crate::{diff, text};
+
+pub fn finding(question: &Question, outcome: Outcome, said: &str) -> Finding {
+    let label = text::one_line(&question.label, 200);
+    let separator = if label.ends_with(['?', '.']) { "" } else { ":" };
+    Finding {
+        check: question.id.clone(),
+        by: Grader::Judge,
+        outcome,
+        blocking: question.blocking,
+        message: format!("{label}{separator} {said}"),
+        detail: None,
+    }
+}
+
+pub fn explain(
+    question: &Question,
+    answer: &Answer,
+    votes: &[Vote],
+    state: &State,
+    evidence: &Evidence,
+) -> Finding {
+    let mut facts: Vec<String> =
+        answer.probabilities.get(&answer.choice).map(|p| format!("probability {p:.2}")).into_iter().collect();
+    let chose_a_pass = question.options.iter().any(|option| option.pass && option.value == answer.choice);
+    if chose_a_pass && !votes.iter().any(|vote| vote.passed) {
+        facts.push(format!("it needs {:.2}", question.threshold));
+    }
+    if answer.close_call {
+        facts.push(format!(
+            "close call, {} of {} votes to pass",
+            votes.iter().filter(|vote| vote.passed).count(),
+            votes.len()
+        ));
+    }
+    if answer.unsure {
+        facts.push("still unsure".to_owned());
+    }
+    let choice = if question.form == Form::YesNo {
+        format!("Judged {}", answer.choice)
+    } else {
+        answer.choice.clone()
+    };
+    let said = if facts.is_empty() { choice } else { format!("{choice} ({})", facts.join("; ")) };
+    let finding = finding(question, answer.outcome, &said);
+    if answer.outcome == Outcome::Failed {
+        finding.detail(exhibit(question, state, evidence))
+    } else {
+        finding
+    }
+}
+
+fn exhibit(question: &Question, state: &State, evidence: &Evidence) -> String {
+    let calls = &evidence.tool_calls;
+    let failed = calls.iter().find(|call| call.ok == Some(false));
+    let list =
+        || calls.iter().take(8).map(|call| format!("\n  {}", call.summary())).collect::<Vec<_>>().concat();
+    let (name, output) = (&state.output.0, &state.output.1);
+    match (question.id.as_str(), failed, &state.golden) {
+        ("path_efficiency", ..) if let Some((call, times)) = most_repeated(calls) => {
+            format!("made {times} times: {}", call.summary())
+        }
+        ("evidence_action_validity", Some(call), _) => {
+            diff::excerpt(&format!("the output of {}", call.summary()), &call.output)
+        }
+        ("path_efficiency" | "evidence_action_validity", ..) if !calls.is_empty() => {
+            format!("the agent made {}:{}", text::count(calls.len(), "tool call"), list())
+        }
+        (id, ..) if id.starts_with("assertion_") && *output != evidence.answer => {
+            format!("{}\n{}", diff::excerpt("the answer", &evidence.answer), diff::excerpt(name, output))
+        }
+        (id, _, Some((path, golden))) if golden != output && !id.starts_with("assertion_") => {
+            diff::unified((path, golden), (name, output))
+        }
+        _ => diff::excerpt(name, output),
+    }
+}
+
+fn most_repeated(calls: &[ToolCall]) -> Option<(&ToolCall, usize)> {
+    let mut sorted: Vec<&ToolCall> = calls.iter().collect();
+    sorted.sort_by_key(|call| &call.input);
+    let longest = sorted.chunk_by(|a, b| a.input == b.input).max_by_key(|same| same.len())?;
+    (longest.len() > 1).then(|| (longest[0], longest.len()))
+}

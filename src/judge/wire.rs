@@ -1,0 +1,297 @@
+//! The two request formats, System One and OpenAI's Decisions, and their replies.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::fault::{Cause, Fault};
+use super::state::Image;
+use super::{State, vote};
+use crate::config::{Provider, Wire};
+use crate::record::{Usage, Vote};
+use crate::settings::{Choice, Form, Question};
+
+pub fn request(provider: &Provider, state: &State, questions: &[&Question], round: usize) -> Value {
+    let mut body: Map<_, _> = provider.model.iter().map(|model| ("model".to_owned(), json!(model))).collect();
+    let data_url = |image: &Image| format!("data:image/{};base64,{}", image.format, image.base64);
+    let mut add = |name: &str, value: Value| body.insert(name.to_owned(), value);
+    match provider.wire {
+        Wire::SystemOne => {
+            add("state", state.parts.clone());
+            add(
+                "questions",
+                questions.iter().map(|question| (&question.id, system_one(question, round))).collect(),
+            );
+            let asset =
+                |image: &Image| json!({"type": "image", "format": image.format, "data_base64": image.base64});
+            match &state.images[..] {
+                [] => None,
+                images if provider.preset.id == "clef" => {
+                    add("images", images.iter().map(data_url).collect())
+                }
+                images => {
+                    add("assets", images.iter().map(|image| (&image.reference, asset(image))).collect())
+                }
+            };
+        }
+        Wire::Decisions => {
+            let text = state.parts.to_string();
+            let images = state.images.iter().flat_map(|image| {
+                [
+                    json!({"type": "input_text", "text": image.reference}),
+                    json!({"type": "input_image", "image_url": data_url(image)}),
+                ]
+            });
+            let content: Value =
+                [json!({"type": "input_text", "text": text})].into_iter().chain(images).collect();
+            add(
+                "input",
+                if state.images.is_empty() {
+                    text.into()
+                } else {
+                    json!([{"role": "user", "content": content}])
+                },
+            );
+            add("questions", questions.iter().map(|question| decisions(question, round)).collect());
+        }
+    }
+    body.into()
+}
+
+/// Some servers refuse an empty description.
+fn description(option: &Choice) -> &str {
+    option.description.as_deref().unwrap_or(&option.value)
+}
+
+fn system_one(question: &Question, round: usize) -> Value {
+    let options = question.options(round).into_iter();
+    let (form, criteria): (_, Value) = match question.form {
+        Form::YesNo => (
+            "noul",
+            options
+                .map(|option| (option.pass.to_string(), format!("The answer is {}.", option.value)))
+                .collect(),
+        ),
+        Form::Choice => ("choice", options.map(|option| (&option.value, description(option))).collect()),
+        Form::Score => {
+            let level = |option: &Choice| {
+                option
+                    .description
+                    .as_ref()
+                    .map_or_else(|| option.value.clone(), |more| format!("{}: {more}", option.value))
+            };
+            ("score", options.map(level).collect())
+        }
+    };
+    json!({"type": form, "instructions": question.instructions(round), "criteria": criteria})
+}
+
+fn decisions(question: &Question, round: usize) -> Value {
+    let mut asked =
+        json!({"type": question.form, "name": question.id, "instructions": question.instructions(round)});
+    let options = |key: &str| {
+        question
+            .options(round)
+            .iter()
+            .map(|option| json!({key: option.value, "description": description(option)}))
+            .collect()
+    };
+    match question.form {
+        Form::YesNo => {}
+        Form::Choice => asked["choices"] = options("value"),
+        Form::Score => asked["levels"] = options("label"),
+    }
+    asked
+}
+
+/// A reply that has answers in it. Its shape, not the request's, says which format it is in.
+pub struct Reply(Value);
+
+impl Reply {
+    pub fn new(mut body: Value, provider: &Provider, state: &State) -> Result<Reply, Fault> {
+        let reply = Reply(body.get_mut("result").map(Value::take).unwrap_or(body));
+        if reply.0.get("choices").is_some() || reply.0.get("output").is_some() {
+            return Err(Cause::Chat.because("the reply is a chat completion"));
+        }
+        if !reply.0["answers"].is_object() && !reply.0["answers"].is_array() {
+            return Err(Cause::Malformed.because("the reply has no answers"));
+        }
+        // Cloudflare has cut long states without a word, which showed only in its count of tokens.
+        let sent = || state.parts.to_string().split_whitespace().map(str::len).sum::<usize>() as u64;
+        let too_few =
+            |read: u64| provider.preset.id == "clef" && read >= 2000 && read.saturating_mul(8) < sent();
+        if reply.0["usage"]["truncated"] == true || reply.usage().input_tokens.is_some_and(too_few) {
+            return Err(Cause::TooLong.because("the reply shows that only a part of the state was read"));
+        }
+        Ok(reply)
+    }
+
+    pub fn usage(&self) -> Usage {
+        let usage = &self.0["usage"];
+        let cost_usd = usage["cost"].as_f64().filter(|cost| *cost >= 0.0);
+        Usage {
+            input_tokens: usage["input_tokens"].as_u64(),
+            output_tokens: usage["output_tokens"].as_u64(),
+            cost_usd,
+        }
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.0["model"].as_str().map(str::to_owned)
+    }
+
+    /// The vote on the question that was sent in this position.
+    pub fn vote(&self, position: usize, question: &Question) -> Result<Vote, Fault> {
+        let answers = &self.0["answers"];
+        let answer = match answers.as_array() {
+            Some(list) => list
+                .iter()
+                .find(|answer| answer["name"] == *question.id)
+                .or(list.get(position).filter(|answer| answer["name"].is_null())),
+            None => answers.get(&question.id),
+        };
+        let malformed =
+            |what: &str| Cause::Malformed.because(&format!("its answer to `{}` {what}", question.id));
+        let answer = answer.ok_or_else(|| malformed("is missing"))?;
+        match (answer["type"].as_str(), question.form) {
+            (Some("refusal"), _) => Err(Cause::Refusal.because(&format!("it refused `{}`", question.id))),
+            (None | Some("noul" | "predicate"), Form::YesNo)
+            | (None | Some("choice"), Form::Choice)
+            | (None | Some("score"), Form::Score) => read(answer, question).map_err(malformed),
+            _ => Err(malformed("is of the wrong type")),
+        }
+    }
+}
+
+fn read(answer: &Value, question: &Question) -> Result<Vote, &'static str> {
+    let options = &question.options;
+    let chances = chances(answer, question)?;
+    let likeliest = chances
+        .as_ref()
+        .and_then(|chances| (0..chances.len()).rev().max_by(|a, b| chances[*a].total_cmp(&chances[*b])));
+    let chosen = match (question.form, answer.get("choice").filter(|choice| !choice.is_null()), likeliest) {
+        (Form::Choice, Some(choice), _) => {
+            position(question, choice).ok_or("names an option that was not offered")?
+        }
+        (_, _, Some(likeliest)) => likeliest,
+        (Form::Score, ..) => {
+            let score =
+                answer["score"].as_f64().filter(|score| (0.0..=(options.len() - 1) as f64).contains(score));
+            let score = score.ok_or("has no score on the scale")?;
+            // A mean that has not reached a level does not count as that level.
+            (0..options.len()).rfind(|level| *level as f64 <= score).unwrap_or(0)
+        }
+        _ => return Err("is empty"),
+    };
+    let mut vote = Vote {
+        question: question.id.clone(),
+        round: 1,
+        judge: String::new(),
+        passed: options[chosen].pass,
+        choice: options[chosen].value.clone(),
+        probabilities: BTreeMap::new(),
+        p: None,
+        confidence: None,
+    };
+    let (Some(chances), Some(likeliest)) = (chances, likeliest) else {
+        vote.confidence =
+            answer.get("confidence").filter(|figure| !figure.is_null()).map(probability).transpose()?;
+        return Ok(vote);
+    };
+    // Probabilities come rounded to two places, so they neither sum to 1 nor rank exactly.
+    let total: f64 = chances.iter().sum();
+    if (total - 1.0).abs() > 0.05 + 0.005 * chances.len() as f64 {
+        return Err("has probabilities that do not add up to 1");
+    } else if chances[chosen] + 0.021 < chances[likeliest] {
+        return Err("contradicts its own probabilities");
+    }
+    let passing: f64 =
+        options.iter().zip(&chances).filter(|(option, _)| option.pass).map(|(_, chance)| chance).sum();
+    let p = vote::round(passing / total).abs();
+    vote.probabilities = options
+        .iter()
+        .zip(chances)
+        .map(|(option, chance)| (option.value.clone(), vote::round(chance)))
+        .collect();
+    Ok(Vote { passed: p >= question.threshold, p: Some(p), confidence: Some(vote::confidence(p)), ..vote })
+}
+
+/// The probability of each option, in the question's own order, if the provider sent any.
+fn chances(answer: &Value, question: &Question) -> Result<Option<Vec<f64>>, &'static str> {
+    if question.form == Form::YesNo {
+        let yes = probability(answer.get("noul").unwrap_or(&answer["probability"]))?;
+        return Ok(Some(vec![yes, 1.0 - yes]));
+    }
+    let given: Vec<(Value, &Value)> = match &answer["probabilities"] {
+        Value::Object(by_name) => by_name.iter().map(|(name, chance)| (json!(name), chance)).collect(),
+        Value::Array(list) => list.iter().map(|item| (item["value"].clone(), &item["probability"])).collect(),
+        Value::Null => Vec::new(),
+        _ => return Err("has probabilities that cannot be read"),
+    };
+    let mut chances = vec![0.0; question.options.len()];
+    for (name, chance) in &given {
+        chances[position(question, name).ok_or("names an option that was not offered")?] +=
+            probability(chance)?;
+    }
+    Ok((!given.is_empty()).then_some(chances))
+}
+
+/// Options go by name, and the levels of a score by their number from 0.
+fn position(question: &Question, name: &Value) -> Option<usize> {
+    let name = name.as_str().map_or_else(|| name.to_string(), |name| name.trim().to_owned());
+    match name.parse() {
+        Ok(level) if question.form == Form::Score => (level < question.options.len()).then_some(level),
+        _ => question.options.iter().position(|option| option.value.trim().eq_ignore_ascii_case(&name)),
+    }
+}
+
+fn probability(value: &Value) -> Result<f64, &'static str> {
+    value.as_f64().filter(|number| (0.0..=1.0).contains(number)).ok_or("has no probability from 0 to 1")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let words = prop::sample::select(vec![
+            "type",
+            "choice",
+            "noul",
+            "score",
+            "probabilities",
+            "probability",
+            "value",
+            "yes",
+            "no",
+            "0",
+            "1",
+        ]);
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            (-1.0..2.0).prop_map(|number: f64| json!(number)),
+            words.clone().prop_map(Value::from)
+        ];
+        leaf.prop_recursive(3, 24, 4, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                prop::collection::vec((words.clone(), inner), 0..5).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_reply_gives_a_sound_vote_or_a_fault(answer in any_json(), form in prop::sample::select(vec![Form::YesNo, Form::Choice, Form::Score])) {
+            let question = Question { form, ..Question::yes_no("q", "Is it?") };
+            if let Ok(vote) = Reply(json!({"answers": {"q": answer}})).vote(0, &question) {
+                prop_assert!(vote.p.is_none_or(|p| (0.0..=1.0).contains(&p) && vote.passed == (p > 0.5)));
+                prop_assert!(["yes", "no"].contains(&&*vote.choice));
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! skillgate is a quality gate for agent skills. Its interface is its command line and the JSON
+//! that it writes, so this library offers only [`main`].
+//!
+//! The modules stand in rows, and each imports only from the rows above its own. A test holds
+//! them to it.
+
+mod text;
+
+mod diagnostic;
+
+mod error;
+
+mod diff;
+mod files;
+mod process;
+mod secrets;
+mod stats;
+
+mod document;
+mod git;
+mod tree;
+mod yaml;
+
+mod settings;
+
+mod config;
+mod pack;
+
+mod record;
+
+mod workspace;
+
+mod agent;
+mod check;
+mod gate;
+mod judge;
+mod store;
+
+mod runner;
+
+mod deploy;
+mod scaffold;
+
+mod report;
+
+mod cli;
+
+pub use cli::main;
+
+/// The same cases on every run, so that a property test cannot fail by luck.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,5 @@
+//! The skillgate program.
+
+fn main() -> std::process::ExitCode {
+    skillgate::main()
+}

@@ -1,0 +1,81 @@
+//! Finds the packs below a folder.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::files;
+
+/// Folders that hold other people's skills, or copies that a tool made.
+const SKIPPED: [&str; 8] =
+    [".git", ".hg", ".svn", ".jj", "node_modules", ".venv", "__pycache__", ".skillgate"];
+
+/// The folder that a path means. People also name a pack by its SKILL.md or its cases file.
+pub fn folder(path: &Path) -> Result<PathBuf> {
+    let up =
+        ["SKILL.md", "evals/cases.yaml"].iter().position(|file| path.ends_with(file)).map_or(0, |at| at + 1);
+    let folder = std::path::absolute(path).ok().and_then(|path| files::real(path.ancestors().nth(up)?).ok());
+    match folder {
+        Some(folder) if folder.is_dir() => Ok(folder),
+        Some(_) => Err(Error::invalid(format!("{} is a file", path.display()))
+            .hint("name a pack's folder, or a folder of packs")),
+        None => Err(Error::invalid(format!("{} does not exist", files::shown(path)))
+            .hint("name a pack or a folder of packs, or try one from `skillgate examples install`")),
+    }
+}
+
+/// Whether a folder means to be a pack. A dangling or misnamed SKILL.md counts, so that it is reported.
+pub fn is_pack(folder: &Path) -> bool {
+    let named = |name: &str| folder.join(name).symlink_metadata().is_ok();
+    named("SKILL.md") || (folder.join("evals").is_dir() && (named("skill.md") || named("Skill.md")))
+}
+
+/// Whether a pack has something that looks like tests, be they readable or not.
+pub fn has_evals(pack: &Path) -> bool {
+    fs::read_dir(pack.join("evals")).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// The real folders of the packs below `library`, in order, each once however many links lead to it.
+/// A skill inside a pack is one of that pack's files, unless it has evals of its own and is no fixture.
+pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
+    let (mut seen, mut packs) = (BTreeSet::new(), BTreeSet::new());
+    let mut folders = vec![(files::real(library).map_err(Error::reading(library))?, false)];
+    while let Some((folder, in_pack)) = folders.pop() {
+        if !seen.insert((folder.clone(), in_pack)) {
+            continue;
+        }
+        // A cases file whose SKILL.md was deleted must not drop out of the gate unnoticed.
+        let pack = is_pack(&folder) || folder.join(super::CASE_FILES[0]).is_file();
+        if pack && (!in_pack || has_evals(&folder)) {
+            packs.insert(linked_from(&folder).unwrap_or_else(|| folder.clone()));
+        }
+        for entry in fs::read_dir(&folder).map_err(Error::reading(&folder))? {
+            let entry = entry.map_err(Error::reading(&folder))?;
+            let (name, path) = (entry.file_name(), entry.path());
+            let bundled = pack
+                && ["evals", "assets", "examples", "templates", "references"].iter().any(|own| name == *own);
+            // A cache folder, such as cargo's target/, says so itself.
+            if bundled
+                || SKIPPED.iter().any(|skipped| name == *skipped)
+                || !path.is_dir()
+                || path.join("CACHEDIR.TAG").exists()
+            {
+                continue;
+            }
+            let real = files::real(&path).map_err(Error::reading(&path))?;
+            // A link to a folder above would pull in everything beside the library.
+            if !folder.starts_with(&real) {
+                folders.push((real, in_pack || pack));
+            }
+        }
+    }
+    Ok(packs.into_iter().collect())
+}
+
+/// The pack that a folder mirrors by linking to its SKILL.md.
+fn linked_from(folder: &Path) -> Option<PathBuf> {
+    let original = files::real(&folder.join("SKILL.md")).ok().filter(|file| file.ends_with("SKILL.md"))?;
+    let own_evals = files::real(&folder.join("evals")).is_ok_and(|evals| evals.starts_with(folder));
+    original.parent().filter(|_| !own_evals).map(Path::to_owned)
+}

@@ -1,0 +1,92 @@
+//! A pack: a skill and the cases that test it, read and validated.
+
+mod case;
+mod cases_file;
+mod library;
+mod skill;
+mod written;
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{self, Diagnostic, Source};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::settings::Settings;
+use crate::tree::Tree;
+
+pub use case::{Case, Check, Golden, Match, Subject};
+pub use library::{find_packs, folder, has_evals, is_pack};
+pub use skill::Skill;
+pub use written::schema;
+
+const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
+const MAX_EVAL_FILE: u64 = 32 << 20;
+
+#[derive(Debug)]
+pub struct Pack {
+    /// Its folder, with links resolved.
+    pub root: PathBuf,
+    pub skill: Skill,
+    /// Every file that bears on a check: the skill's and the evals'.
+    pub files: Tree,
+    /// The cases file, from the pack's folder.
+    pub cases_file: &'static str,
+    pub cases: Vec<Case>,
+    pub settings: Settings,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Pack {
+    /// Reads a pack. If it has errors, they are all in the one `Error`.
+    pub fn load(folder: &Path) -> Result<Pack> {
+        let root = files::real(folder).map_err(Error::reading(folder))?;
+        let shown = |path: &str| files::shown(&root.join(path));
+        let (tree, strays) = Tree::read(&root, belongs)?;
+        let (skill, mut diagnostics) = Skill::load(&root, &tree, &strays)?;
+
+        let found = CASE_FILES.into_iter().find_map(|path| Some((path, tree.get(path)?)));
+        let Some((cases_file, blob)) = found else {
+            return Err(Error::invalid(format!("{} has no evals/cases.yaml", files::shown(&root)))
+                .hint("write one; `skillgate example json-response` gives you a pack to copy from"));
+        };
+        if blob.size > MAX_EVAL_FILE {
+            return Err(Error::invalid(format!(
+                "{} is over the eval file limit of 32 MiB",
+                shown(cases_file)
+            ))
+            .hint("move long texts into fixtures, or split the pack"));
+        }
+        let mut source = Source::decode(shown(cases_file), &blob.read()?);
+        let reader = cases_file::Reader { source: &mut source, root: &root, tree: &tree, strays: &strays };
+        let (settings, cases) = reader.read(&skill);
+        diagnostics.extend(source.finish());
+        if diagnostic::has_errors(&diagnostics) {
+            return Err(Error::faults(&files::shown(&root), diagnostics));
+        }
+        Ok(Pack { root, skill, files: tree, cases_file, cases, settings, warnings: diagnostics })
+    }
+}
+
+/// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.
+fn belongs(path: &str) -> bool {
+    let logs = ["evals/history", "evals/results", "evals/deploys.jsonl"];
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if logs.iter().any(|log| files::below(path, log).is_some())
+        || ["__pycache__", ".DS_Store"].contains(&name)
+    {
+        return false;
+    }
+    // A fixture may well be a repository or hold a .env.
+    files::below(path, "evals").is_some() || path.split('/').all(|name| !is_private(name))
+}
+
+/// What is never staged or installed with a skill, at any depth.
+fn is_private(name: &str) -> bool {
+    let template = [".env.example", ".env.sample", ".env.template"].contains(&name);
+    [".git", ".hg", ".svn", ".jj", "node_modules", ".venv", ".skillgate", ".env"].contains(&name)
+        || (name.starts_with(".env.") && !template)
+}
+
+pub fn folder_name(root: &Path) -> String {
+    root.file_name().map_or_else(|| "skill".to_owned(), |name| name.to_string_lossy().into_owned())
+}

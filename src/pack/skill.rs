@@ -1,0 +1,152 @@
+//! SKILL.md and the files that go with it.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::tree::Tree;
+use crate::yaml;
+
+const MAX_SKILL_FILE: u64 = 2 << 20;
+
+#[derive(Debug)]
+pub struct Skill {
+    /// Also the name of the folder that it is staged and installed in.
+    pub name: String,
+    /// The Markdown after the front matter.
+    pub body: String,
+    /// The model may not pick this skill by itself.
+    pub manual_only: bool,
+    /// Exactly what is staged and installed.
+    pub files: Tree,
+    names_own_folder: OnceLock<bool>,
+}
+
+impl Skill {
+    pub(super) fn load(root: &Path, pack: &Tree, strays: &[String]) -> Result<(Skill, Vec<Diagnostic>)> {
+        let shown = files::shown(&root.join("SKILL.md"));
+        let blob = pack.get("SKILL.md").ok_or_else(|| missing(root, pack))?;
+        if blob.size > MAX_SKILL_FILE {
+            return Err(Error::invalid(format!("{shown} is over the SKILL.md limit of 2 MiB"))
+                .hint("move the detail into files that SKILL.md links to"));
+        }
+        let bytes = blob.read()?;
+        let mut source = Source::decode(shown, &bytes);
+
+        // A link is judged by its target too, or one could carry a golden into the workspace.
+        let in_evals = |path: &str| path.split('/').any(|name| name.eq_ignore_ascii_case("evals"));
+        let mut staged = pack.filter(|path, blob| {
+            !in_evals(path) && !files::relative(&blob.path, root).is_some_and(|target| in_evals(&target))
+        });
+        if !source.has_errors() && source.text.as_bytes() != bytes {
+            let message = "this file starts with a byte order mark, which hides a skill from some agents";
+            let fix = "save it as plain UTF-8; skillgate checks and deploys it without the mark";
+            source.warn("byte-order-mark", &(0..0), message, fix);
+            staged.insert("SKILL.md".to_owned(), blob.with(source.text.clone().into_bytes()));
+        }
+        for stray in strays.iter().filter(|stray| !in_evals(stray)) {
+            let message =
+                format!("the link `{stray}` does not lead to a file of the pack, so it is left out");
+            source.warn("stray-link", &(0..0), message, "replace the link with a copy");
+        }
+        let mut skill = Skill {
+            name: super::folder_name(root),
+            body: String::new(),
+            manual_only: false,
+            files: staged,
+            names_own_folder: OnceLock::new(),
+        };
+        if !source.has_errors() {
+            skill.read_text(&mut source);
+        }
+        Ok((skill, source.finish()))
+    }
+
+    fn read_text(&mut self, source: &mut Source) {
+        let Some((front, body)) = front_matter(&source.text) else {
+            let fix = "start the file with a `---` line, `name:` and `description:`, and another `---` line";
+            return source.error("front-matter", &(0..0), "there is no front matter at the top", fix);
+        };
+        source.text[body..].trim().clone_into(&mut self.body);
+        let Some(node) = yaml::parse(source, front) else { return };
+        let text =
+            |key| node.get(key).and_then(yaml::Node::text).map(str::trim).filter(|text| !text.is_empty());
+        if text("description").is_none() {
+            let span = node.get("description").map_or(0..3, |description| description.span.clone());
+            let fix = "add `description:` with what the skill does and when to use it";
+            source.error(
+                "description",
+                &span,
+                "the skill has no description, so no agent can choose it",
+                fix,
+            );
+        }
+        if let (Some(name), Some(written)) = (text("name"), node.get("name")) {
+            if name.len() <= 64 && name.chars().all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '-') {
+                name.clone_into(&mut self.name);
+            } else {
+                let message =
+                    format!("`{name}` is not a valid name, so the folder's name `{}` is used", self.name);
+                source.warn(
+                    "name",
+                    &written.span,
+                    message,
+                    "use up to 64 lower-case letters, digits and hyphens",
+                );
+            }
+        }
+        let manual = node.get("disable-model-invocation");
+        self.manual_only = manual.and_then(|flag| yaml::read::<Option<bool>>(source, flag)?) == Some(true);
+    }
+
+    /// Where packs written for skillgate-ai expect to find themselves in a workspace.
+    pub fn own_folder(&self) -> String {
+        format!(".skillgate/skills/{}", self.name)
+    }
+
+    pub fn names_own_folder(&self) -> bool {
+        *self.names_own_folder.get_or_init(|| {
+            // Scripts build the path from parts, so its first part is all that can be looked for.
+            let texts = self.files.iter().filter(|(_, blob)| blob.size <= MAX_SKILL_FILE);
+            texts.filter_map(|(_, blob)| blob.read().ok()).any(|bytes| {
+                let text = String::from_utf8_lossy(&bytes);
+                text.contains(".skillgate/skills")
+                    || text.contains("\".skillgate\"")
+                    || text.contains("'.skillgate'")
+            })
+        })
+    }
+}
+
+/// The YAML between the two `---` lines, and where the body starts.
+fn front_matter(text: &str) -> Option<(Span, usize)> {
+    let mut lines = text.split_inclusive('\n');
+    let start = lines.next().filter(|first| first.trim_end() == "---")?.len();
+    let mut end = start;
+    for line in lines {
+        if line.trim_end() == "---" {
+            return Some((start..end, end + line.len()));
+        }
+        end += line.len();
+    }
+    None
+}
+
+fn missing(root: &Path, pack: &Tree) -> Error {
+    let folder = files::shown(root);
+    if let Ok(target) = root.join("SKILL.md").read_link() {
+        let message =
+            format!("{folder}/SKILL.md is a link to {}, which is not a file of the pack", target.display());
+        return Error::invalid(message)
+            .hint("check the folder that holds the real file, or replace the link with a copy");
+    }
+    match pack.iter().find(|(path, _)| path.eq_ignore_ascii_case("SKILL.md")) {
+        Some((path, _)) => {
+            Error::invalid(format!("{folder} has {path}, but agents look for SKILL.md")).hint("rename it")
+        }
+        None => Error::invalid(format!("{folder} has no SKILL.md"))
+            .hint("name the folder that holds SKILL.md and evals/"),
+    }
+}

@@ -1,0 +1,138 @@
+//! evals/cases.yaml as it is written. The comments on the fields go into its JSON Schema.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Match;
+use crate::settings::{Activation, Budgets, JudgeRules, Settings};
+use crate::yaml::{self, Spanned};
+
+/// The keys of [`CasesFile`]. The rest of the file's top level is [`Settings`].
+pub const OWN_KEYS: [&str; 4] = ["schema", "skill", "entry", "cases"];
+
+pub fn schema() -> schemars::Schema {
+    /// The cases of a skillgate pack, with the pack's settings.
+    #[derive(JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is used")]
+    struct Cases {
+        #[serde(flatten)]
+        file: CasesFile,
+        #[serde(flatten)]
+        settings: Settings,
+    }
+    yaml::schema::<Cases>()
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CasesFile {
+    /// The version of this format: 1.
+    pub schema: Option<Spanned<u32>>,
+    /// The name of the skill that these cases test.
+    pub skill: Option<Spanned<String>>,
+    /// The command that the script harness runs. The default is scripts/agent_entry.py.
+    pub entry: Option<String>,
+    pub cases: Vec<Spanned<Case>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Case {
+    /// Letters, digits, `-`, `_` and `.`; unique in the pack.
+    pub id: Option<Spanned<String>>,
+    /// A note for people.
+    pub description: Option<String>,
+    /// A draft is listed as skipped and does not run.
+    pub status: Option<Status>,
+    /// What the user says to the agent.
+    pub prompt: Option<Spanned<String>>,
+    pub tags: Vec<String>,
+    /// False for a prompt on which the skill must not load.
+    pub should_trigger: Option<bool>,
+    pub activation: Option<Activation>,
+    /// True means `activation: observed`.
+    pub trigger_mode: Option<bool>,
+    pub input: Input,
+    /// The command that the script harness runs for this case.
+    pub entry: Option<String>,
+    pub golden: Option<Spanned<Golden>>,
+    /// The output file may be missing, and `contains` is only a hint for the judge.
+    pub output_optional: Option<bool>,
+    /// Text that must be in the golden's output file or, without one, in the final answer.
+    pub contains: Vec<Spanned<String>>,
+    /// Text that must not be there.
+    pub not_contains: Vec<Spanned<String>>,
+    /// The fewest pages that the output PDF may have.
+    pub min_pages: Option<Spanned<u64>>,
+    /// Checks by code, one key each.
+    pub checks: Vec<Spanned<Check>>,
+    /// A good outcome in prose, for the judge.
+    pub expected: Option<String>,
+    /// Statements that the judge must find true.
+    pub assertions: Vec<Spanned<String>>,
+    pub budgets: Spanned<Budgets>,
+    /// Seconds that one trial may take.
+    pub timeout: Option<Spanned<u64>>,
+    /// The share of this case's trials that must pass. The default is the threshold.
+    pub min_pass_rate: Option<Spanned<f64>>,
+    pub judge: JudgeRules,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pinned,
+    Draft,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Input {
+    pub files: Vec<Spanned<Fixture>>,
+    /// A missing fixture leaves the case not scored, rather than making the pack invalid.
+    pub needs_upload: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Fixture/src")]
+#[schemars(rename = "Fixture", transform = yaml::or_text)]
+pub struct Fixture {
+    /// A file or folder, from the pack's folder.
+    pub src: Option<Spanned<String>>,
+    /// Where it goes in the workspace. The default is its own name.
+    pub dest: Option<Spanned<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Golden {
+    /// The file that the agent must write. Without it, the final answer is the output.
+    pub output_path: Option<Spanned<String>>,
+    /// The expected output, under evals/goldens/.
+    pub path: Option<Spanned<String>>,
+    /// Accepted from skillgate-ai's packs. The kind is told from the file itself.
+    pub kind: Option<Kind>,
+    /// Compares the output by code. Without it, the golden is an example for the judge.
+    #[serde(rename = "match")]
+    pub compare: Option<Match>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Text,
+    Json,
+    Bytes,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Contains(Vec<String>),
+    NotContains(Vec<String>),
+    MinPages(u64),
+    /// The only files and folders that the agent may change.
+    ChangesWithin(Vec<String>),
+    /// Must exit 0 in a copy of the workspace.
+    Command(String),
+}

@@ -1,0 +1,194 @@
+//! Runs a program so that it cannot outlive, block or flood its caller.
+
+mod strays;
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+pub use strays::{MARK, kill_marked};
+
+/// The most that a program may print, on both streams together.
+const MAX_OUTPUT: usize = 256 << 20;
+const STDERR_KEPT: usize = 16 << 10;
+/// How long a program gets to end its own children after it is asked to stop.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long to wait for the pipes to close, since something that got away may hold them for ever.
+const PIPE_WAIT: Duration = Duration::from_millis(500);
+
+/// How a program ended. What that means is for the caller to say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Status(ExitStatus),
+    TimedOut,
+    Cancelled,
+    /// The caller had seen enough of its output.
+    Stopped,
+    Flooded,
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        matches!(self, Exit::Status(status) if status.success())
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub exit: Exit,
+    /// The end of what it wrote to stderr.
+    pub stderr: String,
+}
+
+/// Runs `command` with `input` on its stdin, and hands each line of its stdout to `on_line`,
+/// which returns false to stop it. On return, it and everything that it started have ended.
+pub async fn supervise(
+    command: Command,
+    input: &[u8],
+    limit: Duration,
+    cancel: &CancellationToken,
+    on_line: &mut (dyn FnMut(&[u8]) -> bool + Send),
+) -> io::Result<Finished> {
+    let mut family = Family::spawn(command)?;
+    let stdin = family.leader.stdin().take();
+    let mut pipes = Pipes {
+        stdout: family.leader.stdout().take(),
+        stderr: family.leader.stderr().take(),
+        line: Vec::new(),
+        errors: Vec::new(),
+        total: 0,
+    };
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A program is free to exit without reading its input.
+            let _ = stdin.write_all(input).await;
+        }
+        std::future::pending().await
+    };
+    let read = async {
+        match pipes.read(on_line).await {
+            Some(exit) => exit,
+            None => std::future::pending().await,
+        }
+    };
+    let mut exit = tokio::select! {
+        status = family.leader.wait() => Exit::Status(status?),
+        exit = read => exit,
+        exit = feed => exit,
+        () = sleep(limit) => Exit::TimedOut,
+        () = cancel.cancelled() => Exit::Cancelled,
+    };
+    if let Exit::Status(_) = exit {
+        drop(family);
+        let mut every_line = |line: &[u8]| on_line(line) | true;
+        exit = timeout(PIPE_WAIT, pipes.read(&mut every_line)).await.ok().flatten().unwrap_or(exit);
+        if !pipes.line.is_empty() && exit != Exit::Flooded {
+            on_line(&pipes.line);
+        }
+    } else {
+        family.stop().await;
+    }
+    Ok(Finished { exit, stderr: String::from_utf8_lossy(&pipes.errors).into_owned() })
+}
+
+/// Runs a short command and gives its stdout too.
+pub async fn capture(command: Command, input: &[u8], limit: Duration) -> io::Result<(Finished, String)> {
+    let mut stdout = Vec::new();
+    let mut keep = |line: &[u8]| {
+        stdout.extend_from_slice(line);
+        true
+    };
+    let finished = supervise(command, input, limit, &CancellationToken::new(), &mut keep).await?;
+    Ok((finished, String::from_utf8_lossy(&stdout).into_owned()))
+}
+
+struct Pipes<O, E> {
+    stdout: Option<O>,
+    stderr: Option<E>,
+    /// The stdout that has not yet ended in a line break.
+    line: Vec<u8>,
+    errors: Vec<u8>,
+    total: usize,
+}
+
+impl<O: AsyncRead + Unpin, E: AsyncRead + Unpin> Pipes<O, E> {
+    /// Reads until both pipes close, or until there is a reason to stop the program. Nothing is
+    /// lost if this is dropped and called again.
+    async fn read(&mut self, on_line: &mut (dyn FnMut(&[u8]) -> bool + Send)) -> Option<Exit> {
+        while self.stdout.is_some() || self.stderr.is_some() {
+            let seen = self.line.len();
+            self.total += tokio::select! {
+                read = read_some(&mut self.stdout, &mut self.line) => read,
+                read = read_some(&mut self.stderr, &mut self.errors) => read,
+            };
+            if self.total > MAX_OUTPUT {
+                return Some(Exit::Flooded);
+            }
+            self.errors.drain(..self.errors.len().saturating_sub(STDERR_KEPT));
+            if let Some(last) = self.line[seen..].iter().rposition(|byte| *byte == b'\n') {
+                let lines = self.line.drain(..=seen + last);
+                if !lines.as_slice().split_inclusive(|byte| *byte == b'\n').all(&mut *on_line) {
+                    return Some(Exit::Stopped);
+                }
+            }
+        }
+        None
+    }
+}
+
+async fn read_some(pipe: &mut Option<impl AsyncRead + Unpin>, buffer: &mut Vec<u8>) -> usize {
+    let Some(open) = pipe else { return std::future::pending().await };
+    buffer.reserve(16 << 10);
+    let read = open.read_buf(buffer).await.unwrap_or(0);
+    if read == 0 {
+        *pipe = None;
+    }
+    read
+}
+
+/// A program and all that it starts. Dropping it kills them.
+struct Family {
+    leader: Box<dyn ChildWrapper>,
+    mark: String,
+}
+
+impl Family {
+    fn spawn(mut command: Command) -> io::Result<Family> {
+        let given = command.as_std().get_envs().find_map(|(name, value)| value.filter(|_| name == MARK));
+        let mark = given
+            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |mark| mark.to_string_lossy().into_owned());
+        command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        Ok(Family { leader: command.spawn()?, mark })
+    }
+
+    /// Asks first: agents put their tools in process groups of their own, and end them on SIGTERM.
+    async fn stop(mut self) {
+        // Once the leader is gone, nothing else says whose children these were.
+        let descendants = strays::find(&self.mark);
+        #[cfg(unix)]
+        if self.leader.signal(rustix::process::Signal::TERM.as_raw()).is_ok() {
+            let _ = timeout(GRACE, self.leader.wait()).await;
+        }
+        let _ = self.leader.start_kill();
+        strays::kill(&descendants);
+        let _ = timeout(GRACE, self.leader.wait()).await;
+    }
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        let _ = self.leader.start_kill();
+        kill_marked(&self.mark);
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds the descendants that left their process group, such as daemons.
+//!
+//! Each supervised program gets a variable with a unique value, which its descendants inherit.
+//! Only Linux shows other processes' variables; elsewhere nothing is found, and the process
+//! group or the job object is the whole of the supervision.
+
+use std::fs;
+
+pub const MARK: &str = "SKILLGATE_PROCESS";
+
+/// The processes that carry `mark`, and their descendants.
+pub fn find(mark: &str) -> Vec<i32> {
+    let variable = format!("{MARK}={mark}");
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let (mut found, others): (Vec<i32>, Vec<i32>) = all.into_iter().partition(|pid| {
+        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        variables.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
+    });
+    if !found.is_empty() {
+        let parents: Vec<(i32, i32)> =
+            others.into_iter().filter_map(|pid| Some((pid, parent(pid)?))).collect();
+        let mut next = 0;
+        while let Some(&ancestor) = found.get(next) {
+            found.extend(parents.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| pid));
+            next += 1;
+        }
+    }
+    found
+}
+
+fn parent(pid: i32) -> Option<i32> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // The fields after the name, which may itself hold brackets, are the state and the parent.
+    stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+}
+
+#[cfg(unix)]
+pub fn kill(pids: &[i32]) {
+    use rustix::process::{Pid, Signal, kill_process};
+    for pid in pids.iter().copied().filter_map(Pid::from_raw) {
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+#[cfg(not(unix))]
+pub fn kill(_: &[i32]) {}
+
+/// Kills what carries `mark`, and looks again in case it forked meanwhile.
+pub fn kill_marked(mark: &str) {
+    for _ in 0..20 {
+        let found = find(mark);
+        if found.is_empty() {
+            return;
+        }
+        kill(&found);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+}

@@ -1,0 +1,90 @@
+//! One check of several packs.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Gate, Outcome, Run};
+use crate::error::Error;
+
+/// One check of the packs below a folder, or of one shard of a pack.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Library {
+    pub schema: u32,
+    pub gate: Gate,
+    /// The gate is green.
+    pub passed: bool,
+    /// Why the library as a whole is not scored.
+    pub error: Option<Error>,
+    /// The folder, from the project's root.
+    pub path: String,
+    /// How packs and cases were selected, in words. Null if all were.
+    pub selection: Option<String>,
+    /// The selection held no case. Nothing was checked, and the exit code is 0.
+    pub nothing_selected: bool,
+    pub shard: Option<Shard>,
+    /// Names the packs and cases that were split into shards, so that only matching shards merge.
+    pub split_digest: Option<String>,
+    /// Packs that have no evals. They neither pass nor fail.
+    pub without_evals: Vec<String>,
+    /// Packs that the selection left out.
+    pub not_selected: Vec<String>,
+    pub runs: Vec<Run>,
+}
+
+impl Library {
+    /// A check that could not start.
+    pub fn refused(error: Error) -> Library {
+        Library { schema: super::SCHEMA, error: Some(error), ..Library::default() }
+    }
+
+    /// The run, if this is a check of one pack and the run says all that there is to say.
+    pub fn pack(&self) -> Option<&Run> {
+        let [run] = &self.runs[..] else { return None };
+        (run.pack == self.path && run.scope.shard == self.shard && self.error.is_none()).then_some(run)
+    }
+
+    /// A shard may hold only cases that end up skipped, while its pack as a whole is checked.
+    pub fn is_idle(&self, run: &Run) -> bool {
+        self.shard.is_some()
+            && run.trials().next().is_some()
+            && run.count(Outcome::Skipped) == run.tasks.len()
+    }
+}
+
+/// Part `index` of `count`, counted from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    /// Whether the case at this position among all the runnable cases is this shard's.
+    pub fn owns(self, position: usize) -> bool {
+        position % self.count + 1 == self.index
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, &'static str> {
+        let parts =
+            text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        match parts {
+            Some((index, count)) if (1..=count).contains(&index) && count <= 10_000 => {
+                Ok(Shard { index, count })
+            }
+            _ => Err("write K/N with K from 1 to N, such as 1/4"),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}

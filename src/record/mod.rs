@@ -1,0 +1,55 @@
+//! What a check leaves behind, as plain versioned data. Field comments go into the JSON Schemas.
+//!
+//! Stored runs must open in every later release: add fields with a default, and never rename one.
+
+mod evidence;
+mod library;
+mod run;
+mod trial;
+
+use std::time::Duration;
+
+pub use evidence::{Change, ChangedFile, Content, Ending, Evidence, Tool, ToolCall, Trigger, Usage};
+pub use library::{Library, Shard};
+pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task};
+pub use trial::{Answer, Finding, Grader, Judgement, Outcome, Trial, Vote};
+
+/// The version of the JSON documents.
+pub const SCHEMA: u32 = 1;
+
+/// What a run has got to, for progress displays.
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// So many trials are to be run or reused.
+    Planned {
+        trials: usize,
+    },
+    TrialStarted {
+        name: &'a str,
+    },
+    TrialRetrying {
+        name: &'a str,
+        cause: &'a str,
+    },
+    TrialFinished {
+        name: &'a str,
+        trial: &'a Trial,
+    },
+}
+
+/// A moment, in RFC 3339.
+pub type Time = jiff::Timestamp;
+
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+pub fn millis_between(earlier: Time, later: Time) -> u64 {
+    u64::try_from(later.duration_since(earlier).as_millis()).unwrap_or(0)
+}
+
+/// The moment so many days ago, or the earliest there is.
+pub fn days_ago(days: f64) -> Time {
+    let span = Duration::try_from_secs_f64(days * 86_400.0).ok();
+    span.and_then(|span| Time::now().checked_sub(span).ok()).unwrap_or(Time::MIN)
+}

@@ -1,0 +1,236 @@
+//! One check of one pack.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Judgement, Outcome, SCHEMA, Shard, Time, Trial, Usage};
+use crate::diagnostic::Diagnostic;
+use crate::error::Error;
+use crate::settings::Harness;
+use crate::stats::{Latency, Rate};
+use crate::tree::Manifest;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Gate {
+    Green,
+    Red,
+    #[default]
+    #[serde(rename = "not scored")]
+    NotScored,
+}
+
+impl Gate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Gate::Green => "green",
+            Gate::Red => "red",
+            Gate::NotScored => "not scored",
+        }
+    }
+}
+
+/// One check of one pack.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[expect(clippy::struct_field_names, reason = "`run_id` is its name in the JSON")]
+pub struct Run {
+    pub schema: u32,
+    pub run_id: String,
+    pub skill: String,
+    pub gate: Gate,
+    /// The gate is green.
+    pub passed: bool,
+    pub passed_count: usize,
+    /// Skipped cases included.
+    pub task_count: usize,
+    pub failed_task_ids: Vec<String>,
+    /// Why the run, or a part of it, is not scored.
+    pub error: Option<Error>,
+    /// Why the gate is red, beyond its failed cases.
+    pub reasons: Vec<String>,
+    /// The pack's folder, from the project's root.
+    pub pack: String,
+    /// From the pack's folder.
+    pub cases_file: Option<String>,
+    #[schemars(with = "String")]
+    pub started_at: Time,
+    pub duration_ms: u64,
+    /// The version of skillgate.
+    pub version: String,
+    /// Null if the run never got as far as an agent.
+    pub setup: Option<Setup>,
+    pub rules: Rules,
+    pub scope: Scope,
+    pub summary: Summary,
+    /// Warnings about the pack and the settings.
+    pub warnings: Vec<Diagnostic>,
+    /// Things to know about how it ran.
+    pub notes: Vec<String>,
+    /// The digest of each file of the pack.
+    pub files: Manifest,
+    /// Of those files, and of what skillgate.yaml asks of the pack.
+    pub digest: Option<String>,
+    pub tasks: Vec<Task>,
+}
+
+impl Run {
+    pub fn new(skill: &str, pack: &str) -> Run {
+        let mut run_id = uuid::Uuid::new_v4().simple().to_string();
+        run_id.truncate(12);
+        Run {
+            schema: SCHEMA,
+            run_id,
+            skill: skill.to_owned(),
+            pack: pack.to_owned(),
+            started_at: Time::now(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            ..Run::default()
+        }
+    }
+
+    /// A run that could not start.
+    pub fn refused(skill: &str, pack: &str, error: Error) -> Run {
+        Run { error: Some(error), ..Run::new(skill, pack) }
+    }
+
+    /// Why this run has no say in whether its pack may be deployed. `None` if it has.
+    pub fn shortfall(&self) -> Option<String> {
+        let Some(setup) = &self.setup else { return Some("could not start".to_owned()) };
+        let scope = &self.scope;
+        let reason = match self.gate {
+            _ if setup.harness == Harness::Script => "ran the scripts only, with no model",
+            _ if setup.judge.is_none() => "had no judge",
+            _ if !scope.cases.is_empty() || !scope.tags.is_empty() => "covered only some of the cases",
+            _ if scope.shard.is_some() => "was one shard",
+            _ if scope.rescored_from.is_some() => "only graded older evidence again",
+            Gate::NotScored => "was not scored",
+            // A red under easier rules is still a red.
+            Gate::Green if !scope.lowered.is_empty() => {
+                return Some(format!("was made easier by {}", scope.lowered.join(" and ")));
+            }
+            Gate::Green | Gate::Red => return None,
+        };
+        Some(reason.to_owned())
+    }
+
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> + Clone {
+        self.tasks.iter().flat_map(|task| &task.trials)
+    }
+
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.tasks.iter().filter(|task| task.outcome == outcome).count()
+    }
+}
+
+/// What ran the cases and what judged them.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Setup {
+    pub harness: Harness,
+    pub agent_version: Option<String>,
+    /// As it was asked for. Null means the agent's default.
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub sandbox: bool,
+    pub seed: u64,
+    /// Null if there was none.
+    pub judge: Option<String>,
+    pub second_judge: Option<String>,
+}
+
+/// What green needs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rules {
+    pub runs: u32,
+    pub threshold: f64,
+    pub max_flaky_rate: Option<f64>,
+}
+
+impl Default for Rules {
+    fn default() -> Rules {
+        Rules { runs: 1, threshold: 1.0, max_flaky_rate: None }
+    }
+}
+
+/// How the run falls short of a whole check by the pack's own rules.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scope {
+    /// Only these cases were asked for.
+    pub cases: Vec<String>,
+    /// Only the cases with one of these tags were.
+    pub tags: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Names what was split into shards, so that only matching shards merge.
+    pub split_digest: Option<String>,
+    /// The flags that asked less of the pack than its own settings do.
+    pub lowered: Vec<String>,
+    /// It grades the evidence of this earlier run again.
+    pub rescored_from: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    /// The mean of the cases' pass rates. The interval counts each case once, however often it ran.
+    pub pass_rate: Option<Rate>,
+    /// For k from 1: the mean over cases of the chance that one or more of k trials pass.
+    pub pass_at_k: Vec<f64>,
+    /// Likewise, that all k pass.
+    pub pass_all_k: Vec<f64>,
+    pub flaky_task_ids: Vec<String>,
+    /// The share of scored cases that are flaky.
+    pub flaky_rate: Option<f64>,
+    pub reused_trials: usize,
+    pub agent: Spending,
+    pub judge: Spending,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Spending {
+    /// Of all the trials, reused ones too.
+    pub usage: Usage,
+    /// What this run itself paid.
+    pub spent_usd: Option<f64>,
+    pub latency_ms: Option<Latency>,
+}
+
+/// One case in a run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    pub id: String,
+    pub prompt: String,
+    pub outcome: Outcome,
+    pub passed: bool,
+    /// One line for each check that failed.
+    pub failures: Vec<String>,
+    /// Why it is skipped or not scored.
+    pub cause: Option<String>,
+    /// Where it starts in the cases file.
+    pub line: usize,
+    pub tags: Vec<String>,
+    pub should_trigger: bool,
+    pub draft: bool,
+    pub min_pass_rate: f64,
+    /// Over its scored trials.
+    pub pass_rate: Option<Rate>,
+    /// It has both passes and failures.
+    pub flaky: bool,
+    /// Repeats were dropped, so its rate is not a fair estimate.
+    pub stopped_early: bool,
+    /// Its outcome in the run that this one grades again.
+    pub earlier_outcome: Option<Outcome>,
+    /// From the trial that best explains the outcome.
+    pub judge: Judgement,
+    pub trials: Vec<Trial>,
+}
+
+impl Task {
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.trials.iter().filter(|trial| trial.outcome == outcome).count()
+    }
+
+    /// The trial that best explains the outcome: the first to fail, or to go unscored, or just the first.
+    pub fn telling_trial(&self) -> Option<&Trial> {
+        let with = |outcome| self.trials.iter().find(|trial| trial.outcome == outcome && !trial.dropped);
+        let unscored = with(Outcome::NotScored).filter(|_| self.outcome == Outcome::NotScored);
+        unscored.or(with(Outcome::Failed)).or(with(self.outcome)).or(self.trials.first())
+    }
+}

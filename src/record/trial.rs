@@ -1,0 +1,154 @@
+//! One attempt at one case, graded.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Usage};
+use crate::error::Error;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    #[default]
+    #[serde(rename = "not scored")]
+    NotScored,
+    Skipped,
+}
+
+impl Outcome {
+    pub fn of(passed: bool) -> Outcome {
+        if passed { Outcome::Passed } else { Outcome::Failed }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Passed => "passed",
+            Outcome::Failed => "failed",
+            Outcome::NotScored => "not scored",
+            Outcome::Skipped => "skipped",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Trial {
+    /// Counted from 1.
+    pub number: u32,
+    pub outcome: Outcome,
+    /// Why it is not scored.
+    pub error: Option<Error>,
+    /// It was not run, because it could not have changed the verdict.
+    pub dropped: bool,
+    /// Its evidence comes from an earlier run.
+    pub reused: bool,
+    pub findings: Vec<Finding>,
+    pub judge: Option<Judgement>,
+    /// Null if it never ran.
+    pub evidence: Option<Evidence>,
+    /// Under `--keep-workspaces`.
+    pub workspace: Option<String>,
+}
+
+impl Trial {
+    pub fn unscored(number: u32, error: Error) -> Trial {
+        Trial { number, error: Some(error), ..Trial::default() }
+    }
+
+    /// The findings that decided against it.
+    pub fn failures(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocking && finding.outcome == Outcome::Failed)
+    }
+
+    /// The findings that failed but only warn.
+    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.blocking && finding.outcome == Outcome::Failed)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Grader {
+    Code,
+    Judge,
+}
+
+/// The result of one check or one question.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// The kind of check, or the question's id.
+    pub check: String,
+    pub by: Grader,
+    pub outcome: Outcome,
+    /// False if it only warns.
+    pub blocking: bool,
+    pub message: String,
+    /// Evidence from this trial: a diff, an excerpt, a tool call.
+    pub detail: Option<String>,
+}
+
+impl Finding {
+    pub fn by_code(check: &str, outcome: Outcome, message: impl Into<String>) -> Finding {
+        Finding {
+            check: check.to_owned(),
+            by: Grader::Code,
+            outcome,
+            blocking: true,
+            message: message.into(),
+            detail: None,
+        }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Finding {
+        Finding { detail: Some(detail.into()).filter(|detail| !detail.trim().is_empty()), ..self }
+    }
+}
+
+/// What the judge said of one trial.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    /// By question id.
+    pub answers: BTreeMap<String, Answer>,
+    /// Every vote on the questions that were asked more than once.
+    pub votes: Vec<Vote>,
+    /// As the provider reported it.
+    pub model: Option<String>,
+    pub usage: Usage,
+    pub duration_ms: u64,
+    /// It comes from an earlier run.
+    pub reused: bool,
+}
+
+/// The call on one question, after any voting.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Answer {
+    pub label: String,
+    pub outcome: Outcome,
+    pub choice: String,
+    /// By option, from the vote that `choice` comes from.
+    pub probabilities: BTreeMap<String, f64>,
+    /// The probability on the passing options, as a mean over the votes.
+    pub p: Option<f64>,
+    /// |2p - 1|, or the provider's own figure if it sent no probabilities.
+    pub confidence: Option<f64>,
+    /// It had to be asked again.
+    pub close_call: bool,
+    /// Voting left it unsure, so `on_unsure` decided.
+    pub unsure: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Vote {
+    pub question: String,
+    /// Counted from 1.
+    pub round: usize,
+    pub judge: String,
+    pub passed: bool,
+    pub choice: String,
+    pub probabilities: BTreeMap<String, f64>,
+    pub p: Option<f64>,
+    pub confidence: Option<f64>,
+}

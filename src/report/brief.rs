@@ -1,0 +1,44 @@
+//! The report for coding agents and logs, where every line costs something.
+
+use super::screen::{PLAIN, Screen};
+use super::words;
+use crate::record::Library;
+use crate::text;
+
+const PREVIEWS: usize = 3;
+const PREVIEW_LINES: usize = 8;
+
+pub fn render(library: &Library) -> String {
+    let mut screen = Screen::default();
+    screen.line(PLAIN, format!("{} {}", words::headline(library).to_uppercase(), words::verdict(library)));
+    if library.passed || library.nothing_selected {
+        return screen.finish();
+    }
+    let problems = words::problems(library);
+    let mut previews = 0;
+    for problem in &problems {
+        screen.line(
+            PLAIN,
+            format!(
+                "{} {}: {}",
+                problem.outcome.name(),
+                problem.name(),
+                text::one_line(&problem.message, 400)
+            ),
+        );
+        if let Some(detail) = problem.detail.filter(|_| previews < PREVIEWS) {
+            previews += 1;
+            let start: Vec<_> =
+                detail.lines().take(PREVIEW_LINES).map(|line| text::shorten(line, 160)).collect();
+            screen.quote(2, &start.join("\n"));
+        }
+    }
+    let mut runs: Vec<&str> =
+        problems.iter().filter_map(|problem| problem.run).map(|run| &*run.run_id).collect();
+    runs.sort_unstable();
+    runs.dedup();
+    if !runs.is_empty() {
+        screen.line(PLAIN, format!("the rest: skillgate report {}", runs.join(" ")));
+    }
+    screen.finish()
+}

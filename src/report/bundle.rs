@@ -1,0 +1,104 @@
+//! The folder that `--output` fills.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Format;
+use super::replay::Replay;
+use crate::error::{Error, Result};
+use crate::files::{self, Access};
+use crate::record::{Library, Run, SCHEMA, Task};
+
+const FORMATS: [(&str, Format); 2] = [("junit.xml", Format::Junit), ("summary.json", Format::Json)];
+
+/// Makes the folder and takes out an earlier check's reports, which could pass for those of a check that is killed.
+pub fn prepare(folder: &Path) -> Result<()> {
+    let replays = folder.join("replays");
+    fs::create_dir_all(&replays).map_err(Error::writing(folder))?;
+    let is_replay = |name: &str| {
+        name.strip_suffix(".json")
+            .and_then(|stem| stem.rsplit_once("-run-"))
+            .is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+    };
+    let entries = fs::read_dir(&replays).map_err(Error::writing(&replays))?.flatten();
+    let old_replays =
+        entries.filter(|entry| is_replay(&entry.file_name().to_string_lossy())).map(|entry| entry.path());
+    let names = FORMATS.iter().map(|(name, _)| *name).chain(["events.jsonl", "metrics.json"]);
+    for path in names.map(|name| folder.join(name)).filter(|path| path.exists()).chain(old_replays) {
+        fs::remove_file(&path).map_err(Error::writing(&path))?;
+    }
+    Ok(())
+}
+
+/// summary.json comes last, so where it is, the rest is too.
+pub fn write(library: &Library, folder: &Path) -> Result<()> {
+    let save =
+        |name: &str, text: String| files::write_atomic(&folder.join(name), text.as_bytes(), Access::Shared);
+    let mut taken = HashSet::new();
+    for run in &library.runs {
+        for task in &run.tasks {
+            let name =
+                if library.pack().is_some() { task.id.clone() } else { format!("{}.{}", run.skill, task.id) };
+            let stem = file_stem(&name, &mut taken);
+            for trial in task.trials.iter().filter(|trial| !trial.dropped) {
+                save(
+                    &format!("replays/{stem}-run-{:02}.json", trial.number),
+                    super::json(&Replay::of(run, task, trial))?,
+                )?;
+            }
+        }
+    }
+    save(
+        "events.jsonl",
+        library.runs.iter().flat_map(events).map(|event| event.to_string() + "\n").collect(),
+    )?;
+    let of_library = || json!({"schema": SCHEMA, "gate": library.gate, "runs": library.runs.iter().map(metrics).collect::<Value>()});
+    save("metrics.json", super::json(&library.pack().map_or_else(of_library, metrics))?)?;
+    FORMATS.into_iter().try_for_each(|(name, format)| save(name, super::render(library, format)?))
+}
+
+/// A name that every file system takes, and that is still its own where letter case is ignored.
+fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
+    let safe: String =
+        name.chars().take(120).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    let mut stem = safe.clone();
+    while !taken.insert(stem.to_lowercase()) {
+        stem = format!("{safe}-{}", &files::digest(format!("{name}{stem}").as_bytes())[..8]);
+    }
+    stem
+}
+
+fn events(run: &Run) -> Vec<Value> {
+    let id = &run.run_id;
+    let mut events = vec![
+        json!({"event": "run_started", "run_id": id, "schema": SCHEMA, "skill": run.skill, "at": run.started_at, "setup": run.setup}),
+    ];
+    for task in &run.tasks {
+        for trial in &task.trials {
+            let evidence = trial.evidence.as_ref();
+            events.push(json!({
+                "event": "trial_finished", "run_id": id, "case": task.id, "trial": trial.number, "outcome": trial.outcome,
+                "reused": trial.reused, "dropped": trial.dropped, "error": trial.error,
+                "started_at": evidence.map(|evidence| evidence.started_at),
+                "duration_ms": evidence.map(|evidence| evidence.duration_ms),
+                "usage": evidence.map(|evidence| evidence.usage),
+                "failures": trial.failures().map(|finding| &*finding.message).collect::<Value>(),
+            }));
+        }
+        events.push(json!({"event": "case_finished", "run_id": id, "case": task.id, "outcome": task.outcome, "cause": task.cause}));
+    }
+    events.push(json!({"event": "run_finished", "run_id": id, "gate": run.gate, "duration_ms": run.duration_ms, "error": run.error}));
+    events
+}
+
+fn metrics(run: &Run) -> Value {
+    let case = |task: &Task| json!({"id": task.id, "outcome": task.outcome, "pass_rate": task.pass_rate, "flaky": task.flaky});
+    json!({
+        "schema": SCHEMA, "run_id": run.run_id, "skill": run.skill, "gate": run.gate, "passed_count": run.passed_count,
+        "task_count": run.task_count, "duration_ms": run.duration_ms, "summary": run.summary,
+        "cases": run.tasks.iter().map(case).collect::<Value>(),
+    })
+}

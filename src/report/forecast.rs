@@ -1,0 +1,60 @@
+//! What `--dry-run` prints.
+
+use super::screen::{BOLD, DIM, GREEN, PLAIN, Screen, YELLOW};
+use super::words;
+use crate::runner::{Forecast, RELIABILITY};
+use crate::text::{self, count, percent};
+
+pub fn render(forecast: &Forecast) -> String {
+    let mut screen = Screen::default();
+    if forecast.selection.len() > 1
+        || forecast.selection.iter().any(|candidate| !candidate.selected || candidate.by_change)
+    {
+        let rows = forecast.selection.iter().map(|candidate| {
+            let chosen = if candidate.selected { (GREEN, "in".to_owned()) } else { (DIM, "out".to_owned()) };
+            vec![chosen, (PLAIN, candidate.pack.clone()), (DIM, candidate.reason.clone())]
+        });
+        screen.table(2, &rows.collect::<Vec<_>>());
+    }
+    for pack in &forecast.packs {
+        let setup = pack.setup.as_ref().map(|setup| format!("  {}", words::setup(setup))).unwrap_or_default();
+        let rows = pack.cases.iter().map(|case| {
+            let plan = match &case.skipped {
+                Some(cause) => (DIM, format!("skipped: {cause}")),
+                None => (PLAIN, format!("{} to run, {} to reuse", case.run, case.reuse)),
+            };
+            vec![(PLAIN, case.id.clone()), plan]
+        });
+        screen.gap().put(BOLD, &pack.pack).line(DIM, setup).table(2, &rows.collect::<Vec<_>>());
+        for note in pack.notes.iter().cloned().chain(pack.error.iter().map(ToString::to_string)) {
+            screen.put(YELLOW, "note: ").line(PLAIN, note);
+        }
+    }
+    let (cost, time) = (forecast.cost_usd.map(text::dollars), forecast.duration_ms.map(text::duration));
+    let estimate = match (cost, time) {
+        _ if forecast.trials_to_run == 0 => "No agent would run.".to_owned(),
+        (Some(cost), Some(time)) => format!("Past trials suggest {cost} for the agent, and {time}."),
+        (None, Some(time)) => format!("Past trials suggest {time}; they reported no cost."),
+        (_, None) => "There are no past trials to estimate the cost and time from.".to_owned(),
+    };
+    screen.gap().put(BOLD, "DRY RUN  ");
+    screen.line(
+        PLAIN,
+        format!(
+            "{} to run, {} to reuse. {estimate}",
+            count(forecast.trials_to_run, "trial"),
+            forecast.trials_to_reuse
+        ),
+    );
+    if let Some(chance) = forecast.chance_of_red {
+        screen.line(
+            PLAIN,
+            format!(
+                "This gate would turn a {}-reliable skill red {} of the time.",
+                percent(RELIABILITY),
+                percent(chance)
+            ),
+        );
+    }
+    screen.finish()
+}

@@ -1,0 +1,37 @@
+//! Workflow commands that annotate the lines at fault in a pull request.
+
+use super::words;
+use crate::diagnostic::Severity;
+use crate::record::Library;
+use crate::{files, text};
+
+pub fn render(library: &Library) -> String {
+    let mut commands = Vec::new();
+    for problem in words::problems(library).iter().filter(|_| !library.passed) {
+        let title = format!("skillgate: {} {}", problem.name(), problem.outcome.name());
+        let place = problem.run.zip(problem.task).and_then(|(run, task)| {
+            let pack = if run.pack == "." { "" } else { &run.pack };
+            Some((files::join(pack, run.cases_file.as_ref()?), task.line))
+        });
+        let message =
+            problem.detail.map_or(problem.message.clone(), |detail| format!("{}\n{detail}", problem.message));
+        commands.push(command("error", place, &title, &message));
+    }
+    let errors = library.runs.iter().filter_map(|run| run.error.as_ref()).chain(&library.error);
+    for fault in
+        errors.flat_map(|error| &error.diagnostics).chain(library.runs.iter().flat_map(|run| &run.warnings))
+    {
+        let level = if fault.severity == Severity::Error { "error" } else { "warning" };
+        let message = format!("{}; {}", fault.message, fault.fix);
+        commands.push(command(level, Some((fault.file.clone(), fault.line)), "skillgate", &message));
+    }
+    commands.concat()
+}
+
+fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {
+    let data = |text: &str| text::printable(text).replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let place =
+        place.map(|(file, line)| format!("file={},line={line},", property(&file))).unwrap_or_default();
+    format!("::{level} {place}title={}::{}\n", property(title), data(&text::shorten(message, 3000)))
+}

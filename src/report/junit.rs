@@ -1,0 +1,77 @@
+//! JUnit XML: a suite for each pack and a test for each case.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::words::{self, Problem};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Library, Outcome, Run, Task};
+use crate::text::{self, printable};
+
+pub fn render(library: &Library) -> Result<String> {
+    let mut report = Report::new("skillgate");
+    // A gate can be red or not scored with no one case to blame, and a reader of this file must see that too.
+    let mut general = words::problems(library);
+    general.retain(|problem| problem.task.is_none());
+    let gate_test = |run: Option<&Run>| {
+        let own =
+            general.iter().filter(|problem| problem.run.map(|run| &run.run_id) == run.map(|run| &run.run_id));
+        own.map(|problem| TestCase::new("(gate)", status(problem))).collect::<Vec<_>>()
+    };
+    for run in &library.runs {
+        let mut suite = TestSuite::new(printable(&run.pack));
+        suite.set_time(Duration::from_millis(run.duration_ms));
+        suite.add_properties([
+            ("run_id", &*run.run_id),
+            ("gate", run.gate.name()),
+            ("verdict", &printable(&words::run_verdict(run))),
+        ]);
+        for mut test in run.tasks.iter().map(|task| case(run, task)).chain(gate_test(Some(run))) {
+            test.set_classname(printable(&run.skill));
+            suite.add_test_case(test);
+        }
+        report.add_test_suite(suite);
+    }
+    let unchecked = library
+        .without_evals
+        .iter()
+        .map(|pack| TestCase::new(printable(pack), skipped("the pack has no evals")));
+    let mut rest = TestSuite::new("(library)");
+    rest.add_test_cases(unchecked.chain(gate_test(None)));
+    report.add_test_suites((rest.tests > 0).then_some(rest));
+    report
+        .to_string()
+        .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot write JUnit XML: {cause}")))
+}
+
+fn case(run: &Run, task: &Task) -> TestCase {
+    let status = match words::problem(run, task) {
+        Some(problem) => status(&problem),
+        None if task.passed => TestCaseStatus::success(),
+        None => skipped(task.cause.as_deref().unwrap_or_default()),
+    };
+    let mut test = TestCase::new(printable(&task.id), status);
+    let millis = task.trials.iter().filter_map(|trial| Some(trial.evidence.as_ref()?.duration_ms));
+    test.set_time(Duration::from_millis(millis.fold(0, u64::saturating_add)));
+    let remarks = words::remarks(task);
+    if !remarks.is_empty() {
+        test.set_system_out(remarks.join("; "));
+    }
+    test
+}
+
+fn status(problem: &Problem) -> TestCaseStatus {
+    let kind =
+        if problem.outcome == Outcome::Failed { NonSuccessKind::Failure } else { NonSuccessKind::Error };
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_type(problem.outcome.name()).set_message(printable(&text::one_line(&problem.message, 1000)));
+    status.set_description(text::inert(&printable(problem.detail.unwrap_or(&problem.message))).into_owned());
+    status
+}
+
+fn skipped(cause: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(printable(cause));
+    status
+}

@@ -1,0 +1,93 @@
+//! Turns stored results into text. Nothing here runs anything or prints.
+
+mod brief;
+pub mod bundle;
+pub mod faults;
+pub mod forecast;
+mod github;
+mod junit;
+mod markdown;
+pub mod replay;
+pub mod screen;
+pub mod terminal;
+pub mod words;
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::record::{Library, Run, SCHEMA};
+use crate::{gate, text};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Terminal,
+    /// A few lines, for coding agents and logs
+    Brief,
+    Json,
+    Junit,
+    Markdown,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+pub fn render(library: &Library, format: Format) -> Result<String> {
+    Ok(match format {
+        Format::Terminal => faults::of_library(library) + &terminal::render(library),
+        Format::Brief => brief::render(library),
+        Format::Json => library.pack().map_or_else(|| json(library), json)?,
+        Format::Junit => junit::render(library)?,
+        Format::Markdown => markdown::render(library),
+        Format::Github => github::render(library),
+    })
+}
+
+pub fn json(document: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(document)? + "\n")
+}
+
+/// One pack's run, in the form that every report takes.
+pub fn alone(run: Run) -> Library {
+    let mut library = Library {
+        schema: SCHEMA,
+        path: run.pack.clone(),
+        shard: run.scope.shard,
+        split_digest: run.scope.split_digest.clone(),
+        nothing_selected: run.scope.shard.is_some(),
+        runs: vec![run],
+        ..Library::default()
+    };
+    gate::conclude_library(&mut library);
+    library
+}
+
+/// Reads a summary.json, of a pack or of a library.
+pub fn read(path: &Path) -> Result<Library> {
+    let document = read_json(path)?;
+    let read = match document.get("runs") {
+        Some(_) => serde_json::from_value(document),
+        None => serde_json::from_value(document).map(alone),
+    };
+    read.map_err(|cause| {
+        Error::invalid(format!("{} is not a skillgate result: {cause}", path.display()))
+            .hint("give the summary.json from `check --output`, or what `check --json` printed")
+    })
+}
+
+fn read_json(path: &Path) -> Result<Value> {
+    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let unusable = |cause: String| {
+        Error::invalid(format!("{} {cause}", path.display())).hint("give a file just as skillgate wrote it")
+    };
+    let text = text::decode(&bytes).ok_or_else(|| unusable("is not text".to_owned()))?;
+    let document: Value =
+        serde_json::from_str(&text).map_err(|cause| unusable(format!("is not JSON: {cause}")))?;
+    if document["schema"].as_u64().is_some_and(|schema| schema > SCHEMA.into()) {
+        let message = format!("{} was written by a newer skillgate", path.display());
+        return Err(Error::invalid(message).hint("upgrade skillgate"));
+    }
+    Ok(document)
+}

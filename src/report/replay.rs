@@ -1,0 +1,158 @@
+//! One stored trial, step by step.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::screen::{self, BOLD, DIM, PLAIN, RED, Screen};
+use crate::error::{Error, Result};
+use crate::record::{Change, Content, Ending, Evidence, Outcome, Run, SCHEMA, Task, Trial};
+use crate::text;
+
+/// The lines shown of a tool's output and of a file.
+const MAX_LINES: usize = 20;
+
+/// One trial, with what is needed to read it alone.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replay {
+    pub schema: u32,
+    pub run_id: String,
+    pub skill: String,
+    pub case: String,
+    pub prompt: String,
+    pub trial: Trial,
+}
+
+impl Replay {
+    pub fn of(run: &Run, task: &Task, trial: &Trial) -> Replay {
+        let (run_id, skill) = (run.run_id.clone(), run.skill.clone());
+        Replay {
+            schema: SCHEMA,
+            run_id,
+            skill,
+            case: task.id.clone(),
+            prompt: task.prompt.clone(),
+            trial: trial.clone(),
+        }
+    }
+
+    pub fn all(run: &Run) -> impl Iterator<Item = Replay> {
+        run.tasks.iter().flat_map(|task| {
+            task.trials.iter().filter(|trial| !trial.dropped).map(|trial| Replay::of(run, task, trial))
+        })
+    }
+
+    /// The trial in a replay file, or all those in a summary.json.
+    pub fn read(path: &Path) -> Result<Vec<Replay>> {
+        let document = super::read_json(path)?;
+        if document.get("trial").is_none() {
+            return Ok(super::read(path)?.runs.iter().flat_map(Replay::all).collect());
+        }
+        serde_json::from_value(document).map(|replay| vec![replay]).map_err(|cause| {
+            Error::invalid(format!("{} is not a replay: {cause}", path.display()))
+                .hint("give a file from the replays/ of `check --output`")
+        })
+    }
+
+    /// `tail` keeps only the last so many tool calls.
+    pub fn render(&self, tail: Option<usize>) -> String {
+        let (mut screen, trial) = (Screen::default(), &self.trial);
+        let (style, sign) = screen::mark(trial.outcome);
+        screen.put(style, format!("{sign} ")).put(BOLD, format!("{}/{}", self.skill, self.case));
+        screen.put(PLAIN, format!(", trial {}: ", trial.number)).put(style, trial.outcome.name());
+        screen.line(DIM, format!("  run {}{}", self.run_id, if trial.reused { ", reused" } else { "" }));
+        screen.gap().line(BOLD, "Prompt").quote(2, &self.prompt);
+        if let Some(evidence) = &trial.evidence {
+            calls(&mut screen, evidence, tail);
+            results(&mut screen, evidence);
+        }
+        findings(&mut screen, trial);
+        screen.gap().finish()
+    }
+}
+
+fn start_of(text: &str) -> String {
+    let mut lines: Vec<_> = text.lines().take(MAX_LINES).map(|line| text::shorten(line, 400)).collect();
+    if let more @ 1.. = text.lines().count() - lines.len() {
+        lines.push(format!("[… {} cut; --json has them …]", text::count(more, "line")).into());
+    }
+    lines.join("\n")
+}
+
+fn calls(screen: &mut Screen, evidence: &Evidence, tail: Option<usize>) {
+    let all = evidence.tool_calls.len();
+    let skipped = tail.map_or(0, |tail| all.saturating_sub(tail));
+    if all > 0 {
+        screen.gap().put(BOLD, "Tool calls").line(
+            DIM,
+            if skipped > 0 { format!("  the last {} of {all}", all - skipped) } else { String::new() },
+        );
+    }
+    for (number, call) in (1..).zip(&evidence.tool_calls).skip(skipped) {
+        if let Some(said) = &call.said {
+            screen.line(DIM, format!("  said: {}", text::one_line(said, 400)));
+        }
+        screen
+            .put(DIM, format!("  {number}. "))
+            .line(if call.ok == Some(false) { RED } else { PLAIN }, call.summary());
+        screen.quote(5, &start_of(&call.output));
+    }
+}
+
+fn results(screen: &mut Screen, evidence: &Evidence) {
+    screen
+        .gap()
+        .put(BOLD, "Answer")
+        .line(DIM, if evidence.answer.trim().is_empty() { "  none" } else { "" })
+        .quote(2, &evidence.answer);
+    if let Ending::ScriptFailed { status, stderr } = &evidence.ending {
+        screen.gap().line(BOLD, format!("The script failed {status}")).quote(2, stderr);
+    }
+    if evidence.work().next().is_some() {
+        screen.gap().line(BOLD, "Files");
+    }
+    for file in evidence.work() {
+        screen.put(PLAIN, format!("  {} {}", file.change.name(), file.path));
+        match &file.content {
+            _ if file.change == Change::Deleted => screen.end(),
+            Content::Invalid { cause } | Content::Unread { cause } => screen.line(DIM, format!("  {cause}")),
+            content => screen
+                .line(DIM, format!("  {} bytes", file.size))
+                .quote(2, &start_of(content.text().unwrap_or_default())),
+        };
+    }
+}
+
+fn findings(screen: &mut Screen, trial: &Trial) {
+    screen.gap().line(BOLD, "Findings");
+    for finding in &trial.findings {
+        let (style, sign) = screen::mark(finding.outcome);
+        screen
+            .put(style, format!("  {sign} "))
+            .put(PLAIN, &finding.message)
+            .line(DIM, if finding.blocking { "" } else { "  does not block" });
+        if let Some(detail) = finding.detail.as_ref().filter(|_| finding.outcome != Outcome::Passed) {
+            screen.quote(4, detail);
+        }
+    }
+    if let Some(error) = &trial.error {
+        let (style, sign) = screen::mark(Outcome::NotScored);
+        screen.put(style, format!("  {sign} ")).line(PLAIN, error.to_string());
+    }
+    let votes = trial.judge.iter().flat_map(|judge| &judge.votes).map(|vote| {
+        let chance = vote.p.map(|p| format!("{p:.2} on passing")).unwrap_or_default();
+        let style = screen::mark(Outcome::of(vote.passed)).0;
+        vec![
+            (PLAIN, vote.question.clone()),
+            (DIM, format!("ask {}", vote.round)),
+            (style, vote.choice.clone()),
+            (PLAIN, chance),
+            (DIM, vote.judge.clone()),
+        ]
+    });
+    let votes: Vec<_> = votes.collect();
+    if !votes.is_empty() {
+        screen.gap().line(BOLD, "Votes").table(2, &votes);
+    }
+}

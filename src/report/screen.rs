@@ -1,0 +1,99 @@
+//! Text for a terminal or a log. Whatever is put on a screen is shown, and never obeyed.
+
+use std::fmt::Write as _;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::record::{Gate, Outcome};
+use crate::text;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+#[derive(Debug, Default)]
+pub struct Screen {
+    text: String,
+}
+
+impl Screen {
+    /// Adds to the current line.
+    pub fn put(&mut self, style: Style, piece: impl AsRef<str>) -> &mut Screen {
+        let piece = text::printable(piece.as_ref()).replace('\n', " ");
+        let _ = write!(self.text, "{style}{}{style:#}", text::inert(&piece));
+        self
+    }
+
+    /// Adds to the current line, and ends it.
+    pub fn line(&mut self, style: Style, piece: impl AsRef<str>) -> &mut Screen {
+        self.put(style, piece).end()
+    }
+
+    pub fn end(&mut self) -> &mut Screen {
+        self.text.push('\n');
+        self
+    }
+
+    /// An empty line, unless there is one already or nothing above.
+    pub fn gap(&mut self) -> &mut Screen {
+        if self.text.is_empty() || self.text.ends_with("\n\n") { self } else { self.end() }
+    }
+
+    /// Someone else's text, behind a bar so that it cannot pass for ours. A diff gets its colours.
+    pub fn quote(&mut self, indent: usize, quoted: &str) -> &mut Screen {
+        let is_diff = quoted.starts_with("--- ");
+        for line in quoted.trim_end().lines() {
+            let style = match line.chars().next().filter(|_| is_diff) {
+                Some('-') => RED,
+                Some('+') => GREEN,
+                Some('@') => DIM,
+                _ => PLAIN,
+            };
+            self.put(DIM, format!("{:indent$}│", "")).line(style, format!(" {line}").trim_end());
+        }
+        self
+    }
+
+    /// Rows in aligned columns.
+    pub fn table(&mut self, indent: usize, rows: &[Vec<(Style, String)>]) -> &mut Screen {
+        let width = |column: usize| {
+            rows.iter().filter_map(|row| row.get(column)).map(|(_, cell)| cell.chars().count()).max()
+        };
+        let widths: Vec<usize> = (0..).map_while(width).collect();
+        for row in rows {
+            let mut padding = indent;
+            let used = row.iter().rposition(|(_, cell)| !cell.is_empty()).map_or(0, |last| last + 1);
+            for ((style, cell), width) in row[..used].iter().zip(&widths) {
+                self.put(PLAIN, " ".repeat(padding)).put(*style, cell);
+                padding = width - cell.chars().count() + 2;
+            }
+            self.end();
+        }
+        self
+    }
+
+    pub fn finish(&mut self) -> String {
+        std::mem::take(self).text
+    }
+}
+
+pub fn gate_style(gate: Gate) -> Style {
+    match gate {
+        Gate::Green => GREEN,
+        Gate::Red => RED,
+        Gate::NotScored => YELLOW,
+    }
+}
+
+/// The colour and the sign of an outcome.
+pub fn mark(outcome: Outcome) -> (Style, &'static str) {
+    match outcome {
+        Outcome::Passed => (GREEN, "✓"),
+        Outcome::Failed => (RED, "✗"),
+        Outcome::NotScored => (YELLOW, "?"),
+        Outcome::Skipped => (DIM, "-"),
+    }
+}

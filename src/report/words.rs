@@ -1,0 +1,267 @@
+//! The sentences that all formats share, so that they cannot disagree.
+
+use crate::record::{self, Gate, Library, Outcome, Run, Setup, Spending, Task, Trial};
+use crate::settings::Harness;
+use crate::stats::Rate;
+use crate::text::{self, count, percent};
+
+/// The verdict in a word or two.
+pub fn headline(library: &Library) -> &'static str {
+    if library.nothing_selected { "nothing checked" } else { library.gate.name() }
+}
+
+/// What the verdict is about and what it rests on. It follows the headline.
+pub fn verdict(library: &Library) -> String {
+    if let Some(run) = library.pack().filter(|_| !library.nothing_selected) {
+        return run_verdict(run);
+    }
+    let packs = |gate| library.runs.iter().filter(|run| run.gate == gate).count();
+    let mut parts = Vec::new();
+    if library.nothing_selected {
+        let why = if library.shard.is_some() {
+            "no case that can be checked falls to this shard"
+        } else {
+            "no pack is affected"
+        };
+        parts.push(format!("{why}, so nothing was checked"));
+    } else if library.runs.is_empty() {
+        parts.push("nothing was checked".to_owned());
+    } else {
+        let others = [Gate::Red, Gate::NotScored].into_iter().filter(|gate| packs(*gate) > 0);
+        let others: Vec<String> = others.map(|gate| format!(", {} {}", packs(gate), gate.name())).collect();
+        parts.push(format!(
+            "{} of {} green{}",
+            packs(Gate::Green),
+            count(library.runs.len(), "pack"),
+            others.concat()
+        ));
+        parts.push(tally(&library.runs.iter().flat_map(|run| &run.tasks)));
+    }
+    if !library.without_evals.is_empty() {
+        parts.push(format!("{} without evals, not checked", count(library.without_evals.len(), "pack")));
+    }
+    if !library.not_selected.is_empty() {
+        parts.push(format!("{} not selected", count(library.not_selected.len(), "pack")));
+    }
+    parts.extend(library.selection.iter().map(|selection| format!("only {selection}")));
+    parts.extend(library.shard.map(|shard| format!("shard {shard}")));
+    for caveat in library.runs.iter().filter_map(caveat) {
+        if !parts.iter().any(|part| part == caveat) {
+            parts.push(caveat.to_owned());
+        }
+    }
+    named(&library.path, &parts)
+}
+
+pub fn run_verdict(run: &Run) -> String {
+    if run.tasks.is_empty() {
+        return named(&run.skill, &["nothing was checked".to_owned()]);
+    }
+    let scope = &run.scope;
+    let mut parts = vec![tally(&run.tasks.iter())];
+    parts.extend(run.reasons.iter().cloned());
+    for (what, names) in [("case", &scope.cases), ("tag", &scope.tags)] {
+        parts.extend((!names.is_empty()).then(|| format!("only {what} {}", names.join(", "))));
+    }
+    parts.extend(scope.shard.map(|shard| format!("shard {shard}")));
+    parts.extend(
+        (!scope.lowered.is_empty()).then(|| format!("made easier by {}", scope.lowered.join(" and "))),
+    );
+    parts.extend(scope.rescored_from.iter().map(|earlier| format!("run {earlier} graded again")));
+    parts.extend(caveat(run).map(str::to_owned));
+    named(&run.skill, &parts)
+}
+
+fn named(name: &str, parts: &[String]) -> String {
+    format!("{name}{}{}", if name.is_empty() { "" } else { ": " }, parts.join("; "))
+}
+
+/// "2 of 4 cases passed, 1 failed, 1 skipped (1 draft)"
+pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a Task> + Clone)) -> String {
+    let with = |outcome| tasks.clone().filter(|task| task.outcome == outcome).count();
+    let mut parts =
+        vec![format!("{} of {} passed", with(Outcome::Passed), count(tasks.clone().count(), "case"))];
+    for outcome in [Outcome::Failed, Outcome::NotScored, Outcome::Skipped]
+        .into_iter()
+        .filter(|outcome| with(*outcome) > 0)
+    {
+        parts.push(format!("{} {}", with(outcome), outcome.name()));
+    }
+    let mut tally = parts.join(", ");
+    if let drafts @ 1.. = tasks.clone().filter(|task| task.draft).count() {
+        tally = format!("{tally} ({})", count(drafts, "draft"));
+    }
+    match tasks.clone().filter(|task| task.flaky).count() {
+        0 => tally,
+        flaky => format!("{tally}; {flaky} flaky"),
+    }
+}
+
+/// What a run's verdict cannot speak for.
+fn caveat(run: &Run) -> Option<&'static str> {
+    let setup = run.setup.as_ref()?;
+    match (setup.harness, &setup.judge) {
+        (Harness::Script, None) => Some("offline: scripts only, no model read SKILL.md"),
+        (Harness::Script, Some(_)) => Some("scripts only, no model acted on SKILL.md"),
+        (_, None) => Some("no judge: code checks only"),
+        (_, Some(_)) => None,
+    }
+}
+
+/// "claude 2.1.358 (sonnet), sandboxed, judged by jev (typesafe/jev-1.14)"
+pub fn setup(setup: &Setup) -> String {
+    let version = setup.agent_version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let model = setup.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    let judge = match (&setup.judge, &setup.second_judge) {
+        (Some(first), Some(second)) => format!("judged by {first}, then {second}"),
+        (Some(first), None) => format!("judged by {first}"),
+        (None, _) => "no judge".to_owned(),
+    };
+    format!(
+        "{}{version}{model}{}, {judge}",
+        setup.harness.name(),
+        if setup.sandbox { ", sandboxed" } else { "" }
+    )
+}
+
+/// "80% (95% interval 49% to 94%)"
+pub fn rate(rate: Rate) -> String {
+    format!("{} (95% interval {} to {})", percent(rate.value), percent(rate.low), percent(rate.high))
+}
+
+/// What there is to say of a case beside its outcome.
+pub fn remarks(task: &Task) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(pass_rate) = task.pass_rate.filter(|_| task.trials.len() > 1) {
+        let (passed, failed) = (task.count(Outcome::Passed), task.count(Outcome::Failed));
+        remarks.push(format!("{passed}/{}, {}", passed + failed, rate(pass_rate)));
+        remarks.extend((task.min_pass_rate < 1.0).then(|| format!("needs {}", percent(task.min_pass_rate))));
+        let unscored =
+            task.trials.iter().filter(|trial| trial.outcome == Outcome::NotScored && !trial.dropped).count();
+        remarks.extend((unscored > 0).then(|| format!("{unscored} not scored")));
+    } else if task.passed && task.count(Outcome::Failed) > 0 {
+        remarks.push("its trial failed, but its floor is 0%".to_owned());
+    }
+    let close_call =
+        task.trials.iter().filter_map(|trial| trial.judge.as_ref()).any(|judge| !judge.votes.is_empty());
+    for (holds, remark) in [
+        (task.flaky, "flaky"),
+        (task.stopped_early, "stopped early, so the rate is biased"),
+        (close_call, "close call"),
+    ] {
+        remarks.extend(holds.then(|| remark.to_owned()));
+    }
+    remarks.extend(
+        task.earlier_outcome.filter(|was| *was != task.outcome).map(|was| format!("was {}", was.name())),
+    );
+    remarks
+}
+
+/// "reused, 3 h old", counted to the start of the run that reused it.
+pub fn reuse<'a>(run: &Run, trials: impl Iterator<Item = &'a Trial>) -> Option<String> {
+    let oldest = trials
+        .filter(|trial| trial.reused)
+        .filter_map(|trial| Some(trial.evidence.as_ref()?.started_at))
+        .min()?;
+    Some(format!("reused, {} old", text::duration(record::millis_between(oldest, run.started_at))))
+}
+
+/// A run's figures, each with its label.
+pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
+    let summary = &run.summary;
+    let mut figures = Vec::new();
+    if let Some(pass_rate) = summary.pass_rate {
+        let needs = percent(run.rules.threshold);
+        let biased = if run.tasks.iter().any(|task| task.stopped_early) { "; stopped early" } else { "" };
+        figures.push(("Pass rate", format!("{}; needs {needs}{biased}", rate(pass_rate))));
+    }
+    if let (k @ 2.., Some(any), Some(all)) =
+        (summary.pass_at_k.len(), summary.pass_at_k.last(), summary.pass_all_k.last())
+    {
+        figures.push(("Repeats", format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all))));
+    }
+    figures.extend(spending(&summary.agent).map(|spent| ("Agent", spent)));
+    figures.extend(spending(&summary.judge).map(|spent| ("Judge", spent)));
+    if let Some(age) = reuse(run, run.trials()) {
+        figures.push((
+            "Evidence",
+            format!("{} of {} {age} at most", summary.reused_trials, count(run.trials().count(), "trial")),
+        ));
+    }
+    figures
+}
+
+fn spending(spending: &Spending) -> Option<String> {
+    let latency = spending.latency_ms?;
+    let mut parts = vec![format!("p50 {}, p95 {}", text::duration(latency.p50), text::duration(latency.p95))];
+    parts.extend(spending.usage.tokens().map(|tokens| format!("{tokens} tokens")));
+    parts.extend(spending.usage.cost_usd.map(|cost| match spending.spent_usd.map(text::dollars) {
+        Some(spent) if spent != text::dollars(cost) => {
+            format!("{}, of which {spent} in this run", text::dollars(cost))
+        }
+        _ => text::dollars(cost),
+    }));
+    Some(parts.join("; "))
+}
+
+/// One thing that keeps a result from being green.
+pub struct Problem<'a> {
+    pub run: Option<&'a Run>,
+    pub task: Option<&'a Task>,
+    /// Failed or not scored.
+    pub outcome: Outcome,
+    pub message: String,
+    /// Evidence from the run.
+    pub detail: Option<&'a str>,
+}
+
+impl Problem<'_> {
+    /// "json-response/flatten-orders"
+    pub fn name(&self) -> String {
+        let names = self.run.map(|run| &*run.skill).into_iter().chain(self.task.map(|task| &*task.id));
+        Some(names.collect::<Vec<_>>().join("/"))
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "check".to_owned())
+    }
+}
+
+/// Failures come first.
+pub fn problems(library: &Library) -> Vec<Problem<'_>> {
+    let whole = library.error.iter().map(|error| Problem {
+        run: None,
+        task: None,
+        outcome: Outcome::NotScored,
+        message: error.to_string(),
+        detail: None,
+    });
+    let mut problems: Vec<Problem> = whole.collect();
+    for run in library.runs.iter().filter(|run| !library.is_idle(run)) {
+        let of_run =
+            |outcome, message| Problem { run: Some(run), task: None, outcome, message, detail: None };
+        let before = problems.len();
+        problems.extend(run.tasks.iter().filter_map(|task| problem(run, task)));
+        problems.extend(run.reasons.iter().map(|reason| of_run(Outcome::Failed, reason.clone())));
+        if problems.len() == before && !run.passed {
+            problems.push(of_run(
+                Outcome::NotScored,
+                run.error.as_ref().map(ToString::to_string).unwrap_or_default(),
+            ));
+        }
+    }
+    problems.sort_by_key(|problem| problem.outcome != Outcome::Failed);
+    problems
+}
+
+pub fn problem<'a>(run: &'a Run, task: &'a Task) -> Option<Problem<'a>> {
+    let trial = task.telling_trial()?;
+    let (message, detail) = match task.outcome {
+        Outcome::Failed => {
+            (task.failures.join("; "), trial.failures().find_map(|finding| finding.detail.as_deref()))
+        }
+        Outcome::NotScored => {
+            (trial.error.as_ref().map(ToString::to_string).or(task.cause.clone()).unwrap_or_default(), None)
+        }
+        Outcome::Passed | Outcome::Skipped => return None,
+    };
+    Some(Problem { run: Some(run), task: Some(task), outcome: task.outcome, message, detail })
+}

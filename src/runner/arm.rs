@@ -1,0 +1,214 @@
+//! An arm: one pack under one set of conditions. Each arm of a plan becomes one run.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::agent::{Agent, Job};
+use crate::config::Config;
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{Case, Pack};
+use crate::record::{Rules, Run, Task, Trial};
+use crate::settings::{Activation, Harness, OnUnsure, Question, Settings};
+use crate::text::near_miss;
+use crate::workspace::Environment;
+
+/// Most servers take no more in one request.
+const MAX_QUESTIONS: usize = 64;
+
+/// A pack, with the settings that it has before any flag.
+pub struct Subject {
+    pub pack: Pack,
+    /// From the project's root.
+    pub path: String,
+    pub settings: Settings,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Subject {
+    pub fn load(config: &Config, folder: &Path) -> Result<Subject> {
+        let pack = Pack::load(folder)?;
+        let (below, warnings) = config.settings(&pack.root)?;
+        let settings = pack.settings.clone().or(&below);
+        let warnings = [warnings, pack.warnings.clone()].concat();
+        Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings })
+    }
+
+    /// Names the pack's bytes and what is asked of them. A green vouches for this and nothing else.
+    pub fn digest(&self) -> Result<String> {
+        let settings = &self.settings;
+        let rules =
+            (rules(settings), settings.floor(), settings.budgets, settings.activation.unwrap_or_default());
+        let questions = [true, false].map(|should_trigger| settings.judge.policy(should_trigger, &[]));
+        files::digest_of(&(&self.pack.skill.name, self.pack.files.manifest()?, rules, questions))
+    }
+
+    /// The flags that ask less of the pack than it asks of itself.
+    fn lowered_by(&self, flags: &Settings) -> Vec<String> {
+        let (own, flagged) = (&self.settings, flags.clone().or(&self.settings));
+        let mut lowered = vec![
+            ("--runs", flagged.runs() < own.runs()),
+            ("--threshold", flagged.threshold() < own.threshold()),
+            ("--min-pass-rate", flags.min_pass_rate.is_some() && flagged.floor() < own.floor()),
+            ("--max-flaky-rate", flagged.max_flaky_rate.unwrap_or(1.0) > own.max_flaky_rate.unwrap_or(1.0)),
+        ];
+        let (mut forced, mut unsure, mut confidence) = (false, false, false);
+        for case in self.pack.cases.iter().filter(|_| flags.activation.is_some() || flags.judge.is_set()) {
+            let own = case.settings().or(own);
+            let flagged = flags.clone().or(&own);
+            let (was, is) = (own.judge.policy(false, &[]), flagged.judge.policy(false, &[]));
+            forced |= self.is_forced(case, &flagged) && !self.is_forced(case, &own);
+            unsure |= is.on_unsure == OnUnsure::Majority && was.on_unsure != OnUnsure::Majority;
+            confidence |= is.min_confidence < was.min_confidence;
+        }
+        lowered.extend([("--activation", forced), ("--on-unsure", unsure), ("--min-confidence", confidence)]);
+        lowered.into_iter().filter(|(_, lowered)| *lowered).map(|(flag, _)| flag.to_owned()).collect()
+    }
+
+    /// A negative case is never forced: it would then test nothing.
+    fn is_forced(&self, case: &Case, settings: &Settings) -> bool {
+        case.should_trigger
+            && (self.pack.skill.manual_only || settings.activation == Some(Activation::Forced))
+    }
+
+    /// The positions of the cases with one of these ids and one of these tags. An empty list allows all.
+    pub fn select(&self, ids: &[String], tags: &[String]) -> Vec<usize> {
+        let wanted = |case: &Case| {
+            (ids.is_empty() || ids.contains(&case.id))
+                && (tags.is_empty() || tags.iter().any(|tag| case.tags.contains(tag)))
+        };
+        self.pack.cases.iter().enumerate().filter(|(_, case)| wanted(case)).map(|(at, _)| at).collect()
+    }
+}
+
+/// Refuses an id or a tag that nothing has, since a slip would otherwise check less than was meant.
+pub fn check_known<'a>(
+    what: &str,
+    asked: &[String],
+    known: &(impl Iterator<Item = &'a String> + Clone),
+) -> Result<()> {
+    let Some(unknown) = asked.iter().find(|name| !known.clone().any(|known| known == *name)) else {
+        return Ok(());
+    };
+    let mut some: Vec<&str> = known.clone().map(String::as_str).collect();
+    let meant = near_miss(unknown, some.iter().copied());
+    some.sort_unstable();
+    some.dedup();
+    some.truncate(12);
+    let hint = match meant {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if some.is_empty() => format!("no case has any {what}"),
+        None => format!("some that exist are {}", some.join(", ")),
+    };
+    Err(Error::invalid(format!("no case has the {what} `{unknown}`")).hint(hint))
+}
+
+fn rules(settings: &Settings) -> Rules {
+    Rules { runs: settings.runs(), threshold: settings.threshold(), max_flaky_rate: settings.max_flaky_rate }
+}
+
+/// Where an arm's evidence comes from.
+pub enum Source {
+    Agent {
+        agent: Box<Agent>,
+        /// A digest of the agent and the skill. `None` if trials are not to be reused.
+        fingerprint: Option<String>,
+    },
+    /// An earlier run, whose evidence is graded again.
+    Stored(Box<Run>),
+    /// The agent cannot be used. Only a dry run gets this far.
+    Missing,
+}
+
+pub struct Arm {
+    pub subject: Subject,
+    pub flags: Settings,
+    pub source: Source,
+    pub harness: Harness,
+    /// For each task of the run, the position of its case in the pack.
+    pub cases: Vec<usize>,
+    /// For verifiers, which get none of the agent's variables.
+    pub environment: Environment,
+}
+
+impl Arm {
+    pub fn case(&self, task: usize) -> &Case {
+        &self.subject.pack.cases[self.cases[task]]
+    }
+
+    pub fn settings(&self, case: &Case) -> Settings {
+        self.flags.clone().or(&case.settings().or(&self.subject.settings))
+    }
+
+    pub fn job<'a>(&'a self, case: &'a Case, settings: &Settings, number: u32) -> Job<'a> {
+        Job {
+            pack: &self.subject.pack,
+            case,
+            number,
+            forced: self.subject.is_forced(case, settings),
+            timeout: Duration::from_secs(settings.timeout()),
+            max_steps: settings.budgets.max_steps,
+        }
+    }
+
+    /// The key of a trial's evidence. What only grades it is left out, so that editing a check costs no agent run.
+    pub fn key(&self, job: &Job) -> Result<Option<String>> {
+        let Source::Agent { fingerprint: Some(fingerprint), .. } = &self.source else { return Ok(None) };
+        files::digest_of(&(fingerprint, &job.case.id, job.case.input_digest()?, job.forced, job.number))
+            .map(Some)
+    }
+
+    /// The run with all its trials still open.
+    pub fn blank_run(&self) -> Result<Run> {
+        let Subject { pack, path, warnings, .. } = &self.subject;
+        let settings = self.flags.clone().or(&self.subject.settings);
+        let mut run = Run {
+            cases_file: Some(pack.cases_file.to_owned()),
+            rules: rules(&settings),
+            warnings: warnings.clone(),
+            files: pack.files.manifest()?,
+            digest: Some(self.subject.digest()?),
+            ..Run::new(&pack.skill.name, path)
+        };
+        run.scope.lowered = self.subject.lowered_by(&self.flags);
+        for case in (0..self.cases.len()).map(|task| self.case(task)) {
+            let asked = case.assertions.len()
+                + Question::built_in().len()
+                + settings.judge.extra_count()
+                + case.judge.extra_count();
+            if asked > MAX_QUESTIONS {
+                let at = format!("{}:{}", files::shown(&pack.root.join(pack.cases_file)), case.line);
+                return Err(Error::invalid(format!(
+                    "{at}: this case has {asked} questions for the judge, over the limit of {MAX_QUESTIONS}"
+                ))
+                .hint("split it into two cases"));
+            }
+            let cause = skip_cause(case, self.harness).map(str::to_owned);
+            let runs = if cause.is_some() { 0 } else { run.rules.runs };
+            run.tasks.push(Task {
+                id: case.id.clone(),
+                prompt: case.prompt.clone(),
+                cause,
+                line: case.line,
+                tags: case.tags.clone(),
+                should_trigger: case.should_trigger,
+                draft: case.draft,
+                min_pass_rate: case.min_pass_rate.unwrap_or(settings.floor()),
+                trials: (1..=runs).map(|number| Trial { number, ..Trial::default() }).collect(),
+                ..Task::default()
+            });
+        }
+        Ok(run)
+    }
+}
+
+/// Why a case is not run at all.
+pub fn skip_cause(case: &Case, harness: Harness) -> Option<&'static str> {
+    match harness {
+        _ if case.draft => Some("it is a draft"),
+        Harness::Script if !case.should_trigger => Some("it tests triggering, which needs a model"),
+        Harness::Script if case.entry.is_none() => Some("it has no `entry` script, so it needs a model"),
+        _ => None,
+    }
+}

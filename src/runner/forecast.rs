@@ -1,0 +1,128 @@
+//! What a plan would run, reuse and cost.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::arm::Arm;
+use super::selection::Candidate;
+use super::{Plan, trial};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::record::{self, Rules, Run, SCHEMA, Setup, Task};
+use crate::store::{Store, Typical};
+use crate::{gate, stats};
+
+/// The skill that the chance of a false red is worked out for passes this share of its trials.
+pub const RELIABILITY: f64 = 0.95;
+
+#[derive(Debug, Serialize)]
+pub struct Forecast {
+    pub schema: u32,
+    pub dry_run: bool,
+    pub trials_to_run: usize,
+    pub trials_to_reuse: usize,
+    /// The agent's, from past trials. Null unless there is history for every pack with trials to run.
+    pub cost_usd: Option<f64>,
+    pub duration_ms: Option<u64>,
+    /// How often this gate would be red for a skill that passes 95% of its trials.
+    pub chance_of_red: Option<f64>,
+    pub selection: Vec<Candidate>,
+    pub packs: Vec<PackForecast>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PackForecast {
+    pub pack: String,
+    pub setup: Option<Setup>,
+    pub rules: Rules,
+    pub error: Option<Error>,
+    pub notes: Vec<String>,
+    pub cases: Vec<CaseForecast>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct CaseForecast {
+    pub id: String,
+    pub run: usize,
+    pub reuse: usize,
+    pub skipped: Option<String>,
+    #[serde(skip)]
+    typical: Option<Typical>,
+}
+
+impl Plan {
+    pub fn forecast(mut self, config: &Config) -> Result<Forecast> {
+        let store = Store::existing(&config.state())?;
+        let (mut packs, mut chances_of_green) = (Vec::new(), Vec::new());
+        for (at, run) in self.library.runs.iter_mut().enumerate() {
+            let floors: Vec<f64> = run
+                .tasks
+                .iter()
+                .filter(|task| !task.trials.is_empty())
+                .map(|task| task.min_pass_rate)
+                .collect();
+            let cases = match self.arms.iter().find(|(own, _)| *own == at) {
+                Some((_, arm)) => cases(arm, run, store.as_ref(), self.options.fresh)?,
+                None => Vec::new(),
+            };
+            if floors.is_empty() {
+                gate::conclude(run);
+            } else {
+                chances_of_green.push(1.0 - gate::chance_of_red(&floors, run.rules, RELIABILITY));
+            }
+            self.secrets.mask_record(run)?;
+            let Run { pack, setup, rules, error, notes, .. } = std::mem::take(run);
+            packs.push(PackForecast { pack, setup, rules, error, notes, cases });
+        }
+        let all = || packs.iter().flat_map(|pack| &pack.cases);
+        let to_run = || all().filter(|case| case.run > 0);
+        let total = |each: fn(Typical) -> Option<f64>| {
+            to_run().try_fold(0.0, |sum, case| Some(sum + each(case.typical?)? * case.run as f64))
+        };
+        let longest = to_run().filter_map(|case| Some(case.typical?.duration_ms)).fold(0.0, f64::max);
+        let millis = total(|typical| Some(typical.duration_ms))
+            .map(|sum| longest.max(sum / self.settings.jobs() as f64));
+        Ok(Forecast {
+            schema: SCHEMA,
+            dry_run: true,
+            trials_to_run: all().map(|case| case.run).sum(),
+            trials_to_reuse: all().map(|case| case.reuse).sum(),
+            cost_usd: total(|typical| typical.cost_usd),
+            duration_ms: millis
+                .and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok())
+                .map(record::millis),
+            chance_of_red: chances_of_green.into_iter().reduce(|all, one| all * one).map(|green| 1.0 - green),
+            selection: self.candidates,
+            packs,
+        })
+    }
+}
+
+fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec<CaseForecast>> {
+    let history = store.map(|store| store.typical(&run.pack, arm.harness)).transpose()?.unwrap_or_default();
+    // A case that has never run is taken to be like the pack's others.
+    let usual = stats::mean(history.values().map(|typical| typical.duration_ms)).map(|duration_ms| Typical {
+        duration_ms,
+        cost_usd: stats::mean(history.values().filter_map(|typical| typical.cost_usd)),
+    });
+    let forecast = |(at, task): (usize, &Task)| {
+        let (case, mut reuse) = (arm.case(at), 0);
+        let settings = arm.settings(case);
+        for (trial, store) in task.trials.iter().filter_map(|trial| Some((trial, store?))) {
+            reuse += usize::from(
+                trial::reusable(store, arm, &arm.job(case, &settings, trial.number), &settings, fresh)?
+                    .is_some(),
+            );
+        }
+        let typical = history.get(&task.id).copied().or(usual);
+        Ok(CaseForecast {
+            id: task.id.clone(),
+            run: task.trials.len() - reuse,
+            reuse,
+            skipped: task.cause.clone(),
+            typical,
+        })
+    };
+    run.tasks.iter().enumerate().map(forecast).collect()
+}

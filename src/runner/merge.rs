@@ -1,0 +1,113 @@
+//! Puts results together, shards above all, and works their gate out afresh.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Error, Result};
+use crate::gate;
+use crate::record::{Library, Run, SCHEMA};
+use crate::text;
+
+/// One result from several. Shards of a pack become one run. If a shard is missing, the result is not scored.
+pub fn merge(parts: Vec<Library>) -> Result<Library> {
+    let missing = missing_shards(&parts)?;
+    let mut whole = Library {
+        schema: SCHEMA,
+        nothing_selected: parts.iter().all(|part| part.nothing_selected),
+        ..Library::default()
+    };
+    for part in parts {
+        for run in part.runs {
+            let sharded = part.shard.is_some();
+            match whole
+                .runs
+                .iter_mut()
+                .find(|known| known.run_id == run.run_id || (sharded && known.pack == run.pack))
+            {
+                Some(known) if known.run_id == run.run_id => {}
+                Some(known) => absorb(known, run)?,
+                None => whole.runs.push(run),
+            }
+        }
+        whole.error = whole.error.or(part.error);
+        (whole.path, whole.selection) = (part.path, whole.selection.or(part.selection));
+        whole.without_evals.extend(part.without_evals);
+        whole.not_selected.extend(part.not_selected);
+    }
+    for names in [&mut whole.without_evals, &mut whole.not_selected] {
+        names.sort();
+        names.dedup();
+        names.retain(|name| whole.runs.iter().all(|run| run.pack != *name));
+    }
+    whole.runs.sort_by(|a, b| a.pack.cmp(&b.pack));
+    for run in &mut whole.runs {
+        run.tasks.sort_by_key(|task| task.line);
+        if missing.is_none() {
+            run.scope.shard = None;
+        }
+        gate::conclude(run);
+    }
+    gate::conclude_library(&mut whole);
+    // What the missing cases did is unknown, so no verdict on the whole is given.
+    if let Some(error) = missing {
+        whole = Library {
+            runs: whole.runs,
+            path: whole.path,
+            selection: whole.selection,
+            ..Library::refused(error)
+        };
+    }
+    Ok(whole)
+}
+
+fn absorb(whole: &mut Run, part: Run) -> Result<()> {
+    let both_ran = whole.digest.is_some() && part.digest.is_some();
+    let judged =
+        |run: &Run| run.setup.as_ref().map(|setup| (setup.harness, setup.model.clone(), setup.judge.clone()));
+    if both_ran && (whole.rules != part.rules || judged(whole) != judged(&part)) {
+        return Err(Error::invalid(format!("the shards of {} were run with different settings", part.pack))
+            .hint("run every shard with the same flags"));
+    }
+    // A shard that could not start ran none of its cases, so the pack stays refused.
+    if !both_ran {
+        if whole.digest.is_some() {
+            *whole = part;
+        }
+        return Ok(());
+    }
+    whole.started_at = whole.started_at.min(part.started_at);
+    whole.duration_ms = whole.duration_ms.max(part.duration_ms);
+    whole.error = None;
+    whole.notes.extend(part.notes.into_iter().filter(|note| !whole.notes.contains(note)).collect::<Vec<_>>());
+    whole.tasks.extend(part.tasks);
+    Ok(())
+}
+
+fn missing_shards(parts: &[Library]) -> Result<Option<Error>> {
+    let Some((first, count)) = parts.iter().find_map(|part| Some((part, part.shard?.count))) else {
+        return Ok(None);
+    };
+    let mut seen = BTreeSet::new();
+    // A shard that failed before it had a plan names no split. Its error keeps the whole from being green.
+    for part in parts.iter().filter(|part| part.error.is_none()) {
+        let same_split =
+            (part.split_digest == first.split_digest && part.path == first.path) || first.error.is_some();
+        let Some(shard) = part.shard.filter(|shard| shard.count == count && same_split) else {
+            return Err(Error::invalid("these results are not shards of one check").hint(
+                "give shards that were run on the same commit, with the same selection and the same N",
+            ));
+        };
+        if !seen.insert(shard.index) {
+            return Err(Error::invalid(format!("shard {shard} is given twice")).hint("give each shard once"));
+        }
+    }
+    let absent: Vec<String> =
+        (1..=count).filter(|index| !seen.contains(index)).map(|index| format!("{index}/{count}")).collect();
+    Ok((!absent.is_empty()).then(|| {
+        let named = text::one_line(&absent.join(", "), 200);
+        Error::invalid(format!(
+            "{} missing: {named}",
+            if absent.len() == 1 { "a shard is" } else { "shards are" }
+        ))
+        .hint("give the summary.json of every shard")
+    }))
+}

@@ -1,0 +1,46 @@
+//! Plans trials, runs them through one pool, and turns them into runs.
+
+mod arm;
+mod forecast;
+mod merge;
+mod plan;
+mod schedule;
+mod selection;
+mod trial;
+
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::judge::Judge;
+use crate::record::Event;
+use crate::secrets::Secrets;
+use crate::store::Store;
+
+pub use arm::{Subject, check_known};
+pub use forecast::{Forecast, RELIABILITY};
+pub use merge::merge;
+pub use plan::{Options, Plan};
+pub use selection::Selection;
+
+pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+
+/// What the trials of a plan share.
+struct Bench {
+    judge: Option<Judge>,
+    store: Option<Store>,
+    /// The first failure to use the store. It is reported, and never changes a verdict.
+    store_error: OnceLock<Error>,
+    secrets: Secrets,
+    options: Options,
+    /// Ends the trials under way.
+    halt: CancellationToken,
+    observer: Observer,
+}
+
+impl Bench {
+    fn stored<T>(&self, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
+        work(self.store.as_ref()?).map_err(|error| self.store_error.set(error)).ok()
+    }
+}

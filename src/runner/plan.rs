@@ -1,0 +1,341 @@
+//! Works out what a check will do, before anything is spent.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::arm::{self, Arm, Source, Subject};
+use super::selection::{Candidate, Selection};
+use crate::agent::{Agent, Agents};
+use crate::config::{Config, Keys, Provider, Seat};
+use crate::error::{Error, Result};
+use crate::judge::Judge;
+use crate::record::{Library, Outcome, Run, SCHEMA, Setup, Shard, Trial};
+use crate::secrets::Secrets;
+use crate::settings::{Harness, Settings};
+use crate::workspace::Environment;
+use crate::{files, pack};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub flags: Settings,
+    pub no_judge: bool,
+    pub fresh: bool,
+    pub early_stop: bool,
+    pub fail_fast: bool,
+    pub keep_workspaces: bool,
+    pub verbose: bool,
+    /// A missing agent or judge is then noted, and is no error.
+    pub dry_run: bool,
+}
+
+pub struct Plan {
+    /// The result so far: a run for each selected pack, with its trials open or with its error.
+    pub(super) library: Library,
+    /// Each with the position of its run.
+    pub(super) arms: Vec<(usize, Arm)>,
+    pub(super) candidates: Vec<Candidate>,
+    pub(super) judge: Option<Judge>,
+    pub(super) secrets: Secrets,
+    /// For what holds across packs: jobs, and the limits on spending and time.
+    pub(super) settings: Settings,
+    pub(super) options: Options,
+}
+
+impl Plan {
+    /// Plans a check of the pack or library at `path`. A fault in one pack becomes that pack's run.
+    pub async fn check(
+        config: &Config,
+        path: &Path,
+        selection: &Selection,
+        options: Options,
+    ) -> Result<Plan> {
+        options.flags.check_flags()?;
+        let keys = Keys::load(config)?;
+        let found = selection.find(config, path).await?;
+        let mut plan = Plan::new(&keys, options);
+        plan.candidates = found.candidates;
+        (plan.library.path, plan.library.selection) = (config.pack_path(&found.root), found.scope);
+
+        let chosen = plan.candidates.iter().filter(|candidate| candidate.selected);
+        let subjects: Vec<_> =
+            chosen.map(|candidate| (candidate.clone(), Subject::load(config, &candidate.folder))).collect();
+        // A broken or unchanged pack may be the one that has the id or the tag.
+        if subjects.len() == plan.candidates.iter().filter(|candidate| candidate.has_evals).count()
+            && subjects.iter().all(|(_, subject)| subject.is_ok())
+        {
+            let cases =
+                subjects.iter().flat_map(|(_, subject)| subject).flat_map(|subject| &subject.pack.cases);
+            arm::check_known("id", &selection.cases, &cases.clone().map(|case| &case.id))?;
+            arm::check_known("tag", &selection.tags, &cases.flat_map(|case| &case.tags))?;
+        }
+        let shared = match &subjects[..] {
+            [(_, Ok(subject))] if found.single => Ok(subject.settings.clone()),
+            _ => config.settings(&found.root).map(|(settings, _)| settings),
+        };
+        plan.settings = plan.options.flags.clone().or(&shared.unwrap_or_default());
+
+        let mut agents = Agents::new(config, &keys);
+        let mut split = Split { shard: selection.shard, position: 0, members: Vec::new() };
+        for (candidate, subject) in subjects {
+            let name = subject.as_ref().map_or_else(
+                |_| pack::folder_name(&candidate.folder),
+                |subject| subject.pack.skill.name.clone(),
+            );
+            let added = match subject {
+                Ok(subject) => plan.add(subject, selection, &mut split, &mut agents).await,
+                Err(error) => Err(error),
+            };
+            match added {
+                Ok(None) => {}
+                Ok(Some(reason)) => plan.leave_out(&candidate.pack, reason),
+                Err(error) => plan.library.runs.push(Run::refused(&name, &candidate.pack, error)),
+            }
+        }
+        let names = |keep: fn(&Candidate) -> bool| {
+            plan.candidates.iter().filter(|one| keep(one)).map(|one| one.pack.clone()).collect()
+        };
+        plan.library = Library {
+            without_evals: names(|candidate| !candidate.has_evals),
+            not_selected: names(|candidate| candidate.has_evals && !candidate.selected),
+            nothing_selected: selection.shard.is_some()
+                || selection.changed
+                || selection.changed_since.is_some(),
+            shard: selection.shard,
+            split_digest: selection.shard.map(|_| files::digest_of(&split.members)).transpose()?,
+            ..plan.library
+        };
+        for run in &mut plan.library.runs {
+            run.scope.split_digest.clone_from(&plan.library.split_digest);
+        }
+        if plan.candidates.iter().all(|candidate| !candidate.has_evals) {
+            return Err(Error::invalid(format!("no pack below {} has evals, so nothing can be checked", files::shown(&found.root)))
+                .hint("add evals/cases.yaml to a skill; `skillgate example json-response` gives you one to copy from"));
+        }
+        if plan.library.runs.is_empty() && !plan.library.nothing_selected {
+            return Err(
+                Error::invalid("no case has both that id and that tag").hint("leave out --case or --tag")
+            );
+        }
+        Ok(plan)
+    }
+
+    /// Plans to grade an earlier run's evidence by the pack and the judge of today.
+    pub fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
+        let keys = Keys::load(config)?;
+        let Some(setup) =
+            earlier.setup.clone().filter(|_| earlier.trials().any(|trial| trial.evidence.is_some()))
+        else {
+            return Err(Error::invalid(format!("the run {} has no evidence to grade", earlier.run_id))
+                .hint("run `skillgate check` instead"));
+        };
+        let subject = Subject::load(config, &config.root.join(&earlier.pack))?;
+        let ran = earlier.tasks.iter().filter(|task| !task.trials.is_empty()).map(|task| task.id.clone());
+        let ran: Vec<String> = ran.collect();
+        let mut plan = Plan::new(&keys, options);
+        plan.settings = plan.options.flags.clone().or(&subject.settings);
+        let arm = Arm {
+            cases: subject.select(&ran, &[]),
+            environment: Environment::new(config, &keys, &plan.settings.env),
+            // The bar stays where it was, so that a verdict changes only because a grade did.
+            flags: Settings {
+                runs: Some(earlier.rules.runs),
+                threshold: Some(earlier.rules.threshold),
+                max_flaky_rate: earlier.rules.max_flaky_rate,
+                ..plan.options.flags.clone()
+            },
+            harness: setup.harness,
+            source: Source::Missing,
+            subject,
+        };
+        plan.seat_judge(config, &keys, setup.judge.is_some() || setup.harness != Harness::Script)?;
+        let mut run = arm.blank_run()?;
+        run.scope = earlier.scope.clone();
+        run.scope.rescored_from = Some(earlier.run_id.clone());
+        run.setup = Some(plan.judged(setup));
+        let outcomes: HashMap<&str, Outcome> =
+            earlier.tasks.iter().map(|task| (&*task.id, task.outcome)).collect();
+        for task in &mut run.tasks {
+            task.earlier_outcome = outcomes.get(&*task.id).copied();
+        }
+        (plan.library.path, plan.library.shard) = (run.pack.clone(), run.scope.shard);
+        if arm
+            .subject
+            .pack
+            .skill
+            .files
+            .manifest()?
+            .iter()
+            .any(|(path, digest)| earlier.files.get(path) != Some(digest))
+        {
+            run.notes.push("The skill has changed since this evidence was gathered, and the judge reads today's SKILL.md.".to_owned());
+        }
+        plan.push(run, Arm { source: Source::Stored(Box::new(earlier)), ..arm });
+        Ok(plan)
+    }
+
+    fn new(keys: &Keys, options: Options) -> Plan {
+        Plan {
+            library: Library { schema: SCHEMA, ..Library::default() },
+            arms: Vec::new(),
+            candidates: Vec::new(),
+            judge: None,
+            secrets: keys.secrets(),
+            settings: Settings::default(),
+            options,
+        }
+    }
+
+    /// The result with its trials still open, for telling the user what is about to happen.
+    pub fn outline(&self) -> &Library {
+        &self.library
+    }
+
+    /// Adds an arm for a pack, or gives the reason why none of its cases is selected.
+    async fn add(
+        &mut self,
+        subject: Subject,
+        selection: &Selection,
+        split: &mut Split,
+        agents: &mut Agents<'_>,
+    ) -> Result<Option<&'static str>> {
+        let flags = self.options.flags.clone();
+        let settings = flags.clone().or(&subject.settings);
+        let wanted = settings.harness.unwrap_or_default();
+        let mut cases = subject.select(&selection.cases, &selection.tags);
+        if cases.is_empty() && !(selection.cases.is_empty() && selection.tags.is_empty()) {
+            return Ok(Some("none of its cases has that id or tag"));
+        }
+        let runnable = |at: &usize| arm::skip_cause(&subject.pack.cases[*at], wanted).is_none();
+        if !split.keep(&subject, &mut cases, runnable)? {
+            return Ok(Some("its cases fall to other shards"));
+        }
+        let (config, keys) = (agents.config, agents.keys);
+        let mut notes = Vec::new();
+        let mut source = Source::Missing;
+        // With nothing to run, that is the error to report, not a missing agent.
+        if cases.iter().any(runnable) {
+            let judged = self.seat_judge(config, keys, wanted != Harness::Script);
+            self.tolerate(judged, &mut notes)?;
+            let agent = Agent::new(agents, &subject.pack, &settings, &mut self.secrets).await;
+            if let Some(agent) = self.tolerate(agent, &mut notes)? {
+                let skill = (&subject.pack.skill.name, subject.pack.skill.files.digest()?);
+                let fingerprint =
+                    agent.fingerprint()?.map(|agent| files::digest_of(&(agent, skill))).transpose()?;
+                source = Source::Agent { agent: Box::new(agent), fingerprint };
+            }
+        }
+        let agent = if let Source::Agent { agent, .. } = &source { Some(agent) } else { None };
+        notes.extend(agent.iter().flat_map(|agent| agent.notes.clone()));
+        let setup = agent.map(|agent| {
+            self.judged(Setup {
+                harness: agent.harness,
+                agent_version: agent.version.clone(),
+                model: agent.model.clone(),
+                reasoning_effort: agent.effort.clone(),
+                sandbox: agent.sandbox,
+                seed: settings.seed.unwrap_or(0),
+                judge: None,
+                second_judge: None,
+            })
+        });
+        let harness = agent.map_or(wanted, |agent| agent.harness);
+        let arm = Arm {
+            environment: Environment::new(config, keys, &settings.env),
+            subject,
+            flags,
+            source,
+            harness,
+            cases,
+        };
+        let mut run = Run { setup, notes, ..arm.blank_run()? };
+        (run.scope.cases, run.scope.tags, run.scope.shard) =
+            (selection.cases.clone(), selection.tags.clone(), selection.shard);
+        self.push(run, arm);
+        Ok(None)
+    }
+
+    fn push(&mut self, mut run: Run, arm: Arm) {
+        for (at, task) in run.tasks.iter_mut().enumerate() {
+            if let Some(obstacle) = &arm.case(at).obstacle {
+                let error = Error::invalid(obstacle).hint("add the file, or make the case a draft");
+                task.trials
+                    .iter_mut()
+                    .for_each(|trial| *trial = Trial::unscored(trial.number, error.clone()));
+            }
+        }
+        self.arms.push((self.library.runs.len(), arm));
+        self.library.runs.push(run);
+    }
+
+    fn tolerate<T>(&self, result: Result<T>, notes: &mut Vec<String>) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.options.dry_run => {
+                notes.push(format!("A real run would stop here: {error}."));
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
+    fn seat_judge(&mut self, config: &Config, keys: &Keys, required: bool) -> Result<()> {
+        if self.judge.is_some() || self.options.no_judge {
+            return Ok(());
+        }
+        match Provider::selected(config, keys, Seat::First)? {
+            Some(first) => {
+                self.judge = Some(Judge::new(
+                    first,
+                    Provider::selected(config, keys, Seat::Second)?,
+                    self.options.verbose,
+                )?)
+            }
+            None if required => return Err(Provider::none_selected()),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn judged(&self, setup: Setup) -> Setup {
+        let judge = self.judge.as_ref();
+        Setup {
+            judge: judge.map(|judge| judge.first.label()),
+            second_judge: judge.and_then(|judge| judge.second.as_ref()).map(Provider::label),
+            ..setup
+        }
+    }
+
+    fn leave_out(&mut self, pack: &str, reason: &str) {
+        for candidate in self.candidates.iter_mut().filter(|candidate| candidate.pack == pack) {
+            (candidate.selected, candidate.reason) = (false, reason.to_owned());
+        }
+    }
+}
+
+/// Deals the runnable cases of all packs to the shards in turn.
+struct Split {
+    shard: Option<Shard>,
+    position: usize,
+    /// What was dealt, which must be the same on every machine.
+    members: Vec<(String, Vec<usize>, Vec<bool>)>,
+}
+
+impl Split {
+    /// Keeps this shard's cases, and says whether it has any part in the pack.
+    /// Skipped cases go with the pack's first runnable one, so that they are counted once.
+    fn keep(
+        &mut self,
+        subject: &Subject,
+        cases: &mut Vec<usize>,
+        runnable: impl Fn(&usize) -> bool,
+    ) -> Result<bool> {
+        let Some(shard) = self.shard else { return Ok(true) };
+        self.members.push((subject.digest()?, cases.clone(), cases.iter().map(&runnable).collect()));
+        let has_first = shard.owns(self.position);
+        cases.retain(|case| {
+            let owned = if runnable(case) { shard.owns(self.position) } else { has_first };
+            self.position += usize::from(runnable(case));
+            owned
+        });
+        Ok(has_first || !cases.is_empty())
+    }
+}

@@ -1,0 +1,233 @@
+//! The one owner of a run's state: launches trials, takes in their results, and decides when to stop.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::arm::Arm;
+use super::trial::{Finished, Ticket};
+use super::{Bench, Observer, Plan};
+use crate::config::Config;
+use crate::error::{Error, ErrorKind};
+use crate::record::{self, Event, Gate, Library, Outcome, Run, Time, Trial};
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::{gate, text, workspace};
+
+/// Where a trial belongs: its arm, its task, and its place among the task's trials.
+#[derive(Debug, Clone, Copy)]
+struct Slot {
+    arm: usize,
+    task: usize,
+    trial: usize,
+}
+
+struct Scheduler {
+    bench: Arc<Bench>,
+    /// Each with the position of its run, and the lowest floor among its cases.
+    arms: Vec<(usize, Arc<Arm>, f64)>,
+    runs: Vec<Run>,
+    settings: Settings,
+    start: Instant,
+    spent_usd: f64,
+    /// Why everything was stopped.
+    halted: Option<Error>,
+}
+
+impl Plan {
+    /// Runs the plan to its end or until `cancel`, and stores the runs.
+    pub async fn run(self, config: &Config, observer: Observer, cancel: &CancellationToken) -> Library {
+        workspace::sweep();
+        let store = Store::open(&config.state());
+        let bench = Arc::new(Bench {
+            judge: self.judge,
+            store_error: store.as_ref().err().cloned().map_or_else(OnceLock::new, OnceLock::from),
+            store: store.ok(),
+            secrets: self.secrets,
+            options: self.options,
+            halt: cancel.child_token(),
+            observer,
+        });
+        let mut library = self.library;
+        let lowest = |run: &Run| run.tasks.iter().map(|task| task.min_pass_rate).fold(1.0, f64::min);
+        let mut scheduler = Scheduler {
+            bench: Arc::clone(&bench),
+            arms: self
+                .arms
+                .into_iter()
+                .map(|(run, arm)| (run, Arc::new(arm), lowest(&library.runs[run])))
+                .collect(),
+            runs: std::mem::take(&mut library.runs),
+            settings: self.settings,
+            start: Instant::now(),
+            spent_usd: 0.0,
+            halted: None,
+        };
+        scheduler.run_all().await;
+        library.runs = scheduler.runs.into_iter().map(|run| finish(run, &bench)).collect();
+        gate::conclude_library(&mut library);
+        library
+    }
+}
+
+fn finish(mut run: Run, bench: &Bench) -> Run {
+    run.duration_ms = record::millis_between(run.started_at, Time::now());
+    // Trials were masked as they came in. This covers the pack's own text.
+    let mut tasks = std::mem::take(&mut run.tasks);
+    for task in &mut tasks {
+        task.prompt = bench.secrets.mask(&task.prompt).into_owned();
+    }
+    let masked = bench.secrets.mask_record(&mut run);
+    run.tasks = tasks;
+    gate::conclude(&mut run);
+    bench.stored(|store| masked.and_then(|_| store.save_run(&run)));
+    if let Some(error) = bench.store_error.get() {
+        run.notes.push(format!("This run may not be stored: {error}."));
+    }
+    run
+}
+
+impl Scheduler {
+    async fn run_all(&mut self) {
+        let slots = self.slots();
+        (self.bench.observer)(Event::Planned { trials: slots.len() });
+        let (mut waiting, mut running, mut owners) = (slots.into_iter(), JoinSet::new(), HashMap::new());
+        loop {
+            while running.len() < self.settings.jobs()
+                && let Some(slot) = waiting.next()
+            {
+                match self.admit(slot) {
+                    Ok(ticket) => drop(owners.insert(running.spawn(ticket.run()).id(), slot)),
+                    Err(trial) => self.record(slot, *trial),
+                }
+            }
+            let (id, finished) = match running.join_next_with_id().await {
+                None => break,
+                Some(Ok((id, finished))) => (id, Ok(finished)),
+                Some(Err(panic)) => (panic.id(), Err(panic)),
+            };
+            let Some(slot) = owners.remove(&id) else { continue };
+            let finished = finished.unwrap_or_else(|panic| {
+                let error = Error::new(ErrorKind::Internal, panic.to_string())
+                    .hint("this is a bug in skillgate; please report it");
+                Finished::from(Trial::unscored(self.number(slot), error))
+            });
+            self.take_in(slot, finished);
+        }
+    }
+
+    /// Every case's first trial comes before any second, so that a stop leaves the most known.
+    fn slots(&self) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        for (arm, (run, ..)) in self.arms.iter().enumerate() {
+            for (task, record) in self.runs[*run].tasks.iter().enumerate() {
+                let open = record.trials.iter().enumerate().filter(|(_, trial)| trial.error.is_none());
+                slots.extend(open.map(|(trial, _)| Slot { arm, task, trial }));
+            }
+        }
+        slots.sort_by_key(|slot| slot.trial);
+        slots
+    }
+
+    fn run(&self, slot: Slot) -> &Run {
+        &self.runs[self.arms[slot.arm].0]
+    }
+
+    fn number(&self, slot: Slot) -> u32 {
+        self.run(slot).tasks[slot.task].trials[slot.trial].number
+    }
+
+    fn name(&self, slot: Slot) -> String {
+        let run = self.run(slot);
+        let pack = if self.runs.len() > 1 { format!("{}/", run.skill) } else { String::new() };
+        let number = if run.rules.runs > 1 { format!(" #{}", self.number(slot)) } else { String::new() };
+        format!("{pack}{}{number}", run.tasks[slot.task].id)
+    }
+
+    /// A ticket to run a trial, or the record of why it is not run.
+    fn admit(&self, slot: Slot) -> Result<Ticket, Box<Trial>> {
+        let (run, number, (_, arm, lowest_floor)) = (self.run(slot), self.number(slot), &self.arms[slot.arm]);
+        if self.bench.halt.is_cancelled() {
+            return Err(Box::new(Trial::unscored(number, self.why_halted())));
+        }
+        if self.bench.options.early_stop && gate::is_settled(&run.tasks[slot.task], run.rules, *lowest_floor)
+        {
+            return Err(Box::new(Trial { number, dropped: true, ..Trial::default() }));
+        }
+        Ok(Ticket {
+            bench: Arc::clone(&self.bench),
+            arm: Arc::clone(arm),
+            task: slot.task,
+            number,
+            name: self.name(slot),
+            brake: self.brake(),
+        })
+    }
+
+    /// Why nothing more may be spent. What is already stored can still be used.
+    fn brake(&self) -> Option<Error> {
+        let resume = "run this again to go on from here, or raise the limit";
+        if let Some(error) = self.bench.judge.as_ref().and_then(|judge| judge.down()) {
+            Some(error.clone())
+        } else if let Some(limit) = self.settings.max_spend_usd.filter(|limit| self.spent_usd >= *limit) {
+            Some(
+                Error::new(
+                    ErrorKind::Cancelled,
+                    format!("not run: the spending limit of {} was reached", text::dollars(limit)),
+                )
+                .hint(resume),
+            )
+        } else {
+            let limit = self
+                .settings
+                .time_limit
+                .filter(|limit| self.start.elapsed() >= Duration::from_secs(*limit))?;
+            Some(
+                Error::new(ErrorKind::Timeout, format!("not run: the time limit of {limit} s was reached"))
+                    .hint(resume),
+            )
+        }
+    }
+
+    fn why_halted(&self) -> Error {
+        self.halted.clone().unwrap_or_else(|| {
+            Error::new(ErrorKind::Cancelled, "the run was interrupted")
+                .hint("run the same command to go on from here")
+        })
+    }
+
+    fn halt(&mut self, error: Error) {
+        if !self.bench.halt.is_cancelled() {
+            self.halted = Some(error);
+            self.bench.halt.cancel();
+        }
+    }
+
+    fn take_in(&mut self, slot: Slot, Finished { mut trial, spent_usd, stop }: Finished) {
+        self.spent_usd += spent_usd;
+        if let Some(error) = trial
+            .error
+            .as_mut()
+            .filter(|error| error.kind == ErrorKind::Cancelled && self.bench.halt.is_cancelled())
+        {
+            *error = self.why_halted();
+        }
+        if let Some(error) = trial.error.clone().filter(|_| stop) {
+            self.halt(error);
+        }
+        let failed = trial.outcome == Outcome::Failed;
+        self.record(slot, trial);
+        let run = self.run(slot);
+        if failed && self.bench.options.fail_fast && gate::decide(&run.tasks, run.rules).0 == Gate::Red {
+            self.halt(Error::new(ErrorKind::Cancelled, "not run: --fail-fast stopped at the first red"));
+        }
+    }
+
+    fn record(&mut self, slot: Slot, trial: Trial) {
+        (self.bench.observer)(Event::TrialFinished { name: &self.name(slot), trial: &trial });
+        self.runs[self.arms[slot.arm].0].tasks[slot.task].trials[slot.trial] = trial;
+    }
+}

@@ -1,0 +1,124 @@
+//! Which packs and cases a check is about.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+
+use crate::config::{Config, SETTINGS_FILE};
+use crate::error::{Error, Result};
+use crate::git::{self, Changes};
+use crate::record::Shard;
+use crate::{files, pack, text};
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Check only this case (repeatable)
+    #[arg(long = "case", value_name = "ID")]
+    pub cases: Vec<String>,
+    /// Check only the cases with this tag (repeatable)
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// Check only the packs that changed since this branch left the main one
+    #[arg(long)]
+    pub changed: bool,
+    /// Check only the packs that changed since the merge base with REF
+    #[arg(long, value_name = "REF", conflicts_with = "changed")]
+    pub changed_since: Option<String>,
+    /// Check only part K of N; `skillgate report` merges the parts
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+}
+
+/// A pack that was found, and why it is in or out.
+#[derive(Debug, Clone, Serialize)]
+pub struct Candidate {
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub pack: String,
+    pub selected: bool,
+    pub has_evals: bool,
+    pub reason: String,
+    /// Git was asked.
+    #[serde(skip)]
+    pub by_change: bool,
+}
+
+/// The packs at a path.
+pub struct Found {
+    pub root: PathBuf,
+    /// The path is itself a pack.
+    pub single: bool,
+    pub candidates: Vec<Candidate>,
+    /// The selection in words, if it is not everything.
+    pub scope: Option<String>,
+}
+
+impl Selection {
+    pub async fn find(&self, config: &Config, path: &Path) -> Result<Found> {
+        let root = pack::folder(path)?;
+        let single = pack::is_pack(&root) || root.join("evals/cases.yaml").is_file();
+        let folders = if single { vec![root.clone()] } else { pack::find_packs(&root)? };
+        if folders.is_empty() {
+            return Err(Error::invalid(format!("there is no SKILL.md in or below {}", files::shown(&root)))
+                .hint("name a pack, or try one from `skillgate examples install`"));
+        }
+        let changes = if self.changed || self.changed_since.is_some() {
+            Some(git::changes(&root, self.changed_since.as_deref()).await?)
+        } else {
+            None
+        };
+        let candidates = folders.into_iter().map(|folder| {
+            let has_evals = single || pack::has_evals(&folder);
+            let (selected, reason) = match &changes {
+                _ if !has_evals => (false, "it has no evals".to_owned()),
+                Some(changes) => affected(config, &folder, changes),
+                None => (true, "every pack is checked".to_owned()),
+            };
+            Candidate {
+                pack: config.pack_path(&folder),
+                folder,
+                selected,
+                has_evals,
+                reason,
+                by_change: changes.is_some(),
+            }
+        });
+        let listed = |what: &str, names: &[String]| {
+            (!names.is_empty()).then(|| format!("{what} {}", names.join(", ")))
+        };
+        let parts = [
+            changes.as_ref().map(|changes| format!("packs changed since {}", changes.since)),
+            listed("case", &self.cases),
+            listed("tag", &self.tags),
+        ];
+        let scope = parts.into_iter().flatten().reduce(|all, part| format!("{all}; {part}"));
+        Ok(Found { candidates: candidates.collect(), root, single, scope })
+    }
+}
+
+fn affected(config: &Config, pack: &Path, changes: &Changes) -> (bool, String) {
+    let governs = |file: &&PathBuf| {
+        file.ends_with(SETTINGS_FILE)
+            && file.parent().is_some_and(|folder| pack.starts_with(folder) || folder == config.root)
+    };
+    // A changed path above the pack is a submodule that holds it; a changed link may now lead to it.
+    let touches = |file: &&PathBuf| {
+        file.starts_with(pack)
+            || pack.starts_with(file)
+            || (file.is_symlink() && files::real(file).is_ok_and(|real| pack.starts_with(real)))
+    };
+    let name = |file: &Path| files::relative(file, &changes.repository).unwrap_or_default();
+    let touched: Vec<&PathBuf> = changes.files.iter().filter(touches).collect();
+    match (&touched[..], changes.files.iter().find(governs)) {
+        _ if !pack.starts_with(&changes.repository) => {
+            (true, "it is outside the repository, so git cannot tell".to_owned())
+        }
+        (&[file], _) | ([], Some(file)) => (true, format!("{} changed", name(file))),
+        ([first, rest @ ..], _) => {
+            (true, format!("{} and {} changed", name(first), text::count(rest.len(), "other file")))
+        }
+        ([], None) => (false, format!("nothing in it changed since {}", changes.since)),
+    }
+}

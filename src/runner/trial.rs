@@ -1,0 +1,358 @@
+//! One trial from start to finish: find or gather its evidence, check it by code, then ask the judge.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Bench;
+use super::arm::{Arm, Source};
+use crate::agent::{Agent, Attempt, Job, Recourse};
+use crate::check::Checker;
+use crate::error::{Error, ErrorKind, Result};
+use crate::judge::{Grade, Judge};
+use crate::pack::Case;
+use crate::record::{self, Content, Ending, Event, Evidence, Finding, Grader, Outcome, Run, Trial};
+use crate::secrets::Secrets;
+use crate::settings::{Harness, Policy, Settings};
+use crate::store::{Label, Store};
+use crate::{files, gate};
+
+/// The waits before trying a rate-limited trial again. The agent has already retried by itself.
+const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(6)];
+
+/// Leave to run one trial.
+pub struct Ticket {
+    pub bench: Arc<Bench>,
+    pub arm: Arc<Arm>,
+    pub task: usize,
+    pub number: u32,
+    pub name: String,
+    /// Why nothing may be spent on it.
+    pub brake: Option<Error>,
+}
+
+#[derive(Default)]
+pub struct Finished {
+    pub trial: Trial,
+    pub spent_usd: f64,
+    /// Every other trial would end as this one did.
+    pub stop: bool,
+}
+
+impl From<Trial> for Finished {
+    fn from(trial: Trial) -> Finished {
+        Finished { trial, ..Finished::default() }
+    }
+}
+
+impl Ticket {
+    pub async fn run(self) -> Finished {
+        (self.bench.observer)(Event::TrialStarted { name: &self.name });
+        let mut finished = Finished::from(Trial { number: self.number, ..Trial::default() });
+        if let Err(error) = self.fill(&mut finished).await {
+            (finished.trial.outcome, finished.trial.error) = (Outcome::NotScored, Some(error));
+        }
+        if let Err(error) = self.bench.secrets.mask_record(&mut finished.trial) {
+            finished.trial = Trial::unscored(self.number, error);
+        }
+        finished
+    }
+
+    async fn fill(&self, finished: &mut Finished) -> Result<()> {
+        let case = self.arm.case(self.task);
+        let settings = self.arm.settings(case);
+        let job = self.arm.job(case, &settings, self.number);
+        let checker = Checker {
+            pack: job.pack,
+            case,
+            has_model: self.arm.harness != Harness::Script,
+            budgets: settings.budgets,
+            environment: &self.arm.environment,
+            timeout: job.timeout,
+            cancel: &self.bench.halt,
+        };
+        let (evidence, findings) = match &self.arm.source {
+            Source::Agent { agent, .. } => {
+                let stored = self
+                    .bench
+                    .stored(|store| reusable(store, &self.arm, &job, &settings, self.bench.options.fresh))
+                    .flatten();
+                match self.recheck(stored, &checker).await {
+                    Some(reused) => {
+                        finished.trial.reused = true;
+                        reused
+                    }
+                    None => self.gather(agent, &job, &checker, finished).await?,
+                }
+            }
+            Source::Stored(earlier) => {
+                finished.trial.reused = true;
+                let evidence = self.earlier(earlier, case)?;
+                self.recheck(Some(evidence), &checker).await.ok_or_else(|| {
+                    Error::invalid(
+                        "a key was masked in this evidence, so changed checks cannot be trusted on it",
+                    )
+                    .hint("run `skillgate check`")
+                })?
+            }
+            Source::Missing => {
+                return Err(Error::new(ErrorKind::AgentUnavailable, "there is no agent to run this"));
+            }
+        };
+        (finished.trial.findings, finished.trial.error) = (findings, evidence.error().cloned());
+        if evidence.ending == Ending::Finished {
+            self.assess(&job, &settings, &evidence, finished).await?;
+        }
+        let trial = &mut finished.trial;
+        trial.outcome = gate::outcome(&trial.findings);
+        if let (None, Outcome::NotScored) = (&trial.error, trial.outcome) {
+            trial.error = trial
+                .findings
+                .iter()
+                .find(|finding| finding.blocking && finding.outcome == Outcome::NotScored)
+                .map(|finding| {
+                    let kind = if finding.by == Grader::Judge {
+                        ErrorKind::JudgeUnavailable
+                    } else {
+                        ErrorKind::InvalidInput
+                    };
+                    Error::new(
+                        if self.bench.halt.is_cancelled() { ErrorKind::Cancelled } else { kind },
+                        &finding.message,
+                    )
+                });
+        }
+        trial.evidence = Some(evidence.abridged());
+        Ok(())
+    }
+
+    /// Runs the agent, checks what it left, and stores that with its keys masked.
+    async fn gather(
+        &self,
+        agent: &Agent,
+        job: &Job<'_>,
+        checker: &Checker<'_>,
+        finished: &mut Finished,
+    ) -> Result<(Evidence, Vec<Finding>)> {
+        if let Some(error) = &self.brake {
+            return Err(error.clone());
+        }
+        let mut waits = RETRY_WAITS.into_iter();
+        let Attempt { mut evidence, recourse, workspace } = loop {
+            let attempt = agent.attempt(job, &self.bench.halt).await?;
+            finished.spent_usd += attempt.evidence.usage.cost_usd.unwrap_or(0.0);
+            let (Some(Recourse::Retry), Some(error), Some(wait)) =
+                (attempt.recourse, attempt.evidence.error(), waits.next())
+            else {
+                break attempt;
+            };
+            (self.bench.observer)(Event::TrialRetrying {
+                name: &self.name,
+                cause: &self.bench.secrets.mask(&error.message),
+            });
+            if self.bench.halt.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+                break attempt;
+            }
+        };
+        finished.stop = recourse == Some(Recourse::Stop);
+        finished.trial.workspace = self.bench.options.keep_workspaces.then(|| workspace.keep());
+        (evidence.id, evidence.input) = (uuid::Uuid::new_v4().simple().to_string(), job.case.input_digest()?);
+        // Checked before masking, or `not_contains` would pass an agent that leaked a key.
+        let mut findings = checker.findings(&evidence).await;
+        evidence.masked = mask(&self.bench.secrets, &mut evidence)?;
+        self.bench.secrets.mask_record(&mut findings)?;
+        if recourse.is_none() {
+            let label = Label { pack: &self.arm.subject.path, case: &job.case.id, harness: agent.harness };
+            self.bench.stored(|store| {
+                if evidence.masked && gate::outcome(&findings) != Outcome::NotScored {
+                    store.save_grade(&checks_key(&evidence, checker)?, &evidence, &findings)?;
+                }
+                store.save_evidence(self.arm.key(job)?.as_deref(), label, &evidence)
+            });
+        }
+        Ok((evidence, findings))
+    }
+
+    /// Checks stored evidence again. Masked evidence no longer shows all that the agent wrote,
+    /// so it serves only for the very checks that were made before it was masked.
+    async fn recheck(
+        &self,
+        evidence: Option<Evidence>,
+        checker: &Checker<'_>,
+    ) -> Option<(Evidence, Vec<Finding>)> {
+        let evidence = evidence?;
+        let findings = if evidence.masked {
+            self.bench.stored(|store| store.grade(&checks_key(&evidence, checker)?))??
+        } else {
+            checker.findings(&evidence).await
+        };
+        Some((evidence, findings))
+    }
+
+    fn earlier(&self, run: &Run, case: &Case) -> Result<Evidence> {
+        let task = run.tasks.iter().find(|task| task.id == case.id);
+        let trial = task.and_then(|task| task.trials.iter().find(|trial| trial.number == self.number));
+        let held = trial.and_then(|trial| {
+            self.bench
+                .stored(|store| trial.evidence.as_ref().map_or(Ok(None), |known| store.evidence(&known.id)))?
+        });
+        let hint = "run `skillgate check` to gather it";
+        match held {
+            Some(evidence) if evidence.input == case.input_digest()? => Ok(evidence),
+            Some(_) => Err(Error::invalid(
+                "the prompt or the fixtures have changed since this evidence was gathered",
+            )
+            .hint(hint)),
+            None => Err(trial
+                .and_then(|trial| trial.error.clone())
+                .unwrap_or_else(|| Error::invalid("this trial has no stored evidence").hint(hint))),
+        }
+    }
+
+    /// Adds the judge's findings or, without a judge, says what went unassessed.
+    async fn assess(
+        &self,
+        job: &Job<'_>,
+        settings: &Settings,
+        evidence: &Evidence,
+        finished: &mut Finished,
+    ) -> Result<()> {
+        let (case, trial) = (job.case, &mut finished.trial);
+        let mut policy = settings.judge.policy(case.should_trigger, &case.assertions);
+        policy.questions.retain(|question| !question.needs_tools || !evidence.tool_calls.is_empty());
+        if let Some(judge) = self.bench.judge.as_ref().filter(|_| !policy.questions.is_empty()) {
+            let grade = self.grade(judge, job, evidence, &policy).await?;
+            finished.spent_usd +=
+                grade.judgement.usage.cost_usd.filter(|_| !grade.judgement.reused).unwrap_or(0.0);
+            trial.findings.extend(grade.findings);
+            trial.judge = Some(grade.judgement)
+                .filter(|judgement| !judgement.answers.is_empty() || !judgement.votes.is_empty());
+            trial.error = grade.error;
+        }
+        let judged = trial.findings.iter().any(|finding| finding.by == Grader::Judge && finding.blocking);
+        let checked = trial
+            .findings
+            .iter()
+            .any(|finding| finding.blocking && !["tokens_total", "max_steps"].contains(&&*finding.check));
+        if !judged && case.needs_judge() {
+            trial.findings.push(Finding::by_code(
+                "content",
+                Outcome::Skipped,
+                "only a judge could assess its content",
+            ));
+        } else if !checked {
+            trial.findings.push(Finding::by_code(
+                "content",
+                Outcome::Skipped,
+                "it has no check that code could make here",
+            ));
+        }
+        if !judged && !case.needs_judge() {
+            let unasked = case.assertions.iter().map(|statement| {
+                Finding::by_code("assertion", Outcome::Skipped, format!("not judged: {statement}"))
+            });
+            trial.findings.extend(unasked.map(|finding| Finding {
+                by: Grader::Judge,
+                blocking: false,
+                ..finding
+            }));
+        }
+        Ok(())
+    }
+
+    async fn grade(
+        &self,
+        judge: &Judge,
+        job: &Job<'_>,
+        evidence: &Evidence,
+        policy: &Policy,
+    ) -> Result<Grade> {
+        let state = match judge.state(&job.pack.skill, job.case, evidence, policy, &self.bench.secrets).await
+        {
+            Ok(state) => state,
+            Err(error) => return Ok(Grade::missed(policy, &error)),
+        };
+        let key = judge.key(evidence, &state, policy)?;
+        if let Some(mut grade) = self
+            .bench
+            .stored(|store| store.grade::<Grade>(&key))
+            .flatten()
+            .filter(|_| !self.bench.options.fresh)
+        {
+            grade.judgement.reused = true;
+            return Ok(grade);
+        }
+        if let Some(error) = &self.brake {
+            return Ok(Grade::missed(policy, error));
+        }
+        let Some(mut grade) =
+            self.bench.halt.run_until_cancelled(judge.grade(&state, policy, evidence)).await
+        else {
+            return Ok(Grade::missed(
+                policy,
+                &Error::new(ErrorKind::Cancelled, "the run was stopped before the judge answered"),
+            ));
+        };
+        self.bench.secrets.mask_record(&mut grade)?;
+        // A failure is kept even beside a missing answer, so that asking again cannot launder it.
+        if grade.error.is_none() || gate::outcome(&grade.findings) == Outcome::Failed {
+            self.bench
+                .stored(|store| store.save_grade(&key, evidence, &Grade { error: None, ..grade.clone() }));
+        }
+        Ok(grade)
+    }
+}
+
+/// Stored evidence that running this trial now could have produced.
+pub fn reusable(
+    store: &Store,
+    arm: &Arm,
+    job: &Job,
+    settings: &Settings,
+    fresh: bool,
+) -> Result<Option<Evidence>> {
+    let Some(key) = arm.key(job)?.filter(|_| !fresh) else { return Ok(None) };
+    Ok(store.reusable(&key, record::days_ago(settings.evidence_days()))?.filter(|evidence| {
+        let still_over = job.max_steps.is_some_and(|most| evidence.tool_calls.len() as u64 > most);
+        Duration::from_millis(evidence.duration_ms) <= job.timeout
+            && (evidence.ending != Ending::OverBudget || still_over)
+    }))
+}
+
+/// A digest of the evidence and of all that its code checks depend on.
+fn checks_key(evidence: &Evidence, checker: &Checker) -> Result<String> {
+    let case = checker.case;
+    let verifiers = checker.pack.files.filter(|path, _| path != checker.pack.cases_file).digest()?;
+    let golden = case.golden.as_ref().map(|golden| &golden.path);
+    files::digest_of(&(
+        "code",
+        &evidence.id,
+        &case.checks,
+        golden,
+        case.should_trigger,
+        checker.budgets,
+        verifiers,
+    ))
+}
+
+/// Masks the keys in evidence, and says whether there were any.
+fn mask(secrets: &Secrets, evidence: &mut Evidence) -> Result<bool> {
+    let mut masked = false;
+    // Base64 would hide a key from the mask, and not from a reader.
+    for file in &mut evidence.files {
+        let holds_key = |text: &str| secrets.mask(text) != text;
+        let in_bytes =
+            || file.content.bytes().is_some_and(|bytes| holds_key(&String::from_utf8_lossy(&bytes)));
+        if matches!(file.content, Content::Binary { .. } | Content::Document { .. })
+            && (file.content.text().is_some_and(holds_key) || in_bytes())
+        {
+            masked = true;
+            match &mut file.content {
+                Content::Document { base64, .. } => base64.clear(),
+                content => {
+                    *content = Content::Unread { cause: "it holds a key, so it is not kept".to_owned() }
+                }
+            }
+        }
+    }
+    Ok(secrets.mask_record(evidence)? || masked)
+}

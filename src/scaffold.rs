@@ -1,0 +1,79 @@
+//! The packs that are built into the binary.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use include_dir::{Dir, DirEntry, include_dir};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::text::near_miss;
+
+static FOLDERS: [Dir; 2] =
+    [include_dir!("$CARGO_MANIFEST_DIR/examples"), include_dir!("$CARGO_MANIFEST_DIR/skills")];
+
+#[derive(Debug, Serialize)]
+pub struct Example {
+    pub name: &'static str,
+    /// `examples install` takes it without being told its name.
+    pub default: bool,
+    /// `--offline` can check it.
+    pub offline: bool,
+    pub summary: &'static str,
+}
+
+const fn example(name: &'static str, default: bool, offline: bool, summary: &'static str) -> Example {
+    Example { name, default, offline, summary }
+}
+
+pub const EXAMPLES: [Example; 10] = [
+    example("json-response", true, true, "Turns nested JSON or CSV into flat JSON"),
+    example("json-response-sabotaged", true, true, "The same skill, broken: shows a red"),
+    example("readme-writer", true, false, "Writes a README from a project's files"),
+    example("log-summarizer", true, true, "Sums up the errors in a log"),
+    example("sql-writer", true, false, "Answers questions in SQL, and refuses to delete"),
+    example("receipt-extractor", true, true, "Reads a receipt into JSON"),
+    example("pdf", false, true, "Makes a PDF from text or Markdown"),
+    example("pdf-sabotaged", false, true, "The same skill, broken: shows a red"),
+    example("flaky-sampler", false, true, "Passes or fails by seed: try --runs 10"),
+    example("skillgate", false, false, "Teaches a coding agent to use skillgate"),
+];
+
+impl Example {
+    pub fn named(name: &str) -> Result<&'static Example> {
+        EXAMPLES.iter().find(|example| example.name == name).ok_or_else(|| {
+            let meant = near_miss(name, EXAMPLES.iter().map(|example| example.name));
+            let hint = meant.map_or("`skillgate examples list` names them".to_owned(), |meant| {
+                format!("did you mean `{meant}`?")
+            });
+            Error::invalid(format!("there is no example `{name}`")).hint(hint)
+        })
+    }
+
+    /// Writes the pack into `library`, whole or not at all. False if something there has its name.
+    pub fn install(&self, library: &Path) -> Result<bool> {
+        let target = library.join(self.name);
+        if target.symlink_metadata().is_ok() {
+            return Ok(false);
+        }
+        let write = || {
+            let pack =
+                FOLDERS.iter().find_map(|folder| folder.get_dir(self.name)).ok_or(io::ErrorKind::NotFound)?;
+            fs::create_dir_all(library)?;
+            let draft = tempfile::tempdir_in(library)?;
+            extract(pack, draft.path())?;
+            fs::rename(draft.path().join(self.name), &target)
+        };
+        write().map(|()| true).map_err(Error::writing(&target))
+    }
+}
+
+fn extract(folder: &Dir, to: &Path) -> io::Result<()> {
+    fs::create_dir(to.join(folder.path()))?;
+    folder.entries().iter().try_for_each(|entry| match entry {
+        DirEntry::Dir(inner) if inner.path().ends_with("__pycache__") => Ok(()),
+        DirEntry::Dir(inner) => extract(inner, to),
+        DirEntry::File(file) => fs::write(to.join(file.path()), file.contents()),
+    })
+}

@@ -1,0 +1,293 @@
+//! The settings that flags, the environment, a pack and skillgate.yaml can each give.
+
+mod questions;
+mod rules;
+
+use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Source;
+use crate::error::{Error, Result};
+use crate::yaml::{self, Node};
+
+pub use questions::{Choice, Form, Question};
+pub use rules::{JudgeRules, OnUnsure, Policy};
+
+const MAX_RUNS: u32 = 1000;
+const MAX_JOBS: u32 = 256;
+const MAX_SECONDS: u64 = 7 * 86_400;
+
+/// The keys of judges. None of them may be passed to an agent.
+pub const JUDGE_KEYS: [&str; 5] = [
+    "JEV_API_KEY",
+    "OPENROUTER_API_KEY",
+    "OPENAI_API_KEY",
+    "CLOUDFLARE_API_TOKEN",
+    "CUSTOM_DECISION_API_KEY",
+];
+
+/// What runs the cases.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Harness {
+    #[default]
+    Auto,
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+    #[value(aliases = ["cursor-agent", "agent"])]
+    Cursor,
+    Command,
+    Script,
+}
+
+impl Harness {
+    pub fn name(self) -> &'static str {
+        match self {
+            Harness::Auto => "auto",
+            Harness::Claude => "claude",
+            Harness::Codex => "codex",
+            Harness::Cursor => "cursor",
+            Harness::Command => "command",
+            Harness::Script => "script",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sandbox {
+    #[default]
+    Auto,
+    On,
+    Off,
+}
+
+/// Whether the agent must find the skill by itself, or is told to use it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    #[default]
+    Observed,
+    Forced,
+}
+
+/// Limits that fail a trial which goes past them.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Budgets {
+    /// The agent's input and output tokens, cached ones included.
+    pub tokens_total: Option<u64>,
+    /// Tool calls.
+    pub max_steps: Option<u64>,
+}
+
+impl Budgets {
+    pub fn or(self, below: Budgets) -> Budgets {
+        Budgets {
+            tokens_total: self.tokens_total.or(below.tokens_total),
+            max_steps: self.max_steps.or(below.max_steps),
+        }
+    }
+
+    pub fn has_zero(self) -> bool {
+        self.tokens_total == Some(0) || self.max_steps == Some(0)
+    }
+}
+
+/// One layer of settings. What it leaves out comes from the layer below.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    /// What runs the cases [default: auto, the first agent that is signed in]
+    #[arg(long, env = "SKILLGATE_HARNESS", help_heading = "Agent")]
+    pub harness: Option<Harness>,
+    /// The agent's model [default: the agent's own]
+    #[arg(long, env = "SKILLGATE_MODEL", help_heading = "Agent")]
+    pub model: Option<String>,
+    /// How hard the model thinks, in the agent's own words: low, medium, high and so on
+    #[arg(long, env = "SKILLGATE_REASONING_EFFORT", value_name = "LEVEL", help_heading = "Agent")]
+    pub reasoning_effort: Option<String>,
+    /// Seconds that one trial may take [default: 300]
+    #[arg(long, env = "SKILLGATE_TASK_TIMEOUT_SEC", value_name = "SECONDS", help_heading = "Agent")]
+    pub timeout: Option<u64>,
+    /// Use the agent's own sandbox [default: auto, where it works]
+    #[arg(long, env = "SKILLGATE_SANDBOX", help_heading = "Agent")]
+    pub sandbox: Option<Sandbox>,
+    /// Let sandboxed commands reach the network [default: false]
+    #[arg(long, env = "SKILLGATE_NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Agent")]
+    pub network: Option<bool>,
+    /// A variable to pass on to the agent (repeatable)
+    #[arg(long, value_name = "NAME", help_heading = "Agent")]
+    pub env: Vec<String>,
+    /// Wait for the agent to pick the skill, or invoke it by name [default: observed]
+    #[arg(long, env = "SKILLGATE_ACTIVATION", help_heading = "Agent")]
+    pub activation: Option<Activation>,
+    /// The program that the command harness runs
+    #[arg(long, env = "SKILLGATE_COMMAND", help_heading = "Agent")]
+    pub command: Option<String>,
+    /// Names that program's version, which lets its trials be reused
+    #[arg(long, env = "SKILLGATE_COMMAND_VERSION", value_name = "TEXT", help_heading = "Agent")]
+    pub command_version: Option<String>,
+    /// Trials of each case [default: 1]
+    #[arg(long, env = "SKILLGATE_RUNS", value_name = "N", help_heading = "Repeats")]
+    pub runs: Option<u32>,
+    /// The pass rate needed overall, and of each case without a floor of its own [default: 1]
+    #[arg(long, env = "SKILLGATE_THRESHOLD", value_name = "RATE", help_heading = "Repeats")]
+    pub threshold: Option<f64>,
+    /// The pass rate needed of each case without a floor of its own [default: the threshold]
+    #[arg(long, env = "SKILLGATE_MIN_PASS_RATE", value_name = "RATE", help_heading = "Repeats")]
+    pub min_pass_rate: Option<f64>,
+    /// The largest share of cases that may both pass and fail
+    #[arg(long, env = "SKILLGATE_MAX_FLAKY_RATE", value_name = "RATE", help_heading = "Repeats")]
+    pub max_flaky_rate: Option<f64>,
+    /// Handed to script and command harnesses [default: 0]
+    #[arg(long, env = "SKILLGATE_SEED", value_name = "N", help_heading = "Repeats")]
+    pub seed: Option<u64>,
+    /// Trials at a time [default: 4]
+    #[arg(long, short, env = "SKILLGATE_JOBS", value_name = "N", help_heading = "Spending")]
+    pub jobs: Option<u32>,
+    /// Start no more trials once this much has been spent
+    #[arg(long, env = "SKILLGATE_MAX_SPEND_USD", value_name = "USD", help_heading = "Spending")]
+    pub max_spend_usd: Option<f64>,
+    /// Start no more trials after this many seconds
+    #[arg(long, env = "SKILLGATE_TIME_LIMIT", value_name = "SECONDS", help_heading = "Spending")]
+    pub time_limit: Option<u64>,
+    /// Days for which evidence is reused [default: 7]
+    #[arg(long, env = "SKILLGATE_EVIDENCE_DAYS", value_name = "DAYS", help_heading = "Spending")]
+    pub evidence_days: Option<f64>,
+    #[arg(skip)]
+    pub budgets: Budgets,
+    #[command(flatten)]
+    pub judge: JudgeRules,
+}
+
+impl Settings {
+    /// Reads a layer from a file, reporting its faults to `source`.
+    pub fn read(source: &mut Source, node: &Node) -> Settings {
+        let settings: Settings = yaml::read(source, node).unwrap_or_default();
+        for (key, fault, fix) in settings.faults() {
+            source.error("setting", &node.get(key).unwrap_or(node).span, format!("`{key}` {fault}"), fix);
+        }
+        settings.judge.check(source);
+        settings
+    }
+
+    /// Checks a layer that came from flags and the environment.
+    pub fn check_flags(&self) -> Result<()> {
+        match self.faults().into_iter().next() {
+            Some((key, fault, fix)) => {
+                Err(Error::invalid(format!("--{} {fault}", key.replace('_', "-"))).hint(fix))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Each setting at fault, with what is wrong and the fix.
+    fn faults(&self) -> Vec<(&'static str, String, &'static str)> {
+        let mut faults = Vec::new();
+        for (key, rate) in [
+            ("threshold", self.threshold),
+            ("min_pass_rate", self.min_pass_rate),
+            ("max_flaky_rate", self.max_flaky_rate),
+        ] {
+            if let Some(rate) = rate.filter(|rate| !is_share(*rate)) {
+                faults.push((key, format!("must be from 0 to 1, not {rate}"), "write 80% as 0.8"));
+            }
+        }
+        for (key, number, most) in [
+            ("runs", self.runs.map(u64::from), MAX_RUNS.into()),
+            ("jobs", self.jobs.map(u64::from), MAX_JOBS.into()),
+            ("timeout", self.timeout, MAX_SECONDS),
+            ("time_limit", self.time_limit, MAX_SECONDS),
+        ] {
+            if let Some(number) = number.filter(|number| !(1..=most).contains(number)) {
+                faults.push((
+                    key,
+                    format!("must be from 1 to {most}, not {number}"),
+                    "choose a number in that range",
+                ));
+            }
+        }
+        for (key, amount) in [("max_spend_usd", self.max_spend_usd), ("evidence_days", self.evidence_days)] {
+            if let Some(amount) = amount.filter(|amount| !(amount.is_finite() && *amount >= 0.0)) {
+                faults.push((key, format!("must be 0 or more, not {amount}"), "write a number such as 5"));
+            }
+        }
+        if self.budgets.has_zero() {
+            faults.push(("budgets", "must be 1 or more".to_owned(), "leave a budget out to have none"));
+        }
+        for name in &self.env {
+            if JUDGE_KEYS.contains(&name.trim_start_matches("SKILLGATE_")) {
+                let fix = "if the skill needs such a key, give it one of its own under another name";
+                faults.push(("env", format!("names {name}, a judge's key, which no agent may see"), fix));
+            } else if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                let fix = "list names only; the values come from skillgate's own environment";
+                faults.push(("env", "holds something that is not a variable's name".to_owned(), fix));
+            }
+        }
+        faults
+    }
+
+    /// This layer laid over another.
+    pub fn or(self, below: &Settings) -> Settings {
+        let below = below.clone();
+        Settings {
+            harness: self.harness.or(below.harness),
+            model: self.model.or(below.model),
+            reasoning_effort: self.reasoning_effort.or(below.reasoning_effort),
+            timeout: self.timeout.or(below.timeout),
+            sandbox: self.sandbox.or(below.sandbox),
+            network: self.network.or(below.network),
+            env: [below.env, self.env].concat(),
+            activation: self.activation.or(below.activation),
+            command: self.command.or(below.command),
+            command_version: self.command_version.or(below.command_version),
+            runs: self.runs.or(below.runs),
+            threshold: self.threshold.or(below.threshold),
+            min_pass_rate: self.min_pass_rate.or(below.min_pass_rate),
+            max_flaky_rate: self.max_flaky_rate.or(below.max_flaky_rate),
+            seed: self.seed.or(below.seed),
+            jobs: self.jobs.or(below.jobs),
+            max_spend_usd: self.max_spend_usd.or(below.max_spend_usd),
+            time_limit: self.time_limit.or(below.time_limit),
+            evidence_days: self.evidence_days.or(below.evidence_days),
+            budgets: self.budgets.or(below.budgets),
+            judge: self.judge.or(below.judge),
+        }
+    }
+
+    pub fn runs(&self) -> u32 {
+        self.runs.unwrap_or(1)
+    }
+
+    pub fn threshold(&self) -> f64 {
+        self.threshold.unwrap_or(1.0)
+    }
+
+    pub fn floor(&self) -> f64 {
+        self.min_pass_rate.unwrap_or(self.threshold())
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs.unwrap_or(4) as usize
+    }
+
+    pub fn evidence_days(&self) -> f64 {
+        self.evidence_days.unwrap_or(7.0)
+    }
+
+    pub fn timeout(&self) -> u64 {
+        self.timeout.unwrap_or(300)
+    }
+}
+
+pub fn is_share(number: f64) -> bool {
+    (0.0..=1.0).contains(&number)
+}
+
+pub fn is_timeout(seconds: u64) -> bool {
+    (1..=MAX_SECONDS).contains(&seconds)
+}

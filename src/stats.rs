@@ -1,0 +1,121 @@
+//! Rates, intervals and percentiles.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The normal quantile of a two-sided 95% interval.
+const Z: f64 = 1.959_963_984_540_054;
+
+/// A share, with its 95% Wilson score interval.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Rate {
+    /// The rate `value`, seen in `units` independent observations. `None` if there were none.
+    pub fn wilson(value: f64, units: usize) -> Option<Rate> {
+        let n = units as f64;
+        let centre = value + Z * Z / (2.0 * n);
+        let spread = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt();
+        let scale = 1.0 + Z * Z / n;
+        (units > 0).then(|| Rate {
+            value,
+            low: if value == 0.0 { 0.0 } else { (centre - spread) / scale },
+            high: if value >= 1.0 { 1.0 } else { (centre + spread) / scale },
+        })
+    }
+}
+
+/// The chance that `k` trials drawn from these `n` all pass: C(passes, k) / C(n, k).
+pub fn pass_all_k(n: usize, passes: usize, k: usize) -> f64 {
+    (0..k).map(|drawn| passes.saturating_sub(drawn) as f64 / (n - drawn) as f64).product()
+}
+
+/// The chance that one or more of `k` trials drawn from these `n` pass.
+pub fn pass_at_k(n: usize, passes: usize, k: usize) -> f64 {
+    1.0 - pass_all_k(n, n - passes, k)
+}
+
+/// The chance of each number of passes, from 0 to `n`, when each trial passes with chance `p`.
+pub fn binomial(n: usize, p: f64) -> Vec<f64> {
+    (0..n).fold(vec![1.0], |chances, _| convolve(&chances, &[1.0 - p, p]))
+}
+
+/// The distribution of the sum of two independent counts.
+pub fn convolve(first: &[f64], second: &[f64]) -> Vec<f64> {
+    let mut sum = vec![0.0; first.len() + second.len() - 1];
+    for (j, b) in second.iter().enumerate().filter(|(_, b)| **b > 0.0) {
+        for (i, a) in first.iter().enumerate() {
+            sum[i + j] += a * b;
+        }
+    }
+    sum
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
+}
+
+/// Nearest-rank percentiles, in milliseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Latency {
+    pub p50: u64,
+    pub p95: u64,
+    pub p99: u64,
+}
+
+impl Latency {
+    pub fn of(mut millis: Vec<u64>) -> Option<Latency> {
+        millis.sort_unstable();
+        let at = |percent: usize| millis.get((percent * millis.len()).div_ceil(100).checked_sub(1)?).copied();
+        Some(Latency { p50: at(50)?, p95: at(95)?, p99: at(99)? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Newcombe (1998), Statistics in Medicine 17, 857-872, table I, the score method.
+    #[test]
+    fn wilson_intervals_match_the_published_ones() {
+        for (passes, n, low, high) in [
+            (81, 263, 0.2553, 0.3662),
+            (15, 148, 0.0624, 0.1605),
+            (0, 20, 0.0, 0.1611),
+            (1, 29, 0.0061, 0.1718),
+        ] {
+            let rate = Rate::wilson(f64::from(passes) / n as f64, n).unwrap();
+            assert!((rate.low - low).abs() < 5e-5 && (rate.high - high).abs() < 5e-5, "{rate:?}");
+        }
+        assert_eq!(Rate::wilson(0.0, 0), None);
+    }
+
+    /// An estimator is unbiased when its mean over all outcomes is the true chance.
+    #[test]
+    fn pass_at_k_and_pass_all_k_are_unbiased() {
+        let (n, p) = (10, 0.3_f64);
+        for k in 1..=10_u8 {
+            let expected = |estimate: fn(usize, usize, usize) -> f64| -> f64 {
+                binomial(n, p)
+                    .iter()
+                    .enumerate()
+                    .map(|(passes, chance)| chance * estimate(n, passes, k.into()))
+                    .sum()
+            };
+            assert!((expected(pass_at_k) - (1.0 - (1.0 - p).powi(k.into()))).abs() < 1e-12);
+            assert!((expected(pass_all_k) - p.powi(k.into())).abs() < 1e-12);
+        }
+        assert!((pass_at_k(10, 3, 5) - 11.0 / 12.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn percentiles_are_nearest_rank() {
+        assert_eq!(Latency::of(vec![50, 15, 40, 20, 35]), Some(Latency { p50: 35, p95: 50, p99: 50 }));
+        assert_eq!(Latency::of(Vec::new()), None);
+    }
+}

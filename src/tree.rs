@@ -1,0 +1,200 @@
+//! A set of files with pinned contents.
+//!
+//! A file's digest is fixed the first time it is read. Later reads get the same bytes or an error,
+//! so what is staged, graded and deployed is always what the digest names, even if the user edits
+//! the pack during a run.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+use crate::files;
+
+const MAX_FILES: usize = 50_000;
+const MAX_BYTES: u64 = 1 << 30;
+/// The first small files of a tree stay in memory once read; the rest are read again when needed.
+const MAX_HELD_FILE: u64 = 256 << 10;
+const MAX_HELD_TREE: u64 = 4 << 20;
+
+#[derive(Debug)]
+pub struct Blob {
+    /// Where the bytes are, with links resolved.
+    pub path: PathBuf,
+    pub size: u64,
+    pub executable: bool,
+    hold: bool,
+    pinned: OnceLock<Pinned>,
+}
+
+#[derive(Debug)]
+struct Pinned {
+    digest: String,
+    bytes: Option<Vec<u8>>,
+}
+
+impl Blob {
+    /// This file with other contents.
+    pub fn with(&self, bytes: Vec<u8>) -> Arc<Blob> {
+        let size = bytes.len() as u64;
+        let pinned = OnceLock::from(Pinned { digest: files::digest(&bytes), bytes: Some(bytes) });
+        Arc::new(Blob { path: self.path.clone(), size, executable: self.executable, hold: true, pinned })
+    }
+
+    fn pin(&self) -> Result<&Pinned> {
+        if let Some(pinned) = self.pinned.get() {
+            return Ok(pinned);
+        }
+        let pinned = if self.hold {
+            fs::read(&self.path).map(|bytes| Pinned { digest: files::digest(&bytes), bytes: Some(bytes) })
+        } else {
+            File::open(&self.path)
+                .and_then(|file| files::copy_with_digest(file, io::sink()))
+                .map(|digest| Pinned { digest, bytes: None })
+        };
+        let pinned = pinned.map_err(Error::reading(&self.path))?;
+        Ok(self.pinned.get_or_init(|| pinned))
+    }
+
+    pub fn digest(&self) -> Result<&str> {
+        Ok(&self.pin()?.digest)
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy(&mut bytes, &self.path)?;
+        Ok(bytes)
+    }
+
+    fn copy(&self, mut to: impl Write, target: &Path) -> Result<()> {
+        let pinned = self.pin()?;
+        if let Some(bytes) = &pinned.bytes {
+            return to.write_all(bytes).map_err(Error::writing(target));
+        }
+        let from = File::open(&self.path).map_err(Error::reading(&self.path))?;
+        if files::copy_with_digest(from, to).map_err(Error::writing(target))? != pinned.digest {
+            let message = format!("{} changed while skillgate was using it", files::shown(&self.path));
+            return Err(Error::invalid(message).hint("run the command again"));
+        }
+        Ok(())
+    }
+}
+
+/// Files by their confined paths.
+#[derive(Debug, Clone, Default)]
+pub struct Tree(BTreeMap<String, Arc<Blob>>);
+
+impl Tree {
+    /// Lists the files under `root` whose paths, and whose folders' paths, pass `wanted`.
+    /// Links are followed inside `root`. Those that lead out of it or nowhere are returned apart.
+    pub fn read(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
+        let root = files::real(root).map_err(Error::reading(root))?;
+        let (mut tree, mut strays, mut bytes) = (Tree::default(), Vec::new(), 0);
+        let mut walk = WalkDir::new(&root).min_depth(1).follow_links(true).into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(cause) => {
+                    let path = cause.path().unwrap_or(&root);
+                    let name = files::relative(path, &root).unwrap_or_default();
+                    match (wanted(&name), path.is_symlink()) {
+                        (false, _) => {}
+                        (true, true) => strays.push(name),
+                        (true, false) => return Err(Error::reading(path)(&cause)),
+                    }
+                    continue;
+                }
+            };
+            let name = files::relative(entry.path(), &root).unwrap_or_default();
+            let path = files::real(entry.path()).map_err(Error::reading(entry.path()))?;
+            let target = files::relative(&path, &root);
+            if !wanted(&name) || !target.as_deref().is_some_and(&wanted) {
+                if wanted(&name) {
+                    strays.push(name);
+                }
+                if entry.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+            } else if entry.file_type().is_file() {
+                let metadata = fs::metadata(&path).map_err(Error::reading(&path))?;
+                let (size, executable) = (metadata.len(), files::is_executable(&metadata));
+                bytes += size;
+                let hold = size <= MAX_HELD_FILE && bytes <= MAX_HELD_TREE;
+                tree.insert(name, Arc::new(Blob { path, size, executable, hold, pinned: OnceLock::new() }));
+                if bytes > MAX_BYTES || tree.0.len() > MAX_FILES {
+                    let limit = if bytes > MAX_BYTES { "1 GiB" } else { "50,000 files" };
+                    let message = format!("{} is over the pack limit of {limit}", files::shown(&root));
+                    return Err(
+                        Error::invalid(message).hint("move what the skill does not need out of its folder")
+                    );
+                }
+            }
+        }
+        Ok((tree, strays))
+    }
+
+    pub fn insert(&mut self, path: String, blob: Arc<Blob>) -> Option<Arc<Blob>> {
+        self.0.insert(path, blob)
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Arc<Blob>> {
+        self.0.get(path)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Arc<Blob>)> {
+        self.0.iter().map(|(path, blob)| (path.as_str(), blob))
+    }
+
+    /// The files in `folder`, by their paths from it.
+    pub fn within<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Arc<Blob>)> + use<'a> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let from_prefix = self.0.range(prefix.clone()..);
+        from_prefix.map_while(move |(path, blob)| Some((path.strip_prefix(&prefix)?, blob)))
+    }
+
+    pub fn filter(&self, keep: impl Fn(&str, &Blob) -> bool) -> Tree {
+        let kept = self.0.iter().filter(|(path, blob)| keep(path, blob));
+        Tree(kept.map(|(path, blob)| (path.clone(), Arc::clone(blob))).collect())
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        let entries = self.iter().map(|(path, blob)| {
+            Ok((path.to_owned(), format!("{}{}", blob.digest()?, if blob.executable { " x" } else { "" })))
+        });
+        entries.collect()
+    }
+
+    pub fn digest(&self) -> Result<String> {
+        files::digest_of(&self.manifest()?)
+    }
+
+    pub fn write_to(&self, folder: &Path) -> Result<()> {
+        for (path, blob) in self.iter() {
+            let target = folder.join(path);
+            let file =
+                fs::create_dir_all(target.parent().unwrap_or(folder)).and_then(|()| File::create(&target));
+            blob.copy(file.map_err(Error::writing(&target))?, &target)?;
+            if blob.executable {
+                files::set_mode(&target, 0o755).map_err(Error::writing(&target))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Each file's digest, followed by ` x` if it is executable.
+pub type Manifest = BTreeMap<String, String>;
+
+/// What was added, edited and removed between two manifests, as "SKILL.md edited".
+pub fn changes(old: &Manifest, new: &Manifest) -> Vec<String> {
+    let touched = new.iter().filter_map(|(path, digest)| match old.get(path) {
+        None => Some(format!("{path} added")),
+        Some(was) => (was != digest).then(|| format!("{path} edited")),
+    });
+    let removed = old.keys().filter(|path| !new.contains_key(*path));
+    touched.chain(removed.map(|path| format!("{path} removed"))).collect()
+}

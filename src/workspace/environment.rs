@@ -1,0 +1,163 @@
+//! The variables that a trial may see: an allow-list, so that nothing leaks by default.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Config, Keys};
+
+/// A name that ends in `*` stands for all that start that way.
+const BASICS: &[&str] = &[
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    "TZ",
+    "TERM",
+    "JAVA_HOME",
+    "GOROOT",
+    // Windows programs do not start without these.
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "USERPROFILE",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PROGRAMFILES",
+];
+
+const NETWORK: &[&str] = &[
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+];
+
+/// Version managers look under HOME unless they are told where they are, and HOME is replaced.
+const TOOL_HOMES: [(&str, &str); 5] = [
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("VOLTA_HOME", ".volta"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Scratch,
+    /// For an agent whose login lives in the user's home and cannot be carried out of it.
+    Real,
+}
+
+/// Has no `Debug`, since it holds the agent's key.
+#[derive(Clone)]
+pub struct Environment {
+    variables: BTreeMap<String, OsString>,
+    pub home: Home,
+    /// Unset when the project is so wide a folder, such as the home, that all paths are in it.
+    project: Option<PathBuf>,
+    /// Folders of the project that were taken off PATH.
+    pub off_path: Vec<PathBuf>,
+}
+
+impl Environment {
+    /// The basics, proxies and certificates, and the names that the user listed.
+    pub fn new(config: &Config, keys: &Keys, listed: &[String]) -> Environment {
+        let wide = config.home.starts_with(&config.root) || env::temp_dir() == config.root;
+        let project = (!wide).then(|| config.root.clone());
+        let mut environment =
+            Environment { variables: BTreeMap::new(), home: Home::Scratch, project, off_path: Vec::new() };
+        environment.allow(BASICS);
+        environment.variables.extend(matching(NETWORK));
+        for (name, folder) in TOOL_HOMES {
+            let usual = Some(config.home.join(folder)).filter(|folder| folder.is_dir());
+            if let Some(value) = env::var_os(name).or(usual.map(OsString::from)) {
+                environment.set(name, value);
+            }
+        }
+        let path = env::var_os("PATH").unwrap_or_default();
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            env::split_paths(&path).partition(|folder| environment.is_in_project(folder));
+        environment.set("PATH", env::join_paths(outside).unwrap_or_default());
+        environment.off_path = if listed.iter().any(|name| name == "PATH") { Vec::new() } else { inside };
+        for name in listed {
+            if let Some(value) = keys.get(name) {
+                environment.set(name, value);
+            }
+        }
+        environment
+    }
+
+    fn is_in_project(&self, path: &Path) -> bool {
+        self.project.as_ref().is_some_and(|project| path.starts_with(project))
+    }
+
+    /// Passes on these of skillgate's own variables.
+    pub fn allow(&mut self, names: &[&str]) {
+        self.variables.extend(matching(names));
+    }
+
+    /// Passes on an agent's family of variables, but for those that point at the project.
+    pub fn allow_family(&mut self, names: &[&str], except: &[&str]) {
+        for (name, value) in matching(names) {
+            if !fits(except, &name) && !self.is_in_project(Path::new(&value)) {
+                self.variables.insert(name, value);
+            }
+        }
+    }
+
+    /// Passes on a key from wherever the user keeps it.
+    pub fn allow_key(&mut self, keys: &Keys, name: &str) {
+        if let Some(key) = keys.get(name) {
+            self.set(name, key);
+        }
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.to_owned(), value.into());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name)?.to_str()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &OsString)> {
+        self.variables.iter()
+    }
+
+    /// The variables that could change what an agent does, as against where it finds its tools.
+    pub fn deciding(&self) -> impl Iterator<Item = (&String, &OsString)> {
+        let incidental = |name: &str| {
+            name == "PATH"
+                || fits(BASICS, name)
+                || fits(NETWORK, name)
+                || TOOL_HOMES.iter().any(|(home, _)| *home == name)
+        };
+        self.variables().filter(move |(name, _)| !incidental(name))
+    }
+}
+
+fn matching(names: &[&str]) -> impl Iterator<Item = (String, OsString)> {
+    let set = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    set.filter(|(name, value)| !value.is_empty() && fits(names, name))
+}
+
+/// Whether a variable's name is among `names`.
+pub fn fits(names: &[&str], name: &str) -> bool {
+    let name = name.to_uppercase();
+    names
+        .iter()
+        .any(|pattern| pattern.strip_suffix('*').map_or(name == *pattern, |start| name.starts_with(start)))
+}

@@ -1,0 +1,212 @@
+//! Reads YAML into typed values, and reports every fault in a file rather than the first.
+//!
+//! Text is parsed to a tree of [`Node`]s that keeps each scalar as it was written, so `1.10` and
+//! `no` stay text where text is wanted. [`read`] then fills a serde type from the tree.
+
+mod node;
+mod reader;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::diagnostic::{Source, Span};
+
+pub use node::{Node, parse};
+pub use reader::read;
+
+/// Reads a whole file. What is wrong with it is reported to `source`.
+pub fn load<T: DeserializeOwned>(source: &mut Source) -> Option<T> {
+    if source.has_errors() {
+        return None;
+    }
+    let node = parse(source, 0..source.text.len())?;
+    read(source, &node)
+}
+
+/// The JSON Schema of a type that [`read`] fills, with the same leniency: one item stands for a
+/// list, and null for an empty one.
+pub fn schema<T: JsonSchema>() -> Schema {
+    use schemars::transform::Transform;
+    let mut schema = schemars::schema_for!(T);
+    let mut loosen = |schema: &mut Schema| {
+        if let Some(item) = schema.get("items").filter(|_| schema.get("type").is_some()).cloned() {
+            schema.remove("type");
+            let list = serde_json::json!([{"type": ["array", "null"]}, item]);
+            schema.insert("anyOf".to_owned(), list);
+        }
+    };
+    schemars::transform::RecursiveTransform(&mut loosen).transform(&mut schema);
+    schema
+}
+
+/// Lets a schema take plain text too, for a type that may be written as its one main field.
+pub fn or_text(schema: &mut Schema) {
+    schema.insert("type".to_owned(), serde_json::json!(["object", "string", "number"]));
+}
+
+/// A value and where it was written. The position takes no part in comparisons.
+#[derive(Debug, Clone, Default)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+/// The name by which [`Spanned`] asks the reader for a position.
+const SPANNED: &str = "$spanned";
+
+impl<T> From<T> for Spanned<T> {
+    /// For a value that was not written in a file.
+    fn from(value: T) -> Spanned<T> {
+        Spanned { value, span: 0..0 }
+    }
+}
+
+impl<T: PartialEq> PartialEq for Spanned<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl<T: Eq> Eq for Spanned<T> {}
+
+impl<T: Ord> PartialOrd for Spanned<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T: Ord> Ord for Spanned<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.value.cmp(&other.value)
+    }
+}
+
+impl<T> Deref for Spanned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Parts<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Parts<T> {
+            type Value = Spanned<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a value with its position")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut parts: A) -> Result<Spanned<T>, A::Error> {
+                let ([start, end], value) = parts.next_entry()?.ok_or(de::Error::custom("no position"))?;
+                Ok(Spanned { value, span: start..end })
+            }
+        }
+
+        deserializer.deserialize_newtype_struct(SPANNED, Parts(PhantomData))
+    }
+}
+
+impl<T: Serialize> Serialize for Spanned<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.value.serialize(serializer)
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Spanned<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        format!("Spanned<{}>", T::schema_id()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[derive(Debug, Default, Deserialize)]
+    #[serde(default)]
+    struct Sample {
+        contains: Vec<Spanned<String>>,
+        flag: Option<bool>,
+        number: Option<u64>,
+        items: Vec<Sample>,
+    }
+
+    fn load_sample(text: &str) -> (Option<Sample>, Vec<(usize, String)>) {
+        let mut source = Source::new("sample.yaml", text);
+        let sample = load(&mut source);
+        (sample, source.finish().into_iter().map(|fault| (fault.line, fault.code)).collect())
+    }
+
+    #[test]
+    fn scalars_stay_as_they_were_written() {
+        let (sample, faults) = load_sample("contains: [1.10, no, 007]\nflag: off\nnumber: 40_000");
+        let sample = sample.unwrap();
+        assert_eq!(
+            sample.contains.iter().map(|text| text.as_str()).collect::<Vec<_>>(),
+            ["1.10", "no", "007"]
+        );
+        assert_eq!((sample.flag, sample.number, faults), (Some(false), Some(40_000), vec![]));
+    }
+
+    #[test]
+    fn every_fault_is_reported_with_its_line() {
+        let (_, faults) = load_sample("contians: x\nflag: maybe\nnumber: [1]\nowner: me\nflag: true\n");
+        let codes = ["misspelt-key", "wrong-type", "wrong-type", "unknown-key", "duplicate-key"];
+        assert_eq!(faults, (1..).zip(codes.map(String::from)).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn anchors_and_merge_keys_work() {
+        let (sample, faults) =
+            load_sample("items:\n- &base {flag: yes, number: 1}\n- {number: 2, <<: *base}\n");
+        let merged = &sample.unwrap().items[1];
+        assert_eq!((merged.flag, merged.number, faults), (Some(true), Some(2), vec![]));
+    }
+
+    #[test]
+    fn bombs_and_deep_nesting_are_refused() {
+        let levels = (1..10).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+        let bomb = format!("a0: &a0 x\n{}", levels.collect::<String>());
+        let chain = (1..100).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1));
+        let chain = format!("a0: &a0 x\n{}", chain.collect::<String>());
+        for text in [bomb, chain, format!("{}{}", "[".repeat(65), "]".repeat(65))] {
+            let (sample, faults) = load_sample(&text);
+            assert!(sample.is_none() && faults[0].1 == "limit", "{faults:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_gives_a_value_or_a_fault(text in r#"(items|flag|contains|<<|[-:,&*a1é#|>"'\[\]{} \n\t\r]){0,30}"#) {
+            let (sample, faults) = load_sample(&text);
+            prop_assert!(sample.is_some() || !faults.is_empty());
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! A serde deserializer that reports a fault, supplies a blank value and carries on.
+//!
+//! The types that it fills have a default for every field; what is required is checked afterwards.
+
+use std::cell::RefCell;
+use std::slice;
+use std::str::FromStr;
+
+use serde::de::value::Error;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+
+use super::node::{Node, Value};
+use crate::diagnostic::Source;
+use crate::text::near_miss;
+
+/// Fills a `T` from `node`. The value is only sound if `source` has no errors afterwards.
+pub fn read<T: DeserializeOwned>(source: &mut Source, node: &Node) -> Option<T> {
+    let shared = RefCell::new(source);
+    let value = T::deserialize(Reader { node, key: "the file", source: Some(&shared) });
+    let source = shared.into_inner();
+    value
+        .map_err(|cause| source.error("invalid", &node.span, cause.to_string(), "keep one of its spellings"))
+        .ok()
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a, 's> {
+    node: &'a Node,
+    /// The key that this value belongs to, for messages.
+    key: &'a str,
+    /// `None` while reading a blank that stands in for a value already reported.
+    source: Option<&'a RefCell<&'s mut Source>>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn at(self, node: &'a Node) -> Self {
+        Reader { node, ..self }
+    }
+
+    fn error(self, code: &str, message: String, fix: String) {
+        if let Some(source) = self.source {
+            source.borrow_mut().error(code, &self.node.span, message, fix);
+        }
+    }
+
+    fn mismatch(self, wanted: &str, fix: &str) {
+        let found = match &self.node.value {
+            Value::Null(_) => "empty".to_owned(),
+            Value::Text(text) => format!("`{}`", crate::text::one_line(text, 40)),
+            Value::List(_) => "a list".to_owned(),
+            Value::Map(_) => "a mapping".to_owned(),
+        };
+        let key = if self.key == "the file" { self.key.to_owned() } else { format!("`{}`", self.key) };
+        self.error("wrong-type", format!("{key} must be {wanted}, but this is {found}"), fix.to_owned());
+    }
+
+    fn number<T: FromStr + Default>(self, wanted: &str, example: &str) -> T {
+        self.node.text().and_then(|text| text.trim().replace('_', "").parse().ok()).unwrap_or_else(|| {
+            self.mismatch(wanted, &format!("write a number such as {example}"));
+            T::default()
+        })
+    }
+
+    fn unknown_key(self, name: &str, fields: &[&str]) {
+        let Some(source) = self.source else { return };
+        if let Some(meant) = near_miss(name, fields.iter().copied()) {
+            self.error("misspelt-key", format!("`{name}` is not a key"), format!("did you mean `{meant}`?"));
+        } else if !name.starts_with("x-") {
+            let fix = format!(
+                "remove it, or call it `x-{name}` if it is yours; the keys here are {}",
+                fields.join(", ")
+            );
+            source.borrow_mut().warn(
+                "unknown-key",
+                &self.node.span,
+                format!("`{name}` is not a key and is ignored"),
+                fix,
+            );
+        }
+    }
+}
+
+impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
+    type Error = Error;
+
+    serde::forward_to_deserialize_any! {
+        i8 i16 i32 i64 i128 u8 u16 u128 f32 char bytes byte_buf unit_struct tuple tuple_struct
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match &self.node.value {
+            Value::Null(_) => visitor.visit_unit(),
+            Value::Text(text) => visitor.visit_str(text),
+            Value::List(_) => self.deserialize_seq(visitor),
+            Value::Map(_) => self.deserialize_map(visitor),
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let word = self.node.text().unwrap_or_default().trim().to_lowercase();
+        let yes = ["true", "yes", "y", "on", "1"].contains(&&*word);
+        if !yes && !["false", "no", "n", "off", "0"].contains(&&*word) {
+            self.mismatch("true or false", "write `true` or `false`");
+        }
+        visitor.visit_bool(yes)
+    }
+
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_u32(self.number("a whole number, not negative", "3"))
+    }
+
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_u64(self.number("a whole number, not negative", "20"))
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_f64(self.number("a number", "0.8"))
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if let Value::Text(text) | Value::Null(text) = &self.node.value {
+            return visitor.visit_str(text);
+        }
+        self.mismatch("text", "if it is text that holds `: `, brackets or braces, put quotes around it");
+        visitor.visit_str("")
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if matches!(self.node.value, Value::Null(_)) || self.node.text() == Some("") {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        if name != super::SPANNED {
+            return visitor.visit_newtype_struct(self);
+        }
+        let position = vec![self.node.span.start, self.node.span.end];
+        visitor.visit_map(de::value::MapDeserializer::new([(position, self)].into_iter()))
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let items: &[Node] = match &self.node.value {
+            Value::Null(_) => &[],
+            Value::List(items) => items,
+            Value::Text(_) | Value::Map(_) => slice::from_ref(self.node),
+        };
+        visitor.visit_seq(de::value::SeqDeserializer::new(items.iter().map(|item| self.at(item))))
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_struct("", &[], visitor)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        // A type renamed to `Type/field` may be written as that field's value alone.
+        if let (Some((_, field)), Value::Text(_)) = (name.split_once('/'), &self.node.value) {
+            return visitor.visit_map(de::value::MapDeserializer::new([(field, self)].into_iter()));
+        }
+        let entries: &[(Node, Node)] = match &self.node.value {
+            Value::Map(entries) => entries,
+            Value::Null(_) => &[],
+            Value::Text(_) | Value::List(_) => {
+                self.mismatch(
+                    "a mapping",
+                    &format!("write `key: value` pairs; the keys here are {}", fields.join(", ")),
+                );
+                &[]
+            }
+        };
+        let known = entries.iter().filter_map(|(key, value)| {
+            let name = key.text().unwrap_or_default();
+            if !fields.is_empty() && !fields.contains(&name) {
+                self.at(key).unknown_key(name, fields);
+                return None;
+            }
+            Some((self.at(key), Reader { key: name, ..self.at(value) }))
+        });
+        visitor.visit_map(de::value::MapDeserializer::new(known))
+    }
+
+    /// A variant is a word, or a mapping with one key.
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let blank = Node::null(self.node.span.clone());
+        let (name, content) = match &self.node.value {
+            Value::Map(entries) if entries.len() == 1 => (&entries[0].0, &entries[0].1),
+            _ => (self.node, &blank),
+        };
+        let word = name.text().unwrap_or_default().trim();
+        if let Some(variant) = variants.iter().find(|variant| variant.eq_ignore_ascii_case(word)) {
+            return visitor.visit_enum(Reader { key: variant, ..self.at(content) });
+        }
+        let choices = format!("use one of {}", variants.join(", "));
+        if name.text().is_some() {
+            let meant =
+                near_miss(word, variants.iter().copied()).map(|meant| format!("did you mean `{meant}`?"));
+            self.at(name).error(
+                "wrong-type",
+                format!("`{}` has no `{word}`", self.key),
+                meant.unwrap_or(choices),
+            );
+        } else {
+            self.mismatch("one word, or one key with its value", &choices);
+        }
+        visitor.visit_enum(Reader { node: &blank, key: variants[0], source: None })
+    }
+}
+
+impl<'de> de::EnumAccess<'de> for Reader<'_, '_> {
+    type Error = Error;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Error> {
+        Ok((seed.deserialize(de::value::StrDeserializer::new(self.key))?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Reader<'_, '_> {
+    type Error = Error;
+
+    fn unit_variant(self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
+        seed.deserialize(self)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
+        de::Deserializer::deserialize_seq(self, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        de::Deserializer::deserialize_struct(self, "", fields, visitor)
+    }
+}
+
+impl IntoDeserializer<'_, Error> for Reader<'_, '_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
