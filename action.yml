@@ -1,0 +1,92 @@
+name: skillgate
+description: Run the evals of agent skills through a real agent, and get green, red or not scored.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  path:
+    description: A pack, or a folder with packs below it.
+    default: skills
+  version:
+    description: >-
+      The release to install, such as 0.1.0; or `latest`; or `source` to build the action's own checkout.
+      The default is the version of the action.
+    default: ""
+  judge:
+    description: The judge's provider, one of jev, openai, clef and custom.
+    default: ""
+  model:
+    description: The judge's model. Give the agent's model as `--model` in `args`.
+    default: ""
+  base-url:
+    description: The judge's address, for a gateway or the custom provider.
+    default: ""
+  account-id:
+    description: The Cloudflare account, for clef.
+    default: ""
+  harness:
+    description: What runs the cases, one of auto, claude, codex, cursor, command and script.
+    default: ""
+  args:
+    description: More flags for `skillgate check`. They are split like shell words, and nothing is expanded.
+    default: ""
+  changed-only:
+    description: "On a pull request, check only the packs that it changes. Needs `fetch-depth: 0` on the checkout."
+    default: "false"
+
+outputs:
+  gate:
+    description: green, red or not scored.
+    value: ${{ steps.check.outputs.gate || 'not scored' }}
+  report:
+    description: The folder with summary.json, report.html, junit.xml and replays. Empty if none was written.
+    value: ${{ steps.check.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    # This stays first, since a nested `uses` replaces github.action_repository.
+    - id: install
+      name: Install skillgate and the agent
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/run.sh" install
+      env:
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_VERSION: ${{ inputs.version }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_ARGS: ${{ inputs.args }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_SERVER: ${{ github.server_url }}
+
+    # The cache only saves time, so its failure must not fail the gate.
+    - name: Restore the evidence
+      uses: actions/cache/restore@v5
+      continue-on-error: true
+      with:
+        path: ${{ steps.install.outputs.cache-path }}
+        key: ${{ steps.install.outputs.cache-key }}
+        restore-keys: ${{ steps.install.outputs.cache-prefix }}
+
+    - id: check
+      name: Check the skills
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/run.sh" check
+      env:
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_JUDGE: ${{ inputs.judge }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_BASE_URL: ${{ inputs.base-url }}
+        INPUT_ACCOUNT_ID: ${{ inputs.account-id }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        FROM_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
+
+    - name: Save the evidence
+      if: always() && steps.install.outputs.cache-save == 'true' && steps.check.outputs.report != ''
+      uses: actions/cache/save@v5
+      continue-on-error: true
+      with:
+        path: ${{ steps.install.outputs.cache-path }}
+        key: ${{ steps.install.outputs.cache-key }}

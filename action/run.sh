@@ -1,0 +1,363 @@
+#!/usr/bin/env bash
+# The logic of action.yml: `run.sh install`, then `run.sh check`. Inputs come as INPUT_* variables.
+# It must work in the bash 3.2 of macOS, where `set -u` takes an empty array for an unset one.
+set -eo pipefail
+
+CLAUDE_PACKAGE=@anthropic-ai/claude-code@2.1.358
+CODEX_PACKAGE=@openai/codex@0.177.3
+KEYS=(JEV_API_KEY OPENROUTER_API_KEY OPENAI_API_KEY CLOUDFLARE_API_TOKEN CUSTOM_DECISION_API_KEY
+  ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY CURSOR_API_KEY)
+# GitHub drops a step's whole summary if it passes 1 MiB.
+SUMMARY_BYTES=1000000
+
+main() {
+  trap 'give_up "The action stopped unexpectedly. See the log."' EXIT
+  scratch=$(mktemp -d "$RUNNER_TEMP/skillgate.XXXXXX")
+  # Fixes where the store is, and makes the paths in annotations start at the workspace.
+  export SKILLGATE_ROOT=${SKILLGATE_ROOT:-$GITHUB_WORKSPACE}
+  split_words "$INPUT_ARGS"
+  case $1 in
+    install)
+      plan_cache
+      install_skillgate
+      install_agent
+      finish 0
+      ;;
+    check) check ;;
+  esac
+}
+
+# ---- Talking to the runner
+
+finish() {
+  trap - EXIT
+  exit "$1"
+}
+
+output() { printf '%s=%s\n' "$1" "$2" >>"$GITHUB_OUTPUT"; }
+
+summary() { printf '%s\n\n' "$1" >>"$GITHUB_STEP_SUMMARY"; }
+
+# Ends as not scored. The reason must hold no unchecked input. A second argument names a log to quote.
+give_up() {
+  summary "## skillgate: not scored"
+  summary "$1"
+  if [ -s "$2" ]; then
+    # Indented text is a code block that nothing inside it can close.
+    summary "$(tr '\r' '\n' <"$2" | tail -n 30 | cut -c 1-500 | sed 's/^/    /')"
+  fi
+  echo "::error title=skillgate not scored::$1"
+  output gate "not scored"
+  finish 2
+}
+
+random_hex() { od -An -N16 -tx1 /dev/urandom | tr -d ' \n'; }
+
+# Runs a command whose output the runner must not obey, and keeps that output in $scratch/log.
+untrusted() {
+  local token status=0
+  token=$(random_hex)
+  echo "::stop-commands::$token"
+  "$@" </dev/null 2>&1 | mask_keys | tee "$scratch/log" || status=$?
+  echo "::$token::"
+  return "$status"
+}
+
+# Also ends the last line, without which the runner would miss the next command.
+mask_keys() {
+  local line name
+  while IFS= read -r line || [ -n "$line" ]; do
+    for name in "${KEYS[@]}" "${KEYS[@]/#/SKILLGATE_}"; do
+      if [ -n "${!name}" ]; then line=${line//"${!name}"/***}; fi
+    done
+    printf '%s\n' "$line"
+  done
+}
+
+has_key() {
+  local name prefixed
+  for name in "$@"; do
+    prefixed=SKILLGATE_$name
+    if [ -n "${!prefixed}${!name}" ]; then return 0; fi
+  done
+  return 1
+}
+
+# ---- Inputs
+
+# Sets `words` by the shell's rules for quotes and backslashes. Nothing is expanded.
+split_words() {
+  local text=$1 at char word='' quote='' started=''
+  words=()
+  for ((at = 0; at < ${#text}; at++)); do
+    char=${text:at:1}
+    if [ "$char" = "$quote" ]; then
+      quote=
+    elif [ "$quote" = "'" ]; then
+      word+=$char
+    elif [ "$char" = "\\" ]; then
+      at=$((at + 1))
+      char=${text:at:1}
+      if [ "$char" = $'\n' ]; then continue; fi
+      if [ -z "$char" ] || { [ -n "$quote" ] && [[ $char != [\"\\\$\`] ]]; }; then word+="\\"; fi
+      word+=$char started=yes
+    elif [ -n "$quote" ]; then
+      word+=$char
+    elif [ "$char" = "'" ] || [ "$char" = '"' ]; then
+      quote=$char started=yes
+    elif [[ $char != [[:space:]] ]]; then
+      word+=$char started=yes
+    elif [ -n "$started" ]; then
+      words+=("$word")
+      word='' started=''
+    fi
+  done
+  if [ -n "$quote" ]; then give_up "The input \`args\` has a quote that is not closed."; fi
+  if [ -n "$started" ]; then words+=("$word"); fi
+}
+
+has_flag() {
+  local word
+  for word in "${words[@]}"; do
+    case $word in "$1" | "$1"=*) return 0 ;; esac
+  done
+  return 1
+}
+
+chosen_harness() {
+  local harness=${INPUT_HARNESS:-${SKILLGATE_HARNESS:-auto}} previous='' word
+  for word in "${words[@]}"; do
+    if [ "$previous" = --harness ]; then harness=$word; fi
+    case $word in --harness=*) harness=${word#*=} ;; esac
+    previous=$word
+  done
+  if has_flag --offline; then harness=script; fi
+  printf '%s\n' "$harness"
+}
+
+# An empty input leaves the workflow's own variable, or its absence, as it is.
+export_if_given() {
+  if [ -n "$2" ]; then export "$1=$2"; fi
+}
+
+# ---- The cache
+
+# Reads stdin, since a backslash in a file's name would change the output.
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -c 1-64
+}
+
+plan_cache() {
+  local prefix save=false
+  # Stored evidence can stand in for a trial, and nobody reviews a binary file.
+  if git -C "$SKILLGATE_ROOT" ls-files 2>/dev/null | grep -iE '^\.skillgate(/runs\.sqlite.*)?$' >/dev/null; then
+    give_up "The store in \`.skillgate\` is committed, so its evidence cannot be trusted. Remove it from git."
+  fi
+  # A pull request's cache is its own. Other events write to a branch's cache, which later runs trust,
+  # so they may save only what that branch's own code produced.
+  case $GITHUB_EVENT_NAME in
+    pull_request) save=true ;;
+    push | merge_group | schedule | workflow_dispatch)
+      if [ "$(git -C "$SKILLGATE_ROOT" rev-parse HEAD 2>/dev/null)" = "$GITHUB_SHA" ]; then save=true; fi
+      ;;
+  esac
+  prefix=skillgate-$RUNNER_OS-$RUNNER_ARCH-$(printf '%s\0' "$INPUT_PATH" "$INPUT_HARNESS" "$INPUT_ARGS" | sha256)-
+  # Not the whole folder, which may hold a file of keys.
+  output cache-path "$SKILLGATE_ROOT/.skillgate/runs.sqlite*"
+  output cache-prefix "$prefix"
+  # A cache entry cannot be replaced, so each run needs a key of its own.
+  output cache-key "$prefix$(random_hex)"
+  output cache-save "$save"
+}
+
+# ---- Installing
+
+# Other people's install scripts get no keys, and the checked project's .npmrc or toolchain file has no say.
+installer() (
+  unset "${KEYS[@]}" "${KEYS[@]/#/SKILLGATE_}"
+  cd "$scratch" && "$@"
+)
+
+# Prints the HTTP status, which is 000 if no whole answer came.
+download() {
+  local status
+  status=$(curl --silent --show-error --location --retry 2 --connect-timeout 30 --max-time 600 \
+    --write-out '%{http_code}' --output "$scratch/$2" --url "$1/$2") || status=000
+  echo "$status"
+}
+
+release_archive() {
+  case $RUNNER_OS-$RUNNER_ARCH in
+    Linux-X64) echo skillgate-x86_64-unknown-linux-gnu.tar.gz ;;
+    Linux-ARM64) echo skillgate-aarch64-unknown-linux-gnu.tar.gz ;;
+    macOS-X64) echo skillgate-x86_64-apple-darwin.tar.gz ;;
+    macOS-ARM64) echo skillgate-aarch64-apple-darwin.tar.gz ;;
+    Windows-X64) echo skillgate-x86_64-pc-windows-msvc.zip ;;
+  esac
+}
+
+# Returns 1 only if there is no such release for this machine. Any other failure ends the action.
+install_release() {
+  local releases=$ACTION_SERVER/$ACTION_REPOSITORY/releases folder archive status expected
+  archive=$(release_archive)
+  if [ -z "$ACTION_REPOSITORY" ] || [ -z "$archive" ]; then return 1; fi
+  if [ "$1" = latest ]; then folder=$releases/latest/download; else folder=$releases/download/v$1; fi
+
+  status=$(download "$folder" SHA256SUMS)
+  if [ "$status" = 404 ]; then return 1; fi
+  [ "$status" = 200 ] || give_up "The release's SHA256SUMS could not be downloaded (HTTP $status). Run the job again."
+  expected=$(awk -v name="$archive" '$2 == name || $2 == "*" name { print $1 }' "$scratch/SHA256SUMS")
+  [ -n "$expected" ] || give_up "The release has no checksum for $archive, so nothing was installed."
+  status=$(download "$folder" "$archive")
+  [ "$status" = 200 ] || give_up "$archive could not be downloaded (HTTP $status). Run the job again."
+  [ "$(sha256 <"$scratch/$archive")" = "$expected" ] ||
+    give_up "$archive does not match its checksum, so nothing was installed."
+
+  mkdir "$scratch/bin"
+  case $archive in
+    *.zip) untrusted installer unzip -q "$archive" skillgate.exe -d bin ;;
+    *) untrusted installer tar -xzf "$archive" -C bin skillgate ;;
+  esac || give_up "$archive could not be unpacked." "$scratch/log"
+}
+
+install_skillgate() {
+  local own version pattern='^(latest|source|[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?)$'
+  own=$(awk -F '"' '/^version = / { print $2; exit }' "$GITHUB_ACTION_PATH/Cargo.toml")
+  version=${INPUT_VERSION:-$own}
+  version=${version#v}
+  [[ $version =~ $pattern ]] || give_up "The input \`version\` must be a release such as $own, \`latest\` or \`source\`."
+
+  if [ "$version" = source ] || ! install_release "$version"; then
+    case $version in
+      source | latest | "$own") echo "Building skillgate $own from the action's checkout." ;;
+      *) give_up "There is no release $version for this machine, and the action's checkout is $own." ;;
+    esac
+    untrusted installer cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$scratch" \
+      --target-dir "$RUNNER_TEMP/skillgate-build" ||
+      give_up "skillgate could not be built. Set up a current Rust toolchain before this step." "$scratch/log"
+  fi
+  untrusted "$scratch/bin/skillgate" --version ||
+    give_up "skillgate does not start on this machine. Try \`version: source\`." "$scratch/log"
+  echo "$scratch/bin" >>"$GITHUB_PATH"
+}
+
+# A *_BIN variable that is wrong is for skillgate to report, not for another copy to hide.
+has_agent() {
+  case $1 in
+    claude) [ -n "$CLAUDE_BIN" ] || command -v claude ;;
+    codex) [ -n "$CODEX_BIN" ] || command -v codex ;;
+    cursor) [ -n "$CURSOR_AGENT_BIN" ] || command -v cursor-agent || command -v agent ;;
+  esac >/dev/null
+}
+
+missing_agent() {
+  case $(chosen_harness) in
+    claude | claude-code) has_agent claude || echo claude ;;
+    codex) has_agent codex || echo codex ;;
+    cursor | cursor-agent | agent) has_agent cursor || echo cursor ;;
+    auto)
+      if has_agent claude || has_agent codex || has_agent cursor; then
+        return
+      elif has_key ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN; then
+        echo claude
+      elif has_key CODEX_API_KEY; then
+        echo codex
+      elif has_key CURSOR_API_KEY; then
+        echo cursor
+      fi
+      ;;
+  esac
+}
+
+npm_install() { npm install --prefix "$scratch/agent" --no-audit --no-fund "$1"; }
+
+# Cursor is not on npm, and its own installer takes no version.
+cursor_install() {
+  mkdir agent && curl -fsSL https://cursor.com/install -o install-cursor.sh && HOME=$scratch/agent bash install-cursor.sh
+}
+
+install_agent() {
+  local agent program programs=$scratch/agent/node_modules/.bin
+  agent=$(missing_agent)
+  program=$agent
+  case $agent in
+    '') return ;;
+    claude) untrusted installer npm_install "$CLAUDE_PACKAGE" ;;
+    codex) untrusted installer npm_install "$CODEX_PACKAGE" ;;
+    cursor)
+      program=cursor-agent programs=$scratch/agent/.local/bin
+      untrusted installer cursor_install
+      ;;
+  esac || give_up "The agent $agent could not be installed." "$scratch/log"
+  untrusted installer "$programs/$program" --version ||
+    give_up "The agent $agent was installed but does not start." "$scratch/log"
+  echo "$programs" >>"$GITHUB_PATH"
+}
+
+# ---- Checking
+
+check() {
+  local report=$scratch/report flags=() status=0 gate
+  export_if_given SKILLGATE_JUDGE_PROVIDER "$INPUT_JUDGE"
+  export_if_given SKILLGATE_JUDGE_MODEL "$INPUT_MODEL"
+  export_if_given SKILLGATE_JUDGE_BASE_URL "$INPUT_BASE_URL"
+  export_if_given SKILLGATE_JUDGE_ACCOUNT_ID "$INPUT_ACCOUNT_ID"
+  export_if_given SKILLGATE_HARNESS "$INPUT_HARNESS"
+  case $INPUT_CHANGED_ONLY in
+    # After a merge nothing differs from the main branch, so --changed would check nothing there.
+    true) if [ -n "$GITHUB_BASE_REF" ] && ! has_flag --changed && ! has_flag --changed-since; then flags=(--changed); fi ;;
+    false | '') ;;
+    *) give_up "The input \`changed-only\` must be true or false." ;;
+  esac
+
+  untrusted skillgate check --output "$report" "${flags[@]}" "${words[@]}" -- "${INPUT_PATH:-skills}" || status=$?
+
+  # Bad flags leave no result. Nor do --help and --dry-run, which exit 0.
+  [ -s "$report/summary.json" ] || give_up "skillgate wrote no result. Look at \`args\` and \`harness\`." "$scratch/log"
+  output report "$report"
+  gate=$(awk -F '"' '/^  "gate": / { print $4; exit }' "$report/summary.json")
+  case $status:$gate in
+    [012]:green | [012]:red | [012]:"not scored") ;;
+    *) give_up "skillgate ended with status $status and no verdict." "$scratch/log" ;;
+  esac
+  if [ "$status" = 2 ]; then gate="not scored"; fi
+  explain "$status" "$gate"
+  publish "$status" "$report/summary.json"
+  # Otherwise the cache would grow with every run. The verdict stands whether or not this works.
+  untrusted skillgate history prune || true
+  output gate "$gate"
+  finish "$status"
+}
+
+# What the report cannot know.
+explain() {
+  local fork="This pull request comes from a fork, and GitHub gives it no secrets, so the skills were not scored. \
+That says nothing about the change. A maintainer can review it and push it to a branch of this repository."
+  if [ "$1" = 2 ] && [ "$FROM_FORK" = true ] && [ "$(chosen_harness)" != script ] && ! has_key "${KEYS[@]}"; then
+    summary "> $fork"
+    echo "::error title=skillgate not scored::$fork"
+  fi
+  case $1:$2 in
+    0:red | 1:green) summary "> The gate is $2, but a flag in \`args\` makes this step exit $1." ;;
+  esac
+  if has_flag --shard; then
+    summary "> This is one shard. The whole has no verdict until \`skillgate report\` merges the shards."
+  fi
+}
+
+publish() {
+  # With --partial, a shard is not blamed for the absence of the others.
+  local report=(skillgate report --partial "$2")
+  # `report` exits with the gate's code, so only its output tells whether it worked.
+  "${report[@]}" --format markdown >"$scratch/summary.md" 2>"$scratch/log" || true
+  [ -s "$scratch/summary.md" ] || give_up "The result could not be turned into a summary." "$scratch/log"
+  if [ "$(wc -c <"$scratch/summary.md")" -gt "$SUMMARY_BYTES" ]; then
+    summary "> This summary is cut to fit GitHub's limit. The report folder has all of it."
+  fi
+  head -c "$SUMMARY_BYTES" "$scratch/summary.md" >>"$GITHUB_STEP_SUMMARY"
+
+  if [ "$1" = 0 ]; then return; fi
+  "${report[@]}" --format github 2>/dev/null | grep -aE '^::(error|warning|notice)[ :]' || true
+}
+
+main "$@"
