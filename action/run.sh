@@ -269,7 +269,11 @@ missing_agent() {
   esac
 }
 
-npm_install() { npm install --prefix "$scratch/agent" --no-audit --no-fund "$1"; }
+npm_install() {
+  # Claude Code's install script puts its program in place, and npm wants such scripts approved.
+  mkdir agent && echo '{"allowScripts": {"@anthropic-ai/claude-code": true}}' >agent/package.json &&
+    npm install --prefix "$scratch/agent" --no-audit --no-fund "$1"
+}
 
 # Cursor is not on npm, and its own installer takes no version.
 cursor_install() {

@@ -461,6 +461,7 @@ fn shards_have_their_own_verdicts_and_merge_into_the_whole() {
         command.output().unwrap().status.code()
     };
     assert_eq!((merge(&[&first, &second]), merge(&[&first])), (Some(1), Some(2)));
+    runner.set("INPUT_ARGS", "--offline --shard 3/3").run().ends(0, "not scored").says("nothing");
 }
 
 #[test]
