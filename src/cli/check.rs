@@ -166,11 +166,16 @@ impl Args {
 
     fn forecast(&self, config: &Config, plan: Plan) -> Result<Status> {
         console::err(&console::secrets().mask(&faults::of_library(plan.outline())));
+        let unusable = plan.outline().error.is_some();
         let forecast = plan.forecast(config)?;
         match self.printing.format() {
             Format::Json => console::json(&forecast)?,
             _ => console::out(&report::forecast::render(&forecast))?,
         }
-        Ok(if forecast.packs.iter().any(|pack| pack.error.is_some()) { NOT_SCORED } else { GREEN })
+        Ok(if unusable || forecast.packs.iter().any(|pack| pack.error.is_some()) {
+            NOT_SCORED
+        } else {
+            GREEN
+        })
     }
 }

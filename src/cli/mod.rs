@@ -19,7 +19,7 @@ mod signals;
 use std::io::Read;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::config::Config;
 use crate::document;
@@ -87,13 +87,24 @@ enum Command {
 /// Runs skillgate with this process's arguments and environment.
 #[must_use]
 pub fn main() -> ExitCode {
-    let result = match Cli::try_parse() {
+    let matches = without_blank_variables(Cli::command()).try_get_matches();
+    let result = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => tokio::runtime::Runtime::new()
             .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start: {cause}")))
             .and_then(|runtime| runtime.block_on(run(cli.command))),
         Err(usage) => Ok(console::usage(&usage)),
     };
     result.unwrap_or_else(console::fail).into()
+}
+
+/// CI sets a variable that it has no value for to the empty string.
+fn without_blank_variables(command: clap::Command) -> clap::Command {
+    let is_blank =
+        |name| std::env::var_os(name).is_some_and(|value| value.to_string_lossy().trim().is_empty());
+    let command = command.mut_args(|arg| {
+        if arg.get_env().map(ToOwned::to_owned).is_some_and(is_blank) { arg.env(None) } else { arg }
+    });
+    command.mut_subcommands(without_blank_variables)
 }
 
 async fn run(command: Command) -> Result<Status> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console::{self, Printing};
 use super::{Status, history, status_of};
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::{self, Access};
 use crate::record::Library;
 use crate::report::{self, Format, faults};
@@ -28,21 +28,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let mut parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<Vec<_>>>()?;
-        let library = match parts.pop() {
-            Some(part) if self.partial && parts.is_empty() => part,
-            Some(_) if self.partial => {
-                return Err(
-                    Error::invalid("--partial takes one result").hint("leave it out to merge several")
-                );
-            }
-            last => runner::merge(parts.into_iter().chain(last).collect())?,
-        };
+        let parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<_>>()?;
+        let library = runner::merge(parts, self.partial)?;
         let format = self.printing.format();
         if let Some(file) = &self.output {
             let mut text = report::render(&library, format)?;
             if format == Format::Terminal {
-                text = anstream::adapter::strip_str(&text).to_string();
+                text = report::screen::plain(&text);
             }
             files::write_atomic(file, text.as_bytes(), Access::Shared)?;
             console::err(&report::terminal::verdict(&library));

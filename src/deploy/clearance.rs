@@ -44,7 +44,7 @@ pub fn refusal(
     if let Some(store) = Store::existing(&config.state())? {
         if let Some(green) = store.last_green(&subject.path)? {
             causes.push(format!(
-                "since its last green (run {}), {}",
+                "its last green was run {}, and since then: {}",
                 green.run_id,
                 changes(&green, subject)?
             ));
@@ -60,7 +60,7 @@ pub fn refusal(
     }
     let message = match &causes[..] {
         [] => format!("{name} has never been checked as it is now"),
-        _ => format!("no green vouches for {name} as it is now: {}", causes.join("; ")),
+        _ => format!("no green vouches for {name} as it is now; {}", causes.join("; ")),
     };
     Ok(Some(Refusal {
         red: false,

@@ -84,7 +84,7 @@ impl Slot {
             &serde_json::to_vec_pretty(receipt)?,
             Access::Shared,
         )?;
-        if !self.path.is_symlink() && self.installed().as_ref() == Some(&receipt.files) {
+        if self.installed().as_ref() == Some(&receipt.files) {
             return Ok(None);
         }
         let (draft, copy) = (self.shelf.join("draft"), self.item(number, "previous"));
@@ -153,7 +153,7 @@ impl Slot {
         for number in self.numbers("previous").into_iter().rev() {
             let copy = self.item(number, "previous");
             // A deploy that was killed before its swap left its own files there.
-            if copy.is_symlink() || manifest(&copy) != Some(self.receipt(number)?.files) {
+            if manifest(&copy) != Some(self.receipt(number)?.files) {
                 return Ok(Some(copy));
             }
         }
@@ -207,6 +207,9 @@ fn exists(path: &Path) -> bool {
 
 /// What running a skill leaves in it does not count as an edit.
 fn manifest(copy: &Path) -> Option<Manifest> {
+    if let Ok(target) = copy.read_link() {
+        return Some([(format!("a link to {}", target.display()), "link".to_owned())].into());
+    }
     let (tree, links) =
         Tree::read(copy, |path| !path.ends_with("__pycache__") && !path.ends_with(".DS_Store")).ok()?;
     Some(

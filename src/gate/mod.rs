@@ -152,19 +152,18 @@ pub fn conclude(run: &mut Run) {
 }
 
 fn nothing_checked(run: &Run) -> Error {
-    match run
-        .tasks
-        .iter()
-        .find(|task| task.should_trigger)
-        .or(run.tasks.first())
-        .and_then(|task| task.cause.as_ref())
-    {
-        Some(cause) => Error::invalid("nothing was checked: every case is skipped")
-            .hint(format!("the first is skipped because {cause}")),
-        None => {
-            Error::invalid("nothing was checked: the pack has no case").hint("add one to evals/cases.yaml")
-        }
+    if run.tasks.is_empty() {
+        return Error::invalid("nothing was checked: the pack has no case")
+            .hint("add one to evals/cases.yaml");
     }
+    let hint = if run.tasks.iter().all(|task| task.draft) {
+        "take `status: draft` off a case"
+    } else if run.trials().next().is_none() {
+        "check it with an agent, or give a case an `entry` script to run without one"
+    } else {
+        "check it with a judge, or give a case a check that code can make, such as `contains`"
+    };
+    Error::invalid("nothing was checked: every case is skipped").hint(hint)
 }
 
 fn conclude_task(task: &mut Task) {

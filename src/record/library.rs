@@ -20,7 +20,7 @@ pub struct Library {
     pub error: Option<Error>,
     /// The folder, from the project's root.
     pub path: String,
-    /// How packs and cases were selected, in words. Null if all were.
+    /// How the packs were selected by change, in words. Each run's `scope` says how its cases were.
     pub selection: Option<String>,
     /// The selection held no case. Nothing was checked, and the exit code is 0.
     pub nothing_selected: bool,

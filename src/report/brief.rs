@@ -1,6 +1,6 @@
 //! The report for coding agents and logs, where every line costs something.
 
-use super::screen::{PLAIN, Screen};
+use super::screen::{self, PLAIN, Screen};
 use super::words;
 use crate::record::Library;
 use crate::text;
@@ -12,7 +12,7 @@ pub fn render(library: &Library) -> String {
     let mut screen = Screen::default();
     screen.line(PLAIN, format!("{} {}", words::headline(library).to_uppercase(), words::verdict(library)));
     if library.passed || library.nothing_selected {
-        return screen.finish();
+        return screen::plain(&screen.finish());
     }
     let problems = words::problems(library);
     let mut previews = 0;
@@ -38,7 +38,8 @@ pub fn render(library: &Library) -> String {
     runs.sort_unstable();
     runs.dedup();
     if !runs.is_empty() {
-        screen.line(PLAIN, format!("the rest: skillgate report {}", runs.join(" ")));
+        let partial = if library.shard.is_some() { " --partial" } else { "" };
+        screen.line(PLAIN, format!("the rest: skillgate report {}{partial}", runs.join(" ")));
     }
-    screen.finish()
+    screen::plain(&screen.finish())
 }

@@ -80,6 +80,11 @@ impl Screen {
     }
 }
 
+/// A finished screen without its colours.
+pub fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
 pub fn gate_style(gate: Gate) -> Style {
     match gate {
         Gate::Green => GREEN,

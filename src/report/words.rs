@@ -44,31 +44,24 @@ pub fn verdict(library: &Library) -> String {
         parts.push(format!("{} not selected", count(library.not_selected.len(), "pack")));
     }
     parts.extend(library.selection.iter().map(|selection| format!("only {selection}")));
-    parts.extend(library.shard.map(|shard| format!("shard {shard}")));
-    for caveat in library.runs.iter().filter_map(caveat) {
-        if !parts.iter().any(|part| part == caveat) {
-            parts.push(caveat.to_owned());
+    for limit in library
+        .shard
+        .map(|shard| format!("shard {shard}"))
+        .into_iter()
+        .chain(library.runs.iter().flat_map(limits))
+    {
+        if !parts.contains(&limit) {
+            parts.push(limit);
         }
     }
     named(&library.path, &parts)
 }
 
 pub fn run_verdict(run: &Run) -> String {
-    if run.tasks.is_empty() {
-        return named(&run.skill, &["nothing was checked".to_owned()]);
-    }
-    let scope = &run.scope;
-    let mut parts = vec![tally(&run.tasks.iter())];
-    parts.extend(run.reasons.iter().cloned());
-    for (what, names) in [("case", &scope.cases), ("tag", &scope.tags)] {
-        parts.extend((!names.is_empty()).then(|| format!("only {what} {}", names.join(", "))));
-    }
-    parts.extend(scope.shard.map(|shard| format!("shard {shard}")));
-    parts.extend(
-        (!scope.lowered.is_empty()).then(|| format!("made easier by {}", scope.lowered.join(" and "))),
-    );
-    parts.extend(scope.rescored_from.iter().map(|earlier| format!("run {earlier} graded again")));
-    parts.extend(caveat(run).map(str::to_owned));
+    let nothing = (run.count(Outcome::Skipped) == run.tasks.len()).then(|| "nothing was checked".to_owned());
+    let cases = (!run.tasks.is_empty()).then(|| tally(&run.tasks.iter()));
+    let parts: Vec<String> =
+        nothing.into_iter().chain(cases).chain(run.reasons.clone()).chain(limits(run)).collect();
     named(&run.skill, &parts)
 }
 
@@ -97,15 +90,26 @@ pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a Task> + Clone)) -> String {
     }
 }
 
-/// What a run's verdict cannot speak for.
-fn caveat(run: &Run) -> Option<&'static str> {
-    let setup = run.setup.as_ref()?;
-    match (setup.harness, &setup.judge) {
+/// How a run falls short of a whole, live, judged check.
+fn limits(run: &Run) -> Vec<String> {
+    let scope = &run.scope;
+    let listed =
+        |lead: &str, names: &[String]| (!names.is_empty()).then(|| format!("{lead} {}", names.join(", ")));
+    let unseen = run.setup.as_ref().and_then(|setup| match (setup.harness, &setup.judge) {
         (Harness::Script, None) => Some("offline: scripts only, no model read SKILL.md"),
         (Harness::Script, Some(_)) => Some("scripts only, no model acted on SKILL.md"),
         (_, None) => Some("no judge: code checks only"),
         (_, Some(_)) => None,
-    }
+    });
+    let limits = [
+        listed("only case", &scope.cases),
+        listed("only tag", &scope.tags),
+        scope.shard.map(|shard| format!("shard {shard}")),
+        listed("made easier by", &scope.lowered),
+        scope.rescored_from.as_ref().map(|earlier| format!("run {earlier} graded again")),
+        unseen.map(str::to_owned),
+    ];
+    limits.into_iter().flatten().collect()
 }
 
 /// "claude 2.1.358 (sonnet), sandboxed, judged by jev (typesafe/jev-1.14)"
@@ -173,13 +177,14 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
     if let Some(pass_rate) = summary.pass_rate {
         let needs = percent(run.rules.threshold);
         let biased = if run.tasks.iter().any(|task| task.stopped_early) { "; stopped early" } else { "" };
-        figures.push(("Pass rate", format!("{}; needs {needs}{biased}", rate(pass_rate))));
+        let unscored = run.trials().any(|trial| trial.outcome == Outcome::NotScored && !trial.dropped);
+        let of = if unscored { " of what was scored" } else { "" };
+        figures.push(("Pass rate", format!("{}{of}; needs {needs}{biased}", rate(pass_rate))));
     }
-    if let (k @ 2.., Some(any), Some(all)) =
-        (summary.pass_at_k.len(), summary.pass_at_k.last(), summary.pass_all_k.last())
-    {
-        figures.push(("Repeats", format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all))));
-    }
+    let by_k = (1..).zip(summary.pass_at_k.iter().zip(&summary.pass_all_k));
+    let by_k = by_k.filter(|(k, _)| *k == 3 || (*k > 1 && *k == summary.pass_at_k.len()));
+    let by_k = by_k.map(|(k, (any, all))| format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all)));
+    figures.extend(by_k.reduce(|both, last| format!("{both}; {last}")).map(|figure| ("Repeats", figure)));
     figures.extend(spending(&summary.agent).map(|spent| ("Agent", spent)));
     figures.extend(spending(&summary.judge).map(|spent| ("Judge", spent)));
     if let Some(age) = reuse(run, run.trials()) {

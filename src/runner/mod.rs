@@ -2,10 +2,11 @@
 
 mod arm;
 mod forecast;
-mod merge;
 mod plan;
+mod rescore;
 mod schedule;
 mod selection;
+mod shards;
 mod trial;
 
 use std::sync::{Arc, OnceLock};
@@ -20,9 +21,9 @@ use crate::store::Store;
 
 pub use arm::{Subject, check_known};
 pub use forecast::{Forecast, RELIABILITY};
-pub use merge::merge;
 pub use plan::{Options, Plan};
 pub use selection::Selection;
+pub use shards::merge;
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 

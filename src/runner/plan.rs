@@ -1,19 +1,19 @@
 //! Works out what a check will do, before anything is spent.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use super::arm::{self, Arm, Source, Subject};
 use super::selection::{Candidate, Selection};
+use super::shards::Split;
 use crate::agent::{Agent, Agents};
 use crate::config::{Config, Keys, Provider, Seat};
 use crate::error::{Error, Result};
 use crate::judge::Judge;
-use crate::record::{Library, Outcome, Run, SCHEMA, Setup, Shard, Trial};
+use crate::record::{Library, Run, SCHEMA, Setup, Trial};
 use crate::secrets::Secrets;
 use crate::settings::{Harness, Settings};
 use crate::workspace::Environment;
-use crate::{files, pack};
+use crate::{files, pack, text};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -75,7 +75,7 @@ impl Plan {
         plan.settings = plan.options.flags.clone().or(&shared.unwrap_or_default());
 
         let mut agents = Agents::new(config, &keys);
-        let mut split = Split { shard: selection.shard, position: 0, members: Vec::new() };
+        let mut split = Split::new(selection.shard);
         for (candidate, subject) in subjects {
             let name = subject.as_ref().map_or_else(
                 |_| pack::folder_name(&candidate.folder),
@@ -101,15 +101,18 @@ impl Plan {
                 || selection.changed
                 || selection.changed_since.is_some(),
             shard: selection.shard,
-            split_digest: selection.shard.map(|_| files::digest_of(&split.members)).transpose()?,
+            split_digest: split.digest()?,
             ..plan.library
         };
         for run in &mut plan.library.runs {
             run.scope.split_digest.clone_from(&plan.library.split_digest);
         }
         if plan.candidates.iter().all(|candidate| !candidate.has_evals) {
-            return Err(Error::invalid(format!("no pack below {} has evals, so nothing can be checked", files::shown(&found.root)))
-                .hint("add evals/cases.yaml to a skill; `skillgate example json-response` gives you one to copy from"));
+            let (root, found) = (files::shown(&found.root), plan.library.without_evals.join(", "));
+            let message = format!("no pack below {root} has evals (found {})", text::one_line(&found, 300));
+            let hint = "add evals/cases.yaml to a skill; `skillgate example json-response` has one to copy";
+            plan.library = Library { error: Some(Error::invalid(message).hint(hint)), ..plan.library };
+            return Ok(plan);
         }
         if plan.library.runs.is_empty() && !plan.library.nothing_selected {
             return Err(
@@ -119,61 +122,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Plans to grade an earlier run's evidence by the pack and the judge of today.
-    pub fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
-        let keys = Keys::load(config)?;
-        let Some(setup) =
-            earlier.setup.clone().filter(|_| earlier.trials().any(|trial| trial.evidence.is_some()))
-        else {
-            return Err(Error::invalid(format!("the run {} has no evidence to grade", earlier.run_id))
-                .hint("run `skillgate check` instead"));
-        };
-        let subject = Subject::load(config, &config.root.join(&earlier.pack))?;
-        let ran = earlier.tasks.iter().filter(|task| !task.trials.is_empty()).map(|task| task.id.clone());
-        let ran: Vec<String> = ran.collect();
-        let mut plan = Plan::new(&keys, options);
-        plan.settings = plan.options.flags.clone().or(&subject.settings);
-        let arm = Arm {
-            cases: subject.select(&ran, &[]),
-            environment: Environment::new(config, &keys, &plan.settings.env),
-            // The bar stays where it was, so that a verdict changes only because a grade did.
-            flags: Settings {
-                runs: Some(earlier.rules.runs),
-                threshold: Some(earlier.rules.threshold),
-                max_flaky_rate: earlier.rules.max_flaky_rate,
-                ..plan.options.flags.clone()
-            },
-            harness: setup.harness,
-            source: Source::Missing,
-            subject,
-        };
-        plan.seat_judge(config, &keys, setup.judge.is_some() || setup.harness != Harness::Script)?;
-        let mut run = arm.blank_run()?;
-        run.scope = earlier.scope.clone();
-        run.scope.rescored_from = Some(earlier.run_id.clone());
-        run.setup = Some(plan.judged(setup));
-        let outcomes: HashMap<&str, Outcome> =
-            earlier.tasks.iter().map(|task| (&*task.id, task.outcome)).collect();
-        for task in &mut run.tasks {
-            task.earlier_outcome = outcomes.get(&*task.id).copied();
-        }
-        (plan.library.path, plan.library.shard) = (run.pack.clone(), run.scope.shard);
-        if arm
-            .subject
-            .pack
-            .skill
-            .files
-            .manifest()?
-            .iter()
-            .any(|(path, digest)| earlier.files.get(path) != Some(digest))
-        {
-            run.notes.push("The skill has changed since this evidence was gathered, and the judge reads today's SKILL.md.".to_owned());
-        }
-        plan.push(run, Arm { source: Source::Stored(Box::new(earlier)), ..arm });
-        Ok(plan)
-    }
-
-    fn new(keys: &Keys, options: Options) -> Plan {
+    pub(super) fn new(keys: &Keys, options: Options) -> Plan {
         Plan {
             library: Library { schema: SCHEMA, ..Library::default() },
             arms: Vec::new(),
@@ -254,7 +203,7 @@ impl Plan {
         Ok(None)
     }
 
-    fn push(&mut self, mut run: Run, arm: Arm) {
+    pub(super) fn push(&mut self, mut run: Run, arm: Arm) {
         for (at, task) in run.tasks.iter_mut().enumerate() {
             if let Some(obstacle) = &arm.case(at).obstacle {
                 let error = Error::invalid(obstacle).hint("add the file, or make the case a draft");
@@ -277,7 +226,7 @@ impl Plan {
         }
     }
 
-    fn seat_judge(&mut self, config: &Config, keys: &Keys, required: bool) -> Result<()> {
+    pub(super) fn seat_judge(&mut self, config: &Config, keys: &Keys, required: bool) -> Result<()> {
         if self.judge.is_some() || self.options.no_judge {
             return Ok(());
         }
@@ -295,7 +244,7 @@ impl Plan {
         Ok(())
     }
 
-    fn judged(&self, setup: Setup) -> Setup {
+    pub(super) fn judged(&self, setup: Setup) -> Setup {
         let judge = self.judge.as_ref();
         Setup {
             judge: judge.map(|judge| judge.first.label()),
@@ -308,34 +257,5 @@ impl Plan {
         for candidate in self.candidates.iter_mut().filter(|candidate| candidate.pack == pack) {
             (candidate.selected, candidate.reason) = (false, reason.to_owned());
         }
-    }
-}
-
-/// Deals the runnable cases of all packs to the shards in turn.
-struct Split {
-    shard: Option<Shard>,
-    position: usize,
-    /// What was dealt, which must be the same on every machine.
-    members: Vec<(String, Vec<usize>, Vec<bool>)>,
-}
-
-impl Split {
-    /// Keeps this shard's cases, and says whether it has any part in the pack.
-    /// Skipped cases go with the pack's first runnable one, so that they are counted once.
-    fn keep(
-        &mut self,
-        subject: &Subject,
-        cases: &mut Vec<usize>,
-        runnable: impl Fn(&usize) -> bool,
-    ) -> Result<bool> {
-        let Some(shard) = self.shard else { return Ok(true) };
-        self.members.push((subject.digest()?, cases.clone(), cases.iter().map(&runnable).collect()));
-        let has_first = shard.owns(self.position);
-        cases.retain(|case| {
-            let owned = if runnable(case) { shard.owns(self.position) } else { has_first };
-            self.position += usize::from(runnable(case));
-            owned
-        });
-        Ok(has_first || !cases.is_empty())
     }
 }

@@ -51,7 +51,7 @@ pub struct Found {
     /// The path is itself a pack.
     pub single: bool,
     pub candidates: Vec<Candidate>,
-    /// The selection in words, if it is not everything.
+    /// How the packs were selected, in words, if not all were.
     pub scope: Option<String>,
 }
 
@@ -85,15 +85,7 @@ impl Selection {
                 by_change: changes.is_some(),
             }
         });
-        let listed = |what: &str, names: &[String]| {
-            (!names.is_empty()).then(|| format!("{what} {}", names.join(", ")))
-        };
-        let parts = [
-            changes.as_ref().map(|changes| format!("packs changed since {}", changes.since)),
-            listed("case", &self.cases),
-            listed("tag", &self.tags),
-        ];
-        let scope = parts.into_iter().flatten().reduce(|all, part| format!("{all}; {part}"));
+        let scope = changes.as_ref().map(|changes| format!("packs changed since {}", changes.since));
         Ok(Found { candidates: candidates.collect(), root, single, scope })
     }
 }

@@ -2,5 +2,13 @@
 
 #![cfg(unix)]
 
+mod deploy;
 mod examples;
+mod history;
+mod library;
+mod project;
+mod repeats;
+mod reports;
+mod reuse;
 mod support;
+mod verdict;

@@ -1,17 +1,66 @@
-//! Puts results together, shards above all, and works their gate out afresh.
+//! Splits a check into shards, and puts results together again.
 
 use std::collections::BTreeSet;
 
+use super::Subject;
 use crate::error::{Error, Result};
-use crate::gate;
-use crate::record::{Library, Run, SCHEMA};
-use crate::text;
+use crate::record::{Library, Run, SCHEMA, Shard};
+use crate::{files, gate, text};
 
-/// One result from several. Shards of a pack become one run. If a shard is missing, the result is not scored.
-pub fn merge(parts: Vec<Library>) -> Result<Library> {
-    let missing = missing_shards(&parts)?;
+/// Deals the runnable cases of all packs to the shards in turn.
+pub struct Split {
+    shard: Option<Shard>,
+    position: usize,
+    /// What was dealt, which must be the same on every machine.
+    members: Vec<(String, Vec<usize>, Vec<bool>)>,
+}
+
+impl Split {
+    pub fn new(shard: Option<Shard>) -> Split {
+        Split { shard, position: 0, members: Vec::new() }
+    }
+
+    pub fn digest(&self) -> Result<Option<String>> {
+        self.shard.map(|_| files::digest_of(&self.members)).transpose()
+    }
+
+    /// Keeps this shard's cases, and says whether it has any part in the pack.
+    /// Skipped cases go with the pack's first runnable one, so that they are counted once.
+    pub fn keep(
+        &mut self,
+        subject: &Subject,
+        cases: &mut Vec<usize>,
+        runnable: impl Fn(&usize) -> bool,
+    ) -> Result<bool> {
+        let Some(shard) = self.shard else { return Ok(true) };
+        self.members.push((subject.digest()?, cases.clone(), cases.iter().map(&runnable).collect()));
+        let has_first = shard.owns(self.position);
+        cases.retain(|case| {
+            let owned = if runnable(case) { shard.owns(self.position) } else { has_first };
+            self.position += usize::from(runnable(case));
+            owned
+        });
+        Ok(has_first || !cases.is_empty())
+    }
+}
+
+/// One result from several, with its gate worked out afresh. Shards of a pack become one run. If a
+/// shard is missing the result is not scored, unless only `one_shard` is asked about.
+pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
+    let Some(first) = parts.first() else { return Err(Error::invalid("no result was given")) };
+    if one_shard && parts.iter().any(|part| part.shard != first.shard) {
+        return Err(Error::invalid("--partial takes one shard").hint("leave it out to merge several"));
+    }
+    let missing = if one_shard { None } else { missing_shards(&parts)? };
     let mut whole = Library {
         schema: SCHEMA,
+        path: if parts.iter().all(|part| part.path == first.path) {
+            first.path.clone()
+        } else {
+            String::new()
+        },
+        shard: first.shard.filter(|_| one_shard),
+        split_digest: first.split_digest.clone().filter(|_| one_shard),
         nothing_selected: parts.iter().all(|part| part.nothing_selected),
         ..Library::default()
     };
@@ -29,7 +78,7 @@ pub fn merge(parts: Vec<Library>) -> Result<Library> {
             }
         }
         whole.error = whole.error.or(part.error);
-        (whole.path, whole.selection) = (part.path, whole.selection.or(part.selection));
+        whole.selection = whole.selection.or(part.selection);
         whole.without_evals.extend(part.without_evals);
         whole.not_selected.extend(part.not_selected);
     }
@@ -41,8 +90,8 @@ pub fn merge(parts: Vec<Library>) -> Result<Library> {
     whole.runs.sort_by(|a, b| a.pack.cmp(&b.pack));
     for run in &mut whole.runs {
         run.tasks.sort_by_key(|task| task.line);
-        if missing.is_none() {
-            run.scope.shard = None;
+        if missing.is_none() && !one_shard {
+            (run.scope.shard, run.scope.split_digest) = (None, None);
         }
         gate::conclude(run);
     }

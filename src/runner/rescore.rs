@@ -1,0 +1,67 @@
+//! Plans to grade an earlier run's evidence by the pack and the judge of today.
+
+use std::collections::HashMap;
+
+use super::arm::{Arm, Source, Subject};
+use super::{Options, Plan};
+use crate::config::{Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::{Run, Scope, Task};
+use crate::settings::{Harness, Settings};
+use crate::workspace::Environment;
+
+impl Plan {
+    pub fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
+        let has_evidence = earlier.trials().any(|trial| trial.evidence.is_some());
+        let Some(setup) = earlier.setup.clone().filter(|_| has_evidence) else {
+            let message = format!("the run {} has no evidence to grade", earlier.run_id);
+            return Err(Error::invalid(message).hint("run `skillgate check` instead"));
+        };
+        let keys = Keys::load(config)?;
+        let subject = Subject::load(config, &config.root.join(&earlier.pack))?;
+        let tasks: HashMap<&str, &Task> = earlier.tasks.iter().map(|task| (&*task.id, task)).collect();
+        let all = &subject.pack.cases;
+        let cases: Vec<usize> = (0..all.len()).filter(|at| tasks.contains_key(&*all[*at].id)).collect();
+        let notes = differences(&earlier, &subject, cases.len())?;
+        let mut plan = Plan::new(&keys, options);
+        plan.settings = plan.options.flags.clone().or(&subject.settings);
+        plan.seat_judge(config, &keys, setup.judge.is_some() || setup.harness != Harness::Script)?;
+        let arm = Arm {
+            environment: Environment::new(config, &keys, &plan.settings.env),
+            flags: Settings { runs: Some(earlier.rules.runs), ..plan.options.flags.clone() },
+            harness: setup.harness,
+            source: Source::Missing,
+            cases,
+            subject,
+        };
+        // The bar stays where it was, so that a verdict changes only because a grade did.
+        let scope = Scope { rescored_from: Some(earlier.run_id.clone()), ..earlier.scope.clone() };
+        let mut run =
+            Run { setup: Some(plan.judged(setup)), rules: earlier.rules, scope, notes, ..arm.blank_run()? };
+        for task in &mut run.tasks {
+            if let Some(was) = tasks.get(&*task.id) {
+                (task.earlier_outcome, task.min_pass_rate) = (Some(was.outcome), was.min_pass_rate);
+            }
+        }
+        (plan.library.path, plan.library.shard) = (run.pack.clone(), run.scope.shard);
+        plan.push(run, Arm { source: Source::Stored(Box::new(earlier)), ..arm });
+        Ok(plan)
+    }
+}
+
+/// Notes on how today's pack differs from the one that ran. `shared` cases are in both.
+fn differences(earlier: &Run, subject: &Subject, shared: usize) -> Result<Vec<String>> {
+    let skill = subject.pack.skill.files.manifest()?;
+    let notes = [
+        (
+            skill.iter().any(|(path, digest)| earlier.files.get(path) != Some(digest)),
+            "The skill has changed since this evidence was gathered, and the judge reads today's SKILL.md.",
+        ),
+        (shared < earlier.tasks.len(), "Cases that have left the pack since that run are left out."),
+        (
+            shared < subject.pack.cases.len(),
+            "The pack has cases that were not in that run, and they are left out.",
+        ),
+    ];
+    Ok(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect())
+}

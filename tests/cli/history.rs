@@ -1,0 +1,141 @@
+//! The store, and the commands that read it.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::{Judge, Project, steady};
+
+const STORE: &str = ".skillgate/runs.sqlite";
+
+fn project() -> Project {
+    let project = Project::with_agent();
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hello}]");
+    project
+}
+
+fn runs(project: &Project, flags: &str) -> usize {
+    project.run(&format!("history --json {flags}")).exits(0).json().as_array().unwrap().len()
+}
+
+#[test]
+fn every_run_is_listed_and_reprinted_as_it_was() {
+    let project = project();
+    project.run("history").exits(0).says("No runs yet");
+    project.pack("rude", "cases: [{id: one, prompt: say no}]").pack("broken", "cases: [");
+    for (pack, code) in [("greeter", 0), ("rude", 1), ("broken", 2)] {
+        let checked = project.run(&format!("check skills/{pack} --no-judge")).exits(code);
+        let id = project.run("history --json").json()[0]["run_id"].as_str().unwrap().to_owned();
+        assert_eq!(project.run(&format!("history show {}", &id[..8])).exits(0).stdout, checked.stdout);
+    }
+    let table = steady(&project.run("history").exits(0).stdout);
+    insta::assert_snapshot!(
+        table
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n")
+            .collect::<String>()
+    );
+    assert_eq!(
+        [runs(&project, "--pack rude"), runs(&project, "--pack ./skills/rude/"), runs(&project, "--limit 2")],
+        [1, 1, 2]
+    );
+    project.run("history show nope").exits(2).says("there is no run `nope`");
+}
+
+#[test]
+fn the_store_is_private_and_ignores_itself() {
+    let project = project();
+    project.run("check --no-judge").exits(0);
+    assert_eq!(project.read(".skillgate/.gitignore"), "*\n");
+    assert_eq!(project.root.join(STORE).metadata().unwrap().permissions().mode() & 0o077, 0);
+    let journal: String = rusqlite::Connection::open(project.root.join(STORE))
+        .unwrap()
+        .pragma_query_value(None, "journal_mode", |row| row.get(0))
+        .unwrap();
+    assert_eq!(journal, "wal");
+}
+
+#[test]
+fn checks_at_once_lose_no_run() {
+    let project = project();
+    let children: Vec<_> = (0..8)
+        .map(|_| project.command("check skills/greeter --no-judge --runs 3").spawn().unwrap())
+        .collect();
+    for child in children {
+        project.ran(child.wait_with_output().unwrap()).exits(0).never_says("may not be stored");
+    }
+    assert_eq!(runs(&project, ""), 8);
+}
+
+#[test]
+fn a_damaged_or_newer_store_is_left_alone_and_the_verdict_still_comes() {
+    let project = project();
+    project.write(STORE, "this is no database, and it is long enough to show that");
+    project.run("check skills/greeter --no-judge").exits(0).says("may not be stored").says("damaged");
+    project.run("history").exits(2).says("move it away");
+    assert!(project.read(STORE).starts_with("this is no database"));
+    std::fs::remove_file(project.root.join(STORE)).unwrap();
+    rusqlite::Connection::open(project.root.join(STORE))
+        .unwrap()
+        .pragma_update(None, "user_version", 999)
+        .unwrap();
+    project.run("check skills/greeter --no-judge").exits(0).says("written by a newer skillgate");
+    assert_eq!(project.run("history --json").exits(2).json()["error"]["kind"], "storage");
+}
+
+#[test]
+fn a_check_that_is_killed_at_any_point_leaves_a_store_that_opens_and_resumes() {
+    let project = project();
+    let check = "check skills/greeter --no-judge --runs 40 --json";
+    for millis in (0..120).step_by(8) {
+        let mut child = project.command(check).spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(millis));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        project.run("history").exits(0);
+    }
+    project.run(check).exits(0);
+    assert_eq!(project.run(check).exits(0).json()["summary"]["reused_trials"], 40);
+}
+
+#[test]
+fn prune_keeps_the_newest_runs_and_the_evidence_that_can_be_reused() {
+    let project = project();
+    for _ in 0..4 {
+        project.run("check --no-judge --fresh").exits(0);
+    }
+    project.run("history prune --keep 1 --dry-run").exits(0).says("Would remove 3 runs");
+    project.run("history prune --keep 1 --older-than 1").exits(0).says("Removed 0 runs");
+    assert_eq!(project.run("history prune --keep 2 --json").json(), json!({"runs": 2, "trials": 0}));
+    project.write("skillgate.yaml", "evidence_days: 0");
+    assert_eq!(project.run("history prune --keep 1 --json").json(), json!({"runs": 1, "trials": 3}));
+    assert_eq!(runs(&project, ""), 1);
+    project.run("rescore latest --no-judge").exits(0);
+}
+
+#[test]
+fn replay_shows_a_trial_with_no_model_call() {
+    let judge = Judge::new(|request| {
+        request.answer(|id| if id == "assertion_1" { [0.6, 0.1, 0.2, 0.05][request.number] } else { 0.99 })
+    });
+    let project = project().judged_by(&judge);
+    project.pack("greeter", "cases:
+- {id: other, prompt: say purr, should_trigger: false}
+- id: card
+  prompt: load; tool shell 'ls' 'name.txt'; tool write output/card.txt; echo Hi > output/card.txt; say Written.
+  assertions: [The card names Ada.]
+");
+    project.run("check skills/greeter").exits(1);
+    let (asked, _) = (judge.requests().len(), project.agent_calls());
+    insta::assert_snapshot!(steady(&project.run("replay --failed").exits(0).stdout));
+    project
+        .run("replay latest --case card --tail 1")
+        .exits(0)
+        .says("the last 1 of 3")
+        .never_says("2. shell")
+        .never_says("purr");
+    project.run("replay --case other --failed").exits(0).says("No such trial failed");
+    project.run("replay --case cart").exits(2).says("did you mean `card`?");
+    assert_eq!(project.run("replay --json").json().as_array().unwrap().len(), 2);
+    assert_eq!((judge.requests().len(), project.agent_calls().len()), (asked, 0));
+}
