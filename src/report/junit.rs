@@ -42,6 +42,7 @@ pub fn render(library: &Library) -> Result<String> {
     report.add_test_suites((rest.tests > 0).then_some(rest));
     report
         .to_string()
+        .map(|xml| text::inert(&xml).into_owned())
         .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot write JUnit XML: {cause}")))
 }
 
@@ -66,7 +67,7 @@ fn status(problem: &Problem) -> TestCaseStatus {
         if problem.outcome == Outcome::Failed { NonSuccessKind::Failure } else { NonSuccessKind::Error };
     let mut status = TestCaseStatus::non_success(kind);
     status.set_type(problem.outcome.name()).set_message(printable(&text::one_line(&problem.message, 1000)));
-    status.set_description(text::inert(&printable(problem.detail.unwrap_or(&problem.message))).into_owned());
+    status.set_description(printable(problem.detail.unwrap_or(&problem.message)));
     status
 }
 

@@ -2,10 +2,12 @@
 
 #![cfg(unix)]
 
+mod action;
 mod deploy;
 mod examples;
 mod history;
 mod library;
+mod own_skill;
 mod project;
 mod repeats;
 mod reports;

@@ -1,37 +1,23 @@
 //! The cases of skills/skillgate must tell good work from bad. Scripts play the agent, and there is no judge.
-#![cfg(unix)]
 
+use std::env;
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
 
-use serde_json::Value;
-use tempfile::TempDir;
+use crate::support::Project;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_skillgate");
 const PACK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/skills/skillgate");
 
 /// Checks the outcome of a case in which the agent loads the skill and then runs `work`.
 #[track_caller]
 fn expect(expected: &str, case: &str, work: &str) {
-    let scratch = TempDir::new().unwrap();
-    let (project, home) = (scratch.path().join("project"), scratch.path().join("home"));
-    fs::create_dir(&project).unwrap();
-    fs::create_dir(&home).unwrap();
+    let built = Path::new(env!("CARGO_BIN_EXE_skillgate")).parent().unwrap();
+    let project = Project::new().with("PATH", format!("{}:{}", built.display(), env::var("PATH").unwrap()));
     let load = r#"echo '{"event": "skill", "name": "skillgate"}'"#;
-    fs::write(project.join("agent.sh"), format!("set -e\n{load}\n{work}\necho Done.\n")).unwrap();
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), env::var("PATH").unwrap());
-    let mut command = Command::new(BINARY);
-    command
-        .env_clear()
-        .env("PATH", path)
-        .env("HOME", home)
-        .env("SKILLGATE_ROOT", &project)
-        .current_dir(&project);
-    command.args(["check", PACK, "--case", case, "--harness", "command", "--command", "sh agent.sh"]);
-    let output = command.args(["--no-judge", "--json"]).output().unwrap();
-    let run: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-    assert_eq!(run["tasks"][0]["outcome"], expected, "{run:#}");
+    project.write("agent.sh", format!("set -e\n{load}\n{work}\necho Done.\n"));
+    let ran = project.run(&format!(
+        "check '{PACK}' --case {case} --harness command --command 'sh agent.sh' --no-judge --json"
+    ));
+    assert_eq!(ran.outcomes(), [expected], "{}", ran.stdout);
 }
 
 #[test]
