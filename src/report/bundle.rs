@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::files::{self, Access};
 use crate::record::{Library, Run, SCHEMA, Task};
 
-const FORMATS: [(&str, Format); 2] = [("junit.xml", Format::Junit), ("summary.json", Format::Json)];
+const FORMATS: [(&str, Format); 3] =
+    [("report.html", Format::Html), ("junit.xml", Format::Junit), ("summary.json", Format::Json)];
 
 /// Makes the folder and takes out an earlier check's reports, which could pass for those of a check that is killed.
 pub fn prepare(folder: &Path) -> Result<()> {

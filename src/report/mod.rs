@@ -5,6 +5,7 @@ pub mod bundle;
 pub mod faults;
 pub mod forecast;
 mod github;
+mod html;
 mod junit;
 mod markdown;
 pub mod replay;
@@ -29,6 +30,8 @@ pub enum Format {
     Brief,
     Json,
     Junit,
+    /// One self-contained page
+    Html,
     Markdown,
     /// Annotations for GitHub Actions
     Github,
@@ -40,6 +43,7 @@ pub fn render(library: &Library, format: Format) -> Result<String> {
         Format::Brief => brief::render(library),
         Format::Json => library.pack().map_or_else(|| json(library), json)?,
         Format::Junit => junit::render(library)?,
+        Format::Html => html::render(library)?,
         Format::Markdown => markdown::render(library),
         Format::Github => github::render(library),
     })

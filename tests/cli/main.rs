@@ -6,6 +6,7 @@ mod action;
 mod deploy;
 mod examples;
 mod history;
+mod html;
 mod library;
 mod own_skill;
 mod project;

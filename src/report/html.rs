@@ -1,0 +1,166 @@
+//! One self-contained page, with no script. Each view here has its template in templates/.
+//!
+//! Anchors are made of positions, never of names, so no text from a run gets into a link.
+
+mod parts;
+mod run;
+mod trial;
+
+use std::collections::HashMap;
+use std::{fmt, ptr};
+
+use askama::Template;
+use askama::filters::{Escaper, Html};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+use super::words::{self, Problem};
+use crate::diagnostic::Diagnostic;
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Gate, Library, Outcome, Run, Task};
+use crate::text;
+
+use parts::{Faults, Look, Quote, Trouble};
+use run::RunView;
+
+/// Later problems are folded away and go without their evidence, which their trials have.
+const OPEN_PROBLEMS: usize = 20;
+/// The names in a problem's heading. The rest are folded away.
+const OPEN_SUBJECTS: usize = 3;
+/// The failures listed for a case. Each of its trials may have worded them differently.
+const MAX_FAILURES: usize = 6;
+
+pub fn render(library: &Library) -> Result<String> {
+    page(library).map_err(|cause| {
+        Error::new(ErrorKind::Internal, format!("cannot make the HTML report: {cause}"))
+            .hint("this is a bug in skillgate; please report it")
+    })
+}
+
+/// askama.toml sends every value in every template through this.
+#[derive(Clone, Copy)]
+pub struct AsText;
+
+impl Escaper for AsText {
+    fn write_escaped_str<W: fmt::Write>(&self, page: W, value: &str) -> fmt::Result {
+        Html.write_escaped_str(page, &text::inert(&text::printable(value)))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    library: &'a Library,
+    style: &'a str,
+    /// The page's policy allows this stylesheet and no other.
+    style_digest: String,
+    verdict: VerdictView,
+    problems: Vec<ProblemView<'a>>,
+    more_problems: Vec<ProblemView<'a>>,
+    runs: &'a [RunView<'a>],
+    warnings: Faults<'a>,
+}
+
+fn page(library: &Library) -> askama::Result<String> {
+    let mut runs: Vec<RunView> =
+        (1..).zip(&library.runs).map(|(number, run)| RunView::of(run, number)).collect();
+    runs.sort_by_key(|view| (view.run.gate != Gate::Red, view.run.gate == Gate::Green));
+    run::write_trials(&mut runs)?;
+    let mut problems = problems(library, &runs);
+    let more_problems = problems.split_off(problems.len().min(OPEN_PROBLEMS));
+    let mut warnings: Vec<&Diagnostic> = library.runs.iter().flat_map(|run| &run.warnings).collect();
+    // Each pack repeats those of skillgate.yaml.
+    warnings.sort_by_key(|fault| (&fault.file, fault.line, &fault.message));
+    warnings.dedup();
+    // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
+    let style = include_str!("templates/style.css").replace('\r', "");
+    Page {
+        library,
+        style: &style,
+        style_digest: BASE64_STANDARD.encode(Sha256::digest(&style)),
+        verdict: VerdictView::of(library),
+        problems,
+        more_problems,
+        runs: &runs,
+        warnings: Faults::of(warnings),
+    }
+    .render()
+}
+
+#[derive(Template)]
+#[template(path = "verdict.html")]
+struct VerdictView {
+    look: Look,
+    sentence: String,
+}
+
+impl VerdictView {
+    fn of(library: &Library) -> VerdictView {
+        let look =
+            if library.nothing_selected { Look::of(Outcome::Skipped) } else { Look::of_gate(library.gate) };
+        VerdictView {
+            look: Look { word: words::headline(library), ..look },
+            sentence: words::verdict(library),
+        }
+    }
+}
+
+/// One problem, and every case in a row that has it: an outage is usually the same for all that it struck.
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct ProblemView<'a> {
+    look: Look,
+    /// Each name, with the anchor that shows more.
+    subjects: Vec<(String, Option<&'a str>)>,
+    more_subjects: Vec<(String, Option<&'a str>)>,
+    lines: Vec<String>,
+    detail: Option<Quote<'a>>,
+    trouble: Option<Trouble<'a>>,
+}
+
+fn problems<'a>(library: &'a Library, runs: &'a [RunView<'a>]) -> Vec<ProblemView<'a>> {
+    let cases = runs.iter().flat_map(|view| &view.cases);
+    let anchors: HashMap<*const Task, &str> =
+        cases.map(|case| (ptr::from_ref(case.task), case.telling_anchor())).collect();
+    let subject = |problem: &Problem| {
+        (problem.name(), problem.task.and_then(|task| anchors.get(&ptr::from_ref(task)).copied()))
+    };
+    let problems = words::problems(library);
+    let groups =
+        problems.chunk_by(|a, b| (a.outcome, &a.message, a.detail) == (b.outcome, &b.message, b.detail));
+    let view = |(position, group): (usize, &[Problem<'a>])| {
+        let (first, open) = (&group[0], position < OPEN_PROBLEMS);
+        let trouble = cause(library, first).filter(|_| open).map(Trouble::of);
+        ProblemView {
+            look: Look::of(first.outcome),
+            subjects: group.iter().take(OPEN_SUBJECTS).map(subject).collect(),
+            more_subjects: group.iter().skip(OPEN_SUBJECTS).map(subject).collect(),
+            lines: match first.task {
+                _ if trouble.is_some() => Vec::new(),
+                Some(task) if open && first.outcome == Outcome::Failed => failures(task),
+                _ => vec![text::one_line(&first.message, 400)],
+            },
+            detail: first.detail.filter(|_| open).map(Quote::of),
+            trouble,
+        }
+    };
+    groups.enumerate().map(view).collect()
+}
+
+fn failures(task: &Task) -> Vec<String> {
+    let mut lines: Vec<String> = task.failures.iter().take(MAX_FAILURES).cloned().collect();
+    if let more @ 1.. = task.failures.len() - lines.len() {
+        lines.push(format!("… and {}, which its trials show", text::count(more, "more failure")));
+    }
+    lines
+}
+
+/// The error behind a problem, which has more to say than fits the problem's one line.
+fn cause<'a>(library: &'a Library, problem: &Problem<'a>) -> Option<&'a Error> {
+    match (problem.run, problem.task) {
+        _ if problem.outcome != Outcome::NotScored => None,
+        (_, Some(task)) => task.telling_trial()?.error.as_ref(),
+        (Some(Run { error, .. }), None) => error.as_ref(),
+        (None, None) => library.error.as_ref(),
+    }
+}

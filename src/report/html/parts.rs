@@ -1,0 +1,140 @@
+//! What the macros of templates/parts.html draw.
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::Error;
+use crate::record::{Gate, Outcome};
+use crate::report::{screen, words};
+use crate::stats::Rate;
+use crate::text;
+
+/// Past this many, one slip has been repeated all through a file.
+const MAX_FAULTS: usize = 100;
+
+/// A colour never comes without its sign and its word.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub class: &'static str,
+    pub sign: &'static str,
+    pub word: &'static str,
+}
+
+impl Look {
+    pub const WARNING: Look = Look { class: "open", sign: "!", word: "warning" };
+    pub const DROPPED: Look = Look { class: "idle", sign: "·", word: "not run" };
+
+    pub fn of(outcome: Outcome) -> Look {
+        let class = match outcome {
+            Outcome::Passed => "good",
+            Outcome::Failed => "bad",
+            Outcome::NotScored => "open",
+            Outcome::Skipped => "idle",
+        };
+        Look { class, sign: screen::mark(outcome).1, word: outcome.name() }
+    }
+
+    pub fn of_gate(gate: Gate) -> Look {
+        let outcome = match gate {
+            Gate::Green => Outcome::Passed,
+            Gate::Red => Outcome::Failed,
+            Gate::NotScored => Outcome::NotScored,
+        };
+        Look { word: gate.name(), ..Look::of(outcome) }
+    }
+}
+
+/// A share as a place in a drawing, from 0 to 100.
+pub fn place(share: f64) -> String {
+    format!("{:.1}", share.clamp(0.0, 1.0) * 100.0)
+}
+
+/// A rate and its interval, as places on a line, with the rate that is needed.
+pub struct Interval {
+    pub value: String,
+    pub low: String,
+    pub high: String,
+    pub needs: String,
+    pub label: String,
+}
+
+impl Interval {
+    pub fn of(rate: Rate, needs: f64) -> Interval {
+        Interval {
+            value: place(rate.value),
+            low: place(rate.low),
+            high: place(rate.high),
+            needs: place(needs),
+            label: format!("{}; needs {}", words::rate(rate), text::percent(needs)),
+        }
+    }
+}
+
+/// The evidence beside a finding.
+pub struct Quote<'a> {
+    pub text: &'a str,
+    /// If it is a unified diff, its lines, each with its class.
+    pub diff: Vec<(&'static str, &'a str)>,
+}
+
+impl<'a> Quote<'a> {
+    pub fn of(text: &'a str) -> Quote<'a> {
+        let classed = |(at, line): (usize, &'a str)| match line.chars().next() {
+            _ if at < 2 => ("head", line),
+            Some('+') => ("add", line),
+            Some('-') => ("del", line),
+            Some(' ') => ("same", line),
+            _ => ("hunk", line),
+        };
+        let is_diff = text.starts_with("--- ");
+        Quote {
+            text,
+            diff: if is_diff { text.lines().enumerate().map(classed).collect() } else { Vec::new() },
+        }
+    }
+}
+
+/// An error, with all that helps to mend it.
+pub struct Trouble<'a> {
+    pub error: &'a Error,
+    /// Its message only repeats its one fault.
+    pub is_one_fault: bool,
+    pub faults: Faults<'a>,
+}
+
+impl<'a> Trouble<'a> {
+    pub fn of(error: &'a Error) -> Trouble<'a> {
+        let is_one_fault = matches!(&*error.diagnostics, [fault] if fault.severity == Severity::Error);
+        Trouble { error, is_one_fault, faults: Faults::of(error.diagnostics.iter().collect()) }
+    }
+}
+
+pub struct Faults<'a> {
+    pub shown: Vec<Fault<'a>>,
+    /// "3 more faults"
+    pub more: Option<String>,
+}
+
+impl<'a> Faults<'a> {
+    pub fn of(all: Vec<&'a Diagnostic>) -> Faults<'a> {
+        let more = (all.len() > MAX_FAULTS).then(|| text::count(all.len() - MAX_FAULTS, "more fault"));
+        Faults { shown: all.into_iter().take(MAX_FAULTS).map(Fault::of).collect(), more }
+    }
+}
+
+/// A diagnostic, with its line split around the text at fault.
+pub struct Fault<'a> {
+    pub diagnostic: &'a Diagnostic,
+    pub look: Look,
+    pub before: &'a str,
+    pub marked: &'a str,
+    pub after: &'a str,
+}
+
+impl<'a> Fault<'a> {
+    fn of(diagnostic: &'a Diagnostic) -> Fault<'a> {
+        let (line, mark) = (&diagnostic.text, &diagnostic.mark);
+        let (start, after) = line.split_at(line.floor_char_boundary(mark.end));
+        let (before, marked) = start.split_at(start.floor_char_boundary(mark.start));
+        let word = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
+        Fault { diagnostic, look: Look { word, ..Look::WARNING }, before, marked, after }
+    }
+}

@@ -1,0 +1,188 @@
+//! A run's figures and its grid, and which of its trials the page has room for.
+
+use std::ptr;
+
+use askama::Template;
+
+use super::parts::{self, Interval, Look};
+use super::trial::TrialView;
+use crate::record::{Outcome, Run, Task, Trial};
+use crate::report::words;
+use crate::text;
+
+// The MiB of a page that trials may take. They are kept apart so that passes never crowd out a failure.
+const ROOM_FOR_PASSED: usize = 4;
+const ROOM_FOR_OTHERS: usize = 16;
+
+// The labels of the figures that get a drawing.
+const PASS_RATE: &str = "Pass rate";
+const REPEATS: &str = "Repeats";
+
+#[derive(Template)]
+#[template(path = "run.html")]
+pub struct RunView<'a> {
+    pub run: &'a Run,
+    pub anchor: String,
+    pub look: Look,
+    pub interval: Option<Interval>,
+    pub cases: Vec<CaseView<'a>>,
+}
+
+impl<'a> RunView<'a> {
+    pub fn of(run: &'a Run, number: usize) -> RunView<'a> {
+        let anchor = format!("r{number}");
+        RunView {
+            run,
+            look: Look::of_gate(run.gate),
+            interval: run.summary.pass_rate.map(|rate| Interval::of(rate, run.rules.threshold)),
+            cases: (1..)
+                .zip(&run.tasks)
+                .map(|(number, task)| CaseView::of(run, task, &anchor, number))
+                .collect(),
+            anchor,
+        }
+    }
+
+    pub fn verdict(&self) -> String {
+        words::run_verdict(self.run)
+    }
+
+    /// Its line in the list of packs.
+    pub fn gist(&self) -> String {
+        match &self.run.error {
+            Some(error) if self.run.tasks.is_empty() => text::one_line(&error.message, 200),
+            _ => words::tally(&self.run.tasks.iter()),
+        }
+    }
+
+    fn figures(&self) -> Vec<(&'static str, String)> {
+        let run = self.run;
+        let mut figures = words::figures(run);
+        figures.extend(run.setup.iter().map(|setup| ("Set-up", words::setup(setup))));
+        let started = run.started_at.strftime("%Y-%m-%d %H:%M UTC");
+        figures.push(("Run", format!("{}, {}, {started}", run.run_id, text::duration(run.duration_ms))));
+        figures
+    }
+
+    /// The points of pass@k and of pass^k, over k.
+    fn curves(&self) -> (String, String) {
+        let curve = |chances: &[f64]| {
+            let steps = chances.len().saturating_sub(1).max(1) as f64;
+            let point = |(at, chance): (usize, &f64)| {
+                format!("{},{}", parts::place(at as f64 / steps), parts::place(1.0 - chance))
+            };
+            chances.iter().enumerate().map(point).collect::<Vec<_>>().join(" ")
+        };
+        (curve(&self.run.summary.pass_at_k), curve(&self.run.summary.pass_all_k))
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &Cell<'a>> {
+        self.cases.iter().flat_map(|case| &case.cells)
+    }
+
+    /// The signs that the grid uses.
+    fn legend(&self) -> Vec<Look> {
+        let all = [Outcome::Passed, Outcome::Failed, Outcome::NotScored, Outcome::Skipped].map(Look::of);
+        let is_used = |look: &Look| self.cells().any(|cell| cell.look.word == look.word);
+        all.into_iter().chain([Look::DROPPED]).filter(is_used).collect()
+    }
+
+    fn left_out(&self) -> Option<String> {
+        let absent = self.cells().filter(|cell| cell.html.is_none() && !cell.trial.dropped);
+        let (passed, others): (Vec<_>, Vec<_>) =
+            absent.partition(|cell| cell.trial.outcome == Outcome::Passed);
+        (passed.len() + others.len() > 0).then(|| {
+            format!(
+                "This page leaves out the findings and transcripts of {} that passed and {} that did not. \
+                 It has {ROOM_FOR_PASSED} MiB for trials that passed and {ROOM_FOR_OTHERS} MiB for the others.",
+                text::count(passed.len(), "trial"),
+                others.len()
+            )
+        })
+    }
+}
+
+/// A row of the grid, with its trials below it.
+#[derive(Template)]
+#[template(path = "case.html")]
+pub struct CaseView<'a> {
+    pub task: &'a Task,
+    anchor: String,
+    run_anchor: String,
+    look: Look,
+    prompt: String,
+    remarks: String,
+    interval: Option<Interval>,
+    cells: Vec<Cell<'a>>,
+}
+
+struct Cell<'a> {
+    trial: &'a Trial,
+    anchor: String,
+    look: Look,
+    /// It best explains its case's outcome.
+    telling: bool,
+    /// The whole trial, if the page has room for it.
+    html: Option<String>,
+}
+
+impl<'a> CaseView<'a> {
+    fn of(run: &Run, task: &'a Task, run_anchor: &str, number: usize) -> CaseView<'a> {
+        let anchor = format!("{run_anchor}-c{number}");
+        let telling = task.telling_trial();
+        let cell = |(number, trial): (usize, &'a Trial)| Cell {
+            trial,
+            anchor: format!("{anchor}-t{number}"),
+            look: if trial.dropped { Look::DROPPED } else { Look::of(trial.outcome) },
+            telling: telling.is_some_and(|telling| ptr::eq(telling, trial)),
+            html: None,
+        };
+        let mut remarks = words::remarks(task);
+        remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
+        remarks.extend(words::reuse(run, task.trials.iter()));
+        if let warnings @ 1.. = task.trials.iter().flat_map(Trial::warnings).count() {
+            remarks.push(text::count(warnings, "warning"));
+        }
+        let rate = task.pass_rate.filter(|_| task.trials.len() > 1);
+        CaseView {
+            task,
+            run_anchor: run_anchor.to_owned(),
+            look: Look::of(task.outcome),
+            prompt: text::one_line(&task.prompt, 120),
+            remarks: remarks.join("; "),
+            interval: rate.map(|rate| Interval::of(rate, task.min_pass_rate)),
+            cells: (1..).zip(&task.trials).map(cell).collect(),
+            anchor,
+        }
+    }
+
+    /// The trial that best explains the outcome, or the row if the page does not have it.
+    pub fn telling_anchor(&self) -> &str {
+        let telling = self.cells.iter().find(|cell| cell.telling && cell.html.is_some());
+        telling.map_or(&self.anchor, |cell| &cell.anchor)
+    }
+}
+
+/// Writes trials out until the room is used up. Every case gets its telling trial before any gets a second.
+pub fn write_trials(runs: &mut [RunView]) -> askama::Result<()> {
+    let mut queue = Vec::new();
+    for view in runs {
+        for case in &mut view.cases {
+            for cell in case.cells.iter_mut().filter(|cell| !cell.trial.dropped) {
+                queue.push((view.run, case.task, &case.anchor, cell));
+            }
+        }
+    }
+    queue.sort_by_key(|(.., cell)| (!cell.telling, cell.trial.outcome != Outcome::Failed));
+    let (mut for_passed, mut for_others) = (ROOM_FOR_PASSED << 20, ROOM_FOR_OTHERS << 20);
+    for (run, task, case_anchor, cell) in queue {
+        let trial = cell.trial;
+        let room = if trial.outcome == Outcome::Passed { &mut for_passed } else { &mut for_others };
+        if *room > 0 {
+            let html = TrialView { run, task, trial, anchor: &cell.anchor, case_anchor }.render()?;
+            *room = room.saturating_sub(html.len());
+            cell.html = Some(html);
+        }
+    }
+    Ok(())
+}
