@@ -14,7 +14,7 @@
   model: typesafe/jev-1.14
   keys: [JEV_API_KEY, OPENROUTER_API_KEY]
   key_starts: [sk-or-]
-  model_starts: [typesafe/, ~typesafe/, jev]
+  model_starts: [typesafe/, ~typesafe/, cloudflare/, jev]
   # It takes more, but reads a longer state less accurately.
   window: 32000
   image_bytes: 8000000
@@ -48,3 +48,5 @@
   wire: systemone
   keys: [CUSTOM_DECISION_API_KEY]
   window: 32000
+  # Only with the decisions format.
+  image_bytes: 8000000

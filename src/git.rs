@@ -71,6 +71,15 @@ async fn resolve(folder: &Path, since: Option<&str>) -> Result<(String, String)>
     })
 }
 
+/// Whether a checkout may have written anything at or below `path`. In doubt, it may have.
+pub fn may_track(folder: &Path, path: &str) -> bool {
+    let mut command = std::process::Command::new("git");
+    // Some file systems take any spelling for the same name.
+    command.arg("-C").arg(folder).args(["ls-files", "--", &format!(":(icase){path}")]);
+    folder.ancestors().any(|above| above.join(".git").exists())
+        && !command.output().is_ok_and(|listed| listed.status.success() && listed.stdout.is_empty())
+}
+
 /// Git's output, or its complaint. The outer error means that git could not be run.
 async fn git(folder: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
     let mut command = tokio::process::Command::new("git");

@@ -27,11 +27,15 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     pub fn add(&mut self, value: &str) {
         let value = value.trim();
-        if value.len() >= SHORTEST && !self.0.iter().any(|known| known == value) {
-            self.0.push(value.to_owned());
-            // Longest first, so that no tail is left of a key that begins with another.
-            self.0.sort_by_key(|known| std::cmp::Reverse(known.len()));
+        if value.len() < SHORTEST {
+            return;
         }
+        // Tool calls and error bodies are JSON text, where a quote or a line break is escaped.
+        let quoted = Value::from(value).to_string();
+        self.0.extend([value.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+        // Longest first, so that no tail is left of a key that begins with another.
+        self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.0.dedup();
     }
 
     /// Adds the tokens in an agent's stored login, which the agent's own tools can read.
@@ -70,7 +74,7 @@ impl Secrets {
         Ok(masked)
     }
 
-    fn mask_value(&self, value: &mut Value) -> bool {
+    pub fn mask_value(&self, value: &mut Value) -> bool {
         let each = |masked, item: &mut Value| self.mask_value(item) | masked;
         match value {
             Value::String(text) => {
@@ -89,5 +93,26 @@ impl Secrets {
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let secret = |word| matches!(word, "KEY" | "APIKEY" | "TOKEN" | "SECRET" | "PASSWORD" | "PASSPHRASE");
-    name.split('_').any(secret) && !name.ends_with("_FILE") && !name.ends_with("_PATH")
+    name.split('_').any(secret) && !["_FILE", "_PATH", "_DIR"].iter().any(|place| name.ends_with(place))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_masked_whole_and_in_json_text() {
+        let mut secrets = Secrets::default();
+        for key in ["none", "open-sesame", "open-sesame-now", "two\"line\nsecret"] {
+            secrets.add(key);
+        }
+        assert_eq!(secrets.mask("none open-sesame-now."), "none [masked key].");
+        assert_eq!(secrets.mask(r#"{"a": "two\"line\nsecret"}"#), r#"{"a": "[masked key]"}"#);
+    }
+
+    #[test]
+    fn a_place_where_keys_are_kept_is_no_secret() {
+        let names = ["GITHUB_TOKEN", "db_password", "MONKEY", "SSH_KEY_FILE", "PASSWORD_STORE_DIR"];
+        assert_eq!(names.map(is_secret_name), [true, true, false, false, false]);
+    }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{GREEN, Status, console};
 use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::record::{self, SCHEMA};
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
@@ -72,7 +72,7 @@ impl Command {
         let keys = Keys::load(config)?;
         match self {
             Command::Provider(ProviderCommand::Set { choice, which }) => {
-                set(config, &keys, &choice, which.seat())?
+                set(config, &keys, choice, which.seat())?
             }
             Command::Provider(ProviderCommand::Show { which, json }) => {
                 show(config, &keys, which.seat(), json)?
@@ -85,38 +85,50 @@ impl Command {
     }
 }
 
-fn set(config: &Config, keys: &Keys, choice: &JudgeChoice, seat: Seat) -> Result<()> {
+fn none_selected(seat: Seat) -> Error {
+    match seat {
+        Seat::First => Provider::none_selected(),
+        Seat::Second => Error::new(ErrorKind::JudgeUnavailable, "no second judge is selected")
+            .hint("select one with `skillgate judge provider set ID --second`"),
+    }
+}
+
+fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<()> {
     let mut screen = Screen::default();
-    if choice.provider.eq_ignore_ascii_case("auto") {
-        JudgeChoice::clear(config, seat)?;
+    let saved = if choice.clears() {
+        seat.clear(config)?;
         screen.line(PLAIN, "The saved judge is cleared.");
+        None
     } else {
-        let provider = choice.resolve(keys)?;
-        choice.save(config, seat)?;
+        let provider = Provider::select(config, keys, seat, choice)?;
         screen
-            .put(PLAIN, "The judge is ")
+            .put(PLAIN, if seat == Seat::First { "The judge is " } else { "The second judge is " })
             .put(BOLD, provider.label())
             .line(PLAIN, format!(" at {}", provider.address()));
-        let test = format!(
-            "try it with `skillgate judge test{}`",
-            if seat == Seat::Second { " --second" } else { "" }
-        );
+        let test = format!("try it with `skillgate judge test{}`", seat.flag());
         screen
             .put(BOLD, "next: ")
             .line(PLAIN, provider.check_key().map_or_else(|error| error.to_string(), |()| test));
-    }
-    if let Some((_, origin)) = JudgeChoice::load(config, seat)?
-        .filter(|(_, origin)| !std::path::Path::new(origin).starts_with(&config.user))
-    {
-        screen.put(YELLOW, "note: ").line(PLAIN, format!("here the judge is selected by {origin}"));
+        Some((provider.label(), provider.address()))
+    };
+    let note = match Provider::load(config, keys, seat) {
+        Ok(Some(used)) if saved != Some((used.label(), used.address())) => {
+            let cause = if saved.is_some() { "a variable".to_owned() } else { used.selected_by.to_string() };
+            Some(format!("because of {cause}, the judge here is {} at {}", used.label(), used.address()))
+        }
+        Ok(_) => None,
+        Err(error) => Some(error.to_string()),
+    };
+    if let Some(note) = note {
+        screen.put(YELLOW, "note: ").line(PLAIN, note);
     }
     console::out(&screen.finish())
 }
 
 fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
-    let (choice, origin) = JudgeChoice::load(config, seat)?.ok_or_else(Provider::none_selected)?;
-    let provider = choice.resolve(keys)?;
-    let (name, key_origin) = (&provider.key_name, keys.origin(&provider.key_name));
+    let provider = Provider::load(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
+    let (name, origin) = (&provider.key_name, provider.selected_by.to_string());
+    let key_origin = provider.key.as_ref().map(|key| key.origin.to_string());
     if json {
         return console::json(&json!({
             "schema": SCHEMA, "provider": provider.preset.id, "model": provider.model, "url": provider.address(), "wire": provider.wire,
@@ -145,10 +157,10 @@ fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
 
 impl Test {
     async fn run(self, config: &Config, keys: &Keys) -> Result<()> {
-        let provider =
-            Provider::selected(config, keys, self.which.seat())?.ok_or_else(Provider::none_selected)?;
+        let seat = self.which.seat();
+        let provider = Provider::selected(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
         let (label, start) = (provider.label(), Instant::now());
-        let answered = Judge::new(provider, None, self.verbose)?.probe().await?;
+        let answered = Judge::new(provider, None, self.verbose)?.probe(keys.secrets()).await?;
         let millis = record::millis(start.elapsed());
         if self.json {
             return console::json(

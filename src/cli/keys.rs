@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use serde_json::json;
 
 use super::{GREEN, Status, console};
-use crate::config::{Config, Keys};
+use crate::config::{Config, Keys, Origin};
 use crate::error::{Error, Result};
 use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
 use crate::text;
@@ -43,7 +43,10 @@ impl Command {
                         .hint("give only its name, and paste the key at the prompt or pipe it in"));
                 }
                 keys.check_name(&name)?;
-                keys.set(&name, &read_key(&name).map_err(Error::reading("the key".as_ref()))?)?;
+                let key = read_key(&name).map_err(|cause| {
+                    Error::invalid(format!("cannot read the key: {cause}")).hint("pipe in the key alone")
+                })?;
+                keys.set(&name, &key)?;
                 screen.line(
                     PLAIN,
                     format!(
@@ -51,7 +54,7 @@ impl Command {
                         config.user.join("keys").display()
                     ),
                 );
-                if let Some(origin) = keys.origin(&name).filter(|origin| origin.starts_with("the variable")) {
+                if let Some(origin @ Origin::Variable(_)) = keys.origin(&name) {
                     screen.put(YELLOW, "note: ").line(PLAIN, format!("{origin} is set, and is used instead"));
                 }
             }
@@ -67,7 +70,10 @@ impl Command {
                 }
             }
             Command::List { json: true } => {
-                let entry = |name: &&str| json!({"name": name, "set": keys.get(name).is_some(), "from": keys.origin(name)});
+                let entry = |name: &&str| {
+                    let from = keys.origin(name).map(|origin| origin.to_string());
+                    json!({"name": name, "set": from.is_some(), "from": from})
+                };
                 return console::json(&keys.names().iter().map(entry).collect::<Vec<_>>()).map(|()| GREEN);
             }
             Command::List { json: false } => {

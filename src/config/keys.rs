@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Config, Preset, variable};
+use super::{Config, Origin, Preset, variable};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
 use crate::secrets::{self, Secrets};
@@ -13,36 +13,59 @@ use crate::text;
 const AGENT_KEYS: [&str; 4] =
     ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "CURSOR_API_KEY"];
 
-/// Has no `Debug`, so that a key cannot reach a log by accident.
+/// Has no `Debug`, so that it cannot reach a log by accident.
+#[derive(Clone)]
+pub struct Key {
+    pub value: String,
+    pub origin: Origin,
+}
+
 #[derive(Clone)]
 pub struct Keys {
     file: PathBuf,
     saved: BTreeMap<String, String>,
-    /// From skillgate-ai's file in the project, which is only ever read.
+    /// skillgate-ai's file in the project, which is only ever read.
+    project_file: PathBuf,
     project: BTreeMap<String, String>,
 }
 
 impl Keys {
     pub fn load(config: &Config) -> Result<Keys> {
-        let file = config.user.join("keys");
-        Ok(Keys { saved: read(&file)?, project: read(&config.state().join("keys"))?, file })
+        let (file, project_file) = (config.user.join("keys"), config.state().join("keys"));
+        Ok(Keys { saved: read(&file)?, project: read(&project_file)?, file, project_file })
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        self.find(name).map(|(key, _)| key)
+        self.find(name).map(|key| key.value)
     }
 
-    /// Where the key in force comes from, in words.
-    pub fn origin(&self, name: &str) -> Option<String> {
-        self.find(name).map(|(_, origin)| origin)
+    /// Where the key in force comes from.
+    pub fn origin(&self, name: &str) -> Option<Origin> {
+        self.find(name).map(|key| key.origin)
     }
 
-    fn find(&self, name: &str) -> Option<(String, String)> {
-        let from_variable = |name: &str| variable(name).map(|key| (key, format!("the variable {name}")));
-        from_variable(&format!("SKILLGATE_{name}"))
-            .or_else(|| Some((self.saved.get(name)?.clone(), self.file.display().to_string())))
-            .or_else(|| Some((self.project.get(name)?.clone(), ".skillgate/keys".to_owned())))
-            .or_else(|| from_variable(name))
+    pub(super) fn find(&self, name: &str) -> Option<Key> {
+        let from_variable =
+            |name: String| Some(Key { value: variable(&name)?, origin: Origin::Variable(name) });
+        let saved =
+            || Some(Key { value: self.saved.get(name)?.clone(), origin: Origin::User(self.file.clone()) });
+        from_variable(format!("SKILLGATE_{name}"))
+            .or_else(saved)
+            .or_else(|| self.project_key(name))
+            .or_else(|| from_variable(name.to_owned()))
+    }
+
+    fn project_key(&self, name: &str) -> Option<Key> {
+        Some(Key {
+            value: self.project.get(name)?.clone(),
+            origin: Origin::Project(self.project_file.clone()),
+        })
+    }
+
+    /// A key that lies in the project itself. A link there may lead to the user's own.
+    pub(super) fn in_project(&self, name: &str) -> Option<Key> {
+        self.project_key(name)
+            .filter(|_| files::real(&self.project_file).is_ok_and(|real| real == self.project_file))
     }
 
     /// The keys that skillgate uses, and any others that were saved.
@@ -84,24 +107,23 @@ impl Keys {
                 Error::invalid("that is not the name of a key").hint(format!("did you mean {meant}?"))
             );
         }
-        let plain = name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        if plain && secrets::is_secret_name(name) {
+        if is_name(name) && secrets::is_secret_name(name) {
             return Ok(());
         }
         Err(Error::invalid("that is not the name of a key").hint(format!("use one of {}", names.join(", "))))
     }
 
     pub fn set(&mut self, name: &str, key: &str) -> Result<()> {
-        let key = key.trim();
-        if key.is_empty() || !key.chars().all(|c| c.is_ascii_graphic()) {
+        let key = unquoted(key);
+        if key.is_empty() || !is_plain(key) {
             let message = if key.is_empty() {
                 "no key was given"
             } else {
                 "that key holds a space or a special character"
             };
-            return Err(Error::invalid(message).hint("paste the key alone, without quotes or `Bearer`"));
+            return Err(Error::invalid(message).hint("paste the key alone, without `Bearer`"));
         }
-        if let Some(preset) = Preset::all().iter().find(|preset| preset.keys.iter().any(|own| own == name)) {
+        if let Some(preset) = Preset::with_key(name) {
             preset.check_key(name, key)?;
         }
         self.saved.insert(name.to_owned(), key.to_owned());
@@ -123,22 +145,38 @@ impl Keys {
     }
 }
 
+pub(super) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
+
+/// Whether a key can go in a header as it is.
+pub(super) fn is_plain(key: &str) -> bool {
+    key.chars().all(|c| c.is_ascii_graphic())
+}
+
+fn unquoted(key: &str) -> &str {
+    key.trim().trim_matches(['"', '\''])
+}
+
 fn read(path: &Path) -> Result<BTreeMap<String, String>> {
     let bytes = files::read_optional(path)?.unwrap_or_default();
-    let text = text::decode(&bytes).ok_or_else(|| Error::reading(path)("it is not UTF-8 text"))?;
+    let text = text::decode(&bytes).ok_or_else(|| {
+        Error::invalid(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
+    })?;
     let mut keys = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-        match line.trim_start_matches("export ").split_once('=') {
-            _ if line.is_empty() || line.starts_with('#') => {}
-            Some((name, key)) => {
-                let key = key.trim().trim_matches(['"', '\'']);
-                keys.extend((!key.is_empty()).then(|| (name.trim().to_owned(), key.to_owned())));
-            }
-            None => {
-                let message = format!("{}:{number}: this line is not NAME=value", path.display());
-                return Err(Error::invalid(message).hint("correct the line, or remove it"));
-            }
+        let (name, key) = line.trim_start_matches("export ").split_once('=').unwrap_or_default();
+        // No key holds a space, so what follows one can only be a comment.
+        let key = unquoted(key.split_once(" #").map_or(key, |(key, _)| key));
+        if line.is_empty() || line.starts_with('#') {
+            continue;
         }
+        if !is_name(name.trim()) || key.contains('\r') {
+            // The line is not repeated, since it may be a key without its name.
+            let message = format!("{}:{number}: this line is not NAME=value", path.display());
+            return Err(Error::invalid(message).hint("write one key on each line, with its name in capitals"));
+        }
+        keys.extend((!key.is_empty()).then(|| (name.trim().to_owned(), key.to_owned())));
     }
     Ok(keys)
 }

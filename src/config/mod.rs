@@ -1,10 +1,12 @@
 //! Where the project and the user's own configuration are, and what they say.
 
+mod choice;
 mod keys;
+mod preset;
 mod provider;
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fmt};
 
 use etcetera::BaseStrategy;
 
@@ -13,8 +15,10 @@ use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::{files, yaml};
 
+pub use choice::{JudgeChoice, Seat};
 pub use keys::Keys;
-pub use provider::{JudgeChoice, Preset, Provider, Seat, Wire};
+pub use preset::{Preset, Wire};
+pub use provider::Provider;
 
 pub const SETTINGS_FILE: &str = "skillgate.yaml";
 
@@ -76,6 +80,25 @@ impl Config {
             return Err(Error::faults(SETTINGS_FILE, diagnostics));
         }
         Ok((settings, diagnostics))
+    }
+}
+
+/// Where a key or the choice of a judge comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Variable(String),
+    User(PathBuf),
+    /// A file in the project, which someone else may have written.
+    Project(PathBuf),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Variable(name) => write!(f, "the variable {name}"),
+            Origin::User(file) => write!(f, "{}", file.display()),
+            Origin::Project(file) => f.write_str(&files::shown(file)),
+        }
     }
 }
 

@@ -1,9 +1,9 @@
-//! One pooled HTTP client for every judge request, with retries under one deadline.
+//! One pooled HTTP client for all the requests to a judge, with retries under one deadline.
 
 use std::error::Error as _;
 use std::time::{Duration, Instant};
 
-use backon::{ExponentialBuilder, Retryable};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::header::{ACCEPT, HeaderMap};
 use serde_json::Value;
 
@@ -14,6 +14,8 @@ use crate::record::Time;
 
 const DEADLINE_VARIABLE: &str = "SKILLGATE_JUDGE_TIMEOUT_SEC";
 const DEADLINE: Duration = Duration::from_secs(30);
+const RETRIES: usize = 5;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
 const MAX_REPLY: usize = 4 << 20;
 
 pub struct Client {
@@ -23,8 +25,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// `local` says that every judge is on this machine, where a proxy could not find it.
-    pub fn new(local: bool) -> Result<Client> {
+    pub fn new(provider: &Provider) -> Result<Client> {
         let deadline = config::variable(DEADLINE_VARIABLE).map_or(Ok(DEADLINE), |text| {
             let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
             seconds.map(Duration::from_secs_f64).ok_or_else(|| {
@@ -32,10 +33,18 @@ impl Client {
                     .hint("set it to a number such as 60")
             })
         })?;
-        let builder = reqwest::Client::builder()
+        let mut builder = reqwest::Client::builder()
             .user_agent(concat!("skillgate/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none());
-        let http = if local { builder.no_proxy() } else { builder }.build().map_err(|cause| {
+        if provider.is_loopback() {
+            // A proxy could not find it, and must not be shown its key.
+            builder = builder.no_proxy();
+            if provider.url.scheme() == "http" {
+                // So that it works on a machine without CA certificates.
+                builder = builder.tls_certs_only([]);
+            }
+        }
+        let http = builder.build().map_err(|cause| {
             Error::new(ErrorKind::JudgeUnavailable, format!("cannot set up HTTPS: {}", chain(&cause)))
                 .hint("install the system's CA certificates, and check the proxy variables")
         })?;
@@ -45,18 +54,30 @@ impl Client {
     pub async fn post(&self, provider: &Provider, body: &Value) -> Result<Value, Fault> {
         let end = Instant::now() + self.deadline;
         let left = || end.saturating_duration_since(Instant::now());
-        let backoff = ExponentialBuilder::new()
+        let mut backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(250))
+            .with_max_delay(LONGEST_BACKOFF)
             .with_jitter()
-            .with_max_times(5);
-        (|| self.send(provider, body, left()))
-            .retry(backoff)
-            .when(Fault::is_temporary)
+            .with_max_times(RETRIES)
+            .build();
+        let mut result = self.send(provider, body, left()).await;
+        while let Err(fault) = &result
+            && fault.is_temporary()
+        {
             // A provider that says when to come back is waited for, as often as the deadline allows.
-            .adjust(|fault, wait| {
-                fault.retry_after.filter(|asked| !asked.is_zero()).or(wait).filter(|wait| *wait < left())
-            })
-            .await
+            let wait = match (fault.retry_after, backoff.next()) {
+                (Some(asked), usual) => Some(asked.max(usual.unwrap_or(LONGEST_BACKOFF))),
+                (None, usual) => usual,
+            };
+            let Some(wait) = wait.filter(|wait| *wait < left()) else { break };
+            tokio::time::sleep(wait).await;
+            match self.send(provider, body, left()).await {
+                // The retries used up the time, so the earlier fault is the cause.
+                Err(late) if late.cause == Cause::Slow => break,
+                next => result = next,
+            }
+        }
+        result
     }
 
     async fn send(&self, provider: &Provider, body: &Value, limit: Duration) -> Result<Value, Fault> {
@@ -67,7 +88,7 @@ impl Client {
         let mut request =
             self.http.post(provider.url.clone()).header(ACCEPT, "application/json").json(body).timeout(limit);
         if let Some(key) = &provider.key {
-            request = request.bearer_auth(key);
+            request = request.bearer_auth(&key.value);
         }
         let mut response = request.send().await.map_err(broken)?;
         let mut bytes = Vec::new();

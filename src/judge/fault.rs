@@ -104,76 +104,90 @@ impl Fault {
         !matches!(self.cause, Cause::TooLong | Cause::Malformed)
     }
 
-    pub fn error(&self, provider: &Provider, verbose: bool) -> Error {
-        let (key, address) = (&provider.key_name, provider.url.origin().ascii_serialization());
-        let model =
-            provider.model.as_deref().map_or("the model".to_owned(), |model| format!("the model `{model}`"));
-        let set = format!("`skillgate judge provider set {}`", provider.preset.id);
+    /// `secrets` is given under `--verbose`, which keeps the provider's own words.
+    pub fn error(&self, provider: &Provider, secrets: Option<&Secrets>) -> Error {
+        let (what, hint) = self.words(provider);
+        Error {
+            upstream: secrets.map(|secrets| self.masked(provider, secrets.clone())),
+            ..Error::new(ErrorKind::JudgeUnavailable, format!("{} {what}", provider.preset.name)).hint(hint)
+        }
+    }
+
+    fn masked(&self, provider: &Provider, mut secrets: Secrets) -> String {
+        provider.key.iter().for_each(|key| secrets.add(&key.value));
+        // OpenAI quotes both ends of a key, with stars between them.
+        for word in self.upstream.split([' ', '"']).filter(|word| word.contains("***")).take(8) {
+            secrets.add(word);
+        }
+        text::one_line(&secrets.mask(&self.upstream), 500)
+    }
+
+    /// What happened, and the next step.
+    fn words(&self, provider: &Provider) -> (String, String) {
+        let correct = |flag: &str, variable: &str| {
+            format!("correct {flag} on `{}`, or {}", provider.set_command(), provider.seat.variable(variable))
+        };
         let again = "run this again later; finished trials are kept, so only the grading is repeated";
-        let (what, hint) = match self.cause {
-            Cause::BadKey if provider.key.is_none() => {
-                ("needs a key".to_owned(), format!("run `skillgate keys set {key}`"))
-            }
-            Cause::BadKey if provider.preset.id == "clef" => (
-                "did not accept the key for this account".to_owned(),
-                format!(
-                    "check the account id and that the token has Workers AI Read, then run `skillgate keys set {key}`"
+        let fixed = |what: &str, hint: &str| (what.to_owned(), hint.to_owned());
+        match self.cause {
+            Cause::BadKey => match &provider.key {
+                None => fixed("needs a key", &provider.key_hint()),
+                Some(key) if provider.preset.is_cloudflare() => (
+                    format!("did not accept the key from {} for this account", key.origin),
+                    format!(
+                        "check the account id and that the token has Workers AI Read, then {}",
+                        provider.key_hint()
+                    ),
                 ),
-            ),
-            Cause::BadKey => (
-                "did not accept the key".to_owned(),
-                format!("run `skillgate keys set {key}` with a valid key"),
-            ),
-            Cause::NoCredit => (
-                "has no credit left for this key".to_owned(),
-                "add credit or raise the key's limit, then run this again".to_owned(),
+                Some(key) => (format!("did not accept the key from {}", key.origin), provider.key_hint()),
+            },
+            Cause::NoCredit => fixed(
+                "has no credit left for this key",
+                "add credit or raise the key's limit, then run this again",
             ),
             Cause::UnknownModel => {
-                (format!("does not know {model}"), format!("choose another with --model on {set}"))
+                let named = |model| format!("does not know the model `{model}`");
+                let what = provider.model.as_ref().map_or("needs the name of a model".to_owned(), named);
+                (what, correct("--model", "MODEL"))
             }
             Cause::UnknownAccount => {
-                ("does not know that account id".to_owned(), format!("correct it with --account-id on {set}"))
+                fixed("does not know that account id", &correct("--account-id", "ACCOUNT_ID"))
             }
-            Cause::Refusal => (
-                "refused to answer a question".to_owned(),
-                "reword the question, or select another judge".to_owned(),
-            ),
+            Cause::Refusal => {
+                fixed("refused to answer a question", "reword the question, or select another judge")
+            }
             Cause::NoRoute => (
                 format!("has no decision endpoint at {}", provider.address()),
-                format!("correct --base-url on {set}; it usually ends in /v1"),
+                format!("{}; it usually ends in /v1", correct("--base-url", "BASE_URL")),
             ),
-            Cause::Redirect => (
-                "redirects elsewhere, and the key is not sent on".to_owned(),
-                format!("give the final address as --base-url on {set}"),
+            Cause::Redirect => fixed(
+                "redirects elsewhere, and skillgate does not follow",
+                &correct("--base-url", "BASE_URL"),
             ),
-            Cause::Chat => (
-                "is a chat endpoint, not a decision model".to_owned(),
-                format!("correct --base-url on {set}"),
+            Cause::Chat => {
+                fixed("is a chat endpoint, not a decision model", &correct("--base-url", "BASE_URL"))
+            }
+            Cause::Rejected => fixed(
+                "rejected the request",
+                "see its reason with --verbose, and check that the model is a decision model",
             ),
-            Cause::Rejected => (
-                "rejected the request".to_owned(),
-                "see its reason with --verbose, and check that the model is a decision model".to_owned(),
-            ),
-            Cause::TooLong => (
-                "could not read the whole of this trial, which is too long for it".to_owned(),
-                format!("give its real window with --window on {set}"),
+            Cause::TooLong => fixed(
+                "could not read the whole of this trial, which is too long for it",
+                &format!("{}, to the tokens that it can read", correct("--window", "WINDOW")),
             ),
             Cause::Malformed => (
                 format!("sent a reply that cannot be used: {}", self.upstream),
-                "run `skillgate judge test`".to_owned(),
+                format!("check that {} is a decision model's address", provider.address()),
             ),
-            Cause::Busy => ("is overloaded or rate limited, and stayed so".to_owned(), again.to_owned()),
+            Cause::Busy => fixed("is busy or out of order for longer than skillgate waits", again),
             Cause::Unreachable => (
-                format!("cannot be reached at {address}"),
+                format!("cannot be reached at {}", provider.url.origin().ascii_serialization()),
                 "check the network and the base URL, then run this again".to_owned(),
             ),
-            Cause::Slow => ("did not answer in time".to_owned(), again.to_owned()),
-        };
-        let mut secrets = Secrets::default();
-        secrets.add(provider.key.as_deref().unwrap_or_default());
-        Error {
-            upstream: verbose.then(|| text::one_line(&secrets.mask(&self.upstream), 500)),
-            ..Error::new(ErrorKind::JudgeUnavailable, format!("{} {what}", provider.preset.name)).hint(hint)
+            Cause::Slow => fixed(
+                "did not answer in time",
+                "run this again later, or allow it more seconds with SKILLGATE_JUDGE_TIMEOUT_SEC",
+            ),
         }
     }
 }

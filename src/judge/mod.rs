@@ -29,10 +29,11 @@ pub use state::State;
 const MAX_ROUNDS: usize = 4;
 
 pub struct Judge {
-    client: Client,
     pub first: Provider,
     /// Gets the re-asks, if there is one.
     pub second: Option<Provider>,
+    /// One for each provider, since one may need a proxy that the other must not use.
+    clients: (Client, Option<Client>),
     /// Keep the provider's own words in errors.
     verbose: bool,
     /// Set by a fault that every later request would meet too.
@@ -50,8 +51,8 @@ pub struct Grade {
 
 impl Judge {
     pub fn new(first: Provider, second: Option<Provider>, verbose: bool) -> Result<Judge> {
-        let local = first.is_loopback() && second.as_ref().is_none_or(Provider::is_loopback);
-        Ok(Judge { client: Client::new(local)?, first, second, verbose, down: OnceLock::new() })
+        let clients = (Client::new(&first)?, second.as_ref().map(Client::new).transpose()?);
+        Ok(Judge { first, second, clients, verbose, down: OnceLock::new() })
     }
 
     /// Why the judge cannot be asked any more, if it cannot.
@@ -132,23 +133,21 @@ impl Judge {
         round: usize,
         judgement: &mut Judgement,
     ) -> Vec<Result<Vote>> {
-        let provider = self.second.as_ref().filter(|_| round > 0).unwrap_or(&self.first);
+        let second = self.second.as_ref().zip(self.clients.1.as_ref()).filter(|_| round > 0);
+        let (provider, client) = second.unwrap_or((&self.first, &self.clients.0));
         if let Some(error) = self.down() {
             return vec![Err(error.clone()); questions.len()];
         }
         let report = |fault: Fault, matters: bool| {
-            let error = fault.error(provider, self.verbose);
+            let error = fault.error(provider, self.verbose.then_some(&state.secrets));
             if matters && fault.is_lasting() {
                 let _ = self.down.set(error.clone());
             }
             error
         };
         let body = wire::request(provider, state, questions, round);
-        let reply = self
-            .client
-            .post(provider, &body)
-            .await
-            .and_then(|reply| wire::Reply::new(reply, provider, state));
+        let reply =
+            client.post(provider, &body).await.and_then(|reply| wire::Reply::new(reply, provider, state));
         match reply {
             Ok(reply) => {
                 judgement.usage = judgement.usage.plus(reply.usage());

@@ -5,11 +5,12 @@ use serde_json::json;
 use super::{Judge, State};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Judgement;
+use crate::secrets::Secrets;
 use crate::settings::{Choice, Form, Question};
 
 impl Judge {
     /// Gives the number of questions that were answered rightly, which is all of them.
-    pub async fn probe(&self) -> Result<usize> {
+    pub async fn probe(&self, secrets: Secrets) -> Result<usize> {
         let parts = json!({
             "task": "Add 2 and 3, and name the colour of a ripe banana.",
             "agent_words_unverified": "2 plus 3 is 5. A ripe banana is yellow.",
@@ -27,8 +28,9 @@ impl Judge {
             (colour, true),
         ];
         let questions: Vec<&Question> = known.iter().map(|(question, _)| question).collect();
-        let votes =
-            self.ask(&State { parts, ..State::default() }, &questions, 0, &mut Judgement::default()).await;
+        let votes = self
+            .ask(&State { parts, secrets, ..State::default() }, &questions, 0, &mut Judgement::default())
+            .await;
         for ((question, truth), vote) in known.iter().zip(votes) {
             let vote = vote?;
             if vote.passed != *truth {

@@ -29,7 +29,11 @@ pub fn explain(
         answer.probabilities.get(&answer.choice).map(|p| format!("probability {p:.2}")).into_iter().collect();
     let chose_a_pass = question.options.iter().any(|option| option.pass && option.value == answer.choice);
     if chose_a_pass && !votes.iter().any(|vote| vote.passed) {
-        facts.push(format!("it needs {:.2}", question.threshold));
+        facts.push(if question.needs_majority() {
+            "a pass needs over 0.50".to_owned()
+        } else {
+            format!("it needs {:.2}", question.threshold)
+        });
     }
     if answer.close_call {
         facts.push(format!(

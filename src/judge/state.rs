@@ -12,12 +12,16 @@ use crate::{text, workspace};
 
 /// Bytes allowed to each tool log and input file, tried in turn until the state fits.
 const CUTS: [usize; 9] = [256 << 10, 64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10, 800, 300, 100];
+/// Likewise for the skill's instructions.
+const SKILL_CUTS: [usize; 5] = [64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10];
 /// Fixtures past these are named and not shown.
 const MAX_INPUTS: usize = 40;
 const MAX_INPUT_SIZE: u64 = 4 << 20;
 const MAX_IMAGES: usize = 4;
+/// A cautious guess, since no provider says what an image costs.
+const IMAGE_TOKENS: u64 = 1500;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub struct State {
     pub parts: Value,
     pub images: Vec<Image>,
@@ -26,6 +30,9 @@ pub struct State {
     pub(super) output: (String, String),
     #[serde(skip)]
     pub(super) golden: Option<(String, String)>,
+    /// For what travels with the state: the questions, and the provider's complaints.
+    #[serde(skip)]
+    pub(super) secrets: Secrets,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,6 +49,23 @@ pub struct Room {
     pub image_bytes: u64,
 }
 
+/// An input or a produced file.
+struct Shown {
+    path: String,
+    change: Option<Change>,
+    content: String,
+}
+
+impl Shown {
+    fn cut(&self, limit: usize) -> Value {
+        let content = text::shorten(&self.content, limit);
+        match self.change {
+            Some(change) => json!({"path": self.path, "change": change, "content": content}),
+            None => json!({"path": self.path, "content": content}),
+        }
+    }
+}
+
 impl State {
     pub(super) async fn build(
         skill: &Skill,
@@ -56,91 +80,90 @@ impl State {
         let output = output.and_then(|file| Some((file.path.clone(), file.content.text()?.to_owned())));
         let mut state = State {
             output: output.unwrap_or_else(|| ("the answer".to_owned(), evidence.answer.clone())),
+            secrets: secrets.clone(),
             ..State::default()
         };
         if evidence.files_cut {
             return Err(unseen("the agent changed more files than skillgate records"));
         }
-        let produced: Result<Vec<Value>> =
-            evidence.work().map(|file| state.produced(file, case, room)).collect();
-        state.parts = json!({
-            "task": case.prompt,
-            "skill_instructions": null,
-            "input_files": null,
-            "expected_outcome": null,
-            "files_produced": produced?,
-            "tool_calls": null,
-            "agent_words_unverified": evidence.answer,
-        });
-        state.parts["expected_outcome"] = state.expected(case, room).await?;
-        let asked: u64 = questions
-            .iter()
-            .map(|question| tokens(&json!([question.instructions(0), question.options])))
-            .sum();
-        let needed = asked + tokens(&state.parts);
+        // Where a case names its output, files outside output/ are by-products, and may be cut.
+        let is_result = |file: &&ChangedFile| {
+            case.output.as_ref().is_none_or(|output| *output == file.path) || file.path.starts_with("output/")
+        };
+        let (mut results, by_products): (Vec<_>, Vec<_>) = evidence.work().partition(is_result);
+        // What must be seen has the first call on the room for images.
+        results.sort_by_key(|file| !must_be_seen(file, case));
+        let expected = state.expected(case, room).await?;
+        let (results, by_products) =
+            (state.produced(&results, case, room)?, state.produced(&by_products, case, room)?);
         let inputs = state.inputs(case, room).await;
         let body =
             if case.should_trigger { &skill.body } else { "None apply: the task is not one for this skill." };
+        // Masked before any cut, which could leave half of a key.
+        let body = secrets.mask(body);
+        let parts = |cut: usize, skill_cut: usize| {
+            let files = results.iter().map(|file| file.cut(usize::MAX));
+            json!({
+                "task": case.prompt,
+                "skill_instructions": text::shorten(&body, skill_cut),
+                "input_files": inputs.iter().map(|file| file.cut(cut)).collect::<Value>(),
+                "expected_outcome": expected,
+                "files_produced": files.chain(by_products.iter().map(|file| file.cut(cut))).collect::<Value>(),
+                "tool_calls": tool_calls(evidence, cut),
+                "agent_words_unverified": evidence.answer,
+            })
+        };
+        let asked =
+            questions.iter().map(|question| tokens(&json!([question.instructions(0), question.options])));
+        let besides = asked.sum::<u64>() + IMAGE_TOKENS * state.images.len() as u64;
+        let size = |parts: &Value| besides + tokens(parts);
         // The instructions give way only when logs and inputs have been cut as far as they can be.
         let last = CUTS[CUTS.len() - 1];
-        let attempts =
-            CUTS.iter().map(|cut| (*cut, usize::MAX)).chain(CUTS[1..6].iter().map(|cut| (last, *cut)));
-        for (cut, skill_cut) in attempts.take_while(|_| needed <= room.window) {
-            let mut context =
-                json!([text::shorten(body, skill_cut), shortened(&inputs, cut), tool_calls(evidence, cut)]);
-            if needed + tokens(&context) <= room.window {
-                for (at, part) in ["skill_instructions", "input_files", "tool_calls"].into_iter().enumerate()
-                {
-                    state.parts[part] = context[at].take();
-                }
-                secrets.mask_record(&mut state.parts)?;
-                return Ok(state);
-            }
-        }
-        let message = format!(
-            "the output and the expected outcome take about {needed} tokens and do not fit whole in the judge's window of {}",
-            room.window
-        );
-        Err(Error::new(ErrorKind::JudgeUnavailable, message)
-            .hint("make the case smaller, select a judge with a larger window, or check by code alone with --no-judge"))
+        let least = size(&parts(last, SKILL_CUTS[SKILL_CUTS.len() - 1]));
+        let attempts = CUTS.map(|cut| (cut, usize::MAX)).into_iter().chain(SKILL_CUTS.map(|cut| (last, cut)));
+        let mut tried =
+            attempts.take_while(|_| least <= room.window).map(|(cut, skill_cut)| parts(cut, skill_cut));
+        state.parts = tried.find(|parts| size(parts) <= room.window).ok_or_else(|| too_long(least, room))?;
+        secrets.mask_value(&mut state.parts);
+        Ok(state)
     }
 
     /// The text of a file, or a reference to it as an image. `None` if the judge cannot take it.
-    fn show(&mut self, content: &Content, room: Room) -> Option<Value> {
-        let Some((format, base64)) = content.image() else { return content.text().map(Value::from) };
+    fn show(&mut self, content: &Content, room: Room) -> Option<String> {
+        let Some((format, base64)) = content.image() else {
+            return content.text().map(|text| self.secrets.mask(text).into_owned());
+        };
         let used: usize = self.images.iter().map(|image| image.base64.len()).sum();
         if self.images.len() == MAX_IMAGES || (used + base64.len()) as u64 * 3 / 4 > room.image_bytes {
             return None;
         }
         let reference = format!("<image_{}>", self.images.len() + 1);
         self.images.push(Image { reference: reference.clone(), format, base64: base64.to_owned() });
-        Some(reference.into())
+        Some(reference)
     }
 
-    fn produced(&mut self, file: &ChangedFile, case: &Case, room: Room) -> Result<Value> {
-        let graded =
-            case.output.as_ref().map_or(file.path.starts_with("output/"), |output| *output == file.path);
-        let content = match (self.show(&file.content, room), &file.content) {
-            (Some(content), _) => content,
-            (None, Content::Invalid { cause }) => format!("[not shown: {cause}]").into(),
-            (None, Content::Unread { cause }) if graded => {
-                return Err(unseen(&format!("{}: {cause}", file.path)));
-            }
-            (None, content) if graded && content.image().is_some() => {
-                return Err(unseen(&format!(
-                    "{} is an image, and this judge takes none, or none so many or so large",
-                    file.path
-                )));
-            }
-            (None, _) if graded && file.change != Change::Deleted => {
-                return Err(unseen(&format!(
-                    "{} is not text, a PDF, DOCX or XLSX file, or a PNG or JPEG image",
-                    file.path
-                )));
-            }
-            (None, _) => format!("[not shown: {} bytes that are not text]", file.size).into(),
+    fn produced(&mut self, files: &[&ChangedFile], case: &Case, room: Room) -> Result<Vec<Shown>> {
+        let show = |file: &&ChangedFile| {
+            let content = match (self.show(&file.content, room), &file.content) {
+                (Some(content), _) => content,
+                (None, Content::Invalid { cause }) => format!("[not shown: {cause}]"),
+                (None, content) => {
+                    let cause = match content {
+                        Content::Unread { cause } => cause,
+                        _ if content.image().is_some() => {
+                            "it is an image, and this judge takes none, or none so many or so large"
+                        }
+                        _ => "it is not text, a PDF, DOCX or XLSX file, or a PNG or JPEG image",
+                    };
+                    if must_be_seen(file, case) {
+                        return Err(unseen(&format!("{}: {cause}", file.path)));
+                    }
+                    format!("[{} bytes not shown: {cause}]", file.size)
+                }
+            };
+            Ok(Shown { path: file.path.clone(), change: Some(file.change), content })
         };
-        Ok(json!({"path": file.path, "change": file.change, "content": content}))
+        files.iter().map(show).collect()
     }
 
     async fn expected(&mut self, case: &Case, room: Room) -> Result<Value> {
@@ -156,8 +179,8 @@ impl State {
             let shown = self.show(&content, room).ok_or_else(|| {
                 unseen(&format!("the golden {} is not text or an image that it takes", golden.path))
             })?;
-            expected.insert("example_of_a_good_output".to_owned(), shown);
-            self.golden = content.text().map(|text| (golden.path.clone(), text.to_owned()));
+            self.golden = content.text().map(|_| (golden.path.clone(), shown.clone()));
+            expected.insert("example_of_a_good_output".to_owned(), shown.into());
         }
         Ok(if expected.is_empty() {
             "Not stated. Go by the task and the skill's instructions.".into()
@@ -166,8 +189,10 @@ impl State {
         })
     }
 
-    async fn inputs(&mut self, case: &Case, room: Room) -> Vec<(String, String)> {
+    async fn inputs(&mut self, case: &Case, room: Room) -> Vec<Shown> {
         let mut inputs = Vec::new();
+        let mut add =
+            |path: &str, content| inputs.push(Shown { path: path.to_owned(), change: None, content });
         let mut fixtures = case.fixtures.iter().filter(|(path, _)| !path.starts_with(".git/"));
         for (path, blob) in fixtures.by_ref().take(MAX_INPUTS) {
             let shown = if blob.size <= MAX_INPUT_SIZE {
@@ -175,27 +200,32 @@ impl State {
             } else {
                 None
             };
-            let text = shown.as_ref().and_then(Value::as_str).map(str::to_owned);
-            inputs
-                .push((path.to_owned(), text.unwrap_or_else(|| format!("[not shown: {} bytes]", blob.size))));
+            add(path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", blob.size)));
         }
         if let more @ 1.. = fixtures.count() {
-            inputs.push(("…".to_owned(), format!("[… {} cut …]", text::count(more, "more file"))));
+            add("…", format!("[… {} cut …]", text::count(more, "more file")));
         }
         inputs
     }
 }
 
+/// Whether the trial cannot be scored if the judge cannot read this file.
+fn must_be_seen(file: &ChangedFile, case: &Case) -> bool {
+    case.output.as_ref().map_or(file.path.starts_with("output/"), |output| *output == file.path)
+}
+
+fn too_long(least: u64, room: Room) -> Error {
+    let message = format!(
+        "with its output and expected outcome whole, this trial takes about {least} tokens, and the judge's window is {}",
+        room.window
+    );
+    Error::new(ErrorKind::JudgeUnavailable, message)
+        .hint("make the case smaller, give the judge a larger --window if it has one, or check by code alone with --no-judge")
+}
+
 fn unseen(cause: &str) -> Error {
     Error::new(ErrorKind::JudgeUnavailable, format!("the judge cannot be shown all that it must grade: {cause}"))
         .hint("have the case write a text output too and name it in `golden.output_path`, or check by code alone with --no-judge")
-}
-
-fn shortened(inputs: &[(String, String)], cut: usize) -> Value {
-    inputs
-        .iter()
-        .map(|(path, content)| json!({"path": path, "content": text::shorten(content, cut)}))
-        .collect()
 }
 
 fn tool_calls(evidence: &Evidence, cut: usize) -> Value {

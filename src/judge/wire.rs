@@ -26,7 +26,7 @@ pub fn request(provider: &Provider, state: &State, questions: &[&Question], roun
                 |image: &Image| json!({"type": "image", "format": image.format, "data_base64": image.base64});
             match &state.images[..] {
                 [] => None,
-                images if provider.preset.id == "clef" => {
+                images if provider.preset.is_cloudflare() => {
                     add("images", images.iter().map(data_url).collect())
                 }
                 images => {
@@ -55,6 +55,8 @@ pub fn request(provider: &Provider, state: &State, questions: &[&Question], roun
             add("questions", questions.iter().map(|question| decisions(question, round)).collect());
         }
     }
+    // A pack's assertions are not part of the state, which is masked already.
+    state.secrets.mask_value(&mut body["questions"]);
     body.into()
 }
 
@@ -119,7 +121,7 @@ impl Reply {
         // Cloudflare has cut long states without a word, which showed only in its count of tokens.
         let sent = || state.parts.to_string().split_whitespace().map(str::len).sum::<usize>() as u64;
         let too_few =
-            |read: u64| provider.preset.id == "clef" && read >= 2000 && read.saturating_mul(8) < sent();
+            |read: u64| provider.preset.is_cloudflare() && read >= 2000 && read.saturating_mul(8) < sent();
         if reply.0["usage"]["truncated"] == true || reply.usage().input_tokens.is_some_and(too_few) {
             return Err(Cause::TooLong.because("the reply shows that only a part of the state was read"));
         }
@@ -178,8 +180,8 @@ fn read(answer: &Value, question: &Question) -> Result<Vote, &'static str> {
             let score =
                 answer["score"].as_f64().filter(|score| (0.0..=(options.len() - 1) as f64).contains(score));
             let score = score.ok_or("has no score on the scale")?;
-            // A mean that has not reached a level does not count as that level.
-            (0..options.len()).rfind(|level| *level as f64 <= score).unwrap_or(0)
+            // The score is a mean, which hardly ever reaches the top level. Halfway counts as the lower.
+            (0..options.len()).rfind(|level| *level as f64 - 0.5 < score).unwrap_or(0)
         }
         _ => return Err("is empty"),
     };

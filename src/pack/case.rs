@@ -83,7 +83,7 @@ impl Case {
     /// The settings that it gives for itself.
     pub fn settings(&self) -> Settings {
         let Case { activation, budgets, timeout, .. } = *self;
-        Settings { activation, budgets, timeout, judge: self.judge.clone(), ..Settings::default() }
+        Settings { activation, budgets, timeout, judge: self.judge.on_case(), ..Settings::default() }
     }
 
     /// A digest of all that the case puts in front of an agent.

@@ -104,6 +104,11 @@ impl Question {
         Question { label: statement.to_owned(), ..Question::yes_no(&format!("assertion_{number}"), &ask) }
     }
 
+    /// Whether it passes on anything better than an even chance.
+    pub fn needs_majority(&self) -> bool {
+        self.threshold.total_cmp(&MAJORITY).is_eq()
+    }
+
     /// The instructions for a round of asking, counted from 0. No two rounds read the same.
     pub fn instructions(&self, round: usize) -> String {
         let ask = self.wordings.get(round).cloned().unwrap_or_else(|| {

@@ -41,7 +41,7 @@ pub struct JudgeRules {
     /// What a call does that is still unsure after voting [default: majority]
     #[arg(long, env = "SKILLGATE_JUDGE_ON_UNSURE", help_heading = "Judge")]
     on_unsure: Option<OnUnsure>,
-    /// Makes a question, by its id, block or only warn.
+    /// Makes a built-in question, by its id, block or only warn.
     #[arg(skip)]
     on_fail: BTreeMap<Spanned<String>, OnFail>,
     /// Judges the answers of negative cases too.
@@ -72,6 +72,8 @@ struct ExtraQuestion {
     /// Lowest first. The default is 1 to 5.
     levels: Vec<Choice>,
     pass_if: Option<Spanned<PassIf>>,
+    #[serde(skip)]
+    on_case: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -116,6 +118,15 @@ impl JudgeRules {
         }
     }
 
+    /// These rules as one case's own. Its questions are asked even if it is a negative case.
+    pub fn on_case(&self) -> JudgeRules {
+        let mut rules = self.clone();
+        for extra in &mut rules.extra_questions {
+            extra.value.on_case = true;
+        }
+        rules
+    }
+
     pub fn extra_count(&self) -> usize {
         self.extra_questions.len()
     }
@@ -125,18 +136,20 @@ impl JudgeRules {
         self.min_confidence.is_some() || self.on_unsure.is_some()
     }
 
-    /// The rules for a case with these assertions. A negative case gets only its assertions,
+    /// The rules for a case with these assertions. A negative case gets only what was written for it,
     /// unless `score_no_trigger` is set.
     pub fn policy(&self, should_trigger: bool, assertions: &[String]) -> Policy {
         let mut questions = Vec::new();
-        if should_trigger || self.score_no_trigger == Some(true) {
+        let in_full = should_trigger || self.score_no_trigger == Some(true);
+        if in_full {
             for built_in in Question::built_in() {
                 let on_fail = self.on_fail.get(&built_in.id.clone().into());
                 let blocking = on_fail.map_or(built_in.blocking, |on_fail| *on_fail == OnFail::Block);
                 questions.push(Question { blocking, ..built_in.clone() });
             }
-            questions.extend(self.extra_questions.iter().map(|extra| extra.question()));
         }
+        let extras = self.extra_questions.iter().filter(|extra| in_full || extra.on_case);
+        questions.extend(extras.map(|extra| extra.question()));
         questions.extend((1..).zip(assertions).map(|(number, text)| Question::assertion(number, text)));
         Policy {
             questions,
@@ -203,6 +216,14 @@ impl ExtraQuestion {
         })
     }
 
+    /// A list of options that the judge would never be offered.
+    fn unused_list(&self) -> Option<&'static str> {
+        [("choices", &self.choices, Form::Choice), ("levels", &self.levels, Form::Score)]
+            .into_iter()
+            .find(|(_, list, form)| !list.is_empty() && *form != self.form())
+            .map(|(name, ..)| name)
+    }
+
     fn question(&self) -> Question {
         let id = self.id.as_ref().map_or("", |id| id.as_str());
         let base = Question {
@@ -247,6 +268,9 @@ impl ExtraQuestion {
         let passing = question.options.iter().filter(|option| option.pass).count();
         if self.ask.trim().is_empty() {
             source.error("question", span, "this question has no `ask`", "add the question's text");
+        } else if let Some(list) = self.unused_list() {
+            let fix = "`choices` go with `type: choice`, and `levels` with `type: score`";
+            source.error("question", span, format!("this type of question has no `{list}`"), fix);
         } else if !(2..=most).contains(&names.len())
             || names.len() < question.options.len()
             || names[0].is_empty()
@@ -283,7 +307,8 @@ impl ExtraQuestion {
                 "leave an option failing",
             );
         } else if question.form == Form::Score
-            && self.pass_if.is_none()
+            && gte.is_none()
+            && among.is_empty()
             && self.levels.iter().all(|level| !level.pass)
         {
             let message = "this score has no `pass_if`, so the upper half of its levels pass";

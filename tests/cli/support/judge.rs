@@ -1,8 +1,9 @@
 //! A judge on loopback that speaks both request formats, and says what a test tells it to.
 
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{ConnectInfo, DefaultBodyLimit};
 use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
 use serde_json::{Value, json};
@@ -21,6 +22,8 @@ const OPTIONS: [(&str, &str, &str); 6] = [
 pub struct Request {
     /// Counted from 0.
     pub number: usize,
+    /// Tells one connection from another.
+    pub peer: SocketAddr,
     pub path: String,
     pub headers: HeaderMap,
     pub body: Value,
@@ -39,6 +42,13 @@ impl Reply {
 }
 
 impl Request {
+    /// What the judge was shown, in either format.
+    pub fn state(&self) -> Value {
+        let input = &self.body["input"];
+        let text = input.as_str().or(input[0]["content"][0]["text"].as_str());
+        text.map_or_else(|| self.body["state"].clone(), |text| serde_json::from_str(text).unwrap())
+    }
+
     /// Each question with its id.
     pub fn questions(&self) -> Vec<(&str, &Value)> {
         match &self.body["questions"] {
@@ -91,11 +101,15 @@ impl Judge {
     pub fn new(reply: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Judge {
         let (reply, requests) = (Arc::new(reply), Arc::<Mutex<Vec<Request>>>::default());
         let seen = Arc::clone(&requests);
-        let handle = async move |uri: Uri, headers: HeaderMap, body: String| {
+        let handle = async move |ConnectInfo(peer): ConnectInfo<SocketAddr>,
+                                 uri: Uri,
+                                 headers: HeaderMap,
+                                 body: String| {
             let request = {
                 let mut seen = seen.lock().unwrap();
                 let request = Request {
                     number: seen.len(),
+                    peer,
                     path: uri.path().to_owned(),
                     headers,
                     body: serde_json::from_str(&body).unwrap(),
@@ -114,9 +128,9 @@ impl Judge {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        let router = axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
         runtime.spawn(
-            axum::serve(listener, axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable()))
-                .into_future(),
+            axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future(),
         );
         Judge { url, requests, _runtime: runtime }
     }

@@ -1,0 +1,188 @@
+//! Which judge is selected: by variables, by the user's own file, or by skillgate-ai's in the project.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Origin, Preset, Wire, variable};
+use crate::diagnostic::Source;
+use crate::error::{Error, Result};
+use crate::files::{self, Access};
+use crate::yaml;
+
+/// A first judge is asked everything. A second one, if there is one, gets the re-asks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seat {
+    First,
+    Second,
+}
+
+impl Seat {
+    fn file(self, config: &Config) -> PathBuf {
+        config.user.join(if self == Seat::First { "judge" } else { "second-judge" })
+    }
+
+    /// The full name of one of this seat's variables.
+    pub fn variable(self, name: &str) -> String {
+        format!("SKILLGATE_{}JUDGE_{name}", if self == Seat::First { "" } else { "SECOND_" })
+    }
+
+    /// What ends a `skillgate judge` command that is about this seat.
+    pub fn flag(self) -> &'static str {
+        if self == Seat::First { "" } else { " --second" }
+    }
+
+    pub fn clear(self, config: &Config) -> Result<()> {
+        let file = self.file(config);
+        if file.exists() { std::fs::remove_file(&file).map_err(Error::writing(&file)) } else { Ok(()) }
+    }
+}
+
+/// A judge as the user chose it. Saved as JSON.
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JudgeChoice {
+    /// jev (OpenRouter), openai, clef (Cloudflare) or custom; auto clears the choice
+    #[arg(value_name = "ID")]
+    pub(super) provider: String,
+    /// The decision model [default: the provider's]
+    #[arg(long)]
+    pub(super) model: Option<String>,
+    /// Where the provider is: needed for custom, and lets the others go through a gateway
+    #[arg(long, value_name = "URL")]
+    pub(super) base_url: Option<String>,
+    /// The Cloudflare account, for clef
+    #[arg(long, value_name = "ID")]
+    pub(super) account_id: Option<String>,
+    /// The request format, for custom [default: systemone]
+    #[arg(long)]
+    pub(super) wire: Option<Wire>,
+    /// How many tokens the model can read [default: the provider's, or 32000]
+    #[arg(long, value_name = "TOKENS")]
+    pub(super) window: Option<u64>,
+    /// The name of the key, if it is not the provider's usual one
+    #[arg(long, value_name = "NAME")]
+    pub(super) key_env: Vec<String>,
+}
+
+impl JudgeChoice {
+    pub fn clears(&self) -> bool {
+        self.provider.eq_ignore_ascii_case("auto")
+    }
+
+    /// Whether it names no provider.
+    fn is_none(&self) -> bool {
+        self.clears() || ["", "null"].contains(&self.provider.as_str())
+    }
+
+    /// The choice in force and where it comes from.
+    pub(super) fn load(config: &Config, seat: Seat) -> Result<Option<(JudgeChoice, Origin)>> {
+        let (variables, file) = (JudgeChoice::from_variables(seat)?, seat.file(config));
+        let saved = read(&file)?;
+        if !variables.is_none() {
+            // A model or an account that was saved for one provider means nothing to another.
+            let id = &Preset::named(&variables.provider)?.id;
+            let same = saved.filter(|saved| Preset::named(&saved.provider).is_ok_and(|its| its.id == *id));
+            let origin = Origin::Variable(seat.variable("PROVIDER"));
+            return Ok(Some((variables.or(same.unwrap_or_default()), origin)));
+        }
+        if let Some(saved) = saved {
+            return Ok(Some((variables.or(saved), Origin::User(file))));
+        }
+        let file = config.state().join("judge");
+        let in_project = if seat == Seat::First { read(&file)? } else { None };
+        Ok(in_project.map(|choice| (variables.or(choice.translated()), Origin::Project(file))))
+    }
+
+    pub(super) fn from_variables(seat: Seat) -> Result<JudgeChoice> {
+        let get = |name| variable(&seat.variable(name));
+        let unusable = |name, hint| {
+            Error::invalid(format!("{} has a value that cannot be used", seat.variable(name))).hint(hint)
+        };
+        let wire = get("WIRE").map(|wire| Wire::from_str(&wire, true)).transpose();
+        let window = get("WINDOW").map(|window| window.parse()).transpose();
+        Ok(JudgeChoice {
+            provider: get("PROVIDER").unwrap_or_default(),
+            model: get("MODEL"),
+            base_url: get("BASE_URL"),
+            account_id: get("ACCOUNT_ID"),
+            wire: wire.map_err(|_| unusable("WIRE", "use systemone or decisions"))?,
+            window: window.map_err(|_| unusable("WINDOW", "give a number of tokens"))?,
+            key_env: Vec::new(),
+        })
+    }
+
+    /// This choice laid over another.
+    pub(super) fn or(self, below: JudgeChoice) -> JudgeChoice {
+        JudgeChoice {
+            provider: if self.is_none() { below.provider } else { self.provider },
+            model: self.model.or(below.model),
+            base_url: self.base_url.or(below.base_url),
+            account_id: self.account_id.or(below.account_id),
+            wire: self.wire.or(below.wire),
+            window: self.window.or(below.window),
+            key_env: [self.key_env, below.key_env].concat(),
+        }
+    }
+
+    /// Without stray spaces. A blank value, such as an unset variable in a script gives, is no value.
+    pub(super) fn trimmed(self) -> JudgeChoice {
+        let trim = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        JudgeChoice {
+            provider: self.provider.trim().to_lowercase(),
+            model: self.model.and_then(trim),
+            base_url: self.base_url.and_then(trim),
+            account_id: self.account_id.and_then(trim),
+            key_env: self.key_env.into_iter().filter_map(trim).collect(),
+            ..self
+        }
+    }
+
+    /// skillgate-ai used other routes on the same hosts.
+    fn translated(mut self) -> JudgeChoice {
+        let (Ok(preset), Some(base)) = (Preset::named(&self.provider), &self.base_url) else { return self };
+        let base = base.trim_end_matches('/');
+        if Url::parse(base).is_ok_and(|url| preset.hosts(&url)) {
+            self.base_url = None;
+        } else if preset.is_custom()
+            && self.wire.is_none()
+            && !["/decisions", "/evaluate", "/systemone"].iter().any(|route| base.ends_with(route))
+        {
+            self.base_url = Some(format!("{base}/evaluate"));
+        }
+        self
+    }
+
+    /// Only flags are held to this. A variable may be set for a provider that is used elsewhere.
+    pub(super) fn check_flags(&self) -> Result<()> {
+        let id = &Preset::named(&self.provider)?.id;
+        for (flag, given, owner) in
+            [("--account-id", self.account_id.is_some(), "clef"), ("--wire", self.wire.is_some(), "custom")]
+        {
+            if given && id != owner {
+                return Err(Error::invalid(format!("{flag} belongs to the provider {owner}, not to {id}"))
+                    .hint(format!("leave it out, or select {owner}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn save(&self, config: &Config, seat: Seat) -> Result<Origin> {
+        let file = seat.file(config);
+        files::write_atomic(&file, &serde_json::to_vec_pretty(self)?, Access::OwnerOnly)?;
+        Ok(Origin::User(file))
+    }
+}
+
+fn read(path: &Path) -> Result<Option<JudgeChoice>> {
+    let Some(bytes) = files::read_optional(path)? else { return Ok(None) };
+    let mut source = Source::decode(files::shown(path), &bytes);
+    let choice: Option<JudgeChoice> = yaml::load(&mut source);
+    if source.has_errors() {
+        let error = Error::faults(&files::shown(path), source.finish());
+        return Err(error.hint("correct the file, or replace it with `skillgate judge provider set ID`"));
+    }
+    Ok(choice.map(JudgeChoice::trimmed).filter(|choice| !choice.is_none()))
+}

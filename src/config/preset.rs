@@ -1,0 +1,116 @@
+//! The judge providers that skillgate knows, and how to tell what belongs to another one.
+
+use std::sync::LazyLock;
+
+use clap::ValueEnum;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Source;
+use crate::error::{Error, Result};
+use crate::yaml;
+
+/// The two request formats that decision models speak.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[value(rename_all = "lower")]
+pub enum Wire {
+    #[default]
+    SystemOne,
+    Decisions,
+}
+
+/// An entry of judges/providers.yaml.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Preset {
+    pub id: String,
+    alias: Option<String>,
+    pub name: String,
+    pub(super) base_url: Option<String>,
+    pub(super) wire: Wire,
+    pub(super) model: Option<String>,
+    pub(super) keys: Vec<String>,
+    key_starts: Vec<String>,
+    model_starts: Vec<String>,
+    pub(super) window: u64,
+    pub(super) image_bytes: u64,
+}
+
+static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+    let mut source = Source::new("providers.yaml", include_str!("../../judges/providers.yaml"));
+    yaml::load(&mut source).filter(|_| source.finish().is_empty()).expect("the built-in providers are valid")
+});
+
+impl Preset {
+    pub(super) fn named(id: &str) -> Result<&'static Preset> {
+        let id = id.to_lowercase();
+        PRESETS.iter().find(|preset| preset.id == id || preset.alias.as_ref() == Some(&id)).ok_or_else(|| {
+            Error::invalid(format!("`{id}` is not a judge provider"))
+                .hint("use jev (OpenRouter), openai, clef (Cloudflare) or custom")
+        })
+    }
+
+    pub(super) fn with_key(name: &str) -> Option<&'static Preset> {
+        PRESETS.iter().find(|preset| preset.keys.iter().any(|own| own == name))
+    }
+
+    pub(super) fn is_custom(&self) -> bool {
+        self.base_url.is_none()
+    }
+
+    pub fn is_cloudflare(&self) -> bool {
+        self.id == "clef"
+    }
+
+    /// Whether `url` is on this provider's own host.
+    pub(super) fn hosts(&self, url: &Url) -> bool {
+        let own = self.base_url.as_ref().and_then(|base| Url::parse(base).ok());
+        own.is_some_and(|own| own.host() == url.host())
+    }
+
+    /// The other provider that claims something. A custom judge may be anything.
+    fn rival(&self, claims: impl Fn(&Preset) -> bool) -> Option<&'static Preset> {
+        PRESETS.iter().find(|other| !self.is_custom() && other.id != self.id && claims(other))
+    }
+
+    pub(super) fn check_key(&self, name: &str, key: &str) -> Result<()> {
+        let owner = match self.rival(|other| starts_with_any(key, &other.key_starts)) {
+            Some(other) => &other.name,
+            None if key.starts_with("sk-ant-") && !self.is_custom() => "Anthropic",
+            None => return Ok(()),
+        };
+        let own = &self.name;
+        Err(Error::invalid(format!("the key for {name} looks like one from {owner}, not from {own}"))
+            .hint(format!("run `skillgate keys set {name}` with a key from {own}, or select another judge")))
+    }
+
+    pub(super) fn check_model(&self, model: &str) -> Result<()> {
+        self.rival(|other| starts_with_any(model, &other.model_starts)).map_or(Ok(()), |other| {
+            Err(Error::invalid(format!("`{model}` is a model of {}, not of {}", other.name, self.name))
+                .hint(format!("select the provider {}, or leave the model out", other.id)))
+        })
+    }
+
+    pub(super) fn check_host(&self, url: &Url) -> Result<()> {
+        self.rival(|other| other.hosts(url)).map_or(Ok(()), |other| {
+            Err(Error::invalid(format!("that base URL belongs to {}, not to {}", other.name, self.name))
+                .hint(format!("select the provider {}, or leave the base URL out", other.id)))
+        })
+    }
+}
+
+fn starts_with_any(text: &str, starts: &[String]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_providers_key_is_kept_from_agents() {
+        let keys: Vec<&String> = PRESETS.iter().flat_map(|preset| &preset.keys).collect();
+        assert_eq!(keys, crate::settings::JUDGE_KEYS);
+    }
+}
