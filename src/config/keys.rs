@@ -107,7 +107,7 @@ impl Keys {
                 Error::invalid("that is not the name of a key").hint(format!("did you mean {meant}?"))
             );
         }
-        if is_name(name) && secrets::is_secret_name(name) {
+        if is_secret(name) {
             return Ok(());
         }
         Err(Error::invalid("that is not the name of a key").hint(format!("use one of {}", names.join(", "))))
@@ -145,7 +145,12 @@ impl Keys {
     }
 }
 
-pub(super) fn is_name(name: &str) -> bool {
+/// Whether a key of the user's own may go by this name.
+pub(super) fn is_secret(name: &str) -> bool {
+    is_name(name) && secrets::is_secret_name(name)
+}
+
+fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
 }
 

@@ -38,7 +38,10 @@ impl Provider {
     /// The judge in a seat, checked in all but its key.
     pub fn load(config: &Config, keys: &Keys, seat: Seat) -> Result<Option<Provider>> {
         let Some((choice, selected_by)) = JudgeChoice::load(config, seat)? else { return Ok(None) };
-        let mut provider = Provider::new(&choice, seat, selected_by)?;
+        let mut provider = Provider::new(&choice, seat, selected_by.clone()).map_err(|error| Error {
+            message: format!("{}; the judge is selected by {selected_by}", error.message),
+            ..error
+        })?;
         provider.find_key(&choice, config, keys);
         Ok(Some(provider))
     }
@@ -66,10 +69,10 @@ impl Provider {
             return Err(Error::invalid(format!("a window of {window} tokens is too small for a judge"))
                 .hint("write the number in full, such as 32000"));
         }
-        // Not repeated, since it is often the key itself.
-        if !choice.key_env.iter().all(|name| keys::is_name(name)) {
+        // Only such a name can be saved and is masked. A wrong one is often the key, so is not repeated.
+        if !choice.key_env.iter().all(|name| keys::is_secret(name)) {
             return Err(Error::invalid("--key-env takes the name of a key, and never the key")
-                .hint("give a name in capitals, such as GATEWAY_API_KEY"));
+                .hint("give a name in capitals with KEY or TOKEN in it, such as GATEWAY_API_KEY"));
         }
         let untrusted = matches!(selected_by, Origin::Project(_))
             && choice.base_url.is_some()

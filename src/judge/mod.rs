@@ -189,7 +189,7 @@ impl Grade {
         evidence: &Evidence,
     ) {
         let Some(answer) = vote::count(question, &votes, policy) else { return };
-        self.findings.push(reason::explain(question, &answer, &votes, state, evidence));
+        self.findings.push(reason::explain(question, &answer, &votes, policy.on_unsure, state, evidence));
         if answer.close_call {
             self.judgement.votes.extend(votes);
         }

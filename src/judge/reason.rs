@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::record::{Answer, Evidence, Finding, Grader, Outcome, ToolCall, Vote};
-use crate::settings::{Form, Question};
+use crate::settings::{Form, OnUnsure, Question};
 use crate::{diff, text};
 
 pub fn finding(question: &Question, outcome: Outcome, said: &str) -> Finding {
@@ -22,6 +22,7 @@ pub fn explain(
     question: &Question,
     answer: &Answer,
     votes: &[Vote],
+    on_unsure: OnUnsure,
     state: &State,
     evidence: &Evidence,
 ) -> Finding {
@@ -43,7 +44,12 @@ pub fn explain(
         ));
     }
     if answer.unsure {
-        facts.push("still unsure".to_owned());
+        let fact = match on_unsure {
+            OnUnsure::Majority => "still unsure",
+            OnUnsure::Fail => "still unsure, and on_unsure is fail",
+            OnUnsure::NotScored => "still unsure, and on_unsure is not_scored",
+        };
+        facts.push(fact.to_owned());
     }
     let choice = if question.form == Form::YesNo {
         format!("Judged {}", answer.choice)

@@ -183,6 +183,20 @@ fn each_form_of_custom_question_passes_by_its_own_rule() {
 }
 
 #[test]
+fn the_block_in_the_docs_is_valid() {
+    let docs = include_str!("../../docs/judges.md");
+    let block = docs.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let judge = Judge::new(|request| {
+        let mut reply: Value = serde_json::from_str(&request.answer(|_| 0.99).body).unwrap();
+        reply["answers"]["tone"] = json!({"choice": "plain"});
+        reply["answers"]["layout"] = json!({"score": 1});
+        Reply::new(200, reply)
+    });
+    check(&judge, &format!("{block}{HELLO}"), "").exits(0).never_says("warning");
+    assert_eq!(ids(&judge.requests()[0])[6..], ["cites_rows", "tone", "layout"]);
+}
+
+#[test]
 fn a_question_that_cannot_work_is_refused_before_any_agent_runs() {
     let judge = Judge::lenient();
     let project = project(
@@ -226,7 +240,7 @@ fn confidence_is_on_the_passing_options_together() {
     check(&judge, &format!("judge: {{min_confidence: 0.6}}\n{HELLO}"), "").exits(0).says("close call");
 
     let judge = answering("correctness", json!({"choice": "Correct", "confidence": 0.1}));
-    check(&judge, HELLO, "--on-unsure not_scored").exits(2).says("still unsure");
+    check(&judge, HELLO, "--on-unsure not_scored").exits(2).says("still unsure, and on_unsure is not_scored");
 }
 
 #[test]

@@ -123,6 +123,7 @@ fn a_slip_is_refused_with_its_fix_and_changes_nothing() {
         ("jev --model gpt-6-luna", "select the provider openai"),
         ("jev --base-url https://api.openai.com/v1", "belongs to OpenAI"),
         ("jev --key-env pasted-token", "never the key"),
+        ("jev --key-env GATEWAY", "with KEY or TOKEN in it"),
         ("jev --window 32", "such as 32000"),
         ("openai --model clef-flash", "select the provider clef"),
         ("openai --wire systemone", "--wire belongs to the provider custom"),
@@ -216,6 +217,8 @@ fn a_broken_judge_file_names_its_line_and_can_be_replaced() {
     let project = Project::new();
     project.write(".skillgate/judge", "{\n\"provider\": \"jev\",\n\"window\": \"wide\"}");
     project.run("judge provider show").exits(2).says(".skillgate/judge:3");
+    project.write(".skillgate/judge", r#"{"provider": "gateway"}"#);
+    project.run("judge provider show").exits(2).says("selected by .skillgate/judge");
     project.run("judge provider set openai").exits(0);
     assert_eq!(shown(&project)["provider"], "openai");
 }
