@@ -52,12 +52,18 @@ impl Source {
 
     /// Decodes a file. Bytes that are not text are reported, and leave the source empty.
     pub fn decode(file: impl Into<String>, bytes: &[u8]) -> Source {
-        if let Some(text) = crate::text::decode(bytes) {
+        // UTF-16 without its mark is valid UTF-8, with a NUL in every other byte.
+        if let Some(text) = crate::text::decode(bytes).filter(|text| !text.contains('\0')) {
             return Source::new(file, text);
         }
         let mut source = Source::new(file, String::from_utf8_lossy(bytes));
-        let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-        source.error("encoding", &(at..at + 3), "this file is not UTF-8 text", "save it as UTF-8");
+        let at = source.text.find([char::REPLACEMENT_CHARACTER, '\0']).unwrap_or(0);
+        source.error(
+            "encoding",
+            &(at..source.text.ceil_char_boundary(at + 1)),
+            "this file is not UTF-8 text",
+            "save it as UTF-8",
+        );
         source.text.clear();
         source
     }
@@ -96,6 +102,10 @@ impl Source {
         });
     }
 
+    pub fn faults(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
     pub fn has_errors(&self) -> bool {
         has_errors(&self.diagnostics)
     }
@@ -103,11 +113,11 @@ impl Source {
     /// The faults in the order of their lines.
     pub fn finish(mut self) -> Vec<Diagnostic> {
         self.diagnostics.sort_by_key(|fault| (fault.line, fault.mark.start));
-        // An anchor's fault is met again at each alias, and a value of the wrong type is then
-        // found to be empty too. The first report is the one that helps.
+        // An anchor's fault is met again at each alias, a value of the wrong type is then found to
+        // be empty too, and a misplaced key to be unknown. The first report is the one that helps.
         self.diagnostics.dedup_by(|later, first| {
             (later.line, later.mark.start, &later.text) == (first.line, first.mark.start, &first.text)
-                && (later.message == first.message || first.code == "wrong-type")
+                && (later.message == first.message || ["wrong-type", "misplaced-key"].contains(&&*first.code))
         });
         self.diagnostics
     }

@@ -5,17 +5,30 @@ use std::time::Duration;
 use crate::text;
 
 const MAX_LINES: usize = 80;
+const MAX_WIDTH: usize = 400;
 
 /// A unified diff, cut to a length that a person will read.
 pub fn unified(expected: (&str, &str), actual: (&str, &str)) -> String {
     let diff =
         similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(expected.1, actual.1);
     let whole = diff.unified_diff().context_radius(2).header(expected.0, actual.0).to_string();
-    let mut lines: Vec<_> = whole.lines().take(MAX_LINES).map(|line| text::shorten(line, 400)).collect();
+    let mut lines: Vec<_> =
+        whole.lines().take(MAX_LINES).map(|line| text::shorten(line, MAX_WIDTH)).collect();
     if let more @ 1.. = whole.lines().count() - lines.len() {
         lines.push(format!("[… {} cut …]", text::count(more, "line")).into());
     }
+    lines.extend(close_up(expected.1, actual.1).map(Into::into));
     lines.join("\n")
+}
+
+/// The first difference, if it is in a line so long that the diff may have cut it out.
+fn close_up(expected: &str, actual: &str) -> Option<String> {
+    let (number, (wanted, got)) =
+        (1..).zip(expected.lines().zip(actual.lines())).find(|(_, (a, b))| a != b)?;
+    let same = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
+    let around = |line: &str| line.chars().skip(same.saturating_sub(30)).take(70).collect::<String>();
+    (wanted.len().max(got.len()) >= MAX_WIDTH)
+        .then(|| format!("line {number}, around column {}:\n-{}\n+{}", same + 1, around(wanted), around(got)))
 }
 
 /// The start of a text, to show beside a finding.

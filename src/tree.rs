@@ -94,6 +94,7 @@ impl Tree {
     pub fn read(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
         let root = files::real(root).map_err(Error::reading(root))?;
         let (mut tree, mut strays, mut bytes) = (Tree::default(), Vec::new(), 0);
+        let mut folders = 0;
         let mut walk = WalkDir::new(&root).min_depth(1).follow_links(true).into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
@@ -125,14 +126,18 @@ impl Tree {
                 bytes += size;
                 let hold = size <= MAX_HELD_FILE && bytes <= MAX_HELD_TREE;
                 tree.insert(name, Arc::new(Blob { path, size, executable, hold, pinned: OnceLock::new() }));
-                if bytes > MAX_BYTES || tree.0.len() > MAX_FILES {
-                    let limit = if bytes > MAX_BYTES { "1 GiB" } else { "50,000 files" };
-                    let message = format!("{} is over the pack limit of {limit}", files::shown(&root));
-                    return Err(
-                        Error::invalid(message).hint("move what the skill does not need out of its folder")
-                    );
-                }
+            } else {
+                // Links between folders can multiply them without adding a file.
+                folders += 1;
             }
+            let limits = [
+                (bytes > MAX_BYTES, "1 GiB"),
+                (tree.0.len() > MAX_FILES, "50,000 files"),
+                (folders > MAX_FILES, "50,000 folders"),
+            ];
+            let Some((_, limit)) = limits.iter().find(|(passed, _)| *passed) else { continue };
+            let message = format!("{} is over the pack limit of {limit}", files::shown(&root));
+            return Err(Error::invalid(message).hint("move what the skill does not need out of its folder"));
         }
         Ok((tree, strays))
     }

@@ -39,12 +39,18 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
     };
     let (wanted, got) = match how {
         Match::Exact if lines(&wanted) == lines(&got) => {
-            return differs(
-                " only in line endings, encoding or trailing white space; `match: lines` ignores those",
-            );
+            let only = match actual {
+                Content::Document { .. } => "what is not text, such as layout and dates",
+                _ => "line endings, encoding or trailing white space",
+            };
+            return differs(&format!(" only in {only}; `match: lines` ignores those"));
         }
-        Match::Exact => (wanted, got),
-        Match::Lines => (lines(&wanted), lines(&got)),
+        // Any two scans would be equal.
+        Match::Lines if matches!(expected, Content::Document { .. }) && wanted.trim().is_empty() => {
+            return finding(Outcome::NotScored, format!("{name} has no text to compare"));
+        }
+        // Line endings would mark every line, and hide the ones that differ in more.
+        Match::Exact | Match::Lines => (lines(&wanted), lines(&got)),
         Match::Json => match (json(&wanted), json(&got)) {
             (Ok(wanted), Ok(got)) => (wanted, got),
             (Err(cause), _) => {

@@ -47,16 +47,14 @@ impl Checker<'_> {
             findings.extend(self.budgets.tokens_total.map(|most| tokens(most, evidence)));
             findings.extend(self.budgets.max_steps.map(|most| steps(Some(most), evidence)));
         }
-        let required = |path: &String| {
-            self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path))
-        };
-        let missing =
-            self.case.output.as_ref().filter(|path| {
-                required(path) && output(self.case, path, evidence).outcome != Outcome::Passed
-            });
+        // A missing file is one fault, however many checks would have read it, or none if it is optional.
+        let nothing_to_read = self.case.output.as_deref().is_some_and(|path| match evidence.file(path) {
+            _ if !self.case.output_optional => output(self.case, path, evidence).outcome != Outcome::Passed,
+            Some(file) => file.size == 0,
+            None => self.case.fixtures.get(path).is_none(),
+        });
         for check in &self.case.checks {
-            // A missing file is one fault, however many checks would have read it.
-            if missing.is_none()
+            if !nothing_to_read
                 || matches!(check, Check::Output(_) | Check::ChangesWithin(_) | Check::Command(_))
             {
                 findings.push(self.check(check, evidence).await);
@@ -83,12 +81,7 @@ impl Checker<'_> {
         };
         let finding = |outcome, message: String| Finding::by_code(name, outcome, message);
         let content = match content.as_deref() {
-            None => {
-                return finding(
-                    Outcome::of(matches!(check, Check::NotContains(..))),
-                    format!("{label} does not exist"),
-                );
-            }
+            None => return finding(Outcome::Failed, format!("{label} does not exist")),
             Some(Content::Invalid { cause }) => return finding(Outcome::Failed, format!("{label}: {cause}")),
             Some(Content::Unread { cause }) => {
                 return finding(Outcome::NotScored, format!("{label}: {cause}"));
@@ -203,7 +196,7 @@ fn output(case: &Case, path: &str, evidence: &Evidence) -> Finding {
         };
         return finding(Outcome::Failed, " was not written").detail(detail);
     };
-    let textual = [".json", ".txt", ".md", ".csv"].iter().any(|ending| path.ends_with(ending));
+    let textual = [".json", ".txt", ".md", ".csv"].iter().any(|ending| path.to_lowercase().ends_with(ending));
     match &file.content {
         Content::Invalid { cause } => finding(Outcome::Failed, &format!(": {cause}")),
         Content::Unread { cause } => finding(Outcome::NotScored, &format!(": {cause}")),
@@ -214,8 +207,11 @@ fn output(case: &Case, path: &str, evidence: &Evidence) -> Finding {
 }
 
 fn contains(name: &str, label: &str, content: &Content, needle: &str, wanted: bool) -> Finding {
-    let bytes = content.bytes().filter(|_| content.text().is_none()).unwrap_or_default();
-    let whole = content.text().map_or_else(|| String::from_utf8_lossy(&bytes), Cow::Borrowed);
+    let bytes = if content.text().is_some() { Cow::default() } else { content.bytes().unwrap_or_default() };
+    let decoded = || text::decode(&bytes).filter(|text| !text.contains('\0')).map(Cow::Owned);
+    let readable = content.text().map(Cow::Borrowed).or_else(decoded);
+    let is_text = readable.is_some();
+    let whole = readable.unwrap_or_else(|| String::from_utf8_lossy(&bytes));
     // A document's line breaks are its layout's, not its author's.
     let flow = |text: &str| match content {
         Content::Document { .. } => text.split_whitespace().collect::<Vec<_>>().join(" "),
@@ -224,6 +220,11 @@ fn contains(name: &str, label: &str, content: &Content, needle: &str, wanted: bo
     let flowed = flow(&whole);
     let found = flowed.find(&flow(needle));
     let quoted = format!("{:?}", text::shorten(needle, 200));
+    if found.is_none() && !is_text {
+        // It may be in there, compressed or in another encoding.
+        let message = format!("{label} is not text that can be searched for {quoted}; use a `command` check");
+        return Finding::by_code(name, Outcome::NotScored, message);
+    }
     let message =
         format!("{label} {} {quoted}", if found.is_some() { "contains" } else { "does not contain" });
     let finding = Finding::by_code(name, Outcome::of(found.is_some() == wanted), message);
@@ -233,12 +234,11 @@ fn contains(name: &str, label: &str, content: &Content, needle: &str, wanted: bo
                 .rfind('\n')
                 .map_or(0, |end| end + 1)
                 .max(flowed.floor_char_boundary(at.saturating_sub(80)));
-            let line = flowed[from..].lines().next().unwrap_or_default();
-            finding.detail(format!(
-                "line {}: {}",
-                flowed[..at].split('\n').count(),
-                text::one_line(line, 240)
-            ))
+            let line = text::one_line(flowed[from..].lines().next().unwrap_or_default(), 240);
+            finding.detail(match content {
+                Content::Document { .. } => line,
+                _ => format!("line {}: {line}", flowed[..at].split('\n').count()),
+            })
         }
         None if wanted => finding.detail(diff::excerpt(label, &whole)),
         _ => finding,

@@ -16,17 +16,23 @@ pub async fn run(checker: &Checker<'_>, line: &str, evidence: &Evidence) -> Find
     let finding = |outcome, what: &str| {
         Finding::by_code("command", outcome, format!("`{}` {what}", text::one_line(line, 120)))
     };
-    let unkept = evidence.files.iter().find(|file| matches!(file.content, Content::Unread { .. }));
-    match (verify(checker, line, evidence).await, unkept) {
-        (Err(error), _) => finding(Outcome::NotScored, &format!("could not be run: {error}")),
-        (Ok((true, output)), _) => finding(Outcome::Passed, "succeeded").detail(output),
-        (Ok((false, output)), Some(file)) => finding(
+    let (passed, output) = match verify(checker, line, evidence).await {
+        Ok(result) => result,
+        Err(error) => return finding(Outcome::NotScored, &format!("could not be run: {error}")),
+    };
+    // Any missing file may explain a failure. A missing output may also hide one.
+    let is_output = |path: &String| checker.case.output.as_ref() == Some(path) || path.starts_with("output/");
+    let unkept = evidence.files.iter().filter(|file| matches!(file.content, Content::Unread { .. }));
+    let absent = unkept.map(|file| &file.path).find(|path| !passed || is_output(path)).map(String::as_str);
+    let ending = if passed { "succeeded" } else { "failed" };
+    match absent.or(evidence.files_cut.then_some("some of the agent's files")) {
+        Some(absent) => finding(
             Outcome::NotScored,
-            &format!("failed, but ran without {}, which skillgate could not keep", file.path),
-        )
-        .detail(output),
-        (Ok((false, output)), None) => finding(Outcome::Failed, "failed").detail(output),
+            &format!("{ending}, but ran without {absent}, which skillgate could not keep"),
+        ),
+        None => finding(Outcome::of(passed), ending),
     }
+    .detail(output)
 }
 
 /// Whether the command succeeded, and the end of what it printed.

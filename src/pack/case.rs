@@ -28,6 +28,8 @@ pub struct Case {
     pub entry: Option<String>,
     /// The file that the agent is to write.
     pub output: Option<String>,
+    /// The agent may leave that file out, or empty.
+    pub output_optional: bool,
     pub golden: Option<Golden>,
     pub checks: Vec<Check>,
     /// A good outcome in prose, for the judge.
@@ -92,8 +94,13 @@ impl Case {
     }
 
     /// Whether code looks at what the agent produced, and not only at whether it produced something.
+    /// Checks of an optional file do not count, since there may be nothing for them to read.
     pub fn code_reads_content(&self) -> bool {
-        self.checks.iter().any(|check| !matches!(check, Check::Output(_) | Check::ChangesWithin(_)))
+        self.checks.iter().any(|check| match check {
+            Check::Output(_) | Check::ChangesWithin(_) => false,
+            Check::Command(_) => true,
+            _ => !(self.output_optional && self.output.is_some()),
+        })
     }
 
     /// Whether the case says what the content should be in a way that only a judge can assess.

@@ -2,20 +2,28 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
-use super::{Case, Check, Golden, Match, Skill, Subject, written};
+use super::{Case, Skill, written};
 use crate::diagnostic::{Source, Span};
-use crate::document::Format;
-use crate::files;
 use crate::settings::{self, Activation, Settings};
-use crate::text::{self, near_miss};
-use crate::tree::{Blob, Tree};
-use crate::yaml::{self, Spanned};
+use crate::tree::Tree;
+use crate::yaml::{self, Node, Spanned};
 
 const MAX_CASES: usize = 100_000;
 const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
-const GOLDENS: &str = "evals/goldens";
+
+/// Keys that are easily written a level too high or too low, by where they belong.
+/// Ignoring one would drop a check.
+const HOMES: [(&str, &[&str]); 5] = [
+    (
+        "a case",
+        &["should_trigger", "golden", "contains", "not_contains", "min_pages", "checks", "assertions"],
+    ),
+    ("a case's `golden`", &["match", "output_path"]),
+    ("a case's `input`", &["files"]),
+    ("a case's `checks`", &["changes_within", "command"]),
+    ("`budgets`", &["tokens_total", "max_steps"]),
+];
 
 pub struct Reader<'a> {
     pub source: &'a mut Source,
@@ -32,9 +40,21 @@ impl Reader<'_> {
         else {
             return Default::default();
         };
+        let listed = node.get("cases").map_or(&[][..], Node::items);
+        if let Some(extra) = listed.get(MAX_CASES) {
+            self.source.error(
+                "limit",
+                &extra.span,
+                "this is past the limit of 100,000 cases",
+                "split the pack",
+            );
+            return Default::default();
+        }
+        self.misplaced_keys(&node, listed);
         let (own, rest) = node.split(&written::OWN_KEYS);
         let settings = Settings::read(self.source, &rest);
         let file: written::CasesFile = yaml::read(self.source, &own).unwrap_or_default();
+        let unsigned = file.schema.is_none() && file.skill.is_none();
         drop((node, own));
         if let Some(schema) = file.schema.filter(|schema| schema.value != 1) {
             let message = format!("this skillgate reads schema 1, not {}", schema.value);
@@ -47,15 +67,7 @@ impl Reader<'_> {
             let message = format!("these cases are for `{}`, but the skill is `{}`", name.value, skill.name);
             self.source.error("skill-name", &name.span, message, format!("write `skill: {}`", skill.name));
         }
-        if let Some(extra) = file.cases.get(MAX_CASES) {
-            self.source.error(
-                "limit",
-                &extra.span,
-                "this is past the limit of 100,000 cases",
-                "split the pack",
-            );
-            return Default::default();
-        }
+        let first_case = file.cases.first().map(|case| case.span.clone());
         let entry = file.entry.or_else(|| self.tree.get(DEFAULT_ENTRY).map(|_| DEFAULT_ENTRY.to_owned()));
         let mut lines = HashMap::new();
         let cases = file.cases.into_iter().map(|Spanned { value, span }| {
@@ -63,7 +75,47 @@ impl Reader<'_> {
             let case = self.case(value, &span);
             Case { id, entry: case.entry.or_else(|| entry.clone()), ..case }
         });
-        (settings, cases.collect())
+        let cases: Vec<Case> = cases.collect();
+        if let Some(first) = first_case.filter(|_| unsigned && settings.judge.extra_count() == 0) {
+            self.foreign_format(&cases, &first);
+        }
+        (settings, cases)
+    }
+
+    /// Other tools also call their file cases.yaml. Read as ours, it would pass on triggering alone.
+    fn foreign_format(&mut self, cases: &[Case], first: &Span) {
+        let understood = cases.iter().any(|case| !case.checks.is_empty() || case.needs_judge());
+        let from = self.source.line(first.start);
+        let strange =
+            self.source.faults().iter().any(|fault| fault.code == "unknown-key" && fault.line >= from);
+        if strange && !understood {
+            let message = "these cases have unknown keys and no known check, so they may be for another tool";
+            let fix = "rewrite their checks as `contains` or `assertions`; to test triggering alone, add `schema: 1`";
+            self.source.error("foreign-format", first, message, fix);
+        }
+    }
+
+    fn misplaced_keys(&mut self, file: &Node, cases: &[Node]) {
+        let [case_keys, golden_keys, input_keys, ..] = HOMES.map(|(_, keys)| keys);
+        // At the top, `command` is a setting.
+        self.misplaced(Some(file), &["command"]);
+        for case in cases {
+            self.misplaced(Some(case), case_keys);
+            self.misplaced(case.get("golden"), golden_keys);
+            self.misplaced(case.get("input"), input_keys);
+        }
+    }
+
+    fn misplaced(&mut self, mapping: Option<&Node>, at_home: &[&str]) {
+        for (key, _) in mapping.map_or(&[][..], Node::entries) {
+            let name = key.text().unwrap_or_default();
+            if let Some((home, _)) =
+                HOMES.iter().find(|(_, keys)| keys.contains(&name) && !at_home.contains(&name))
+            {
+                let message = format!("`{name}` does nothing here");
+                self.source.error("misplaced-key", &key.span, message, format!("move it into {home}"));
+            }
+        }
     }
 
     fn id(
@@ -92,12 +144,14 @@ impl Reader<'_> {
         let observed = (written.trigger_mode == Some(true)).then_some(Activation::Observed);
         let mut case = Case {
             line: self.source.line(span.start),
+            output_optional: written.output_optional == Some(true) && written.golden.is_some(),
             draft: written.status == Some(written::Status::Draft),
             should_trigger: written.should_trigger.unwrap_or(true),
             activation: written.activation.or(observed),
             ..Case::default()
         };
         if !case.should_trigger {
+            case.output_optional = false;
             let golden = written.golden.take().map(|golden| golden.span);
             let contains = written.contains.drain(..).next().map(|text| text.span);
             if let Some(span) = golden.or(contains).or(written.min_pages.take().map(|pages| pages.span)) {
@@ -168,192 +222,6 @@ impl Reader<'_> {
                 "`min_pass_rate` must be from 0 to 1",
                 "write 80% as 0.8",
             );
-        }
-    }
-
-    fn fixture(&mut self, fixture: &Spanned<written::Fixture>, pending: bool, case: &mut Case) {
-        let Some(written) = &fixture.src else {
-            return self.source.error(
-                "fixture",
-                &fixture.span,
-                "this fixture has no `src`",
-                "name a file or folder of the pack",
-            );
-        };
-        let dest = fixture.dest.as_ref().map(|dest| self.confined(dest, &dest.span, "workspace"));
-        let Some(src) = self.confined(written, &written.span, "pack") else { return };
-        let name = src.rsplit('/').next().unwrap_or_default();
-        let dest = dest.flatten().unwrap_or_else(|| name.to_owned());
-        let into_folder = dest.is_empty() || fixture.dest.as_ref().is_some_and(|dest| dest.ends_with('/'));
-        let found: Vec<(&str, &Arc<Blob>)> = match self.tree.get(&src) {
-            Some(blob) => vec![(if into_folder { name } else { "" }, blob)],
-            None => self.tree.within(&src).collect(),
-        };
-        if found.is_empty() || self.strays.iter().any(|stray| files::below(stray, &src).is_some()) {
-            return self.missing("fixture", &src, &written.span, pending, case);
-        }
-        for (path, blob) in found {
-            let real = files::relative(&blob.path, self.root).unwrap_or_default();
-            let target = files::join(&dest, path);
-            let mut above = target.match_indices('/').map(|(end, _)| &target[..end]);
-            if files::below(&real, GOLDENS).is_some() || super::CASE_FILES.contains(&&*real) {
-                let message = format!("`{real}` would give the answer away, so it is not copied");
-                self.source.warn(
-                    "golden-as-fixture",
-                    &written.span,
-                    message,
-                    "keep inputs under evals/fixtures/",
-                );
-            } else if target == "output"
-                || above.any(|folder| case.fixtures.get(folder).is_some())
-                || case.fixtures.within(&target).next().is_some()
-            {
-                let message = format!("`{target}` would be both a file and a folder in the workspace");
-                self.source.error("fixture", &fixture.span, message, "choose another `dest`");
-            } else {
-                case.fixtures.insert(target, Arc::clone(blob));
-            }
-        }
-    }
-
-    /// Reads the keys that say what the output must be.
-    fn content(&mut self, written: &written::Case, pending: bool, case: &mut Case) {
-        let optional = written.output_optional == Some(true);
-        let golden = written.golden.as_ref();
-        if let Some(path) = golden.and_then(|golden| golden.output_path.as_ref()) {
-            case.output = self.confined(path, &path.span, "workspace");
-        }
-        let subject = case.output.clone().map_or(Subject::Answer, Subject::File);
-        case.checks.extend(case.output.clone().filter(|_| !optional).map(Check::Output));
-        if let Some(golden) = golden {
-            self.golden(golden, pending, optional, case);
-            case.checks.extend(golden.compare.map(|compare| Check::Golden(subject.clone(), compare)));
-        }
-        let trimmed = |texts: &[Spanned<String>]| -> Vec<String> {
-            texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect()
-        };
-        if optional && golden.is_some() {
-            case.expected = trimmed(&written.contains);
-        } else {
-            case.checks.extend(
-                trimmed(&written.contains).into_iter().map(|text| Check::Contains(subject.clone(), text)),
-            );
-        }
-        case.checks.extend(
-            trimmed(&written.not_contains).into_iter().map(|text| Check::NotContains(subject.clone(), text)),
-        );
-        if let Some(pages) = &written.min_pages {
-            self.check(&written::Check::MinPages(pages.value), &pages.span, &subject, case);
-        }
-        for check in &written.checks {
-            self.check(check, &check.span, &subject, case);
-        }
-    }
-
-    fn golden(&mut self, golden: &Spanned<written::Golden>, pending: bool, optional: bool, case: &mut Case) {
-        let Some(written) = &golden.path else {
-            if golden.compare.is_some() || golden.output_path.is_none() {
-                self.source.error(
-                    "golden",
-                    &golden.span,
-                    "this golden has no `path`",
-                    "name a file under evals/goldens/",
-                );
-            }
-            return;
-        };
-        let Some(path) = self.confined(written, &written.span, "pack") else { return };
-        if files::below(&path, GOLDENS).is_none() {
-            let fix = "move it there, where no agent is given it";
-            return self.source.error("golden", &written.span, "a golden must be under evals/goldens/", fix);
-        }
-        let Some(blob) = self.tree.get(&path) else {
-            if !optional || golden.compare.is_some() {
-                self.missing("golden", &path, &written.span, pending, case);
-            }
-            return;
-        };
-        if golden.compare == Some(Match::Json) {
-            let text = blob.read().ok().and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-            if let Err(cause) = serde_json::from_str::<serde_json::Value>(&text) {
-                let fix = "correct the golden, or use `match: lines`";
-                self.source.error(
-                    "golden",
-                    &written.span,
-                    format!("`{path}` is not valid JSON: {cause}"),
-                    fix,
-                );
-            }
-        }
-        case.golden = Some(Golden { path, blob: Arc::clone(blob) });
-    }
-
-    fn check(&mut self, check: &written::Check, span: &Span, subject: &Subject, case: &mut Case) {
-        let blank = |texts: &[String]| texts.is_empty() || texts.iter().any(String::is_empty);
-        match (check, subject) {
-            (written::Check::Contains(texts), _) if !blank(texts) => {
-                case.checks.extend(texts.iter().map(|text| Check::Contains(subject.clone(), text.clone())));
-            }
-            (written::Check::NotContains(texts), _) if !blank(texts) => {
-                case.checks
-                    .extend(texts.iter().map(|text| Check::NotContains(subject.clone(), text.clone())));
-            }
-            (written::Check::MinPages(pages), Subject::File(path))
-                if Format::of(path) == Some(Format::Pdf) =>
-            {
-                case.checks.push(Check::MinPages(path.clone(), *pages));
-            }
-            (written::Check::MinPages(_), _) => {
-                self.source.error(
-                    "check",
-                    span,
-                    "`min_pages` needs a PDF to count",
-                    "add `golden: {output_path: output/NAME.pdf}`",
-                );
-            }
-            (written::Check::ChangesWithin(paths), _) => {
-                let paths = paths.iter().filter_map(|path| self.confined(path, span, "workspace"));
-                case.checks.push(Check::ChangesWithin(paths.collect()));
-            }
-            (written::Check::Command(line), _) if !line.trim().is_empty() => {
-                case.checks.push(Check::Command(line.clone()))
-            }
-            _ => self.source.error("check", span, "this check is empty", "give it a value, or remove it"),
-        }
-    }
-
-    fn confined(&mut self, path: &str, span: &Span, within: &str) -> Option<String> {
-        let confined = files::confine(path.trim());
-        if confined.is_none() {
-            let fix = format!("write a path from the {within}'s own folder, without `..`");
-            self.source.error("path-escapes", span, format!("`{path}` leaves the {within}"), fix);
-        }
-        confined
-    }
-
-    fn missing(&mut self, what: &str, path: &str, span: &Span, pending: bool, case: &mut Case) {
-        let touches = |stray: &&String| files::below(path, stray).or(files::below(stray, path)).is_some();
-        if let Some(link) = self.strays.iter().find(touches) {
-            let message = format!("the link `{link}` leaves the pack or leads nowhere");
-            return self.source.error("path-escapes", span, message, "replace the link with a copy");
-        }
-        let state =
-            if self.root.join(path).is_dir() { "holds no file that can be used" } else { "does not exist" };
-        let message = format!("the {what} `{path}` {state}");
-        let neighbours =
-            self.tree.within("evals").take(200).map(|(path, _)| format!("evals/{path}")).collect::<Vec<_>>();
-        let fix = near_miss(path, neighbours.iter().map(String::as_str))
-            .or_else(|| {
-                neighbours.iter().map(String::as_str).find(|known| known.ends_with(&format!("/{path}")))
-            })
-            .map_or("add it, or correct the path; paths start at the pack's folder".to_owned(), |meant| {
-                format!("did you mean `{meant}`?")
-            });
-        if pending {
-            case.obstacle = Some(message.clone());
-            self.source.warn("missing-file", span, message, fix);
-        } else {
-            self.source.error("missing-file", span, message, fix);
         }
     }
 }

@@ -2,6 +2,9 @@
 
 mod case;
 mod cases_file;
+mod checks;
+mod fixtures;
+mod front_matter;
 mod library;
 mod skill;
 mod written;
@@ -20,6 +23,7 @@ pub use skill::Skill;
 pub use written::schema;
 
 const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
+const GOLDENS: &str = "evals/goldens";
 const MAX_EVAL_FILE: u64 = 32 << 20;
 
 #[derive(Debug)]
@@ -44,19 +48,21 @@ impl Pack {
         let (tree, strays) = Tree::read(&root, belongs)?;
         let (skill, mut diagnostics) = Skill::load(&root, &tree, &strays)?;
 
-        let found = CASE_FILES.into_iter().find_map(|path| Some((path, tree.get(path)?)));
-        let Some((cases_file, blob)) = found else {
-            return Err(Error::invalid(format!("{} has no evals/cases.yaml", files::shown(&root)))
-                .hint("write one; `skillgate example json-response` gives you a pack to copy from"));
+        let mut found = CASE_FILES.into_iter().filter_map(|path| Some((path, tree.get(path)?)));
+        let Some((cases_file, blob)) = found.next() else {
+            return Err(Error { diagnostics: diagnostics.into(), ..no_cases(&root, &tree, &strays) });
         };
         if blob.size > MAX_EVAL_FILE {
-            return Err(Error::invalid(format!(
-                "{} is over the eval file limit of 32 MiB",
-                shown(cases_file)
-            ))
-            .hint("move long texts into fixtures, or split the pack"));
+            let error =
+                Error::invalid(format!("{} is over the eval file limit of 32 MiB", shown(cases_file)))
+                    .hint("move long texts into fixtures, or split the pack");
+            return Err(Error { diagnostics: diagnostics.into(), ..error });
         }
         let mut source = Source::decode(shown(cases_file), &blob.read()?);
+        if let Some((other, _)) = found.next() {
+            let message = format!("{other} is beside this file, and its cases are not run");
+            source.warn("two-case-files", &(0..0), message, "move them into this file");
+        }
         let reader = cases_file::Reader { source: &mut source, root: &root, tree: &tree, strays: &strays };
         let (settings, cases) = reader.read(&skill);
         diagnostics.extend(source.finish());
@@ -65,6 +71,31 @@ impl Pack {
         }
         Ok(Pack { root, skill, files: tree, cases_file, cases, settings, warnings: diagnostics })
     }
+}
+
+/// Says what was seen in place of a cases file.
+fn no_cases(root: &Path, tree: &Tree, strays: &[String]) -> Error {
+    let missing = format!("{} has no evals/cases.yaml", files::shown(root));
+    if let Some(link) =
+        strays.iter().find(|link| CASE_FILES.iter().any(|file| files::below(file, link).is_some()))
+    {
+        return Error::invalid(format!("{missing}: the link `{link}` leaves the pack or leads nowhere"))
+            .hint("replace the link with a copy");
+    }
+    let is_eval_file = |path: &&str| {
+        let (folder, name) = path.split_once('/').unwrap_or_default();
+        let ending = name.rsplit('.').next().unwrap_or_default();
+        ["evals", "evaluations"].contains(&folder)
+            && !name.contains('/')
+            && ["json", "jsonl", "yaml", "yml"].contains(&ending)
+    };
+    let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
+    let example = "`skillgate example json-response` gives you a pack to copy from";
+    if others.is_empty() {
+        return Error::invalid(missing).hint(format!("write one; {example}"));
+    }
+    Error::invalid(format!("{missing}, and skillgate does not read {}", others.join(", ")))
+        .hint(format!("write the cases in evals/cases.yaml; {example}"))
 }
 
 /// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use crate::diagnostic::{Diagnostic, Source, Span};
+use super::front_matter;
+use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::tree::Tree;
@@ -65,12 +66,8 @@ impl Skill {
     }
 
     fn read_text(&mut self, source: &mut Source) {
-        let Some((front, body)) = front_matter(&source.text) else {
-            let fix = "start the file with a `---` line, `name:` and `description:`, and another `---` line";
-            return source.error("front-matter", &(0..0), "there is no front matter at the top", fix);
-        };
+        let Some((node, body)) = front_matter::read(source) else { return };
         source.text[body..].trim().clone_into(&mut self.body);
-        let Some(node) = yaml::parse(source, front) else { return };
         let text =
             |key| node.get(key).and_then(yaml::Node::text).map(str::trim).filter(|text| !text.is_empty());
         if text("description").is_none() {
@@ -118,20 +115,6 @@ impl Skill {
             })
         })
     }
-}
-
-/// The YAML between the two `---` lines, and where the body starts.
-fn front_matter(text: &str) -> Option<(Span, usize)> {
-    let mut lines = text.split_inclusive('\n');
-    let start = lines.next().filter(|first| first.trim_end() == "---")?.len();
-    let mut end = start;
-    for line in lines {
-        if line.trim_end() == "---" {
-            return Some((start..end, end + line.len()));
-        }
-        end += line.len();
-    }
-    None
 }
 
 fn missing(root: &Path, pack: &Tree) -> Error {

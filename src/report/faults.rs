@@ -27,8 +27,8 @@ pub fn of_library(library: &Library) -> String {
 
 pub fn error(error: &Error) -> String {
     let mut screen = Screen::default();
-    let errors = error.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).count();
-    if errors != 1 {
+    let errors: Vec<_> = error.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).collect();
+    if !matches!(errors[..], [only] if error.message.ends_with(&only.message)) {
         screen.put(RED.bold(), "error: ").line(BOLD, &error.message);
     }
     if let Some(upstream) = &error.upstream {
@@ -41,6 +41,11 @@ pub fn error(error: &Error) -> String {
 }
 
 fn diagnostics(faults: &[&Diagnostic]) -> String {
+    let mut faults = faults.to_vec();
+    if faults.len() > MAX_SHOWN {
+        // Warnings must not crowd out the errors.
+        faults.sort_by_key(|fault| fault.severity != Severity::Error);
+    }
     let mut shown: String = faults.iter().take(MAX_SHOWN).map(|fault| diagnostic(fault) + "\n\n").collect();
     if let more @ 1.. = faults.len().saturating_sub(MAX_SHOWN) {
         shown.extend(["… and ", &text::count(more, "more fault"), "; --json lists them all\n\n"]);

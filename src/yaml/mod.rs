@@ -18,7 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::diagnostic::{Source, Span};
 
-pub use node::{Node, parse};
+pub use node::{Node, parse, parse_with_literals};
 pub use reader::read;
 
 /// Reads a whole file. What is wrong with it is reported to `source`.

@@ -42,8 +42,20 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        let Value::Map(entries) = &self.value else { return None };
-        entries.iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
+        self.entries().iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
+    }
+
+    pub fn entries(&self) -> &[(Node, Node)] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    /// The items of a list. Anything else but null stands for a list of one.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::Null(_) => &[],
+            Value::List(items) => items,
+            Value::Text(_) | Value::Map(_) => std::slice::from_ref(self),
+        }
     }
 
     /// Parts a mapping in two: the entries with these keys or slips for them, and the rest.
@@ -66,7 +78,16 @@ struct Open {
 
 /// Parses part of `source`. `None` if it is not YAML, which is then reported.
 pub fn parse(source: &mut Source, part: Span) -> Option<Node> {
-    let text = source.text[part.clone()].to_owned();
+    parse_with_literals(source, part, &[])
+}
+
+/// Like [`parse`], but each of `literals`, which are in order, is one text whatever it holds.
+pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -> Option<Node> {
+    let mut text = source.text[part.clone()].to_owned();
+    // A stand-in of the same length keeps every position true.
+    for literal in literals {
+        text.replace_range(literal.start - part.start..literal.end - part.start, &"x".repeat(literal.len()));
+    }
     let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Node>::new(), None);
     for event in Parser::new_from_str(&text) {
         let (event, span) = match event {
@@ -90,15 +111,9 @@ pub fn parse(source: &mut Source, part: Span) -> Option<Node> {
                 continue;
             }
             Event::Scalar { value, style, anchor_id, .. } => {
-                let null = matches!(style, ScalarStyle::Plain { .. })
-                    && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
-                let weight = value.len() + 2;
-                let value = match null {
-                    true if span.is_empty() => Value::Null("".into()),
-                    true => Value::Null(value.into()),
-                    false => Value::Text(value.into()),
-                };
-                (Node { value, span, weight, depth: 0 }, anchor_id)
+                let literal = literals.binary_search_by_key(&span.start, |literal| literal.start).is_ok();
+                let value: Rc<str> = if literal { source.text[span.clone()].into() } else { value.into() };
+                (scalar(source, value, span, matches!(style, ScalarStyle::Plain { .. })), anchor_id)
             }
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
                 Some(node) => (node.clone(), 0),
@@ -149,6 +164,22 @@ pub fn parse(source: &mut Source, part: Span) -> Option<Node> {
     Some(root.unwrap_or(Node::null(part.start..part.start)))
 }
 
+fn scalar(source: &mut Source, text: Rc<str>, span: Span, plain: bool) -> Node {
+    // `Invoice #1042` is read as `Invoice`. A comment that was meant has more space around its `#`.
+    let after = source.text.get(span.end..).and_then(|rest| rest.strip_prefix(" #"));
+    if plain && !span.is_empty() && after.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+        let fix = "put quotes around the value, or a space after `#` if it is a comment";
+        source.warn("cut-by-comment", &(span.end + 1..span.end + 2), "YAML drops all from this `#` on", fix);
+    }
+    let weight = text.len() + 2;
+    let value = match plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL") {
+        true if span.is_empty() => Value::Null("".into()),
+        true => Value::Null(text),
+        false => Value::Text(text),
+    };
+    Node { value, span, weight, depth: 0 }
+}
+
 /// Pairs keys with values and applies `<<` merges.
 fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, Node)> {
     let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -190,10 +221,24 @@ fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, Node)> {
 }
 
 fn syntax_error(source: &mut Source, at: usize, cause: &str) -> Option<Node> {
+    let line = source.line(at);
+    // The parser often notices a line after the one at fault.
+    let near = source.text.lines().skip(line.saturating_sub(2)).take(2).collect::<String>();
+    if cause.contains("recursion limit") {
+        return too_deep(source, &(at..at + 1));
+    }
     let fix = if cause.contains("tab") {
         "indent with spaces"
+    } else if source.text.starts_with("```") {
+        "remove the ``` lines around the YAML"
+    } else if near.contains('\u{a0}') {
+        "replace the no-break spaces on this line or the one before with plain ones"
+    } else if near.contains(|c: char| c.is_control() && c != '\t') {
+        "remove the control character"
     } else if cause.contains("mapping values") {
         "put quotes around a value that holds `: `, or check the indentation"
+    } else if cause.contains("quoted") {
+        "close the quotes, or write a text that holds quotes as a `>-` block on the lines below"
     } else {
         "check the indentation, quotes and brackets on this line and the ones before it"
     };

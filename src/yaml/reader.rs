@@ -3,7 +3,6 @@
 //! The types that it fills have a default for every field; what is required is checked afterwards.
 
 use std::cell::RefCell;
-use std::slice;
 use std::str::FromStr;
 
 use serde::de::value::Error;
@@ -12,6 +11,9 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visit
 use super::node::{Node, Value};
 use crate::diagnostic::Source;
 use crate::text::near_miss;
+
+/// A longer list of keys is noise in a warning.
+const MAX_KEYS_LISTED: usize = 8;
 
 /// Fills a `T` from `node`. The value is only sound if `source` has no errors afterwards.
 pub fn read<T: DeserializeOwned>(source: &mut Source, node: &Node) -> Option<T> {
@@ -54,22 +56,23 @@ impl<'a> Reader<'a, '_> {
         self.error("wrong-type", format!("{key} must be {wanted}, but this is {found}"), fix.to_owned());
     }
 
-    fn number<T: FromStr + Default>(self, wanted: &str, example: &str) -> T {
+    fn number<T: FromStr + From<u8>>(self, wanted: &str, example: &str) -> T {
         self.node.text().and_then(|text| text.trim().replace('_', "").parse().ok()).unwrap_or_else(|| {
             self.mismatch(wanted, &format!("write a number such as {example}"));
-            T::default()
+            // 1 is in range for every setting, so that one slip is one fault.
+            T::from(1)
         })
     }
 
     fn unknown_key(self, name: &str, fields: &[&str]) {
-        let Some(source) = self.source else { return };
+        let Some(source) = self.source.filter(|_| !name.starts_with("x-")) else { return };
         if let Some(meant) = near_miss(name, fields.iter().copied()) {
             self.error("misspelt-key", format!("`{name}` is not a key"), format!("did you mean `{meant}`?"));
-        } else if !name.starts_with("x-") {
-            let fix = format!(
-                "remove it, or call it `x-{name}` if it is yours; the keys here are {}",
-                fields.join(", ")
-            );
+        } else {
+            let mut fix = format!("remove it, or call it `x-{name}` if it is yours");
+            if fields.len() <= MAX_KEYS_LISTED {
+                fix = format!("{fix}; the keys here are {}", fields.join(", "));
+            }
             source.borrow_mut().warn(
                 "unknown-key",
                 &self.node.span,
@@ -162,11 +165,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items: &[Node] = match &self.node.value {
-            Value::Null(_) => &[],
-            Value::List(items) => items,
-            Value::Text(_) | Value::Map(_) => slice::from_ref(self.node),
-        };
+        let items = self.node.items();
         visitor.visit_seq(de::value::SeqDeserializer::new(items.iter().map(|item| self.at(item))))
     }
 

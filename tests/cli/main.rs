@@ -3,13 +3,16 @@
 #![cfg(unix)]
 
 mod action;
+mod checks;
 mod deploy;
+mod documents;
 mod examples;
 mod history;
 mod html;
 mod judging;
 mod library;
 mod own_skill;
+mod packs;
 mod project;
 mod providers;
 mod repeats;

@@ -1,0 +1,105 @@
+//! The paths that a case names: they must stay in the pack or the workspace, and exist.
+
+use std::sync::Arc;
+
+use super::cases_file::Reader;
+use super::{CASE_FILES, Case, GOLDENS, written};
+use crate::diagnostic::Span;
+use crate::files;
+use crate::text::near_miss;
+use crate::tree::Blob;
+use crate::yaml::Spanned;
+
+/// Every workspace starts with these.
+const WORKSPACE_FOLDERS: [&str; 2] = ["output", ".git"];
+
+impl Reader<'_> {
+    pub(super) fn fixture(&mut self, fixture: &Spanned<written::Fixture>, pending: bool, case: &mut Case) {
+        let Some(written) = &fixture.src else {
+            return self.source.error(
+                "fixture",
+                &fixture.span,
+                "this fixture has no `src`",
+                "name a file or folder of the pack",
+            );
+        };
+        let dest = fixture.dest.as_ref().map(|dest| self.confined(dest, &dest.span, "workspace"));
+        let Some(src) = self.confined(written, &written.span, "pack") else { return };
+        let name = src.rsplit('/').next().unwrap_or_default();
+        let dest = dest.flatten().unwrap_or_else(|| name.to_owned());
+        let into_folder = dest.is_empty() || fixture.dest.as_ref().is_some_and(|dest| dest.ends_with('/'));
+        let found: Vec<(&str, &Arc<Blob>)> = match self.tree.get(&src) {
+            Some(blob) => vec![(if into_folder { name } else { "" }, blob)],
+            None => self.tree.within(&src).collect(),
+        };
+        if found.is_empty() || self.strays.iter().any(|stray| files::below(stray, &src).is_some()) {
+            return self.missing("fixture", &src, &written.span, pending, case);
+        }
+        for (path, blob) in found {
+            let real = files::relative(&blob.path, self.root).unwrap_or_default();
+            let named = if self.tree.get(&src).is_some() { src.clone() } else { files::join(&src, path) };
+            let target = files::join(&dest, path);
+            let mut above = target.match_indices('/').map(|(end, _)| &target[..end]);
+            if let Some(secret) = [&named, &real].into_iter().find(|path| gives_answer(path)) {
+                let message = format!("`{secret}` would give the answer away, so it is not copied");
+                self.source.warn(
+                    "golden-as-fixture",
+                    &written.span,
+                    message,
+                    "keep inputs under evals/fixtures/",
+                );
+            } else if WORKSPACE_FOLDERS.contains(&&*target)
+                || above.any(|folder| case.fixtures.get(folder).is_some())
+                || case.fixtures.within(&target).next().is_some()
+            {
+                let message = format!("`{target}` would be both a file and a folder in the workspace");
+                self.source.error("fixture", &fixture.span, message, "choose another `dest`");
+            } else {
+                case.fixtures.insert(target, Arc::clone(blob));
+            }
+        }
+    }
+
+    pub(super) fn confined(&mut self, path: &str, span: &Span, within: &str) -> Option<String> {
+        let confined = files::confine(path.trim());
+        if confined.is_none() {
+            let fix = format!("write a path from the {within}'s own folder, without `..`");
+            self.source.error("path-escapes", span, format!("`{path}` leaves the {within}"), fix);
+        }
+        confined
+    }
+
+    pub(super) fn missing(&mut self, what: &str, path: &str, span: &Span, pending: bool, case: &mut Case) {
+        let touches = |stray: &&String| files::below(path, stray).or(files::below(stray, path)).is_some();
+        if let Some(link) = self.strays.iter().find(touches) {
+            let message = format!("the link `{link}` leaves the pack or leads nowhere");
+            return self.source.error("path-escapes", span, message, "replace the link with a copy");
+        }
+        let state = match self.root.join(path).metadata() {
+            Ok(found) if found.is_dir() && what == "golden" => "is a folder",
+            Ok(found) if found.is_dir() => "holds no file that can be used",
+            Ok(_) => "is not a file that a pack may hold",
+            Err(_) => "does not exist",
+        };
+        let message = format!("the {what} `{path}` {state}");
+        let neighbours =
+            self.tree.within("evals").take(200).map(|(path, _)| format!("evals/{path}")).collect::<Vec<_>>();
+        let fix = near_miss(path, neighbours.iter().map(String::as_str))
+            .or_else(|| {
+                neighbours.iter().map(String::as_str).find(|known| known.ends_with(&format!("/{path}")))
+            })
+            .map_or("add it, or correct the path; paths start at the pack's folder".to_owned(), |meant| {
+                format!("did you mean `{meant}`?")
+            });
+        if pending {
+            case.obstacle = Some(message.clone());
+            self.source.warn("missing-file", span, message, fix);
+        } else {
+            self.source.error("missing-file", span, message, fix);
+        }
+    }
+}
+
+fn gives_answer(path: &str) -> bool {
+    files::below(path, GOLDENS).is_some() || CASE_FILES.contains(&path)
+}

@@ -1,0 +1,126 @@
+//! Text in PDF, DOCX and XLSX files. tests/samples/documents/make.py writes the samples.
+
+use std::fs;
+
+use crate::checks::ends_as_named;
+use crate::support::{Judge, Project};
+
+/// A pack whose fixtures and goldens are all the samples. `$` in a case stands for what they share.
+fn demo(cases: &str) -> Project {
+    let project = Project::with_agent();
+    let shared = "input: {files: [{src: evals/fixtures, dest: .}]}, prompt: load;";
+    project.pack("demo", &cases.replace('$', shared));
+    for entry in fs::read_dir("tests/samples/documents").unwrap() {
+        let path = entry.unwrap().path();
+        for folder in ["fixtures", "goldens"] {
+            let name = path.file_name().unwrap().display();
+            project.write(&format!("skills/demo/evals/{folder}/{name}"), fs::read(&path).unwrap());
+        }
+    }
+    project
+}
+
+#[test]
+fn a_pdf_is_read_for_its_text_and_pages() {
+    let project = demo(
+        r#"
+x-pdf: &pdf {golden: {output_path: output/a.pdf}}
+cases:
+  - {<<: *pdf, id: passed, $ cp report.pdf output/a.pdf, min_pages: 2,
+     contains: [412 passengers to the café., "Total: 1,280 EUR"], not_contains: endobj}
+  - {<<: *pdf, id: failed-pages, $ cp report.pdf output/a.pdf, checks: [min_pages: 3]}
+  - {<<: *pdf, id: failed-only-in-its-syntax, $ cp report.pdf output/a.pdf, contains: Helvetica}
+  - {<<: *pdf, id: failed-banned, $ cp report.pdf output/a.pdf, not_contains: 412 passengers}
+  - {<<: *pdf, id: passed-no-copying, $ cp no-copying.pdf output/a.pdf, contains: Harbour report}
+  - {<<: *pdf, id: unscored-locked, $ cp locked.pdf output/a.pdf, not_contains: Harbour}
+  - {<<: *pdf, id: passed-pages-without-text, $ cp drawings.pdf output/a.pdf, min_pages: 2}
+  - {id: passed-capitals, $ cp report.pdf output/A.PDF, golden: {output_path: output/A.PDF}, min_pages: 2}
+"#,
+    );
+    ends_as_named(&project, "--no-judge").says("has 2 pages; it needs 3 or more").says("needs a password");
+}
+
+#[test]
+fn word_and_excel_files_are_read_as_a_person_sees_them() {
+    let project = demo(
+        r"
+cases:
+  - {id: passed-docx, $ cp report.docx output/a.docx,
+     golden: {output_path: output/a.docx, path: evals/goldens/docx.txt, match: lines}}
+  - {id: passed-xlsx, $ cp fares.xlsx output/a.xlsx,
+     golden: {output_path: output/a.xlsx, path: evals/goldens/xlsx.txt, match: lines}}
+  - {id: passed-cells, $ cp fares.xlsx output/a.xlsx, golden: {output_path: output/a.xlsx}, contains: North 2026-03-14}
+  - {id: failed-header, $ cp report.docx output/a.docx, golden: {output_path: output/a.docx}, not_contains: Port office}
+",
+    );
+    project.write(
+        "skills/demo/evals/goldens/docx.txt",
+        "The ferry carried 412 passengers & crew.\nSecond\tline\nRoute\tFare\nNorth\t12.50\nPort office\n",
+    );
+    project.write(
+        "skills/demo/evals/goldens/xlsx.txt",
+        "# Fares\nRoute\tDay\tFare\nNorth\t2026-03-14\t12.5\nSouth\t2026-03-15 09:30:00\t8\n\
+         Total\t\t=SUM(C2:C3)\n# Chart\n# Notes\nCafé closed\n\t\tFar down\n",
+    );
+    ends_as_named(&project, "--no-judge");
+}
+
+#[test]
+fn documents_are_compared_by_their_text_or_their_bytes() {
+    let project = demo(
+        r"
+x-report: &report {output_path: output/a.pdf, path: evals/goldens/report.pdf}
+cases:
+  - {id: passed-other-paper, $ cp report-letter.pdf output/a.pdf, golden: {<<: *report, match: lines}}
+  - {id: failed-other-paper, $ cp report-letter.pdf output/a.pdf, golden: {<<: *report, match: exact}}
+  - {id: passed-same-bytes, $ cp report.pdf output/a.pdf, golden: {<<: *report, match: exact}}
+  - {id: failed-no-text, $ cp drawing.pdf output/a.pdf, golden: {<<: *report, match: lines}}
+  - {id: unscored-no-text-in-either, $ cp drawings.pdf output/a.pdf,
+     golden: {<<: *report, path: evals/goldens/drawing.pdf, match: lines}}
+",
+    );
+    ends_as_named(&project, "--no-judge").says("only in what is not text").says("has no text to compare");
+}
+
+#[test]
+fn a_broken_document_fails_whatever_the_judge_says() {
+    let judge = Judge::lenient();
+    let project = demo(
+        r"
+x-pdf: &pdf {golden: {output_path: a.pdf}}
+x-docx: &docx {golden: {output_path: a.docx}}
+x-xlsx: &xlsx {golden: {output_path: a.xlsx}}
+cases:
+  - {<<: *pdf, id: failed-text-as-pdf, prompt: load; echo Harbour > a.pdf, contains: Harbour}
+  - {<<: *pdf, id: failed-empty-pdf, prompt: load; touch a.pdf}
+  - {<<: *pdf, id: failed-cut-pdf, $ head -c 700 report.pdf > a.pdf}
+  - {<<: *docx, id: failed-text-as-docx, prompt: load; echo Harbour > a.docx, contains: Harbour}
+  - {<<: *docx, id: failed-xlsx-as-docx, $ cp fares.xlsx a.docx}
+  - {<<: *xlsx, id: failed-docx-as-xlsx, $ cp report.docx a.xlsx}
+  - {<<: *xlsx, id: failed-cut-xlsx, $ head -c 700 fares.xlsx > a.xlsx}
+",
+    );
+    let ran = ends_as_named(&project.judged_by(&judge), "");
+    ran.says("not a valid PDF file").says("not a valid DOCX file").says("not a valid XLSX file");
+}
+
+#[test]
+fn the_judge_reads_the_text_of_outputs_fixtures_and_goldens() {
+    let judge = Judge::lenient();
+    let project = demo(
+        r"
+cases:
+  - id: passed
+    prompt: load; cp .agents/skills/demo/a.pdf output/
+    input: {files: evals/fixtures/fares.xlsx}
+    golden: {output_path: output/a.pdf, path: evals/goldens/report.docx, kind: bytes}
+",
+    );
+    project.write("skills/demo/a.pdf", fs::read("tests/samples/documents/report.pdf").unwrap());
+    ends_as_named(&project.judged_by(&judge), "").exits(0);
+    let sent = judge.requests()[0].body.to_string();
+    for text in ["Total: 1,280 EUR", "2026-03-14", "passengers & crew"] {
+        assert!(sent.contains(text), "{text} is not in {sent}");
+    }
+    assert!(!sent.contains("endobj"));
+}

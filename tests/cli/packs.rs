@@ -1,0 +1,587 @@
+//! What a pack may hold, what is refused, and what of it reaches the workspace.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use crate::checks::{ends_as_named, findings};
+use crate::support::{Judge, Project, Ran};
+
+const SKILL: &str = "skills/demo/SKILL.md";
+const CASES: &str = "skills/demo/evals/cases.yaml";
+const ONE_CASE: &str = "cases:\n  - id: passed\n    prompt: load; say café\n    contains: café\n";
+
+fn demo(cases: &str) -> Project {
+    let project = Project::with_agent();
+    project.pack("demo", cases);
+    project
+}
+
+fn check(project: &Project) -> Ran {
+    project.run("check skills/demo --no-judge --json")
+}
+
+/// Each fault as "LINE SEVERITY CODE".
+fn faults(ran: &Ran) -> Vec<String> {
+    let run = ran.json();
+    let all = run["error"]["diagnostics"].as_array().or(run["warnings"].as_array()).unwrap();
+    let brief =
+        |fault: &serde_json::Value| format!("{} {} {}", fault["line"], fault["severity"], fault["code"]);
+    all.iter().map(|fault| brief(fault).replace('"', "")).collect()
+}
+
+fn link(project: &Project, path: &str, target: &str) {
+    let path = project.root.join(path);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    symlink(target, path).unwrap();
+}
+
+#[test]
+fn every_key_of_skillgate_ai_is_read() {
+    let judge = Judge::lenient();
+    let project = demo(
+        r#"
+schema: 1
+skill: demo
+budgets: {tokens_total: "", max_steps: 5}
+judge:
+  min_confidence: 0.4
+  on_fail: {result_quality: warn only, path_efficiency: block}
+  score_no_trigger: no
+  extra_questions:
+  - {id: polite, type: predicate, ask: Polite?, on_fail: block, include_when: path_recorded, pass_if: {gte: 0.8}}
+cases:
+- id: passed-with-a-golden
+  status: pinned
+  prompt: load; cp in/a.txt output/a.txt
+  should_trigger: yes
+  trigger_mode: true
+  input:
+    files:
+    - src: evals/fixtures/a.txt
+      dest: in/a.txt
+    needs_upload: false
+  golden: {output_path: output/a.txt, path: evals/goldens/a.txt, kind: text}
+  contains: [" ticket ", 1042, ""]
+  min_pages: null
+  output_optional: "false"
+  budgets: {tokens_total: null, max_steps: 3}
+  judge: {extra_questions: [{id: brief, type: predicate, ask: Brief?}]}
+- {id: passed-as-tools-write-it, status: pinned, prompt: load, input: {files: []}, golden: null, contains: []}
+- id: passed-negative
+  status: pinned
+  prompt: say no
+  should_trigger: off
+  golden: null
+- {id: skipped-draft, status: draft, prompt: ""}
+"#,
+    )
+    .judged_by(&judge);
+    project.write("skills/demo/evals/fixtures/a.txt", "ticket 1042");
+    project.write("skills/demo/evals/goldens/a.txt", "only an example");
+    let run = ends_as_named(&project, "").exits(0).json();
+    assert_eq!(run["warnings"], json!([]));
+    let found = |check: &str| {
+        findings(&run, 0).iter().filter(|finding| finding["check"] == check).collect::<Vec<_>>()
+    };
+    assert_eq!(["contains", "golden", "polite", "brief"].map(|check| found(check).len()), [2, 0, 1, 1]);
+    assert_eq!(
+        ["result_quality", "path_efficiency"].map(|check| found(check)[0]["blocking"] == true),
+        [false, true]
+    );
+    assert_eq!(found("max_steps")[0]["message"], "1 tool call made; the budget is 3");
+    assert_eq!(judge.requests().len(), 2);
+}
+
+#[test]
+fn a_scores_passing_levels_may_be_numbers() {
+    let question = |levels| {
+        format!(
+            "judge:\n  extra_questions:\n  - {{id: a, type: score, ask: Good, pass_if: {{in: {levels}}}}}\n{ONE_CASE}"
+        )
+    };
+    assert!(faults(&check(&demo(&question("[4, 5]"))).exits(0)).is_empty());
+    check(&demo(&question("[6]"))).exits(2).says("`6` is not an option");
+}
+
+#[test]
+fn the_example_in_the_docs_runs_to_green() {
+    let page = fs::read_to_string("docs/packs.md").unwrap();
+    let cases = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let judge = Judge::lenient();
+    let project = Project::with_agent().judged_by(&judge);
+    project.pack("invoice-totals", cases);
+    project.write("skills/invoice-totals/evals/fixtures/invoices.csv", "EUR,3\n");
+    project.write("skills/invoice-totals/evals/goldens/totals.json", "{\"EUR\": 3.0}");
+    project.write(
+        "../agent.sh",
+        r#"echo '{"event": "usage", "input_tokens": 900}'
+        test -f invoices.csv || exit 0
+        echo '{"event": "skill", "name": "invoice-totals"}'
+        echo '{"EUR":3}' > output/totals.json"#,
+    );
+    let run = project.run("check skills/invoice-totals --json").exits(0).json();
+    assert_eq!((&run["passed_count"], &run["warnings"]), (&json!(2), &json!([])));
+    assert_eq!(run["tasks"][0]["min_pass_rate"], 0.8);
+    let wanted = "trigger tokens_total max_steps output golden contains not_contains changes_within command assertion_1";
+    for check in wanted.split(' ') {
+        assert!(findings(&run, 0).iter().any(|finding| finding["check"] == check), "{check}");
+    }
+}
+
+#[test]
+fn all_faults_come_at_once_with_file_line_text_and_fix() {
+    let project = demo(
+        r"schema: 2
+skill: other
+cases:
+  - id: first
+    prompt: Total ticket #1042
+    contians: [EUR]
+    should_trigger: maybe
+    owner: ada
+  - id: first
+    input: {files: [{src: evals/fixtures/invoice.csv, dest: ../invoices.csv}]}
+    golden: {path: evals/goldens/totals.json, match: json, output_path: output/}
+    max_steps: 3
+    budgets: {tokens_total: lots}
+  - id: two words
+    prompt: hi
+    prompt: again
+    status: ready
+    min_pages: 2
+    min_pass_rate: 80
+    golden: {path: evals/fixtures/invoices.csv}
+    contains:
+      - Total: 5
+    checks:
+      - regex: a+
+      - command:
+      - changes_within: output/*.json
+",
+    );
+    project.write(SKILL, "---\nname: demo\n---\nNo description.\n");
+    project.write("skills/demo/evals/fixtures/invoices.csv", "a");
+    project.write("skills/demo/evals/goldens/totals.json", "{\"a\": 1,}");
+    insta::assert_snapshot!(project.run("check skills/demo --no-judge").exits(2).stderr);
+    assert_eq!(check(&project).exits(2).json()["error"]["kind"], "invalid_input");
+    assert!(project.agent_calls().is_empty());
+}
+
+#[test]
+fn at_every_level_a_misspelt_key_is_an_error_and_another_a_warning() {
+    let cases = |keys: [&str; 10]| {
+        let [top, setting, case, input, file, golden, budgets, judge, question, pass_if] = keys;
+        format!(
+            "{top}: 1\n{setting}: 1\ncases:\n- id: a\n  {case}: 1\n  prompt: load; say hi\n  contains: hi
+  input: {{{input}: 1,\n    files: {{src: SKILL.md, {file}: 1}}}}
+  golden: {{path: evals/goldens/a, {golden}: 1}}\n  budgets: {{{budgets}: 1}}\n  judge:\n    {judge}: 1
+    extra_questions:\n    - {{id: a, ask: b, {question}: 1,\n       pass_if: {{{pass_if}: 1}}}}\n"
+        )
+    };
+    let ran = |keys| {
+        let project = demo(&cases(keys));
+        project.write("skills/demo/evals/goldens/a", "hi");
+        check(&project)
+    };
+    let each = |fault| [1, 2, 5, 8, 9, 10, 11, 13, 15, 16].map(|line| format!("{line} {fault}"));
+    let slips =
+        ["shema", "treshold", "shouldTrigger", "file", "Dest", "mach", "max-steps", "onfail", "tpye", "gt"];
+    assert_eq!(faults(&ran(slips).exits(2)), each("error misspelt-key"));
+    let others = ["owner", "team", "notes", "why", "why", "why", "why", "why", "why", "why"];
+    assert_eq!(faults(&ran(others).exits(0)), each("warning unknown-key"));
+    let own = ["x-skill", "x-runs", "x-tags", "x-files", "x-dest", "x-path", "x-a", "x-a", "x-ask", "x-gte"];
+    assert!(faults(&ran(own).exits(0)).is_empty());
+}
+
+#[test]
+fn a_check_at_the_wrong_level_is_an_error() {
+    let project = demo(
+        r"assertions: [It is polite.]
+cases:
+  - id: a
+    prompt: load
+    match: json
+    command: exit 1
+    golden: {output_path: output/a, contains: hi}
+    input: {golden: null}
+",
+    );
+    assert_eq!(
+        faults(&check(&project).exits(2)),
+        [1, 5, 6, 7, 8].map(|line| format!("{line} error misplaced-key"))
+    );
+}
+
+#[test]
+fn errors_are_not_lost_among_many_warnings() {
+    let noisy = (0..120).map(|number| format!("note{number}: 1\n")).collect::<Vec<_>>().concat();
+    let project = demo(&format!("{noisy}{ONE_CASE}    contians: hi\n"));
+    project
+        .run("check skills/demo --no-judge")
+        .exits(2)
+        .says("`contians` is not a key")
+        .says("21 more faults");
+}
+
+#[test]
+fn a_case_without_a_status_runs_and_drafts_are_counted() {
+    let draft = "  - {id: skipped, status: draft, input: {files: evals/fixtures/later.csv}}\n";
+    let project = demo(&format!("{ONE_CASE}{draft}"));
+    assert_eq!(faults(&ends_as_named(&project, "--no-judge").exits(0)), ["5 warning missing-file"]);
+    assert_eq!(project.agent_calls(), ["passed 1"]);
+    let shown = project.run("check skills/demo --no-judge").exits(0).stdout;
+    assert!(shown.lines().last().unwrap().contains("1 skipped (1 draft)"), "{shown}");
+    for nothing in [&format!("cases:\n{draft}"), "cases: []", "schema: 1", ""] {
+        check(&demo(nothing)).exits(2).says("nothing was checked");
+    }
+}
+
+#[test]
+fn a_case_that_awaits_an_upload_is_not_scored() {
+    let waiting =
+        "  - {id: unscored, prompt: load, input: {needs_upload: true, files: evals/fixtures/a.csv}}";
+    let project = demo(&format!("{ONE_CASE}{waiting}"));
+    ends_as_named(&project, "--no-judge").exits(2).says("`evals/fixtures/a.csv` does not exist");
+    assert_eq!(project.agent_calls(), ["passed 1"]);
+}
+
+#[test]
+fn other_eval_formats_are_named_and_never_green() {
+    let foreign = "cases:\n  - id: rice\n    prompt: load\n    expected_verdict: discard\n";
+    let project = demo(foreign);
+    assert_eq!(faults(&check(&project).exits(2)), ["2 error foreign-format", "4 warning unknown-key"]);
+    project.write(CASES, format!("schema: 1\n{foreign}"));
+    check(&project).exits(0);
+
+    fs::remove_file(project.root.join(CASES)).unwrap();
+    project.write("skills/demo/evals/evals.json", "[]");
+    project.write(SKILL, "No front matter.");
+    let shown = project.run("check skills/demo --no-judge").exits(2);
+    shown.says("does not read evals/evals.json").says("there is no front matter");
+}
+
+#[test]
+fn cases_yml_is_read_unless_cases_yaml_is_there() {
+    let project = demo(ONE_CASE);
+    project.write("skills/demo/evals/cases.yml", ONE_CASE);
+    assert_eq!(faults(&check(&project).exits(0)), ["1 warning two-case-files"]);
+    fs::remove_file(project.root.join(CASES)).unwrap();
+    assert!(faults(&check(&project).exits(0)).is_empty());
+}
+
+#[test]
+fn front_matter_is_repaired_only_where_real_agents_repair_it() {
+    let project =
+        demo("cases: [{id: a, prompt: load; cat $SKILLGATE_SKILL_DIR/SKILL.md, not_contains: xxx}]");
+    for (front, code, expected) in [
+        ("description: Three teas: green, black, mint.", 0, &["2 warning unquoted-value"][..]),
+        (
+            "description: `tea` café\r\nargument-hint: [a] [b]",
+            0,
+            &["2 warning unquoted-value", "3 warning unquoted-value"],
+        ),
+        ("description: >-\n  Teas: one --- two\ntags: [a, b]\nmetadata: {a: {b: 1}}", 0, &[]),
+        ("description: Teas.\nname: My Teas", 0, &["3 warning name"]),
+        ("description: Fixes ticket #5 and more.", 0, &["2 warning cut-by-comment"]),
+        ("description: Three teas: green,\n  black, mint.", 2, &["2 error syntax"]),
+        ("description: \"Say \"tea\" now\". Thanks.", 2, &["2 error syntax"]),
+        ("name: demo\ndescription: ''", 2, &["3 error description"]),
+    ] {
+        let skill = format!("---\n{front}\n---\nBrew it.\n");
+        project.write(SKILL, &skill);
+        let ran = check(&project).exits(code);
+        assert_eq!(faults(&ran), expected, "{front}");
+        if code == 0 {
+            let staged = &ran.json()["tasks"][0]["trials"][0]["evidence"]["answer"];
+            assert_eq!(staged.as_str().unwrap().trim(), skill.trim());
+        }
+    }
+    for (skill, message) in
+        [("# Tea\n---\ndescription: a\n---\n", "no front matter"), ("---\ndescription: a\n", "never ends")]
+    {
+        project.write(SKILL, skill);
+        check(&project).exits(2).says(message);
+    }
+}
+
+#[test]
+fn markup_in_a_description_and_a_familiar_name_mean_nothing() {
+    let project = Project::with_agent();
+    project.pack("pdf", "skill: pdf\ncases: [{id: extract-invoice, prompt: load}]").pack("demo", ONE_CASE);
+    project.edit("skills/pdf/SKILL.md", "Greets", "Reads [/path] and [bold]greets");
+    let library = project.run("check skills --no-judge --json").exits(0).json();
+    assert_eq!(library["runs"][1]["tasks"][0]["id"], "extract-invoice");
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes).collect()
+}
+
+#[test]
+fn files_saved_on_windows_are_read_and_the_skill_is_staged_without_its_mark() {
+    let cases = "cases:\n  - id: passed\n    prompt: |\n      load\n      head -c 3 $SKILLGATE_SKILL_DIR/SKILL.md\n      echo café\n    contains: ---café\n";
+    let forms: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| utf16(&format!("\u{feff}{text}").replace('\n', "\r\n"), u16::to_le_bytes),
+        |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
+    ];
+    for (number, form) in forms.into_iter().enumerate() {
+        let project = demo(cases);
+        project.write("skillgate.yaml", "runs: 2\n");
+        for path in [SKILL, CASES, "skillgate.yaml"] {
+            project.write(path, form(&project.read(path)));
+        }
+        let ran = ends_as_named(&project, "--no-judge").exits(0);
+        assert_eq!(faults(&ran), ["1 warning byte-order-mark"][..number.min(1)]);
+        assert_eq!(project.agent_calls().len(), 2);
+    }
+}
+
+#[test]
+fn bytes_that_are_not_text_are_refused_at_their_line() {
+    let project = demo("");
+    project.write(SKILL, b"---\nname: demo\ndescription: caf\xe9\n---\n");
+    project.write(CASES, b"cases:\n- id: \xff\n");
+    assert_eq!(faults(&check(&project).exits(2)), ["3 error encoding", "2 error encoding"]);
+    let project = demo("");
+    project.write(CASES, utf16(ONE_CASE, u16::to_le_bytes));
+    assert_eq!(faults(&check(&project).exits(2)), ["1 error encoding"]);
+}
+
+#[test]
+fn a_syntax_error_names_its_likely_cause() {
+    for (cases, fix) in [
+        ("cases:\n\t- id: a\n".to_owned(), "indent with spaces"),
+        (format!("```yaml\n{ONE_CASE}```\n"), "remove the ``` lines"),
+        (format!("schema:\u{a0}1\n{ONE_CASE}"), "no-break spaces"),
+        (ONE_CASE.replace("load;", "Do this:"), "put quotes around"),
+        (ONE_CASE.replace("load;", "\u{1b}[1m"), "control character"),
+        (format!("{ONE_CASE}---\n{ONE_CASE}"), "second YAML document"),
+    ] {
+        check(&demo(&cases)).exits(2).says(fix);
+    }
+}
+
+#[test]
+fn paths_and_links_that_leave_are_refused() {
+    let project = demo(
+        r"cases:
+  - id: a
+    prompt: load
+    input:
+      files:
+        - ../outside.txt
+        - /absent/outside.txt
+        - {src: SKILL.md, dest: ../x}
+        - {src: SKILL.md, dest: /absent/x}
+        - {src: SKILL.md, dest: 'a\..\..\x'}
+        - evals/fixtures/out.txt
+        - evals/fixtures/up/outside.txt
+        - evals/fixtures/dangling
+        - evals/fixtures/loop
+        - evals/fixtures
+    golden:
+      path: evals/goldens/../../../outside.txt
+      output_path: ../x
+    checks: [changes_within: ..]
+  - {id: b, prompt: load, status: draft, golden: {path: evals/goldens/out.txt}}
+",
+    );
+    project.write("skills/outside.txt", "private");
+    for (path, target) in [
+        ("fixtures/out.txt", "../../../outside.txt"),
+        ("fixtures/up", "../../.."),
+        ("fixtures/dangling", "nowhere"),
+        ("fixtures/loop", "."),
+        ("goldens/out.txt", "../../../outside.txt"),
+    ] {
+        link(&project, &format!("skills/demo/evals/{path}"), target);
+    }
+    let lines = (6..=20).filter(|line| *line != 16);
+    assert_eq!(
+        faults(&check(&project).exits(2)),
+        lines.map(|line| format!("{line} error path-escapes")).collect::<Vec<_>>()
+    );
+    assert!(project.agent_calls().is_empty());
+
+    for path in [CASES, SKILL] {
+        fs::remove_file(project.root.join(path)).unwrap();
+        link(&project, path, &project.write("outside.txt", ONE_CASE).to_string_lossy());
+        check(&project).exits(2).says("replace the link with a copy");
+    }
+}
+
+/// The files that the first case's agent finds in its workspace.
+fn workspace(project: &Project, input: &str) -> (Vec<String>, Ran) {
+    let listing = "load; find . -type f -not -path './.git/*'";
+    project.write(CASES, format!("cases:\n- id: a\n  prompt: {listing}\n  input: {{files: {input}}}\n"));
+    let ran = check(project).exits(0);
+    let answer = ran.json()["tasks"][0]["trials"][0]["evidence"]["answer"].take();
+    let mut files: Vec<String> = answer.as_str().unwrap().lines().map(|line| line[2..].to_owned()).collect();
+    files.sort();
+    (files, ran)
+}
+
+#[test]
+fn a_fixture_is_a_file_or_a_folder() {
+    let project = demo("");
+    for path in ["a.txt", "app/.env", "app/src/é main.c"] {
+        project.write(&format!("skills/demo/evals/fixtures/{path}"), path);
+    }
+    link(&project, "skills/demo/evals/fixtures/linked.txt", "a.txt");
+    let input = "[evals/fixtures/app, {src: evals/fixtures/app/src/, dest: .}, evals/fixtures/linked.txt,
+      {src: evals/fixtures/a.txt, dest: docs/}, {src: ./evals//fixtures/a.txt, dest: b/c.txt}]";
+    let skill = ".agents/skills/demo/SKILL.md";
+    assert_eq!(
+        workspace(&project, input).0,
+        [skill, "app/.env", "app/src/é main.c", "b/c.txt", "docs/a.txt", "linked.txt", "é main.c"]
+    );
+    for dests in [["a", "a/b"], ["a/b", "a"], ["a", "output"], ["a", ".git"]] {
+        let files = dests.map(|dest| format!("{{src: SKILL.md, dest: {dest}}}")).join(", ");
+        project.write(CASES, format!("cases: [{{id: a, prompt: load, input: {{files: [{files}]}}}}]"));
+        check(&project).exits(2).says("both a file and a folder");
+    }
+}
+
+#[test]
+fn no_spelling_or_link_carries_a_golden_into_the_workspace() {
+    let project = demo("");
+    project.write("skills/demo/evals/goldens/a.txt", "the answer");
+    project.write("skills/demo/evals/shared/b.txt", "the answer");
+    link(&project, "skills/demo/evals/goldens/b.txt", "../shared/b.txt");
+    link(&project, "skills/demo/evals/fixtures/a.txt", "../goldens/a.txt");
+    link(&project, "skills/demo/references", "evals/goldens");
+    let input = "[./evals/goldens/a.txt, evals/x/../goldens, evals/fixtures/a.txt, references/a.txt, evals/cases.yaml,
+      evals/goldens/b.txt]";
+    let (files, ran) = workspace(&project, input);
+    assert_eq!(files, [".agents/skills/demo/SKILL.md"]);
+    assert!(faults(&ran).len() >= 6 && faults(&ran).iter().all(|fault| fault.ends_with("golden-as-fixture")));
+}
+
+#[test]
+fn no_variable_points_at_the_project_and_reading_the_evals_voids_a_trial() {
+    let project = demo("");
+    let root = project.root.display();
+    project.write(
+        CASES,
+        format!(
+            "cases:\n- {{id: passed, prompt: load; env | grep -v SKILLGATE_TASK, not_contains: {root}}}
+- {{id: unscored, prompt: load; tool read {root}/skills/demo/evals/goldens/a.txt}}"
+        ),
+    );
+    let pwd = project.root.clone();
+    ends_as_named(&project.with("PWD", pwd.display()), "--no-judge").exits(2);
+}
+
+#[test]
+fn the_skill_is_staged_without_its_evals_and_private_files() {
+    let project = demo("");
+    for path in [
+        ".env",
+        ".env.local",
+        ".git/config",
+        "node_modules/a",
+        "lib/__pycache__/a",
+        "lib/evals/a",
+        ".env.example",
+    ] {
+        project.write(&format!("skills/demo/{path}"), "a");
+    }
+    link(&project, "skills/demo/lib/linked", "../.env.example");
+    link(&project, "skills/demo/out", "../../skillgate.yaml");
+    let (files, ran) = workspace(&project, "[]");
+    assert_eq!(
+        files,
+        [".env.example", "SKILL.md", "lib/linked"].map(|path| format!(".agents/skills/demo/{path}"))
+    );
+    assert_eq!(faults(&ran), ["1 warning stray-link"]);
+}
+
+#[test]
+fn the_conventions_of_skillgate_ai_hold() {
+    let project = demo(
+        r"
+x-answer: &answer {golden: {output_path: output/answer.txt}, contains: hello}
+cases:
+  - {id: passed-own-folder, prompt: load; .skillgate/skills/demo/scripts/task.sh, contains: load; .skillgate}
+  - {<<: *answer, id: passed-answer-file, prompt: load; say hello}
+  - {<<: *answer, id: failed-output-is-not-empty, prompt: load; touch output/a; say hello}
+  - {<<: *answer, id: failed-no-answer, prompt: load}
+",
+    );
+    project.edit(SKILL, "warmly.", "warmly. Run .skillgate/skills/demo/scripts/task.sh.");
+    project.program("skills/demo/scripts/task.sh", "echo \"$SKILLGATE_TASK\"");
+    ends_as_named(&project, "--no-judge");
+}
+
+#[test]
+fn a_check_writes_nothing_into_the_pack() {
+    let project = demo(
+        r"
+entry: sh scripts/run.sh
+cases:
+  - id: passed
+    prompt: load; sh $SKILLGATE_SKILL_DIR/scripts/run.sh
+    input: {files: evals/fixtures/a.txt}
+    checks: [command: sh scripts/run.sh]
+",
+    );
+    project.write("skills/demo/scripts/run.sh", "echo more >> a.txt; touch \"$(dirname \"$0\")/cache\"");
+    project.write("skills/demo/evals/fixtures/a.txt", "a");
+    let pack = project.root.join("skills/demo");
+    let contents = || {
+        let entries = walkdir::WalkDir::new(&pack).sort_by_file_name().into_iter().map(Result::unwrap);
+        entries.map(|entry| (fs::read(entry.path()).ok(), entry.into_path())).collect::<Vec<_>>()
+    };
+    let before = contents();
+    ends_as_named(&project, "--no-judge");
+    ends_as_named(&project, "--offline");
+    // From inside the pack, with nothing above it that marks a project.
+    fs::remove_file(project.root.join("skillgate.yaml")).unwrap();
+    fs::remove_dir_all(project.root.join(".skillgate")).unwrap();
+    project.ran(project.command("check --offline").current_dir(&pack).output().unwrap()).exits(0);
+    assert_eq!(contents(), before);
+}
+
+#[test]
+fn a_file_or_a_pack_over_its_size_limit_is_refused() {
+    for (path, limit, message) in [
+        (SKILL, 2 << 20, "SKILL.md limit of 2 MiB"),
+        (CASES, 32 << 20, "eval file limit of 32 MiB"),
+        ("skills/demo/model.bin", 1 << 30, "pack limit of 1 GiB"),
+    ] {
+        let project = demo(ONE_CASE);
+        File::create(project.root.join(path)).unwrap().set_len(limit + 1).unwrap();
+        assert_eq!(check(&project).exits(2).says(message).json()["error"]["kind"], "invalid_input");
+    }
+}
+
+#[test]
+fn too_many_files_or_folders_are_refused() {
+    for (message, make) in
+        [("50,000 files", (|path| fs::write(path, "")) as fn(_) -> _), ("50,000 folders", fs::create_dir)]
+    {
+        let project = demo(ONE_CASE);
+        let many = project.write("skills/demo/many/a", "").with_file_name("");
+        // Links to one folder are quicker to make than so many files.
+        for number in 0..250 {
+            make(many.join(number.to_string())).unwrap();
+            link(&project, &format!("skills/demo/{number}"), "many");
+        }
+        check(&project).exits(2).says(&format!("pack limit of {message}"));
+    }
+}
+
+#[test]
+fn too_many_cases_or_levels_are_refused() {
+    let nested = |levels| format!("x-deep: {}{}\n{ONE_CASE}", "[".repeat(levels), "]".repeat(levels));
+    check(&demo(&nested(63))).exits(0);
+    for levels in [64, 5000] {
+        check(&demo(&nested(levels))).exits(2).says("limit of 64 levels");
+    }
+    let ran = check(&demo(&format!("cases:\n{}", "- a\n".repeat(100_001)))).exits(2);
+    assert_eq!(faults(ran.says("limit of 100,000 cases")), ["100002 error limit"]);
+}

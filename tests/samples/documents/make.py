@@ -1,0 +1,70 @@
+"""Writes the sample documents beside this file. Needs reportlab, python-docx and openpyxl."""
+
+import datetime
+import io
+import zipfile
+from pathlib import Path
+
+import docx
+import openpyxl
+from openpyxl.chart import BarChart, Reference
+from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.pdfgen.canvas import Canvas
+
+HERE = Path(__file__).parent
+REPORT = [["Harbour report", "The ferry carried 412", "passengers to the café."], ["Total: 1,280 EUR"]]
+
+
+def pdf(name, pages, **options):
+    canvas = Canvas(str(HERE / name), invariant=True, **options)
+    for lines in pages:
+        canvas.rect(20, 20, 50, 50)
+        for number, line in enumerate(lines):
+            canvas.drawString(72, 720 - 16 * number, line)
+        canvas.showPage()
+    canvas.save()
+
+
+def word(name):
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Port office"
+    paragraph = document.add_paragraph("The ferry car")
+    paragraph.add_run("ried 412").bold = True
+    paragraph.add_run(" passengers & crew.\nSecond\tline")
+    table = document.add_table(rows=2, cols=2)
+    for at, text in enumerate(["Route", "Fare", "North", "12.50"]):
+        table.cell(at // 2, at % 2).text = text
+    whole = io.BytesIO()
+    document.save(whole)
+    # The template's styles and thumbnail are nine tenths of the file.
+    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(HERE / name, "w", zipfile.ZIP_DEFLATED) as small:
+        for part in source.namelist():
+            if not any(bulk in part for bulk in ["styles", "theme", "thumbnail", "numbering"]):
+                small.writestr(part, source.read(part))
+
+
+def sheets(name):
+    book = openpyxl.Workbook()
+    fares = book.active
+    fares.title = "Fares"
+    fares.append(["Route", "Day", "Fare"])
+    fares.append(["North", datetime.date(2026, 3, 14), 12.5])
+    fares.append(["South", datetime.datetime(2026, 3, 15, 9, 30), 8])
+    fares.append(["Total", None, "=SUM(C2:C3)"])
+    chart = BarChart()
+    chart.add_data(Reference(fares, min_col=3, min_row=2, max_row=3))
+    book.create_chartsheet("Chart").add_chart(chart)
+    notes = book.create_sheet("Notes")
+    notes["A1"] = "Café closed"
+    notes["C1000000"] = "Far down"
+    book.save(HERE / name)
+
+
+pdf("report.pdf", REPORT)
+pdf("report-letter.pdf", REPORT, pagesize=(612, 792))
+pdf("locked.pdf", REPORT, encrypt=StandardEncryption("secret"))
+pdf("no-copying.pdf", REPORT, encrypt=StandardEncryption("", "owner", canCopy=0))
+pdf("drawing.pdf", [[]])
+pdf("drawings.pdf", [[], []])
+word("report.docx")
+sheets("fares.xlsx")
