@@ -93,6 +93,7 @@ impl Trace {
         }
         Evidence {
             answer: self.answer,
+            traced: self.traced,
             tool_calls: self.calls,
             usage: self.usage,
             model: self.model,

@@ -169,7 +169,7 @@ fn steps(most: Option<u64>, evidence: &Evidence) -> Finding {
             let message = format!("{} made; the budget is {most}", text::count(made, "tool call"));
             finding(Outcome::Failed, &message).detail(calls(evidence))
         }
-        Some(_) if evidence.trigger == Trigger::Unobserved && !stopped => {
+        Some(_) if !evidence.traced && !stopped => {
             finding(Outcome::NotScored, "the case has a step budget, but the command printed no events")
         }
         Some(most) if !stopped => finding(

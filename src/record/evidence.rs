@@ -23,6 +23,8 @@ pub struct Evidence {
     pub trigger: Trigger,
     /// The agent's last message, or a script's stdout.
     pub answer: String,
+    /// False if the harness shows no tool calls, so that none is not the same as zero.
+    pub traced: bool,
     pub tool_calls: Vec<ToolCall>,
     pub files: Vec<ChangedFile>,
     /// Some changed files are missing from `files`, because there were too many.

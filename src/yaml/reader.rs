@@ -227,7 +227,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
                 near_miss(word, variants.iter().copied()).map(|meant| format!("did you mean `{meant}`?"));
             self.at(name).error(
                 "wrong-type",
-                format!("`{}` has no `{word}`", self.key),
+                format!("`{word}` is not a choice for `{}`", self.key),
                 meant.unwrap_or(choices),
             );
         } else {

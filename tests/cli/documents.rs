@@ -27,7 +27,7 @@ fn a_pdf_is_read_for_its_text_and_pages() {
 x-pdf: &pdf {golden: {output_path: output/a.pdf}}
 cases:
   - {<<: *pdf, id: passed, $ cp report.pdf output/a.pdf, min_pages: 2,
-     contains: [412 passengers to the café., "Total: 1,280 EUR"], not_contains: endobj}
+     contains: [412 passengers to the café., "Total: 1,280 EUR", final], not_contains: endobj}
   - {<<: *pdf, id: failed-pages, $ cp report.pdf output/a.pdf, checks: [min_pages: 3]}
   - {<<: *pdf, id: failed-only-in-its-syntax, $ cp report.pdf output/a.pdf, contains: Helvetica}
   - {<<: *pdf, id: failed-banned, $ cp report.pdf output/a.pdf, not_contains: 412 passengers}
@@ -123,4 +123,25 @@ cases:
         assert!(sent.contains(text), "{text} is not in {sent}");
     }
     assert!(!sent.contains("endobj"));
+}
+
+#[test]
+fn a_pdf_without_pages_fails_and_a_file_too_large_to_unpack_is_not_scored() {
+    let project = demo(
+        r"
+cases:
+  - {id: failed, $ cp hollow.pdf a.pdf, golden: {output_path: a.pdf}, not_contains: a}
+  - {id: unscored, $ cp vast.docx a.docx, golden: {output_path: a.docx}, not_contains: a}
+",
+    );
+    let patch = |sample: &str, name: &str, after: &[u8], skip: usize, new: &[u8]| {
+        let mut bytes = fs::read(format!("tests/samples/documents/{sample}")).unwrap();
+        let at = bytes.windows(after.len()).position(|window| window == after).unwrap() + skip;
+        bytes[at..at + new.len()].copy_from_slice(new);
+        project.write(&format!("skills/demo/evals/fixtures/{name}"), bytes);
+    };
+    patch("drawing.pdf", "hollow.pdf", b"/Kids [", 7, b"      ");
+    // The unpacked size of the first entry in the archive's directory.
+    patch("report.docx", "vast.docx", b"PK\x01\x02", 24, &(1_u32 << 30).to_le_bytes());
+    ends_as_named(&project, "--no-judge").says("it has no page").says("limit of 256 MiB");
 }

@@ -9,15 +9,19 @@ import docx
 import openpyxl
 from openpyxl.chart import BarChart, Reference
 from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.pdfbase.pdfmetrics import Font, registerFont
 from reportlab.pdfgen.canvas import Canvas
 
 HERE = Path(__file__).parent
-REPORT = [["Harbour report", "The ferry carried 412", "passengers to the café."], ["Total: 1,280 EUR"]]
+REPORT = [["Harbour report", "The ferry carried 412", "passengers to the café."], ["Total: 1,280 EUR", "ﬁnal"]]
+# This encoding has the ligatures.
+registerFont(Font("Joined", "Helvetica", "MacRomanEncoding"))
 
 
 def pdf(name, pages, **options):
     canvas = Canvas(str(HERE / name), invariant=True, **options)
     for lines in pages:
+        canvas.setFont("Joined", 12)
         canvas.rect(20, 20, 50, 50)
         for number, line in enumerate(lines):
             canvas.drawString(72, 720 - 16 * number, line)
