@@ -56,7 +56,8 @@ fn unquoted_values(text: &str, front: &Span) -> Vec<Span> {
         let top_level = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let repairable = value.starts_with(['[', '{', '@', '`'])
             || (value.contains(": ") && !value.starts_with(['"', '\'', '|', '>']));
-        if top_level && repairable && !text[end..].starts_with([' ', '\t']) && !is_yaml(line) {
+        let continues = || text[end..].trim_start_matches(['\r', '\n']).starts_with([' ', '\t']);
+        if top_level && repairable && !continues() && !is_yaml(line) {
             values.push(start..start + value.len());
         }
     }
