@@ -13,12 +13,15 @@ from reportlab.pdfbase.pdfmetrics import Font, registerFont
 from reportlab.pdfgen.canvas import Canvas
 
 HERE = Path(__file__).parent
-REPORT = [["Harbour report", "The ferry carried 412", "passengers to the café."], ["Total: 1,280 EUR", "ﬁnal"]]
+REPORT = [
+    ["Harbour report", "The ferry carried 412", "passengers to the café."],
+    ["Total: 1,280 EUR", "ﬁnal"],
+]
 # This encoding has the ligatures.
 registerFont(Font("Joined", "Helvetica", "MacRomanEncoding"))
 
 
-def pdf(name, pages, **options):
+def pdf(name: str, pages: list[list[str]], **options: object) -> None:
     canvas = Canvas(str(HERE / name), invariant=True, **options)
     for lines in pages:
         canvas.setFont("Joined", 12)
@@ -29,7 +32,7 @@ def pdf(name, pages, **options):
     canvas.save()
 
 
-def word(name):
+def word(name: str) -> None:
     document = docx.Document()
     document.sections[0].header.paragraphs[0].text = "Port office"
     paragraph = document.add_paragraph("The ferry car")
@@ -47,7 +50,7 @@ def word(name):
                 small.writestr(part, source.read(part))
 
 
-def sheets(name):
+def sheets(name: str) -> None:
     book = openpyxl.Workbook()
     fares = book.active
     fares.title = "Fares"
