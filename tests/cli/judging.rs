@@ -177,8 +177,8 @@ fn each_form_of_custom_question_passes_by_its_own_rule() {
         (format!("{levels}, pass_if: {{in: [good]}}"), json!({"score": 7}), 2),
     ] {
         let cases = format!("judge: {{extra_questions: [{{id: mine, ask: How is it?, {rule}}}]}}\n{HELLO}");
-        println!("{rule}: {answer}");
-        check(&answering("mine", answer), &cases, "").exits(code);
+        let run = check(&answering("mine", answer.clone()), &cases, "--json").json();
+        assert_eq!(run["gate"], ["green", "red", "not scored"][code], "{rule}: {answer}");
     }
 }
 
