@@ -1,5 +1,6 @@
 //! Claude Code.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
@@ -9,9 +10,9 @@ use super::outage::Cause;
 use super::trace::{first_of, items, string, total, words};
 use super::{Adapter, Agent, Job, Trace};
 use crate::config::{self, Config, Keys};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Tool, Usage};
-use crate::secrets::{self, Secrets};
+use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::workspace::{self, Environment, Home, Workspace};
 use crate::{files, text};
@@ -41,8 +42,12 @@ const CLOUDS: [(&str, &[&str]); 3] = [
 
 const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
+/// A gateway's key often travels in here.
+const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
+
 /// The user's settings that say how to reach a model. `--setting-sources project` would drop them.
-const CARRIED_SETTINGS: [&str; 4] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model"];
+const CARRIED_SETTINGS: [&str; 5] =
+    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel"];
 
 pub struct Claude {
     carried: Map<String, Value>,
@@ -64,9 +69,9 @@ impl Claude {
                 environment.set(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
             }
         };
-        from_settings(environment, OWN_VARIABLES);
+        from_settings(environment, &[OWN_VARIABLES, &CREDENTIALS, workspace::NETWORK].concat());
         environment.allow_family(OWN_VARIABLES, &[]);
-        for name in CREDENTIALS {
+        for name in CREDENTIALS.into_iter().chain([HEADERS]) {
             environment.allow_key(keys, name);
         }
         for (switch, names) in CLOUDS {
@@ -106,15 +111,8 @@ impl Claude {
         let mut settings = Value::Object(self.carried.clone());
         settings["claudeMdExcludes"] = above.map(|path| path.to_string_lossy().into_owned()).collect();
         if agent.sandbox {
-            let own = agent
-                .environment
-                .variables()
-                .map(|(name, _)| name)
-                .filter(|name| workspace::fits(&CREDENTIALS, name) || name.starts_with("AWS_"));
-            let hidden: Vec<Value> = own
-                .filter(|name| secrets::is_secret_name(name))
-                .map(|name| json!({"name": name, "mode": "deny"}))
-                .collect();
+            let hidden: Vec<Value> =
+                agent.environment.hidden().iter().map(|name| json!({"name": name, "mode": "deny"})).collect();
             settings["sandbox"] = json!({
                 "enabled": true,
                 "failIfUnavailable": true,
@@ -127,6 +125,28 @@ impl Claude {
         }
         settings
     }
+}
+
+/// Writes the shell that its commands run in. Its usual one sees its key and, where a stored login
+/// needs the real home, runs the user's start-up files, which may well export a judge's key.
+fn write_shell(agent: &Agent, workspace: &Workspace) -> Result<PathBuf> {
+    let quoted = |path: &Path| text::shell_word(&path.to_string_lossy()).to_string();
+    let hidden: Vec<_> =
+        agent.environment.hidden().iter().map(|name| text::shell_word(name).to_string()).collect();
+    let script = format!(
+        r#"#!/usr/bin/env bash
+unset -v {hidden} 2>/dev/null
+export HOME={home}
+startup='source "'{bashrc}'"'
+exec "$BASH" --noprofile --norc "${{@/"$startup"/:}}"
+"#,
+        hidden = hidden.join(" "),
+        home = quoted(&workspace.home()),
+        bashrc = quoted(&agent.home.join(".bashrc")),
+    );
+    let path = workspace.scratch.join("bash");
+    fs::write(&path, script).and_then(|()| files::set_mode(&path, 0o700)).map_err(Error::writing(&path))?;
+    Ok(path)
 }
 
 fn read_settings(path: &Path) -> Result<Value> {
@@ -151,6 +171,11 @@ impl Adapter for Claude {
         {
             command.env(name, "1");
         }
+        // After its answer it would wait for a background command, such as a server, until the timeout.
+        command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+        if cfg!(unix) && which::which("bash").is_ok() {
+            command.env("CLAUDE_CODE_SHELL", write_shell(agent, workspace)?);
+        }
         let web = if agent.network { ",WebFetch,WebSearch" } else { "" };
         command
             .args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
@@ -164,14 +189,16 @@ impl Adapter for Claude {
         Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
     }
 
+    fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
+        super::is_slash_command(prompt, skill)
+    }
+
     fn read(&self, line: &str, trace: &mut Trace) {
         let Some(event) = trace.event(line) else { return };
         match (string(&event["type"]), string(&event["subtype"])) {
             ("system", "init") => {
                 trace.model = event["model"].as_str().map(str::to_owned);
-                let names = items(&event["skills"]).iter().chain(items(&event["slash_commands"]));
-                trace.listed =
-                    event["skills"].is_array().then(|| names.map(|name| string(name).to_owned()).collect());
+                trace.listed = serde_json::from_value(event["skills"].clone()).ok();
             }
             ("rate_limit_event", _) => {
                 let limit = &event["rate_limit_info"];
@@ -191,7 +218,7 @@ impl Adapter for Claude {
     }
 
     fn carried(&self) -> Value {
-        self.carried.get("model").cloned().unwrap_or_default()
+        json!([self.carried.get("model"), self.carried.get("effortLevel")])
     }
 }
 
@@ -261,6 +288,14 @@ fn read_result(event: &Value, trace: &mut Trace) {
     trace.usage = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens };
     // A failed call to the model comes with the subtype "success", and its error where the answer would be.
     trace.completed = event["is_error"] != true && event["subtype"] == "success";
+    // So does its own reply to a built-in command, or to a skill that it could not expand.
+    if trace.completed && event["modelUsage"].as_object().is_some_and(Map::is_empty) {
+        let said = text::one_line(string(&event["result"]), 200);
+        let message = format!("claude replied without asking its model: {said}");
+        let hint = "check the start of the prompt, and the front matter and commands of SKILL.md";
+        trace.outage = Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
+        return;
+    }
     if trace.completed {
         trace.outage = None;
         trace.answer = event["result"].as_str().map_or_else(|| trace.answer.clone(), str::to_owned);

@@ -7,12 +7,13 @@ use serde_json::Value;
 use tokio::process::Command;
 use toml::Table;
 
-use super::outage::Cause;
+use super::outage::{self, Cause};
 use super::trace::{first_of, items, string, total, words};
-use super::{Adapter, Agent, Job, Trace};
+use super::{Adapter, Agent, Job, Outage, Trace};
 use crate::config::{self, Config, Keys};
-use crate::error::{Error, Result};
-use crate::record::{Tool, Usage};
+use crate::error::{Error, ErrorKind, Result};
+use crate::process::Finished;
+use crate::record::{Ending, Tool, Usage};
 use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::workspace::{Environment, Workspace};
@@ -35,8 +36,8 @@ pub struct Codex {
     carried: Table,
     /// Unless the user says otherwise, the model is shown descriptions, since they are under test.
     omit_descriptions: bool,
-    /// The variables that hold its credentials, which its shell commands must not see.
-    credentials: Vec<String>,
+    /// There is a way to a model that `codex login status` would not know of.
+    pub has_credentials: bool,
     login: PathBuf,
 }
 
@@ -65,7 +66,15 @@ impl Codex {
             CARRIED.iter().filter_map(|key| Some(((*key).to_owned(), user.get(*key)?.clone()))).collect();
 
         let mut credentials = vec!["CODEX_API_KEY".to_owned()];
+        let mut needs_login = user.get("model_provider").is_none_or(|name| name.as_str() == Some("openai"));
         if let Some(provider) = chosen(&user, "model_provider", "model_providers") {
+            needs_login |= provider.get("requires_openai_auth").and_then(toml::Value::as_bool) == Some(true);
+            let variable = provider.get("env_key").and_then(toml::Value::as_str);
+            needs_login &= variable.is_none();
+            if let Some(name) = variable.filter(|name| keys.get(name).is_none()) {
+                let message = format!("the provider in {} needs {name}, which is not set", path.display());
+                return Err(Error::new(ErrorKind::AgentUnavailable, message).hint(format!("set {name}")));
+            }
             let values =
                 |key| provider.get(key).and_then(toml::Value::as_table).into_iter().flat_map(Table::values);
             let names = provider.get("env_key").into_iter().chain(values("env_http_headers"));
@@ -93,17 +102,12 @@ impl Codex {
         for name in &credentials {
             environment.allow_key(keys, name);
         }
+        let has_credentials = !needs_login || environment.get("CODEX_API_KEY").is_some();
         let login = folder.join("auth.json");
         secrets.add_from_json(&login);
         let omit =
             user.get("features").and_then(|features| features.get("omit_skill_descriptions")?.as_bool());
-        Ok(Codex { carried, omit_descriptions: omit.unwrap_or(false), credentials, login })
-    }
-
-    /// Whether there is a way to a model that `codex login status` would not know of.
-    pub fn has_credentials(&self, environment: &Environment) -> bool {
-        self.credentials.iter().any(|name| environment.get(name).is_some())
-            || self.carried.get("model_provider").is_some_and(|name| name.as_str() != Some("openai"))
+        Ok(Codex { carried, omit_descriptions: omit.unwrap_or(false), has_credentials, login })
     }
 
     /// A command with a CODEX_HOME of its own, and these settings added to the ones that isolate it.
@@ -114,11 +118,13 @@ impl Codex {
         workspace: &Workspace,
         more: Table,
     ) -> Result<Command> {
-        let (omit, hidden) = (self.omit_descriptions, self.credentials.clone());
+        let (omit, hidden) = (self.omit_descriptions, environment.hidden());
         let mut settings = self.carried.clone();
         // In the file, a feature that this version lacks is a warning. As a flag it would be fatal.
         settings.extend(toml::toml! {
             approval_policy = "never"
+            // A login shell takes its PATH from /etc/profile, and so loses the user's tools.
+            allow_login_shell = false
             check_for_update_on_startup = false
             analytics.enabled = false
             feedback.enabled = false
@@ -167,6 +173,9 @@ impl Adapter for Codex {
             network_access = network
             exclude_slash_tmp = true
         };
+        if !network {
+            more.insert("web_search".to_owned(), "disabled".into());
+        }
         more.extend(
             agent.effort.iter().map(|effort| ("model_reasoning_effort".to_owned(), effort.clone().into())),
         );
@@ -183,6 +192,11 @@ impl Adapter for Codex {
             command,
             if job.forced { format!("[${name}]({}) {prompt}", file.display()) } else { prompt.clone() },
         ))
+    }
+
+    fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
+        let ends_name = |c: char| !c.is_ascii_alphanumeric() && !"_-:".contains(c);
+        prompt.split('$').skip(1).any(|rest| rest.split(ends_name).next() == Some(skill))
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
@@ -206,6 +220,22 @@ impl Adapter for Codex {
             }
             _ => {}
         }
+    }
+
+    fn conclude(
+        &self,
+        _: &Agent,
+        job: &Job,
+        finished: &Finished,
+        trace: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        // It goes on without a skill that it cannot read, and says so on stderr alone.
+        let file = format!("{}/SKILL.md: ", job.pack.skill.name);
+        let refusals = finished.stderr.lines().filter(|line| line.contains("failed to load skill"));
+        trace.refused = refusals
+            .map(|line| line.replace('\\', "/"))
+            .find_map(|line| Some(line.split_once(&file)?.1.to_owned()));
+        outage::conclude(Harness::Codex, finished, trace)
     }
 
     fn carried(&self) -> Value {

@@ -67,6 +67,10 @@ impl Adapter for Cursor {
         Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
     }
 
+    fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
+        super::is_slash_command(prompt, skill)
+    }
+
     fn read(&self, line: &str, trace: &mut Trace) {
         let Some(event) = trace.event(line) else { return };
         match string(&event["type"]) {

@@ -14,16 +14,18 @@ use super::codex::Codex;
 use super::cursor::{self, Cursor};
 use crate::config::{self, Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
-use crate::process::{self, Finished};
+use crate::process::{self, Exit, Finished};
 use crate::secrets::Secrets;
 use crate::settings::Harness;
-use crate::text;
 use crate::tree::Tree;
 use crate::workspace::{Environment, Workspace};
+use crate::{files, text};
 
 /// In the order that `auto` tries them.
 pub const AGENTS: [Harness; 3] = [Harness::Claude, Harness::Codex, Harness::Cursor];
 const PROBE_TIME: Duration = Duration::from_secs(20);
+/// Claude Code's sandbox puts sockets in a trial's temporary folder, and a socket's path has 107 bytes.
+const MAX_TEMP_PATH: usize = 43;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +84,7 @@ impl<'a> Agents<'a> {
                 Ok(installed) if installed.is_ready() => return Ok(installed),
                 Ok(_) => drop(nearest.get_or_insert(signed_out(harness))),
                 Err(error) if error.kind != ErrorKind::AgentUnavailable => return Err(error),
+                Err(error) if locate(harness).is_ok() => drop(nearest.get_or_insert(error)),
                 Err(_) => {}
             }
         }
@@ -100,7 +103,7 @@ impl<'a> Agents<'a> {
 
 fn signed_out(harness: Harness) -> Error {
     let (name, key) = (harness.name(), Names::of(harness).key);
-    Error::new(ErrorKind::AgentUnavailable, format!("{name} is not signed in"))
+    unavailable(format!("{name} is not signed in"))
         .hint(format!("run `skillgate login {name}`, or `skillgate keys set {key}`"))
 }
 
@@ -144,21 +147,29 @@ impl Names {
     }
 }
 
+fn unavailable(message: String) -> Error {
+    Error::new(ErrorKind::AgentUnavailable, message)
+}
+
+fn locate(harness: Harness) -> Result<PathBuf> {
+    let names = Names::of(harness);
+    let program = match config::variable(names.variable) {
+        Some(given) => which::which(&given).map_err(|_| {
+            unavailable(format!("{} is `{given}`, which is not a program", names.variable))
+                .hint("correct it, or unset it")
+        })?,
+        None => names.programs.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
+            unavailable(format!("{} is not installed, or is not on PATH", harness.name()))
+                .hint(format!("install it with `{}`, or set {}", names.install, names.variable))
+        })?,
+    };
+    std::path::absolute(&program).map_err(Error::reading(&program))
+}
+
 impl Installed {
     async fn probe(harness: Harness, config: &Config, keys: &Keys) -> Result<Installed> {
         let names = Names::of(harness);
-        let unavailable = |message: String| Error::new(ErrorKind::AgentUnavailable, message);
-        let program = match config::variable(names.variable) {
-            Some(given) => which::which(&given).map_err(|_| {
-                unavailable(format!("{} is `{given}`, which is not a program", names.variable))
-                    .hint("correct it, or unset it")
-            })?,
-            None => names.programs.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-                unavailable(format!("{} is not installed, or is not on PATH", harness.name()))
-                    .hint(format!("install it with `{}`, or set {}", names.install, names.variable))
-            })?,
-        };
-        let program = std::path::absolute(&program).map_err(Error::reading(&program))?;
+        let program = locate(harness)?;
         let mut installed = Installed {
             harness,
             program,
@@ -167,6 +178,14 @@ impl Installed {
             sandbox_obstacle: OnceCell::new(),
         };
         let (version, has_credentials) = installed.ask(config, keys, &["--version"]).await?;
+        // A launcher that lacks Node would otherwise pass for an agent that is signed out.
+        if let Some((finished, _)) = &version
+            && matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127)))
+        {
+            let said = text::one_line(&finished.stderr, 200);
+            return Err(unavailable(format!("{} is installed, but does not start: {said}", harness.name()))
+                .hint(format!("install it again with `{}`, or set {}", names.install, names.variable)));
+        }
         let version = version.filter(|(finished, _)| finished.exit.success());
         // "2.1.358 (Claude Code)", "codex-cli 0.177.3"
         let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
@@ -197,7 +216,7 @@ impl Installed {
                 let codex = Codex::new(config, keys, &mut environment, &mut secrets)?;
                 (
                     codex.command(&self.program, &environment, &workspace, toml::Table::new())?,
-                    codex.has_credentials(&environment),
+                    codex.has_credentials,
                 )
             }
             Harness::Cursor => {
@@ -241,6 +260,10 @@ impl Installed {
             Harness::Claude if cfg!(target_os = "linux") => {
                 if which::which("bwrap").is_err() || which::which("socat").is_err() {
                     return Some("it needs the packages bubblewrap and socat".to_owned());
+                }
+                if files::real(&std::env::temp_dir()).is_ok_and(|temp| temp.as_os_str().len() > MAX_TEMP_PATH)
+                {
+                    return Some(format!("it needs a TMPDIR of at most {MAX_TEMP_PATH} characters"));
                 }
                 let mut command = Command::new("bwrap");
                 command.args([

@@ -22,7 +22,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{Case, Pack};
 use crate::process::{self, Exit, Finished};
 use crate::record::{self, Ending, Evidence, Time, Trigger};
-use crate::secrets::{self, Secrets};
+use crate::secrets::Secrets;
 use crate::settings::{Harness, Sandbox, Settings};
 use crate::workspace::{Environment, Workspace};
 use crate::{files, text};
@@ -41,6 +41,11 @@ trait Adapter: Send + Sync {
 
     /// The command for one trial, and what goes to its stdin.
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)>;
+
+    /// Whether a prompt itself invokes the skill, which the agent's stream would not show.
+    fn is_invoked_by(&self, _prompt: &str, _skill: &str) -> bool {
+        false
+    }
 
     /// Takes in one line of its stdout.
     fn read(&self, line: &str, trace: &mut Trace);
@@ -141,9 +146,7 @@ impl Agent {
         if harness == Harness::Cursor {
             notes.extend(cursor::check_isolation(config, pack, &environment)?);
         }
-        for (_, value) in environment.variables().filter(|(name, _)| secrets::is_secret_name(name)) {
-            secrets.add(&value.to_string_lossy());
-        }
+        environment.secrets().for_each(|value| secrets.add(value));
         notes.extend(unmet(harness, settings, sandbox, &environment));
         let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
         Ok(Agent {
@@ -163,10 +166,9 @@ impl Agent {
     }
 
     /// A digest of all about the agent that could change a trial. `None` if that cannot be known.
-    /// Credentials are left out, so that a new key does not discard evidence.
     pub fn fingerprint(&self) -> Result<Option<String>> {
         let Some(version) = &self.version else { return Ok(None) };
-        let variables = self.environment.deciding().filter(|(name, _)| !secrets::is_secret_name(name));
+        let variables = self.environment.deciding();
         let variables: Vec<_> = variables.map(|(name, value)| (name, value.to_string_lossy())).collect();
         let seed = (self.harness == Harness::Command).then_some(self.seed);
         let settings = json!([self.model, self.effort, self.sandbox, self.network, seed, variables]);
@@ -249,6 +251,11 @@ fn adapter(
         Harness::Command => Box::new(command::Program::new(config, settings)?),
         Harness::Script => Box::new(script::Script),
     })
+}
+
+/// Whether a prompt starts with `/NAME`.
+fn is_slash_command(prompt: &str, skill: &str) -> bool {
+    prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/')) == Some(skill)
 }
 
 /// The settings that this harness cannot honour, in words.

@@ -57,11 +57,18 @@ impl Cause {
                     "not logged in",
                     "sign in again",
                     "api key",
+                    "status 403",
                 ],
             ),
             (
                 Cause::Model,
-                &["model_not_found", "model is not supported", "cannot use this model", "status 404"],
+                &[
+                    "model_not_found",
+                    "` does not exist",
+                    "model is not supported",
+                    "cannot use this model",
+                    "status 404",
+                ],
             ),
             (Cause::RateLimit, &["status: 429", "status 429", "rate limit", "too many requests"]),
             (

@@ -21,19 +21,15 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     }
     let untrusted =
         |message: String, hint: &str| Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
-    if trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name)) {
-        let message = format!(
-            "{} did not list the skill `{}`, so it was never on offer",
-            agent.harness.name(),
-            skill.name
-        );
+    let unlisted = trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name));
+    let refusal =
+        (unlisted && (job.forced || !skill.unlisted)).then_some("it is not among the skills that it lists");
+    if let Some(cause) = trace.refused.as_deref().or(refusal) {
+        let (agent, cause) = (agent.harness.name(), text::one_line(cause, 200));
+        let message = format!("{agent} never offered the skill `{}` to its model: {cause}", skill.name);
         return untrusted(message, "check the front matter of SKILL.md");
     }
-    if let Some(call) = trace
-        .calls
-        .iter()
-        .find(|call| agent.sandbox && call.ok == Some(false) && call.output.starts_with("bwrap: "))
-    {
+    if let Some(call) = trace.calls.iter().find(|call| agent.sandbox && shows_broken_sandbox(call)) {
         return Err(Cause::Sandbox.outage(agent.harness, &call.output));
     }
     // What is left of a path once the trial's own folders are taken out is outside the workspace.
@@ -47,20 +43,8 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
         return untrusted(message, "remove what points it there from the skill, the prompt or `env`");
     }
     let reads: Vec<&ToolCall> = trace.calls.iter().filter(|call| reads_skill(call, skill)).collect();
-    let elsewhere = [
-        format!("{}/.", agent.home.display()),
-        format!("{}/SKILL.md", job.pack.root.display()),
-        "~/.".into(),
-        "$HOME/.".into(),
-    ];
-    let mut sources = reads
-        .iter()
-        .map(|call| &call.target)
-        .chain(&trace.skill_folders)
-        .filter(|source| source.contains(&skill.name));
-    let own_copy = format!("/{}", skill.name);
-    let is_copy = |word: &str| word.contains(&own_copy) && elsewhere.iter().any(|place| word.contains(place));
-    if let Some(source) = sources.find(|source| outside(source).split_whitespace().any(is_copy)) {
+    let mut sources = reads.iter().map(|call| &call.target).chain(&trace.skill_folders);
+    if let Some(source) = sources.find(|source| names_other_copy(&outside(source), agent, job)) {
         let message = format!("the agent read another copy of the skill ({})", text::one_line(source, 120));
         return untrusted(message, "run this again, or move that copy away while you check");
     }
@@ -69,12 +53,37 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     };
     Ok(if job.forced {
         Trigger::Forced
-    } else if !reads.is_empty() || trace.calls.iter().any(invoked) {
+    } else if !reads.is_empty()
+        || trace.calls.iter().any(invoked)
+        || (!unlisted && agent.adapter.is_invoked_by(&job.case.prompt, &skill.name))
+    {
         Trigger::Loaded
     } else if trace.traced {
         Trigger::NotLoaded
     } else {
         Trigger::Unobserved
+    })
+}
+
+/// The agents report this as one tool's failure, and go on to finish normally.
+fn shows_broken_sandbox(call: &ToolCall) -> bool {
+    let first = call.output.lines().find(|line| !line.starts_with("Exit code ")).unwrap_or_default();
+    call.ok == Some(false)
+        && ["bwrap: ", "Sandbox is required but failed"].iter().any(|sign| first.starts_with(sign))
+}
+
+/// Whether a command or a path, with the trial's own folders taken out, names the skill somewhere else.
+fn names_other_copy(text: &str, agent: &Agent, job: &Job) -> bool {
+    let folder = format!("/skills/{}/", job.pack.skill.name);
+    let text = text
+        .replace(&format!("{}/", job.pack.root.display()), &folder)
+        .replace(&format!("{}/.", agent.home.display()), "~/.");
+    // A command that runs in a container has the workspace under a path of its own.
+    let staged = format!("{}/", agent.adapter.skills_folder());
+    text.split_whitespace().any(|word| {
+        let word = format!("{}/", word.trim_matches(['"', '\'', '\\', ';']));
+        let in_home = ["~", "$HOME", "${HOME}"].iter().any(|home| word.starts_with(home));
+        word.contains(&folder) && (in_home || (word.starts_with('/') && !word.contains(&staged)))
     })
 }
 

@@ -23,6 +23,8 @@ pub struct Trace {
     pub model: Option<String>,
     /// The skills on offer, if the agent lists them.
     pub listed: Option<Vec<String>>,
+    /// Why the agent would not load the skill under test, if it says.
+    pub refused: Option<String>,
     /// Where the skills that it loaded were, if it says.
     pub skill_folders: Vec<String>,
     /// The stream has events, so the absence of one means something.

@@ -21,6 +21,9 @@ impl Signals {
             use tokio::signal::unix::SignalKind;
             [(1, SignalKind::hangup()), (2, SignalKind::interrupt()), (15, SignalKind::terminate())]
         } {
+            if number == 1 && is_under_nohup() {
+                continue;
+            }
             if let Ok(mut stream) = tokio::signal::unix::signal(kind) {
                 signals.on(number, async move { stream.recv().await.is_some() });
             }
@@ -44,4 +47,12 @@ impl Signals {
     pub fn status(&self) -> Option<Status> {
         self.first.get().copied()
     }
+}
+
+/// Listening for SIGHUP would undo `nohup`. Only Linux shows, without unsafe code, that it is ignored.
+#[cfg(unix)]
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_some_and(|mask| mask & 1 == 1)
 }

@@ -20,6 +20,8 @@ pub struct Skill {
     pub body: String,
     /// The model may not pick this skill by itself.
     pub manual_only: bool,
+    /// It is for the model alone, or only for certain paths, so a list of commands leaves it out.
+    pub unlisted: bool,
     /// Exactly what is staged and installed.
     pub files: Tree,
     names_own_folder: OnceLock<bool>,
@@ -56,6 +58,7 @@ impl Skill {
             name: super::folder_name(root),
             body: String::new(),
             manual_only: false,
+            unlisted: false,
             files: staged,
             names_own_folder: OnceLock::new(),
         };
@@ -94,6 +97,7 @@ impl Skill {
                 );
             }
         }
+        self.unlisted = node.get("user-invocable").is_some() || node.get("paths").is_some();
         let manual = node.get("disable-model-invocation");
         self.manual_only = manual.and_then(|flag| yaml::read::<Option<bool>>(source, flag)?) == Some(true);
     }

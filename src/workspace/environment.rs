@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Keys};
+use crate::secrets;
 
 /// A name that ends in `*` stands for all that start that way.
 const BASICS: &[&str] = &[
@@ -32,7 +33,7 @@ const BASICS: &[&str] = &[
     "PROGRAMFILES",
 ];
 
-const NETWORK: &[&str] = &[
+pub const NETWORK: &[&str] = &[
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "ALL_PROXY",
@@ -45,8 +46,9 @@ const NETWORK: &[&str] = &[
     "GIT_SSL_CAINFO",
 ];
 
-/// Version managers look under HOME unless they are told where they are, and HOME is replaced.
-const TOOL_HOMES: [(&str, &str); 5] = [
+/// Version managers and `pip --user` look under HOME unless they are told where they are, and HOME is replaced.
+const TOOL_HOMES: [(&str, &str); 6] = [
+    ("PYTHONUSERBASE", ".local"),
     ("RUSTUP_HOME", ".rustup"),
     ("PYENV_ROOT", ".pyenv"),
     ("ASDF_DATA_DIR", ".asdf"),
@@ -70,6 +72,10 @@ pub struct Environment {
     project: Option<PathBuf>,
     /// Folders of the project that were taken off PATH.
     pub off_path: Vec<PathBuf>,
+    /// The names under `env`.
+    listed: Vec<String>,
+    /// The variables that the agent needs to reach its model, whatever they are called.
+    keys: Vec<String>,
 }
 
 impl Environment {
@@ -77,8 +83,14 @@ impl Environment {
     pub fn new(config: &Config, keys: &Keys, listed: &[String]) -> Environment {
         let wide = config.home.starts_with(&config.root) || env::temp_dir() == config.root;
         let project = (!wide).then(|| config.root.clone());
-        let mut environment =
-            Environment { variables: BTreeMap::new(), home: Home::Scratch, project, off_path: Vec::new() };
+        let mut environment = Environment {
+            variables: BTreeMap::new(),
+            home: Home::Scratch,
+            project,
+            off_path: Vec::new(),
+            listed: listed.to_vec(),
+            keys: Vec::new(),
+        };
         environment.allow(BASICS);
         environment.variables.extend(matching(NETWORK));
         for (name, folder) in TOOL_HOMES {
@@ -120,9 +132,25 @@ impl Environment {
 
     /// Passes on a key from wherever the user keeps it.
     pub fn allow_key(&mut self, keys: &Keys, name: &str) {
+        self.keys.push(name.to_owned());
         if let Some(key) = keys.get(name) {
             self.set(name, key);
         }
+    }
+
+    fn is_secret(&self, name: &String) -> bool {
+        secrets::is_secret_name(name) || self.keys.contains(name)
+    }
+
+    /// The values that must be masked.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.variables.keys().filter(|name| self.is_secret(name)).filter_map(|name| self.get(name))
+    }
+
+    /// The agent's own credentials, which its shell commands must not see.
+    pub fn hidden(&self) -> Vec<String> {
+        let names = self.variables.keys();
+        names.filter(|name| self.is_secret(name) && !self.listed.contains(name)).cloned().collect()
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -138,6 +166,7 @@ impl Environment {
     }
 
     /// The variables that could change what an agent does, as against where it finds its tools.
+    /// Credentials are left out, so that a new key does not discard evidence.
     pub fn deciding(&self) -> impl Iterator<Item = (&String, &OsString)> {
         let incidental = |name: &str| {
             name == "PATH"
@@ -145,7 +174,7 @@ impl Environment {
                 || fits(NETWORK, name)
                 || TOOL_HOMES.iter().any(|(home, _)| *home == name)
         };
-        self.variables().filter(move |(name, _)| !incidental(name))
+        self.variables().filter(move |(name, _)| !incidental(name) && !self.is_secret(name))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::tree::Tree;
 use crate::{files, process};
 
 pub use changes::read;
-pub use environment::{Environment, Home, fits};
+pub use environment::{Environment, Home, NETWORK, fits};
 pub use shell::Shell;
 
 const PREFIX: &str = "skillgate-trial-";
@@ -60,6 +60,8 @@ impl Workspace {
                 fs::create_dir_all(workspace.scratch.join(folder))?;
             }
             fs::write(workspace.path.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+            // Where this is missing, Claude Code's sandbox puts a file that git cannot read.
+            fs::write(workspace.path.join(".git/config"), "[core]\n\trepositoryformatversion = 0\n")?;
             Ok(workspace)
         };
         let workspace = create().map_err(Error::writing(&temp))?;
@@ -101,9 +103,14 @@ impl Workspace {
             command.env(name, self.scratch.join("tmp"));
         }
         if environment.home == Home::Scratch {
-            command.env("HOME", self.scratch.join("home")).env("USERPROFILE", self.scratch.join("home"));
+            command.env("HOME", self.home()).env("USERPROFILE", self.home());
         }
         command
+    }
+
+    /// An empty folder that stands in for the user's home.
+    pub fn home(&self) -> PathBuf {
+        self.scratch.join("home")
     }
 
     /// Leaves the folder in place, and gives its path.

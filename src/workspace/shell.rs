@@ -23,34 +23,46 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
 
 pub struct Shell {
     line: String,
-    /// The program that it starts with.
-    program: String,
+    /// The programs that it starts, as far as they can be told without running it.
+    programs: Vec<String>,
+    /// The interpreters that its scripts name after `#!`.
+    interpreters: Vec<String>,
 }
 
 impl Shell {
     /// `find` gives the real place of a relative path, if it has one outside the workspace.
     pub fn new(line: &str, find: impl Fn(&str) -> Option<PathBuf>) -> Shell {
-        let mut program = None;
-        let line = WORD.replace_all(line.trim(), |word: &Captures| {
+        let (written, mut programs, mut interpreters) = (line.trim(), Vec::new(), Vec::new());
+        let (mut end, mut expects_program) = (0, true);
+        let line = WORD.replace_all(written, |word: &Captures| {
             let bare = word.iter().skip(1).flatten().next().map_or("", |part| part.as_str());
+            let span = word.get(0).map_or(end..end, |whole| whole.range());
+            let gap = &written[end..span.start];
+            let continues_word = gap.is_empty() && span.start > 0;
+            end = span.end;
+            // The `&` of `2>&1` starts no command.
+            expects_program |= gap.contains([';', '&', '|', '(', '\n']) && !gap.contains(['<', '>']);
+            let is_program = expects_program && !continues_word && !bare.contains('=');
+            expects_program &= !is_program;
             // A plain word such as README.md is far more likely an output than a file of the pack.
             let candidate =
                 files::confine(bare).filter(|_| bare.contains('/') || interpreter(bare).is_some());
-            let found = candidate.and_then(|path| find(&path));
-            let first = program.is_none();
-            let run_with =
-                found.as_deref().filter(|path| first && !starts_itself(path)).and_then(|_| interpreter(bare));
-            program.get_or_insert_with(|| {
-                run_with.unwrap_or(if found.is_some() { "sh" } else { bare }).to_owned()
-            });
-            match found {
-                Some(path) => {
-                    format!("{} {}", run_with.unwrap_or_default(), text::shell_word(&path.to_string_lossy()))
+            let Some(path) = candidate.and_then(|path| find(&path)) else {
+                programs.extend(Some(bare.to_owned()).filter(|_| is_program && !bare.contains('/')));
+                return word[0].to_owned();
+            };
+            let quoted = text::shell_word(&path.to_string_lossy()).to_string();
+            if is_program {
+                if let Some(own) = own_interpreter(&path) {
+                    interpreters.push(own);
+                } else if let Some(usual) = interpreter(bare) {
+                    programs.push(usual.to_owned());
+                    return format!("{usual} {quoted}");
                 }
-                None => word[0].to_owned(),
             }
+            quoted
         });
-        Shell { line: line.into_owned(), program: program.unwrap_or_default() }
+        Shell { line: line.into_owned(), programs, interpreters }
     }
 
     pub fn command(&self, workspace: &Workspace, environment: &Environment) -> Command {
@@ -61,11 +73,17 @@ impl Shell {
 
     /// Tells a machine that lacks the line's program from a line that ran and failed.
     pub fn missing_program(&self, finished: &Finished, environment: &Environment) -> Option<Error> {
-        let not_found = matches!(finished.exit, Exit::Status(status) if status.code() == Some(127));
-        let program = &self.program;
-        let absent =
-            !program.contains(['/', '=']) && which::which_in(program, environment.get("PATH"), ".").is_err();
-        (not_found && absent && finished.stderr.contains(program)).then(|| {
+        if !matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127))) {
+            return None;
+        }
+        // `cd` and the like are not on PATH either, so the shell must have named it as not found.
+        let is_blamed = |program: &&String| {
+            let signs = [format!("{program}: not found"), format!("{program}: command not found")];
+            signs.iter().any(|sign| finished.stderr.contains(sign))
+        };
+        let is_absent = |program: &&String| which::which_in(program, environment.get("PATH"), ".").is_err();
+        let blamed = self.programs.iter().chain(&self.interpreters).find(is_blamed);
+        blamed.or_else(|| self.interpreters.iter().find(is_absent)).map(|program| {
             Error::new(
                 ErrorKind::AgentUnavailable,
                 format!("`{program}` is not installed, or is not on PATH"),
@@ -80,7 +98,14 @@ fn interpreter(path: &str) -> Option<&'static str> {
     INTERPRETERS.iter().find(|(known, _)| *known == extension).map(|(_, program)| *program)
 }
 
-fn starts_itself(script: &Path) -> bool {
-    let executable = script.metadata().is_ok_and(|metadata| files::is_executable(&metadata));
-    executable && std::fs::read(script).is_ok_and(|bytes| bytes.starts_with(b"#!") && !bytes.contains(&b'\r'))
+/// The program on a script's `#!` line, if the script can start itself.
+fn own_interpreter(script: &Path) -> Option<String> {
+    script.metadata().ok().filter(files::is_executable)?;
+    let bytes = std::fs::read(script).ok()?;
+    let first = bytes.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
+    let first = std::str::from_utf8(first).ok().filter(|line| !line.contains('\r'))?;
+    let mut words = first.split_whitespace();
+    words
+        .find(|word| !word.ends_with("/env") && !word.starts_with('-') && !word.contains('='))
+        .map(str::to_owned)
 }
