@@ -1,6 +1,8 @@
 //! A scratch project in which skillgate sees nothing of the machine's own keys, home or agents.
 
+pub mod agents;
 mod judge;
+pub mod model;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,0 +1,184 @@
+//! A scripted model on loopback, for the real agents. It speaks Anthropic's Messages and OpenAI's Responses.
+//!
+//! It keeps no state: the prompt picks the script, and the number of tool results so far picks the step.
+
+use std::sync::{Arc, Mutex};
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderMap, Method, Uri};
+use axum::response::Response;
+use regex::Regex;
+use serde_json::{Value, json};
+
+/// What the model's stand-in for a login server gives for a refresh token.
+pub const RENEWED_TOKEN: &str = "made-up-renewed-token";
+
+#[derive(Debug, Clone, Copy)]
+pub enum Step<'a> {
+    /// Loads the skill `greeter` as that agent's models do.
+    Load,
+    Run(&'a str),
+    Say(&'a str),
+    /// Fails with this status.
+    Refuse(u16),
+    Hang,
+}
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: Value,
+}
+
+impl Request {
+    pub fn has(&self, text: &str) -> bool {
+        self.body.to_string().contains(text)
+    }
+
+    pub fn key(&self) -> &str {
+        let header = self.headers.get("x-api-key").or(self.headers.get("authorization"));
+        header.map_or("", |value| value.to_str().unwrap().trim_start_matches("Bearer "))
+    }
+
+    fn is_messages(&self) -> bool {
+        self.path.ends_with("/messages")
+    }
+
+    fn is_turn(&self) -> bool {
+        self.is_messages() || self.path.ends_with("/responses")
+    }
+
+    fn results(&self) -> usize {
+        let text = self.body.to_string();
+        let kinds = ["tool_result", "function_call_output", "custom_tool_call_output"];
+        kinds.iter().map(|kind| text.matches(&format!(r#""type":"{kind}""#)).count()).sum()
+    }
+}
+
+pub struct Model {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+    _runtime: tokio::runtime::Runtime,
+}
+
+impl Model {
+    /// Each script goes with the text of a prompt. Its last step repeats.
+    pub fn new(scripts: &'static [(&'static str, &'static [Step<'static>])]) -> Model {
+        let requests = Arc::<Mutex<Vec<Request>>>::default();
+        let seen = Arc::clone(&requests);
+        let handle = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
+            let body = serde_json::from_str(&body).unwrap_or_default();
+            let request = Request { path: uri.path().to_owned(), headers, body };
+            match &*request.path {
+                "/ping" => return reply(200, "text/plain", "pong".to_owned()),
+                "/token" => return as_json(200, &json!({"access_token": RENEWED_TOKEN})),
+                // Codex tries a WebSocket first, and on this status falls back at once.
+                _ if request.headers.contains_key("upgrade") => return as_json(426, &json!({})),
+                _ if method != Method::POST || !request.is_turn() => return as_json(404, &json!({})),
+                _ => seen.lock().unwrap().push(request.clone()),
+            }
+            let script = scripts.iter().find(|(prompt, _)| request.has(prompt));
+            let steps = script.map_or(&[Step::Say("No script fits.")][..], |(_, steps)| steps);
+            match steps[request.results().min(steps.len() - 1)] {
+                Step::Hang => std::future::pending().await,
+                Step::Refuse(status) => {
+                    as_json(status, &json!({"type": "error", "error": {"message": "Refused."}}))
+                }
+                step if request.is_messages() => stream(&messages(&request, step)),
+                step => stream(&responses(&request, step)),
+            }
+        };
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let router = axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
+        runtime.spawn(axum::serve(listener, router).into_future());
+        Model { url, requests, _runtime: runtime }
+    }
+
+    /// The requests for a turn since this was last called.
+    pub fn take(&self) -> Vec<Request> {
+        std::mem::take(&mut self.requests.lock().unwrap())
+    }
+}
+
+fn reply(status: u16, kind: &str, body: String) -> Response<String> {
+    Response::builder().status(status).header("content-type", kind).body(body).unwrap()
+}
+
+fn as_json(status: u16, body: &Value) -> Response<String> {
+    reply(status, "application/json", body.to_string())
+}
+
+fn stream(events: &[Value]) -> Response<String> {
+    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    reply(200, "text/event-stream", events.iter().map(frame).collect())
+}
+
+/// Every turn takes 100 tokens in and 10 out.
+fn messages(request: &Request, step: Step) -> Vec<Value> {
+    let turn = request.results();
+    let call = |name: &str, input: Value| {
+        let block = json!({"type": "tool_use", "id": format!("toolu_{turn}"), "name": name, "input": {}});
+        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+    };
+    let (block, delta, stop) = match step {
+        Step::Load => call("Skill", json!({"skill": "greeter"})),
+        Step::Run(command) => call("Bash", json!({"command": command})),
+        Step::Say(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
+        Step::Refuse(_) | Step::Hang => unreachable!(),
+    };
+    let message = json!({
+        "id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": request.body["model"],
+        "content": [], "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 1},
+    });
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 10}}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(request: &Request, step: Step) -> Vec<Value> {
+    let id = format!("call_{}", request.results());
+    let run = |command: &str| {
+        // Left to its default, a command that is slow on a busy machine would be reported unfinished.
+        let arguments = json!({"cmd": command, "yield_time_ms": 30_000});
+        if request.body["tools"].is_array() {
+            json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments.to_string()})
+        } else {
+            // Most of Codex's models call their tools from JavaScript.
+            let code = format!("text(await tools.exec_command({arguments}))");
+            json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": code})
+        }
+    };
+    let item = match step {
+        Step::Load => run(&format!("cat {}", listed_skill(&request.body.to_string()))),
+        Step::Run(command) => run(command),
+        Step::Say(text) => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+        Step::Refuse(_) | Step::Hang => unreachable!(),
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 10, "total_tokens": 110});
+    vec![
+        json!({"type": "response.created", "response": {"id": id}}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+    ]
+}
+
+/// The file of the first `greeter` that Codex lists, as `rN/greeter/SKILL.md` under a table of roots.
+fn listed_skill(request: &str) -> String {
+    let first = |pattern: &str| Some(Regex::new(pattern).unwrap().captures(request)?[1].to_owned());
+    let root =
+        first(r"file: (r\d+)/greeter/SKILL.md").and_then(|root| first(&format!("`{root}` = `([^`]+)`")));
+    format!("{}/greeter/SKILL.md", root.as_deref().unwrap_or("/not/listed"))
+}
