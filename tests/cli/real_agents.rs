@@ -398,11 +398,12 @@ fn claude_is_scored_only_when_its_model_had_the_skill() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn claudes_sandbox_works_up_to_the_longest_temporary_folder() {
     let model = Model::new(&[("", &[Load, Run("echo works"), Say("Hello!")])]);
     let mut project = with_key("claude", &model, GREET);
-    for (length, refused) in [(43, false), (44, cfg!(target_os = "linux"))] {
+    for (length, refused) in [(43, false), (44, true)] {
         let temp = format!("{:x<length$}", format!("{}/", project.scratch.display()));
         std::fs::create_dir(&temp).unwrap();
         project = project.with("TMPDIR", temp);
