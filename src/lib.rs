@@ -17,10 +17,10 @@ mod secrets;
 mod stats;
 
 mod document;
-mod git;
 mod tree;
 mod yaml;
 
+mod git;
 mod settings;
 
 mod config;
@@ -38,6 +38,7 @@ mod store;
 
 mod runner;
 
+mod compare;
 mod deploy;
 mod scaffold;
 

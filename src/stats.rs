@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
 
-/// A share, with its 95% Wilson score interval.
+/// A share or a difference of shares, with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rate {
     pub value: f64,
@@ -15,7 +15,18 @@ pub struct Rate {
 }
 
 impl Rate {
-    /// The rate `value`, seen in `units` independent observations. `None` if there were none.
+    /// The mean of paired differences, each from -1 to 1. The interval is Bonett and Price's (2012): it adds one
+    /// pair that went each way, so that pairs which all agree do not give an interval of no width.
+    pub fn paired(steps: &[f64]) -> Option<Rate> {
+        let n = steps.len() as f64 + 2.0;
+        let centre = steps.iter().sum::<f64>() / n;
+        let variance = (steps.iter().map(|step| step * step).sum::<f64>() + 2.0) / n - centre * centre;
+        let spread = Z * (variance / n).sqrt();
+        let value = mean(steps.iter().copied())?;
+        Some(Rate { value, low: (centre - spread).max(-1.0), high: (centre + spread).min(1.0) })
+    }
+
+    /// The rate `value`, with its Wilson score interval, seen in `units` independent observations. `None` if there were none.
     pub fn wilson(value: f64, units: usize) -> Option<Rate> {
         let n = units as f64;
         let centre = value + Z * Z / (2.0 * n);
@@ -37,6 +48,19 @@ pub fn pass_all_k(n: usize, passes: usize, k: usize) -> f64 {
 /// The chance that one or more of `k` trials drawn from these `n` pass.
 pub fn pass_at_k(n: usize, passes: usize, k: usize) -> f64 {
     1.0 - pass_all_k(n, n - passes, k)
+}
+
+/// The exact two-sided p-value of so many steps up and down, if either way is as likely.
+pub fn sign_test(ups: usize, downs: usize) -> f64 {
+    let n = ups + downs;
+    // In logarithms, since 2^-n underflows from 1,075 on.
+    let mut log_chance = -(n as f64) * std::f64::consts::LN_2;
+    let mut tail = 0.0;
+    for k in 0..=ups.min(downs) {
+        tail += log_chance.exp();
+        log_chance += ((n - k) as f64 / (k + 1) as f64).ln();
+    }
+    (2.0 * tail).min(1.0)
 }
 
 /// The chance of each number of passes, from 0 to `n`, when each trial passes with chance `p`.
@@ -111,6 +135,15 @@ mod tests {
             assert!((expected(pass_all_k) - p.powi(k.into())).abs() < 1e-12);
         }
         assert!((pass_at_k(10, 3, 5) - 11.0 / 12.0).abs() < 1e-12);
+    }
+
+    /// The worked example in Fagerland, Lydersen and Laake (2013 and 2014): of 21 pairs, 1 went up and 7 down.
+    #[test]
+    fn paired_figures_match_the_published_ones() {
+        let rate = Rate::paired(&[vec![1.0], vec![-1.0; 7], vec![0.0; 13]].concat()).unwrap();
+        assert!((rate.low + 0.508).abs() < 5e-4 && (rate.high + 0.013).abs() < 5e-4, "{rate:?}");
+        assert!((sign_test(1, 7) - 0.0703).abs() < 5e-5);
+        assert!((sign_test(0, 0) - 1.0).abs() < 1e-12 && (sign_test(5098, 4902) - 0.0512).abs() < 5e-4);
     }
 
     #[test]

@@ -130,14 +130,7 @@ impl Tree {
                 // Links between folders can multiply them without adding a file.
                 folders += 1;
             }
-            let limits = [
-                (bytes > MAX_BYTES, "1 GiB"),
-                (tree.0.len() > MAX_FILES, "50,000 files"),
-                (folders > MAX_FILES, "50,000 folders"),
-            ];
-            let Some((_, limit)) = limits.iter().find(|(passed, _)| *passed) else { continue };
-            let message = format!("{} is over the pack limit of {limit}", files::shown(&root));
-            return Err(Error::invalid(message).hint("move what the skill does not need out of its folder"));
+            check_size(&root, tree.0.len(), folders, bytes)?;
         }
         Ok((tree, strays))
     }
@@ -189,6 +182,18 @@ impl Tree {
         }
         Ok(())
     }
+}
+
+/// Refuses a pack that is past the limits.
+pub fn check_size(root: &Path, count: usize, folders: usize, bytes: u64) -> Result<()> {
+    let limits = [
+        (bytes > MAX_BYTES, "1 GiB"),
+        (count > MAX_FILES, "50,000 files"),
+        (folders > MAX_FILES, "50,000 folders"),
+    ];
+    let Some((_, limit)) = limits.iter().find(|(passed, _)| *passed) else { return Ok(()) };
+    let message = format!("{} is over the pack limit of {limit}", files::shown(root));
+    Err(Error::invalid(message).hint("move what the skill does not need out of its folder"))
 }
 
 /// Each file's digest, followed by ` x` if it is executable.

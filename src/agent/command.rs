@@ -36,9 +36,12 @@ impl Program {
 
 /// Tells a script or a command which trial this is and where its skill is.
 pub fn describe(command: &mut Command, agent: &Agent, job: &Job, workspace: &Workspace) {
+    if let Some(staged) = workspace.staged.first() {
+        command
+            .env("SKILLGATE_SKILL", &job.pack.skill.name)
+            .env("SKILLGATE_SKILL_DIR", workspace.path.join(staged));
+    }
     command
-        .env("SKILLGATE_SKILL", &job.pack.skill.name)
-        .env("SKILLGATE_SKILL_DIR", workspace.path.join(&workspace.staged[0]))
         .env("SKILLGATE_CASE", &job.case.id)
         .env("SKILLGATE_TRIAL", job.number.to_string())
         .env("SKILLGATE_SEED", agent.seed.to_string());
@@ -50,13 +53,14 @@ impl Adapter for Program {
     }
 
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
-        let staged = workspace.path.join(&workspace.staged[0]);
+        let staged = workspace.staged.first().map(|folder| workspace.path.join(folder));
         let shell = Shell::new(&self.line, |path| {
             let folders = self
                 .folders
                 .iter()
                 .filter(|folder| **folder != job.pack.root)
-                .chain([&staged, &job.pack.root]);
+                .chain(&staged)
+                .chain([&job.pack.root]);
             let mut places = folders.map(|folder| folder.join(path));
             places.find(|place| {
                 place.is_file() && !path.starts_with("output/") && job.case.fixtures.get(path).is_none()

@@ -91,6 +91,8 @@ pub struct Job<'a> {
     pub case: &'a Case,
     pub number: u32,
     pub forced: bool,
+    /// The skill is withheld.
+    pub baseline: bool,
     pub timeout: Duration,
     pub max_steps: Option<u64>,
 }
@@ -227,6 +229,9 @@ impl Agent {
     fn stage(&self, job: &Job) -> Result<Workspace> {
         let skill = &job.pack.skill;
         let mut workspace = Workspace::new(&job.case.fixtures)?;
+        if job.baseline {
+            return Ok(workspace);
+        }
         workspace.stage(&skill.files, format!("{}/{}", self.adapter.skills_folder(), skill.name))?;
         if skill.names_own_folder() {
             workspace.stage(&skill.files, skill.own_folder())?;

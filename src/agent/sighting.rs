@@ -22,8 +22,15 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     let untrusted =
         |message: String, hint: &str| Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
     let unlisted = trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name));
-    let refusal =
-        (unlisted && (job.forced || !skill.unlisted)).then_some("it is not among the skills that it lists");
+    if job.baseline && trace.listed.is_some() && !unlisted {
+        let message = format!("{} lists a skill `{}` in the baseline too", agent.harness.name(), skill.name);
+        return untrusted(
+            message,
+            "take that copy out of the fixtures or off this machine, or rename the skill",
+        );
+    }
+    let refusal = (unlisted && !job.baseline && (job.forced || !skill.unlisted))
+        .then_some("it is not among the skills that it lists");
     if let Some(cause) = trace.refused.as_deref().or(refusal) {
         let (agent, cause) = (agent.harness.name(), text::one_line(cause, 200));
         let message = format!("{agent} never offered the skill `{}` to its model: {cause}", skill.name);
@@ -51,6 +58,20 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     let invoked = |call: &ToolCall| {
         call.tool == Tool::Skill && call.ok == Some(true) && call.target.trim_start_matches('/') == skill.name
     };
+    if job.baseline {
+        return match reads.first().copied().or(trace.calls.iter().find(|call| invoked(call))) {
+            Some(call) => untrusted(
+                format!("the baseline got at the skill ({})", call.summary()),
+                "remove what leads to it from the prompt or the fixtures",
+            ),
+            None if trace.traced => Ok(Trigger::NotLoaded),
+            None => untrusted(
+                "the command printed no events, so nothing shows that the baseline went without the skill"
+                    .to_owned(),
+                "print a `start` event; see docs/agents.md",
+            ),
+        };
+    }
     Ok(if job.forced {
         Trigger::Forced
     } else if !reads.is_empty()

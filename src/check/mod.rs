@@ -20,6 +20,8 @@ pub struct Checker<'a> {
     pub case: &'a Case,
     /// False for the script harness, where nothing triggers and nothing is spent.
     pub has_model: bool,
+    /// The agent did not have the skill, so it could not trigger.
+    pub baseline: bool,
     pub budgets: Budgets,
     /// For verifiers.
     pub environment: &'a Environment,
@@ -43,7 +45,7 @@ impl Checker<'_> {
         }
         let mut findings = Vec::new();
         if self.has_model {
-            findings.extend(self.trigger(evidence));
+            findings.extend(self.trigger(evidence).filter(|_| !self.baseline));
             findings.extend(self.budgets.tokens_total.map(|most| tokens(most, evidence)));
             findings.extend(self.budgets.max_steps.map(|most| steps(Some(most), evidence)));
         }

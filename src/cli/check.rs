@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::{self, Printing};
+use super::running::{self, Running};
 use super::signals::Signals;
 use super::{GREEN, NOT_SCORED, RED, Status, progress, status_of};
 use crate::config::Config;
@@ -11,29 +12,25 @@ use crate::record::{Library, Run};
 use crate::report::screen::{PLAIN, Screen};
 use crate::report::{self, Format, bundle, faults};
 use crate::runner::{Options, Plan, Selection};
-use crate::settings::{Harness, Settings};
 use crate::{files, pack};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A pack, or a folder with packs below it [default: skills]
     path: Option<PathBuf>,
-    /// Run the skill's own scripts, with no model and no judge
-    #[arg(long)]
-    offline: bool,
-    /// Run nothing; say what would be run, reused and spent
-    #[arg(long)]
-    dry_run: bool,
     /// Exit 0 on red and 1 on green, for a pack that is meant to fail
     #[arg(long, conflicts_with = "no_fail_on_threshold")]
     expect_fail: bool,
+    /// Also run each positive case without the skill, and show the lift
+    #[arg(long, conflicts_with = "early_stop")]
+    baseline: bool,
+    /// Green needs the pass rate to beat the baseline's by this much, such as 0.2; implies --baseline
+    #[arg(long, value_name = "-1..1", value_parser = lift, allow_negative_numbers = true, conflicts_with = "early_stop")]
+    min_lift: Option<f64>,
+    #[command(flatten)]
+    running: Running,
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    settings: Settings,
-    /// Run the agent, but check by code alone
-    #[arg(long, help_heading = "Judge")]
-    no_judge: bool,
     /// Report a red, but exit 0 on it
     #[arg(long, help_heading = "Repeats")]
     no_fail_on_threshold: bool,
@@ -43,20 +40,18 @@ pub struct Args {
     /// Stop at the first red
     #[arg(long, help_heading = "Spending")]
     fail_fast: bool,
-    /// Reuse no stored evidence and no stored grade
-    #[arg(long, help_heading = "Spending")]
-    fresh: bool,
-    /// Leave each trial's workspace in place, and say where it is
-    #[arg(long, help_heading = "Agent")]
-    keep_workspaces: bool,
     #[command(flatten)]
     printing: Printing,
     /// Also write summary.json, report.html, junit.xml, events.jsonl, metrics.json and replays/ there
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
-    /// Add the provider's own words to a judge's errors
-    #[arg(long, short, help_heading = "Output")]
-    verbose: bool,
+}
+
+fn lift(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|lift| (-1.0..=1.0).contains(lift))
+        .ok_or("it must be from -1 to 1; write 20 points as 0.2")
 }
 
 impl Args {
@@ -64,8 +59,8 @@ impl Args {
         let signals = Signals::watch();
         let format = self.printing.format();
         let library = match self.plan(&signals).await {
-            Ok((config, plan)) if self.dry_run => {
-                return self.forecast(&config, plan).unwrap_or_else(console::fail);
+            Ok((config, plan)) if self.running.dry_run => {
+                return running::forecast(&config, plan, format).unwrap_or_else(console::fail);
             }
             Ok((config, plan)) => progress::run(plan, &config, format, &signals.cancel).await,
             Err(error) => self.refused(error),
@@ -73,7 +68,7 @@ impl Args {
         let saved = self
             .output
             .iter()
-            .filter(|_| !self.dry_run)
+            .filter(|_| !self.running.dry_run)
             .try_for_each(|folder| bundle::write(&library, folder));
         let delivered = console::results(&library, format)
             .and(saved)
@@ -107,33 +102,17 @@ impl Args {
     }
 
     async fn plan(&self, signals: &Signals) -> Result<(Config, Plan)> {
-        self.output.iter().filter(|_| !self.dry_run).try_for_each(|folder| bundle::prepare(folder))?;
+        self.output
+            .iter()
+            .filter(|_| !self.running.dry_run)
+            .try_for_each(|folder| bundle::prepare(folder))?;
         let config = Config::find()?;
-        let mut flags = self.settings.clone();
-        if self.offline {
-            // A flag outranks the environment, so only a harness that was typed is at odds with it.
-            let typed = std::env::args_os().any(|word| word.to_string_lossy().starts_with("--harness"));
-            if let Some(other) = flags
-                .harness
-                .replace(Harness::Script)
-                .filter(|other| typed && ![Harness::Script, Harness::Auto].contains(other))
-            {
-                return Err(Error::invalid(format!(
-                    "--offline runs no agent, so it cannot go with --harness {}",
-                    other.name()
-                ))
-                .hint("to run that agent without a judge, use --no-judge"));
-            }
-        }
         let options = Options {
-            flags,
-            no_judge: self.no_judge || self.offline,
-            fresh: self.fresh,
             early_stop: self.early_stop,
             fail_fast: self.fail_fast,
-            keep_workspaces: self.keep_workspaces,
-            verbose: self.verbose,
-            dry_run: self.dry_run,
+            baseline: self.baseline || self.min_lift.is_some(),
+            min_lift: self.min_lift,
+            ..self.running.options()?
         };
         let path = self.path(&config);
         let plan = signals
@@ -162,20 +141,5 @@ impl Args {
                 report::alone(Run::refused(&pack::folder_name(&folder), &files::shown(&folder), error))
             }
         }
-    }
-
-    fn forecast(&self, config: &Config, plan: Plan) -> Result<Status> {
-        console::err(&console::secrets().mask(&faults::of_library(plan.outline())));
-        let unusable = plan.outline().error.is_some();
-        let forecast = plan.forecast(config)?;
-        match self.printing.format() {
-            Format::Json => console::json(&forecast)?,
-            _ => console::out(&report::forecast::render(&forecast))?,
-        }
-        Ok(if unusable || forecast.packs.iter().any(|pack| pack.error.is_some()) {
-            NOT_SCORED
-        } else {
-            GREEN
-        })
     }
 }

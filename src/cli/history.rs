@@ -112,6 +112,7 @@ fn row(run: &Heading) -> Vec<(anstyle::Style, String)> {
         (scope.shard.is_some(), "shard"),
         (!scope.lowered.is_empty(), "made easier"),
         (scope.rescored_from.is_some(), "rescored"),
+        (scope.arm.is_some(), "comparison"),
     ];
     how.extend(limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit)));
     vec![

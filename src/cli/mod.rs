@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the only code that prints.
 
 mod check;
+mod compare;
 mod console;
 mod deploy;
 mod doctor;
@@ -13,6 +14,7 @@ mod progress;
 mod replay;
 mod report;
 mod rescore;
+mod running;
 mod schema;
 mod signals;
 
@@ -51,6 +53,9 @@ struct Cli {
 enum Command {
     /// Run the cases of a pack, or of every pack in a folder, and give the verdict
     Check(Box<check::Args>),
+    /// Compare versions of a skill, or agents and models
+    #[command(subcommand)]
+    Compare(Box<compare::Command>),
     /// Install a pack that has passed
     Deploy(deploy::Args),
     /// List, show and prune stored runs
@@ -110,6 +115,7 @@ fn without_blank_variables(command: clap::Command) -> clap::Command {
 async fn run(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => Ok(args.run().await),
+        Command::Compare(command) => Box::pin(command.run(&Config::find()?)).await,
         Command::Deploy(args) => args.run(&Config::find()?).await,
         Command::History(args) => args.run(&Config::find()?),
         Command::Replay(args) => args.run(&Config::find()?),

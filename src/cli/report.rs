@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::console::{self, Printing};
-use super::{Status, history, status_of};
+use super::{Status, compare, history, status_of};
 use crate::config::Config;
 use crate::error::Result;
 use crate::files::{self, Access};
-use crate::record::Library;
+use crate::record::{Comparison, Library};
 use crate::report::{self, Format, faults};
 use crate::runner;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Run ids, `latest`, summary.json files, or the folders that hold them
+    /// Run ids, `latest`, summary.json files or the folders that hold them; or one comparison
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
     sources: Vec<String>,
     /// Report one shard by itself, and do not ask for the others
@@ -28,21 +28,39 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
+        let format = self.printing.format();
+        if let Some(comparison) = self.comparison(config)? {
+            match &self.output {
+                Some(file) => save(file, &report::comparison::render(&comparison, format)?, format)?,
+                None => compare::show(&comparison, format)?,
+            }
+            return Ok(compare::status_of(&comparison));
+        }
         let parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<_>>()?;
         let library = runner::merge(parts, self.partial)?;
-        let format = self.printing.format();
         if let Some(file) = &self.output {
-            let mut text = report::render(&library, format)?;
-            if format == Format::Terminal {
-                text = report::screen::plain(&text);
-            }
-            files::write_atomic(file, text.as_bytes(), Access::Shared)?;
+            save(file, &report::render(&library, format)?, format)?;
             console::err(&report::terminal::verdict(&library));
         } else {
             show(&library, format)?;
         }
         Ok(status_of(&library))
     }
+
+    /// The comparison that the one argument names, if it names one.
+    fn comparison(&self, config: &Config) -> Result<Option<Comparison>> {
+        let [source] = &self.sources[..] else { return Ok(None) };
+        match file(source) {
+            Some(path) => report::comparison::read(&path),
+            None if source == "latest" => Ok(None),
+            None => history::store(config)?.comparison(source),
+        }
+    }
+}
+
+fn save(file: &Path, text: &str, format: Format) -> Result<()> {
+    let plain = (format == Format::Terminal).then(|| report::screen::plain(text));
+    files::write_atomic(file, plain.as_deref().unwrap_or(text).as_bytes(), Access::Shared)
 }
 
 pub fn show(library: &Library, format: Format) -> Result<()> {

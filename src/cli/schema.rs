@@ -4,7 +4,7 @@ use schemars::schema_for;
 
 use super::{GREEN, Status, console};
 use crate::error::Result;
-use crate::record::{Library, Run};
+use crate::record::{Comparison, Library, Run};
 use crate::report::replay::Replay;
 use crate::settings::Settings;
 use crate::{pack, yaml};
@@ -24,6 +24,8 @@ enum Document {
     Run,
     /// The result of checking a library
     Library,
+    /// The result of `compare`
+    Comparison,
     /// A file in replays/
     Replay,
 }
@@ -35,6 +37,7 @@ impl Args {
             Document::Settings => yaml::schema::<Settings>(),
             Document::Run => schema_for!(Run),
             Document::Library => schema_for!(Library),
+            Document::Comparison => schema_for!(Comparison),
             Document::Replay => schema_for!(Replay),
         };
         console::json(&schema).map(|()| GREEN)

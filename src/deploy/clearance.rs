@@ -69,7 +69,7 @@ pub fn refusal(
 }
 
 fn changes(green: &Run, subject: &Subject) -> Result<String> {
-    let changes = tree::changes(&green.files, &subject.pack.files.manifest()?);
+    let changes = tree::changes(&green.files, &subject.pack.manifest()?);
     Ok(match changes.len() {
         0 => "the settings that it is held to have changed".to_owned(),
         1..=8 => changes.join(", "),

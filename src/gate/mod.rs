@@ -1,21 +1,29 @@
 //! The rules of the verdict. Everything here is a pure function of a run's trials.
 
+mod difference;
+mod pairing;
+
 use std::collections::BTreeMap;
 
 use crate::error::{Error, ErrorKind};
-use crate::record::{Finding, Gate, Library, Outcome, Rules, Run, Spending, Summary, Task, Trial, Usage};
+use crate::record::{
+    Comparison, Finding, Gate, Library, Outcome, Rules, Run, Score, Spending, Summary, Task, Trial, Usage,
+};
 use crate::stats::{self, Latency, Rate};
 use crate::text::percent;
+
+pub use pairing::compare;
 
 /// Lets 8 of 10 reach a floor of 0.8, whatever floating point makes of the two.
 const SLACK: f64 = 1e-9;
 
 /// A trial fails if a blocking finding failed; else it is not scored if one was not; else it passes.
-pub fn outcome(findings: &[Finding]) -> Outcome {
-    let any = |outcome| findings.iter().any(|finding| finding.blocking && finding.outcome == outcome);
+pub fn outcome<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Outcome {
+    let blocking: Vec<Outcome> =
+        findings.into_iter().filter(|finding| finding.blocking).map(|finding| finding.outcome).collect();
     [Outcome::Failed, Outcome::NotScored, Outcome::Skipped, Outcome::Passed]
         .into_iter()
-        .find(|outcome| any(*outcome))
+        .find(|outcome| blocking.contains(outcome))
         .unwrap_or(Outcome::NotScored)
 }
 
@@ -135,6 +143,19 @@ pub fn is_settled(task: &Task, rules: Rules, lowest_floor: f64) -> bool {
 pub fn conclude(run: &mut Run) {
     run.tasks.iter_mut().for_each(conclude_task);
     (run.gate, run.reasons) = decide(&run.tasks, run.rules);
+    run.baseline = run.rules.baseline.then(|| pairing::against_baseline(run)).flatten();
+    if let Some((baseline, least)) = run.baseline.as_ref().zip(run.rules.min_lift) {
+        match decide_lift(baseline, least) {
+            (Gate::Red, reason) => {
+                run.gate = Gate::Red;
+                run.reasons.extend(reason);
+            }
+            (Gate::NotScored, _) if run.gate == Gate::Green => {
+                (run.gate, run.error) = (Gate::NotScored, baseline.error.clone())
+            }
+            _ => {}
+        }
+    }
     run.passed = run.gate == Gate::Green;
     run.passed_count = run.count(Outcome::Passed);
     run.task_count = run.tasks.len();
@@ -142,12 +163,41 @@ pub fn conclude(run: &mut Run) {
         run.tasks.iter().filter(|task| task.outcome == Outcome::Failed).map(|task| task.id.clone()).collect();
     run.summary = summarise(run);
     if run.error.is_none() && !run.passed {
-        // A trial that was cancelled is usually the victim of another's error.
-        let errors = run.trials().filter_map(|trial| trial.error.as_ref());
-        run.error = errors.min_by_key(|error| error.kind == ErrorKind::Cancelled).cloned();
+        run.error = root_error(run.trials());
     }
     if run.error.is_none() && run.gate == Gate::NotScored {
         run.error = Some(nothing_checked(run));
+    }
+}
+
+/// A trial that was cancelled is usually the victim of another's error.
+fn root_error<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<Error> {
+    trials
+        .filter_map(|trial| trial.error.as_ref())
+        .min_by_key(|error| error.kind == ErrorKind::Cancelled)
+        .cloned()
+}
+
+/// Works the lift out with the unscored trials going against the skill, and for it. Gives the reason for a red.
+fn decide_lift(baseline: &Comparison, least: f64) -> (Gate, Option<String>) {
+    let lift = |without: fn(Score) -> f64, with: fn(Score) -> f64| {
+        stats::mean(baseline.cases.iter().map(|case| with(case.results[1]) - without(case.results[0])))
+    };
+    match lift(Score::best, Score::worst).zip(lift(Score::worst, Score::best)) {
+        Some((worst, best)) if !reaches(best, least) => {
+            let at_most = if worst < best { "at most " } else { "" };
+            let points = |share: f64| (share * 1000.0).round() / 10.0 + 0.0;
+            (
+                Gate::Red,
+                Some(format!(
+                    "the lift is {at_most}{} points, under the minimum of {}",
+                    points(best),
+                    points(least)
+                )),
+            )
+        }
+        Some((worst, _)) if reaches(worst, least) => (Gate::Green, None),
+        _ => (Gate::NotScored, None),
     }
 }
 
@@ -167,6 +217,12 @@ fn nothing_checked(run: &Run) -> Error {
 }
 
 fn conclude_task(task: &mut Task) {
+    // A result may come from a file, so a pass is believed only as far as its findings bear it out.
+    for trial in
+        task.trials.iter_mut().chain(&mut task.baseline).filter(|trial| trial.outcome == Outcome::Passed)
+    {
+        trial.outcome = outcome(&trial.findings);
+    }
     let tally = Tally::of(task);
     let scored = tally.passed + tally.failed;
     task.outcome = task_outcome(task);

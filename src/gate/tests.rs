@@ -55,7 +55,7 @@ fn the_gate_is_what_both_readings_of_an_outage_agree_on() {
 
 #[test]
 fn green_needs_the_overall_rate_and_every_floor() {
-    let rules = Rules { runs: 4, threshold: 0.8, max_flaky_rate: None };
+    let rules = Rules { runs: 4, threshold: 0.8, max_flaky_rate: None, ..Rules::default() };
     assert_eq!(gate(&[("ppff".into(), 0.5), ("pppp".into(), 0.8)], rules), Gate::Red);
     assert_eq!(gate(&[("pppf".into(), 0.5), ("pppp".into(), 0.8)], rules), Gate::Green);
     assert_eq!(gate(&[("pppf".into(), 0.8), ("pppp".into(), 0.8)], rules), Gate::Red);
@@ -77,6 +77,7 @@ fn rules() -> impl Strategy<Value = Rules> {
         runs: 3,
         threshold,
         max_flaky_rate,
+        ..Rules::default()
     })
 }
 

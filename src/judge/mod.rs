@@ -67,7 +67,7 @@ impl Judge {
     /// What the judge is shown of a trial, or why that does not fit its window.
     pub async fn state(
         &self,
-        skill: &Skill,
+        skill: Option<&Skill>,
         case: &Case,
         evidence: &Evidence,
         policy: &Policy,

@@ -68,7 +68,7 @@ impl Shown {
 
 impl State {
     pub(super) async fn build(
-        skill: &Skill,
+        skill: Option<&Skill>,
         case: &Case,
         evidence: &Evidence,
         questions: &[Question],
@@ -97,8 +97,7 @@ impl State {
         let (results, by_products) =
             (state.produced(&results, case, room)?, state.produced(&by_products, case, room)?);
         let inputs = state.inputs(case, room).await;
-        let body =
-            if case.should_trigger { &skill.body } else { "None apply: the task is not one for this skill." };
+        let body = skill.map_or("None apply to this task.", |skill| &skill.body);
         // Masked before any cut, which could leave half of a key.
         let body = secrets.mask(body);
         let parts = |cut: usize, skill_cut: usize| {

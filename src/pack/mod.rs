@@ -15,7 +15,7 @@ use crate::diagnostic::{self, Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::settings::Settings;
-use crate::tree::Tree;
+use crate::tree::{Manifest, Tree};
 
 pub use case::{Case, Check, Golden, Match, Subject};
 pub use library::{find_packs, folder, has_evals, is_pack};
@@ -71,6 +71,36 @@ impl Pack {
         }
         Ok(Pack { root, skill, files: tree, cases_file, cases, settings, warnings: diagnostics })
     }
+
+    /// Swaps in the skill of another version of this pack, and gives the manifest of that version's evals.
+    pub fn take_skill_from(&mut self, folder: &Path) -> Result<Manifest> {
+        let root = files::real(folder).map_err(Error::reading(folder))?;
+        let (tree, strays) = Tree::read(&root, belongs)?;
+        let (skill, diagnostics) = Skill::load(&root, &tree, &strays)?;
+        if diagnostic::has_errors(&diagnostics) {
+            return Err(Error::faults("SKILL.md", diagnostics));
+        }
+        self.skill = skill;
+        evals(&tree).manifest()
+    }
+
+    /// The staged skill and the evals.
+    pub fn manifest(&self) -> Result<Manifest> {
+        let mut manifest = self
+            .files
+            .filter(|path, _| path.split('/').any(|name| name.eq_ignore_ascii_case("evals")))
+            .manifest()?;
+        manifest.extend(self.skill.files.manifest()?);
+        Ok(manifest)
+    }
+
+    pub fn evals(&self) -> Tree {
+        evals(&self.files)
+    }
+}
+
+fn evals(pack: &Tree) -> Tree {
+    pack.filter(|path, _| files::below(path, "evals").is_some())
 }
 
 /// Says what was seen in place of a cases file.

@@ -16,6 +16,8 @@ const MAX_SKILL_FILE: u64 = 2 << 20;
 pub struct Skill {
     /// Also the name of the folder that it is staged and installed in.
     pub name: String,
+    /// All of SKILL.md.
+    pub text: String,
     /// The Markdown after the front matter.
     pub body: String,
     /// The model may not pick this skill by itself.
@@ -56,6 +58,7 @@ impl Skill {
         }
         let mut skill = Skill {
             name: super::folder_name(root),
+            text: source.text.clone(),
             body: String::new(),
             manual_only: false,
             unlisted: false,

@@ -99,13 +99,22 @@ pub async fn supervise(
 
 /// Runs a short command and gives its stdout too.
 pub async fn capture(command: Command, input: &[u8], limit: Duration) -> io::Result<(Finished, String)> {
+    let (finished, stdout) = capture_bytes(command, input, limit).await?;
+    Ok((finished, String::from_utf8_lossy(&stdout).into_owned()))
+}
+
+pub async fn capture_bytes(
+    command: Command,
+    input: &[u8],
+    limit: Duration,
+) -> io::Result<(Finished, Vec<u8>)> {
     let mut stdout = Vec::new();
     let mut keep = |line: &[u8]| {
         stdout.extend_from_slice(line);
         true
     };
     let finished = supervise(command, input, limit, &CancellationToken::new(), &mut keep).await?;
-    Ok((finished, String::from_utf8_lossy(&stdout).into_owned()))
+    Ok((finished, stdout))
 }
 
 struct Pipes<O, E> {

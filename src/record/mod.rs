@@ -2,6 +2,7 @@
 //!
 //! Stored runs must open in every later release: add fields with a default, and never rename one.
 
+mod comparison;
 mod evidence;
 mod library;
 mod run;
@@ -9,6 +10,9 @@ mod trial;
 
 use std::time::Duration;
 
+pub use comparison::{
+    Comparison, Conclusion, Difference, Experiment, Indifferent, LeftOut, Movement, Pairing, Score, Side,
+};
 pub use evidence::{Change, ChangedFile, Content, Ending, Evidence, Tool, ToolCall, Trigger, Usage};
 pub use library::{Library, Shard};
 pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task};
@@ -35,6 +39,13 @@ pub enum Event<'a> {
         name: &'a str,
         trial: &'a Trial,
     },
+}
+
+/// For a run or a comparison: 12 hex digits.
+pub fn new_id() -> String {
+    let mut id = uuid::Uuid::new_v4().simple().to_string();
+    id.truncate(12);
+    id
 }
 
 /// A moment, in RFC 3339.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Judgement, Outcome, SCHEMA, Shard, Time, Trial, Usage};
+use super::{Comparison, Judgement, Outcome, SCHEMA, Shard, Time, Trial, Usage};
 use crate::diagnostic::Diagnostic;
 use crate::error::Error;
 use crate::settings::Harness;
@@ -70,16 +70,18 @@ pub struct Run {
     pub files: Manifest,
     /// Of those files, and of what skillgate.yaml asks of the pack.
     pub digest: Option<String>,
+    /// SKILL.md, shortened if it is over 128 KiB.
+    pub skill_text: String,
+    /// Under `--baseline`, the run beside its trials without the skill.
+    pub baseline: Option<Comparison>,
     pub tasks: Vec<Task>,
 }
 
 impl Run {
     pub fn new(skill: &str, pack: &str) -> Run {
-        let mut run_id = uuid::Uuid::new_v4().simple().to_string();
-        run_id.truncate(12);
         Run {
             schema: SCHEMA,
-            run_id,
+            run_id: super::new_id(),
             skill: skill.to_owned(),
             pack: pack.to_owned(),
             started_at: Time::now(),
@@ -98,6 +100,7 @@ impl Run {
         let Some(setup) = &self.setup else { return Some("could not start".to_owned()) };
         let scope = &self.scope;
         let reason = match self.gate {
+            _ if scope.arm.is_some() => "was an arm of a comparison",
             _ if setup.harness == Harness::Script => "ran the scripts only, with no model",
             _ if setup.judge.is_none() => "had no judge",
             _ if !scope.cases.is_empty() || !scope.tags.is_empty() => "covered only some of the cases",
@@ -115,6 +118,11 @@ impl Run {
 
     pub fn trials(&self) -> impl Iterator<Item = &Trial> + Clone {
         self.tasks.iter().flat_map(|task| &task.trials)
+    }
+
+    /// With those of the baseline.
+    pub fn all_trials(&self) -> impl Iterator<Item = &Trial> {
+        self.trials().chain(self.tasks.iter().flat_map(|task| &task.baseline))
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
@@ -143,11 +151,15 @@ pub struct Rules {
     pub runs: u32,
     pub threshold: f64,
     pub max_flaky_rate: Option<f64>,
+    /// Each positive case also runs without the skill.
+    pub baseline: bool,
+    /// By how much the pass rate must beat that baseline's.
+    pub min_lift: Option<f64>,
 }
 
 impl Default for Rules {
     fn default() -> Rules {
-        Rules { runs: 1, threshold: 1.0, max_flaky_rate: None }
+        Rules { runs: 1, threshold: 1.0, max_flaky_rate: None, baseline: false, min_lift: None }
     }
 }
 
@@ -165,6 +177,8 @@ pub struct Scope {
     pub lowered: Vec<String>,
     /// It grades the evidence of this earlier run again.
     pub rescored_from: Option<String>,
+    /// Its label, if it is an arm of a comparison.
+    pub arm: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -220,6 +234,8 @@ pub struct Task {
     /// From the trial that best explains the outcome.
     pub judge: Judgement,
     pub trials: Vec<Trial>,
+    /// Its trials without the skill.
+    pub baseline: Vec<Trial>,
 }
 
 impl Task {

@@ -44,11 +44,9 @@ pub fn write(library: &Library, folder: &Path) -> Result<()> {
             let name =
                 if library.pack().is_some() { task.id.clone() } else { format!("{}.{}", run.skill, task.id) };
             let stem = file_stem(&name, &mut taken);
-            for trial in task.trials.iter().filter(|trial| !trial.dropped) {
-                save(
-                    &format!("replays/{stem}-run-{:02}.json", trial.number),
-                    super::json(&Replay::of(run, task, trial))?,
-                )?;
+            for replay in Replay::of(run, task) {
+                let (arm, number) = (if replay.baseline { ".baseline" } else { "" }, replay.trial.number);
+                save(&format!("replays/{stem}{arm}-run-{number:02}.json"), super::json(&replay)?)?;
             }
         }
     }

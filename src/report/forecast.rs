@@ -23,9 +23,13 @@ pub fn render(forecast: &Forecast) -> String {
                 Some(cause) => (DIM, format!("skipped: {cause}")),
                 None => (PLAIN, format!("{} to run, {} to reuse", case.run, case.reuse)),
             };
-            vec![(PLAIN, case.id.clone()), plan]
+            vec![
+                (PLAIN, format!("{}{}", case.id, if case.baseline { " without the skill" } else { "" })),
+                plan,
+            ]
         });
-        screen.gap().put(BOLD, &pack.pack).line(DIM, setup).table(2, &rows.collect::<Vec<_>>());
+        let name = pack.arm.as_ref().map_or(pack.pack.clone(), |arm| format!("{}, {arm}", pack.pack));
+        screen.gap().put(BOLD, name).line(DIM, setup).table(2, &rows.collect::<Vec<_>>());
         for note in pack.notes.iter().cloned().chain(pack.error.iter().map(ToString::to_string)) {
             screen.put(YELLOW, "note: ").line(PLAIN, note);
         }

@@ -2,6 +2,7 @@
 
 mod brief;
 pub mod bundle;
+pub mod comparison;
 pub mod faults;
 pub mod forecast;
 mod github;

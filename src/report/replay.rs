@@ -21,26 +21,32 @@ pub struct Replay {
     pub skill: String,
     pub case: String,
     pub prompt: String,
+    /// The agent did not have the skill.
+    pub baseline: bool,
     pub trial: Trial,
 }
 
 impl Replay {
-    pub fn of(run: &Run, task: &Task, trial: &Trial) -> Replay {
-        let (run_id, skill) = (run.run_id.clone(), run.skill.clone());
-        Replay {
+    /// A task's trials, and then those of its baseline.
+    pub fn of(run: &Run, task: &Task) -> impl Iterator<Item = Replay> {
+        let trials = task
+            .trials
+            .iter()
+            .map(|trial| (trial, false))
+            .chain(task.baseline.iter().map(|trial| (trial, true)));
+        trials.filter(|(trial, _)| !trial.dropped).map(|(trial, baseline)| Replay {
             schema: SCHEMA,
-            run_id,
-            skill,
+            run_id: run.run_id.clone(),
+            skill: run.skill.clone(),
             case: task.id.clone(),
             prompt: task.prompt.clone(),
+            baseline,
             trial: trial.clone(),
-        }
+        })
     }
 
     pub fn all(run: &Run) -> impl Iterator<Item = Replay> {
-        run.tasks.iter().flat_map(|task| {
-            task.trials.iter().filter(|trial| !trial.dropped).map(|trial| Replay::of(run, task, trial))
-        })
+        run.tasks.iter().flat_map(|task| Replay::of(run, task))
     }
 
     /// The trial in a replay file, or all those in a summary.json.
@@ -60,7 +66,16 @@ impl Replay {
         let (mut screen, trial) = (Screen::default(), &self.trial);
         let (style, sign) = screen::mark(trial.outcome);
         screen.put(style, format!("{sign} ")).put(BOLD, format!("{}/{}", self.skill, self.case));
-        screen.put(PLAIN, format!(", trial {}: ", trial.number)).put(style, trial.outcome.name());
+        screen
+            .put(
+                PLAIN,
+                format!(
+                    ", trial {}{}: ",
+                    trial.number,
+                    if self.baseline { " without the skill" } else { "" }
+                ),
+            )
+            .put(style, trial.outcome.name());
         screen.line(DIM, format!("  run {}{}", self.run_id, if trial.reused { ", reused" } else { "" }));
         screen.gap().line(BOLD, "Prompt").quote(2, &self.prompt);
         if let Some(evidence) = &trial.evidence {

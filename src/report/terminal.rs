@@ -1,7 +1,7 @@
 //! The report for a person at a terminal. It ends with the verdict, where the eye comes to rest.
 
 use super::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
-use super::words;
+use super::{comparison, words};
 use crate::record::{Grader, Library, Outcome, Run, Task, Trial};
 use crate::text;
 
@@ -26,7 +26,11 @@ pub fn verdict(library: &Library) -> String {
 }
 
 fn packs(screen: &mut Screen, library: &Library) {
-    for run in library.runs.iter().filter(|run| !run.passed || run.tasks.iter().any(|task| task.flaky)) {
+    for run in library
+        .runs
+        .iter()
+        .filter(|run| !run.passed || run.baseline.is_some() || run.tasks.iter().any(|task| task.flaky))
+    {
         details(screen, run);
     }
     let mut notes: Vec<&String> =
@@ -105,6 +109,10 @@ fn details(screen: &mut Screen, run: &Run) {
     let rows: Vec<_> =
         figures.into_iter().map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)]).collect();
     screen.gap().table(2, &rows).gap();
+    if let Some(baseline) = &run.baseline {
+        screen.put(BOLD, "Baseline").line(DIM, format!("  {}", comparison::words::tally(baseline)));
+        comparison::terminal::details(screen, baseline);
+    }
     for note in &run.notes {
         screen.put(YELLOW, "note: ").line(PLAIN, note);
     }
@@ -155,7 +163,10 @@ fn findings(screen: &mut Screen, task: &Task, trial: &Trial) {
     {
         screen.line(PLAIN, format!("      in another trial: {other}"));
     }
-    for finding in trial.warnings() {
+    let unanswered = trial.findings.iter().filter(|finding| {
+        !finding.blocking && finding.outcome == Outcome::NotScored && trial.error.is_none()
+    });
+    for finding in trial.warnings().chain(unanswered) {
         screen.put(YELLOW, "      warning: ").line(PLAIN, &finding.message);
     }
     let unasked = trial

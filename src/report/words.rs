@@ -37,6 +37,8 @@ pub fn verdict(library: &Library) -> String {
         ));
         parts.push(tally(&library.runs.iter().flat_map(|run| &run.tasks)));
     }
+    parts
+        .extend(library.error.iter().filter(|_| !library.runs.is_empty()).map(|error| error.message.clone()));
     if !library.without_evals.is_empty() {
         parts.push(format!("{} without evals, not checked", count(library.without_evals.len(), "pack")));
     }
@@ -107,6 +109,11 @@ fn limits(run: &Run) -> Vec<String> {
         scope.shard.map(|shard| format!("shard {shard}")),
         listed("made easier by", &scope.lowered),
         scope.rescored_from.as_ref().map(|earlier| format!("run {earlier} graded again")),
+        scope.arm.as_ref().map(|label| format!("the arm {label} of a comparison")),
+        run.baseline
+            .as_ref()
+            .and_then(|baseline| baseline.error.as_ref())
+            .map(|_| "the baseline is not fully scored".to_owned()),
         unseen.map(str::to_owned),
     ];
     limits.into_iter().flatten().collect()

@@ -1,6 +1,7 @@
 //! An arm: one pack under one set of conditions. Each arm of a plan becomes one run.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::agent::{Agent, Job};
@@ -11,11 +12,12 @@ use crate::files;
 use crate::pack::{Case, Pack};
 use crate::record::{Rules, Run, Task, Trial};
 use crate::settings::{Activation, Harness, OnUnsure, Question, Settings};
-use crate::text::near_miss;
+use crate::text::{self, near_miss};
 use crate::workspace::Environment;
 
 /// Most servers take no more in one request.
 const MAX_QUESTIONS: usize = 64;
+const MAX_SKILL_TEXT: usize = 128 << 10;
 
 /// A pack, with the settings that it has before any flag.
 pub struct Subject {
@@ -41,7 +43,7 @@ impl Subject {
         let rules =
             (rules(settings), settings.floor(), settings.budgets, settings.activation.unwrap_or_default());
         let questions = [true, false].map(|should_trigger| settings.judge.policy(should_trigger, &[]));
-        files::digest_of(&(&self.pack.skill.name, self.pack.files.manifest()?, rules, questions))
+        files::digest_of(&(&self.pack.skill.name, self.pack.manifest()?, rules, questions))
     }
 
     /// The flags that ask less of the pack than it asks of itself.
@@ -105,24 +107,31 @@ pub fn check_known<'a>(
 }
 
 fn rules(settings: &Settings) -> Rules {
-    Rules { runs: settings.runs(), threshold: settings.threshold(), max_flaky_rate: settings.max_flaky_rate }
+    Rules {
+        runs: settings.runs(),
+        threshold: settings.threshold(),
+        max_flaky_rate: settings.max_flaky_rate,
+        ..Rules::default()
+    }
 }
 
 /// Where an arm's evidence comes from.
 pub enum Source {
     Agent {
-        agent: Box<Agent>,
+        agent: Arc<Agent>,
         /// A digest of the agent and the skill. `None` if trials are not to be reused.
         fingerprint: Option<String>,
     },
     /// An earlier run, whose evidence is graded again.
-    Stored(Box<Run>),
+    Stored(Arc<Run>),
     /// The agent cannot be used. Only a dry run gets this far.
     Missing,
 }
 
 pub struct Arm {
-    pub subject: Subject,
+    pub subject: Arc<Subject>,
+    /// It runs without the skill, and fills each task's `baseline`.
+    pub baseline: bool,
     pub flags: Settings,
     pub source: Source,
     pub harness: Harness,
@@ -137,6 +146,15 @@ impl Arm {
         &self.subject.pack.cases[self.cases[task]]
     }
 
+    /// The trials of a task that this arm fills.
+    pub fn trials<'t>(&self, task: &'t Task) -> &'t [Trial] {
+        if self.baseline { &task.baseline } else { &task.trials }
+    }
+
+    pub fn trials_mut<'t>(&self, task: &'t mut Task) -> &'t mut [Trial] {
+        if self.baseline { &mut task.baseline } else { &mut task.trials }
+    }
+
     pub fn settings(&self, case: &Case) -> Settings {
         self.flags.clone().or(&case.settings().or(&self.subject.settings))
     }
@@ -146,7 +164,8 @@ impl Arm {
             pack: &self.subject.pack,
             case,
             number,
-            forced: self.subject.is_forced(case, settings),
+            baseline: self.baseline,
+            forced: !self.baseline && self.subject.is_forced(case, settings),
             timeout: Duration::from_secs(settings.timeout()),
             max_steps: settings.budgets.max_steps,
         }
@@ -161,13 +180,14 @@ impl Arm {
 
     /// The run with all its trials still open.
     pub fn blank_run(&self) -> Result<Run> {
-        let Subject { pack, path, warnings, .. } = &self.subject;
+        let Subject { pack, path, warnings, .. } = &*self.subject;
         let settings = self.flags.clone().or(&self.subject.settings);
         let mut run = Run {
             cases_file: Some(pack.cases_file.to_owned()),
             rules: rules(&settings),
             warnings: warnings.clone(),
-            files: pack.files.manifest()?,
+            files: pack.manifest()?,
+            skill_text: text::shorten(&pack.skill.text, MAX_SKILL_TEXT).into_owned(),
             digest: Some(self.subject.digest()?),
             ..Run::new(&pack.skill.name, path)
         };

@@ -34,6 +34,7 @@ pub struct Forecast {
 #[derive(Debug, Serialize)]
 pub struct PackForecast {
     pub pack: String,
+    pub arm: Option<String>,
     pub setup: Option<Setup>,
     pub rules: Rules,
     pub error: Option<Error>,
@@ -44,6 +45,8 @@ pub struct PackForecast {
 #[derive(Debug, Default, Serialize)]
 pub struct CaseForecast {
     pub id: String,
+    /// These are its trials without the skill.
+    pub baseline: bool,
     pub run: usize,
     pub reuse: usize,
     pub skipped: Option<String>,
@@ -62,18 +65,18 @@ impl Plan {
                 .filter(|task| !task.trials.is_empty())
                 .map(|task| task.min_pass_rate)
                 .collect();
-            let cases = match self.arms.iter().find(|(own, _)| *own == at) {
-                Some((_, arm)) => cases(arm, run, store.as_ref(), self.options.fresh)?,
-                None => Vec::new(),
-            };
+            let mut cases = Vec::new();
+            for (_, arm) in self.arms.iter().filter(|(own, _)| *own == at) {
+                cases.extend(self::cases(arm, run, store.as_ref(), self.options.fresh)?);
+            }
             if floors.is_empty() {
                 gate::conclude(run);
-            } else {
+            } else if run.scope.arm.is_none() {
                 chances_of_green.push(1.0 - gate::chance_of_red(&floors, run.rules, RELIABILITY));
             }
             self.secrets.mask_record(run)?;
-            let Run { pack, setup, rules, error, notes, .. } = std::mem::take(run);
-            packs.push(PackForecast { pack, setup, rules, error, notes, cases });
+            let Run { pack, scope, setup, rules, error, notes, .. } = std::mem::take(run);
+            packs.push(PackForecast { pack, arm: scope.arm, setup, rules, error, notes, cases });
         }
         let all = || packs.iter().flat_map(|pack| &pack.cases);
         let to_run = || all().filter(|case| case.run > 0);
@@ -109,7 +112,7 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
     let forecast = |(at, task): (usize, &Task)| {
         let (case, mut reuse) = (arm.case(at), 0);
         let settings = arm.settings(case);
-        for (trial, store) in task.trials.iter().filter_map(|trial| Some((trial, store?))) {
+        for (trial, store) in arm.trials(task).iter().filter_map(|trial| Some((trial, store?))) {
             reuse += usize::from(
                 trial::reusable(store, arm, &arm.job(case, &settings, trial.number), &settings, fresh)?
                     .is_some(),
@@ -118,11 +121,17 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
         let typical = history.get(&task.id).copied().or(usual);
         Ok(CaseForecast {
             id: task.id.clone(),
-            run: task.trials.len() - reuse,
+            baseline: arm.baseline,
+            run: arm.trials(task).len() - reuse,
             reuse,
             skipped: task.cause.clone(),
             typical,
         })
     };
-    run.tasks.iter().enumerate().map(forecast).collect()
+    run.tasks
+        .iter()
+        .enumerate()
+        .filter(|(_, task)| !arm.baseline || !task.baseline.is_empty())
+        .map(forecast)
+        .collect()
 }

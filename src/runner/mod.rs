@@ -1,6 +1,7 @@
 //! Plans trials, runs them through one pool, and turns them into runs.
 
 mod arm;
+mod experiment;
 mod forecast;
 mod plan;
 mod rescore;
@@ -20,6 +21,7 @@ use crate::secrets::Secrets;
 use crate::store::Store;
 
 pub use arm::{Subject, check_known};
+pub use experiment::Variant;
 pub use forecast::{Forecast, RELIABILITY};
 pub use plan::{Options, Plan};
 pub use selection::Selection;

@@ -1,6 +1,7 @@
 //! Works out what a check will do, before anything is spent.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::arm::{self, Arm, Source, Subject};
 use super::selection::{Candidate, Selection};
@@ -22,6 +23,8 @@ pub struct Options {
     pub fresh: bool,
     pub early_stop: bool,
     pub fail_fast: bool,
+    pub baseline: bool,
+    pub min_lift: Option<f64>,
     pub keep_workspaces: bool,
     pub verbose: bool,
     /// A missing agent or judge is then noted, and is no error.
@@ -148,8 +151,7 @@ impl Plan {
         agents: &mut Agents<'_>,
     ) -> Result<Option<&'static str>> {
         let flags = self.options.flags.clone();
-        let settings = flags.clone().or(&subject.settings);
-        let wanted = settings.harness.unwrap_or_default();
+        let wanted = flags.harness.or(subject.settings.harness).unwrap_or_default();
         let mut cases = subject.select(&selection.cases, &selection.tags);
         if cases.is_empty() && !(selection.cases.is_empty() && selection.tags.is_empty()) {
             return Ok(Some("none of its cases has that id or tag"));
@@ -158,11 +160,29 @@ impl Plan {
         if !split.keep(&subject, &mut cases, runnable)? {
             return Ok(Some("its cases fall to other shards"));
         }
+        let (mut run, arm) = self.arm(subject, flags, cases, selection, agents).await?;
+        let baseline = self.options.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
+        run.rules.min_lift = self.options.min_lift;
+        self.push(run, [arm].into_iter().chain(baseline).collect());
+        Ok(None)
+    }
+
+    /// An arm for these cases of a pack, with its agent and judge ready, and the run that it is to fill.
+    pub(super) async fn arm(
+        &mut self,
+        subject: Subject,
+        flags: Settings,
+        cases: Vec<usize>,
+        selection: &Selection,
+        agents: &mut Agents<'_>,
+    ) -> Result<(Run, Arm)> {
+        let settings = flags.clone().or(&subject.settings);
+        let wanted = settings.harness.unwrap_or_default();
         let (config, keys) = (agents.config, agents.keys);
         let mut notes = Vec::new();
         let mut source = Source::Missing;
         // With nothing to run, that is the error to report, not a missing agent.
-        if cases.iter().any(runnable) {
+        if cases.iter().any(|at| arm::skip_cause(&subject.pack.cases[*at], wanted).is_none()) {
             let judged = self.seat_judge(config, keys, wanted != Harness::Script);
             self.tolerate(judged, &mut notes)?;
             let agent = Agent::new(agents, &subject.pack, &settings, &mut self.secrets).await;
@@ -170,7 +190,7 @@ impl Plan {
                 let skill = (&subject.pack.skill.name, subject.pack.skill.files.digest()?);
                 let fingerprint =
                     agent.fingerprint()?.map(|agent| files::digest_of(&(agent, skill))).transpose()?;
-                source = Source::Agent { agent: Box::new(agent), fingerprint };
+                source = Source::Agent { agent: Arc::new(agent), fingerprint };
             }
         }
         let agent = if let Source::Agent { agent, .. } = &source { Some(agent) } else { None };
@@ -190,7 +210,8 @@ impl Plan {
         let harness = agent.map_or(wanted, |agent| agent.harness);
         let arm = Arm {
             environment: Environment::new(config, keys, &settings.env),
-            subject,
+            subject: Arc::new(subject),
+            baseline: false,
             flags,
             source,
             harness,
@@ -199,20 +220,21 @@ impl Plan {
         let mut run = Run { setup, notes, ..arm.blank_run()? };
         (run.scope.cases, run.scope.tags, run.scope.shard) =
             (selection.cases.clone(), selection.tags.clone(), selection.shard);
-        self.push(run, arm);
-        Ok(None)
+        Ok((run, arm))
     }
 
-    pub(super) fn push(&mut self, mut run: Run, arm: Arm) {
-        for (at, task) in run.tasks.iter_mut().enumerate() {
-            if let Some(obstacle) = &arm.case(at).obstacle {
+    /// Adds a run, and the arms that fill it.
+    pub(super) fn push(&mut self, mut run: Run, arms: Vec<Arm>) {
+        for arm in arms {
+            for (at, task) in run.tasks.iter_mut().enumerate() {
+                let Some(obstacle) = &arm.case(at).obstacle else { continue };
                 let error = Error::invalid(obstacle).hint("add the file, or make the case a draft");
-                task.trials
-                    .iter_mut()
-                    .for_each(|trial| *trial = Trial::unscored(trial.number, error.clone()));
+                for trial in arm.trials_mut(task) {
+                    *trial = Trial::unscored(trial.number, error.clone());
+                }
             }
+            self.arms.push((self.library.runs.len(), arm));
         }
-        self.arms.push((self.library.runs.len(), arm));
         self.library.runs.push(run);
     }
 

@@ -1,6 +1,7 @@
 //! Plans to grade an earlier run's evidence by the pack and the judge of today.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::arm::{Arm, Source, Subject};
 use super::{Options, Plan};
@@ -32,7 +33,8 @@ impl Plan {
             harness: setup.harness,
             source: Source::Missing,
             cases,
-            subject,
+            subject: Arc::new(subject),
+            baseline: false,
         };
         // The bar stays where it was, so that a verdict changes only because a grade did.
         let scope = Scope { rescored_from: Some(earlier.run_id.clone()), ..earlier.scope.clone() };
@@ -44,7 +46,9 @@ impl Plan {
             }
         }
         (plan.library.path, plan.library.shard) = (run.pack.clone(), run.scope.shard);
-        plan.push(run, Arm { source: Source::Stored(Box::new(earlier)), ..arm });
+        let arm = Arm { source: Source::Stored(Arc::new(earlier)), ..arm };
+        let baseline = run.rules.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
+        plan.push(run, [arm].into_iter().chain(baseline).collect());
         Ok(plan)
     }
 }

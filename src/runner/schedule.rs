@@ -119,16 +119,17 @@ impl Scheduler {
         }
     }
 
-    /// Every case's first trial comes before any second, so that a stop leaves the most known.
+    /// Every case's first trial comes before any second, and its arms go together, so that a
+    /// stop leaves the most known.
     fn slots(&self) -> Vec<Slot> {
         let mut slots = Vec::new();
-        for (arm, (run, ..)) in self.arms.iter().enumerate() {
+        for (arm, (run, own, _)) in self.arms.iter().enumerate() {
             for (task, record) in self.runs[*run].tasks.iter().enumerate() {
-                let open = record.trials.iter().enumerate().filter(|(_, trial)| trial.error.is_none());
+                let open = own.trials(record).iter().enumerate().filter(|(_, trial)| trial.error.is_none());
                 slots.extend(open.map(|(trial, _)| Slot { arm, task, trial }));
             }
         }
-        slots.sort_by_key(|slot| slot.trial);
+        slots.sort_by_key(|slot| (slot.trial, &self.run(*slot).pack, slot.task));
         slots
     }
 
@@ -137,14 +138,19 @@ impl Scheduler {
     }
 
     fn number(&self, slot: Slot) -> u32 {
-        self.run(slot).tasks[slot.task].trials[slot.trial].number
+        self.arms[slot.arm].1.trials(&self.run(slot).tasks[slot.task])[slot.trial].number
     }
 
     fn name(&self, slot: Slot) -> String {
         let run = self.run(slot);
-        let pack = if self.runs.len() > 1 { format!("{}/", run.skill) } else { String::new() };
+        let pack = if self.runs.len() > 1 {
+            format!("{}/", run.scope.arm.as_ref().unwrap_or(&run.skill))
+        } else {
+            String::new()
+        };
+        let without = if self.arms[slot.arm].1.baseline { " without the skill" } else { "" };
         let number = if run.rules.runs > 1 { format!(" #{}", self.number(slot)) } else { String::new() };
-        format!("{pack}{}{number}", run.tasks[slot.task].id)
+        format!("{pack}{}{number}{without}", run.tasks[slot.task].id)
     }
 
     /// A ticket to run a trial, or the record of why it is not run.
@@ -228,6 +234,7 @@ impl Scheduler {
 
     fn record(&mut self, slot: Slot, trial: Trial) {
         (self.bench.observer)(Event::TrialFinished { name: &self.name(slot), trial: &trial });
-        self.runs[self.arms[slot.arm].0].tasks[slot.task].trials[slot.trial] = trial;
+        let (run, arm, _) = &self.arms[slot.arm];
+        arm.trials_mut(&mut self.runs[*run].tasks[slot.task])[slot.trial] = trial;
     }
 }

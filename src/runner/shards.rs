@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Subject;
 use crate::error::{Error, Result};
-use crate::record::{Library, Run, SCHEMA, Shard};
+use crate::record::{Gate, Library, Run, SCHEMA, Shard};
 use crate::{files, gate, text};
 
 /// Deals the runnable cases of all packs to the shards in turn.
@@ -99,10 +99,11 @@ pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
     // What the missing cases did is unknown, so no verdict on the whole is given.
     if let Some(error) = missing {
         whole = Library {
-            runs: whole.runs,
-            path: whole.path,
-            selection: whole.selection,
-            ..Library::refused(error)
+            gate: Gate::NotScored,
+            passed: false,
+            nothing_selected: false,
+            error: Some(error),
+            ..whole
         };
     }
     Ok(whole)

@@ -65,6 +65,7 @@ impl Ticket {
             pack: job.pack,
             case,
             has_model: self.arm.harness != Harness::Script,
+            baseline: self.arm.baseline,
             budgets: settings.budgets,
             environment: &self.arm.environment,
             timeout: job.timeout,
@@ -105,21 +106,13 @@ impl Ticket {
         let trial = &mut finished.trial;
         trial.outcome = gate::outcome(&trial.findings);
         if let (None, Outcome::NotScored) = (&trial.error, trial.outcome) {
-            trial.error = trial
-                .findings
-                .iter()
-                .find(|finding| finding.blocking && finding.outcome == Outcome::NotScored)
-                .map(|finding| {
-                    let kind = if finding.by == Grader::Judge {
-                        ErrorKind::JudgeUnavailable
-                    } else {
-                        ErrorKind::InvalidInput
-                    };
-                    Error::new(
-                        if self.bench.halt.is_cancelled() { ErrorKind::Cancelled } else { kind },
-                        &finding.message,
-                    )
-                });
+            let is_cause = |finding: &&Finding| finding.blocking && finding.outcome == Outcome::NotScored;
+            trial.error = trial.findings.iter().find(is_cause).map(|finding| match finding.by {
+                _ if self.bench.halt.is_cancelled() => Error::new(ErrorKind::Cancelled, &finding.message),
+                Grader::Code => Error::invalid(&finding.message),
+                Grader::Judge => Error::new(ErrorKind::JudgeUnavailable, &finding.message)
+                    .hint("make the question or the expected outcome plainer, or change `on_unsure`"),
+            });
         }
         trial.evidence = Some(evidence.abridged());
         Ok(())
@@ -190,7 +183,8 @@ impl Ticket {
 
     fn earlier(&self, run: &Run, case: &Case) -> Result<Evidence> {
         let task = run.tasks.iter().find(|task| task.id == case.id);
-        let trial = task.and_then(|task| task.trials.iter().find(|trial| trial.number == self.number));
+        let trial =
+            task.and_then(|task| self.arm.trials(task).iter().find(|trial| trial.number == self.number));
         let held = trial.and_then(|trial| {
             self.bench
                 .stored(|store| trial.evidence.as_ref().map_or(Ok(None), |known| store.evidence(&known.id)))?
@@ -266,7 +260,16 @@ impl Ticket {
         evidence: &Evidence,
         policy: &Policy,
     ) -> Result<Grade> {
-        let state = match judge.state(&job.pack.skill, job.case, evidence, policy, &self.bench.secrets).await
+        // An agent is not held to instructions that it was never meant to have.
+        let state = match judge
+            .state(
+                Some(&job.pack.skill).filter(|_| !job.baseline && job.case.should_trigger),
+                job.case,
+                evidence,
+                policy,
+                &self.bench.secrets,
+            )
+            .await
         {
             Ok(state) => state,
             Err(error) => return Ok(Grade::missed(policy, &error)),

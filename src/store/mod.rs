@@ -1,5 +1,6 @@
 //! Runs, evidence and grades, in one SQLite file that several checks can use at once.
 
+mod comparisons;
 mod evidence;
 mod runs;
 
@@ -107,6 +108,25 @@ impl Store {
             connection.prepare(query)?.query_map(parameters, |row| row.get(0))?.collect()
         })?;
         texts.iter().map(|text| self.parse(text)).collect()
+    }
+
+    /// The document whose id is or starts with `id`, or for `latest` the newest.
+    fn by_id<T: DeserializeOwned>(&self, table: &str, id: &str, hint: &str) -> Result<Option<T>> {
+        let mut found = match id {
+            "latest" => {
+                self.documents(&format!("SELECT document FROM {table} ORDER BY sequence DESC LIMIT 1"), [])?
+            }
+            "" => Vec::new(),
+            // Ids are hex, so `g` sorts after whatever can follow.
+            _ => self.documents(
+                &format!("SELECT document FROM {table} WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2"),
+                [id],
+            )?,
+        };
+        if found.len() > 1 {
+            return Err(Error::invalid(format!("more than one id starts with `{id}`")).hint(hint));
+        }
+        Ok(found.pop())
     }
 
     fn parse<T: DeserializeOwned>(&self, text: &str) -> Result<T> {

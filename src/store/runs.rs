@@ -53,7 +53,7 @@ impl Store {
                 "INSERT INTO runs (id, started_at, skill, pack, decides, heading, document) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 params![run.run_id, run.started_at.as_millisecond(), run.skill, run.pack, decides, heading, document],
             )?;
-            for evidence in run.trials().filter_map(|trial| trial.evidence.as_ref()) {
+            for evidence in run.all_trials().filter_map(|trial| trial.evidence.as_ref()) {
                 transaction.prepare_cached("INSERT OR IGNORE INTO run_evidence VALUES (?, ?)")?.execute([&run.run_id, &evidence.id])?;
             }
             transaction.commit()
@@ -62,19 +62,9 @@ impl Store {
 
     /// The run with this id, or with an id that starts so, or for `latest` the newest.
     pub fn run(&self, id: &str) -> Result<Run> {
-        let found: Vec<Run> = match id {
-            "latest" => self.documents("SELECT document FROM runs ORDER BY sequence DESC LIMIT 1", [])?,
-            "" => Vec::new(),
-            _ => {
-                self.documents("SELECT document FROM runs WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2", [id])?
-            }
-        };
         let hint = "`skillgate history` lists the runs";
-        match <[Run; 1]>::try_from(found) {
-            Ok([run]) => Ok(run),
-            Err(none) if none.is_empty() => Err(Error::invalid(format!("there is no run `{id}`")).hint(hint)),
-            Err(_) => Err(Error::invalid(format!("more than one run starts with `{id}`")).hint(hint)),
-        }
+        self.by_id("runs", id, hint)?
+            .ok_or_else(|| Error::invalid(format!("there is no run `{id}`")).hint(hint))
     }
 
     /// The newest runs first. `only` is a pack's path and a skill's name, either of which may match.

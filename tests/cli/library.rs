@@ -22,17 +22,11 @@ fn packs(document: &Value) -> Vec<&str> {
     document["runs"].as_array().unwrap().iter().map(|run| run["pack"].as_str().unwrap()).collect()
 }
 
-fn git(project: &Project, arguments: &str) {
-    let mut command = project.other("git");
-    command.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
-    project.ran(command.output().unwrap()).exits(0);
-}
-
 /// On a branch that has not yet moved from main.
 fn repository() -> Project {
     let project = library();
     for arguments in ["init -q -b main", "add .", "commit -qm start", "checkout -qb work"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     project
 }
@@ -128,17 +122,17 @@ fn changes_count_from_the_merge_base_with_untracked_files() {
     let changed = |flags: &str| {
         packs(&project.run(&format!("check --no-judge --json {flags}")).exits(0).json()).join(" ")
     };
-    git(&project, "checkout -q main");
+    project.git("checkout -q main");
     project.edit("skills/beta/SKILL.md", "warmly", "coolly");
     for arguments in ["commit -qam elsewhere", "checkout -q work"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     assert_eq!(changed("--changed"), "");
     project.write("skills/alpha/naïve notes.md", "Untracked.");
     assert_eq!(changed("--changed"), "skills/alpha");
     insta::assert_snapshot!(project.run("check --no-judge --changed --dry-run").exits(0).stdout);
     for arguments in ["add .", "commit -qm notes"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     assert_eq!([changed("--changed-since main"), changed("--changed-since HEAD")], ["skills/alpha", ""]);
     project
@@ -155,7 +149,7 @@ fn git_that_cannot_tell_is_exit_2_with_the_fix() {
     let project = repository();
     project.run("check --no-judge --changed-since nope").exits(2).says("git does not know the ref `nope`");
     project.run("check --no-judge --changed-since=--output=x").exits(2).says("git does not know the ref");
-    git(&project, &format!("clone -q --depth 1 file://{} ../shallow", project.root.display()));
+    project.git(&format!("clone -q --depth 1 file://{} ../shallow", project.root.display()));
     project.run("check ../shallow/skills --no-judge --changed-since HEAD").exits(2).says("fetch-depth: 0");
 }
 

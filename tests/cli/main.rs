@@ -3,7 +3,9 @@
 #![cfg(unix)]
 
 mod action;
+mod baseline;
 mod checks;
+mod compare;
 mod deploy;
 mod documents;
 mod examples;

@@ -44,3 +44,12 @@ CREATE TABLE grades (
     evidence TEXT NOT NULL,
     document TEXT NOT NULL
 );
+
+CREATE TABLE comparisons (
+    sequence INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    -- The run of its last arm.
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    document TEXT NOT NULL
+);
+CREATE INDEX comparisons_by_run ON comparisons (run);

@@ -148,6 +148,16 @@ impl Project {
         command
     }
 
+    /// Runs git, which must succeed. The arguments are split at spaces.
+    pub fn git(&self, arguments: &str) -> &Project {
+        let mut command = self.other("git");
+        command
+            .args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
+            .args(arguments.split(' '));
+        self.ran(command.output().unwrap()).exits(0);
+        self
+    }
+
     /// skillgate, with arguments that are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.other(env!("CARGO_BIN_EXE_skillgate"));
@@ -227,7 +237,7 @@ impl Ran {
 pub fn steady(text: &str) -> String {
     let unsteady = [
         (r"\b[0-9a-f]{12}\b", "[RUN]"),
-        (r"\b[0-9.]+ (ms|s)\b", "[TIME]"),
+        (r"[+-]?\b[0-9.]+ (ms|s)\b", "[TIME]"),
         (r#"time="[0-9.]+""#, r#"time="[TIME]""#),
         (r"127\.0\.0\.1:[0-9]+", "[LOOPBACK]"),
     ];

@@ -1,10 +1,14 @@
-//! What has changed in a repository.
+//! What has changed in a repository, and what a folder was at a commit.
+
+mod export;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::{files, process, text};
+
+pub use export::export;
 
 /// The files that differ between the working tree and a merge base, untracked ones included.
 #[derive(Debug)]
@@ -17,18 +21,7 @@ pub struct Changes {
 
 /// `since` defaults to the pull request's base branch, or else the repository's main branch.
 pub async fn changes(folder: &Path, since: Option<&str>) -> Result<Changes> {
-    let top = git(folder, &["rev-parse", "--show-toplevel"]).await?.map_err(|cause| {
-        Error::invalid(format!("git cannot tell what changed in {}: {cause}", files::shown(folder)))
-            .hint("run this in a git repository, or check everything by leaving out --changed")
-    })?;
-    let repository = files::real(Path::new(top.trim_end_matches('\n'))).map_err(Error::reading(folder))?;
-    if git(folder, &["rev-parse", "--is-shallow-repository"])
-        .await?
-        .is_ok_and(|answer| answer.trim() == "true")
-    {
-        return Err(Error::invalid("this is a shallow clone, so git cannot tell what changed")
-            .hint("run `git fetch --unshallow`; on GitHub, give actions/checkout `fetch-depth: 0`"));
-    }
+    let repository = whole_repository(folder).await?;
     let (since, commit) = resolve(folder, since).await?;
     let base = git(folder, &["merge-base", &commit, "HEAD"]).await?.map_err(|_| {
         Error::invalid(format!("`{since}` and HEAD have no commit in common"))
@@ -44,6 +37,20 @@ pub async fn changes(folder: &Path, since: Option<&str>) -> Result<Changes> {
         files.extend(listing.split_terminator('\0').map(|path| repository.join(path)));
     }
     Ok(Changes { since, repository, files })
+}
+
+/// The top of the repository, unless history is missing from it.
+async fn whole_repository(folder: &Path) -> Result<PathBuf> {
+    let top = git(folder, &["rev-parse", "--show-toplevel"]).await?.map_err(|cause| {
+        Error::invalid(format!("git has no history for {}: {cause}", files::shown(folder)))
+            .hint("run this in a git repository")
+    })?;
+    let shallow = git(folder, &["rev-parse", "--is-shallow-repository"]).await?;
+    if shallow.is_ok_and(|answer| answer.trim() == "true") {
+        return Err(Error::invalid("this is a shallow clone, so git lacks the history that this needs")
+            .hint("run `git fetch --unshallow`; on GitHub, give actions/checkout `fetch-depth: 0`"));
+    }
+    files::real(Path::new(top.trim_end_matches('\n'))).map_err(Error::reading(folder))
 }
 
 async fn resolve(folder: &Path, since: Option<&str>) -> Result<(String, String)> {
@@ -80,13 +87,16 @@ pub fn may_track(folder: &Path, path: &str) -> bool {
         && !command.output().is_ok_and(|listed| listed.status.success() && listed.stdout.is_empty())
 }
 
-/// Git's output, or its complaint. The outer error means that git could not be run.
 async fn git(folder: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
+    Ok(git_bytes(folder, arguments, b"").await?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// Git's output, or its complaint. The outer error means that git could not be run.
+async fn git_bytes(folder: &Path, arguments: &[&str], input: &[u8]) -> Result<Result<Vec<u8>, String>> {
     let mut command = tokio::process::Command::new("git");
     command.arg("-C").arg(folder).args(arguments).env("GIT_OPTIONAL_LOCKS", "0");
-    let (finished, stdout) =
-        process::capture(command, b"", Duration::from_mins(2)).await.map_err(|cause| {
-            Error::invalid(format!("cannot run git: {cause}")).hint("install git, or leave out --changed")
-        })?;
+    let (finished, stdout) = process::capture_bytes(command, input, Duration::from_mins(2))
+        .await
+        .map_err(|cause| Error::invalid(format!("cannot run git: {cause}")).hint("install git"))?;
     Ok(if finished.exit.success() { Ok(stdout) } else { Err(text::one_line(&finished.stderr, 300)) })
 }

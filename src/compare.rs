@@ -1,0 +1,130 @@
+//! Experiments: the same cases under different conditions, as the arms of one plan.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use clap::ValueEnum;
+use tempfile::TempDir;
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::record::{self, Comparison, Experiment, Run};
+use crate::runner::{Subject, Variant};
+use crate::settings::{Harness, Settings};
+use crate::store::Store;
+use crate::{files, gate, git, pack, text, tree};
+
+/// The skill at each ref, and in the working tree if there is only one ref. All get the working tree's
+/// cases. The variants' files are in `exports`.
+pub async fn versions(
+    config: &Config,
+    path: &Path,
+    references: &[String],
+    exports: &TempDir,
+) -> Result<Vec<Variant>> {
+    let folder = pack::folder(path)?;
+    let mut variants = Vec::new();
+    for (at, reference) in references.iter().enumerate() {
+        let mut subject = Subject::load(config, &folder)?;
+        let export = exports.path().join(at.to_string()).join(pack::folder_name(&folder));
+        git::export(&folder, reference, &export).await?;
+        let todays = subject.pack.evals().manifest()?;
+        let then =
+            subject.pack.take_skill_from(&export).map_err(|error| at_reference(error, &export, reference))?;
+        // No agent may come across an old golden.
+        files::remove_folder(&export.join("evals")).map_err(Error::writing(&export))?;
+        let changes = tree::changes(&then, &todays);
+        let note = format!(
+            "The evals have changed since {reference} ({}). Both sides ran today's.",
+            text::one_line(&changes.join(", "), 300)
+        );
+        let notes = if changes.is_empty() { Vec::new() } else { vec![note] };
+        variants.push(Variant { label: reference.clone(), subject, flags: Settings::default(), notes });
+    }
+    if references.len() == 1 {
+        let subject = Subject::load(config, &folder)?;
+        variants.push(Variant {
+            label: "working tree".to_owned(),
+            subject,
+            flags: Settings::default(),
+            notes: Vec::new(),
+        });
+    }
+    Ok(variants)
+}
+
+/// Names the ref in place of the scratch folder that it was exported to.
+fn at_reference(mut error: Error, export: &Path, reference: &str) -> Error {
+    let scratch = format!("{}/", files::shown(&files::real(export).unwrap_or(export.to_owned())));
+    for text in error.diagnostics.iter_mut().map(|fault| &mut fault.file).chain([&mut error.message]) {
+        *text = text.replace(&scratch, &format!("{reference}:"));
+    }
+    error
+}
+
+/// LABEL:HARNESS[:MODEL]
+#[derive(Debug, Clone)]
+pub struct Contender {
+    label: String,
+    harness: Harness,
+    model: Option<String>,
+}
+
+impl FromStr for Contender {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Contender, &'static str> {
+        // A model's name may itself hold a colon.
+        let mut parts =
+            text.splitn(3, ':').map(str::trim).map(|part| Some(part).filter(|part| !part.is_empty()));
+        let (label, harness) = parts
+            .next()
+            .flatten()
+            .zip(parts.next().flatten())
+            .ok_or("write LABEL:HARNESS[:MODEL], such as small:claude:haiku")?;
+        let harness = <Harness as ValueEnum>::from_str(harness, true)
+            .map_err(|_| "its harness must be auto, claude, codex, cursor, command or script")?;
+        Ok(Contender { label: label.to_owned(), harness, model: parts.next().flatten().map(str::to_owned) })
+    }
+}
+
+pub fn models(config: &Config, path: &Path, contenders: &[Contender]) -> Result<Vec<Variant>> {
+    if contenders.len() < 2 {
+        return Err(too_few_arms());
+    }
+    let mut variants: Vec<Variant> = Vec::new();
+    for Contender { label, harness, model } in contenders.iter().cloned() {
+        if variants.iter().any(|variant| variant.label == label) {
+            return Err(Error::invalid(format!("two arms are labelled `{label}`"))
+                .hint("give each arm a label of its own"));
+        }
+        let mut subject = Subject::load(config, &pack::folder(path)?)?;
+        // The pack's model is one agent's, and would mean nothing to another.
+        subject.settings.model = None;
+        variants.push(Variant {
+            label,
+            subject,
+            flags: Settings { harness: Some(harness), model, ..Settings::default() },
+            notes: Vec::new(),
+        });
+    }
+    Ok(variants)
+}
+
+pub fn of(kind: Experiment, runs: &[Run]) -> Result<Comparison> {
+    gate::compare(kind, record::new_id(), runs).ok_or_else(too_few_arms)
+}
+
+fn too_few_arms() -> Error {
+    Error::invalid("a comparison needs two arms or more")
+        .hint("give --arm again, such as --arm big:claude:opus")
+}
+
+/// Compares finished runs, and stores the result. A store that cannot be written changes no result.
+pub fn conclude(config: &Config, kind: Experiment, runs: &[Run]) -> Result<Comparison> {
+    let mut comparison = of(kind, runs)?;
+    if let Err(error) = Store::open(&config.state()).and_then(|store| store.save_comparison(&comparison)) {
+        comparison.notes.push(format!("This comparison is not stored: {error}."));
+    }
+    Ok(comparison)
+}

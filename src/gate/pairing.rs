@@ -1,0 +1,264 @@
+//! Pairs the cases of several arms.
+
+use std::collections::{HashMap, HashSet};
+
+use super::difference::{difference, movement};
+use crate::error::Error;
+use crate::record::{
+    Comparison, Evidence, Experiment, Finding, Indifferent, LeftOut, Movement, Outcome, Pairing, Run, SCHEMA,
+    Score, Side, Task, Trial,
+};
+use crate::stats::{self, Rate};
+use crate::{diff, tree};
+
+/// One arm's trials, by case.
+struct Column<'a> {
+    label: &'a str,
+    run: &'a Run,
+    trials: HashMap<&'a str, (&'a Task, &'a [Trial])>,
+}
+
+impl<'a> Column<'a> {
+    fn new(label: &'a str, run: &'a Run, trials: fn(&Task) -> &[Trial]) -> Column<'a> {
+        Column {
+            label,
+            run,
+            trials: run.tasks.iter().map(|task| (&*task.id, (task, trials(task)))).collect(),
+        }
+    }
+}
+
+/// Sets runs side by side. `None` if there are not two.
+pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison> {
+    let [first, .., last] = runs else { return None };
+    let label = |run: &'_ Run| {
+        run.scope.arm.clone().filter(|_| kind != Experiment::Runs).unwrap_or(run.run_id.clone())
+    };
+    let labels: Vec<String> = runs.iter().map(label).collect();
+    let columns: Vec<Column> =
+        runs.iter().zip(&labels).map(|(run, label)| Column::new(label, run, |task| &task.trials)).collect();
+    let (old, new) = (format!("SKILL.md in {}", label(first)), format!("SKILL.md in {}", label(last)));
+    let mut comparison = Comparison {
+        changed_files: tree::changes(&first.files, &last.files),
+        skill_diff: (first.skill_text != last.skill_text)
+            .then(|| diff::unified((&old, &first.skill_text), (&new, &last.skill_text))),
+        ..pair(kind, id, &columns)?
+    };
+    let judge = |run: &Run| run.setup.as_ref().map(|setup| setup.judge.clone());
+    let agent = |run: &Run| {
+        run.setup.as_ref().map(|setup| (setup.harness, setup.agent_version.clone(), setup.model.clone()))
+    };
+    let cautions = [
+        (
+            comparison.changed_files.iter().any(|change| change.starts_with("evals/")),
+            "The evals differ between these runs, so a case may have moved because its checks did.",
+        ),
+        (judge(first) != judge(last), "These runs had different judges."),
+        (
+            kind == Experiment::Runs && agent(first) != agent(last),
+            "These runs had different agents, versions or models.",
+        ),
+        (
+            kind == Experiment::Versions && comparison.changed_files.is_empty(),
+            "The skill is the same on both sides, so any difference is noise.",
+        ),
+    ];
+    for note in cautions
+        .into_iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, note)| note)
+        .chain(runs.iter().flat_map(|run| &run.notes).map(String::as_str))
+    {
+        if !comparison.notes.iter().any(|known| known == note) {
+            comparison.notes.push(note.to_owned());
+        }
+    }
+    Some(comparison)
+}
+
+/// Sets a run beside its own trials without the skill.
+pub fn against_baseline(run: &Run) -> Option<Comparison> {
+    let columns = [
+        Column::new("without skill", run, |task| &task.baseline),
+        Column::new("with skill", run, |task| &task.trials),
+    ];
+    let mut comparison = pair(Experiment::Baseline, run.run_id.clone(), &columns)?;
+    for case in &comparison.cases {
+        let (task, _) = columns[0].trials[&*case.id];
+        let found = |assertion| Indifferent { case: case.id.clone(), assertion };
+        if case.results.iter().all(|score| score.passed == score.trials()) {
+            comparison.pass_in_both.push(found(None));
+        }
+        comparison.pass_in_both.extend(always_passing(task).into_iter().map(Some).map(found));
+    }
+    Some(comparison)
+}
+
+/// The assertions, and the checks of content, that passed in every trial of both arms.
+fn always_passing(task: &Task) -> Vec<String> {
+    let passes = |trial: &Trial| {
+        let judged = trial
+            .judge
+            .iter()
+            .flat_map(|judge| &judge.answers)
+            .filter(|(id, _)| id.starts_with("assertion_"));
+        let judged = judged
+            .filter(|(_, answer)| answer.outcome == Outcome::Passed)
+            .map(|(_, answer)| answer.label.clone());
+        let coded = trial.findings.iter().filter(|finding| {
+            finding.outcome == Outcome::Passed && ["contains", "golden", "command"].contains(&&*finding.check)
+        });
+        coded.map(|finding| finding.message.clone()).chain(judged).collect::<Vec<_>>()
+    };
+    let all = task.trials.iter().chain(&task.baseline).map(passes);
+    all.reduce(|so_far, next| so_far.into_iter().filter(|claim| next.contains(claim)).collect())
+        .unwrap_or_default()
+}
+
+/// Without the skill nothing can trigger, so against a baseline that is left out of both arms.
+fn counts(kind: Experiment, finding: &Finding) -> bool {
+    kind != Experiment::Baseline || finding.check != "trigger"
+}
+
+fn outcome(kind: Experiment, trial: &Trial) -> Outcome {
+    if trial.findings.iter().all(|finding| counts(kind, finding)) {
+        return trial.outcome;
+    }
+    super::outcome(trial.findings.iter().filter(|finding| counts(kind, finding)))
+}
+
+fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<Comparison> {
+    let last = columns.last()?.run;
+    let (mut cases, mut left_out, mut scored, mut error, mut seen) =
+        (Vec::new(), Vec::new(), Vec::new(), None, HashSet::new());
+    for task in columns.iter().rev().flat_map(|column| &column.run.tasks).filter(|task| seen.insert(&task.id))
+    {
+        match trials_of(kind, task, columns) {
+            Err(reason) => left_out.push(LeftOut { id: task.id.clone(), reason }),
+            Ok(by_arm) => {
+                let case = pairing(kind, &task.id, &by_arm);
+                if case.results.iter().all(|score| movement(case.results[0], *score) != Movement::NotScored) {
+                    scored.push((case.results.clone(), by_arm));
+                } else if error.is_none() {
+                    error = Some(first_error(&by_arm).unwrap_or_else(|| {
+                        Error::invalid(format!("only a judge could score {} in every arm", task.id))
+                            .hint("compare with a judge")
+                    }));
+                }
+                cases.push(case);
+            }
+        }
+    }
+    let arms: Vec<Side> = columns
+        .iter()
+        .enumerate()
+        .map(|(at, column)| {
+            side(column, &scored.iter().map(|(scores, by_arm)| (scores[at], by_arm[at])).collect::<Vec<_>>())
+        })
+        .collect();
+    let against_first = |at: usize| {
+        let pairs: Vec<_> = scored.iter().map(|(scores, _)| (scores[0], scores[at])).collect();
+        difference(&arms[0], &arms[at], &pairs, arms.len() - 1)
+    };
+    let nothing = || {
+        Error::invalid("no case could be compared")
+            .hint("give the arms a case in common, with a check of its content or a judge")
+    };
+    Some(Comparison {
+        schema: SCHEMA,
+        comparison_id,
+        kind,
+        skill: last.skill.clone(),
+        pack: last.pack.clone(),
+        started_at: last.started_at,
+        error: error.or_else(|| cases.is_empty().then(nothing)),
+        differences: (1..arms.len()).map(against_first).collect(),
+        arms,
+        cases,
+        left_out,
+        pass_in_both: Vec::new(),
+        changed_files: Vec::new(),
+        skill_diff: None,
+        notes: Vec::new(),
+    })
+}
+
+/// A case's trials in each arm, or why it cannot be paired.
+fn trials_of<'a>(kind: Experiment, task: &Task, columns: &[Column<'a>]) -> Result<Vec<&'a [Trial]>, String> {
+    let mut by_arm = Vec::new();
+    for column in columns {
+        let (own, trials) =
+            *column.trials.get(&*task.id).ok_or_else(|| format!("it is not in {}", column.label))?;
+        if own.prompt != task.prompt {
+            return Err("its prompt differs".to_owned());
+        } else if kind == Experiment::Baseline && !task.should_trigger {
+            return Err("it tests triggering".to_owned());
+        } else if trials.is_empty() {
+            return Err(own.cause.clone().unwrap_or_default());
+        }
+        by_arm.push(trials);
+    }
+    let all = || by_arm.iter().copied().flatten();
+    let inputs: HashSet<&str> = all().filter_map(|trial| Some(&*trial.evidence.as_ref()?.input)).collect();
+    // Beside a failure, a skip may hide a regression. The case then stays in, as not scored.
+    let failed = all().any(|trial| outcome(kind, trial) == Outcome::Failed);
+    let skip = all()
+        .filter(|trial| trial.outcome == Outcome::Skipped && !failed)
+        .flat_map(|trial| &trial.findings)
+        .find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
+    match skip {
+        _ if inputs.len() > 1 => Err("its fixtures differ".to_owned()),
+        Some(skip) => Err(skip.message.clone()),
+        None => Ok(by_arm),
+    }
+}
+
+fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
+    let score = |trials: &&[Trial]| {
+        let with = |wanted| trials.iter().filter(|trial| outcome(kind, trial) == wanted).count();
+        let (passed, failed) = (with(Outcome::Passed), with(Outcome::Failed));
+        Score { passed, failed, not_scored: trials.len() - passed - failed }
+    };
+    let results: Vec<Score> = by_arm.iter().map(score).collect();
+    let change =
+        results[1..].iter().map(|after| movement(results[0], *after)).min().unwrap_or(Movement::Same);
+    let weakest = results.iter().zip(by_arm).min_by(|(a, _), (b, _)| a.best().total_cmp(&b.best()));
+    let failure = weakest
+        .into_iter()
+        .flat_map(|(_, trials)| trials.iter().flat_map(Trial::failures))
+        .find(|finding| counts(kind, finding));
+    let (reason, detail) = match (change, failure) {
+        (Movement::NotScored, _) => (first_error(by_arm).map(|error| error.message), None),
+        (Movement::Regressed | Movement::Improved, Some(failure)) => {
+            (Some(failure.message.clone()), failure.detail.clone())
+        }
+        _ => (None, None),
+    };
+    Pairing { id: id.to_owned(), change, results, reason, detail }
+}
+
+fn first_error(by_arm: &[&[Trial]]) -> Option<Error> {
+    super::root_error(by_arm.iter().copied().flatten().filter(|trial| trial.outcome != Outcome::Failed))
+}
+
+fn side(column: &Column, cases: &[(Score, &[Trial])]) -> Side {
+    // A mean over only the trials that reported a figure would compare unlike things.
+    let mean = |figure: fn(&Evidence) -> Option<f64>| {
+        let finished = cases
+            .iter()
+            .flat_map(|(_, trials)| *trials)
+            .filter_map(|trial| trial.evidence.as_ref())
+            .filter(|evidence| evidence.error().is_none());
+        stats::mean(finished.map(figure).collect::<Option<Vec<_>>>()?)
+    };
+    Side {
+        label: column.label.to_owned(),
+        run_id: column.run.run_id.clone(),
+        setup: column.run.setup.clone(),
+        pass_rate: stats::mean(cases.iter().filter_map(|(score, _)| score.rate()))
+            .and_then(|mean| Rate::wilson(mean, cases.len())),
+        tokens: mean(|evidence| evidence.usage.tokens().map(|tokens| tokens as f64)),
+        cost_usd: mean(|evidence| evidence.usage.cost_usd),
+        duration_ms: mean(|evidence| Some(evidence.duration_ms as f64)),
+    }
+}

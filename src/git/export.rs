@@ -1,0 +1,138 @@
+//! Copies a folder out of a commit, and touches neither the checkout nor the index.
+
+use std::fs;
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use git2::{ObjectType, Repository, TreeWalkMode, TreeWalkResult};
+
+use super::{git_bytes, resolve, whole_repository};
+use crate::error::{Error, Result};
+use crate::{files, tree};
+
+const LINK: i32 = 0o120_000;
+const EXECUTABLE: i32 = 0o100_755;
+const SUBMODULE: i32 = 0o160_000;
+
+struct Entry {
+    path: String,
+    mode: i32,
+    bytes: Vec<u8>,
+}
+
+/// Writes `folder` as it is at `reference` into `to`.
+pub async fn export(folder: &Path, reference: &str, to: &Path) -> Result<()> {
+    // libgit2 cannot read reftable, SHA-256 or partial clones. The program also says best what is wrong.
+    let mut entries = match by_library(folder, reference) {
+        Some(entries) => entries,
+        None => by_program(folder, reference).await?,
+    };
+    let at = format!("{} at {reference}", files::shown(folder));
+    if !entries.iter().any(|entry| entry.path == "SKILL.md") {
+        return Err(Error::invalid(format!("there is no pack {at}"))
+            .hint("name a ref at which its SKILL.md is committed at this path"));
+    }
+    // Links come last, so that nothing is written through one.
+    entries.sort_by_key(|entry| entry.mode == LINK);
+    for Entry { path, mode, bytes } in entries {
+        let absent =
+            mode == SUBMODULE || (bytes.starts_with(b"version https://git-lfs") && bytes.len() < 1024);
+        if absent && files::below(&path, "evals").is_none() {
+            return Err(Error::invalid(format!(
+                "{path} in {at} is a submodule or is in Git LFS, so the commit does not hold it"
+            ))
+            .hint("check each version, and compare the two runs with --run"));
+        }
+        let target = to.join(files::confine(&path).unwrap_or_default());
+        let write = || {
+            let parent = target.parent().unwrap_or(to);
+            if parent.ancestors().take_while(|above| *above != to).any(Path::is_symlink) {
+                return Err(std::io::Error::other("it is below a link"));
+            }
+            fs::create_dir_all(parent)?;
+            #[cfg(unix)]
+            if mode == LINK {
+                return std::os::unix::fs::symlink(&*String::from_utf8_lossy(&bytes), &target);
+            }
+            fs::write(&target, &bytes)?;
+            files::set_mode(&target, if mode == EXECUTABLE { 0o755 } else { 0o644 })
+        };
+        write().map_err(Error::writing(&target))?;
+    }
+    Ok(())
+}
+
+fn by_library(folder: &Path, reference: &str) -> Option<Vec<Entry>> {
+    let repository = Repository::discover(folder).ok().filter(|repository| !repository.is_shallow())?;
+    let inside = files::relative(folder, &files::real(repository.workdir()?).ok()?)?;
+    let mut root = repository.revparse_single(reference).ok()?.peel_to_commit().ok()?.tree().ok()?;
+    if !inside.is_empty() {
+        root = repository.find_tree(root.get_path(Path::new(&inside)).ok()?.id()).ok()?;
+    }
+    let (objects, mut listed, mut folders, mut size) = (repository.odb().ok()?, Vec::new(), 0, 0);
+    let list = |above: &str, entry: &git2::TreeEntry| {
+        if entry.kind() == Some(ObjectType::Tree) {
+            folders += 1;
+        } else {
+            listed.push((
+                format!("{above}{}", String::from_utf8_lossy(entry.name_bytes())),
+                entry.filemode(),
+                entry.id(),
+            ));
+            size += objects.read_header(entry.id()).map_or(0, |(size, _)| size as u64);
+        }
+        if tree::check_size(folder, listed.len(), folders, size).is_ok() {
+            TreeWalkResult::Ok
+        } else {
+            TreeWalkResult::Abort
+        }
+    };
+    root.walk(TreeWalkMode::PreOrder, list).ok()?;
+    tree::check_size(folder, listed.len(), folders, size).ok()?;
+    let read = |(path, mode, id)| {
+        let bytes =
+            if mode == SUBMODULE { Vec::new() } else { repository.find_blob(id).ok()?.content().to_vec() };
+        Some(Entry { path, mode, bytes })
+    };
+    listed.into_iter().map(read).collect()
+}
+
+async fn by_program(folder: &Path, reference: &str) -> Result<Vec<Entry>> {
+    whole_repository(folder).await?;
+    let (_, commit) = resolve(folder, Some(reference)).await?;
+    let unreadable = |cause: String| {
+        Error::invalid(format!("git cannot read {} at {reference}: {cause}", files::shown(folder)))
+            .hint("run `git fetch`, or `git fsck`")
+    };
+    let listing =
+        git_bytes(folder, &["ls-tree", "-r", "-l", "-z", &commit], b"").await?.map_err(unreadable)?;
+    let (mut entries, mut ids, mut size) = (Vec::new(), String::new(), 0);
+    for line in String::from_utf8_lossy(&listing).split_terminator('\0') {
+        let (fields, path) = line.split_once('\t').unwrap_or_default();
+        let [mode, _, id, length] = fields.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Err(unreadable(line.to_owned()));
+        };
+        let mode = i32::from_str_radix(mode, 8).unwrap_or_default();
+        if mode != SUBMODULE {
+            ids.extend([id, "\n"]);
+        }
+        size += length.parse().unwrap_or(0);
+        entries.push(Entry { path: path.to_owned(), mode, bytes: Vec::new() });
+    }
+    tree::check_size(folder, entries.len(), 0, size)?;
+    let batch = git_bytes(folder, &["cat-file", "--batch=%(objectsize)"], ids.as_bytes())
+        .await?
+        .map_err(unreadable)?;
+    let mut rest = &batch[..];
+    for entry in entries.iter_mut().filter(|entry| entry.mode != SUBMODULE) {
+        let mut read = || {
+            let mut header = String::new();
+            rest.read_line(&mut header).ok()?;
+            entry.bytes = vec![0; header.trim().parse().ok()?];
+            rest.read_exact(&mut entry.bytes).ok()?;
+            rest.read_exact(&mut [0]).ok()
+        };
+        read().ok_or_else(|| unreadable(format!("{} is missing", entry.path)))?;
+    }
+    Ok(entries)
+}

@@ -1,0 +1,61 @@
+//! The one report for every kind of comparison.
+
+pub mod markdown;
+pub mod terminal;
+pub mod words;
+
+use std::path::Path;
+
+use super::Format;
+use super::screen::{self, PLAIN, Screen};
+use crate::error::{Error, Result};
+use crate::record::{Comparison, Movement};
+
+/// Refuses the formats that are about a gate, which a comparison does not have.
+pub fn check_format(format: Format) -> Result<()> {
+    if matches!(format, Format::Junit | Format::Github) {
+        return Err(Error::invalid("a comparison cannot be given in that format")
+            .hint("use terminal, brief, json, markdown or html"));
+    }
+    Ok(())
+}
+
+pub fn render(comparison: &Comparison, format: Format) -> Result<String> {
+    check_format(format)?;
+    match format {
+        Format::Json => super::json(comparison),
+        Format::Markdown => Ok(markdown::render(comparison)),
+        Format::Brief => Ok(brief(comparison)),
+        _ => Ok(terminal::render(comparison)),
+    }
+}
+
+/// What `compare --json` printed. `None` if the file is some other result.
+pub fn read(path: &Path) -> Result<Option<Comparison>> {
+    let document = super::read_json(path)?;
+    let comparison = document.get("comparison_id").is_some().then(|| serde_json::from_value(document));
+    comparison.transpose().map_err(Error::reading(path))
+}
+
+fn brief(comparison: &Comparison) -> String {
+    let mut screen = Screen::default();
+    screen.line(
+        PLAIN,
+        format!(
+            "{} {}: {}",
+            words::headline(comparison).to_uppercase(),
+            words::title(comparison),
+            words::tally(comparison)
+        ),
+    );
+    for case in comparison.cases.iter().filter(|case| case.change != Movement::Same) {
+        screen.line(
+            PLAIN,
+            format!("{} {}: {}", case.change.name(), case.id, case.reason.as_deref().unwrap_or_default()),
+        );
+    }
+    for difference in &comparison.differences {
+        screen.line(PLAIN, format!("{}: {}", difference.label, words::conclusion(difference)));
+    }
+    screen::plain(&screen.finish())
+}

@@ -1,0 +1,103 @@
+//! A comparison for a person at a terminal.
+
+use anstyle::Style;
+
+use super::words;
+use crate::record::{Comparison, Movement};
+use crate::report::screen::{BOLD, DIM, GREEN, PLAIN, RED, Screen, YELLOW};
+use crate::stats::Rate;
+
+const PLOT_WIDTH: u32 = 41;
+
+pub fn render(comparison: &Comparison) -> String {
+    let mut screen = Screen::default();
+    screen
+        .put(BOLD, words::title(comparison))
+        .line(DIM, format!("  comparison {}", comparison.comparison_id));
+    details(&mut screen, comparison);
+    if let Some(error) = &comparison.error {
+        screen.put(YELLOW, "not scored: ").line(PLAIN, error.to_string());
+    }
+    let style = comparison.cases.iter().map(|case| case.change).min().map_or(YELLOW, colour);
+    screen.gap().put(style.bold(), words::headline(comparison).to_uppercase());
+    screen.line(PLAIN, format!("  {}: {}", words::title(comparison), words::tally(comparison))).finish()
+}
+
+fn colour(change: Movement) -> Style {
+    match change {
+        Movement::Regressed => RED,
+        Movement::NotScored => YELLOW,
+        Movement::Improved => GREEN,
+        Movement::Same => PLAIN,
+    }
+}
+
+pub fn details(screen: &mut Screen, comparison: &Comparison) {
+    let heads = words::ARM_COLUMNS.map(|head| (DIM, head.to_owned())).to_vec();
+    let arms = comparison.arms.iter().map(|arm| words::arm(arm).map(|cell| (PLAIN, cell)).to_vec());
+    screen.gap().table(2, &[heads].into_iter().chain(arms).collect::<Vec<_>>());
+    cases(screen, comparison);
+    let indifferent = words::pass_in_both(comparison);
+    if !indifferent.is_empty() {
+        screen.gap().line(PLAIN, format!("  {}:", words::PASS_IN_BOTH));
+        screen.table(4, &indifferent.into_iter().map(|line| vec![(PLAIN, line)]).collect::<Vec<_>>());
+    }
+    for difference in &comparison.differences {
+        let mut rows: Vec<_> = words::figures(comparison, difference)
+            .into_iter()
+            .map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)])
+            .collect();
+        if let Some(step) = difference.pass_rate {
+            rows.insert(1, vec![(PLAIN, String::new()), (PLAIN, format!("-100 {} +100", plot(step)))]);
+        }
+        screen.gap();
+        if let [first, _, _, ..] = &comparison.arms[..] {
+            screen.line(BOLD, format!("  {} against {}", difference.label, first.label));
+        }
+        screen.table(2, &rows);
+    }
+    screen.gap();
+    for note in words::notes(comparison) {
+        screen.put(YELLOW, "note: ").line(PLAIN, note);
+    }
+}
+
+fn cases(screen: &mut Screen, comparison: &Comparison) {
+    let moved = words::moved(comparison);
+    screen.gap();
+    for case in &moved {
+        let scores = comparison
+            .arms
+            .iter()
+            .zip(&case.results)
+            .map(|(arm, score)| format!("{} {}", arm.label, words::score(*score)));
+        screen.put(colour(case.change), format!("  {:10} ", case.change.name())).put(BOLD, &case.id);
+        screen.line(DIM, format!("  {}", scores.collect::<Vec<_>>().join("; ")));
+        if let Some(reason) = &case.reason {
+            screen.line(
+                PLAIN,
+                format!("      {}{reason}", if case.change == Movement::Improved { "was: " } else { "" }),
+            );
+        }
+        if let Some(detail) = case.detail.as_ref().filter(|_| case.change == Movement::Regressed) {
+            screen.quote(6, detail);
+        }
+    }
+    if let Some(diff) = &comparison.skill_diff {
+        screen.gap().quote(2, diff);
+    }
+}
+
+/// The interval on a line from -1 to 1, with a tick at zero.
+pub(super) fn plot(step: Rate) -> String {
+    let half = f64::from(PLOT_WIDTH / 2);
+    let cell = |share: f64| (share * half).round() + half;
+    let glyph = |at: f64| match ((cell(step.low)..=cell(step.high)).contains(&at), (at - half).abs() < 0.5) {
+        _ if (at - cell(step.value)).abs() < 0.5 => '●',
+        (true, true) => '┿',
+        (true, false) => '━',
+        (false, true) => '┼',
+        (false, false) => '·',
+    };
+    (0..PLOT_WIDTH).map(f64::from).map(glyph).collect()
+}

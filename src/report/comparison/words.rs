@@ -1,0 +1,159 @@
+//! The sentences about a comparison that all formats share.
+
+use std::time::Duration;
+
+use crate::record::{self, Comparison, Conclusion, Difference, Experiment, Movement, Pairing, Score, Side};
+use crate::report::words::rate;
+use crate::text::{self, count};
+
+pub fn headline(comparison: &Comparison) -> &'static str {
+    if comparison.error.is_some() { "not scored" } else { "compared" }
+}
+
+/// "greeter, main → working tree"
+pub fn title(comparison: &Comparison) -> String {
+    let labels: Vec<&str> = comparison.arms.iter().map(|arm| &*arm.label).collect();
+    format!(
+        "{}, {}",
+        comparison.skill,
+        labels.join(if comparison.kind == Experiment::Models { " vs " } else { " → " })
+    )
+}
+
+/// "2 regressed, 4 same, of 6 cases; 1 left out"
+pub fn tally(comparison: &Comparison) -> String {
+    let all = count(comparison.cases.len(), "case");
+    let left_out = if comparison.left_out.is_empty() {
+        String::new()
+    } else {
+        format!("; {} left out", comparison.left_out.len())
+    };
+    let changes = [Movement::Regressed, Movement::Improved, Movement::NotScored, Movement::Same];
+    let counts = changes
+        .into_iter()
+        .filter(|change| comparison.count(*change) > 0)
+        .map(|change| format!("{} {}", comparison.count(change), change.name()));
+    counts
+        .reduce(|so_far, next| format!("{so_far}, {next}"))
+        .map_or(all.clone(), |counts| format!("{counts}, of {all}"))
+        + &left_out
+}
+
+/// "2/3", with the unscored trials after it.
+pub fn score(score: Score) -> String {
+    match (score.passed + score.failed, score.not_scored) {
+        (0, _) => "not scored".to_owned(),
+        (scored, 0) => format!("{}/{scored}", score.passed),
+        (scored, open) => format!("{}/{scored}, {open} not scored", score.passed),
+    }
+}
+
+/// The cases that are not the same in every arm, the most urgent first.
+pub fn moved(comparison: &Comparison) -> Vec<&Pairing> {
+    let mut moved: Vec<&Pairing> =
+        comparison.cases.iter().filter(|case| case.change != Movement::Same).collect();
+    moved.sort_by_key(|case| case.change);
+    moved
+}
+
+pub const ARM_COLUMNS: [&str; 5] = ["Arm", "Pass rate", "Tokens", "Cost", "Time"];
+
+/// An arm's figures for one trial, under [`ARM_COLUMNS`].
+pub fn arm(side: &Side) -> [String; 5] {
+    let [tokens, cost, time] = usage([side.tokens, side.cost_usd, side.duration_ms], false);
+    [Some(side.label.clone()), side.pass_rate.map(rate), tokens, cost, time]
+        .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
+}
+
+fn usage([tokens, cost, millis]: [Option<f64>; 3], signed: bool) -> [Option<String>; 3] {
+    let figure = |value: Option<f64>, show: fn(f64) -> String| {
+        value.map(|value| {
+            format!(
+                "{}{}",
+                if !signed {
+                    ""
+                } else if value < 0.0 {
+                    "-"
+                } else {
+                    "+"
+                },
+                show(value.abs())
+            )
+        })
+    };
+    let time = |millis: f64| {
+        text::duration(record::millis(Duration::try_from_secs_f64(millis / 1000.0).unwrap_or(Duration::MAX)))
+    };
+    [figure(tokens, |tokens| format!("{tokens:.0}")), figure(cost, text::dollars), figure(millis, time)]
+}
+
+/// What one arm differs from the first by, each figure with its label.
+pub fn figures(comparison: &Comparison, difference: &Difference) -> Vec<(&'static str, String)> {
+    let points = |share: f64| format!("{:+.0}", (share * 100.0).round() + 0.0);
+    let name = if comparison.kind == Experiment::Baseline { "Lift" } else { "Difference" };
+    let step = difference.pass_rate.map(|step| {
+        (
+            name,
+            format!(
+                "{} points (95% interval {} to {})",
+                points(step.value),
+                points(step.low),
+                points(step.high)
+            ),
+        )
+    });
+    let [tokens, cost, time] = usage([difference.tokens, difference.cost_usd, difference.duration_ms], true);
+    let each = [tokens.map(|tokens| format!("{tokens} tokens")), cost, time]
+        .into_iter()
+        .flatten()
+        .reduce(|all, one| format!("{all}, {one}"));
+    step.into_iter()
+        .chain([("Conclusion", conclusion(difference))])
+        .chain(each.map(|each| ("Each trial", each)))
+        .collect()
+}
+
+pub fn conclusion(difference: &Difference) -> String {
+    let Difference { improved, regressed, .. } = difference;
+    let test = difference.p_value.map_or(String::new(), |p| {
+        let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
+        format!(" ({improved} up, {regressed} down; exact sign test {p})")
+    });
+    match (difference.conclusion, difference.cases_needed) {
+        (Conclusion::Better, _) => format!("better{test}"),
+        (Conclusion::Worse, _) => format!("worse{test}"),
+        (Conclusion::TooFewCases, Some(needed)) if improved == regressed => {
+            format!("too few cases to tell{test}; it takes {needed} or more")
+        }
+        (Conclusion::TooFewCases, Some(needed)) => {
+            format!("too few cases to tell{test}; about {needed} like these would do")
+        }
+        (Conclusion::TooFewCases | Conclusion::NoDifference, _) => format!("no difference found{test}"),
+    }
+}
+
+/// Things to know, each a sentence.
+pub fn notes(comparison: &Comparison) -> Vec<String> {
+    let mut notes = comparison.notes.clone();
+    if !comparison.changed_files.is_empty() {
+        notes.push(format!(
+            "Files that differ: {}.",
+            text::one_line(&comparison.changed_files.join(", "), 400)
+        ));
+    }
+    notes.extend(comparison.left_out.iter().map(|case| format!("{} is left out: {}.", case.id, case.reason)));
+    notes
+}
+
+pub const PASS_IN_BOTH: &str =
+    "These pass without the skill too, so they measure the model and not the skill";
+
+pub fn pass_in_both(comparison: &Comparison) -> Vec<String> {
+    let line = |found: &record::Indifferent| {
+        found
+            .assertion
+            .as_ref()
+            .map_or(format!("the case {}", found.case), |assertion| format!("in {}: {assertion}", found.case))
+    };
+    comparison.pass_in_both.iter().map(line).collect()
+}

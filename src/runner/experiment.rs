@@ -1,0 +1,80 @@
+//! Plans arms that differ in one thing, so that they can be compared.
+
+use super::arm::{self, Arm, Source, Subject};
+use super::{Options, Plan, Selection};
+use crate::agent::Agents;
+use crate::config::{Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::{Run, Trial};
+use crate::settings::{Harness, Settings};
+
+/// One arm of an experiment.
+pub struct Variant {
+    pub label: String,
+    pub subject: Subject,
+    /// Laid over the user's own flags.
+    pub flags: Settings,
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    /// If any arm cannot start, none does: what the others cost would be wasted.
+    pub async fn experiment(
+        config: &Config,
+        variants: Vec<Variant>,
+        selection: &Selection,
+        options: Options,
+    ) -> Result<Plan> {
+        options.flags.check_flags()?;
+        let keys = Keys::load(config)?;
+        let (mut plan, mut agents) = (Plan::new(&keys, options), Agents::new(config, &keys));
+        for Variant { label, subject, flags, notes } in variants {
+            let all = subject.pack.cases.iter();
+            arm::check_known("id", &selection.cases, &all.clone().map(|case| &case.id))?;
+            arm::check_known("tag", &selection.tags, &all.flat_map(|case| &case.tags))?;
+            plan.settings = plan.options.flags.clone().or(&subject.settings);
+            let (flags, cases) =
+                (flags.or(&plan.options.flags), subject.select(&selection.cases, &selection.tags));
+            let (mut run, arm) = plan.arm(subject, flags, cases, selection, &mut agents).await?;
+            run.scope.arm = Some(label);
+            run.notes.extend(notes);
+            plan.push(run, vec![arm]);
+        }
+        Ok(plan)
+    }
+}
+
+impl Arm {
+    /// The same arm without the skill. Its trials go into the same run, which this opens them in.
+    pub(super) fn without_skill(&self, run: &mut Run) -> Result<Arm> {
+        if self.harness == Harness::Script {
+            return Err(Error::invalid(
+                "a baseline needs a model, since without the skill there is no script to run",
+            )
+            .hint("leave out --offline and --harness script, or leave out --baseline"));
+        }
+        for task in run.tasks.iter_mut().filter(|task| task.should_trigger) {
+            task.baseline =
+                task.trials.iter().map(|trial| Trial { number: trial.number, ..Trial::default() }).collect();
+        }
+        run.rules.baseline = true;
+        let source = match &self.source {
+            // The skill is no part of the key, so this is paid for once however the skill changes.
+            Source::Agent { agent, .. } => {
+                Source::Agent { agent: agent.clone(), fingerprint: agent.fingerprint()? }
+            }
+            Source::Stored(earlier) => Source::Stored(earlier.clone()),
+            Source::Missing => Source::Missing,
+        };
+        let Arm { subject, flags, harness, cases, environment, .. } = self;
+        Ok(Arm {
+            subject: subject.clone(),
+            flags: flags.clone(),
+            harness: *harness,
+            cases: cases.clone(),
+            environment: environment.clone(),
+            source,
+            baseline: true,
+        })
+    }
+}
