@@ -185,8 +185,7 @@ impl Adapter for Claude {
             .args(["--settings", &self.settings(agent, workspace).to_string()])
             .args(agent.model.iter().flat_map(|model| ["--model", model]))
             .args(agent.effort.iter().flat_map(|effort| ["--effort", effort]));
-        let prompt = &job.case.prompt;
-        Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
+        Ok((command, super::slash_prompt(job)?))
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {

@@ -186,17 +186,21 @@ impl Adapter for Codex {
             .args(agent.model.iter().flat_map(|model| ["-m", model]))
             .arg("-");
         let (name, prompt) = (&job.pack.skill.name, &job.case.prompt);
-        // With a path, the mention holds even where the front matter gives another name.
+        if !job.forced {
+            return Ok((command, prompt.clone()));
+        }
+        // The path picks the skill, whatever its name. Codex passes over a mention that it cannot parse.
         let file = workspace.path.join(self.skills_folder()).join(name).join("SKILL.md");
-        Ok((
-            command,
-            if job.forced { format!("[${name}]({}) {prompt}", file.display()) } else { prompt.clone() },
-        ))
+        if file.to_string_lossy().contains(')') {
+            return Err(Error::invalid(format!("codex cannot invoke {}", file.display()))
+                .hint("take the `)` out of TMPDIR, or out of the skill's name"));
+        }
+        let label = name.replace(|c| !is_in_mention(c), "-");
+        Ok((command, format!("[${label}]({}) {prompt}", file.display())))
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
-        let ends_name = |c: char| !c.is_ascii_alphanumeric() && !"_-:".contains(c);
-        prompt.split('$').skip(1).any(|rest| rest.split(ends_name).next() == Some(skill))
+        prompt.split('$').skip(1).any(|rest| rest.split(|c| !is_in_mention(c)).next() == Some(skill))
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
@@ -241,6 +245,10 @@ impl Adapter for Codex {
     fn carried(&self) -> Value {
         format!("{}{}", self.carried, self.omit_descriptions).into()
     }
+}
+
+fn is_in_mention(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-:".contains(c)
 }
 
 fn read_item(item: &Value, completed: bool, trace: &mut Trace) {

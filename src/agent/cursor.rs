@@ -63,8 +63,7 @@ impl Adapter for Cursor {
             .arg(&workspace.path)
             .args(["--sandbox", if agent.sandbox { "enabled" } else { "disabled" }])
             .args(agent.model.iter().flat_map(|model| ["--model", model]));
-        let prompt = &job.case.prompt;
-        Ok((command, if job.forced { format!("/{} {prompt}", job.pack.skill.name) } else { prompt.clone() }))
+        Ok((command, super::slash_prompt(job)?))
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {

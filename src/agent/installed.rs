@@ -261,9 +261,12 @@ impl Installed {
                 if which::which("bwrap").is_err() || which::which("socat").is_err() {
                     return Some("it needs the packages bubblewrap and socat".to_owned());
                 }
-                if files::real(&std::env::temp_dir()).is_ok_and(|temp| temp.as_os_str().len() > MAX_TEMP_PATH)
-                {
-                    return Some(format!("it needs a TMPDIR of at most {MAX_TEMP_PATH} characters"));
+                let temp = files::real(&std::env::temp_dir()).unwrap_or_default().display().to_string();
+                // It does not quote the path of its shell, which is in there.
+                if temp.len() > MAX_TEMP_PATH || text::shell_word(&temp) != temp {
+                    return Some(format!(
+                        "it needs a TMPDIR of at most {MAX_TEMP_PATH} plain characters, with no space"
+                    ));
                 }
                 let mut command = Command::new("bwrap");
                 command.args([

@@ -258,6 +258,20 @@ fn adapter(
     })
 }
 
+/// The prompt, for an agent that invokes a skill as `/NAME`.
+fn slash_prompt(job: &Job) -> Result<String> {
+    let (name, prompt) = (&job.pack.skill.name, &job.case.prompt);
+    if !job.forced {
+        Ok(prompt.clone())
+    } else if name.contains(char::is_whitespace) {
+        // The agent would pass it on as plain text, and its stream would not show that.
+        Err(Error::invalid(format!("the skill `{name}` cannot be invoked by a name with a space"))
+            .hint("give it a `name` of lower-case letters, digits and hyphens"))
+    } else {
+        Ok(format!("/{name} {prompt}"))
+    }
+}
+
 /// Whether a prompt starts with `/NAME`.
 fn is_slash_command(prompt: &str, skill: &str) -> bool {
     prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/')) == Some(skill)

@@ -42,6 +42,7 @@ with_both![
     a_judged_check_goes_green_and_red,
     a_bad_key_stops_the_run,
     invoking_by_name_puts_the_body_before_the_model,
+    an_odd_name_is_invoked_or_refused,
     the_home_stays_out_with_a_key,
     the_home_stays_out_with_a_subscription,
     the_users_provider_is_carried,
@@ -159,6 +160,24 @@ fn invoking_by_name_puts_the_body_before_the_model(agent: &str) {
     let mention = if agent == "claude" { "/greeter" } else { "$greeter" };
     project.pack("greeter", &GREET.replace("Greet Ada.", &format!("{mention} Greet Ada.")));
     shows_body("", "loaded");
+}
+
+fn an_odd_name_is_invoked_or_refused(agent: &str) {
+    let model = Model::new(&[("", &[Say("Hello, Ada!")])]);
+    let project = with_key(agent, &model, GREET);
+    for (name, refused_by) in
+        [("grüßer", ""), ("My.Greeter", ""), ("my greeter", "claude"), ("greeter(2)", "codex")]
+    {
+        let ran =
+            project.pack(name, GREET).run(&format!("check 'skills/{name}' --no-judge --activation forced"));
+        if agent == refused_by {
+            ran.exits(2).says("cannot");
+            assert!(model.take().is_empty());
+        } else {
+            ran.exits(0);
+            all(&model.take(), |request| request.has(BODY));
+        }
+    }
 }
 
 /// Fills the home with things that say DECOY, checks, and finds that the model saw none of them.
@@ -403,8 +422,8 @@ fn claude_is_scored_only_when_its_model_had_the_skill() {
 fn claudes_sandbox_works_up_to_the_longest_temporary_folder() {
     let model = Model::new(&[("", &[Load, Run("echo works"), Say("Hello!")])]);
     let mut project = with_key("claude", &model, GREET);
-    for (length, refused) in [(43, false), (44, true)] {
-        let temp = format!("{:x<length$}", format!("{}/", project.scratch.display()));
+    for (name, length, refused) in [("", 43, false), ("", 44, true), ("a b", 0, true)] {
+        let temp = format!("{:x<length$}", format!("{}/{name}", project.scratch.display()));
         std::fs::create_dir(&temp).unwrap();
         project = project.with("TMPDIR", temp);
         let ran = project.run(&format!("{CHECK} --sandbox on --fresh"));
