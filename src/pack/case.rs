@@ -13,7 +13,9 @@ use crate::tree::{Blob, Tree};
 #[derive(Debug, Clone, Default)]
 pub struct Case {
     pub id: String,
-    /// Where it starts in its file.
+    /// The file that it was read from, from the pack's folder.
+    pub file: String,
+    /// Where it starts in that file.
     pub line: usize,
     pub prompt: String,
     pub tags: Vec<String>,

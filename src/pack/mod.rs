@@ -33,43 +33,68 @@ pub struct Pack {
     pub skill: Skill,
     /// Every file that bears on a check: the skill's and the evals'.
     pub files: Tree,
-    /// The cases file, from the pack's folder.
-    pub cases_file: &'static str,
+    /// The files that hold its cases, those that could not be read too.
+    pub eval_files: Vec<EvalFile>,
     pub cases: Vec<Case>,
     pub settings: Settings,
-    pub warnings: Vec<Diagnostic>,
+    /// After [`Pack::load`], these are all warnings.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Links that lead out of the pack or nowhere.
+    strays: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct EvalFile {
+    /// From the pack's folder.
+    pub path: String,
+    pub cases: usize,
 }
 
 impl Pack {
-    /// Reads a pack. If it has errors, they are all in the one `Error`.
+    /// Reads a pack that is fit to run. If it has errors, they are all in the one `Error`.
     pub fn load(folder: &Path) -> Result<Pack> {
+        let pack = Pack::read(folder)?;
+        if pack.eval_files.is_empty() && pack.files.get("SKILL.md").is_some() {
+            let error = no_cases(&pack.root, &pack.files, &pack.strays);
+            return Err(Error { diagnostics: pack.diagnostics.into(), ..error });
+        }
+        if diagnostic::has_errors(&pack.diagnostics) {
+            return Err(Error::faults(&files::shown(&pack.root), pack.diagnostics));
+        }
+        Ok(pack)
+    }
+
+    /// Reads whatever can be read, and keeps every fault in `diagnostics`. Having no evals is not a fault.
+    /// It fails only if the folder cannot be listed or is past the limits.
+    pub fn read(folder: &Path) -> Result<Pack> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
-        let shown = |path: &str| files::shown(&root.join(path));
         let (tree, strays) = Tree::read(&root, belongs)?;
         let (skill, mut diagnostics) = Skill::load(&root, &tree, &strays)?;
-
+        let (mut eval_files, mut cases, mut settings) = (Vec::new(), Vec::new(), Settings::default());
         let mut found = CASE_FILES.into_iter().filter_map(|path| Some((path, tree.get(path)?)));
-        let Some((cases_file, blob)) = found.next() else {
-            return Err(Error { diagnostics: diagnostics.into(), ..no_cases(&root, &tree, &strays) });
-        };
-        if blob.size > MAX_EVAL_FILE {
-            let error =
-                Error::invalid(format!("{} is over the eval file limit of 32 MiB", shown(cases_file)))
-                    .hint("move long texts into fixtures, or split the pack");
-            return Err(Error { diagnostics: diagnostics.into(), ..error });
+        if let Some((path, blob)) = found.next() {
+            let shown = files::shown(&root.join(path));
+            let mut source = Source::new(&shown, "");
+            if blob.size > MAX_EVAL_FILE {
+                let fix = "move long texts into fixtures, or split the pack";
+                source.error("limit", &(0..0), "this file is over the eval file limit of 32 MiB", fix);
+            } else {
+                source = Source::decode(shown, &blob.read()?);
+            }
+            if let Some((other, _)) = found.next() {
+                let message = format!("{other} is beside this file, and its cases are not run");
+                source.warn("two-case-files", &(0..0), message, "move them into this file");
+            }
+            let reader =
+                cases_file::Reader { source: &mut source, root: &root, tree: &tree, strays: &strays };
+            (settings, cases) = reader.read(&skill);
+            for case in &mut cases {
+                path.clone_into(&mut case.file);
+            }
+            eval_files.push(EvalFile { path: path.to_owned(), cases: cases.len() });
+            diagnostics.extend(source.finish());
         }
-        let mut source = Source::decode(shown(cases_file), &blob.read()?);
-        if let Some((other, _)) = found.next() {
-            let message = format!("{other} is beside this file, and its cases are not run");
-            source.warn("two-case-files", &(0..0), message, "move them into this file");
-        }
-        let reader = cases_file::Reader { source: &mut source, root: &root, tree: &tree, strays: &strays };
-        let (settings, cases) = reader.read(&skill);
-        diagnostics.extend(source.finish());
-        if diagnostic::has_errors(&diagnostics) {
-            return Err(Error::faults(&files::shown(&root), diagnostics));
-        }
-        Ok(Pack { root, skill, files: tree, cases_file, cases, settings, warnings: diagnostics })
+        Ok(Pack { root, skill, files: tree, eval_files, cases, settings, diagnostics, strays })
     }
 
     /// Swaps in the skill of another version of this pack, and gives the manifest of that version's evals.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::front_matter;
 use crate::diagnostic::{Diagnostic, Source};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files;
 use crate::tree::Tree;
 use crate::yaml;
@@ -32,26 +32,25 @@ pub struct Skill {
 impl Skill {
     pub(super) fn load(root: &Path, pack: &Tree, strays: &[String]) -> Result<(Skill, Vec<Diagnostic>)> {
         let shown = files::shown(&root.join("SKILL.md"));
-        let blob = pack.get("SKILL.md").ok_or_else(|| missing(root, pack))?;
-        if blob.size > MAX_SKILL_FILE {
-            return Err(Error::invalid(format!("{shown} is over the SKILL.md limit of 2 MiB"))
-                .hint("move the detail into files that SKILL.md links to"));
-        }
-        let bytes = blob.read()?;
+        let blob = pack.get("SKILL.md").filter(|blob| blob.size <= MAX_SKILL_FILE);
+        let bytes = blob.map(|blob| blob.read()).transpose()?.unwrap_or_default();
         let mut source = Source::decode(shown, &bytes);
+        if blob.is_none() {
+            report_unusable(&mut source, root, pack);
+        }
 
         // A link is judged by its target too, or one could carry a golden into the workspace.
         let in_evals = |path: &str| path.split('/').any(|name| name.eq_ignore_ascii_case("evals"));
         let mut staged = pack.filter(|path, blob| {
             !in_evals(path) && !files::relative(&blob.path, root).is_some_and(|target| in_evals(&target))
         });
-        if !source.has_errors() && source.text.as_bytes() != bytes {
+        if let Some(blob) = blob.filter(|_| !source.has_errors() && source.text.as_bytes() != bytes) {
             let message = "this file starts with a byte order mark, which hides a skill from some agents";
             let fix = "save it as plain UTF-8; skillgate checks and deploys it without the mark";
             source.warn("byte-order-mark", &(0..0), message, fix);
             staged.insert("SKILL.md".to_owned(), blob.with(source.text.clone().into_bytes()));
         }
-        for stray in strays.iter().filter(|stray| !in_evals(stray)) {
+        for stray in strays.iter().filter(|stray| !in_evals(stray) && *stray != "SKILL.md") {
             let message =
                 format!("the link `{stray}` does not lead to a file of the pack, so it is left out");
             source.warn("stray-link", &(0..0), message, "replace the link with a copy");
@@ -124,19 +123,20 @@ impl Skill {
     }
 }
 
-fn missing(root: &Path, pack: &Tree) -> Error {
+/// Says why there is no SKILL.md to read.
+fn report_unusable(source: &mut Source, root: &Path, pack: &Tree) {
     let folder = files::shown(root);
-    if let Ok(target) = root.join("SKILL.md").read_link() {
-        let message =
-            format!("{folder}/SKILL.md is a link to {}, which is not a file of the pack", target.display());
-        return Error::invalid(message)
-            .hint("check the folder that holds the real file, or replace the link with a copy");
-    }
-    match pack.iter().find(|(path, _)| path.eq_ignore_ascii_case("SKILL.md")) {
-        Some((path, _)) => {
-            Error::invalid(format!("{folder} has {path}, but agents look for SKILL.md")).hint("rename it")
-        }
-        None => Error::invalid(format!("{folder} has no SKILL.md"))
-            .hint("name the folder that holds SKILL.md and evals/"),
-    }
+    let misnamed = pack.iter().find(|(path, _)| path.eq_ignore_ascii_case("SKILL.md"));
+    let (code, message, fix) = if pack.get("SKILL.md").is_some() {
+        let fix = "move the detail into files that SKILL.md links to";
+        ("limit", "this file is over the SKILL.md limit of 2 MiB".to_owned(), fix)
+    } else if let Ok(target) = root.join("SKILL.md").read_link() {
+        let message = format!("SKILL.md is a link to {}, which is not a file of the pack", target.display());
+        ("skill-file", message, "check the folder that holds the real file, or replace the link with a copy")
+    } else if let Some((path, _)) = misnamed {
+        ("skill-file", format!("{folder} has {path}, but agents look for SKILL.md"), "rename it")
+    } else {
+        ("skill-file", format!("{folder} has no SKILL.md"), "name the folder that holds SKILL.md and evals/")
+    };
+    source.error(code, &(0..0), message, fix);
 }

@@ -33,7 +33,7 @@ impl Subject {
         let pack = Pack::load(folder)?;
         let (below, warnings) = config.settings(&pack.root)?;
         let settings = pack.settings.clone().or(&below);
-        let warnings = [warnings, pack.warnings.clone()].concat();
+        let warnings = [warnings, pack.diagnostics.clone()].concat();
         Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings })
     }
 
@@ -183,7 +183,7 @@ impl Arm {
         let Subject { pack, path, warnings, .. } = &*self.subject;
         let settings = self.flags.clone().or(&self.subject.settings);
         let mut run = Run {
-            cases_file: Some(pack.cases_file.to_owned()),
+            cases_file: pack.eval_files.iter().find(|file| file.cases > 0).map(|file| file.path.clone()),
             rules: rules(&settings),
             warnings: warnings.clone(),
             files: pack.manifest()?,
@@ -198,7 +198,7 @@ impl Arm {
                 + settings.judge.extra_count()
                 + case.judge.extra_count();
             if asked > MAX_QUESTIONS {
-                let at = format!("{}:{}", files::shown(&pack.root.join(pack.cases_file)), case.line);
+                let at = format!("{}:{}", files::shown(&pack.root.join(&case.file)), case.line);
                 return Err(Error::invalid(format!(
                     "{at}: this case has {asked} questions for the judge, over the limit of {MAX_QUESTIONS}"
                 ))

@@ -324,7 +324,11 @@ pub fn reusable(
 /// A digest of the evidence and of all that its code checks depend on.
 fn checks_key(evidence: &Evidence, checker: &Checker) -> Result<String> {
     let case = checker.case;
-    let verifiers = checker.pack.files.filter(|path, _| path != checker.pack.cases_file).digest()?;
+    let verifiers = checker
+        .pack
+        .files
+        .filter(|path, _| checker.pack.eval_files.iter().all(|file| file.path != path))
+        .digest()?;
     let golden = case.golden.as_ref().map(|golden| &golden.path);
     files::digest_of(&(
         "code",
