@@ -31,6 +31,9 @@ pub struct Checker<'a> {
 
 impl Checker<'_> {
     pub async fn findings(&self, evidence: &Evidence) -> Vec<Finding> {
+        if !self.case.setup.is_empty() || !self.case.preconditions.is_empty() {
+            return vec![Finding::by_code("setup", Outcome::NotScored, "this case cannot be prepared yet")];
+        }
         match &evidence.ending {
             Ending::Broken { .. } => return Vec::new(),
             Ending::ScriptFailed { status, stderr } => {
@@ -56,9 +59,7 @@ impl Checker<'_> {
             None => self.case.fixtures.get(path).is_none(),
         });
         for check in &self.case.checks {
-            if !nothing_to_read
-                || matches!(check, Check::Output(_) | Check::ChangesWithin(_) | Check::Command(_))
-            {
+            if !nothing_to_read || check.subject() != self.case.output.clone().map(Subject::File) {
                 findings.push(self.check(check, evidence).await);
             }
         }
@@ -69,17 +70,28 @@ impl Checker<'_> {
         let (name, subject) = match check {
             Check::Output(path) => return output(self.case, path, evidence),
             Check::ChangesWithin(allowed) => return changes_within(allowed, evidence),
-            Check::Command(line) => return verifier::run(self, line, evidence).await,
+            Check::Command(script) => return verifier::run(self, &script.line, evidence).await,
             Check::Contains(subject, _) => ("contains", Cow::Borrowed(subject)),
-            Check::NotContains(subject, _) => ("not_contains", Cow::Borrowed(subject)),
+            Check::Not(inner) if let Check::Contains(subject, _) = &**inner => {
+                ("not_contains", Cow::Borrowed(subject))
+            }
             Check::Golden(subject, _) => ("golden", Cow::Borrowed(subject)),
             Check::MinPages(path, _) => ("min_pages", Cow::Owned(Subject::File(path.clone()))),
+            Check::Unknown { name, cause } => {
+                return Finding::by_code(
+                    "unknown",
+                    Outcome::NotScored,
+                    format!("`{name}` cannot be checked: {cause}"),
+                );
+            }
+            _ => return Finding::by_code(&check.name(), Outcome::NotScored, "this check cannot be made yet"),
         };
         let (label, content) = match &*subject {
             Subject::Answer => {
                 ("the answer", Some(Cow::Owned(Content::Text { text: evidence.answer.clone() })))
             }
             Subject::File(path) => (path.as_str(), self.file(path, evidence).await),
+            _ => return Finding::by_code(name, Outcome::NotScored, "this check cannot be made yet"),
         };
         let finding = |outcome, message: String| Finding::by_code(name, outcome, message);
         let content = match content.as_deref() {
@@ -90,14 +102,14 @@ impl Checker<'_> {
             }
             Some(content) => content,
         };
-        match (check, content) {
+        match (check.leaves()[0], content) {
             (Check::Golden(_, how), _) => golden::compare(self.case, *how, label, content).await,
             (Check::MinPages(_, least), Content::Document { pages: Some(pages), .. }) => {
                 let message =
                     format!("{label} has {}; it needs {least} or more", text::count(*pages, "page"));
                 finding(Outcome::of(*pages as u64 >= *least), message)
             }
-            (Check::Contains(_, wanted) | Check::NotContains(_, wanted), _) => {
+            (Check::Contains(_, wanted), _) => {
                 contains(name, label, content, wanted, matches!(check, Check::Contains(..)))
             }
             _ => finding(Outcome::Failed, format!("{label} is not a PDF")),

@@ -38,7 +38,9 @@ impl Reader<'_> {
             );
         }
         case.checks.extend(
-            trimmed(&written.not_contains).into_iter().map(|text| Check::NotContains(subject.clone(), text)),
+            trimmed(&written.not_contains)
+                .into_iter()
+                .map(|text| Check::Contains(subject.clone(), text).negated()),
         );
         if let Some(pages) = written.min_pages.as_ref().filter(|pages| pages.value > 0) {
             self.check(&written::Check::MinPages(pages.value), &pages.span, &subject, case);
@@ -93,8 +95,9 @@ impl Reader<'_> {
                 case.checks.extend(texts.iter().map(|text| Check::Contains(subject.clone(), text.clone())));
             }
             (written::Check::NotContains(texts), _) if !blank(texts) => {
-                case.checks
-                    .extend(texts.iter().map(|text| Check::NotContains(subject.clone(), text.clone())));
+                case.checks.extend(
+                    texts.iter().map(|text| Check::Contains(subject.clone(), text.clone()).negated()),
+                );
             }
             (written::Check::MinPages(0), _) => {
                 self.source.error("check", span, "`min_pages: 0` cannot fail", "write 1 or more");
@@ -121,7 +124,7 @@ impl Reader<'_> {
                 case.checks.push(Check::ChangesWithin(paths.collect()));
             }
             (written::Check::Command(line), _) if !line.trim().is_empty() => {
-                case.checks.push(Check::Command(line.clone()))
+                case.checks.extend(super::Script::new(line, None).map(Check::Command))
             }
             _ => self.source.error("check", span, "this check is empty", "give it a value, or remove it"),
         }

@@ -17,7 +17,7 @@ use crate::files;
 use crate::settings::Settings;
 use crate::tree::{Manifest, Tree};
 
-pub use case::{Case, Check, Golden, Match, Subject};
+pub use case::*;
 pub use library::{find_packs, folder, has_evals, is_pack};
 pub use skill::Skill;
 pub use written::schema;
