@@ -80,6 +80,14 @@ pub fn percent(share: f64) -> String {
     format!("{}%", if inside { whole.clamp(1.0, 99.0) } else { whole.abs() })
 }
 
+/// Two shares as percentages, with as many decimals as it takes to tell them apart.
+pub fn percents_apart(a: f64, b: f64) -> (String, String) {
+    let whole = (percent(a), percent(b));
+    let finer =
+        (1..=4).map(|places| (format!("{:.places$}%", a * 100.0), format!("{:.places$}%", b * 100.0)));
+    std::iter::once(whole.clone()).chain(finer).find(|(a, b)| a != b).unwrap_or(whole)
+}
+
 /// A span of time in its largest useful unit.
 pub fn duration(millis: u64) -> String {
     match millis / 1000 {

@@ -6,11 +6,11 @@ use super::console::{self, Printing};
 use super::{GREEN, Status};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::record::{self, Time};
+use crate::record::{self, Library, Time};
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
 use crate::store::{Heading, Pruned, Store};
 use crate::text::{self, count};
-use crate::{files, pack, report};
+use crate::{files, gate, pack, report};
 
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -65,11 +65,22 @@ pub fn store(config: &Config) -> Result<Store> {
     })
 }
 
+/// The run that `id` names. After a check of a library, `latest` is all of that check.
+pub fn result(store: &Store, id: &str) -> Result<Library> {
+    if id == "latest"
+        && let Some(mut library) = store.latest_library()?
+    {
+        gate::conclude_library(&mut library);
+        return Ok(library);
+    }
+    store.run(id).map(report::alone)
+}
+
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
         match self.command {
             Some(Command::Show { run, printing }) => {
-                super::report::show(&report::alone(store(config)?.run(&run)?), printing.format())?
+                super::report::show(&result(&store(config)?, &run)?, printing.format())?
             }
             Some(Command::Prune(prune)) => prune.run(config)?,
             None => self.list(config)?,

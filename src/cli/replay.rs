@@ -9,9 +9,9 @@ use crate::runner::check_known;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A run's id, or a file from `check --output`
+    /// Run ids, `latest`, or files from `check --output`
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
-    source: String,
+    sources: Vec<String>,
     /// Only this case's trials (repeatable)
     #[arg(long = "case", value_name = "ID")]
     cases: Vec<String>,
@@ -31,15 +31,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let (mut replays, store) = if let Some(path) = report::file(&self.source) {
-            (Replay::read(&path)?, None)
-        } else {
-            let store = history::store(config)?;
-            (Replay::all(&store.run(&self.source)?).collect(), Some(store))
-        };
+        let (mut replays, mut store) = (Vec::new(), None);
+        for source in &self.sources {
+            if let Some(path) = report::file(source) {
+                replays.extend(Replay::read(&path)?);
+            } else {
+                let store = store.insert(history::store(config)?);
+                replays.extend(history::result(store, source)?.runs.iter().flat_map(Replay::all));
+            }
+        }
         if replays.is_empty() {
             return Err(Error::invalid("that run has no trial to show")
-                .hint(format!("`skillgate report {}` says why", self.source)));
+                .hint(format!("`skillgate report {}` says why", self.sources.join(" "))));
         }
         check_known("id", &self.cases, &replays.iter().map(|replay| &replay.case))?;
         replays.retain(|Replay { case, trial, .. }| {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::files::{self, Access};
 use crate::record::{Comparison, Library};
 use crate::report::{self, Format, faults};
-use crate::runner;
+use crate::{runner, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -37,7 +37,14 @@ impl Args {
             return Ok(compare::status_of(&comparison));
         }
         let parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<_>>()?;
-        let library = runner::merge(parts, self.partial)?;
+        let mut library = runner::merge(parts, self.partial)?;
+        // The id of a merged run names only one shard, and that of a run from elsewhere names nothing.
+        let is_stored = |id| history::store(config).and_then(|store| store.run(id)).is_ok();
+        if self.sources.len() > 1 || library.runs.first().is_some_and(|run| !is_stored(&run.run_id)) {
+            library.sources = Some(
+                self.sources.iter().map(|source| text::shell_word(source)).collect::<Vec<_>>().join(" "),
+            );
+        }
         if let Some(file) = &self.output {
             save(file, &report::render(&library, format)?, format)?;
             console::err(&report::terminal::verdict(&library));
@@ -80,6 +87,6 @@ pub fn file(source: &str) -> Option<PathBuf> {
 fn load(config: &Config, source: &str) -> Result<Library> {
     match file(source) {
         Some(path) => report::read(&path),
-        None => history::store(config)?.run(source).map(report::alone),
+        None => history::result(&history::store(config)?, source),
     }
 }

@@ -4,7 +4,7 @@ use super::console::{self, Printing};
 use super::signals::Signals;
 use super::{Status, history, progress, status_of};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runner::{Options, Plan};
 use crate::settings::{JudgeRules, Settings};
 
@@ -30,7 +30,11 @@ pub struct Args {
 impl Args {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let signals = Signals::watch();
-        let earlier = history::store(config)?.run(&self.run)?;
+        let runs = history::result(&history::store(config)?, &self.run)?.runs;
+        let [earlier] = <[_; 1]>::try_from(runs).map_err(|runs| {
+            Error::invalid(format!("the latest check was of {} packs, and rescore takes one", runs.len()))
+                .hint("name a run from `skillgate history`, or run `skillgate check`, which reuses the evidence")
+        })?;
         let flags = Settings { judge: self.judge, ..Settings::default() };
         let options = Options {
             flags,

@@ -4,6 +4,7 @@ mod clearance;
 mod slot;
 mod status;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -108,7 +109,8 @@ pub async fn deploy(
         ))
         .hint("keep the pack outside the folder that it is installed in"));
     }
-    let manifest = skill.files.manifest()?;
+    // One time for all the targets, by which a rollback knows them for one deploy.
+    let (manifest, at) = (skill.files.manifest()?, Time::now());
     let install = |(target, slot): (&Target, &Slot)| {
         let own = deciding.iter().find(|run| run.harness == target.agent);
         let run_id = own.or(deciding.first()).filter(|_| refusal.is_none()).map(|run| run.run_id.clone());
@@ -120,7 +122,7 @@ pub async fn deploy(
         });
         let changes = tree::changes(&slot.installed().unwrap_or_default(), &manifest);
         let receipt = Receipt {
-            at: Time::now(),
+            at,
             project: config.root.clone(),
             pack: subject.pack.root.clone(),
             run_id: run_id.clone(),
@@ -184,8 +186,16 @@ pub fn roll_back(config: &Config, pack: Option<&Path>, request: &Request) -> Res
         .filter(|(_, slot, receipt)| is_meant(slot, receipt))
         .max_by_key(|(.., receipt)| receipt.at);
     let skill = newest.map(|(_, slot, _)| &slot.skill);
-    let mut restored = Vec::new();
+    let mut deploys = Vec::new();
     for (target, slot, _) in slots.iter().filter(|(_, slot, _)| Some(&slot.skill) == skill) {
+        deploys.push((target, slot, slot.deployed_at()?));
+    }
+    let last = deploys.iter().filter_map(|(.., at)| *at).max();
+    let (mut restored, mut seen) = (Vec::new(), HashSet::new());
+    // Two agents may share one folder through a link.
+    for (target, slot, _) in
+        deploys.into_iter().filter(|(_, slot, at)| *at == last && seen.insert(&slot.path))
+    {
         let Some(previous) = slot.previous()? else { continue };
         let receipt = slot.receipts()?.into_iter().rfind(|receipt| receipt.files == previous);
         restored.push(Installation {
@@ -201,7 +211,7 @@ pub fn roll_back(config: &Config, pack: Option<&Path>, request: &Request) -> Res
     }
     if restored.is_empty() {
         return Err(Error::invalid("there is no earlier copy to restore")
-            .hint("`skillgate deploy --status` lists what is installed; if you deployed with --dest, pass it here too"));
+            .hint("`skillgate deploy --status` lists what is installed; name the folder to go back in with --target or --dest"));
     }
     Ok(restored)
 }

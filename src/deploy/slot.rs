@@ -75,6 +75,13 @@ impl Slot {
         Ok(self.set_aside().or(self.last_replaced()?).map(|copy| manifest(&copy).unwrap_or_default()))
     }
 
+    /// When the deploy that a rollback would undo was made. With nothing to restore, that is the first one.
+    pub fn deployed_at(&self) -> Result<Option<Time>> {
+        let aside = self.set_aside().and(self.numbers("aside").pop());
+        let number = aside.or(self.last_replacing()?).or(self.numbers("json").first().copied());
+        number.map(|number| Ok(self.receipt(number)?.at)).transpose()
+    }
+
     /// Gives the place of the copy that was replaced, if one was.
     pub fn install(&self, skill: &Tree, receipt: &Receipt) -> Result<Option<PathBuf>> {
         let _turn = self.take_turn()?;
@@ -150,11 +157,15 @@ impl Slot {
     }
 
     fn last_replaced(&self) -> Result<Option<PathBuf>> {
+        Ok(self.last_replacing()?.map(|number| self.item(number, "previous")))
+    }
+
+    fn last_replacing(&self) -> Result<Option<u32>> {
         for number in self.numbers("previous").into_iter().rev() {
             let copy = self.item(number, "previous");
             // A deploy that was killed before its swap left its own files there.
             if manifest(&copy) != Some(self.receipt(number)?.files) {
-                return Ok(Some(copy));
+                return Ok(Some(number));
             }
         }
         Ok(None)

@@ -10,7 +10,7 @@ use crate::record::{
     Comparison, Finding, Gate, Library, Outcome, Rules, Run, Score, Spending, Summary, Task, Trial, Usage,
 };
 use crate::stats::{self, Latency, Rate};
-use crate::text::percent;
+use crate::text::percents_apart;
 
 pub use pairing::compare;
 
@@ -83,9 +83,14 @@ fn task_outcome(task: &Task) -> Outcome {
 
 /// Works the gate out with every open trial as a pass, and as a fail. Gives the reasons for a red.
 pub fn decide(tasks: &[Task], rules: Rules) -> (Gate, Vec<String>) {
-    let tallies: Vec<Tally> =
-        tasks.iter().filter(|task| task_outcome(task) != Outcome::Skipped).map(Tally::of).collect();
-    let mean = |rate: fn(Tally) -> f64| stats::mean(tallies.iter().copied().map(rate)).unwrap_or(0.0);
+    let tallies_of =
+        |counts: fn(&&Task) -> bool| tasks.iter().filter(counts).map(Tally::of).collect::<Vec<_>>();
+    let tallies = tallies_of(|task| task_outcome(task) != Outcome::Skipped);
+    // A case that is skipped for want of a judge may have failed a code check, and that still counts against.
+    let with_failures =
+        tallies_of(|task| task_outcome(task) != Outcome::Skipped || task.count(Outcome::Failed) > 0);
+    let mean =
+        |of: &[Tally], rate: fn(Tally) -> f64| stats::mean(of.iter().copied().map(rate)).unwrap_or(0.0);
     let share = |is: fn(Tally) -> bool| {
         tallies.iter().filter(|tally| is(**tally)).count() as f64 / tallies.len() as f64
     };
@@ -97,23 +102,18 @@ pub fn decide(tasks: &[Task], rules: Rules) -> (Gate, Vec<String>) {
     let mut reasons = Vec::new();
     // Where every trial must pass, a failed case says it all.
     let said_already = failed && rules.threshold >= 1.0;
-    if !reaches(mean(Tally::best), rules.threshold) && !said_already {
-        let at_most = if tallies.iter().any(|tally| tally.open > 0) { "at most " } else { "" };
-        reasons.push(format!(
-            "the pass rate is {at_most}{}, under the threshold of {}",
-            percent(mean(Tally::best)),
-            percent(rules.threshold)
-        ));
+    let best = mean(&tallies, Tally::best).min(mean(&with_failures, Tally::best));
+    if !reaches(best, rules.threshold) && !said_already {
+        let at_most = if with_failures.iter().any(|tally| tally.open > 0) { "at most " } else { "" };
+        let (rate, threshold) = percents_apart(best, rules.threshold);
+        reasons.push(format!("the pass rate is {at_most}{rate}, under the threshold of {threshold}"));
     }
     if !reaches(ceiling, share(Tally::must_be_flaky)) {
-        reasons.push(format!(
-            "{} of the cases are flaky, over the limit of {}",
-            percent(share(Tally::must_be_flaky)),
-            percent(ceiling)
-        ));
+        let (flaky, limit) = percents_apart(share(Tally::must_be_flaky), ceiling);
+        reasons.push(format!("{flaky} of the cases are flaky, over the limit of {limit}"));
     }
     let holds = tallies.iter().all(|tally| reaches(tally.worst(), tally.floor))
-        && reaches(mean(Tally::worst), rules.threshold)
+        && reaches(mean(&tallies, Tally::worst), rules.threshold)
         && reaches(ceiling, share(Tally::may_be_flaky));
     let gate = if failed || !reasons.is_empty() {
         Gate::Red

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::text::percent;
 
 /// One letter a trial: `p` passed, `f` failed, `u` not scored, `s` skipped.
 fn task(trials: &str, floor: f64) -> Task {
@@ -115,4 +116,17 @@ proptest! {
         };
         prop_assert!((red.map(weight).sum::<f64>() - chance_of_red(&floors, rules, 0.9)).abs() < 1e-9);
     }
+}
+
+#[test]
+fn a_failure_counts_in_a_case_that_is_otherwise_skipped() {
+    let tasks = [task("pp", 0.5), task("fs", 0.5)];
+    let gate = |threshold| decide(&tasks, Rules { threshold, ..Rules::default() }).0;
+    assert_eq!([gate(1.0), gate(0.75)], [Gate::Red, Gate::Green]);
+}
+
+#[test]
+fn a_near_miss_is_not_rounded_up_to_the_threshold() {
+    let (_, reasons) = decide(&[task("ppf", 0.0)], Rules { threshold: 0.67, ..Rules::default() });
+    assert_eq!(reasons, ["the pass rate is 66.7%, under the threshold of 67.0%"]);
 }

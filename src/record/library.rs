@@ -32,6 +32,9 @@ pub struct Library {
     /// Packs that the selection left out.
     pub not_selected: Vec<String>,
     pub runs: Vec<Run>,
+    /// The arguments that open this result again, where its runs' ids would not.
+    #[serde(skip)]
+    pub sources: Option<String>,
 }
 
 impl Library {
@@ -62,6 +65,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub fn is_valid(self) -> bool {
+        (1..=self.count).contains(&self.index) && self.count <= 10_000
+    }
+
     /// Whether the case at this position among all the runnable cases is this shard's.
     pub fn owns(self, position: usize) -> bool {
         position % self.count + 1 == self.index
@@ -74,12 +81,8 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Shard, &'static str> {
         let parts =
             text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        match parts {
-            Some((index, count)) if (1..=count).contains(&index) && count <= 10_000 => {
-                Ok(Shard { index, count })
-            }
-            _ => Err("write K/N with K from 1 to N, such as 1/4"),
-        }
+        let shard = parts.map(|(index, count)| Shard { index, count });
+        shard.filter(|shard| shard.is_valid()).ok_or("write K/N with K from 1 to N, such as 1/4")
     }
 }
 

@@ -39,7 +39,8 @@ pub fn render(library: &Library) -> String {
     runs.dedup();
     if !runs.is_empty() {
         let partial = if library.shard.is_some() { " --partial" } else { "" };
-        screen.line(PLAIN, format!("the rest: skillgate report {}{partial}", runs.join(" ")));
+        let sources = library.sources.clone().unwrap_or_else(|| runs.join(" "));
+        screen.line(PLAIN, format!("the rest: skillgate report {sources}{partial}"));
     }
     screen::plain(&screen.finish())
 }

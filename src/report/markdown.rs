@@ -42,7 +42,9 @@ fn packs(library: &Library) -> Vec<String> {
         |pack: &String| vec![pack.clone(), "not checked".to_owned(), "it has no evals".to_owned()];
     let rows: Vec<_> =
         library.runs.iter().map(row).chain(library.without_evals.iter().map(unchecked)).collect();
-    table(&["Pack", "Gate", "Cases"], &rows)
+    let mut blocks = table(&["Pack", "Gate", "Cases"], &rows);
+    blocks.extend(words::spent(library).map(|spent| escape(&format!("Spent: {spent}"))));
+    blocks
 }
 
 fn pack(run: &Run) -> Vec<String> {

@@ -51,7 +51,8 @@ pub fn render(library: &Library, format: Format) -> Result<String> {
 }
 
 pub fn json(document: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(document)? + "\n")
+    // A CI runner obeys `##[` anywhere in a line. It can only be in a string, where this escape means the same.
+    Ok(serde_json::to_string_pretty(document)?.replace("##[", r"##\u005b") + "\n")
 }
 
 /// One pack's run, in the form that every report takes.

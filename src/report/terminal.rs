@@ -11,7 +11,7 @@ const MAX_ID_WIDTH: usize = 40;
 pub fn render(library: &Library) -> String {
     let mut screen = Screen::default();
     match library.pack() {
-        Some(run) => details(&mut screen, run),
+        Some(run) => details(&mut screen, library, run),
         None => packs(&mut screen, library),
     }
     screen.gap().finish() + &verdict(library)
@@ -31,7 +31,7 @@ fn packs(screen: &mut Screen, library: &Library) {
         .iter()
         .filter(|run| !run.passed || run.baseline.is_some() || run.tasks.iter().any(|task| task.flaky))
     {
-        details(screen, run);
+        details(screen, library, run);
     }
     let mut notes: Vec<&String> =
         library.runs.iter().filter(|run| run.passed).flat_map(|run| &run.notes).collect();
@@ -59,9 +59,12 @@ fn packs(screen: &mut Screen, library: &Library) {
     let unchecked =
         library.without_evals.iter().map(|pack| vec![(DIM, "no evals".to_owned()), (PLAIN, pack.clone())]);
     screen.gap().table(2, &library.runs.iter().map(row).chain(unchecked).collect::<Vec<_>>());
+    if let Some(spent) = words::spent(library) {
+        screen.gap().put(DIM, "  Spent  ").line(PLAIN, spent);
+    }
 }
 
-fn details(screen: &mut Screen, run: &Run) {
+fn details(screen: &mut Screen, library: &Library, run: &Run) {
     if run.tasks.is_empty() {
         return;
     }
@@ -120,9 +123,10 @@ fn details(screen: &mut Screen, run: &Run) {
         screen.put(BOLD, "next: ").line(PLAIN, hint);
     }
     if let Some(id) = run.failed_task_ids.first() {
+        let source = library.sources.as_ref().unwrap_or(&run.run_id);
         screen
             .put(BOLD, "next: ")
-            .line(PLAIN, format!("see what happened with `skillgate replay {} --case {id}`", run.run_id));
+            .line(PLAIN, format!("see what happened with `skillgate replay {source} --case {id}`"));
     }
 }
 

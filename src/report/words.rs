@@ -20,8 +20,10 @@ pub fn verdict(library: &Library) -> String {
     if library.nothing_selected {
         let why = if library.shard.is_some() {
             "no case that can be checked falls to this shard"
-        } else {
+        } else if library.without_evals.is_empty() {
             "no pack is affected"
+        } else {
+            "no pack with evals is affected"
         };
         parts.push(format!("{why}, so nothing was checked"));
     } else if library.runs.is_empty() {
@@ -146,7 +148,7 @@ pub fn remarks(task: &Task) -> Vec<String> {
     if let Some(pass_rate) = task.pass_rate.filter(|_| task.trials.len() > 1) {
         let (passed, failed) = (task.count(Outcome::Passed), task.count(Outcome::Failed));
         remarks.push(format!("{passed}/{}, {}", passed + failed, rate(pass_rate)));
-        remarks.extend((task.min_pass_rate < 1.0).then(|| format!("needs {}", percent(task.min_pass_rate))));
+        remarks.extend((task.min_pass_rate < 1.0).then(|| needs(pass_rate.value, task.min_pass_rate)));
         let unscored =
             task.trials.iter().filter(|trial| trial.outcome == Outcome::NotScored && !trial.dropped).count();
         remarks.extend((unscored > 0).then(|| format!("{unscored} not scored")));
@@ -182,11 +184,11 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
     let summary = &run.summary;
     let mut figures = Vec::new();
     if let Some(pass_rate) = summary.pass_rate {
-        let needs = percent(run.rules.threshold);
+        let needs = needs(pass_rate.value, run.rules.threshold);
         let biased = if run.tasks.iter().any(|task| task.stopped_early) { "; stopped early" } else { "" };
         let unscored = run.trials().any(|trial| trial.outcome == Outcome::NotScored && !trial.dropped);
         let of = if unscored { " of what was scored" } else { "" };
-        figures.push(("Pass rate", format!("{}{of}; needs {needs}{biased}", rate(pass_rate))));
+        figures.push(("Pass rate", format!("{}{of}; {needs}{biased}", rate(pass_rate))));
     }
     let by_k = (1..).zip(summary.pass_at_k.iter().zip(&summary.pass_all_k));
     let by_k = by_k.filter(|(k, _)| *k == 3 || (*k > 1 && *k == summary.pass_at_k.len()));
@@ -201,6 +203,29 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
         ));
     }
     figures
+}
+
+/// What a library's check itself paid, as far as that was reported.
+pub fn spent(library: &Library) -> Option<String> {
+    let total = |whom: &str, own: fn(&Run) -> Option<f64>| {
+        let usd = library.runs.iter().filter_map(own).reduce(|sum, one| sum + one)?;
+        Some(format!("{} on the {whom}", text::dollars(usd)))
+    };
+    let both = [
+        total("agent", |run| run.summary.agent.spent_usd),
+        total("judge", |run| run.summary.judge.spent_usd),
+    ];
+    both.into_iter().flatten().reduce(|agent, judge| format!("{agent}, {judge}"))
+}
+
+/// "needs 67%", with the exact rate if rounding would hide that it falls short.
+fn needs(rate: f64, floor: f64) -> String {
+    match text::percents_apart(rate, floor) {
+        (exact, floor_text) if rate < floor && exact != percent(rate) => {
+            format!("needs {floor_text}, and has {exact}")
+        }
+        _ => format!("needs {}", percent(floor)),
+    }
 }
 
 fn spending(spending: &Spending) -> Option<String> {

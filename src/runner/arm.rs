@@ -47,7 +47,7 @@ impl Subject {
     }
 
     /// The flags that ask less of the pack than it asks of itself.
-    fn lowered_by(&self, flags: &Settings) -> Vec<String> {
+    pub fn lowered_by(&self, flags: &Settings) -> Vec<String> {
         let (own, flagged) = (&self.settings, flags.clone().or(&self.settings));
         let mut lowered = vec![
             ("--runs", flagged.runs() < own.runs()),

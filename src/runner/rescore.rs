@@ -40,6 +40,11 @@ impl Plan {
         let scope = Scope { rescored_from: Some(earlier.run_id.clone()), ..earlier.scope.clone() };
         let mut run =
             Run { setup: Some(plan.judged(setup)), rules: earlier.rules, scope, notes, ..arm.blank_run()? };
+        for flag in arm.subject.lowered_by(&plan.options.flags) {
+            if !run.scope.lowered.contains(&flag) {
+                run.scope.lowered.push(flag);
+            }
+        }
         for task in &mut run.tasks {
             if let Some(was) = tasks.get(&*task.id) {
                 (task.earlier_outcome, task.min_pass_rate) = (Some(was.outcome), was.min_pass_rate);

@@ -67,8 +67,12 @@ impl Plan {
             halted: None,
         };
         scheduler.run_all().await;
+        let outline = library.clone();
         library.runs = scheduler.runs.into_iter().map(|run| finish(run, &bench)).collect();
         gate::conclude_library(&mut library);
+        if library.pack().is_none() && library.runs.iter().all(|run| run.scope.arm.is_none()) {
+            bench.stored(|store| store.save_library(&outline, &library.runs));
+        }
         library
     }
 }

@@ -111,9 +111,14 @@ pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
 
 fn absorb(whole: &mut Run, part: Run) -> Result<()> {
     let both_ran = whole.digest.is_some() && part.digest.is_some();
-    let judged =
-        |run: &Run| run.setup.as_ref().map(|setup| (setup.harness, setup.model.clone(), setup.judge.clone()));
-    if both_ran && (whole.rules != part.rules || judged(whole) != judged(&part)) {
+    // The agent's version and its sandbox may differ from one machine to the next.
+    let asked = |run: &Run| {
+        let setup = run.setup.clone().map(|setup| {
+            (setup.harness, setup.model, setup.reasoning_effort, setup.seed, setup.judge, setup.second_judge)
+        });
+        (run.rules, run.scope.lowered.clone(), setup)
+    };
+    if both_ran && asked(whole) != asked(&part) {
         return Err(Error::invalid(format!("the shards of {} were run with different settings", part.pack))
             .hint("run every shard with the same flags"));
     }
@@ -136,6 +141,10 @@ fn missing_shards(parts: &[Library]) -> Result<Option<Error>> {
     let Some((first, count)) = parts.iter().find_map(|part| Some((part, part.shard?.count))) else {
         return Ok(None);
     };
+    if let Some(shard) = parts.iter().filter_map(|part| part.shard).find(|shard| !shard.is_valid()) {
+        return Err(Error::invalid(format!("there can be no shard {shard}"))
+            .hint("give a file just as skillgate wrote it"));
+    }
     let mut seen = BTreeSet::new();
     // A shard that failed before it had a plan names no split. Its error keeps the whole from being green.
     for part in parts.iter().filter(|part| part.error.is_none()) {

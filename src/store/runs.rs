@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::error::{Error, Result};
-use crate::record::{Gate, Run, Scope, Time};
+use crate::record::{Gate, Library, Run, Scope, Time};
 use crate::settings::Harness;
 
 /// A run as `history` lists it.
@@ -56,8 +56,29 @@ impl Store {
             for evidence in run.all_trials().filter_map(|trial| trial.evidence.as_ref()) {
                 transaction.prepare_cached("INSERT OR IGNORE INTO run_evidence VALUES (?, ?)")?.execute([&run.run_id, &evidence.id])?;
             }
+            transaction.execute("DELETE FROM latest_library", [])?;
             transaction.commit()
         })
+    }
+
+    /// Makes `latest` mean all of a library's stored runs, and not just the last of them.
+    pub fn save_library(&self, outline: &Library, runs: &[Run]) -> Result<()> {
+        let ids: Vec<&String> = runs.iter().map(|run| &run.run_id).collect();
+        let row = [serde_json::to_string(&ids)?, serde_json::to_string(outline)?];
+        self.with(|connection| {
+            connection
+                .execute("REPLACE INTO latest_library (rowid, runs, document) VALUES (1, ?, ?)", row)
+                .map(drop)
+        })
+    }
+
+    /// The newest check, if that was of a library. Its gate is yet to be worked out.
+    pub fn latest_library(&self) -> Result<Option<Library>> {
+        let query = "SELECT json_array(json(runs), json(document)) FROM latest_library";
+        let Some((ids, outline)) = self.document::<(Vec<String>, Library)>(query, [])? else {
+            return Ok(None);
+        };
+        Ok(Some(Library { runs: ids.iter().map(|id| self.run(id)).collect::<Result<_>>()?, ..outline }))
     }
 
     /// The run with this id, or with an id that starts so, or for `latest` the newest.
@@ -94,7 +115,7 @@ impl Store {
         )
     }
 
-    /// Keeps each pack's newest `keep` runs, any since `since`, and the one that last decided on it.
+    /// Keeps each pack's newest `keep` runs, any since `since`, and those that decide on the same bytes as a kept one.
     /// Evidence goes when no run holds it and it is older than `reusable_since`.
     pub fn prune(
         &self,
@@ -105,19 +126,16 @@ impl Store {
     ) -> Result<Pruned> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let doomed = "SELECT sequence FROM (
-                    SELECT sequence, started_at, row_number() OVER (PARTITION BY pack ORDER BY sequence DESC) AS age FROM runs
-                ) WHERE age > ?1 AND (?2 IS NULL OR started_at < ?2)
-                EXCEPT SELECT max(sequence) FROM runs WHERE decides IS NOT NULL GROUP BY pack";
-            // An older green must never come to decide because the red after it was pruned.
-            let outvoted = format!(
-                "UPDATE runs SET decides = NULL WHERE EXISTS (
-                    SELECT 1 FROM runs AS later WHERE later.decides = runs.decides AND later.sequence > runs.sequence
-                    AND later.sequence IN ({doomed}))"
-            );
-            let limits = params![keep, since.map(Time::as_millisecond)];
-            transaction.execute(&outvoted, limits)?;
-            let runs = transaction.execute(&format!("DELETE FROM runs WHERE sequence IN ({doomed})"), limits)?;
+            // A green must never come to decide because a red on the same bytes was pruned.
+            let delete = "WITH kept AS (
+                    SELECT sequence FROM (
+                        SELECT sequence, started_at, row_number() OVER (PARTITION BY pack ORDER BY sequence DESC) AS age FROM runs
+                    ) WHERE age <= ?1 OR started_at >= ?2
+                    UNION SELECT max(sequence) FROM runs WHERE decides IS NOT NULL GROUP BY pack
+                ) DELETE FROM runs WHERE sequence NOT IN kept AND sequence NOT IN (
+                    SELECT max(sequence) FROM runs WHERE decides IN (SELECT decides FROM runs WHERE sequence IN kept)
+                    GROUP BY decides, heading ->> 'harness')";
+            let runs = transaction.execute(delete, params![keep, since.map(Time::as_millisecond)])?;
             let trials = transaction.execute(
                 "DELETE FROM evidence WHERE (key IS NULL OR started_at < ?) AND id NOT IN (SELECT evidence FROM run_evidence)",
                 [reusable_since.as_millisecond()],

@@ -276,3 +276,51 @@ fn a_swap_that_was_cut_short_is_undone() {
     // The copy that never went in is not mistaken for an earlier one.
     project.run("deploy --rollback").exits(2);
 }
+
+#[test]
+fn rollback_touches_only_the_folders_of_the_last_deploy() {
+    let judge = Judge::lenient();
+    let project = project(&judge);
+    let deploy = |version: &str, targets: &str| {
+        project.write("skills/greeter/version", version);
+        project.run(&format!("{DEPLOY} --force --target {targets}")).exits(0);
+    };
+    let versions =
+        || ["claude", "codex"].map(|agent| project.read(&format!("../home/.{agent}/skills/greeter/version")));
+    for (version, targets) in [("1", "claude,codex"), ("2", "claude,codex"), ("3", "codex")] {
+        deploy(version, targets);
+    }
+    project.run("deploy --rollback").exits(0);
+    assert_eq!(versions(), ["2", "2"]);
+    deploy("4", "cursor");
+    project.run("deploy --rollback").exits(2).says("--target");
+    project.run("deploy --rollback --target claude,codex").exits(0);
+    assert_eq!(versions(), ["1", "1"]);
+}
+
+#[test]
+fn a_folder_that_two_agents_share_goes_back_once() {
+    let judge = Judge::lenient();
+    let project = project(&judge);
+    for version in ["1", "2", "3"] {
+        project.write("skills/greeter/version", version);
+        project.run(&format!("{DEPLOY} --force")).exits(0);
+    }
+    fs::create_dir(project.home.join(".codex")).unwrap();
+    symlink("../.claude/skills", project.home.join(".codex/skills")).unwrap();
+    project.run("deploy --rollback").exits(0);
+    assert_eq!(project.read("../home/.claude/skills/greeter/version"), "2");
+}
+
+#[test]
+fn pruning_does_not_lift_a_red_on_another_agent() {
+    let judge = Judge::lenient();
+    let project = project(&judge);
+    project.write("../moody", "");
+    project.run(CHECK).exits(1);
+    for _ in 0..2 {
+        project.run(&format!("{CHECK} --harness command")).exits(0);
+    }
+    project.run("history prune --keep 0").exits(0).says("Removed 1 run");
+    project.run(&format!("{DEPLOY} --target claude")).exits(1);
+}
