@@ -17,26 +17,46 @@ pub struct Changes {
     pub since: String,
     pub repository: PathBuf,
     pub files: Vec<PathBuf>,
+    /// The files and folders that git ignores, and so can say nothing about.
+    pub ignored: Vec<PathBuf>,
 }
 
 /// `since` defaults to the pull request's base branch, or else the repository's main branch.
-pub async fn changes(folder: &Path, since: Option<&str>) -> Result<Changes> {
+pub async fn changes(project: &Path, folder: &Path, since: Option<&str>) -> Result<Changes> {
+    let folder = &superproject(project, folder).await?;
     let repository = whole_repository(folder).await?;
     let (since, commit) = resolve(folder, since).await?;
     let base = git(folder, &["merge-base", &commit, "HEAD"]).await?.map_err(|_| {
         Error::invalid(format!("`{since}` and HEAD have no commit in common"))
             .hint("name a ref that this branch came from")
     })?;
-    let mut files = Vec::new();
     // Without --no-renames, a file moved out of a pack would be listed only where it went.
-    let tracked = ["diff", "--name-only", "--no-renames", "--no-relative", "-z", base.trim(), "--"];
-    for arguments in [&tracked[..], &["ls-files", "--others", "--exclude-standard", "-z"]] {
-        let listing = git(&repository, arguments).await?.map_err(|cause| {
-            Error::invalid(format!("git cannot list the changes: {cause}")).hint("see what `git status` says")
-        })?;
-        files.extend(listing.split_terminator('\0').map(|path| repository.join(path)));
+    let diff = ["diff", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z"];
+    let others = ["ls-files", "--others", "--exclude-standard", "-z"];
+    let mut files = paths(&repository, &diff, &[base.trim(), "--"]).await?;
+    files.extend(paths(&repository, &others, &[]).await?);
+    let ignored = paths(&repository, &others, &["--ignored", "--directory"]).await?;
+    Ok(Changes { since, repository, files, ignored })
+}
+
+async fn paths(repository: &Path, command: &[&str], more: &[&str]) -> Result<Vec<PathBuf>> {
+    let listing = git(repository, &[command, more].concat()).await?.map_err(|cause| {
+        Error::invalid(format!("git cannot list the changes: {cause}")).hint("see what `git status` says")
+    })?;
+    Ok(listing.split_terminator('\0').map(|path| repository.join(path)).collect())
+}
+
+/// Climbs out of the project's submodules. One that a branch has moved has not changed by its own history.
+async fn superproject(project: &Path, folder: &Path) -> Result<PathBuf> {
+    let mut folder = folder.to_owned();
+    while let Ok(top) = git(&folder, &["rev-parse", "--show-toplevel"]).await?
+        && files::real(Path::new(top.trim_end_matches('\n'))).is_ok_and(|top| !project.starts_with(top))
+        && let Ok(above) = git(&folder, &["rev-parse", "--show-superproject-working-tree"]).await?
+        && !above.is_empty()
+    {
+        folder = PathBuf::from(above.trim_end_matches('\n'));
     }
-    Ok(Changes { since, repository, files })
+    Ok(folder)
 }
 
 /// The top of the repository, unless history is missing from it.

@@ -8,8 +8,17 @@ use crate::error::{Error, Result};
 use crate::files;
 
 /// Folders that hold other people's skills, or copies that a tool made.
-const SKIPPED: [&str; 8] =
-    [".git", ".hg", ".svn", ".jj", "node_modules", ".venv", "__pycache__", ".skillgate"];
+const SKIPPED: [&str; 9] = [
+    ".git",
+    ".hg",
+    ".svn",
+    ".jj",
+    "node_modules",
+    ".venv",
+    "__pycache__",
+    ".skillgate",
+    ".skillgate-deploys",
+];
 
 /// The folder that a path means. People also name a pack by its SKILL.md or its cases file.
 pub fn folder(path: &Path) -> Result<PathBuf> {

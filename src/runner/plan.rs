@@ -62,15 +62,7 @@ impl Plan {
         let chosen = plan.candidates.iter().filter(|candidate| candidate.selected);
         let subjects: Vec<_> =
             chosen.map(|candidate| (candidate.clone(), Subject::load(config, &candidate.folder))).collect();
-        // A broken or unchanged pack may be the one that has the id or the tag.
-        if subjects.len() == plan.candidates.iter().filter(|candidate| candidate.has_evals).count()
-            && subjects.iter().all(|(_, subject)| subject.is_ok())
-        {
-            let cases =
-                subjects.iter().flat_map(|(_, subject)| subject).flat_map(|subject| &subject.pack.cases);
-            arm::check_known("id", &selection.cases, &cases.clone().map(|case| &case.id))?;
-            arm::check_known("tag", &selection.tags, &cases.flat_map(|case| &case.tags))?;
-        }
+        selection.check_names(config, &plan.candidates, &subjects)?;
         let shared = match &subjects[..] {
             [(_, Ok(subject))] if found.single => Ok(subject.settings.clone()),
             _ => config.settings(&found.root).map(|(settings, _)| settings),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::Serialize;
 
+use super::arm::{Subject, check_known};
 use crate::config::{Config, SETTINGS_FILE};
 use crate::error::{Error, Result};
 use crate::git::{self, Changes};
@@ -65,7 +66,7 @@ impl Selection {
                 .hint("name a pack, or try one from `skillgate examples install`"));
         }
         let changes = if self.changed || self.changed_since.is_some() {
-            Some(git::changes(&root, self.changed_since.as_deref()).await?)
+            Some(git::changes(&config.root, &root, self.changed_since.as_deref()).await?)
         } else {
             None
         };
@@ -88,6 +89,27 @@ impl Selection {
         let scope = changes.as_ref().map(|changes| format!("packs changed since {}", changes.since));
         Ok(Found { candidates: candidates.collect(), root, single, scope })
     }
+
+    /// Refuses an id or a tag that no case has. A broken or unchanged pack may be the one that has it.
+    pub(super) fn check_names(
+        &self,
+        config: &Config,
+        candidates: &[Candidate],
+        chosen: &[(Candidate, Result<Subject>)],
+    ) -> Result<()> {
+        if self.cases.is_empty() && self.tags.is_empty() {
+            return Ok(());
+        }
+        let unchanged = candidates.iter().filter(|candidate| candidate.has_evals && !candidate.selected);
+        let unchanged: Vec<_> = unchanged.map(|candidate| Subject::load(config, &candidate.folder)).collect();
+        let subjects = chosen.iter().map(|(_, subject)| subject).chain(&unchanged);
+        if subjects.clone().any(Result::is_err) {
+            return Ok(());
+        }
+        let cases = subjects.flatten().flat_map(|subject| &subject.pack.cases);
+        check_known("id", &self.cases, &cases.clone().map(|case| &case.id))?;
+        check_known("tag", &self.tags, &cases.flat_map(|case| &case.tags))
+    }
 }
 
 fn affected(config: &Config, pack: &Path, changes: &Changes) -> (bool, String) {
@@ -106,6 +128,9 @@ fn affected(config: &Config, pack: &Path, changes: &Changes) -> (bool, String) {
     match (&touched[..], changes.files.iter().find(governs)) {
         _ if !pack.starts_with(&changes.repository) => {
             (true, "it is outside the repository, so git cannot tell".to_owned())
+        }
+        _ if changes.ignored.iter().any(|ignored| pack.join("SKILL.md").starts_with(ignored)) => {
+            (true, "git ignores it, and so cannot tell".to_owned())
         }
         (&[file], _) | ([], Some(file)) => (true, format!("{} changed", name(file))),
         ([first, rest @ ..], _) => {

@@ -210,3 +210,97 @@ fn a_shard_that_could_not_start_keeps_the_whole_from_being_green() {
         project.run("report out/2 out/1").exits(2);
     }
 }
+
+#[test]
+fn latest_is_the_whole_of_a_library_check() {
+    let project = library();
+    project.pack("awful", BAD).write("skills/bare/SKILL.md", BARE);
+    let checked = project.run("check --no-judge --json").exits(1).json();
+    assert_eq!(project.run("report --json").exits(1).json(), checked);
+    project.run("history show latest").exits(0).says("2 of 3 packs green");
+    project.run("replay --failed").exits(0).says("awful/one");
+    project.run("rescore latest --no-judge").exits(2).says("was of 3 packs");
+    project.run("check skills/beta --no-judge").exits(0);
+    project.run("report").exits(0).never_says("awful");
+}
+
+#[test]
+fn a_library_totals_what_it_spent() {
+    let judge = crate::support::Judge::lenient();
+    library().judged_by(&judge).run("check").exits(0).says("$0.0040 on the judge");
+}
+
+#[test]
+fn a_slip_in_a_tag_is_refused_when_only_some_packs_changed() {
+    let project = repository();
+    project.edit("skills/alpha/SKILL.md", "warmly", "coolly");
+    project.run("check --no-judge --changed --tag smok").exits(2).says("did you mean `smoke`?");
+}
+
+#[test]
+fn a_pack_that_git_ignores_is_never_taken_for_unchanged() {
+    let project = repository();
+    project.pack("made", BAD).write(".gitignore", "skills/made\n*.log");
+    project.write("skills/alpha/run.log", "");
+    assert_eq!(packs(&project.run("check --no-judge --changed --json").exits(1).json()), ["skills/made"]);
+}
+
+#[test]
+fn a_library_in_a_submodule_changes_when_the_branch_moves_it() {
+    let project = library();
+    project.git("-C skills init -q -b main").git("-C skills add .").git("-C skills commit -qm start");
+    project
+        .git("init -q -b main")
+        .git("submodule -q add ./skills skills")
+        .git("add .")
+        .git("commit -qm start");
+    project.git("checkout -qb work").git("config diff.ignoreSubmodules all");
+    project.run("check --no-judge --changed").exits(0).says("NOTHING CHECKED");
+    project.pack("alpha", BAD).git("-C skills commit -qam worse");
+    project.run("check --no-judge --changed").exits(1);
+}
+
+#[test]
+fn shards_that_were_held_to_different_rules_do_not_merge() {
+    let project = library();
+    project.run("check --no-judge --shard 1/2 --output out/1").exits(0);
+    for flag in ["--min-pass-rate 0", "--activation forced", "--seed 3"] {
+        project.run(&format!("check --no-judge --shard 2/2 --output out/2 {flag}")).exits(0);
+        project.run("report out/1 out/2").exits(2).says("different settings");
+    }
+    project.edit("out/1/summary.json", r#""count": 2"#, r#""count": 0"#);
+    project.run("report out/1").exits(2).says("there can be no shard 1/0");
+}
+
+#[test]
+fn the_commands_that_a_merged_report_suggests_work() {
+    let project = library();
+    project.edit("skills/alpha/evals/cases.yaml", "load; say hi", "say hi");
+    project.run("check --no-judge --shard 1/2 --output out/1").exits(0);
+    project.run("check --no-judge --shard 2/2 --output out/2").exits(1);
+    project
+        .run("report out/1 out/2 --format brief")
+        .exits(1)
+        .says("the rest: skillgate report out/1 out/2\n");
+    project.run("report out/1 out/2").exits(1).says("`skillgate replay out/1 out/2 --case two`");
+    project.run("replay out/1 out/2 --case two").exits(0).says("alpha/two, trial 1: failed");
+}
+
+#[test]
+fn json_holds_no_command_for_a_ci_runner() {
+    let project = Project::with_agent();
+    project.pack("alpha", r#"cases: [{id: one, prompt: "load; say '##[error]x'"}]"#);
+    let ran = project.run("check skills/alpha --no-judge --json");
+    assert_eq!(ran.never_says("##[").trial(0)["evidence"]["answer"], "##[error]x");
+}
+
+#[test]
+fn a_pack_that_lost_its_evals_is_not_called_unaffected() {
+    let project = repository();
+    project.git("rm -qr skills/alpha/evals");
+    project
+        .run("check --changed")
+        .exits(0)
+        .says("no pack with evals is affected")
+        .says("1 pack without evals");
+}
