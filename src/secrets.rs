@@ -38,6 +38,16 @@ impl Secrets {
         self.0.dedup();
     }
 
+    /// Adds the login in an address such as a proxy's. The password alone is often an ordinary word.
+    pub fn add_from_url(&mut self, url: &str) {
+        let authority = url.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        if let Some((login, _)) = authority.and_then(|authority| authority.rsplit_once('@'))
+            && login.contains(':')
+        {
+            self.add(login);
+        }
+    }
+
     /// Adds the tokens in an agent's stored login, which the agent's own tools can read.
     pub fn add_from_json(&mut self, file: &Path) {
         let bytes = std::fs::read(file).unwrap_or_default();

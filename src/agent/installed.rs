@@ -104,7 +104,7 @@ impl<'a> Agents<'a> {
 fn signed_out(harness: Harness) -> Error {
     let (name, key) = (harness.name(), Names::of(harness).key);
     unavailable(format!("{name} is not signed in"))
-        .hint(format!("run `skillgate login {name}`, or `skillgate keys set {key}`"))
+        .hint(format!("run `skillgate login {name}` or `skillgate keys set {key}`, or set SKILLGATE_{key}"))
 }
 
 struct Names {

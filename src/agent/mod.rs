@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Keys};
+use crate::config::{Config, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{Case, Pack};
 use crate::process::{self, Exit, Finished};
@@ -113,6 +113,7 @@ impl Agent {
         secrets: &mut Secrets,
     ) -> Result<Agent> {
         let (config, keys) = (agents.config, agents.keys);
+        refuse_judge_keys(config, keys, &settings.env)?;
         let wanted = settings.sandbox.unwrap_or_default();
         let mut notes = Vec::new();
         let (harness, program, version, obstacle) = match settings.harness.unwrap_or_default() {
@@ -149,6 +150,7 @@ impl Agent {
             notes.extend(cursor::check_isolation(config, pack, &environment)?);
         }
         environment.secrets().for_each(|value| secrets.add(value));
+        environment.variables().for_each(|(_, value)| secrets.add_from_url(&value.to_string_lossy()));
         notes.extend(unmet(harness, settings, sandbox, &environment));
         let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
         Ok(Agent {
@@ -238,6 +240,19 @@ impl Agent {
         }
         Ok(workspace)
     }
+}
+
+/// The settings refuse the providers' usual names, but cannot know one that `--key-env` gave.
+fn refuse_judge_keys(config: &Config, keys: &Keys, listed: &[String]) -> Result<()> {
+    for seat in [Seat::First, Seat::Second] {
+        let Ok(Some(judge)) = Provider::load(config, keys, seat) else { continue };
+        if let Some(name) = listed.iter().find(|name| name.trim_start_matches("SKILLGATE_") == judge.key_name)
+        {
+            return Err(Error::invalid(format!("`env` names {name}, a judge's key, which no agent may see"))
+                .hint("if the skill needs such a key, give it one of its own under another name"));
+        }
+    }
+    Ok(())
 }
 
 /// Builds an adapter, which adds that agent's own variables to `environment`.

@@ -67,8 +67,10 @@ pub fn usage(usage: &clap::Error) -> Status {
         return out(&text).map_or(NOT_SCORED, |()| GREEN);
     }
     let secrets = secrets();
-    err(&secrets.mask(&text));
     let plain = usage.to_string();
+    // A colour's code runs into the word after it, and so hides the start of a key.
+    let masked = secrets.mask(&plain);
+    err(if masked == plain { &text } else { &masked });
     let message = plain.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     error_document(Error::invalid(crate::text::one_line(&secrets.mask(message), 400)).hint("see --help"));
     NOT_SCORED

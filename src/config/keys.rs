@@ -13,6 +13,10 @@ use crate::text;
 const AGENT_KEYS: [&str; 4] =
     ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "CURSOR_API_KEY"];
 
+/// How Claude Code's two kinds of key begin. Each works under its own name only.
+const CLAUDE_KEYS: [(&str, &str); 2] =
+    [("sk-ant-api", "ANTHROPIC_API_KEY"), ("sk-ant-oat", "CLAUDE_CODE_OAUTH_TOKEN")];
+
 /// Has no `Debug`, so that it cannot reach a log by accident.
 #[derive(Clone)]
 pub struct Key {
@@ -92,6 +96,7 @@ impl Keys {
             if secrets::is_secret_name(&name.to_string_lossy()) {
                 known.add(&value.to_string_lossy());
             }
+            known.add_from_url(&value.to_string_lossy());
         }
         known
     }
@@ -114,7 +119,8 @@ impl Keys {
     }
 
     pub fn set(&mut self, name: &str, key: &str) -> Result<()> {
-        let key = unquoted(key);
+        // A line of a `.env` file is easily pasted whole.
+        let key = unquoted(key.trim().strip_prefix(&format!("{name}=")).unwrap_or(key));
         if key.is_empty() || !is_plain(key) {
             let message = if key.is_empty() {
                 "no key was given"
@@ -125,6 +131,11 @@ impl Keys {
         }
         if let Some(preset) = Preset::with_key(name) {
             preset.check_key(name, key)?;
+        }
+        let owner = CLAUDE_KEYS.iter().find(|(start, _)| key.starts_with(start)).map(|(_, owner)| *owner);
+        if let Some(owner) = owner.filter(|owner| *owner != name && AGENT_KEYS.contains(&name)) {
+            return Err(Error::invalid(format!("that looks like a key for {owner}, not for {name}"))
+                .hint(format!("run `skillgate keys set {owner}`")));
         }
         self.saved.insert(name.to_owned(), key.to_owned());
         self.save()

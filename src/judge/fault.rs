@@ -77,6 +77,8 @@ impl Cause {
             {
                 Cause::NoCredit
             }
+            // OpenRouter's moderation, which has nothing to do with the key.
+            (403, _) if !error["metadata"]["flagged_input"].is_null() => Cause::Refusal,
             (401 | 403, _) => Cause::BadKey,
             _ if says(&["refused to answer"]) => Cause::Refusal,
             _ if coded(&["max_tokens_exceeded", "context_length_exceeded"]) => Cause::TooLong,
@@ -189,5 +191,19 @@ impl Fault {
                 "run this again later, or allow it more seconds with SKILLGATE_JUDGE_TIMEOUT_SEC",
             ),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn flagged_input_is_a_refusal_and_not_a_bad_key() {
+        let cause = |metadata| Cause::of_reply(403, &json!({"error": {"code": 403, "metadata": metadata}}));
+        assert_eq!(cause(json!({"reasons": ["violence"], "flagged_input": "…"})), Cause::Refusal);
+        assert_eq!(cause(json!({})), Cause::BadKey);
     }
 }

@@ -360,6 +360,10 @@ fn a_key_in_the_wrong_place_is_refused_and_not_repeated() {
         ("set JEV_API_KEY", "hunter2\nOTHER_KEY=x", "holds a space"),
         ("set JEV_API_KEY", &"hunter2".repeat(3000), "16 KiB"),
         ("set OPENAI_API_KEY", "sk-or-hunter2", "looks like one from OpenRouter"),
+        ("set OPENAI_API_KEY", "OPENAI_API_KEY='sk-or-hunter2'", "looks like one from OpenRouter"),
+        ("set ANTHROPIC_API_KEY", "sk-ant-oat01-hunter2", "keys set CLAUDE_CODE_OAUTH_TOKEN"),
+        ("set CODEX_API_KEY", "sk-ant-api03-hunter2", "keys set ANTHROPIC_API_KEY"),
+        ("clear JEV_API_KEY sk-or-hunter2hunter2hunter2", "", "unexpected argument"),
     ] {
         project.run_with_input(&format!("keys {arguments}"), input).exits(2).says(said).never_says("hunter");
     }
