@@ -110,6 +110,8 @@ impl Claude {
             workspace.path.ancestors().skip(1).flat_map(|folder| memories.map(|name| folder.join(name)));
         let mut settings = Value::Object(self.carried.clone());
         settings["claudeMdExcludes"] = above.map(|path| path.to_string_lossy().into_owned()).collect();
+        // Its file tools would be refused what its commands leave in TMPDIR.
+        settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
         if agent.sandbox {
             let hidden: Vec<Value> =
                 agent.environment.hidden().iter().map(|name| json!({"name": name, "mode": "deny"})).collect();
@@ -199,6 +201,17 @@ impl Adapter for Claude {
                 trace.model = event["model"].as_str().map(str::to_owned);
                 trace.listed = serde_json::from_value(event["skills"].clone()).ok();
             }
+            // Unless a model was named, it moves to another when one fails.
+            ("system", "model_fallback") => trace.model = event["fallback_model"].as_str().map(str::to_owned),
+            ("system", "task_started") if event["task_type"] == "local_agent" => {
+                trace.subagents.push((string(&event["task_id"]).to_owned(), false));
+            }
+            ("system", "task_notification") => {
+                if let Some((_, failed)) = trace.subagents.iter_mut().find(|(id, _)| event["task_id"] == **id)
+                {
+                    *failed = event["status"] != "completed";
+                }
+            }
             ("rate_limit_event", _) => {
                 let limit = &event["rate_limit_info"];
                 // With extra usage switched on, a plan's limit is reported and the run goes on.
@@ -230,6 +243,9 @@ fn read_assistant(event: &Value, trace: &mut Trace) {
             "model_not_found" => Cause::Model,
             "rate_limit" => Cause::RateLimit,
             "server_error" | "overloaded" => Cause::Unreachable,
+            _ if event["api_error_status"] == 402 => Cause::Quota,
+            // A spent monthly limit has no code of its own.
+            _ if event["api_error_status"] == 400 => Cause::of_message(&words(content)),
             _ => Cause::Other,
         };
         trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &words(content)));
@@ -265,6 +281,10 @@ fn read_tool_results(event: &Value, trace: &mut Trace) {
             trace.finish(string(&block["tool_use_id"]), words(&block["content"]), block["is_error"] != true);
         } else if let Some(rest) = string(&block["text"]).strip_prefix("Base directory for this skill: ") {
             trace.skill_folders.extend(rest.lines().next().map(str::to_owned));
+        } else if event["parent_tool_use_id"].is_null() && string(&block["text"]).contains("Resume directly")
+        {
+            // After a lost connection or the limit on output, its result holds only the rest of the reply.
+            trace.resume();
         }
     }
 }
@@ -287,7 +307,15 @@ fn read_result(event: &Value, trace: &mut Trace) {
     trace.usage = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens };
     // A failed call to the model comes with the subtype "success", and its error where the answer would be.
     trace.completed = event["is_error"] != true && event["subtype"] == "success";
-    // So does its own reply to a built-in command, or to a skill that it could not expand.
+    // It passes on the error of a forked skill's model as that skill's result, and reports success.
+    if trace.completed && trace.subagents.last().is_some_and(|(_, failed)| *failed) {
+        let call = trace.calls.iter().rfind(|call| call.tool == Tool::Skill);
+        let said = call.map_or(string(&event["result"]), |call| &call.output);
+        let said = said.rsplit_once("\nResult:\n").map_or(said, |(_, error)| error);
+        trace.outage = Some(Cause::of_message(said).outage(Harness::Claude, said));
+        return;
+    }
+    // It also reports success for its own reply to a built-in command, or to a skill that it could not expand.
     if trace.completed && event["modelUsage"].as_object().is_some_and(Map::is_empty) {
         let said = text::one_line(string(&event["result"]), 200);
         let message = format!("claude replied without asking its model: {said}");
@@ -297,7 +325,7 @@ fn read_result(event: &Value, trace: &mut Trace) {
     }
     if trace.completed {
         trace.outage = None;
-        trace.answer = event["result"].as_str().map_or_else(|| trace.answer.clone(), str::to_owned);
+        trace.answer = format!("{}{}", trace.begun, event["result"].as_str().unwrap_or(&trace.answer));
         return;
     }
     let errors = items(&event["errors"]).iter().map(string).chain(event["result"].as_str());

@@ -47,12 +47,13 @@ impl Cause {
     pub fn of_message(message: &str) -> Cause {
         let message = message.to_lowercase();
         let signs: [(Cause, &[&str]); 5] = [
-            (Cause::Quota, &["quota", "usage limit", "actionrequirederror", "status 402"]),
+            (Cause::Quota, &["quota", "usage limit", "credit balance", "actionrequirederror", "status 402"]),
             (
                 Cause::Login,
                 &[
                     "status 401",
                     "unauthorized",
+                    "failed to authenticate",
                     "authentication required",
                     "not logged in",
                     "sign in again",
@@ -65,6 +66,7 @@ impl Cause {
                 &[
                     "model_not_found",
                     "` does not exist",
+                    "the requested model",
                     "model is not supported",
                     "cannot use this model",
                     "status 404",
@@ -132,7 +134,10 @@ pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Res
         return Err(outage);
     }
     let complaint = last_lines(&finished.stderr, 3);
+    // A gateway can answer with nothing at all, which would pass any negative case.
+    let is_silent = harness != Harness::Command && trace.calls.is_empty() && trace.answer.trim().is_empty();
     let said = match (&trace.unreadable, finished.exit.success()) {
+        (None, true) if trace.completed && is_silent => "its model's reply was empty".to_owned(),
         (None, true) if trace.completed => return Ok(Ending::Finished),
         (Some(line), true) => format!("a line of its stream cannot be read ({line})"),
         (None, true) => "its stream ended without a result".to_owned(),

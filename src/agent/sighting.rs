@@ -55,9 +55,9 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
         let message = format!("the agent read another copy of the skill ({})", text::one_line(source, 120));
         return untrusted(message, "run this again, or move that copy away while you check");
     }
-    let invoked = |call: &ToolCall| {
-        call.tool == Tool::Skill && call.ok == Some(true) && call.target.trim_start_matches('/') == skill.name
-    };
+    let chosen =
+        |call: &ToolCall| call.tool == Tool::Skill && call.target.trim_start_matches('/') == skill.name;
+    let invoked = |call: &ToolCall| chosen(call) && call.ok == Some(true);
     if job.baseline {
         return match reads.first().copied().or(trace.calls.iter().find(|call| invoked(call))) {
             Some(call) => untrusted(
@@ -78,6 +78,14 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
         || trace.calls.iter().any(invoked)
         || (!unlisted && agent.adapter.is_invoked_by(&job.case.prompt, &skill.name))
     {
+        Trigger::Loaded
+    } else if let Some(call) = trace.calls.iter().find(|call| chosen(call) && !skill.manual_only) {
+        // The description did its work, which fails a negative case, but the model never got the body.
+        if job.case.should_trigger {
+            let (agent, cause) = (agent.harness.name(), text::one_line(&call.output, 200));
+            let message = format!("{agent} chose the skill `{}`, but could not load it: {cause}", skill.name);
+            return untrusted(message, "check the front matter and commands of SKILL.md");
+        }
         Trigger::Loaded
     } else if trace.traced {
         Trigger::NotLoaded
@@ -128,7 +136,16 @@ fn reads_skill(call: &ToolCall, skill: &Skill) -> bool {
         skill.body.lines().map(str::trim).filter(|line| line.len() >= 12).take(8).collect();
     let reaches = target.contains("SKILL.md") || target.contains("skills") || lines.len() >= 3;
     let shown = reaches && !lines.is_empty() && lines.iter().all(|line| call.output.contains(line));
-    shown || (named && call.ok == Some(true))
+    shown
+        || (target.contains("SKILL.md") && shows_opening(&call.output, skill))
+        || (named && call.ok == Some(true))
+}
+
+/// Whether this holds SKILL.md from its start to the first line of its body, as a partial read does.
+fn shows_opening(output: &str, skill: &Skill) -> bool {
+    let Some(first) = skill.body.lines().map(str::trim).find(|line| !line.is_empty()) else { return false };
+    let front = skill.text.trim_end().strip_suffix(&skill.body).unwrap_or(&skill.text);
+    front.lines().map(str::trim).chain([first]).all(|line| output.contains(line))
 }
 
 /// The call, if any, in which the agent reached for the pack's evals.

@@ -17,6 +17,10 @@ pub struct Trace {
     pub answer: String,
     /// What the agent has said since its last tool call.
     said: Option<String>,
+    /// The start of a reply that was cut off, and that the model was told to go on with.
+    pub begun: String,
+    /// Whether each subagent, by its id, failed. A skill with `context: fork` runs as one.
+    pub subagents: Vec<(String, bool)>,
     pub calls: Vec<ToolCall>,
     by_id: HashMap<String, usize>,
     pub usage: Usage,
@@ -66,9 +70,17 @@ impl Trace {
         self.said = Some(text::shorten(words, MAX_CALL_TEXT).into_owned());
     }
 
+    /// What the agent says next continues what it has just said.
+    pub fn resume(&mut self) {
+        if self.said.take().is_some() {
+            self.begun.push_str(&self.answer);
+        }
+    }
+
     /// Notes a call, unless one with this id is already known.
     pub fn start(&mut self, id: &str, tool: Tool, name: &str, target: &str, input: &Value) {
         if id.is_empty() || self.by_id.get(id).is_none_or(|at| self.calls[*at].ok.is_some()) {
+            self.begun.clear();
             self.by_id.insert(id.to_owned(), self.calls.len());
             self.calls.push(ToolCall {
                 tool,

@@ -100,7 +100,7 @@ impl Workspace {
         command.current_dir(&self.path).env_clear().envs(environment.variables());
         command.env("PWD", &self.path).env(process::MARK, mark(&self.scratch));
         for name in ["TMPDIR", "TEMP", "TMP"] {
-            command.env(name, self.scratch.join("tmp"));
+            command.env(name, self.temp());
         }
         if environment.home == Home::Scratch {
             command.env("HOME", self.home()).env("USERPROFILE", self.home());
@@ -111,6 +111,11 @@ impl Workspace {
     /// An empty folder that stands in for the user's home.
     pub fn home(&self) -> PathBuf {
         self.scratch.join("home")
+    }
+
+    /// The trial's own temporary folder.
+    pub fn temp(&self) -> PathBuf {
+        self.scratch.join("tmp")
     }
 
     /// Leaves the folder in place, and gives its path.

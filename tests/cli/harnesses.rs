@@ -192,8 +192,12 @@ fn workspaces_are_removed_unless_they_are_to_be_kept() {
 
 #[test]
 fn sandbox_on_refuses_to_run_without_one() {
-    let project = Project::with_agent()
-        .with_stand_in("codex", r#"echo "$*" > "$here/arguments"; echo '{"type": "turn.completed"}'"#);
+    let project = Project::with_agent().with_stand_in(
+        "codex",
+        r#"echo "$*" > "$here/arguments"
+echo '{"type": "item.completed", "item": {"type": "agent_message", "text": "Hi."}}'
+echo '{"type": "turn.completed"}'"#,
+    );
     project.pack("greeter", "entry: echo\ncases: [{id: a, prompt: Hi., should_trigger: false}, {id: b, prompt: Hi., activation: forced}]");
     project.run(&format!("{CHECK} --sandbox on")).exits(2).says("the command harness has no sandbox");
     project.run(&format!("{OFFLINE} --sandbox on")).exits(2).says("the script harness has no sandbox");

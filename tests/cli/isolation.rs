@@ -127,8 +127,11 @@ fn claude_loading_an_installed_copy_is_not_scored() {
 
 #[test]
 fn cursor_with_a_stored_login_refuses_to_run_beside_an_installed_copy() {
-    let project =
-        Project::new().with_stand_in("cursor", r#"echo '{"type": "result", "subtype": "success"}'"#);
+    let project = Project::new().with_stand_in(
+        "cursor",
+        r#"echo '{"type": "assistant", "message": {"content": "Hi."}}'
+echo '{"type": "result", "subtype": "success"}'"#,
+    );
     project.pack("greeter", "cases: [{id: a, prompt: Hi., should_trigger: false}]");
     project.run(CHECK).exits(0).says("it can see your own skills");
     project.write("../home/.claude/skills/greeter/SKILL.md", "installed");
@@ -182,4 +185,32 @@ fn an_agents_stored_login_and_its_gateway_key_are_masked() {
     );
     one_case(&project, "Hi.");
     project.run(CHECK).exits(2).says("access_token").never_says("made-up-");
+}
+
+#[test]
+fn a_partial_read_from_inside_the_skills_folder_loads_it() {
+    let project = Project::with_agent();
+    let front = r"---\nname: greeter\ndescription: Greets people. Use when asked for a greeting.\n---\n";
+    for (body, code) in [("Greet the person by name, warmly.", 0), ("", 1)] {
+        one_case(&project, &format!("tool shell 'head -6 SKILL.md' '{front}{body}'; say Hello"));
+        project.edit("skills/greeter/SKILL.md", "warmly.", "warmly.\nThen ask how they are.");
+        project.edit("skills/greeter/evals/cases.yaml", r#""id""#, r#""contains": ["Hello"], "id""#);
+        project.run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn a_judges_key_cannot_be_listed_under_a_name_of_its_own() {
+    let project = Project::with_agent().with("GATEWAY_KEY", "made-up-judge-key");
+    one_case(&project, "load");
+    project.run("judge provider set custom --base-url http://127.0.0.1:1/v1 --key-env GATEWAY_KEY").exits(0);
+    project.run(&format!("{CHECK} --env GATEWAY_KEY")).exits(2).says("which no agent may see");
+    assert!(project.agent_calls().is_empty());
+}
+
+#[test]
+fn the_login_of_a_proxy_is_masked() {
+    let project = Project::with_agent().with("HTTPS_PROXY", "http://ada:hunter2@127.0.0.1:1");
+    one_case(&project, "load; say $HTTPS_PROXY");
+    project.run(CHECK).says("http://[masked key]@127.0.0.1:1").never_says("hunter2");
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 
-use crate::support::model::Step::{Hang, Load, Refuse, Run, Say};
+use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
 use crate::support::{Judge, Project, wait_until};
 
@@ -48,6 +48,7 @@ with_both![
     the_users_provider_is_carried,
     the_model_and_the_effort_reach_the_request,
     the_sandbox_blocks_outside_writes,
+    the_agent_can_read_its_temporary_files,
     the_network_setting_holds,
     commands_get_the_users_path_and_no_key,
     git_works_in_the_sandbox,
@@ -317,6 +318,13 @@ fn the_sandbox_blocks_outside_writes(agent: &str) {
         assert!(ran.tool_outputs(0)[1].trim_end().ends_with("inside"), "{:?}", ran.tool_outputs(0));
         assert_eq!(outside.exists(), written);
     }
+}
+
+fn the_agent_can_read_its_temporary_files(agent: &str) {
+    let model =
+        Model::new(&[("", &[Load, Run("echo draft > ../tmp/note"), Open("../tmp/note"), Say("Hello!")])]);
+    let outputs = with_key(agent, &model, GREET).run(CHECK).exits(0).tool_outputs(0);
+    assert!(outputs[2].contains("draft"), "{outputs:?}");
 }
 
 fn the_network_setting_holds(agent: &str) {

@@ -292,6 +292,95 @@ fn auto_picks_the_first_agent_that_is_signed_in_and_says_which() {
         assert_eq!(project.agent_calls(), [agent]);
         project.sign_out(agent);
     }
-    check(&project).exits(2).says("skillgate login claude");
+    check(&project).exits(2).says("skillgate login claude").says("SKILLGATE_ANTHROPIC_API_KEY");
     check(&project.with("CODEX_API_KEY", "made-up-key")).exits(0).says("Using codex ");
+}
+
+/// A quiet run of Claude Code, with these events before its reply.
+fn claude_after(events: &[Value]) -> String {
+    let quiet = sample(QUIET[0]);
+    let (init, rest) = quiet.split_once('\n').unwrap();
+    let events: Vec<String> = events.iter().map(Value::to_string).collect();
+    format!("{init}\n{}\n{rest}", events.join("\n"))
+}
+
+fn message(role: &str, block: &Value) -> Value {
+    json!({"type": role, "message": {"content": [block]}})
+}
+
+fn skill_call(output: &str, is_error: bool) -> [Value; 2] {
+    [
+        message(
+            "assistant",
+            &json!({"type": "tool_use", "id": "t", "name": "Skill", "input": {"skill": "greeter"}}),
+        ),
+        message(
+            "user",
+            &json!({"type": "tool_result", "tool_use_id": "t", "content": output, "is_error": is_error}),
+        ),
+    ]
+}
+
+const WANTS_FIVE: &str = "cases: [{id: a, prompt: Add., contains: ['5']}]";
+
+#[test]
+fn an_outage_inside_a_forked_skill_is_not_scored() {
+    for (kind, status, code) in
+        [("local_agent", "failed", 2), ("local_agent", "completed", 1), ("local_bash", "failed", 1)]
+    {
+        let [call, result] = skill_call("Skill completed.\n\nResult:\nAPI Error: 400 Bad request", false);
+        let started = json!({"type": "system", "subtype": "task_started", "task_id": "1", "task_type": kind});
+        let ended =
+            json!({"type": "system", "subtype": "task_notification", "task_id": "1", "status": status});
+        let ran =
+            replaying("claude", claude_after(&[call, started, ended, result]), "", WANTS_FIVE).run(CHECK);
+        assert_eq!(ran.exits(code).stdout.contains("did not finish normally: API Error"), code == 2);
+    }
+}
+
+#[test]
+fn a_skill_that_was_chosen_but_did_not_load_passes_no_case() {
+    let stream = claude_after(&skill_call("Shell command failed", true));
+    replaying("claude", &stream, "", WANTS_FIVE).run(CHECK).exits(2).says("could not load it: Shell command");
+    let project = replaying("claude", &stream, "", NEGATIVE);
+    project.run(CHECK).exits(1);
+    // Here the refusal is what the skill asked for.
+    project.edit("skills/greeter/SKILL.md", "name:", "disable-model-invocation: true\nname:");
+    project.run(CHECK).exits(0);
+}
+
+#[test]
+fn a_reply_that_was_cut_off_and_resumed_is_whole() {
+    let text = |role, text| message(role, &json!({"type": "text", "text": text}));
+    let resume = text("user", "Output token limit hit. Resume directly, with no recap.");
+    let [call, result] = skill_call("", false);
+    let events =
+        [text("assistant", "Loading."), resume.clone(), call, result, text("assistant", "5, not "), resume];
+    let ran = replaying("claude", claude_after(&events), "", WANTS_FIVE).run(CHECK).exits(0);
+    assert_eq!(ran.trial(0)["evidence"]["answer"], "5, not 4");
+}
+
+#[test]
+fn the_model_that_claude_fell_back_to_is_recorded() {
+    let moved = json!({"type": "system", "subtype": "model_fallback", "fallback_model": "older"});
+    let ran = replaying("claude", claude_after(&[moved]), "", NEGATIVE).run(CHECK).exits(0);
+    assert_eq!(ran.trial(0)["evidence"]["model"], "older");
+}
+
+#[test]
+fn spent_credit_that_claude_has_no_code_for_stops_the_run() {
+    for (status, said) in [(402, "Pay up."), (400, "You have reached your specified API usage limits.")] {
+        let failed = json!({"type": "assistant", "error": "unknown", "api_error_status": status, "message": {"content": said}});
+        let project = replaying("claude", format!("{failed}\n"), "exit 1", THREE);
+        project.run(&format!("{CHECK} --jobs 1")).exits(2).says("has used up its quota");
+        assert_eq!(project.agent_calls().len(), 1);
+    }
+}
+
+#[test]
+fn an_empty_reply_does_not_pass_a_negative_case() {
+    for name in QUIET {
+        let stream = sample(name).replace("\"4\"", "\"\"");
+        replaying(agent_of(name), stream, "", NEGATIVE).run(CHECK).exits(2).says("reply was empty");
+    }
 }

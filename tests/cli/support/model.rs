@@ -18,6 +18,8 @@ pub enum Step<'a> {
     /// Loads the skill `greeter` as that agent's models do.
     Load,
     Run(&'a str),
+    /// Reads a file with the agent's own tool for that.
+    Open(&'a str),
     Say(&'a str),
     /// Fails with this status.
     Refuse(u16),
@@ -126,6 +128,7 @@ fn messages(request: &Request, step: Step) -> Vec<Value> {
     };
     let (block, delta, stop) = match step {
         Step::Load => call("Skill", json!({"skill": "greeter"})),
+        Step::Open(path) => call("Read", json!({"file_path": path})),
         Step::Run(command) => call("Bash", json!({"command": command})),
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
@@ -161,6 +164,7 @@ fn responses(request: &Request, step: Step) -> Vec<Value> {
     };
     let item = match step {
         Step::Load => run(&format!("cat {}", listed_skill(&request.body.to_string()))),
+        Step::Open(path) => run(&format!("cat {path}")),
         Step::Run(command) => run(command),
         Step::Say(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
