@@ -52,13 +52,15 @@ impl Plan {
             observer,
         });
         let mut library = self.library;
-        let lowest = |run: &Run| run.tasks.iter().map(|task| task.min_pass_rate).fold(1.0, f64::min);
         let mut scheduler = Scheduler {
             bench: Arc::clone(&bench),
             arms: self
                 .arms
                 .into_iter()
-                .map(|(run, arm)| (run, Arc::new(arm), lowest(&library.runs[run])))
+                .map(|(run, arm)| {
+                    let lowest = lowest_floor(&library.runs[run], &arm);
+                    (run, Arc::new(arm), lowest)
+                })
                 .collect(),
             runs: std::mem::take(&mut library.runs),
             settings: self.settings,
@@ -75,6 +77,14 @@ impl Plan {
         }
         library
     }
+}
+
+/// A shard counts all its pack's cases, since one in another shard may need this one's passes.
+fn lowest_floor(run: &Run, arm: &Arm) -> f64 {
+    let floor = arm.flags.clone().or(&arm.subject.settings).floor();
+    let all = arm.subject.pack.cases.iter().filter(|_| run.scope.shard.is_some());
+    let own = run.tasks.iter().map(|task| task.min_pass_rate);
+    own.chain(all.map(|case| case.min_pass_rate.unwrap_or(floor))).fold(1.0, f64::min)
 }
 
 fn finish(mut run: Run, bench: &Bench) -> Run {

@@ -304,3 +304,19 @@ fn a_pack_that_lost_its_evals_is_not_called_unaffected() {
         .says("no pack with evals is affected")
         .says("1 pack without evals");
 }
+
+#[test]
+fn an_early_stop_keeps_the_passes_that_another_shard_needs() {
+    let project = Project::with_agent();
+    let halfway = "{id: two, min_pass_rate: 0.5, prompt: 'test $SKILLGATE_TRIAL -lt 3 && load; say hi'}";
+    project.pack(
+        "alpha",
+        &format!("threshold: 0.75\nruns: 4\ncases: [{{id: one, prompt: load; say hi}}, {halfway}]"),
+    );
+    for (shard, code) in [(1, 0), (2, 1)] {
+        project
+            .run(&format!("check --no-judge --early-stop -j 1 --shard {shard}/2 -o out/{shard}"))
+            .exits(code);
+    }
+    project.run("report out/1 out/2").exits(0);
+}
