@@ -24,7 +24,8 @@ pub fn movement(before: Score, after: Score) -> Movement {
 
 /// `tests` is how many arms are tested against the first, each of which could differ by chance.
 pub fn difference(first: &Side, other: &Side, pairs: &[(Score, Score)], tests: usize) -> Difference {
-    let scored = pairs.iter().filter(|(before, after)| movement(*before, *after) != Movement::NotScored);
+    // Outages in one arm make it easier for a case to move one way than the other.
+    let scored = pairs.iter().filter(|(before, after)| before.not_scored + after.not_scored == 0);
     let steps: Vec<f64> = scored.filter_map(|(before, after)| Some(after.rate()? - before.rate()?)).collect();
     let improved = steps.iter().filter(|step| **step > 0.0).count();
     let regressed = steps.iter().filter(|step| **step < 0.0).count();
@@ -136,6 +137,12 @@ mod tests {
             let (claims, covered) = simulate(cases, runs, 0.0, outages);
             assert!(claims <= 0.05 && covered >= 0.94, "{cases} cases, {runs} runs: {claims}, {covered}");
         }
+    }
+
+    #[test]
+    fn cases_with_unscored_trials_are_no_evidence_of_a_difference() {
+        let found = judge(&[(score(3, 0, 0), score(1, 1, 1)); 10]);
+        assert_eq!((found.conclusion, found.regressed), (Conclusion::TooFewCases, 0));
     }
 
     #[test]

@@ -143,7 +143,8 @@ pub fn is_settled(task: &Task, rules: Rules, lowest_floor: f64) -> bool {
 pub fn conclude(run: &mut Run) {
     run.tasks.iter_mut().for_each(conclude_task);
     (run.gate, run.reasons) = decide(&run.tasks, run.rules);
-    run.baseline = run.rules.baseline.then(|| pairing::against_baseline(run)).flatten();
+    let has_baseline = run.rules.baseline || run.rules.min_lift.is_some();
+    run.baseline = has_baseline.then(|| pairing::against_baseline(run)).flatten();
     if let Some((baseline, least)) = run.baseline.as_ref().zip(run.rules.min_lift) {
         match decide_lift(baseline, least) {
             (Gate::Red, reason) => {
@@ -151,7 +152,8 @@ pub fn conclude(run: &mut Run) {
                 run.reasons.extend(reason);
             }
             (Gate::NotScored, _) if run.gate == Gate::Green => {
-                (run.gate, run.error) = (Gate::NotScored, baseline.error.clone())
+                let error = baseline.error.clone().or_else(|| root_error(run.all_trials()));
+                (run.gate, run.error) = (Gate::NotScored, error);
             }
             _ => {}
         }

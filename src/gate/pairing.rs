@@ -121,7 +121,8 @@ fn counts(kind: Experiment, finding: &Finding) -> bool {
 }
 
 fn outcome(kind: Experiment, trial: &Trial) -> Outcome {
-    if trial.findings.iter().all(|finding| counts(kind, finding)) {
+    // An error may have cut an unscored trial's findings short, so they cannot make it a pass.
+    if trial.outcome == Outcome::NotScored || trial.findings.iter().all(|finding| counts(kind, finding)) {
         return trial.outcome;
     }
     super::outcome(trial.findings.iter().filter(|finding| counts(kind, finding)))
@@ -137,13 +138,10 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
             Err(reason) => left_out.push(LeftOut { id: task.id.clone(), reason }),
             Ok(by_arm) => {
                 let case = pairing(kind, &task.id, &by_arm);
-                if case.results.iter().all(|score| movement(case.results[0], *score) != Movement::NotScored) {
-                    scored.push((case.results.clone(), by_arm));
-                } else if error.is_none() {
-                    error = Some(first_error(&by_arm).unwrap_or_else(|| {
-                        Error::invalid(format!("only a judge could score {} in every arm", task.id))
-                            .hint("compare with a judge")
-                    }));
+                if case.results.iter().any(|score| movement(case.results[0], *score) == Movement::NotScored) {
+                    error.get_or_insert_with(|| why_unscored(&task.id, &by_arm));
+                } else {
+                    scored.extend(evenly(kind, &by_arm));
                 }
                 cases.push(case);
             }
@@ -164,6 +162,20 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
         Error::invalid("no case could be compared")
             .hint("give the arms a case in common, with a check of its content or a judge")
     };
+    let cautions = [
+        (
+            cases.iter().any(|case| {
+                case.change != Movement::NotScored && case.results.iter().any(|score| score.not_scored > 0)
+            }),
+            "A case that moved has unscored trials, so it is named but is not in the figures.",
+        ),
+        (
+            cases
+                .iter()
+                .any(|case| case.results.iter().any(|score| score.trials() != case.results[0].trials())),
+            "The arms ran different numbers of trials. The figures use the same number from each.",
+        ),
+    ];
     Some(Comparison {
         schema: SCHEMA,
         comparison_id,
@@ -179,8 +191,23 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
         pass_in_both: Vec::new(),
         changed_files: Vec::new(),
         skill_diff: None,
-        notes: Vec::new(),
+        notes: cautions.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect(),
     })
+}
+
+/// The same number of trials from each arm, unless one is unscored. Where most trials pass, the arm with
+/// more scored trials is the likelier to hold a failure, and the sign test would take that for a difference.
+fn evenly<'a>(kind: Experiment, by_arm: &[&'a [Trial]]) -> Option<(Vec<Score>, Vec<&'a [Trial]>)> {
+    let fewest = by_arm.iter().map(|trials| trials.len()).min()?;
+    let even: Vec<&[Trial]> = by_arm.iter().map(|trials| &trials[..fewest]).collect();
+    let whole = by_arm.iter().all(|trials| score(kind, trials).not_scored == 0);
+    whole.then(|| (even.iter().map(|trials| score(kind, trials)).collect(), even))
+}
+
+fn score(kind: Experiment, trials: &[Trial]) -> Score {
+    let with = |wanted| trials.iter().filter(|trial| outcome(kind, trial) == wanted).count();
+    let (passed, failed) = (with(Outcome::Passed), with(Outcome::Failed));
+    Score { passed, failed, not_scored: trials.len() - passed - failed }
 }
 
 /// A case's trials in each arm, or why it cannot be paired.
@@ -214,12 +241,7 @@ fn trials_of<'a>(kind: Experiment, task: &Task, columns: &[Column<'a>]) -> Resul
 }
 
 fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
-    let score = |trials: &&[Trial]| {
-        let with = |wanted| trials.iter().filter(|trial| outcome(kind, trial) == wanted).count();
-        let (passed, failed) = (with(Outcome::Passed), with(Outcome::Failed));
-        Score { passed, failed, not_scored: trials.len() - passed - failed }
-    };
-    let results: Vec<Score> = by_arm.iter().map(score).collect();
+    let results: Vec<Score> = by_arm.iter().map(|trials| score(kind, trials)).collect();
     let change =
         results[1..].iter().map(|after| movement(results[0], *after)).min().unwrap_or(Movement::Same);
     let weakest = results.iter().zip(by_arm).min_by(|(a, _), (b, _)| a.best().total_cmp(&b.best()));
@@ -228,7 +250,7 @@ fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
         .flat_map(|(_, trials)| trials.iter().flat_map(Trial::failures))
         .find(|finding| counts(kind, finding));
     let (reason, detail) = match (change, failure) {
-        (Movement::NotScored, _) => (first_error(by_arm).map(|error| error.message), None),
+        (Movement::NotScored, _) => (Some(why_unscored(id, by_arm).message), None),
         (Movement::Regressed | Movement::Improved, Some(failure)) => {
             (Some(failure.message.clone()), failure.detail.clone())
         }
@@ -237,8 +259,18 @@ fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
     Pairing { id: id.to_owned(), change, results, reason, detail }
 }
 
-fn first_error(by_arm: &[&[Trial]]) -> Option<Error> {
-    super::root_error(by_arm.iter().copied().flatten().filter(|trial| trial.outcome != Outcome::Failed))
+fn why_unscored(id: &str, by_arm: &[&[Trial]]) -> Error {
+    let all = || by_arm.iter().copied().flatten();
+    // A trial that failed only to trigger may also lack the judge's answer, which the lift needs.
+    let error = super::root_error(all().filter(|trial| trial.outcome != Outcome::Failed));
+    error.or_else(|| super::root_error(all())).unwrap_or_else(|| {
+        if all().any(|trial| trial.dropped) {
+            Error::invalid(format!("{id} stopped early, so some of its trials never ran"))
+                .hint("compare runs that made all their trials")
+        } else {
+            Error::invalid(format!("only a judge could score {id} in every arm")).hint("compare with a judge")
+        }
+    })
 }
 
 fn side(column: &Column, cases: &[(Score, &[Trial])]) -> Side {

@@ -109,3 +109,20 @@ fn shards_merge_into_one_lift() {
     assert_eq!(lift(&project.run("report out/1 out/2 --json").exits(0).json()), 0.5);
     project.run("replay out/2/replays/hard.baseline-run-01.json").exits(0).says("without the skill");
 }
+
+#[test]
+fn a_lift_that_an_outage_leaves_open_names_the_outage_even_if_every_case_moved() {
+    let project = project("test $SKILLGATE_TRIAL = 1 || exit 1; say Hey");
+    let ran = project.run(&format!("{CHECK} --no-judge --runs 2 --min-lift 0.4")).exits(2);
+    assert_eq!(ran.json()["error"]["kind"], "agent_unavailable");
+    ran.says("is named but is not in the figures");
+}
+
+#[test]
+fn a_minimum_lift_in_a_file_is_not_met_by_leaving_the_baseline_out() {
+    let project = project("say Hey");
+    let mut run = project.run(&format!("{CHECK} --no-judge")).exits(0).json();
+    run["rules"]["min_lift"] = json!(0.2);
+    project.write("run.json", run.to_string());
+    project.run("report run.json").exits(2).says("easy is left out: it has no trial in without skill");
+}

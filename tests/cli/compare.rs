@@ -258,3 +258,19 @@ fn models_get_a_table_and_the_cases_on_which_they_disagree() {
     }
     assert!(project.agent_calls().is_empty());
 }
+
+#[test]
+fn a_run_is_not_called_worse_for_having_had_more_trials_in_which_to_fail() {
+    let project = Project::with_agent();
+    let prompt = "load; test $SKILLGATE_TRIAL = 3 && say no || say Hello";
+    let cases: Value =
+        (0..6).map(|id| json!({"id": format!("c{id}"), "prompt": prompt, "contains": ["Hello"]})).collect();
+    project.pack("greeter", &json!({"cases": cases}).to_string());
+    let [old, new] = [1, 3].map(|runs| {
+        let run = project.run(&format!("check skills/greeter --no-judge --json --runs {runs}")).json();
+        run["run_id"].as_str().unwrap().to_owned()
+    });
+    let ran = project.run(&format!("compare versions --run {old} --run {new} --json")).exits(0);
+    assert_eq!(ran.json()["differences"][0]["conclusion"], "no difference found");
+    ran.says("different numbers of trials");
+}
