@@ -21,6 +21,11 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}[… {} bytes cut …]{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
+/// Whether `text` bears the mark of [`shorten`].
+pub fn is_shortened(text: &str) -> bool {
+    text.contains(" bytes cut …]")
+}
+
 /// The start of `text` on one line of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let mut chars = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));

@@ -1,14 +1,19 @@
 //! `skillgate report`
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use super::console::{self, Printing};
-use super::{Status, compare, history, status_of};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
+use super::{Status, compare, console, history, status_of};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::{self, Access};
-use crate::record::{Comparison, Library};
+use crate::record::{Comparison, Experiment, Library};
+use crate::report::workspace::{self, Earlier};
 use crate::report::{self, Format, faults};
+use crate::store::Store;
 use crate::{runner, text};
 
 #[derive(Debug, clap::Args)]
@@ -19,16 +24,49 @@ pub struct Args {
     /// Report one shard by itself, and do not ask for the others
     #[arg(long)]
     partial: bool,
-    #[command(flatten)]
-    printing: Printing,
-    /// Write the report to a file
-    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
+    /// Print one JSON document, whatever the exit code
+    #[arg(long, conflicts_with = "format", help_heading = "Output")]
+    json: bool,
+    /// How to give the result
+    #[arg(long, value_enum, default_value = "terminal", help_heading = "Output")]
+    format: Form,
+    /// Write the report to a file, or the workspace to a folder
+    #[arg(long, short, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
+}
+
+/// The formats that every command prints, and the one that is a folder.
+#[derive(Debug, Clone, Copy)]
+enum Form {
+    Text(Format),
+    Workspace,
+}
+
+impl ValueEnum for Form {
+    fn value_variants<'a>() -> &'a [Form] {
+        static ALL: LazyLock<Vec<Form>> = LazyLock::new(|| {
+            Format::value_variants().iter().copied().map(Form::Text).chain([Form::Workspace]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Form::Text(format) => format.to_possible_value(),
+            Form::Workspace => Some(
+                PossibleValue::new("workspace").help("skill-creator's folder of results; needs --output"),
+            ),
+        }
+    }
 }
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let format = self.printing.format();
+        let format = match self.format {
+            Form::Workspace => return self.export(config),
+            Form::Text(_) if self.json => Format::Json,
+            Form::Text(format) => format,
+        };
         if let Some(comparison) = self.comparison(config)? {
             match &self.output {
                 Some(file) => save(file, &report::comparison::render(&comparison, format)?, format)?,
@@ -36,6 +74,17 @@ impl Args {
             }
             return Ok(compare::status_of(&comparison));
         }
+        let library = self.library(config)?;
+        if let Some(file) = &self.output {
+            save(file, &report::render(&library, format)?, format)?;
+            console::err(&report::terminal::verdict(&library));
+        } else {
+            show(&library, format)?;
+        }
+        Ok(status_of(&library))
+    }
+
+    fn library(&self, config: &Config) -> Result<Library> {
         let parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<_>>()?;
         let mut library = runner::merge(parts, self.partial)?;
         // The id of a merged run names only one shard, and that of a run from elsewhere names nothing.
@@ -45,13 +94,41 @@ impl Args {
                 self.sources.iter().map(|source| text::shell_word(source)).collect::<Vec<_>>().join(" "),
             );
         }
-        if let Some(file) = &self.output {
-            save(file, &report::render(&library, format)?, format)?;
-            console::err(&report::terminal::verdict(&library));
-        } else {
-            show(&library, format)?;
+        Ok(library)
+    }
+
+    fn export(&self, config: &Config) -> Result<Status> {
+        let folder = self.output.as_ref().ok_or_else(|| {
+            Error::invalid("a workspace is a folder, so --format workspace needs --output")
+                .hint("add --output DIR, such as --output my-skill-workspace")
+        })?;
+        // A run in a file can be exported without the store, with its outputs as the file has them.
+        let store = Store::existing(&config.state()).ok().flatten();
+        let named = self.comparison(config)?;
+        let library = match &named {
+            Some(comparison) => runner::merge(vec![new_version(config, comparison)?], false)?,
+            None => self.library(config)?,
+        };
+        if library.runs.is_empty() {
+            return Err(Error::invalid("that result holds no run to export")
+                .hint("report it without --format workspace to see why"));
         }
-        Ok(status_of(&library))
+        let status = named.as_ref().map_or(status_of(&library), compare::status_of);
+        let comparison = match (named, &store, library.pack()) {
+            (None, Some(store), Some(run)) => {
+                store.comparison_ending_in(&run.run_id)?.filter(|found| found.kind == Experiment::Versions)
+            }
+            (named, ..) => named,
+        };
+        let earlier = comparison.map(|comparison| {
+            let old = store.as_ref().zip(comparison.arms.first());
+            Earlier { run: old.and_then(|(store, arm)| store.run(&arm.run_id).ok()), comparison }
+        });
+        for iteration in workspace::write(&library, earlier.as_ref(), store.as_ref(), folder)? {
+            console::raw(&format!("{}\n", iteration.display()))?;
+        }
+        console::err(&report::terminal::verdict(&library));
+        Ok(status)
     }
 
     /// The comparison that the one argument names, if it names one.
@@ -62,6 +139,17 @@ impl Args {
             None if source == "latest" => Ok(None),
             None => history::store(config)?.comparison(source),
         }
+    }
+}
+
+/// The run of the new side of a comparison.
+fn new_version(config: &Config, comparison: &Comparison) -> Result<Library> {
+    match (comparison.kind, &comparison.arms[..]) {
+        (Experiment::Versions | Experiment::Runs, [_, new]) => {
+            history::store(config)?.run(&new.run_id).map(report::alone)
+        }
+        _ => Err(Error::invalid("only a comparison of two versions fits a workspace")
+            .hint("give the id of one arm's run, which `skillgate history` lists")),
     }
 }
 

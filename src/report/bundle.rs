@@ -60,7 +60,7 @@ pub fn write(library: &Library, folder: &Path) -> Result<()> {
 }
 
 /// A name that every file system takes, and that is still its own where letter case is ignored.
-fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
+pub(super) fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
     let safe: String =
         name.chars().take(120).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
     let mut stem = safe.clone();

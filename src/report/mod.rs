@@ -13,6 +13,7 @@ pub mod replay;
 pub mod screen;
 pub mod terminal;
 pub mod words;
+pub mod workspace;
 
 use std::path::Path;
 

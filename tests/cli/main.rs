@@ -29,3 +29,4 @@ mod setup;
 mod streams;
 mod support;
 mod verdict;
+mod workspace;

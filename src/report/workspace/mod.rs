@@ -1,0 +1,214 @@
+//! The folder of results that users of skill-creator and agentskills.io know.
+
+mod benchmark;
+mod grading;
+mod outputs;
+mod review;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::{Value, json};
+
+use super::bundle::file_stem;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::record::{Comparison, Evidence, Library, Outcome, Run, Task, Trial};
+use crate::store::Store;
+use grading::Statement;
+
+const WITH_SKILL: &str = "with_skill";
+const OLD_SKILL: &str = "old_skill";
+const WITHOUT_SKILL: &str = "without_skill";
+
+/// The comparison with an older version, in which the exported run is the new side.
+pub struct Earlier {
+    pub comparison: Comparison,
+    /// `None` if it has been pruned.
+    pub run: Option<Run>,
+}
+
+/// One run, and all that is set beside it.
+struct Export<'a> {
+    run: &'a Run,
+    earlier: Option<&'a Earlier>,
+    /// Why the whole that the run is a part of is not scored, such as a missing shard.
+    incomplete: Option<&'a Error>,
+    evals: Vec<Eval<'a>>,
+}
+
+/// One case.
+struct Eval<'a> {
+    task: &'a Task,
+    /// skill-creator knows a case by an integer.
+    number: usize,
+    folder: String,
+    /// Those that ran it, `with_skill` first.
+    arms: Vec<(&'static str, Vec<Graded<'a>>)>,
+}
+
+struct Graded<'a> {
+    trial: &'a Trial,
+    /// Empty unless the trial passed or failed, since these formats know nothing in between.
+    statements: Vec<Statement>,
+}
+
+impl Graded<'_> {
+    fn is_scored(&self) -> bool {
+        !self.statements.is_empty()
+    }
+}
+
+impl<'a> Eval<'a> {
+    fn scored(&self, arm: &str) -> impl Iterator<Item = &Graded<'a>> {
+        let trials = self.arms.iter().find(|(name, _)| *name == arm).map(|(_, trials)| trials);
+        trials.into_iter().flatten().filter(|graded| graded.is_scored())
+    }
+
+    /// What any of its trials was held to, in order.
+    fn statements(&self) -> Vec<&str> {
+        let all = self.arms.iter().flat_map(|(_, trials)| trials).flat_map(|graded| &graded.statements);
+        let mut seen = HashSet::new();
+        all.map(|statement| &*statement.text).filter(|text| seen.insert(*text)).collect()
+    }
+}
+
+impl Export<'_> {
+    /// The arms that ran any case. The first is measured against the second.
+    fn arms(&self) -> Vec<&'static str> {
+        let ran = |arm| self.evals.iter().flat_map(|eval| &eval.arms).any(|(name, _)| *name == arm);
+        [WITH_SKILL, OLD_SKILL, WITHOUT_SKILL]
+            .into_iter()
+            .filter(|arm| *arm == WITH_SKILL || ran(*arm))
+            .collect()
+    }
+}
+
+/// Writes each run as the next iteration in `folder`, or for a library in a folder of its own below that.
+/// Gives the iterations.
+pub fn write(
+    library: &Library,
+    earlier: Option<&Earlier>,
+    store: Option<&Store>,
+    folder: &Path,
+) -> Result<Vec<PathBuf>> {
+    let alone = matches!(&library.runs[..], [run] if run.pack == library.path);
+    let (mut by_pack, mut taken, mut written) = (HashMap::new(), HashSet::new(), Vec::new());
+    for run in &library.runs {
+        // Several runs of one pack are iterations of one workspace.
+        let name = by_pack.entry(&run.pack).or_insert_with(|| file_stem(&run.skill, &mut taken));
+        let iteration =
+            claim(&if alone { folder.to_owned() } else { folder.join(format!("{name}-workspace")) })?;
+        let export = Export { run, earlier, incomplete: library.error.as_ref(), evals: evals(run, earlier) };
+        if let Err(error) = fill(&export, store, &iteration) {
+            // Half an iteration could pass for a whole one with fewer cases.
+            let _ = files::remove_folder(&iteration);
+            return Err(error);
+        }
+        written.push(iteration);
+    }
+    Ok(written)
+}
+
+/// Makes the next `iteration-N`. Making a folder is atomic, so no two exports get the same one.
+fn claim(workspace: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(workspace).map_err(Error::writing(workspace))?;
+    let entries = fs::read_dir(workspace).map_err(Error::writing(workspace))?.flatten();
+    let numbers = entries
+        .filter_map(|entry| entry.file_name().to_str()?.strip_prefix("iteration-")?.parse::<u32>().ok());
+    let mut number = u64::from(numbers.max().unwrap_or(0));
+    loop {
+        number += 1;
+        let iteration = workspace.join(format!("iteration-{number}"));
+        match fs::create_dir(&iteration) {
+            Ok(()) => return Ok(iteration),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(cause) => return Err(Error::writing(&iteration)(cause)),
+        }
+    }
+}
+
+fn evals<'a>(run: &'a Run, earlier: Option<&'a Earlier>) -> Vec<Eval<'a>> {
+    let mut old: HashMap<&str, &[Trial]> = HashMap::new();
+    if let Some(Earlier { comparison, run: Some(run) }) = earlier {
+        let paired: HashSet<&str> = comparison.cases.iter().map(|case| &*case.id).collect();
+        let tasks = run.tasks.iter().filter(|task| paired.contains(&*task.id));
+        old.extend(tasks.map(|task| (&*task.id, &*task.trials)));
+    }
+    let own_numbers: Option<Vec<usize>> = run.tasks.iter().map(|task| task.id.parse().ok()).collect();
+    let numbers = own_numbers.unwrap_or_else(|| (1..=run.tasks.len()).collect());
+    let mut taken = HashSet::new();
+    let eval = |(task, number): (&'a Task, usize)| {
+        let grade = |trials: &'a [Trial]| {
+            let ran = trials.iter().filter(|trial| !trial.dropped);
+            ran.map(|trial| Graded { trial, statements: grading::statements(task, trial) })
+                .collect::<Vec<_>>()
+        };
+        let arms = [
+            (WITH_SKILL, grade(&task.trials)),
+            (OLD_SKILL, grade(old.get(&*task.id).copied().unwrap_or_default())),
+            (WITHOUT_SKILL, grade(&task.baseline)),
+        ];
+        let arms = arms.into_iter().filter(|(_, trials)| !trials.is_empty()).collect();
+        Eval { task, number, folder: format!("eval-{}", file_stem(&task.id, &mut taken)), arms }
+    };
+    run.tasks.iter().zip(numbers).map(eval).filter(|eval| !eval.arms.is_empty()).collect()
+}
+
+/// benchmark.json comes last, so where it is, the rest is too.
+fn fill(export: &Export, store: Option<&Store>, iteration: &Path) -> Result<()> {
+    let mut gaps = Vec::new();
+    for eval in &export.evals {
+        let folder = iteration.join(&eval.folder);
+        let Task { id, prompt, .. } = eval.task;
+        let metadata = json!({"eval_id": eval.number, "eval_name": id, "prompt": prompt, "assertions": eval.statements()});
+        save(&folder, "eval_metadata.json", &metadata)?;
+        for (arm, trials) in &eval.arms {
+            // agentskills.io has room for one trial, in the arm's own folder. A pass there must hide nothing.
+            let shown = (0..trials.len())
+                .min_by_key(|at| (trials[*at].trial.outcome != Outcome::Failed, trials[*at].is_scored()));
+            for (at, graded) in trials.iter().enumerate() {
+                let whole = store.zip(graded.trial.evidence.as_ref());
+                let whole = whole.and_then(|(store, short)| store.evidence(&short.id).ok().flatten());
+                // skill-creator scores an arm whose `run-N` folders hold no grade as 0%.
+                let name = format!("{}-{}", if graded.is_scored() { "run" } else { "unscored" }, at + 1);
+                let missing = write_trial(graded, whole.as_ref(), &folder.join(arm).join(&name))?;
+                gaps.extend(missing.iter().map(|gap| format!("{}/{arm}/{name}: {gap}", eval.folder)));
+                if shown == Some(at) {
+                    write_trial(graded, whole.as_ref(), &folder.join(arm))?;
+                }
+            }
+        }
+    }
+    let feedback: Value = export.evals.iter().map(|eval| (&*eval.folder, "")).collect();
+    save(iteration, "feedback.json", &feedback)?;
+    let report = iteration.join("report.md");
+    fs::write(&report, review::render(export, &gaps)).map_err(Error::writing(&report))?;
+    save(iteration, "benchmark.json", &benchmark::document(export, &gaps))
+}
+
+/// Gives what could not be written whole.
+fn write_trial(graded: &Graded, whole: Option<&Evidence>, folder: &Path) -> Result<Vec<String>> {
+    if graded.is_scored() {
+        save(folder, "grading.json", &grading::document(graded))?;
+    } else {
+        save(folder, "not_scored.json", &json!({"cause": grading::cause(graded.trial)}))?;
+    }
+    let Some(evidence) = whole.or(graded.trial.evidence.as_ref()) else { return Ok(Vec::new()) };
+    let timing = json!({
+        "total_tokens": evidence.usage.tokens(), "duration_ms": evidence.duration_ms,
+        "total_duration_seconds": seconds(evidence),
+    });
+    save(folder, "timing.json", &timing)?;
+    outputs::write(evidence, whole.is_some(), &folder.join("outputs"))
+}
+
+fn seconds(evidence: &Evidence) -> f64 {
+    evidence.duration_ms as f64 / 1000.0
+}
+
+fn save(folder: &Path, name: &str, document: &Value) -> Result<()> {
+    let (path, text) = (folder.join(name), super::json(document)?);
+    fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).map_err(Error::writing(&path))
+}

@@ -1,0 +1,220 @@
+//! report.md: the eval report, and the rule of its verdict.
+
+use super::{Eval, Export, grading};
+use crate::record::{Comparison, Gate, Movement, Outcome, Run, Scope, Task, Trial};
+use crate::report::markdown::{bullets, escape, finish, table};
+use crate::report::{comparison, words};
+use crate::text::{count, shell_word};
+
+/// Something that keeps the verdict from PASS, and what to do about it.
+struct Issue {
+    what: String,
+    fix: String,
+}
+
+fn issue(what: impl Into<String>, fix: impl Into<String>) -> Issue {
+    Issue { what: what.into(), fix: fix.into() }
+}
+
+pub fn gate(export: &Export) -> Gate {
+    if export.incomplete.is_some() { Gate::NotScored } else { export.run.gate }
+}
+
+pub fn verdict(export: &Export) -> &'static str {
+    match gate(export) {
+        Gate::Red => "FAIL",
+        Gate::Green if issues(export).is_empty() => "PASS",
+        Gate::Green | Gate::NotScored => "NEEDS_WORK",
+    }
+}
+
+pub fn headline(export: &Export) -> String {
+    format!("The gate is {}. {}.", gate(export).name(), words::run_verdict(export.run))
+}
+
+/// A sentence for each trial that has no grade.
+pub fn unscored(export: &Export) -> Vec<String> {
+    let mut lines = Vec::new();
+    for Eval { task, arms, .. } in &export.evals {
+        for (arm, trials) in arms {
+            lines.extend(trials.iter().enumerate().filter(|(_, graded)| !graded.is_scored()).map(
+                |(at, graded)| {
+                    format!(
+                        "{}, {arm} trial {}, has no grade: {}",
+                        task.id,
+                        at + 1,
+                        grading::cause(graded.trial)
+                    )
+                },
+            ));
+        }
+    }
+    lines
+}
+
+/// The most urgent come first.
+fn issues(export: &Export) -> Vec<Issue> {
+    let run = export.run;
+    let mut issues: Vec<Issue> = run.tasks.iter().filter_map(|task| failure(run, task)).collect();
+    let short = |reason: &String| {
+        issue(reason, "Mend the failing cases, or make the skill do what the model cannot.")
+    };
+    issues.extend(run.reasons.iter().map(short));
+    for against in comparisons(export) {
+        let old = against.arms.first().map_or("", |arm| &arm.label);
+        issues.extend(against.cases.iter().filter(|case| case.change == Movement::Regressed).map(|case| {
+            issue(
+                format!("{} regressed against {old}", case.id),
+                format!("Compare the outputs of {}'s arms.", case.id),
+            )
+        }));
+    }
+    if let Some(baseline) = run.baseline.as_ref().filter(|baseline| baseline.error.is_none()) {
+        issues.extend((baseline.count(Movement::Improved) == 0).then(|| {
+            issue(
+                "No case does better with the skill than without it",
+                "Add a case that the model fails unaided.",
+            )
+        }));
+    }
+    let errors =
+        export.incomplete.into_iter().chain(run.error.as_ref().filter(|_| run.gate == Gate::NotScored));
+    issues.extend(errors.map(|error| issue(&error.message, error.hint.as_deref().unwrap_or("Check again."))));
+    issues.extend(
+        unscored(export).into_iter().map(|line| issue(line, "Check again, so that every trial is scored.")),
+    );
+    issues.extend(run.tasks.iter().filter(|task| task.trials.is_empty()).map(|task| {
+        let cause = task.cause.as_deref().unwrap_or_default();
+        issue(format!("{} is skipped: {cause}", task.id), "Make the skipped cases runnable, or remove them.")
+    }));
+    // An arm may not unlock a deploy, but it is as good a measure as a check.
+    let scope = Scope { arm: None, ..run.scope.clone() };
+    let as_check = Run { setup: run.setup.clone(), gate: Gate::Green, scope, ..Run::default() };
+    issues.extend(as_check.shortfall().map(|shortfall| {
+        issue(
+            format!("The run {shortfall}"),
+            "Check the whole pack by its own rules, with an agent and a judge.",
+        )
+    }));
+    let faults = run.error.iter().flat_map(|error| &error.diagnostics).chain(&run.warnings);
+    issues.extend(
+        faults.map(|fault| issue(format!("{}:{}: {}", fault.file, fault.line, fault.message), &fault.fix)),
+    );
+    issues
+}
+
+fn failure(run: &Run, task: &Task) -> Option<Issue> {
+    let failed = Some(task.count(Outcome::Failed)).filter(|failed| *failed > 0)?;
+    let part = if task.trials.iter().flat_map(Trial::failures).any(|finding| finding.check == "trigger") {
+        "the skill's description"
+    } else {
+        "the skill's instructions"
+    };
+    Some(issue(
+        format!(
+            "{} failed {failed} of {}: {}",
+            task.id,
+            count(task.trials.len(), "trial"),
+            task.failures.join("; ")
+        ),
+        format!(
+            "Revise {part}, after reading: skillgate replay {} --case {} --failed",
+            run.run_id,
+            shell_word(&task.id)
+        ),
+    ))
+}
+
+fn comparisons<'a>(export: &Export<'a>) -> impl Iterator<Item = &'a Comparison> + use<'a> {
+    export.earlier.map(|earlier| &earlier.comparison).into_iter().chain(&export.run.baseline)
+}
+
+/// `gaps` are the output files that are cut or missing.
+pub fn render(export: &Export, gaps: &[String]) -> String {
+    let (run, issues) = (export.run, issues(export));
+    let mut fixes: Vec<String> = issues.iter().map(|issue| issue.fix.clone()).collect();
+    fixes.dedup();
+    let list = |items: Vec<String>| vec![bullets(items).unwrap_or_else(|| "None.".to_owned())];
+    let sections = [
+        ("Structure", list(structure(run))),
+        ("Live run", live_run(run)),
+        ("Baseline", baseline(export)),
+        ("Assertion results", assertions(export)),
+        ("Issues", list(issues.into_iter().map(|issue| issue.what).collect())),
+        ("Next fixes", list(fixes)),
+        ("Incomplete outputs", bullets(gaps.to_vec()).into_iter().collect()),
+    ];
+    let mut blocks = vec![
+        format!("# Eval report: {}", escape(&run.skill)),
+        format!("**Verdict: {}**", verdict(export)),
+        escape(&headline(export)),
+    ];
+    for (heading, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
+        blocks.push(format!("## {heading}"));
+        blocks.extend(body);
+    }
+    finish(&blocks)
+}
+
+fn structure(run: &Run) -> Vec<String> {
+    if run.digest.is_none() {
+        return vec![format!("{} could not be checked; see the issues", run.pack)];
+    }
+    let negative = run.tasks.iter().filter(|task| !task.should_trigger).count();
+    vec![
+        format!("{} is a valid pack of {}", run.pack, count(run.files.len(), "file")),
+        format!("{}, {negative} of them negative", count(run.tasks.len(), "case")),
+        count(run.warnings.len(), "warning"),
+    ]
+}
+
+fn live_run(run: &Run) -> Vec<String> {
+    let row =
+        |task: &Task| vec![task.id.clone(), task.outcome.name().to_owned(), words::remarks(task).join("; ")];
+    let mut blocks = table(&["Case", "Outcome", "Remarks"], &run.tasks.iter().map(row).collect::<Vec<_>>());
+    let figures = run.setup.iter().map(|setup| ("Set-up", words::setup(setup))).chain(words::figures(run));
+    let figures =
+        figures.chain([("Run", run.run_id.clone())]).map(|(label, figure)| format!("{label}: {figure}"));
+    blocks.extend(bullets(figures.chain(run.notes.clone())));
+    blocks
+}
+
+fn baseline(export: &Export) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for against in comparisons(export) {
+        blocks.push(format!("### {}", escape(&comparison::words::title(against))));
+        blocks.extend(comparison::markdown::details(against));
+    }
+    if export.earlier.is_some_and(|earlier| earlier.run.is_none()) {
+        blocks.push("The old version's run is no longer stored, so its trials are not exported.".to_owned());
+    } else if blocks.is_empty() {
+        blocks.push("None was run. `skillgate check --baseline` shows what the skill adds.".to_owned());
+    }
+    blocks
+}
+
+/// Each statement's passes in each arm, with the evidence for a failure if there is one.
+fn assertions(export: &Export) -> Vec<String> {
+    let (arms, mut rows) = (export.arms(), Vec::new());
+    for eval in &export.evals {
+        for text in eval.statements() {
+            let results = |arm: &str| -> Vec<_> {
+                eval.scored(arm)
+                    .flat_map(|graded| &graded.statements)
+                    .filter(|one| one.text == text)
+                    .collect()
+            };
+            let cell = |arm: &&str| match results(arm) {
+                all if all.is_empty() => "-".to_owned(),
+                all => format!("{}/{}", all.iter().filter(|one| one.passed).count(), all.len()),
+            };
+            let telling = arms.iter().find_map(|arm| results(arm).into_iter().min_by_key(|one| one.passed));
+            let cells = [eval.task.id.clone(), text.to_owned()].into_iter().chain(arms.iter().map(cell));
+            rows.push(cells.chain(telling.map(|one| one.evidence.clone())).collect());
+        }
+    }
+    if rows.is_empty() {
+        return vec!["Nothing was graded.".to_owned()];
+    }
+    table(&[&["Case", "Assertion"][..], &arms, &["Evidence"]].concat(), &rows)
+}
