@@ -38,10 +38,11 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
     let columns: Vec<Column> =
         runs.iter().zip(&labels).map(|(run, label)| Column::new(label, run, |task| &task.trials)).collect();
     let (old, new) = (format!("SKILL.md in {}", label(first)), format!("SKILL.md in {}", label(last)));
+    // A checkout may convert the line endings, which would hide an edit among all the other lines.
+    let [before, after] = [first, last].map(|run| run.skill_text.replace("\r\n", "\n"));
     let mut comparison = Comparison {
         changed_files: tree::changes(&first.files, &last.files),
-        skill_diff: (first.skill_text != last.skill_text)
-            .then(|| diff::unified((&old, &first.skill_text), (&new, &last.skill_text))),
+        skill_diff: (before != after).then(|| diff::unified((&old, &before), (&new, &after))),
         ..pair(kind, id, &columns)?
     };
     let judge = |run: &Run| run.setup.as_ref().map(|setup| setup.judge.clone());
@@ -221,7 +222,7 @@ fn trials_of<'a>(kind: Experiment, task: &Task, columns: &[Column<'a>]) -> Resul
         } else if kind == Experiment::Baseline && !task.should_trigger {
             return Err("it tests triggering".to_owned());
         } else if trials.is_empty() {
-            return Err(own.cause.clone().unwrap_or_default());
+            return Err(own.cause.clone().unwrap_or_else(|| format!("it has no trial in {}", column.label)));
         }
         by_arm.push(trials);
     }

@@ -100,11 +100,21 @@ async fn resolve(folder: &Path, since: Option<&str>) -> Result<(String, String)>
 
 /// Whether a checkout may have written anything at or below `path`. In doubt, it may have.
 pub fn may_track(folder: &Path, path: &str) -> bool {
-    let mut command = std::process::Command::new("git");
+    let mut command = command(folder);
     // Some file systems take any spelling for the same name.
-    command.arg("-C").arg(folder).args(["ls-files", "--", &format!(":(icase){path}")]);
+    command.args(["ls-files", "--", &format!(":(icase){path}")]);
     folder.ancestors().any(|above| above.join(".git").exists())
         && !command.output().is_ok_and(|listed| listed.status.success() && listed.stdout.is_empty())
+}
+
+fn command(folder: &Path) -> std::process::Command {
+    let mut command = std::process::Command::new("git");
+    command.arg("-C").arg(folder).env("GIT_OPTIONAL_LOCKS", "0");
+    // A hook in a linked worktree has GIT_DIR alone, which makes git take `folder` for the top of the checkout.
+    if std::env::var_os("GIT_WORK_TREE").is_none() {
+        command.env_remove("GIT_DIR");
+    }
+    command
 }
 
 async fn git(folder: &Path, arguments: &[&str]) -> Result<Result<String, String>> {
@@ -113,8 +123,8 @@ async fn git(folder: &Path, arguments: &[&str]) -> Result<Result<String, String>
 
 /// Git's output, or its complaint. The outer error means that git could not be run.
 async fn git_bytes(folder: &Path, arguments: &[&str], input: &[u8]) -> Result<Result<Vec<u8>, String>> {
-    let mut command = tokio::process::Command::new("git");
-    command.arg("-C").arg(folder).args(arguments).env("GIT_OPTIONAL_LOCKS", "0");
+    let mut command = tokio::process::Command::from(command(folder));
+    command.args(arguments);
     let (finished, stdout) = process::capture_bytes(command, input, Duration::from_mins(2))
         .await
         .map_err(|cause| Error::invalid(format!("cannot run git: {cause}")).hint("install git"))?;

@@ -274,3 +274,31 @@ fn a_run_is_not_called_worse_for_having_had_more_trials_in_which_to_fail() {
     assert_eq!(ran.json()["differences"][0]["conclusion"], "no difference found");
     ran.says("different numbers of trials");
 }
+
+#[test]
+fn a_git_hook_gets_the_same_answers() {
+    let project = two_commits(" --object-format=sha256");
+    let folder = project.root.join(".git");
+    let project = project.with("GIT_DIR", folder.display());
+    project.run(&format!("{VERSIONS} --git HEAD~1 --fail-on-regression")).exits(1);
+    project.run("check --no-judge --changed-since HEAD").exits(0).says("no pack is affected");
+    project.run("check --no-judge --changed-since HEAD~1").exits(1);
+}
+
+#[test]
+fn a_partial_clone_fetches_the_old_version() {
+    let project = two_commits("");
+    project.git("config uploadpack.allowFilter true");
+    project.git(&format!("clone -q --filter=blob:none file://{} ../partial", project.root.display()));
+    project
+        .run("compare versions ../partial/skills/greeter --no-judge --git HEAD~1")
+        .exits(0)
+        .says("2 regressed");
+}
+
+#[test]
+fn the_diff_shows_the_edit_in_a_checkout_with_other_line_endings() {
+    let project = two_commits("");
+    project.edit(SKILL, "\n", "\r\n");
+    project.run(&format!("{VERSIONS} --git HEAD~1")).says("+Open with Howdy").never_says("+Close on");
+}

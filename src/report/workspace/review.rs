@@ -77,9 +77,14 @@ fn issues(export: &Export) -> Vec<Issue> {
             )
         }));
     }
+    let unmeasured = comparisons(export).filter_map(|against| against.error.as_ref());
     let errors =
         export.incomplete.into_iter().chain(run.error.as_ref().filter(|_| run.gate == Gate::NotScored));
-    issues.extend(errors.map(|error| issue(&error.message, error.hint.as_deref().unwrap_or("Check again."))));
+    issues.extend(
+        errors
+            .chain(unmeasured)
+            .map(|error| issue(&error.message, error.hint.as_deref().unwrap_or("Check again."))),
+    );
     issues.extend(
         unscored(export).into_iter().map(|line| issue(line, "Check again, so that every trial is scored.")),
     );
@@ -132,9 +137,11 @@ fn comparisons<'a>(export: &Export<'a>) -> impl Iterator<Item = &'a Comparison> 
 /// `gaps` are the output files that are cut or missing.
 pub fn render(export: &Export, gaps: &[String]) -> String {
     let (run, issues) = (export.run, issues(export));
-    let mut fixes: Vec<String> = issues.iter().map(|issue| issue.fix.clone()).collect();
-    fixes.dedup();
-    let list = |items: Vec<String>| vec![bullets(items).unwrap_or_else(|| "None.".to_owned())];
+    let fixes = issues.iter().map(|issue| issue.fix.clone()).collect();
+    let list = |mut items: Vec<String>| {
+        items.dedup();
+        vec![bullets(items).unwrap_or_else(|| "None.".to_owned())]
+    };
     let sections = [
         ("Structure", list(structure(run))),
         ("Live run", live_run(run)),
