@@ -154,7 +154,7 @@ impl Score {
     }
 
     pub fn trials(self) -> usize {
-        self.passed + self.failed + self.not_scored
+        self.passed.saturating_add(self.failed).saturating_add(self.not_scored)
     }
 }
 

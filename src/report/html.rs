@@ -2,6 +2,7 @@
 //!
 //! Anchors are made of positions, never of names, so no text from a run gets into a link.
 
+mod comparison;
 mod parts;
 mod run;
 mod trial;
@@ -14,10 +15,11 @@ use askama::filters::{Escaper, Html};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
+use super::comparison::words as compared;
 use super::words::{self, Problem};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Gate, Library, Outcome, Run, Task};
+use crate::record::{Comparison, Gate, Library, Outcome, Run, Task};
 use crate::text;
 
 use parts::{Faults, Look, Quote, Trouble};
@@ -31,10 +33,16 @@ const OPEN_SUBJECTS: usize = 3;
 const MAX_FAILURES: usize = 6;
 
 pub fn render(library: &Library) -> Result<String> {
-    page(library).map_err(|cause| {
-        Error::new(ErrorKind::Internal, format!("cannot make the HTML report: {cause}"))
-            .hint("this is a bug in skillgate; please report it")
-    })
+    page(library).map_err(|cause| bug(&cause))
+}
+
+pub fn render_comparison(comparison: &Comparison) -> Result<String> {
+    comparison::page(comparison).map_err(|cause| bug(&cause))
+}
+
+fn bug(cause: &askama::Error) -> Error {
+    Error::new(ErrorKind::Internal, format!("cannot make the HTML report: {cause}"))
+        .hint("this is a bug in skillgate; please report it")
 }
 
 /// askama.toml sends every value in every template through this.
@@ -48,13 +56,27 @@ impl Escaper for AsText {
 }
 
 #[derive(Template)]
-#[template(path = "report.html")]
-struct Page<'a> {
-    library: &'a Library,
+#[template(path = "frame.html")]
+struct Frame<'a> {
     style: &'a str,
     /// The page's policy allows this stylesheet and no other.
     style_digest: String,
     verdict: VerdictView,
+    body: &'a str,
+}
+
+/// Makes a page of a verdict and the markup that follows it.
+fn frame(verdict: VerdictView, body: &str) -> askama::Result<String> {
+    // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
+    let style = include_str!("templates/style.css").replace('\r', "");
+    let style_digest = BASE64_STANDARD.encode(Sha256::digest(&style));
+    Frame { style: &style, style_digest, verdict, body }.render()
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Report<'a> {
+    library: &'a Library,
     problems: Vec<ProblemView<'a>>,
     more_problems: Vec<ProblemView<'a>>,
     runs: &'a [RunView<'a>],
@@ -72,19 +94,8 @@ fn page(library: &Library) -> askama::Result<String> {
     // Each pack repeats those of skillgate.yaml.
     warnings.sort_by_key(|fault| (&fault.file, fault.line, &fault.message));
     warnings.dedup();
-    // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
-    let style = include_str!("templates/style.css").replace('\r', "");
-    Page {
-        library,
-        style: &style,
-        style_digest: BASE64_STANDARD.encode(Sha256::digest(&style)),
-        verdict: VerdictView::of(library),
-        problems,
-        more_problems,
-        runs: &runs,
-        warnings: Faults::of(warnings),
-    }
-    .render()
+    let report = Report { library, problems, more_problems, runs: &runs, warnings: Faults::of(warnings) };
+    frame(VerdictView::of(library), &report.render()?)
 }
 
 #[derive(Template)]

@@ -1,5 +1,7 @@
 //! The HTML report.
 
+mod comparison;
+
 use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -260,7 +262,8 @@ fn hostile_text_stays_text() {
     let prompt = format!(
         "load; tool shell ls x; echo {PNG} | base64 -d > output/a.png; echo Hi > output/a.txt; say Hi"
     );
-    project.pack("greeter", &format!("cases:\n  - id: card\n    prompt: {prompt}\n    owner: me\n"));
+    project
+        .pack("greeter", &format!("schema: 1\ncases:\n  - id: card\n    prompt: {prompt}\n    owner: me\n"));
     project.pack("misspelt", &PASSES.replace("contains", "contians"));
     Page::of_check(&project, "skills", 1).has("<img ");
     let mut edited = summary(&project);

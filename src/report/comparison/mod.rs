@@ -26,6 +26,7 @@ pub fn render(comparison: &Comparison, format: Format) -> Result<String> {
         Format::Json => super::json(comparison),
         Format::Markdown => Ok(markdown::render(comparison)),
         Format::Brief => Ok(brief(comparison)),
+        Format::Html => super::html::render_comparison(comparison),
         _ => Ok(terminal::render(comparison)),
     }
 }

@@ -41,7 +41,7 @@ pub fn tally(comparison: &Comparison) -> String {
 
 /// "2/3", with the unscored trials after it.
 pub fn score(score: Score) -> String {
-    match (score.passed + score.failed, score.not_scored) {
+    match (score.passed.saturating_add(score.failed), score.not_scored) {
         (0, _) => "not scored".to_owned(),
         (scored, 0) => format!("{}/{scored}", score.passed),
         (scored, open) => format!("{}/{scored}, {open} not scored", score.passed),

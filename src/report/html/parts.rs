@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Error;
-use crate::record::{Gate, Outcome};
+use crate::record::{Gate, Movement, Outcome};
 use crate::report::{screen, words};
 use crate::stats::Rate;
 use crate::text;
@@ -32,6 +32,16 @@ impl Look {
         Look { class, sign: screen::mark(outcome).1, word: outcome.name() }
     }
 
+    pub fn of_change(change: Movement) -> Look {
+        let (outcome, sign) = match change {
+            Movement::Regressed => (Outcome::Failed, "↓"),
+            Movement::NotScored => (Outcome::NotScored, "?"),
+            Movement::Improved => (Outcome::Passed, "↑"),
+            Movement::Same => (Outcome::Skipped, "="),
+        };
+        Look { sign, word: change.name(), ..Look::of(outcome) }
+    }
+
     pub fn of_gate(gate: Gate) -> Look {
         let outcome = match gate {
             Gate::Green => Outcome::Passed,
@@ -47,24 +57,31 @@ pub fn place(share: f64) -> String {
     format!("{:.1}", share.clamp(0.0, 1.0) * 100.0)
 }
 
-/// A rate and its interval, as places on a line, with the rate that is needed.
+/// A rate and its interval, as places on a line, with a tick at what it is held against.
 pub struct Interval {
     pub value: String,
     pub low: String,
     pub high: String,
-    pub needs: String,
+    pub needs: Option<String>,
     pub label: String,
 }
 
 impl Interval {
     pub fn of(rate: Rate, needs: f64) -> Interval {
-        Interval {
-            value: place(rate.value),
-            low: place(rate.low),
-            high: place(rate.high),
-            needs: place(needs),
-            label: format!("{}; needs {}", words::rate(rate), text::percent(needs)),
-        }
+        let label = format!("{}; needs {}", words::rate(rate), text::percent(needs));
+        Interval { needs: Some(place(needs)), label, ..Interval::plain(rate) }
+    }
+
+    pub fn plain(rate: Rate) -> Interval {
+        let [value, low, high] = [rate.value, rate.low, rate.high].map(place);
+        Interval { value, low, high, needs: None, label: words::rate(rate) }
+    }
+
+    /// A difference, on a line from -1 to 1.
+    pub fn around_zero(step: Rate, label: String) -> Interval {
+        let [value, low, high, zero] =
+            [step.value, step.low, step.high, 0.0].map(|at| place(at.midpoint(1.0)));
+        Interval { value, low, high, needs: Some(zero), label }
     }
 }
 

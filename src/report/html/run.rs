@@ -4,6 +4,7 @@ use std::ptr;
 
 use askama::Template;
 
+use super::comparison::ComparisonView;
 use super::parts::{self, Interval, Look};
 use super::trial::TrialView;
 use crate::record::{Outcome, Run, Task, Trial};
@@ -55,6 +56,12 @@ impl<'a> RunView<'a> {
         }
     }
 
+    pub fn baseline(&self) -> Option<ComparisonView<'_>> {
+        let comparison = self.run.baseline.as_ref()?;
+        let rows = self.cases.iter().map(|case| (&*case.task.id, &*case.anchor)).collect();
+        Some(ComparisonView { comparison, rows, alone: false })
+    }
+
     fn figures(&self) -> Vec<(&'static str, String)> {
         let run = self.run;
         let mut figures = words::figures(run);
@@ -77,7 +84,7 @@ impl<'a> RunView<'a> {
     }
 
     fn cells(&self) -> impl Iterator<Item = &Cell<'a>> {
-        self.cases.iter().flat_map(|case| &case.cells)
+        self.cases.iter().flat_map(CaseView::all_cells)
     }
 
     /// The signs that the grid uses.
@@ -114,10 +121,13 @@ pub struct CaseView<'a> {
     remarks: String,
     interval: Option<Interval>,
     cells: Vec<Cell<'a>>,
+    baseline: Vec<Cell<'a>>,
 }
 
 struct Cell<'a> {
     trial: &'a Trial,
+    /// Follows its number, if it is of the baseline.
+    arm: &'static str,
     anchor: String,
     look: Look,
     /// It best explains its case's outcome.
@@ -132,10 +142,16 @@ impl<'a> CaseView<'a> {
         let telling = task.telling_trial();
         let cell = |(number, trial): (usize, &'a Trial)| Cell {
             trial,
+            arm: "",
             anchor: format!("{anchor}-t{number}"),
             look: if trial.dropped { Look::DROPPED } else { Look::of(trial.outcome) },
             telling: telling.is_some_and(|telling| ptr::eq(telling, trial)),
             html: None,
+        };
+        let without = |(number, trial)| Cell {
+            arm: " without the skill",
+            anchor: format!("{anchor}-b{number}"),
+            ..cell((number, trial))
         };
         let mut remarks = words::remarks(task);
         remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
@@ -152,8 +168,13 @@ impl<'a> CaseView<'a> {
             remarks: remarks.join("; "),
             interval: rate.map(|rate| Interval::of(rate, task.min_pass_rate)),
             cells: (1..).zip(&task.trials).map(cell).collect(),
+            baseline: (1..).zip(&task.baseline).map(without).collect(),
             anchor,
         }
+    }
+
+    fn all_cells(&self) -> impl Iterator<Item = &Cell<'a>> {
+        self.cells.iter().chain(&self.baseline)
     }
 
     /// The trial that best explains the outcome, or the row if the page does not have it.
@@ -163,23 +184,27 @@ impl<'a> CaseView<'a> {
     }
 }
 
-/// Writes trials out until the room is used up. Every case gets its telling trial before any gets a second.
+/// Writes trials out until the room is used up. Every case gets its telling trial before any gets a second,
+/// and the baseline's come last.
 pub fn write_trials(runs: &mut [RunView]) -> askama::Result<()> {
     let mut queue = Vec::new();
     for view in runs {
         for case in &mut view.cases {
-            for cell in case.cells.iter_mut().filter(|cell| !cell.trial.dropped) {
+            for cell in case.cells.iter_mut().chain(&mut case.baseline).filter(|cell| !cell.trial.dropped) {
                 queue.push((view.run, case.task, &case.anchor, cell));
             }
         }
     }
-    queue.sort_by_key(|(.., cell)| (!cell.telling, cell.trial.outcome != Outcome::Failed));
+    queue.sort_by_key(|(.., cell)| {
+        (!cell.arm.is_empty(), !cell.telling, cell.trial.outcome != Outcome::Failed)
+    });
     let (mut for_passed, mut for_others) = (ROOM_FOR_PASSED << 20, ROOM_FOR_OTHERS << 20);
     for (run, task, case_anchor, cell) in queue {
         let trial = cell.trial;
         let room = if trial.outcome == Outcome::Passed { &mut for_passed } else { &mut for_others };
         if *room > 0 {
-            let html = TrialView { run, task, trial, anchor: &cell.anchor, case_anchor }.render()?;
+            let html =
+                TrialView { run, task, trial, arm: cell.arm, anchor: &cell.anchor, case_anchor }.render()?;
             *room = room.saturating_sub(html.len());
             cell.html = Some(html);
         }

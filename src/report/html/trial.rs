@@ -18,6 +18,8 @@ pub struct TrialView<'a> {
     pub run: &'a Run,
     pub task: &'a Task,
     pub trial: &'a Trial,
+    /// Follows its number, if it is of the baseline.
+    pub arm: &'a str,
     pub anchor: &'a str,
     /// Where closing it leads.
     pub case_anchor: &'a str,

@@ -1,0 +1,158 @@
+//! A comparison, as a page of its own or as the baseline section of a run.
+//!
+//! It may come from an edited file, so nothing here relies on its lists having matching lengths.
+
+use std::collections::HashMap;
+
+use askama::Template;
+
+use super::VerdictView;
+use super::parts::{self, Interval, Look, Quote, Trouble};
+use crate::record::{Comparison, Conclusion, Difference, Movement, Pairing, Score, Side};
+use crate::report::comparison::words;
+use crate::report::words as run_words;
+
+/// The moved cases that get their evidence shown.
+const MAX_DETAILS: usize = 50;
+/// Later ones have it folded away.
+const OPEN_DETAILS: usize = 3;
+
+pub fn page(comparison: &Comparison) -> askama::Result<String> {
+    let worst = comparison.cases.iter().map(|case| case.change).min().filter(|_| comparison.error.is_none());
+    let look = Look::of_change(worst.unwrap_or(Movement::NotScored));
+    let verdict = VerdictView {
+        look: Look { word: words::headline(comparison), ..look },
+        sentence: format!("{}: {}", words::title(comparison), words::tally(comparison)),
+    };
+    let view = ComparisonView { comparison, rows: HashMap::new(), alone: true };
+    super::frame(verdict, &view.render()?)
+}
+
+#[derive(Template)]
+#[template(path = "comparison.html")]
+pub struct ComparisonView<'a> {
+    pub comparison: &'a Comparison,
+    /// The anchors of the cases whose trials are on the page, by id.
+    pub rows: HashMap<&'a str, &'a str>,
+    /// It is not part of a run's report.
+    pub alone: bool,
+}
+
+struct ArmView<'a> {
+    label: &'a str,
+    rate: String,
+    interval: Option<Interval>,
+    /// "Tokens 117 · Time 2.1 s"
+    usage: String,
+}
+
+struct DifferenceView {
+    /// It has a colour only if the test supports one.
+    class: &'static str,
+    heading: String,
+    interval: Option<Interval>,
+    figures: Vec<(&'static str, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "pairing.html")]
+struct PairingView<'a> {
+    case: &'a Pairing,
+    look: Look,
+    row: Option<&'a str>,
+    bars: Vec<Bar<'a>>,
+    detail: Option<Quote<'a>>,
+    open: bool,
+}
+
+/// One case in one arm. The widths are shares of all its trials.
+struct Bar<'a> {
+    label: &'a str,
+    passed: String,
+    not_scored: String,
+    score: String,
+}
+
+impl<'a> Bar<'a> {
+    fn of((arm, score): (&'a Side, &Score)) -> Bar<'a> {
+        let width = |trials: usize| parts::place(trials as f64 / score.trials().max(1) as f64);
+        Bar {
+            label: &arm.label,
+            passed: width(score.passed),
+            not_scored: width(score.not_scored),
+            score: words::score(*score),
+        }
+    }
+}
+
+impl<'a> ComparisonView<'a> {
+    fn trouble(&self) -> Option<Trouble<'a>> {
+        self.comparison.error.as_ref().map(Trouble::of)
+    }
+
+    fn arms(&self) -> Vec<ArmView<'a>> {
+        let view = |side: &'a Side| {
+            let [_, rate, usage @ ..] = words::arm(side);
+            let usage = words::ARM_COLUMNS[2..].iter().zip(usage).filter(|(_, figure)| figure != "-");
+            ArmView {
+                label: &side.label,
+                interval: side.pass_rate.map(Interval::plain),
+                rate,
+                usage: usage.map(|(name, figure)| format!("{name} {figure}")).collect::<Vec<_>>().join(" · "),
+            }
+        };
+        self.comparison.arms.iter().map(view).collect()
+    }
+
+    fn differences(&self) -> Vec<DifferenceView> {
+        let first = self.comparison.arms.first().map_or("", |arm| &arm.label);
+        let view = |difference: &Difference| {
+            let figures = words::figures(self.comparison, difference);
+            let label = figures.first().map(|(_, figure)| figure.clone()).unwrap_or_default();
+            DifferenceView {
+                class: match difference.conclusion {
+                    Conclusion::Better => "good",
+                    Conclusion::Worse => "bad",
+                    Conclusion::TooFewCases | Conclusion::NoDifference => "idle",
+                },
+                heading: format!("{} against {first}", difference.label),
+                interval: difference.pass_rate.map(|step| Interval::around_zero(step, label)),
+                figures,
+            }
+        };
+        self.comparison.differences.iter().map(view).collect()
+    }
+
+    fn moved(&self) -> Vec<PairingView<'a>> {
+        words::moved(self.comparison).into_iter().enumerate().map(|(at, case)| self.case(at, case)).collect()
+    }
+
+    fn same(&self) -> Vec<PairingView<'a>> {
+        let same = self.comparison.cases.iter().filter(|case| case.change == Movement::Same);
+        same.enumerate().map(|(at, case)| self.case(at, case)).collect()
+    }
+
+    fn case(&self, position: usize, case: &'a Pairing) -> PairingView<'a> {
+        PairingView {
+            case,
+            look: Look::of_change(case.change),
+            row: self.rows.get(&*case.id).copied(),
+            bars: self.comparison.arms.iter().zip(&case.results).map(Bar::of).collect(),
+            detail: case.detail.as_deref().filter(|_| position < MAX_DETAILS).map(Quote::of),
+            open: case.change == Movement::Regressed && position < OPEN_DETAILS,
+        }
+    }
+
+    fn diff(&self) -> Option<Quote<'a>> {
+        self.comparison.skill_diff.as_deref().map(Quote::of)
+    }
+
+    /// Each arm's label, with what ran it.
+    fn sources(&self) -> Vec<(&'a str, String)> {
+        let source = |arm: &'a Side| {
+            let setup = arm.setup.as_ref().map(|setup| run_words::setup(setup) + "; ").unwrap_or_default();
+            (&*arm.label, format!("{setup}run {}", arm.run_id))
+        };
+        self.comparison.arms.iter().map(source).collect()
+    }
+}
