@@ -34,6 +34,11 @@ inputs:
   changed-only:
     description: "On a pull request, check only the packs that it changes. Needs `fetch-depth: 0` on the checkout."
     default: "false"
+  compare-to:
+    description: >-
+      A branch or other ref, such as origin/main. The job summary then shows which cases moved since it.
+      It never changes the gate. Needs `fetch-depth: 0` on the checkout.
+    default: ""
 
 outputs:
   gate:
@@ -81,6 +86,7 @@ runs:
         INPUT_HARNESS: ${{ inputs.harness }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
+        INPUT_COMPARE_TO: ${{ inputs.compare-to }}
         FROM_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
 
     - name: Save the evidence

@@ -327,6 +327,8 @@ check() {
   if [ "$status" = 2 ]; then gate="not scored"; fi
   explain "$status" "$gate"
   publish "$status" "$report/summary.json"
+  # In a subshell, so that nothing in it can change the verdict.
+  if [ -n "$INPUT_COMPARE_TO" ]; then (compare "$report/summary.json") || true; fi
   # Otherwise the cache would grow with every run. The verdict stands whether or not this works.
   untrusted skillgate history prune || true
   output gate "$gate"
@@ -362,6 +364,87 @@ publish() {
 
   if [ "$1" = 0 ]; then return; fi
   "${report[@]}" --format github 2>/dev/null | grep -aE '^::(error|warning|notice)[ :]' || true
+}
+
+# ---- Comparing
+
+# Any text as inline code.
+as_code() { printf '\140%s\140' "$(printf '%s' "${1:0:200}" | tr '\140\r\n' "'  ")"; }
+
+# The `pack` of a run, or of each run of a library.
+checked_packs() {
+  sed -nE 's/^(  |      )"pack": "(.*)",?$/\2/p' "$1" | sed -E 's/##\\u005b/##[/g; s/\\(["\\])/\1/g'
+}
+
+# Sets `shared` to the flags of `args` that `compare` lists in its help, each with its values.
+shared_flags() {
+  local known word flag keep=''
+  known=" $(skillgate compare versions --help | grep -oE '^ {2,6}(-[A-Za-z], )?--[a-z-]+' | tr ',\n' '  ')"
+  shared=()
+  for word in "${words[@]}"; do
+    case $word in
+      # The check has just made fresh evidence, and the summary needs Markdown.
+      --fresh | --json | --format | --format=*) keep= ;;
+      -?*)
+        if [[ $word == --* ]]; then flag=${word%%=*}; else flag=${word:0:2}; fi
+        if [[ $known == *" $flag "* ]]; then keep=yes; else keep=; fi
+        ;;
+    esac
+    if [ -n "$keep" ]; then shared+=("$word"); fi
+  done
+}
+
+# A checkout of a pull request has its branches only under origin/.
+known_ref() {
+  local name
+  for name in "$1" "origin/$1"; do
+    if git -C "$SKILLGATE_ROOT" rev-parse --verify --quiet --end-of-options "$name^{commit}" >/dev/null 2>&1; then
+      printf '%s\n' "$name"
+      return 0
+    fi
+  done
+  return 1
+}
+
+compare() {
+  local ref pack none
+  none="No comparison with $(as_code "$INPUT_COMPARE_TO"):"
+  # The check's own summary may have been cut in the middle of a line.
+  summary ""
+  if has_flag --shard; then
+    summary "$none this is one shard, and a comparison needs all of a pack's cases."
+  elif [ "$(git -C "$SKILLGATE_ROOT" rev-parse --is-shallow-repository 2>/dev/null)" = true ]; then
+    summary "$none this is a shallow clone. Give actions/checkout \`fetch-depth: 0\`."
+  elif ! ref=$(known_ref "$INPUT_COMPARE_TO"); then
+    summary "$none git does not know that ref."
+  else
+    shared_flags
+    while IFS= read -r pack; do
+      compare_pack "$pack" "$ref"
+      if [ $(($(wc -c <"$GITHUB_STEP_SUMMARY") + $(wc -c <"$scratch/comparison.md"))) -gt "$SUMMARY_BYTES" ]; then
+        summary "The comparisons from $(as_code "$pack") on are left out, to fit GitHub's limit."
+        return
+      fi
+      summary "$(cat "$scratch/comparison.md")"
+    done < <(checked_packs "$1")
+  fi
+}
+
+into_comparison() { "$@" >"$scratch/comparison.md"; }
+
+# Leaves the comparison in $scratch/comparison.md, or a line that says why there is none.
+compare_pack() {
+  local folder=$1 why
+  case $folder in /* | ?:/*) ;; *) folder=$SKILLGATE_ROOT/$folder ;; esac
+  if git -C "$folder" cat-file -e "$2:./SKILL.md" 2>/dev/null; then
+    # It exits 2 if a case is not scored, and still prints the comparison.
+    untrusted into_comparison skillgate compare versions "--git=$2" --format markdown "${shared[@]}" -- "$folder" || true
+    if [ -s "$scratch/comparison.md" ]; then return; fi
+    why="could not be compared with $(as_code "$2"): $(as_code "$(grep -a -m 1 '^error' "$scratch/log" || echo see the log)")"
+  else
+    why="is new since $(as_code "$2"), so there is nothing to compare it with."
+  fi
+  into_comparison printf '%s %s\n' "$(as_code "$1")" "$why"
 }
 
 main "$@"

@@ -89,7 +89,7 @@ impl Runner {
         runner.set("GITHUB_ACTION_PATH", ACTION).set("GITHUB_EVENT_NAME", "pull_request");
         runner.set("RUNNER_OS", "Linux").set("RUNNER_ARCH", "X64").set("GITHUB_ACTIONS", "true");
         // The runner sets an input that was not given to the empty string.
-        for input in ["VERSION", "JUDGE", "MODEL", "BASE_URL", "ACCOUNT_ID", "HARNESS"] {
+        for input in ["VERSION", "JUDGE", "MODEL", "BASE_URL", "ACCOUNT_ID", "HARNESS", "COMPARE_TO"] {
             runner.set(&format!("INPUT_{input}"), "");
         }
         runner.set("INPUT_PATH", "skills").set("INPUT_ARGS", "--offline").set("INPUT_CHANGED_ONLY", "false");
