@@ -3,11 +3,16 @@
 //! SKILLGATE_TEST_AGENTS names the folder that holds `claude` and `codex`. Their sandboxes must work.
 //! Run with `cargo test --test cli real_agents -- --ignored`.
 
+mod baseline;
+
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 
+use self::baseline::{
+    a_baseline_lacks_the_installed_skill_with_a_key, a_baseline_lacks_the_installed_skill_with_a_subscription,
+};
 use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
 use crate::support::{Judge, Project, wait_until};
@@ -45,6 +50,8 @@ with_both![
     an_odd_name_is_invoked_or_refused,
     the_home_stays_out_with_a_key,
     the_home_stays_out_with_a_subscription,
+    a_baseline_lacks_the_installed_skill_with_a_key,
+    a_baseline_lacks_the_installed_skill_with_a_subscription,
     the_users_provider_is_carried,
     the_model_and_the_effort_reach_the_request,
     the_sandbox_blocks_outside_writes,
@@ -238,10 +245,9 @@ fn the_home_stays_out_with_a_key(agent: &str) {
     all(&check_amid_decoys(&with_key(agent, &model, GREET), &model), |request| request.key() == KEY);
 }
 
-fn the_home_stays_out_with_a_subscription(agent: &str) {
-    let (model, project) = (nosy_model(), installed(agent, GREET));
+fn with_subscription(agent: &str, model: &Model, cases: &str) -> Project {
     let url = &model.url;
-    let project = project
+    let project = installed(agent, cases)
         .with("ANTHROPIC_BASE_URL", url)
         .with("CODEX_REFRESH_TOKEN_URL_OVERRIDE", format!("{url}/token"));
     project.run(&format!("login {agent} --status")).exits(2).says("not signed in");
@@ -265,7 +271,12 @@ fn the_home_stays_out_with_a_subscription(agent: &str) {
         format!("chatgpt_base_url = '{url}'\nmodel_provider = 'mine'\n[model_providers.mine]\n{provider}");
     project.write("../home/.codex/config.toml", config);
     project.run(&format!("login {agent} --status")).exits(0).says(", signed in");
+    project
+}
 
+fn the_home_stays_out_with_a_subscription(agent: &str) {
+    let model = nosy_model();
+    let project = with_subscription(agent, &model, GREET);
     let token = if agent == "codex" { RENEWED_TOKEN } else { TOKEN };
     all(&check_amid_decoys(&project, &model), |request| request.key() == token);
     assert_eq!(project.read("../home/.codex/auth.json").contains(RENEWED_TOKEN), agent == "codex");
