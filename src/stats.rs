@@ -137,11 +137,15 @@ mod tests {
         assert!((pass_at_k(10, 3, 5) - 11.0 / 12.0).abs() < 1e-12);
     }
 
-    /// The worked example in Fagerland, Lydersen and Laake (2013 and 2014): of 21 pairs, 1 went up and 7 down.
+    /// The example in the manual of `ci.prop.ps`, in the R package statpsych: of 48 pairs, 26 went up and 4 down.
     #[test]
     fn paired_figures_match_the_published_ones() {
-        let rate = Rate::paired(&[vec![1.0], vec![-1.0; 7], vec![0.0; 13]].concat()).unwrap();
-        assert!((rate.low + 0.508).abs() < 5e-4 && (rate.high + 0.013).abs() < 5e-4, "{rate:?}");
+        let rate = Rate::paired(&[vec![1.0; 26], vec![-1.0; 4], vec![0.0; 18]].concat()).unwrap();
+        assert!((rate.low - 0.254_806_7).abs() < 1e-7 && (rate.high - 0.625_193_3).abs() < 1e-7, "{rate:?}");
+    }
+
+    #[test]
+    fn the_sign_test_sums_both_binomial_tails() {
         assert!((sign_test(1, 7) - 0.0703).abs() < 5e-5);
         assert!((sign_test(0, 0) - 1.0).abs() < 1e-12 && (sign_test(5098, 4902) - 0.0512).abs() < 5e-4);
     }

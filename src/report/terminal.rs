@@ -115,6 +115,10 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
     if let Some(baseline) = &run.baseline {
         screen.put(BOLD, "Baseline").line(DIM, format!("  {}", comparison::words::tally(baseline)));
         comparison::terminal::details(screen, baseline);
+        // Where the lift alone is in doubt, no case above gives the cause.
+        if let Some(error) = run.error.as_ref().filter(|_| run.trials().all(|trial| trial.error.is_none())) {
+            screen.put(YELLOW, "not scored: ").line(PLAIN, &error.message);
+        }
     }
     for note in &run.notes {
         screen.put(YELLOW, "note: ").line(PLAIN, note);

@@ -115,7 +115,7 @@ fn a_lift_that_an_outage_leaves_open_names_the_outage_even_if_every_case_moved()
     let project = project("test $SKILLGATE_TRIAL = 1 || exit 1; say Hey");
     let ran = project.run(&format!("{CHECK} --no-judge --runs 2 --min-lift 0.4")).exits(2);
     assert_eq!(ran.json()["error"]["kind"], "agent_unavailable");
-    ran.says("is named but is not in the figures");
+    project.run("report").exits(2).says("not scored: command did not").says("is not in the figures");
 }
 
 #[test]
