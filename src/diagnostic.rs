@@ -8,11 +8,22 @@ use serde::{Deserialize, Serialize};
 /// A range of bytes in a [`Source`].
 pub type Span = Range<usize>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        }
+    }
 }
 
 /// One fault in one file.
@@ -73,10 +84,21 @@ impl Source {
         self.line_starts.partition_point(|start| *start <= at)
     }
 
+    /// The text of a line, counted from 1, without the space around it.
+    pub fn span_of_line(&self, line: usize) -> Span {
+        let start_of =
+            |index: usize| self.line_starts.get(index).copied().unwrap_or(usize::MAX).min(self.text.len());
+        let start = start_of(line.saturating_sub(1));
+        let text = self.text[start..start_of(line).max(start)].trim_end();
+        start + text.len() - text.trim_start().len()..start + text.len()
+    }
+
+    /// Reports a fatal fault, with which a run would mean nothing. Each code is listed in `rule`.
     pub fn error(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
         self.report(Severity::Error, code, span, &message.into(), fix.into());
     }
 
+    /// Reports any other fault. `lint` gives it the level of its rule.
     pub fn warn(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
         self.report(Severity::Warning, code, span, &message.into(), fix.into());
     }

@@ -9,6 +9,7 @@ mod text;
 mod diagnostic;
 
 mod error;
+mod rule;
 
 mod diff;
 mod files;
@@ -34,6 +35,7 @@ mod agent;
 mod check;
 mod gate;
 mod judge;
+mod lint;
 mod store;
 
 mod runner;

@@ -94,7 +94,7 @@ impl Tree {
     pub fn read(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
         let root = files::real(root).map_err(Error::reading(root))?;
         let (mut tree, mut strays, mut bytes) = (Tree::default(), Vec::new(), 0);
-        let mut folders = 0;
+        let (mut folders, mut met_link) = (0, false);
         let mut walk = WalkDir::new(&root).min_depth(1).follow_links(true).into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
@@ -111,7 +111,10 @@ impl Tree {
                 }
             };
             let name = files::relative(entry.path(), &root).unwrap_or_default();
-            let path = files::real(entry.path()).map_err(Error::reading(entry.path()))?;
+            // Resolving a path takes a system call for each of its parts, and most packs have no link.
+            met_link |= entry.path_is_symlink();
+            let path = if met_link { files::real(entry.path()) } else { Ok(entry.path().to_owned()) };
+            let path = path.map_err(Error::reading(entry.path()))?;
             let target = files::relative(&path, &root);
             if !wanted(&name) || !target.as_deref().is_some_and(&wanted) {
                 if wanted(&name) {

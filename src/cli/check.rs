@@ -97,8 +97,7 @@ impl Args {
     }
 
     fn path(&self, config: &Config) -> PathBuf {
-        let usual = ["SKILL.md", "skills"].into_iter().map(PathBuf::from).find(|path| path.exists());
-        self.path.clone().or(usual).unwrap_or_else(|| config.root.join("skills"))
+        self.path.clone().unwrap_or_else(|| config.usual_path())
     }
 
     async fn plan(&self, signals: &Signals) -> Result<(Config, Plan)> {

@@ -9,6 +9,7 @@ mod examples;
 mod history;
 mod judge;
 mod keys;
+mod lint;
 mod login;
 mod progress;
 mod replay;
@@ -53,6 +54,11 @@ struct Cli {
 enum Command {
     /// Run the cases of a pack, or of every pack in a folder, and give the verdict
     Check(Box<check::Args>),
+    /// Review skills and their tests, without running an agent
+    ///
+    /// Exits 0 if there is no error, 1 if there is one, and 2 if it cannot run.
+    #[command(visible_aliases = ["ingest", "validate"])]
+    Lint(lint::Args),
     /// Compare versions of a skill, or agents and models
     #[command(subcommand)]
     Compare(Box<compare::Command>),
@@ -115,6 +121,7 @@ fn without_blank_variables(command: clap::Command) -> clap::Command {
 async fn run(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => Ok(args.run().await),
+        Command::Lint(args) => args.run(&Config::find()?),
         Command::Compare(command) => Box::pin(command.run(&Config::find()?)).await,
         Command::Deploy(args) => args.run(&Config::find()?).await,
         Command::History(args) => args.run(&Config::find()?),

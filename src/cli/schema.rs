@@ -4,6 +4,7 @@ use schemars::schema_for;
 
 use super::{GREEN, Status, console};
 use crate::error::Result;
+use crate::lint::Review;
 use crate::record::{Comparison, Library, Run};
 use crate::report::replay::Replay;
 use crate::settings::Settings;
@@ -26,6 +27,8 @@ enum Document {
     Library,
     /// The result of `compare`
     Comparison,
+    /// The result of `lint`
+    Lint,
     /// A file in replays/
     Replay,
 }
@@ -38,6 +41,7 @@ impl Args {
             Document::Run => schema_for!(Run),
             Document::Library => schema_for!(Library),
             Document::Comparison => schema_for!(Comparison),
+            Document::Lint => schema_for!(Review),
             Document::Replay => schema_for!(Replay),
         };
         console::json(&schema).map(|()| GREEN)

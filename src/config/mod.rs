@@ -49,6 +49,12 @@ impl Config {
         self.root.join(".skillgate")
     }
 
+    /// What a command is about when it is given no path.
+    pub fn usual_path(&self) -> PathBuf {
+        let here = ["SKILL.md", "skills"].into_iter().map(PathBuf::from).find(|path| path.exists());
+        here.unwrap_or_else(|| self.root.join("skills"))
+    }
+
     /// How a run names a pack: from the project's root, so that the project can move.
     pub fn pack_path(&self, pack: &Path) -> String {
         match files::relative(pack, &self.root) {

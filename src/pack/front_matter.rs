@@ -6,9 +6,9 @@ use crate::yaml::{self, Node};
 /// The front matter, and where the body starts.
 pub fn read(source: &mut Source) -> Option<(Node, usize)> {
     let (front, body) = locate(source)?;
-    let mut unquoted = Vec::new();
-    if !is_yaml(&source.text[front.clone()]) {
-        unquoted = unquoted_values(&source.text, &front);
+    let mut unquoted = unquoted_values(&source.text, &front);
+    if !unquoted.is_empty() && is_yaml(&source.text[front.clone()]) {
+        unquoted.clear();
     }
     for value in &unquoted {
         let message = "this is not valid YAML; Claude Code and Codex repair it, but other readers may not";

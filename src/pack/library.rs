@@ -45,6 +45,17 @@ pub fn has_evals(pack: &Path) -> bool {
     fs::read_dir(pack.join("evals")).is_ok_and(|mut entries| entries.next().is_some())
 }
 
+/// The pack that `root` is, or else the packs below it, of which there must be one.
+pub fn packs_at(root: &Path) -> Result<Vec<PathBuf>> {
+    let single = is_pack(root) || root.join(super::CASE_FILES[0]).is_file();
+    let folders = if single { vec![root.to_owned()] } else { find_packs(root)? };
+    if folders.is_empty() {
+        return Err(Error::invalid(format!("there is no SKILL.md in or below {}", files::shown(root)))
+            .hint("name a pack, or try one from `skillgate examples install`"));
+    }
+    Ok(folders)
+}
+
 /// The real folders of the packs below `library`, in order, each once however many links lead to it.
 /// A skill inside a pack is one of that pack's files, unless it has evals of its own and is no fixture.
 pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
@@ -64,15 +75,17 @@ pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
             let (name, path) = (entry.file_name(), entry.path());
             let bundled = pack
                 && ["evals", "assets", "examples", "templates", "references"].iter().any(|own| name == *own);
+            let kind = entry.file_type().map_err(Error::reading(&path))?;
             // A cache folder, such as cargo's target/, says so itself.
             if bundled
                 || SKIPPED.iter().any(|skipped| name == *skipped)
-                || !path.is_dir()
+                || !(kind.is_dir() || (kind.is_symlink() && path.is_dir()))
                 || path.join("CACHEDIR.TAG").exists()
             {
                 continue;
             }
-            let real = files::real(&path).map_err(Error::reading(&path))?;
+            let real =
+                if kind.is_dir() { path } else { files::real(&path).map_err(Error::reading(&path))? };
             // A link to a folder above would pull in everything beside the library.
             if !folder.starts_with(&real) {
                 folders.push((real, in_pack || pack));
@@ -84,7 +97,8 @@ pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
 
 /// The pack that a folder mirrors by linking to its SKILL.md.
 fn linked_from(folder: &Path) -> Option<PathBuf> {
-    let original = files::real(&folder.join("SKILL.md")).ok().filter(|file| file.ends_with("SKILL.md"))?;
+    let link = Some(folder.join("SKILL.md")).filter(|file| file.is_symlink())?;
+    let original = files::real(&link).ok().filter(|file| file.ends_with("SKILL.md"))?;
     let own_evals = files::real(&folder.join("evals")).is_ok_and(|evals| evals.starts_with(folder));
     original.parent().filter(|_| !own_evals).map(Path::to_owned)
 }

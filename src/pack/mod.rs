@@ -18,7 +18,7 @@ use crate::settings::Settings;
 use crate::tree::{Manifest, Tree};
 
 pub use case::*;
-pub use library::{find_packs, folder, has_evals, is_pack};
+pub use library::{find_packs, folder, has_evals, is_pack, packs_at};
 pub use skill::Skill;
 pub use written::schema;
 

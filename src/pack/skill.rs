@@ -104,6 +104,11 @@ impl Skill {
         self.manual_only = manual.and_then(|flag| yaml::read::<Option<bool>>(source, flag)?) == Some(true);
     }
 
+    /// The front matter and where the body starts, if it is a mapping. Its faults were reported on loading.
+    pub fn front_matter(&self) -> Option<(yaml::Node, usize)> {
+        front_matter::read(&mut Source::new("", &self.text)).filter(|(node, _)| !node.entries().is_empty())
+    }
+
     /// Where packs written for skillgate-ai expect to find themselves in a workspace.
     pub fn own_folder(&self) -> String {
         format!(".skillgate/skills/{}", self.name)

@@ -10,6 +10,8 @@ use crate::text::{self, printable};
 
 /// Past this many, one slip has been repeated all through a file.
 const MAX_SHOWN: usize = 100;
+/// A check is read for its verdict, which warnings must not bury.
+const MAX_BESIDE_VERDICT: usize = 3;
 
 /// The warnings, and the errors that kept something from starting.
 pub fn of_library(library: &Library) -> String {
@@ -22,7 +24,11 @@ pub fn of_library(library: &Library) -> String {
     let mut errors: Vec<&Error> = refusals.chain(&library.error).collect();
     errors.sort_by_key(|error| &error.message);
     errors.dedup();
-    diagnostics(&warnings) + &errors.into_iter().map(error).collect::<String>()
+    let mut shown = diagnostics(&warnings[..warnings.len().min(MAX_BESIDE_VERDICT)]);
+    if let more @ 1.. = warnings.len().saturating_sub(MAX_BESIDE_VERDICT) {
+        shown.extend(["… and ", &text::count(more, "more warning"), "; `skillgate lint` shows them\n\n"]);
+    }
+    shown + &errors.into_iter().map(error).collect::<String>()
 }
 
 pub fn error(error: &Error) -> String {
@@ -40,11 +46,11 @@ pub fn error(error: &Error) -> String {
     diagnostics(&error.diagnostics.iter().collect::<Vec<_>>()) + &screen.finish()
 }
 
-fn diagnostics(faults: &[&Diagnostic]) -> String {
+pub fn diagnostics(faults: &[&Diagnostic]) -> String {
     let mut faults = faults.to_vec();
     if faults.len() > MAX_SHOWN {
         // Warnings must not crowd out the errors.
-        faults.sort_by_key(|fault| fault.severity != Severity::Error);
+        faults.sort_by_key(|fault| fault.severity);
     }
     let mut shown: String = faults.iter().take(MAX_SHOWN).map(|fault| diagnostic(fault) + "\n\n").collect();
     if let more @ 1.. = faults.len().saturating_sub(MAX_SHOWN) {
@@ -60,7 +66,11 @@ fn diagnostic(fault: &Diagnostic) -> String {
     let start = line.floor_char_boundary(moved(fault.mark.start));
     let mark =
         AnnotationKind::Primary.span(start..line.floor_char_boundary(moved(fault.mark.end)).max(start));
-    let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let level = match fault.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
     let group = level
         .primary_title(safe(&fault.message))
         .id(safe(&fault.code))

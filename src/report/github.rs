@@ -1,7 +1,7 @@
 //! Workflow commands that annotate the lines at fault in a pull request.
 
 use super::words;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::record::Library;
 use crate::{files, text};
 
@@ -18,14 +18,16 @@ pub fn render(library: &Library) -> String {
         commands.push(command("error", place, &title, &message));
     }
     let errors = library.runs.iter().filter_map(|run| run.error.as_ref()).chain(&library.error);
-    for fault in
-        errors.flat_map(|error| &error.diagnostics).chain(library.runs.iter().flat_map(|run| &run.warnings))
-    {
-        let level = if fault.severity == Severity::Error { "error" } else { "warning" };
-        let message = format!("{}; {}", fault.message, fault.fix);
-        commands.push(command(level, Some((fault.file.clone(), fault.line)), "skillgate", &message));
-    }
+    let warnings = library.runs.iter().flat_map(|run| &run.warnings);
+    commands.extend(errors.flat_map(|error| &error.diagnostics).chain(warnings).map(annotation));
     commands.concat()
+}
+
+pub fn annotation(fault: &Diagnostic) -> String {
+    let level = if fault.severity == Severity::Note { "notice" } else { fault.severity.name() };
+    let (title, message) =
+        (format!("skillgate: {}", fault.code), format!("{}; {}", fault.message, fault.fix));
+    command(level, Some((fault.file.clone(), fault.line)), &title, &message)
 }
 
 fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {

@@ -8,12 +8,12 @@ use crate::agent::{Agent, Job};
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::pack::{Case, Pack};
 use crate::record::{Rules, Run, Task, Trial};
 use crate::settings::{Activation, Harness, OnUnsure, Question, Settings};
 use crate::text::{self, near_miss};
 use crate::workspace::Environment;
+use crate::{files, lint};
 
 /// Most servers take no more in one request.
 const MAX_QUESTIONS: usize = 64;
@@ -33,7 +33,7 @@ impl Subject {
         let pack = Pack::load(folder)?;
         let (below, warnings) = config.settings(&pack.root)?;
         let settings = pack.settings.clone().or(&below);
-        let warnings = [warnings, pack.diagnostics.clone()].concat();
+        let warnings = lint::before_run(&pack, &settings, warnings)?;
         Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings })
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::arm::{Subject, check_known};
 use crate::config::{Config, SETTINGS_FILE};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{self, Changes};
 use crate::record::Shard;
 use crate::{files, pack, text};
@@ -59,12 +59,8 @@ pub struct Found {
 impl Selection {
     pub async fn find(&self, config: &Config, path: &Path) -> Result<Found> {
         let root = pack::folder(path)?;
-        let single = pack::is_pack(&root) || root.join("evals/cases.yaml").is_file();
-        let folders = if single { vec![root.clone()] } else { pack::find_packs(&root)? };
-        if folders.is_empty() {
-            return Err(Error::invalid(format!("there is no SKILL.md in or below {}", files::shown(&root)))
-                .hint("name a pack, or try one from `skillgate examples install`"));
-        }
+        let folders = pack::packs_at(&root)?;
+        let single = folders == [root.as_path()];
         let changes = if self.changed || self.changed_since.is_some() {
             Some(git::changes(&config.root, &root, self.changed_since.as_deref()).await?)
         } else {

@@ -1,5 +1,6 @@
 //! The settings that flags, the environment, a pack and skillgate.yaml can each give.
 
+mod lint;
 mod questions;
 mod rules;
 
@@ -11,6 +12,7 @@ use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::yaml::{self, Node};
 
+pub use lint::{Effect, LintRules};
 pub use questions::{Choice, Form, Question};
 pub use rules::{JudgeRules, OnUnsure, Policy};
 
@@ -162,6 +164,8 @@ pub struct Settings {
     pub budgets: Budgets,
     #[command(flatten)]
     pub judge: JudgeRules,
+    #[arg(skip)]
+    pub lint: LintRules,
 }
 
 impl Settings {
@@ -172,6 +176,7 @@ impl Settings {
             source.error("setting", &node.get(key).unwrap_or(node).span, format!("`{key}` {fault}"), fix);
         }
         settings.judge.check(source);
+        settings.lint.check(source);
         settings
     }
 
@@ -256,6 +261,7 @@ impl Settings {
             evidence_days: self.evidence_days.or(below.evidence_days),
             budgets: self.budgets.or(below.budgets),
             judge: self.judge.or(below.judge),
+            lint: self.lint.or(below.lint),
         }
     }
 

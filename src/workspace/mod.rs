@@ -17,7 +17,7 @@ use crate::{files, process};
 
 pub use changes::read;
 pub use environment::{Environment, Home, NETWORK, fits};
-pub use shell::Shell;
+pub use shell::{Invocation, Shell};
 
 const PREFIX: &str = "skillgate-trial-";
 const LOCK: &str = "lock";

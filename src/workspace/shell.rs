@@ -29,7 +29,47 @@ pub struct Shell {
     interpreters: Vec<String>,
 }
 
+/// A script that a command line starts.
+pub struct Invocation {
+    pub written: String,
+    /// Confined.
+    pub path: String,
+    /// It is the program itself, and not an interpreter's argument.
+    pub direct: bool,
+}
+
 impl Shell {
+    /// The scripts that a line is sure to start by a relative path. What depends on the shell is left out.
+    pub fn invocations(line: &str) -> Vec<Invocation> {
+        let mut found = Vec::new();
+        for command in line.split([';', '&', '|', '\n']) {
+            // A quote that is still open hides the ends of commands.
+            let Some(words) = shlex::split(command).filter(|_| !command.contains("<<")) else { break };
+            let words: Vec<&str> =
+                words.iter().map(String::as_str).skip_while(|word| word.contains('=')).collect();
+            let is_interpreter = |word| {
+                ["bash", "python"].contains(&word) || INTERPRETERS.iter().any(|(_, known)| *known == word)
+            };
+            let (written, direct) = match words[..] {
+                ["cd" | "(cd" | "pushd" | "if", ..] => break,
+                [program, script, ..] if is_interpreter(program) && !script.starts_with('-') => {
+                    (script, false)
+                }
+                [program, ..] if program.contains('/') || interpreter(program).is_some() => (program, true),
+                _ => continue,
+            };
+            let is_plain = written.chars().all(|c| c.is_alphanumeric() || "/._- ".contains(c));
+            let path = files::confine(written).filter(|_| is_plain);
+            found.extend(path.map(|path| Invocation { written: written.to_owned(), path, direct }));
+        }
+        found
+    }
+
+    /// Whether a script of the pack is given an interpreter for its name.
+    pub fn has_interpreter(path: &str) -> bool {
+        interpreter(path).is_some()
+    }
+
     /// `find` gives the real place of a relative path, if it has one outside the workspace.
     pub fn new(line: &str, find: impl Fn(&str) -> Option<PathBuf>) -> Shell {
         let (written, mut programs, mut interpreters) = (line.trim(), Vec::new(), Vec::new());

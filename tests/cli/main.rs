@@ -15,6 +15,7 @@ mod html;
 mod isolation;
 mod judging;
 mod library;
+mod lint;
 mod own_skill;
 mod packs;
 mod processes;

@@ -284,7 +284,8 @@ fn front_matter_is_repaired_only_where_real_agents_repair_it() {
         ("description: \"Say \"tea\" now\". Thanks.", 2, &["2 error syntax"]),
         ("name: demo\ndescription: ''", 2, &["3 error description"]),
     ] {
-        let skill = format!("---\n{front}\n---\nBrew it.\n");
+        let name = if front.contains("name:") { "" } else { "name: demo\n" };
+        let skill = format!("---\n{front}\n{name}---\nBrew it.\n");
         project.write(SKILL, &skill);
         let ran = check(&project).exits(code);
         assert_eq!(faults(&ran), expected, "{front}");

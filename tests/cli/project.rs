@@ -32,7 +32,7 @@ fn assert_fits(schema: &str, document: &Value) {
 #[test]
 fn the_schemas_are_current() {
     let project = Project::new();
-    for name in ["cases", "settings", "run", "library", "comparison", "replay"] {
+    for name in ["cases", "settings", "run", "library", "comparison", "lint", "replay"] {
         let stored = fs::read_to_string(format!("schemas/{name}.json")).unwrap_or_default();
         assert!(
             stored == project.run(&format!("schema {name}")).exits(0).stdout,
@@ -48,6 +48,7 @@ fn what_is_written_and_read_fits_its_schema() {
     project
         .pack("broken", "cases: [")
         .pack("greeter", "cases: [{id: one, prompt: load; echo hi > output/a}, {id: two, prompt: exit 1}]");
+    assert_fits("lint", &project.run("lint --json").json());
     assert_fits("library", &project.run("check --json").json());
     assert_fits("run", &project.run("check skills/greeter --json --output out").json());
     assert_fits("run", &project.run("check --json --no-such-flag").json());
@@ -107,7 +108,7 @@ fn modules_import_only_from_the_rows_above() {
 #[test]
 fn the_manual_links_to_files_that_exist_and_names_flags_that_exist() {
     let project = Project::new();
-    let commands = "check,compare versions,compare models,compare list,deploy,history,history prune,replay,report,rescore,login,judge provider set,judge test,examples install";
+    let commands = "check,lint,compare versions,compare models,compare list,deploy,history,history prune,replay,report,rescore,login,judge provider set,judge test,examples install";
     let help: String = commands
         .split(',')
         .map(|command| project.run(&format!("{command} --help")).exits(0).stdout)

@@ -21,3 +21,6 @@ cases:
   - id: unrelated
     prompt: Suggest a name for a grey cat.
     should_trigger: false
+
+# This is a copy of its twin on purpose.
+lint: {rules: {similar-description: "off"}}

@@ -26,3 +26,6 @@ cases:
   - id: unrelated
     prompt: Why is the sky blue? Answer in two sentences.
     should_trigger: false
+
+# This is a copy of its twin on purpose.
+lint: {rules: {similar-description: "off"}}

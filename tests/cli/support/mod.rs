@@ -68,6 +68,10 @@ impl Project {
     pub fn with_agent() -> Project {
         let project = Project::new();
         let agent = project.write("../agent.sh", AGENT);
+        // Its prompts are scripts that spell out the answer, and most packs here have one case.
+        let quiet =
+            "lint: {rules: {answer-in-prompt: off, risky-without-negative: off, no-safe-editing: off}}";
+        project.write("../home/.config/skillgate/skillgate.yaml", quiet);
         project
             .with("SKILLGATE_HARNESS", "command")
             .with("SKILLGATE_COMMAND", format!("sh {}", agent.display()))

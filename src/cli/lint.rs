@@ -1,0 +1,43 @@
+//! `skillgate lint`
+
+use std::path::PathBuf;
+
+use super::{GREEN, RED, Status, console};
+use crate::config::Config;
+use crate::error::Result;
+use crate::lint;
+use crate::report::lint::{Format, render};
+use crate::rule::Group;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A pack, or a folder with packs below it [default: skills]
+    path: Option<PathBuf>,
+    /// Exit 1 on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Report only this group of rules (repeatable)
+    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    only: Vec<Group>,
+    /// Show the notes of a library too, and not only their number
+    #[arg(long, help_heading = "Output")]
+    notes: bool,
+    /// Print one JSON document, whatever the exit code
+    #[arg(long, conflicts_with = "format", help_heading = "Output")]
+    json: bool,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+}
+
+impl Args {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let path = self.path.unwrap_or_else(|| config.usual_path());
+        let review = lint::review(config, &path, &self.only, self.strict)?;
+        let format = if self.json { Format::Json } else { self.format };
+        let report = render(&review, format, self.notes || review.packs.len() == 1)?;
+        let print = if format == Format::Terminal { console::out } else { console::raw };
+        print(&console::secrets().mask(&report))?;
+        Ok(if review.passed { GREEN } else { RED })
+    }
+}

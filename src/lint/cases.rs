@@ -1,0 +1,177 @@
+//! Whether a pack's cases can tell good work from bad.
+
+use std::collections::HashMap;
+
+use super::evals::Evals;
+use super::{effects, pattern};
+use crate::pack::{Case, Check, Count, Subject};
+use crate::settings::Activation;
+use crate::text;
+
+/// An expected outcome shorter than this, such as "yes", can be in a prompt by chance.
+const MIN_TELLING: usize = 16;
+
+pub fn review(evals: &mut Evals) {
+    coverage(evals);
+    let mut prompts = HashMap::new();
+    for case in evals.cases() {
+        let first: &Case = prompts.entry(case.prompt.trim()).or_insert(case);
+        if first.should_trigger != case.should_trigger
+            && first.input_digest().ok() == case.input_digest().ok()
+        {
+            let message =
+                format!("the case `{}` has this prompt too, and the opposite `should_trigger`", first.id);
+            evals.warn(
+                "duplicate-prompt",
+                case,
+                &case.prompt,
+                message,
+                "change one, or the two cannot both pass",
+            );
+        }
+        if let Some(answer) = answer_in_prompt(case) {
+            let message = format!("the prompt holds the expected answer, `{}`", text::one_line(&answer, 60));
+            let fix = "check for something that the agent must work out, or repeating the prompt will pass";
+            evals.warn("answer-in-prompt", case, &answer, message, fix);
+        }
+        for assertion in case.assertions.iter().filter(|assertion| is_vague(assertion)) {
+            let message = format!("a judge cannot tell what would make `{assertion}` false");
+            evals.warn("vague-assertion", case, assertion, message, "state one fact about the result");
+        }
+        if let Some((words, message)) = cannot_fail(evals, case) {
+            evals.warn("cannot-fail", case, words, message, "make it depend on what the agent does");
+        }
+        if case.checks.is_empty()
+            && case.assertions.is_empty()
+            && case.golden.is_none()
+            && case.should_trigger
+            && !case.expected.is_empty()
+        {
+            let message =
+                format!("the case `{}` has no check, so it is graded on its expected outcome alone", case.id);
+            evals.warn("expected-only", case, "", message, "add an assertion for each fact that matters");
+        }
+        if case.budgets.or(evals.settings.budgets).tokens_total.is_none() && !limits_tokens(case) {
+            let fix = "add `budgets: {tokens_total: N}` to the case, the pack or skillgate.yaml";
+            evals.warn(
+                "no-token-budget",
+                case,
+                "",
+                format!("the case `{}` has no token budget", case.id),
+                fix,
+            );
+        }
+    }
+}
+
+/// What the cases lack as a whole.
+fn coverage(evals: &mut Evals) {
+    let pack = evals.pack;
+    let Some(first) = evals.cases().next() else {
+        // A file with errors has its reason already.
+        if let Some(file) =
+            pack.eval_files.first().filter(|_| !crate::diagnostic::has_errors(&pack.diagnostics))
+        {
+            let state = if pack.cases.is_empty() { "has no cases" } else { "has only drafts" };
+            let message = format!("this file {state}, so `check` has nothing to run");
+            evals.source(&file.path).warn("no-cases", &(0..0), message, "add a case that is not a draft");
+        }
+        return;
+    };
+    if pack.cases.len() == 1 {
+        evals.warn("single-case", first, "", "this is the only case", "add an awkward request, too");
+    }
+    if pack.skill.manual_only || evals.cases().any(|case| !case.should_trigger) {
+        return;
+    }
+    let fix = "add a case with `should_trigger: false`, and say in the description what the skill is not for";
+    match effects::first_use(evals.cases(), evals.settings.lint.risky_effects()) {
+        Some((case, key)) => {
+            let message =
+                format!("`{key}` shows that the skill acts, but no case tests that it stays unloaded");
+            evals.warn("risky-without-negative", case, key, message, fix);
+        }
+        None => evals.warn("no-negative-case", first, "", "no case tests that the skill stays unloaded", fix),
+    }
+}
+
+fn answer_in_prompt(case: &Case) -> Option<String> {
+    let prompt = &case.prompt;
+    let golden = case.golden.iter().filter(|golden| golden.blob.size <= prompt.len() as u64);
+    let golden = golden.filter_map(|golden| text::decode(&golden.blob.read().ok()?));
+    let mut expected = case.expected.iter().cloned().chain(golden).map(|answer| answer.trim().to_owned());
+    if let Some(answer) = expected.find(|answer| answer.len() >= MIN_TELLING && prompt.contains(answer)) {
+        return Some(answer);
+    }
+    // One of several words may well be in the prompt. The fault is that nothing else is asked for.
+    let echoed = |check: &Check| match check {
+        Check::Contains(Subject::Answer, words) => prompt.contains(words).then(|| words.clone()),
+        Check::Matches(Subject::Answer, pattern, Count::SOME) => {
+            Some(pattern.regex.find(prompt).ok()??.as_str().to_owned()).filter(|found| !found.is_empty())
+        }
+        _ => None,
+    };
+    let is_judged = !case.assertions.is_empty() || !case.expected.is_empty() || case.golden.is_some();
+    let demands = case.checks.iter().filter(|check| !is_judged && !effects::forbids(check));
+    demands.map(echoed).collect::<Option<Vec<_>>>()?.into_iter().next()
+}
+
+/// Whether a statement is nothing but praise and filler.
+fn is_vague(assertion: &str) -> bool {
+    let praise = pattern!(
+        r"^(good|great|fine|ok(ay)?|nice|correct(ly)?|right|accurate|helpful|useful|appropriate(ly)?|reasonable|",
+        r"proper(ly)?|acceptable|satisfactory|quality|well|sense|works?|expected|successful(ly)?|clear)$",
+    );
+    let filler = pattern!(
+        r"^(the|an?|it|everything|is|are|was|be|has|of|as|and|should|must|does|looks?|seems?|makes?|gives?|",
+        r"provides?|produces?|very|high|written|done|job|overall|complete[sd]?|",
+        r"output|answer|response|reply|results?|skill|agent|task)$",
+    );
+    let words =
+        || assertion.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::as_bytes);
+    words().all(|word| praise.is_match(word) || filler.is_match(word))
+        && words().any(|word| praise.is_match(word))
+}
+
+/// The words at fault, and why.
+fn cannot_fail<'a>(evals: &Evals, case: &'a Case) -> Option<(&'a str, String)> {
+    let manual = evals.pack.skill.manual_only;
+    let forced = manual || case.activation.or(evals.settings.activation) == Some(Activation::Forced);
+    let asks = !case.checks.is_empty()
+        || case.needs_judge()
+        || evals.settings.judge.extra_count() > 0
+        || case.obstacle.is_some();
+    if case.min_pass_rate == Some(0.0) {
+        return Some((
+            "min_pass_rate",
+            "with a pass rate of 0, this case passes when every trial fails".into(),
+        ));
+    }
+    if case.should_trigger && forced && !asks {
+        return Some(("", "the skill is invoked by name, and the case asks nothing of the result".into()));
+    }
+    case.checks.iter().find_map(|check| match check {
+        Check::Command(script) if script.exit_code == 0 && always_succeeds(&script.line) => {
+            Some((&*script.line, format!("`{}` always succeeds", text::one_line(&script.line, 60))))
+        }
+        Check::ChangesWithin(paths) if paths.iter().any(String::is_empty) => {
+            Some(("changes_within", "`changes_within` allows the whole workspace".into()))
+        }
+        Check::Matches(_, pattern, Count::SOME)
+            if ["", "x", "0 \n."].iter().all(|any| pattern.regex.is_match(any).unwrap_or(false)) =>
+        {
+            Some(("", format!("{pattern} matches even an empty text")))
+        }
+        _ => None,
+    })
+}
+
+fn always_succeeds(line: &str) -> bool {
+    let ends_well = pattern!(r"(^|\|\||;)\s*(true|:|exit 0)\s*$").is_match(line.as_bytes());
+    // `test -f x || exit 1; true` can still fail.
+    ends_well && !pattern!(r"\bexit +[^0]|\bset -e").is_match(line.as_bytes())
+}
+
+fn limits_tokens(case: &Case) -> bool {
+    case.checks.iter().any(|check| matches!(check, Check::MaxInputTokens(_) | Check::MaxOutputTokens(_)))
+}

@@ -1,0 +1,56 @@
+//! Whether the scripts that cases run exist and can start.
+//!
+//! A verifier that cannot start exits like one that found a fault, and would be shown as a red.
+
+use super::evals::Evals;
+use crate::files;
+use crate::pack::{Case, Check};
+use crate::workspace::{Invocation, Shell};
+
+pub fn review(evals: &mut Evals) {
+    for case in evals.cases().filter(|case| case.obstacle.is_none()) {
+        let checks = case.preconditions.iter().chain(&case.checks).flat_map(Check::leaves);
+        let verifiers =
+            checks.filter_map(|check| if let Check::Command(script) = check { Some(script) } else { None });
+        let scripts = case.setup.iter().map(|setup| &setup.script).chain(verifiers);
+        for line in scripts.map(|script| &script.line).chain(&case.entry) {
+            for invocation in Shell::invocations(line) {
+                script(evals, case, line, &invocation);
+            }
+        }
+    }
+}
+
+fn script<'a>(evals: &mut Evals<'a>, case: &'a Case, line: &str, invocation: &Invocation) {
+    let Invocation { written, path, direct } = invocation;
+    let (fixture, own) = (case.fixtures.get(path), evals.pack.files.get(path));
+    if let Some(blob) = fixture.or(own) {
+        // A script of the pack is given to the interpreter that its name suggests; a fixture is not.
+        let is_helped = fixture.is_none() && Shell::has_interpreter(path);
+        if cfg!(unix) && *direct && !blob.executable && !is_helped && !is_made(evals, case, line, path) {
+            let fix = "run `chmod +x` on it, or put its interpreter before it";
+            evals.warn("script-cannot-run", case, written, format!("`{path}` is not executable"), fix);
+        }
+    } else if !is_made(evals, case, line, path) {
+        let message = format!("the script `{path}` is neither in the pack nor among the case's fixtures");
+        let fix = "add it, or correct the path; paths start at the pack's folder";
+        if files::below(path, "evals").is_some() {
+            let (source, span) = evals.find(case, written);
+            source.error("missing-verifier", &span, message, fix);
+        } else if files::below(path, "output").is_none() {
+            evals.warn("missing-script", case, written, message, fix);
+        }
+    }
+}
+
+/// Whether the agent, the setup or the command itself may have made the file ready by the time it runs.
+fn is_made(evals: &Evals, case: &Case, line: &str, path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let by_agent = case.entry.as_deref() != Some(line)
+        && (case.prompt.contains(name)
+            || case.output.as_deref() == Some(path)
+            || (files::below(path, "evals").is_none() && evals.pack.skill.body.contains(name)));
+    let by_setup =
+        files::below(path, "evals").is_none() && case.setup.iter().any(|setup| setup.script.line != line);
+    by_agent || by_setup || line.matches(name).count() > 1
+}

@@ -1,0 +1,48 @@
+//! SARIF 2.1.0, with what code scanning needs and no more.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::diagnostic::Diagnostic;
+use crate::lint::Review;
+use crate::rule;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn log(review: &Review) -> Value {
+    let codes: BTreeSet<&str> = review.all().map(|fault| &*fault.code).collect();
+    let rules = codes.into_iter().filter_map(rule::find).map(|(group, rule)| {
+        json!({
+            "id": rule.code,
+            "shortDescription": {"text": rule.fault},
+            "help": {"text": rule.remedy},
+            "properties": {"tags": [format!("{group:?}").to_lowercase()]},
+        })
+    });
+    let driver =
+        json!({"name": "skillgate", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": Vec::from_iter(review.all().map(result))}],
+    })
+}
+
+fn result(fault: &Diagnostic) -> Value {
+    let path = utf8_percent_encode(&fault.file.replace('\\', "/"), ESCAPED).to_string();
+    let uri = if Path::new(&fault.file).is_absolute() {
+        format!("file:///{}", path.trim_start_matches('/'))
+    } else {
+        path
+    };
+    let place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": fault.line}});
+    json!({
+        "ruleId": fault.code,
+        "level": fault.severity.name(),
+        "message": {"text": format!("{}; {}", fault.message, fault.fix)},
+        "locations": [{"physicalLocation": place}],
+    })
+}

@@ -1,0 +1,210 @@
+//! Every kind of fault that the loader or `lint` can report. The tables in docs/lint.md come from here.
+//!
+//! Code that finds a fault says only whether it is fatal: `Source::error` if a run would mean nothing,
+//! and `Source::warn` otherwise. The level of the latter comes from this table and from the settings.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::diagnostic::Severity;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Group {
+    /// The files can be read, and keep to the specification
+    Structure,
+    /// An agent can tell when to pick the skill
+    Activation,
+    /// Links lead somewhere, and SKILL.md is not too long
+    Context,
+    /// What can do damage comes with a safeguard
+    Instructions,
+    /// The cases can tell good work from bad
+    Tests,
+    /// Fixtures and scripts exist and can run
+    Verifiers,
+    /// Cases have a budget, where one is required
+    Budgets,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    #[serde(alias = "warn")]
+    Warning,
+    Note,
+    Off,
+}
+
+impl Level {
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Level::Error => Some(Severity::Error),
+            Level::Warning => Some(Severity::Warning),
+            Level::Note => Some(Severity::Note),
+            Level::Off => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub code: &'static str,
+    /// `None` if the fault is always fatal.
+    pub level: Option<Level>,
+    pub fault: &'static str,
+    pub remedy: &'static str,
+}
+
+pub fn all() -> impl Iterator<Item = (Group, &'static Rule)> {
+    TABLE.iter().flat_map(|(group, rules)| rules.iter().map(|rule| (*group, rule)))
+}
+
+pub fn find(code: &str) -> Option<(Group, &'static Rule)> {
+    all().find(|(_, rule)| rule.code == code)
+}
+
+const FATAL: Option<Level> = None;
+const ERROR: Option<Level> = Some(Level::Error);
+const WARNING: Option<Level> = Some(Level::Warning);
+const NOTE: Option<Level> = Some(Level::Note);
+const OFF: Option<Level> = Some(Level::Off);
+
+const fn rule(code: &'static str, level: Option<Level>, fault: &'static str, remedy: &'static str) -> Rule {
+    Rule { code, level, fault, remedy }
+}
+
+#[rustfmt::skip]
+const TABLE: [(Group, &[Rule]); 7] = [
+    (Group::Structure, &[
+        rule("unreadable", FATAL, "The pack's folder cannot be read, or is past the limits.", "Correct its permissions, or move files out."),
+        rule("skill-file", FATAL, "SKILL.md is missing, misnamed, or a link to nothing.", "Put a real SKILL.md in the folder."),
+        rule("limit", FATAL, "A file is too large or too deeply nested.", "Split it."),
+        rule("encoding", FATAL, "A file is not text.", "Save it as UTF-8."),
+        rule("syntax", FATAL, "Front matter or an eval file cannot be parsed.", "Correct the quotes, brackets or indentation."),
+        rule("front-matter", FATAL, "SKILL.md does not start with front matter.", "Put it between two `---` lines at the top."),
+        rule("description", FATAL, "The skill has no description.", "Say what it does and when to use it."),
+        rule("duplicate-key", FATAL, "A key is given twice.", "Remove one."),
+        rule("invalid", FATAL, "A key is given in two spellings.", "Keep one."),
+        rule("misspelt-key", FATAL, "A key is a slip away from a known one.", "Correct it."),
+        rule("misplaced-key", FATAL, "A check is at the wrong level.", "Move it."),
+        rule("wrong-type", FATAL, "A value has the wrong type.", "Write the type that the message names."),
+        rule("setting", FATAL, "A setting is out of range, or names nothing known.", "Choose a value that the message allows."),
+        rule("schema", FATAL, "The cases are for another version of the format.", "Write `schema: 1`, or upgrade."),
+        rule("foreign-format", FATAL, "The cases have unknown keys and no known check.", "Rewrite their checks."),
+        rule("unknown-key", WARNING, "A key is not known, and is ignored.", "Remove it, or start its name with `x-`."),
+        rule("unquoted-value", WARNING, "The front matter is invalid YAML that only some agents repair.", "Quote the value."),
+        rule("cut-by-comment", WARNING, "YAML drops the end of a value, from ` #` on.", "Quote the value."),
+        rule("byte-order-mark", WARNING, "SKILL.md starts with a mark that hides it from Codex.", "Save it as plain UTF-8."),
+        rule("stray-link", WARNING, "A symbolic link leaves the pack or leads nowhere.", "Replace it with a copy."),
+        rule("name", WARNING, "`name` is missing, or not in the specification's form.", "Use up to 64 lower-case letters, digits and single hyphens."),
+        rule("name-mismatch", WARNING, "`name` differs from the folder's name.", "Rename one of them."),
+        rule("field-length", WARNING, "`description` is over 1,024 characters, or `compatibility` over 500.", "Move the detail into the body."),
+        rule("field-type", WARNING, "A field of the specification has the wrong type.", "Write it as text, or `metadata` as a mapping."),
+        rule("misspelt-field", WARNING, "A field is a slip away from one that agents read.", "Correct it."),
+        rule("not-portable", NOTE, "The front matter goes beyond the specification.", "Move your own fields into `metadata`, as text."),
+        rule("nested-duplicate", WARNING, "The skill's folder is inside another of the same name.", "Keep one level."),
+        rule("two-case-files", WARNING, "`cases.yml` is beside `cases.yaml`, and is not read.", "Merge them."),
+        rule("no-cases", WARNING, "The pack has an evals folder or file, but no case that would run.", "Add a case, or pin a draft."),
+        rule("no-evals", NOTE, "The skill has no tests.", "Add `evals/cases.yaml`."),
+    ]),
+    (Group::Activation, &[
+        rule("vague-description", WARNING, "The description is a few general words.", "Name the task, and the requests that call for it."),
+        rule("no-when", NOTE, "The description does not say when to use the skill.", "Add \"Use when …\"."),
+        rule("no-when-not", NOTE, "The description does not say when not to use it.", "Add \"Do not use for …\"."),
+        rule("duplicate-name", WARNING, "Two skills of a library have one name.", "Rename one, or make the copy a link."),
+        rule("similar-description", WARNING, "Two descriptions of a library share 80% of their words.", "Say what sets each apart."),
+        rule("listing-budget", WARNING, "The names and descriptions of one skills folder pass `max_listing_chars`.", "Shorten them, or split the folder."),
+    ]),
+    (Group::Context, &[
+        rule("dead-link", ERROR, "A Markdown link names a file that the pack lacks.", "Add the file, or correct the link."),
+        rule("dead-outside-link", WARNING, "A link leaves the pack, and leads nowhere.", "Copy the file into the pack."),
+        rule("unshipped-link", NOTE, "A link leads to a file that is not installed with the skill.", "Copy the file into the pack, outside `evals/`."),
+        rule("dead-path", WARNING, "A path in backticks is missing from a folder that the pack has.", "Add the file, or correct the path."),
+        rule("skill-size", WARNING, "SKILL.md is longer than `max_skill_lines`.", "Move detail into linked files."),
+    ]),
+    (Group::Instructions, &[
+        rule("unguarded-command", WARNING, "The skill orders a command that destroys work, with no safeguard near it.", "Have the agent ask first, or keep a copy."),
+        rule("no-safe-editing", WARNING, "A case uses a destructive check, but the skill has no word of caution.", "Say what to leave alone, or when to ask."),
+        rule("nothing-forbidden", WARNING, "A case uses a destructive check, but no case forbids anything.", "Add a negated check, or `changes_within`."),
+    ]),
+    (Group::Tests, &[
+        rule("skill-name", FATAL, "The cases are for another skill.", "Correct `skill`."),
+        rule("case-id", FATAL, "A case has no valid id.", "Give it one."),
+        rule("duplicate-id", FATAL, "Two cases have one id.", "Rename one."),
+        rule("prompt", FATAL, "A case has no prompt.", "Write one, or make the case a draft."),
+        rule("check", FATAL, "A check is incomplete, or cannot work.", "Follow the message."),
+        rule("question", FATAL, "A question for the judge is incomplete, or cannot pass.", "Follow the message."),
+        rule("risky-without-negative", ERROR, "A case uses a risky check, and the pack has no negative case.", "Add a case with `should_trigger: false`."),
+        rule("no-negative-case", NOTE, "No case tests that the skill stays unloaded.", "Add a case with `should_trigger: false`."),
+        rule("answer-in-prompt", WARNING, "The prompt holds the expected answer, so repeating it would pass.", "Check for something that the agent must work out."),
+        rule("vague-assertion", WARNING, "An assertion only says that the result is good.", "State a fact that could be false."),
+        rule("cannot-fail", WARNING, "A case or a check passes whatever the agent does.", "Make it depend on the agent's work."),
+        rule("duplicate-prompt", WARNING, "One prompt is both a positive and a negative case.", "Change one of the two."),
+        rule("question-cannot-fail", WARNING, "Every answer passes a question.", "Leave an option failing."),
+        rule("score-without-threshold", WARNING, "A score does not say which levels pass.", "Add `pass_if`."),
+        rule("ignored-on-negative", WARNING, "A negative case has `golden`, `contains` or `min_pages`.", "Use `checks`, which always apply."),
+        rule("expected-only", NOTE, "A case has no check, and is graded on its expected outcome alone.", "Add an assertion or a check."),
+        rule("single-case", NOTE, "The pack has only one case.", "Add an awkward request and an unrelated one."),
+    ]),
+    (Group::Verifiers, &[
+        rule("fixture", FATAL, "A fixture has no source, or clashes with another.", "Correct `src` or `dest`."),
+        rule("golden", FATAL, "A golden is incomplete, misplaced or invalid.", "Keep a valid one under `evals/goldens/`."),
+        rule("path-escapes", FATAL, "A path leaves the pack or the workspace.", "Write it without `..`."),
+        rule("missing-verifier", FATAL, "A command runs a script under `evals/` that does not exist.", "Add it, or correct the path."),
+        rule("missing-file", WARNING, "A fixture or a golden does not exist. Fatal unless the case is a draft or has `needs_upload`.", "Add it, or correct the path."),
+        rule("missing-script", ERROR, "A command runs a script that is not in the pack or the fixtures, and that nothing asks the agent to write.", "Add it, or correct the path."),
+        rule("script-cannot-run", ERROR, "A command starts a script that is not executable.", "Run `chmod +x` on it, or name its interpreter."),
+        rule("golden-as-fixture", WARNING, "A fixture would give the answer away, and is not copied.", "Keep inputs under `evals/fixtures/`."),
+    ]),
+    (Group::Budgets, &[
+        rule("no-token-budget", OFF, "A case has no `tokens_total` budget. Give this rule a level to require one.", "Add `budgets` to the case, the pack or `skillgate.yaml`."),
+    ]),
+];
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::fmt::Write as _;
+    use std::{env, fs};
+
+    use regex::Regex;
+
+    use super::*;
+
+    #[test]
+    fn the_table_has_each_code_that_is_reported_and_no_other() {
+        let files = walkdir::WalkDir::new("src").into_iter().map(|entry| entry.unwrap().into_path());
+        let code: String = files
+            .filter(|path| path.extension().is_some_and(|own| own == "rs") && !path.ends_with("rule.rs"))
+            .map(|path| fs::read_to_string(path).unwrap())
+            .collect();
+        for found in Regex::new(r#"\.(error|warn)\(\s*"([a-z-]+)","#).unwrap().captures_iter(&code) {
+            let (_, rule) = find(&found[2]).unwrap_or_else(|| panic!("add `{}` to src/rule.rs", &found[2]));
+            assert!(&found[1] == "error" || rule.level.is_some(), "`{}` needs a level", rule.code);
+        }
+        let mut seen = BTreeSet::new();
+        for (_, rule) in all() {
+            assert!(code.contains(&format!("\"{}\"", rule.code)), "nothing reports `{}`", rule.code);
+            assert!(seen.insert(rule.code), "`{}` is there twice", rule.code);
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_the_rules() {
+        const START: &str = "<!-- From here on, this page is generated from src/rule.rs. -->\n";
+        let stored = fs::read_to_string("docs/lint.md").unwrap();
+        let mut page = stored.split_once(START).unwrap().0.to_owned() + START;
+        for (group, rules) in TABLE {
+            let _ = write!(page, "\n### {group:?}\n\n| Code | Level | Fault | Remedy |\n|---|---|---|---|\n");
+            for Rule { code, level, fault, remedy } in rules {
+                let level = level.map_or("fatal".to_owned(), |level| format!("{level:?}").to_lowercase());
+                let _ = writeln!(page, "| `{code}` | {level} | {fault} | {remedy} |");
+            }
+        }
+        if env::var("INSTA_UPDATE").is_ok_and(|when| when == "always") {
+            return fs::write("docs/lint.md", page).unwrap();
+        }
+        assert!(stored == page, "run `INSTA_UPDATE=always cargo test --lib rule`");
+    }
+}
