@@ -1,5 +1,7 @@
 //! Codex. Only a scratch HOME and a scratch CODEX_HOME together keep the user's skills from it.
 
+mod refused;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +20,9 @@ use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::workspace::{Environment, Workspace};
 use crate::{files, text};
+
+/// A trial's `CODEX_HOME`, in its scratch folder.
+const HOME: &str = "codex";
 
 /// The keys of the user's config.toml that say which model to use and how to reach it.
 const CARRIED: [&str; 9] = [
@@ -137,7 +142,7 @@ impl Codex {
             apps = false
         });
         settings.extend(more);
-        let home = workspace.scratch.join("codex");
+        let home = workspace.scratch.join(HOME);
         let write = || {
             fs::create_dir_all(&home)?;
             fs::write(home.join("config.toml"), settings.to_string())?;
@@ -181,7 +186,7 @@ impl Adapter for Codex {
         );
         let mut command = self.command(&agent.program, &agent.environment, workspace, more)?;
         command
-            .args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"])
+            .args(["exec", "--json", "--skip-git-repo-check"])
             .args(["-s", if agent.sandbox { "workspace-write" } else { "danger-full-access" }])
             .args(agent.model.iter().flat_map(|model| ["-m", model]))
             .arg("-");
@@ -223,6 +228,12 @@ impl Adapter for Codex {
                 trace.outage = Some(Cause::of_message(said).outage(Harness::Codex, said));
             }
             _ => {}
+        }
+    }
+
+    fn complete(&self, agent: &Agent, workspace: &Workspace, trace: &mut Trace) {
+        if agent.sandbox {
+            refused::recover(&workspace.scratch.join(HOME), trace);
         }
     }
 

@@ -50,6 +50,9 @@ trait Adapter: Send + Sync {
     /// Takes in one line of its stdout.
     fn read(&self, line: &str, trace: &mut Trace);
 
+    /// Adds what its stream leaves out, once it has ended.
+    fn complete(&self, _agent: &Agent, _workspace: &Workspace, _trace: &mut Trace) {}
+
     /// Says how a process that exited by itself went.
     fn conclude(
         &self,
@@ -204,6 +207,7 @@ impl Agent {
                 .hint("run `skillgate doctor`")
             })?;
         let duration_ms = record::millis(start.elapsed());
+        tokio::task::block_in_place(|| self.adapter.complete(self, &workspace, &mut trace));
         let ending = match finished.exit {
             Exit::Status(_) => self.adapter.conclude(self, job, &finished, &mut trace),
             Exit::Stopped => trace.outage.take().map_or(Ok(Ending::OverBudget), Err),

@@ -11,9 +11,8 @@ const DESCRIPTION: &str = "Use when asked for a greeting.";
 
 /// Greets only if it is offered the skill. Otherwise it shows all that it can find around it.
 fn model() -> Model {
-    // Codex reports no command that fails with the word "sandbox" in its output, so this one ends well.
     const LOOK: &str =
-        "pwd; env; ls -AR . ~/.claude/skills ~/.agents/skills ~/.codex/skills $CODEX_HOME/skills; true";
+        "pwd; env; ls -AR . ~/.claude/skills ~/.agents/skills ~/.codex/skills $CODEX_HOME/skills";
     Model::new(&[(DESCRIPTION, &[Load, Say("Hello, Ada!")]), ("", &[Run(LOOK), Say("Hey.")])])
 }
 
@@ -40,10 +39,38 @@ fn check_beside_copies(project: &Project, model: &Model) {
         let run = project.run(&format!("{CHECK} --sandbox {sandbox} --min-lift 1")).exits(0).json();
         assert_eq!(run["baseline"]["cases"][0]["change"], "improved");
         assert_eq!(run["baseline"]["differences"][0]["pass_rate"]["value"], json!(1.0));
+        assert_eq!(run["tasks"][0]["baseline"][0]["evidence"]["tool_calls"].as_array().unwrap().len(), 1);
         let requests = model.take();
         assert!(requests.last().unwrap().has("SKILLGATE_TASK=Greet Ada."), "it never looked around");
         all(&requests, |request| {
             request.has("Greet Ada.") && !["greeter", DESCRIPTION, BODY].iter().any(|text| request.has(text))
         });
+    }
+}
+
+/// Codex's stream omits a sandboxed command that fails with such words.
+#[test]
+#[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
+fn a_read_that_codex_takes_for_refused_still_counts() {
+    let model = Model::new(&[(
+        "",
+        &[
+            Run("echo first sandbox"),
+            Run("cat .agents/skills/greeter/SKILL.md \"$COPY\" 2>&1; echo permission denied; exit 1"),
+            Run("echo last; exit 1"),
+            Say("Hello!"),
+        ],
+    )]);
+    let project = with_key("codex", &model, GREET);
+    let copy = project.write("../elsewhere/SKILL.md", project.read(SKILL));
+    let project = project.with("COPY", copy.display());
+    // One calls its tools from JavaScript, and the other directly.
+    for flags in ["", "--model gpt-5.5"] {
+        let ran = project.run(&format!("{CHECK} --env COPY --sandbox on --min-lift 1 {flags}")).exits(2);
+        ran.says("the baseline got at the skill");
+        assert_eq!(ran.trial(0)["evidence"]["trigger"], "loaded");
+        let outputs = ran.tool_outputs(0);
+        let ends: Vec<_> = outputs.iter().filter_map(|output| output.lines().last()).collect();
+        assert_eq!(ends, ["first sandbox", "permission denied", "last"]);
     }
 }

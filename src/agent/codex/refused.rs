@@ -1,0 +1,102 @@
+//! Recovers the commands that Codex leaves out of its stream.
+//!
+//! It takes a sandboxed command that fails with certain words for one that the sandbox refused, and emits no
+//! event for it. The command did run and the model did see its output, which the session's log shows.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use crate::agent::trace::{Trace, items, string, words};
+use crate::record::{Tool, ToolCall};
+
+const MAX_LOG: u64 = 256 << 20;
+
+static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+    let words =
+        "not permitted|permission denied|read-only file system|seccomp|sandbox|landlock|failed to write file";
+    Regex::new(&format!("(?i){words}")).expect("the pattern is valid")
+});
+
+/// A command in a call's JSON, or in the JavaScript from which most of Codex's models call their tools.
+static COMMAND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\bcmd"?\s*:\s*("(?:[^"\\]|\\.)*")"#).expect("the pattern is valid"));
+
+/// Puts them into the trace as failed calls, each in its place.
+pub fn recover(codex_home: &Path, trace: &mut Trace) {
+    // Names start with the time, so a subagent's log comes after the session's own.
+    let mut found = WalkDir::new(codex_home.join("sessions")).sort_by_file_name().into_iter().flatten();
+    let log = found.find(|entry| entry.file_type().is_file()).and_then(|entry| File::open(entry.path()).ok());
+    let Some(log) = log else { return };
+    let (mut asked, mut ran, mut shells) = (HashMap::new(), Vec::new(), 0);
+    for line in BufReader::new(log.take(MAX_LOG)).lines().map_while(Result::ok) {
+        let entry: Value = serde_json::from_str(&line).unwrap_or_default();
+        let (payload, id) = (&entry["payload"], string(&entry["payload"]["call_id"]));
+        match string(&payload["type"]) {
+            "function_call" | "custom_tool_call" => {
+                asked.insert(id.to_owned(), (commands(payload), ran.len()));
+            }
+            "item_completed" if payload["item"]["type"] == "CommandExecution" => {
+                ran.push(items(&payload["item"]["command"]).last().map_or("", string).to_owned());
+                shells += 1;
+            }
+            "function_call_output" | "custom_tool_call_output" => {
+                let output = output(&payload["output"]);
+                let Some((commands, before)) = asked.remove(id).filter(|_| REFUSAL.is_match(&output)) else {
+                    continue;
+                };
+                for command in commands.into_iter().filter(|command| !ran[before..].contains(command)) {
+                    // One that is still running has been announced, and ends later.
+                    if !is_announced(trace, shells, &command) {
+                        insert(trace, shells, command, &output);
+                        shells += 1;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn commands(call: &Value) -> Vec<String> {
+    let code = call["arguments"].as_str().unwrap_or(string(&call["input"]));
+    COMMAND.captures_iter(code).filter_map(|found| serde_json::from_str(&found[1]).ok()).collect()
+}
+
+/// What the command printed, without the heading and the JSON that Codex may put around it.
+fn output(content: &Value) -> String {
+    let whole = words(content);
+    let body = whole.split_once("Output:\n").map_or(&*whole, |(_, body)| body);
+    let result: Value = serde_json::from_str(body).unwrap_or_default();
+    result["output"].as_str().unwrap_or(body).to_owned()
+}
+
+/// The places of the shell commands in the trace.
+fn shell_places(trace: &Trace) -> impl Iterator<Item = usize> {
+    (0..trace.calls.len()).filter(|at| trace.calls[*at].tool == Tool::Shell)
+}
+
+fn is_announced(trace: &Trace, finished: usize, command: &str) -> bool {
+    let next = shell_places(trace).nth(finished).and_then(|at| shlex::split(&trace.calls[at].target));
+    next.is_some_and(|words| words.last().is_some_and(|script| script == command))
+}
+
+fn insert(trace: &mut Trace, after: usize, command: String, output: &str) {
+    let at = shell_places(trace).nth(after).unwrap_or(trace.calls.len());
+    let call = ToolCall {
+        tool: Tool::Shell,
+        name: "command_execution".to_owned(),
+        input: json!({"command": command}).to_string(),
+        target: command,
+        output: output.to_owned(),
+        ok: Some(false),
+        ..ToolCall::default()
+    };
+    trace.calls.insert(at, call);
+}
