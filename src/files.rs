@@ -116,7 +116,10 @@ pub fn write_atomic(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         if access == Access::Shared {
-            set_mode(file.path(), 0o644)?;
+            match fs::metadata(path) {
+                Ok(old) => fs::set_permissions(file.path(), old.permissions())?,
+                Err(_) => set_mode(file.path(), 0o644)?,
+            }
         }
         file.persist(path).map(drop).map_err(io::Error::from)
     };

@@ -42,6 +42,7 @@ mod runner;
 
 mod compare;
 mod deploy;
+
 mod scaffold;
 
 mod report;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::error::Result;
 
-const MASK: &str = "[masked key]";
+pub const MASK: &str = "[masked key]";
 /// Shorter values, such as the `none` given to a local server, would mask ordinary words.
 const SHORTEST: usize = 8;
 

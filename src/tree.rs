@@ -40,9 +40,14 @@ struct Pinned {
 impl Blob {
     /// This file with other contents.
     pub fn with(&self, bytes: Vec<u8>) -> Arc<Blob> {
+        Blob::held(self.path.clone(), bytes, self.executable)
+    }
+
+    /// A file that is not at `path` yet, or not with these contents.
+    pub fn held(path: PathBuf, bytes: Vec<u8>, executable: bool) -> Arc<Blob> {
         let size = bytes.len() as u64;
         let pinned = OnceLock::from(Pinned { digest: files::digest(&bytes), bytes: Some(bytes) });
-        Arc::new(Blob { path: self.path.clone(), size, executable: self.executable, hold: true, pinned })
+        Arc::new(Blob { path, size, executable, hold: true, pinned })
     }
 
     fn pin(&self) -> Result<&Pinned> {

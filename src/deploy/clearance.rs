@@ -68,8 +68,9 @@ pub fn refusal(
     }))
 }
 
-fn changes(green: &Run, subject: &Subject) -> Result<String> {
-    let changes = tree::changes(&green.files, &subject.pack.manifest()?);
+/// What has changed in a pack since a run, in a few words.
+pub fn changes(run: &Run, subject: &Subject) -> Result<String> {
+    let changes = tree::changes(&run.files, &subject.pack.manifest()?);
     Ok(match changes.len() {
         0 => "the settings that it is held to have changed".to_owned(),
         1..=8 => changes.join(", "),

@@ -17,7 +17,7 @@ use crate::runner::Subject;
 use crate::settings::Harness;
 use crate::{files, pack, tree};
 
-pub use clearance::Refusal;
+pub use clearance::{Refusal, changes, deciding_runs};
 use slot::{Receipt, Slot};
 pub use status::{State, status};
 

@@ -22,8 +22,8 @@ pub use library::{find_packs, folder, has_evals, is_pack, packs_at};
 pub use skill::Skill;
 pub use written::schema;
 
-const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
-const GOLDENS: &str = "evals/goldens";
+pub const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
+pub const GOLDENS: &str = "evals/goldens";
 const MAX_EVAL_FILE: u64 = 32 << 20;
 
 #[derive(Debug)]
@@ -53,7 +53,21 @@ pub struct EvalFile {
 impl Pack {
     /// Reads a pack that is fit to run. If it has errors, they are all in the one `Error`.
     pub fn load(folder: &Path) -> Result<Pack> {
-        let pack = Pack::read(folder)?;
+        Pack::fit(Pack::read(folder)?)
+    }
+
+    /// Like [`Pack::load`], as the pack would be with these files added or replaced.
+    pub fn load_edited(&self, edits: &Tree) -> Result<Pack> {
+        let mut tree = self.files.clone();
+        for (path, blob) in edits.iter() {
+            tree.insert(path.to_owned(), blob.clone());
+        }
+        let bytes = tree.iter().map(|(_, blob)| blob.size).sum();
+        crate::tree::check_size(&self.root, tree.iter().count(), 0, bytes)?;
+        Pack::fit(Pack::of(self.root.clone(), tree, self.strays.clone())?)
+    }
+
+    fn fit(pack: Pack) -> Result<Pack> {
         if pack.eval_files.is_empty() && pack.files.get("SKILL.md").is_some() {
             let error = no_cases(&pack.root, &pack.files, &pack.strays);
             return Err(Error { diagnostics: pack.diagnostics.into(), ..error });
@@ -69,6 +83,10 @@ impl Pack {
     pub fn read(folder: &Path) -> Result<Pack> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
         let (tree, strays) = Tree::read(&root, belongs)?;
+        Pack::of(root, tree, strays)
+    }
+
+    fn of(root: PathBuf, tree: Tree, strays: Vec<String>) -> Result<Pack> {
         let (skill, mut diagnostics) = Skill::load(&root, &tree, &strays)?;
         let (mut eval_files, mut cases, mut settings) = (Vec::new(), Vec::new(), Settings::default());
         let mut found = CASE_FILES.into_iter().filter_map(|path| Some((path, tree.get(path)?)));

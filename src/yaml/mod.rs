@@ -3,6 +3,7 @@
 //! Text is parsed to a tree of [`Node`]s that keeps each scalar as it was written, so `1.10` and
 //! `no` stay text where text is wanted. [`read`] then fills a serde type from the tree.
 
+pub mod edit;
 mod node;
 mod reader;
 

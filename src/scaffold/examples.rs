@@ -1,5 +1,6 @@
 //! The packs that are built into the binary.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::Path;
@@ -7,8 +8,15 @@ use std::path::Path;
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::Serialize;
 
+use super::draft::items;
+use crate::diagnostic::Source;
 use crate::error::{Error, Result};
+use crate::pack::{CASE_FILES, Pack};
 use crate::text::near_miss;
+use crate::yaml;
+
+/// Holds the name of the example that a pack was installed from. skillgate-ai writes it too.
+pub const MARKER: &str = "evals/.skillgate-example";
 
 static FOLDERS: [Dir; 2] =
     [include_dir!("$CARGO_MANIFEST_DIR/examples"), include_dir!("$CARGO_MANIFEST_DIR/skills")];
@@ -63,10 +71,23 @@ impl Example {
             fs::create_dir_all(library)?;
             let draft = tempfile::tempdir_in(library)?;
             extract(pack, draft.path())?;
+            fs::write(draft.path().join(self.name).join(MARKER), format!("{}\n", self.name))?;
             fs::rename(draft.path().join(self.name), &target)
         };
         write().map(|()| true).map_err(Error::writing(&target))
     }
+}
+
+/// The ids of the cases that a pack came with, if its marker says that it is a built-in example.
+pub fn original_cases(pack: &Pack) -> HashSet<String> {
+    let ids = || {
+        let name = String::from_utf8(pack.files.get(MARKER)?.read().ok()?).ok()?;
+        let path = format!("{}/{}", name.trim(), CASE_FILES[0]);
+        let file = FOLDERS.iter().find_map(|folder| folder.get_file(&path))?;
+        let file = yaml::edit::meaning(&mut Source::decode(path, file.contents()))?;
+        Some(items(&file["cases"]).iter().filter_map(|case| case["id"].as_str().map(str::to_owned)).collect())
+    };
+    ids().unwrap_or_default()
 }
 
 fn extract(folder: &Dir, to: &Path) -> io::Result<()> {

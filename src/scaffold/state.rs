@@ -1,0 +1,121 @@
+//! Where a pack stands with the gate. Green and red come from the rule that `deploy` goes by.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::deploy;
+use crate::error::Result;
+use crate::pack::{self, Pack};
+use crate::record::Gate;
+use crate::runner::Subject;
+use crate::store::{Heading, Store};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GateState {
+    /// A full, judged run passed on the pack as it is now, so `deploy` takes it.
+    Green,
+    /// Such a run failed.
+    Red,
+    /// The pack is invalid, or its latest run has no say: it broke off, or was offline, unjudged or partial.
+    #[serde(rename = "not scored")]
+    NotScored,
+    /// It has changed since its latest run.
+    Stale,
+    #[serde(rename = "never checked")]
+    NeverChecked,
+}
+
+impl GateState {
+    pub fn name(self) -> &'static str {
+        match self {
+            GateState::Green => "green",
+            GateState::Red => "red",
+            GateState::NotScored => "not scored",
+            GateState::Stale => "stale",
+            GateState::NeverChecked => "never checked",
+        }
+    }
+}
+
+/// A pack and its gate state.
+#[derive(Debug, Serialize)]
+pub struct Standing {
+    pub skill: String,
+    /// Its folder from the project's root, as runs name it.
+    pub pack: String,
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// Drafts included.
+    pub cases: usize,
+    pub state: GateState,
+    /// Why, in a few words: "3 of 3 cases passed on claude", "SKILL.md edited".
+    pub reason: String,
+    /// The run that the state rests on. Its own gate may be green while the state is not.
+    pub run: Option<Heading>,
+}
+
+/// The standing of a pack, or of each pack below a folder.
+pub fn standings(config: &Config, library: &Path) -> Result<Vec<Standing>> {
+    pack::find_packs(&pack::folder(library)?)?.iter().map(|folder| standing(config, folder)).collect()
+}
+
+/// An invalid pack is not scored. This fails only if the folder is missing or the store cannot be read.
+pub fn standing(config: &Config, folder: &Path) -> Result<Standing> {
+    let folder = pack::folder(folder)?;
+    let (skill, cases, (state, reason, run)) = match Subject::load(config, &folder) {
+        Ok(subject) => {
+            (subject.pack.skill.name.clone(), subject.pack.cases.len(), by_runs(config, &subject)?)
+        }
+        Err(error) => {
+            let pack = Pack::read(&folder).ok();
+            let untested =
+                pack.as_ref().is_some_and(|pack| pack.eval_files.is_empty()) && !pack::has_evals(&folder);
+            let (state, reason) = if untested {
+                (GateState::NeverChecked, "it has no cases".to_owned())
+            } else {
+                (GateState::NotScored, error.message)
+            };
+            let (skill, cases) =
+                pack.map_or((pack::folder_name(&folder), 0), |pack| (pack.skill.name, pack.cases.len()));
+            (skill, cases, (state, reason, None))
+        }
+    };
+    Ok(Standing { skill, pack: config.pack_path(&folder), folder, cases, state, reason, run })
+}
+
+fn by_runs(config: &Config, subject: &Subject) -> Result<(GateState, String, Option<Heading>)> {
+    let agent = |run: &Heading| run.harness.unwrap_or_default().name();
+    let mut deciding = deploy::deciding_runs(config, subject)?.into_iter();
+    if let Some(run) = deciding.next() {
+        let state = if run.passed { GateState::Green } else { GateState::Red };
+        let tally = format!("{} of {} passed on {}", run.passed_count, run.task_count, agent(&run));
+        let others = deciding
+            .filter(|other| other.passed != run.passed)
+            .map(|other| format!("{} on {}", other.gate.name(), agent(&other)));
+        let reason = std::iter::once(tally).chain(others).collect::<Vec<_>>().join("; ");
+        return Ok((state, reason, Some(run)));
+    }
+    let never = (GateState::NeverChecked, String::new(), None);
+    let Some(store) = Store::existing(&config.state())? else { return Ok(never) };
+    // An arm of a comparison may be of another version of the skill.
+    let headings = store.headings(Some((&subject.path, "")), 200)?;
+    let Some(heading) = headings.into_iter().find(|run| run.pack == subject.path && run.scope.arm.is_none())
+    else {
+        return Ok(never);
+    };
+    let run = store.run(&heading.run_id)?;
+    if run.digest.as_ref().is_some_and(|digest| subject.digest().is_ok_and(|now| now != *digest)) {
+        return Ok((GateState::Stale, deploy::changes(&run, subject)?, Some(heading)));
+    }
+    let shortfall = run.shortfall().unwrap_or_default();
+    let reason = match (run.gate, &run.error) {
+        (Gate::NotScored, Some(error)) => error.message.clone(),
+        (Gate::NotScored, None) => format!("its latest run {shortfall}"),
+        (Gate::Green, _) => format!("its latest run passed, but {shortfall}"),
+        (Gate::Red, _) => format!("its latest run failed, and {shortfall}"),
+    };
+    Ok((GateState::NotScored, reason, Some(heading)))
+}
