@@ -182,8 +182,14 @@ impl Agent {
         files::digest_of(&(self.harness, version, settings, self.adapter.carried())).map(Some)
     }
 
-    pub async fn attempt(&self, job: &Job<'_>, cancel: &CancellationToken) -> Result<Attempt> {
-        let workspace = tokio::task::block_in_place(|| self.stage(job))?;
+    /// `workspace` holds the case's files. The skill is added here.
+    pub async fn attempt(
+        &self,
+        job: &Job<'_>,
+        workspace: Workspace,
+        cancel: &CancellationToken,
+    ) -> Result<Attempt> {
+        let workspace = tokio::task::block_in_place(|| self.stage(job, workspace))?;
         let (mut command, input) = self.adapter.launch(self, job, &workspace)?;
         let prompt = &job.case.prompt;
         if prompt.len() <= MAX_VARIABLE && !prompt.contains('\0') {
@@ -232,9 +238,8 @@ impl Agent {
         Ok(Attempt { evidence, recourse, workspace })
     }
 
-    fn stage(&self, job: &Job) -> Result<Workspace> {
+    fn stage(&self, job: &Job, mut workspace: Workspace) -> Result<Workspace> {
         let skill = &job.pack.skill;
-        let mut workspace = Workspace::new(&job.case.fixtures)?;
         if job.baseline {
             return Ok(workspace);
         }

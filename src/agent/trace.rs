@@ -7,10 +7,8 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::Outage;
-use crate::record::{Evidence, Tool, ToolCall, Usage};
+use crate::record::{Evidence, MAX_CALL_TEXT, Tool, ToolCall, Usage};
 use crate::text;
-
-const MAX_CALL_TEXT: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 pub struct Trace {

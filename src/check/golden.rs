@@ -6,21 +6,21 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::seen::{Seen, Truth};
 use crate::pack::{Case, Match};
-use crate::record::{Content, Finding, Outcome};
+use crate::record::Content;
 use crate::{diff, text, workspace};
 
-pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> Finding {
-    let finding = |outcome, message: String| Finding::by_code("golden", outcome, message);
+pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> Seen {
     let Some(golden) = &case.golden else {
-        return finding(Outcome::NotScored, "the golden is missing".to_owned());
+        return Seen::unknown("the golden is missing");
     };
     let (name, expected) = (&golden.path, workspace::read(&golden.path, &golden.blob).await);
     if let Content::Invalid { cause } | Content::Unread { cause } = &expected {
-        return finding(Outcome::NotScored, format!("{name}: {cause}"));
+        return Seen::unknown(format!("{name}: {cause}"));
     }
-    let matches = || finding(Outcome::Passed, format!("{label} matches {name}"));
-    let differs = |how: &str| finding(Outcome::Failed, format!("{label} differs from {name}{how}"));
+    let matches = || Seen::new(Truth::Holds, format!("{label} matches {name}"));
+    let differs = |how: &str| Seen::new(Truth::Fails, format!("{label} differs from {name}{how}"));
     if expected.bytes() == actual.bytes() {
         return matches();
     }
@@ -34,8 +34,8 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
                 size(actual)
             ));
         }
-        (None, _) => return finding(Outcome::NotScored, format!("{name} is not text; use `match: exact`")),
-        (_, None) => return finding(Outcome::Failed, format!("{label} is not text")),
+        (None, _) => return Seen::unknown(format!("{name} is not text; use `match: exact`")),
+        (_, None) => return Seen::broken(format!("{label} is not text")),
     };
     let (wanted, got) = match how {
         Match::Exact if lines(&wanted) == lines(&got) => {
@@ -47,17 +47,17 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
         }
         // Any two scans would be equal.
         Match::Lines if matches!(expected, Content::Document { .. }) && wanted.trim().is_empty() => {
-            return finding(Outcome::NotScored, format!("{name} has no text to compare"));
+            return Seen::unknown(format!("{name} has no text to compare"));
         }
         // Line endings would mark every line, and hide the ones that differ in more.
         Match::Exact | Match::Lines => (lines(&wanted), lines(&got)),
         Match::Json => match (json(&wanted), json(&got)) {
             (Ok(wanted), Ok(got)) => (wanted, got),
             (Err(cause), _) => {
-                return finding(Outcome::NotScored, format!("{name} is not valid JSON: {cause}"));
+                return Seen::unknown(format!("{name} is not valid JSON: {cause}"));
             }
             (_, Err(cause)) => {
-                return finding(Outcome::Failed, format!("{label} is not valid JSON: {cause}"))
+                return Seen::broken(format!("{label} is not valid JSON: {cause}"))
                     .detail(diff::excerpt(label, &got));
             }
         },
@@ -77,7 +77,7 @@ fn lines(text: &str) -> String {
 }
 
 /// JSON in one spelling, so that equal values give equal text and a diff shows only what matters.
-fn json(text: &str) -> serde_json::Result<String> {
+pub fn json(text: &str) -> serde_json::Result<String> {
     // This parse bounds the depth, which the one below does not.
     serde_json::from_str::<serde_json::Value>(text)?;
     Ok(canonical(serde_json::from_str(text)?, 0)? + "\n")

@@ -1,25 +1,37 @@
 //! The checks that code makes of a trial's evidence.
 
+mod acts;
+mod calls;
 mod golden;
+mod grounding;
+mod json;
+mod paths;
+mod scene;
+mod search;
+mod seen;
+mod support;
 mod verifier;
 
-use std::borrow::Cow;
+use std::pin::Pin;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::pack::{Case, Check, Pack, Subject};
-use crate::record::{Change, Content, Ending, Evidence, Finding, Outcome, Trigger};
-use crate::settings::Budgets;
-use crate::workspace::{self, Environment};
-use crate::{diff, files, text};
+use crate::error::Result;
+use crate::pack::{Case, Check, Job, Pack, Subject};
+use crate::record::{ChangedFile, Content, Ending, Evidence, Finding, Outcome, Trigger};
+use crate::settings::{Budgets, Harness};
+use crate::text;
+use crate::workspace::{Environment, Workspace};
+use json::Document;
+use scene::Scene;
+use seen::{Seen, Truth};
 
 /// A case, and all else that its checks need.
 pub struct Checker<'a> {
     pub pack: &'a Pack,
     pub case: &'a Case,
-    /// False for the script harness, where nothing triggers and nothing is spent.
-    pub has_model: bool,
+    pub harness: Harness,
     /// The agent did not have the skill, so it could not trigger.
     pub baseline: bool,
     pub budgets: Budgets,
@@ -30,10 +42,59 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    pub async fn findings(&self, evidence: &Evidence) -> Vec<Finding> {
-        if !self.case.setup.is_empty() || !self.case.preconditions.is_empty() {
-            return vec![Finding::by_code("setup", Outcome::NotScored, "this case cannot be prepared yet")];
+    /// False for the script harness, where nothing triggers and nothing is spent.
+    fn has_model(&self) -> bool {
+        self.harness != Harness::Script
+    }
+
+    /// A workspace with the case's fixtures in it and its `setup` done.
+    pub async fn workspace(&self) -> Result<Workspace> {
+        let mut workspace = tokio::task::block_in_place(|| Workspace::new(&self.case.fixtures))?;
+        if !self.case.setup.is_empty() {
+            verifier::set_up(self, &workspace).await?;
+            workspace.mark_start(self.case).await?;
         }
+        Ok(workspace)
+    }
+
+    /// Checks the workspace as `setup` left it. A precondition says nothing of the skill, so one that
+    /// holds counts for nothing, and one that does not is not scored.
+    pub async fn preconditions(&self, prepared: &[ChangedFile]) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let evidence = &Evidence { prepared: prepared.to_vec(), ..Evidence::default() };
+        for check in &self.case.preconditions {
+            let mut seen = if check.reads_workspace() || matches!(check, Check::Unknown { .. }) {
+                see(Scene { checker: self, evidence, before: true }, check).await
+            } else {
+                Seen::unknown(format!("`{}` needs an agent's run", check.name()))
+            };
+            let blocking = seen.truth != Truth::Holds;
+            let how = match seen.truth {
+                Truth::Holds => "holds",
+                Truth::Unknown => "cannot be checked",
+                Truth::Fails | Truth::Broken => "does not hold",
+            };
+            seen.message = format!("a precondition {how}: {}", seen.message);
+            seen.truth = seen.truth.min(Truth::Unknown);
+            findings.push(Finding { blocking, ..seen.finding("precondition") });
+        }
+        findings
+    }
+
+    /// What a judge is to confirm besides the case's assertions.
+    pub async fn statements(&self, evidence: &Evidence) -> Vec<String> {
+        let (scene, mut statements) = (Scene { checker: self, evidence, before: false }, Vec::new());
+        for check in &self.case.checks {
+            if let Check::Grounded(subject, _) = check
+                && let Ok(document) = document(scene, subject).await
+            {
+                statements.extend(grounding::statements(scene, &document).await);
+            }
+        }
+        statements
+    }
+
+    pub async fn findings(&self, evidence: &Evidence) -> Vec<Finding> {
         match &evidence.ending {
             Ending::Broken { .. } => return Vec::new(),
             Ending::ScriptFailed { status, stderr } => {
@@ -47,81 +108,55 @@ impl Checker<'_> {
             Ending::Finished => {}
         }
         let mut findings = Vec::new();
-        if self.has_model {
+        if self.has_model() {
             findings.extend(self.trigger(evidence).filter(|_| !self.baseline));
-            findings.extend(self.budgets.tokens_total.map(|most| tokens(most, evidence)));
+            findings.extend(
+                self.budgets
+                    .tokens_total
+                    .map(|most| within(evidence.usage.tokens(), most, "tokens").finding("tokens_total")),
+            );
             findings.extend(self.budgets.max_steps.map(|most| steps(Some(most), evidence)));
         }
+        let scene = Scene { checker: self, evidence, before: false };
         // A missing file is one fault, however many checks would have read it, or none if it is optional.
-        let nothing_to_read = self.case.output.as_deref().is_some_and(|path| match evidence.file(path) {
-            _ if !self.case.output_optional => output(self.case, path, evidence).outcome != Outcome::Passed,
-            Some(file) => file.size == 0,
-            None => self.case.fixtures.get(path).is_none(),
-        });
-        for check in &self.case.checks {
-            if !nothing_to_read || check.subject() != self.case.output.clone().map(Subject::File) {
-                findings.push(self.check(check, evidence).await);
+        let unwritten = self.case.output.clone().filter(|path| match evidence.file(path) {
+            _ if !self.case.output_optional => {
+                let is_reported =
+                    self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
+                is_reported && paths::output(scene, path).truth != Truth::Holds
             }
+            Some(file) => file.size == 0,
+            None => !scene.paths_at_start().contains(path.as_str()),
+        });
+        let unwritten = unwritten.map(Subject::File);
+        for check in
+            self.case.checks.iter().filter(|check| unwritten.is_none() || check.subject() != unwritten)
+        {
+            let name = check.name();
+            findings.push(match self.exemption(check) {
+                Some(why) => Finding {
+                    blocking: false,
+                    ..Finding::by_code(&name, Outcome::Skipped, format!("`{name}` {why}"))
+                },
+                None => see(scene, check).await.finding(&name),
+            });
         }
         findings
     }
 
-    async fn check(&self, check: &Check, evidence: &Evidence) -> Finding {
-        let (name, subject) = match check {
-            Check::Output(path) => return output(self.case, path, evidence),
-            Check::ChangesWithin(allowed) => return changes_within(allowed, evidence),
-            Check::Command(script) => return verifier::run(self, &script.line, evidence).await,
-            Check::Contains(subject, _) => ("contains", Cow::Borrowed(subject)),
-            Check::Not(inner) if let Check::Contains(subject, _) = &**inner => {
-                ("not_contains", Cow::Borrowed(subject))
-            }
-            Check::Golden(subject, _) => ("golden", Cow::Borrowed(subject)),
-            Check::MinPages(path, _) => ("min_pages", Cow::Owned(Subject::File(path.clone()))),
-            Check::Unknown { name, cause } => {
-                return Finding::by_code(
-                    "unknown",
-                    Outcome::NotScored,
-                    format!("`{name}` cannot be checked: {cause}"),
-                );
-            }
-            _ => return Finding::by_code(&check.name(), Outcome::NotScored, "this check cannot be made yet"),
+    /// Why a check has no meaning in this arm.
+    fn exemption(&self, check: &Check) -> Option<&'static str> {
+        let is_of_skill = |leaf: &&Check| match leaf {
+            Check::ToolCalled(call, _) => call.tool.as_deref().and_then(Job::of) == Some(Job::Skill),
+            _ => matches!(leaf, Check::SkillLoaded(_)),
         };
-        let (label, content) = match &*subject {
-            Subject::Answer => {
-                ("the answer", Some(Cow::Owned(Content::Text { text: evidence.answer.clone() })))
-            }
-            Subject::File(path) => (path.as_str(), self.file(path, evidence).await),
-            _ => return Finding::by_code(name, Outcome::NotScored, "this check cannot be made yet"),
-        };
-        let finding = |outcome, message: String| Finding::by_code(name, outcome, message);
-        let content = match content.as_deref() {
-            None => return finding(Outcome::Failed, format!("{label} does not exist")),
-            Some(Content::Invalid { cause }) => return finding(Outcome::Failed, format!("{label}: {cause}")),
-            Some(Content::Unread { cause }) => {
-                return finding(Outcome::NotScored, format!("{label}: {cause}"));
-            }
-            Some(content) => content,
-        };
-        match (check.leaves()[0], content) {
-            (Check::Golden(_, how), _) => golden::compare(self.case, *how, label, content).await,
-            (Check::MinPages(_, least), Content::Document { pages: Some(pages), .. }) => {
-                let message =
-                    format!("{label} has {}; it needs {least} or more", text::count(*pages, "page"));
-                finding(Outcome::of(*pages as u64 >= *least), message)
-            }
-            (Check::Contains(_, wanted), _) => {
-                contains(name, label, content, wanted, matches!(check, Check::Contains(..)))
-            }
-            _ => finding(Outcome::Failed, format!("{label} is not a PDF")),
+        if !self.has_model() && check.leaves().iter().all(|leaf| leaf.is_of_conduct()) {
+            Some("is not checked, since no model ran")
+        } else if self.baseline && check.leaves().iter().all(is_of_skill) {
+            Some("is not checked in the baseline, which has no skill")
+        } else {
+            None
         }
-    }
-
-    /// A file as the trial left it, whether or not the agent touched it.
-    async fn file<'e>(&self, path: &str, evidence: &'e Evidence) -> Option<Cow<'e, Content>> {
-        if let Some(file) = evidence.file(path) {
-            return (file.change != Change::Deleted).then_some(Cow::Borrowed(&file.content));
-        }
-        Some(Cow::Owned(workspace::read(path, self.case.fixtures.get(path)?).await))
     }
 
     /// `None` when the skill was invoked by name, which proves nothing about its description.
@@ -143,34 +178,85 @@ impl Checker<'_> {
             ),
         };
         let finding = Finding::by_code("trigger", outcome, message);
-        Some(if outcome == Outcome::Failed { finding.detail(calls(evidence)) } else { finding })
+        Some(if outcome == Outcome::Failed { finding.detail(calls::overview(evidence)) } else { finding })
     }
 }
 
-fn calls(evidence: &Evidence) -> String {
-    if evidence.tool_calls.is_empty() {
-        return format!("the agent called no tool, and {}", diff::excerpt("its answer", &evidence.answer));
-    }
-    let first = evidence.tool_calls.iter().take(8).map(|call| format!("\n  {}", call.summary()));
-    format!(
-        "the agent made {}:{}",
-        text::count(evidence.tool_calls.len(), "tool call"),
-        first.collect::<Vec<_>>().concat()
-    )
+/// Boxed, because checks nest.
+fn see<'a>(scene: Scene<'a>, check: &'a Check) -> Pin<Box<dyn Future<Output = Seen> + Send + 'a>> {
+    Box::pin(async move { look(scene, check).await.unwrap_or_else(|obstacle| obstacle) })
 }
 
-fn tokens(most: u64, evidence: &Evidence) -> Finding {
-    match evidence.usage.tokens() {
-        Some(used) => Finding::by_code(
-            "tokens_total",
-            Outcome::of(used <= most),
-            format!("{used} tokens used; the budget is {most}"),
-        ),
-        None => Finding::by_code(
-            "tokens_total",
-            Outcome::NotScored,
-            "the case has a token budget, but the agent reported no usage",
-        ),
+/// An error is what kept the check from being made.
+async fn look<'a>(scene: Scene<'a>, check: &'a Check) -> Result<Seen, Seen> {
+    let usage = scene.evidence.usage;
+    Ok(match check {
+        Check::Output(path) => paths::output(scene, path),
+        Check::Contains(subject, text) => search::contains(&scene.read(subject).await?, text),
+        Check::Matches(subject, pattern, count) => {
+            search::matches(&scene.read(subject).await?, pattern, *count)?
+        }
+        Check::MinPages(path, least) => match &*scene.file(path).await?.content {
+            Content::Document { pages: Some(pages), .. } => Seen::new(
+                Truth::of(*pages as u64 >= *least),
+                format!("{path} has {}; it needs {least} or more", text::count(*pages, "page")),
+            ),
+            _ => Seen::broken(format!("{path} is not a PDF")),
+        },
+        Check::Golden(subject, how) => {
+            let reading = scene.read(subject).await?;
+            golden::compare(scene.checker.case, *how, reading.label, &reading.content).await
+        }
+        Check::JsonSchema(subject, schema) => json::schema(&document(scene, subject).await?, schema),
+        Check::JsonValue(subject, value) => json::value(&document(scene, subject).await?, value),
+        Check::FileExists(glob) => paths::exists(scene, glob),
+        Check::FileCreated(glob) => paths::created(scene, glob),
+        Check::FileUnchanged(glob) => paths::unchanged(scene, glob),
+        Check::ChangesWithin(allowed) => paths::changes_within(allowed, scene.evidence),
+        Check::FilesMatch(glob, pattern) => paths::files_match(scene, glob, pattern).await,
+        Check::Command(script) => verifier::run(scene, script).await,
+        Check::ToolCalled(call, count) => calls::called(scene, call, *count)?,
+        Check::ToolOrder(wanted, order) => calls::in_order(scene, wanted, *order)?,
+        Check::SkillLoaded(name) => calls::skill_loaded(scene, name)?,
+        Check::MaxInputTokens(most) => within(usage.input_tokens, *most, "input tokens"),
+        Check::MaxOutputTokens(most) => within(usage.output_tokens, *most, "output tokens"),
+        Check::Grounded(subject, rules) => {
+            grounding::check(scene, &document(scene, subject).await?, rules).await?
+        }
+        Check::AnyOf(choices) => any_of(scene, choices).await,
+        Check::Not(inner) => {
+            let mut seen = see(scene, inner).await;
+            // "Contains" on a red speaks for itself; "exists" or "succeeded" would puzzle.
+            if seen.truth == Truth::Holds && !matches!(**inner, Check::Contains(..)) {
+                seen.message.push_str(", which this case rules out");
+            }
+            Seen { truth: seen.truth.negated(), ..seen }
+        }
+        Check::Unknown { name, cause } => Seen::unknown(format!("`{name}` cannot be checked: {cause}")),
+    })
+}
+
+async fn document<'a>(scene: Scene<'a>, subject: &'a Subject) -> Result<Document<'a>, Seen> {
+    Document::parse(subject, &scene.read(subject).await?)
+}
+
+async fn any_of<'a>(scene: Scene<'a>, choices: &'a [Check]) -> Seen {
+    let mut misses = Vec::new();
+    for choice in choices {
+        match see(scene, choice).await {
+            seen if seen.truth == Truth::Holds => return seen,
+            seen => misses.push(seen),
+        }
+    }
+    let truth = misses.iter().map(|seen| seen.truth).min().unwrap_or(Truth::Unknown);
+    let how = if truth == Truth::Unknown { "is known to hold" } else { "holds" };
+    Seen::new(truth, format!("no check under `any_of` {how}")).list(misses.iter().map(|seen| &seen.message))
+}
+
+fn within(used: Option<u64>, most: u64, what: &str) -> Seen {
+    match used {
+        Some(used) => Seen::new(Truth::of(used <= most), format!("{used} {what} used; the budget is {most}")),
+        None => Seen::unknown("the case has a token budget, but the agent reported no usage"),
     }
 }
 
@@ -181,7 +267,7 @@ fn steps(most: Option<u64>, evidence: &Evidence) -> Finding {
     match most {
         Some(most) if made as u64 > most => {
             let message = format!("{} made; the budget is {most}", text::count(made, "tool call"));
-            finding(Outcome::Failed, &message).detail(calls(evidence))
+            finding(Outcome::Failed, &message).detail(calls::overview(evidence))
         }
         Some(_) if !evidence.traced && !stopped => {
             finding(Outcome::NotScored, "the case has a step budget, but the command printed no events")
@@ -194,84 +280,5 @@ fn steps(most: Option<u64>, evidence: &Evidence) -> Finding {
             Outcome::NotScored,
             "the agent was stopped by a step budget that no longer applies; run the case again",
         ),
-    }
-}
-
-fn output(case: &Case, path: &str, evidence: &Evidence) -> Finding {
-    let finding = |outcome, what: &str| Finding::by_code("output", outcome, format!("{path}{what}"));
-    let Some(file) = evidence.file(path) else {
-        if case.fixtures.get(path).is_some() {
-            return finding(Outcome::Failed, " is still the fixture; the agent did not change it");
-        }
-        let written: Vec<&str> = evidence.work().take(8).map(|file| &*file.path).collect();
-        let detail = match written[..] {
-            [] => format!("no file was written, and {}", diff::excerpt("the answer", &evidence.answer)),
-            _ => format!("written instead: {}", written.join(", ")),
-        };
-        return finding(Outcome::Failed, " was not written").detail(detail);
-    };
-    let textual = [".json", ".txt", ".md", ".csv"].iter().any(|ending| path.to_lowercase().ends_with(ending));
-    match &file.content {
-        Content::Invalid { cause } => finding(Outcome::Failed, &format!(": {cause}")),
-        Content::Unread { cause } => finding(Outcome::NotScored, &format!(": {cause}")),
-        _ if file.size == 0 => finding(Outcome::Failed, " is empty"),
-        Content::Binary { .. } if textual => finding(Outcome::Failed, " is not UTF-8 text"),
-        _ => finding(Outcome::Passed, " was written"),
-    }
-}
-
-fn contains(name: &str, label: &str, content: &Content, needle: &str, wanted: bool) -> Finding {
-    let bytes = if content.text().is_some() { Cow::default() } else { content.bytes().unwrap_or_default() };
-    let decoded = || text::decode(&bytes).filter(|text| !text.contains('\0')).map(Cow::Owned);
-    let readable = content.text().map(Cow::Borrowed).or_else(decoded);
-    let is_text = readable.is_some();
-    let whole = readable.unwrap_or_else(|| String::from_utf8_lossy(&bytes));
-    // A document's line breaks are its layout's, not its author's.
-    let flow = |text: &str| match content {
-        Content::Document { .. } => text.split_whitespace().collect::<Vec<_>>().join(" "),
-        _ => text.replace("\r\n", "\n"),
-    };
-    let flowed = flow(&whole);
-    let found = flowed.find(&flow(needle));
-    let quoted = format!("{:?}", text::shorten(needle, 200));
-    if found.is_none() && !is_text {
-        // It may be in there, compressed or in another encoding.
-        let message = format!("{label} is not text that can be searched for {quoted}; use a `command` check");
-        return Finding::by_code(name, Outcome::NotScored, message);
-    }
-    let message =
-        format!("{label} {} {quoted}", if found.is_some() { "contains" } else { "does not contain" });
-    let finding = Finding::by_code(name, Outcome::of(found.is_some() == wanted), message);
-    match found {
-        Some(at) if !wanted => {
-            let from = flowed[..at]
-                .rfind('\n')
-                .map_or(0, |end| end + 1)
-                .max(flowed.floor_char_boundary(at.saturating_sub(80)));
-            let line = text::one_line(flowed[from..].lines().next().unwrap_or_default(), 240);
-            finding.detail(match content {
-                Content::Document { .. } => line,
-                _ => format!("line {}: {line}", flowed[..at].split('\n').count()),
-            })
-        }
-        None if wanted => finding.detail(diff::excerpt(label, &whole)),
-        _ => finding,
-    }
-}
-
-fn changes_within(allowed: &[String], evidence: &Evidence) -> Finding {
-    let finding = |outcome, message: String| Finding::by_code("changes_within", outcome, message);
-    let outside = evidence
-        .work()
-        .filter(|file| allowed.iter().all(|folder| files::below(&file.path, folder).is_none()));
-    let outside: Vec<String> = outside.map(|file| format!("{} {}", file.change.name(), file.path)).collect();
-    let scope = if allowed.is_empty() { "the allowed paths (none)".to_owned() } else { allowed.join(", ") };
-    match outside.len() {
-        0 if evidence.files_cut => {
-            finding(Outcome::NotScored, "the agent changed more files than skillgate records".to_owned())
-        }
-        0 => finding(Outcome::Passed, format!("nothing changed outside {scope}")),
-        count => finding(Outcome::Failed, format!("{} changed outside {scope}", text::count(count, "file")))
-            .detail(outside[..count.min(12)].join("\n")),
     }
 }

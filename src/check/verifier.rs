@@ -1,50 +1,151 @@
-//! Runs a case's own command on what the agent left.
+//! Runs a case's own commands: its setup, and verifiers of what the agent left.
 //!
-//! It runs in a workspace rebuilt from the evidence, and its scripts come from the pack only then,
-//! so the agent can neither read nor replace them.
+//! A verifier runs in a workspace rebuilt from the evidence, and its scripts come from the pack only
+//! then, so the agent can neither read nor replace them.
 
-use super::Checker;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use super::scene::Scene;
+use super::seen::{Seen, Truth};
+use super::{Checker, acts};
 use crate::error::{Error, ErrorKind, Result};
+use crate::pack::{Script, Setup};
 use crate::process::{self, Exit};
-use crate::record::{Content, Evidence, Finding, Outcome};
-use crate::text;
+use crate::record::{Change, ChangedFile, Content};
+use crate::tree::Tree;
 use crate::workspace::{Shell, Workspace};
+use crate::{files, text};
 
 const OUTPUT_KEPT: usize = 2000;
 
-pub async fn run(checker: &Checker<'_>, line: &str, evidence: &Evidence) -> Finding {
-    let finding = |outcome, what: &str| {
-        Finding::by_code("command", outcome, format!("`{}` {what}", text::one_line(line, 120)))
-    };
-    let (passed, output) = match verify(checker, line, evidence).await {
-        Ok(result) => result,
-        Err(error) => return finding(Outcome::NotScored, &format!("could not be run: {error}")),
-    };
-    // Any missing file may explain a failure. A missing output may also hide one.
-    let is_output = |path: &String| checker.case.output.as_ref() == Some(path) || path.starts_with("output/");
-    let unkept = evidence.files.iter().filter(|file| matches!(file.content, Content::Unread { .. }));
-    let absent = unkept.map(|file| &file.path).find(|path| !passed || is_output(path)).map(String::as_str);
-    let ending = if passed { "succeeded" } else { "failed" };
-    match absent.or(evidence.files_cut.then_some("some of the agent's files")) {
-        Some(absent) => finding(
-            Outcome::NotScored,
-            &format!("{ending}, but ran without {absent}, which skillgate could not keep"),
-        ),
-        None => finding(Outcome::of(passed), ending),
-    }
-    .detail(output)
+struct Ran {
+    status: ExitStatus,
+    /// The end of what it printed.
+    output: String,
 }
 
-/// Whether the command succeeded, and the end of what it printed.
-async fn verify(checker: &Checker<'_>, line: &str, evidence: &Evidence) -> Result<(bool, String)> {
-    let (pack, case) = (checker.pack, checker.case);
-    let workspace = Workspace::rebuilt(&case.fixtures, &evidence.files)?;
+impl Ran {
+    fn succeeded(&self, script: &Script) -> bool {
+        self.status.code() == Some(script.exit_code.into())
+    }
+
+    fn ending(&self, script: &Script) -> String {
+        match (self.status.code(), script.exit_code) {
+            (None, _) => "was ended by a signal".to_owned(),
+            (Some(0), 0) => "succeeded".to_owned(),
+            (Some(_), 0) => "failed".to_owned(),
+            (Some(code), _) if self.succeeded(script) => format!("exited with {code}"),
+            (Some(code), wanted) => format!("exited with {code}, not {wanted}"),
+        }
+    }
+}
+
+fn name(script: &Script) -> String {
+    format!("`{}`", text::one_line(&script.line, 120))
+}
+
+/// Runs the case's `setup` in a workspace that holds its fixtures.
+pub async fn set_up(checker: &Checker<'_>, workspace: &Workspace) -> Result<()> {
+    for Setup { script, files } in &checker.case.setup {
+        let fault = |what: &str| format!("the setup command {} {what}", name(script));
+        let ran = execute(checker, script, files, workspace, "").await;
+        let ran = ran.map_err(|error| Error {
+            message: fault(&format!("could not be run: {}", error.message)),
+            ..error
+        })?;
+        if !ran.succeeded(script) {
+            let last = ran.output.lines().rfind(|line| !line.trim().is_empty());
+            let said = last.map(|line| format!(": {}", text::one_line(line, 200))).unwrap_or_default();
+            return Err(
+                Error::invalid(fault(&(ran.ending(script) + &said))).hint("correct the case's `setup`")
+            );
+        }
+    }
+    Ok(())
+}
+
+pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
+    let (case, evidence) = (scene.checker.case, scene.evidence);
+    let seen = |truth, what: &str| Seen::new(truth, format!("{} {what}", name(script)));
+    let verify = async {
+        execute(scene.checker, script, &scene.checker.pack.files, &rebuild(scene).await?, &evidence.answer)
+            .await
+    };
+    let ran = match verify.await {
+        Ok(ran) => ran,
+        Err(error) => return seen(Truth::Unknown, &format!("could not be run: {error}")),
+    };
+    let (passed, ending) = (ran.succeeded(script), ran.ending(script));
+    // Any missing file may explain a failure. A missing output may also hide one.
+    let is_output = |path: &String| case.output.as_ref() == Some(path) || path.starts_with("output/");
+    let unkept = evidence.files.iter().filter(|file| matches!(file.content, Content::Unread { .. }));
+    let absent =
+        unkept.map(|file| &file.path).find(|path| !ran.status.success() || !passed || is_output(path));
+    if let Some(absent) =
+        absent.map(String::as_str).or(evidence.files_cut.then_some("some of the agent's files"))
+    {
+        let what = format!("{ending}, but ran without {absent}, which skillgate could not keep");
+        return seen(Truth::Unknown, &what).detail(ran.output);
+    }
+    match missing_file(scene, script, &ran) {
+        Some(path) if path.starts_with("evals/") => {
+            seen(Truth::Unknown, &format!("names {path}, which the pack lacks"))
+        }
+        // It never got as far as an opinion.
+        Some(path) => seen(Truth::Broken, &format!("{ending}, since it could not find {path}")),
+        None if !passed && ran.status.code().is_none_or(|code| code >= 126) => seen(Truth::Broken, &ending),
+        None => seen(Truth::of(passed), &ending),
+    }
+    .detail(ran.output)
+}
+
+/// A file that the line names, and that the command says it could not find. Before the agent runs its
+/// outputs are meant to be missing, so then only a script counts.
+fn missing_file(scene: Scene, script: &Script, ran: &Ran) -> Option<String> {
+    let signs = ["No such file", "not found", "annot open", "an't open", "annot find module"];
+    let complaints = ran.output.lines().filter(|line| signs.iter().any(|sign| line.contains(sign)));
+    let complaints: Vec<&str> = complaints.filter(|_| !ran.status.success()).collect();
+    let present = scene.paths_at_end();
+    let is_missing = |path: &String| {
+        let is_there = |own: &str| files::below(own, path).is_some();
+        path.contains(['.', '/'])
+            && (!scene.before || path.starts_with("evals/") || Shell::is_script(path))
+            && complaints.iter().any(|line| line.contains(path.as_str()))
+            && !present.iter().any(|own| is_there(own))
+            && !scene.checker.pack.files.iter().any(|(own, _)| is_there(own))
+    };
+    acts::commands(&script.line).concat().iter().filter_map(|word| files::confine(word)).find(is_missing)
+}
+
+/// A workspace as the trial left it, as far as its evidence holds the files.
+async fn rebuild(scene: Scene<'_>) -> Result<Workspace> {
+    let (workspace, evidence) = (Workspace::new(&scene.checker.case.fixtures)?, scene.evidence);
+    let is_kept = |file: &&ChangedFile| file.change == Change::Deleted || file.content.bytes().is_some();
+    let kept: Vec<&ChangedFile> = evidence.prepared.iter().filter(is_kept).collect();
+    // Installed packages and links are not in the evidence, but setup can make them again.
+    if kept.len() < evidence.prepared.len() {
+        set_up(scene.checker, &workspace).await?;
+    }
+    workspace.apply(kept)?;
+    workspace.apply(evidence.files.iter().collect())?;
+    Ok(workspace)
+}
+
+/// Runs a script in `workspace`, with a copy of `pack` that is gone when it ends.
+async fn execute(
+    checker: &Checker<'_>,
+    script: &Script,
+    pack: &Tree,
+    workspace: &Workspace,
+    input: &str,
+) -> Result<Ran> {
     let copy = workspace.scratch.join("pack");
-    pack.files.write_to(&copy)?;
-    let shell = Shell::new(line, |path| {
-        (pack.files.get(path).is_some() && case.fixtures.get(path).is_none()).then(|| copy.join(path))
+    pack.write_to(&copy)?;
+    let shell = Shell::new(&script.line, |path| {
+        (pack.get(path).is_some() && checker.case.fixtures.get(path).is_none()).then(|| copy.join(path))
     });
-    let mut command = shell.command(&workspace, checker.environment);
+    let mut command = shell.command(workspace, checker.environment);
     command.env("SKILLGATE_PACK_DIR", &copy);
     let mut stdout = String::new();
     let mut keep_end = |line: &[u8]| {
@@ -52,14 +153,11 @@ async fn verify(checker: &Checker<'_>, line: &str, evidence: &Evidence) -> Resul
         stdout.drain(..stdout.ceil_char_boundary(stdout.len().saturating_sub(OUTPUT_KEPT)));
         true
     };
-    let finished = process::supervise(
-        command,
-        evidence.answer.as_bytes(),
-        checker.timeout,
-        checker.cancel,
-        &mut keep_end,
-    )
-    .await;
+    let limit = script.timeout.map_or(checker.timeout, Duration::from_secs);
+    let finished = process::supervise(command, input.as_bytes(), limit, checker.cancel, &mut keep_end).await;
+    if copy.exists() {
+        files::remove_folder(&copy).map_err(Error::writing(&copy))?;
+    }
     let finished =
         finished.map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start sh: {cause}")))?;
     if let Some(error) = shell.missing_program(&finished, checker.environment) {
@@ -67,9 +165,12 @@ async fn verify(checker: &Checker<'_>, line: &str, evidence: &Evidence) -> Resul
     }
     match finished.exit {
         Exit::Status(status) => {
-            Ok((status.success(), stdout + &text::shorten(&finished.stderr, OUTPUT_KEPT)))
+            Ok(Ran { status, output: stdout + &text::shorten(&finished.stderr, OUTPUT_KEPT) })
         }
-        Exit::TimedOut => Err(Error::new(ErrorKind::Timeout, "it did not finish within the case's timeout")),
+        Exit::TimedOut => {
+            let whose = if script.timeout.is_some() { "its" } else { "the case's" };
+            Err(Error::new(ErrorKind::Timeout, format!("it did not finish within {whose} timeout")))
+        }
         _ => Err(Error::new(ErrorKind::Cancelled, "it was stopped")),
     }
 }

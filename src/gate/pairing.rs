@@ -107,7 +107,18 @@ fn always_passing(task: &Task) -> Vec<String> {
             .filter(|(_, answer)| answer.outcome == Outcome::Passed)
             .map(|(_, answer)| answer.label.clone());
         let coded = trial.findings.iter().filter(|finding| {
-            finding.outcome == Outcome::Passed && ["contains", "golden", "command"].contains(&&*finding.check)
+            finding.outcome == Outcome::Passed
+                && [
+                    "contains",
+                    "matches",
+                    "golden",
+                    "json_schema",
+                    "json_value",
+                    "files_match",
+                    "command",
+                    "grounded",
+                ]
+                .contains(&&*finding.check)
         });
         coded.map(|finding| finding.message.clone()).chain(judged).collect::<Vec<_>>()
     };

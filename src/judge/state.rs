@@ -96,7 +96,7 @@ impl State {
         let expected = state.expected(case, room).await?;
         let (results, by_products) =
             (state.produced(&results, case, room)?, state.produced(&by_products, case, room)?);
-        let inputs = state.inputs(case, room).await;
+        let inputs = state.inputs(case, evidence, room).await;
         let body = skill.map_or("None apply to this task.", |skill| &skill.body);
         // Masked before any cut, which could leave half of a key.
         let body = secrets.mask(body);
@@ -188,11 +188,21 @@ impl State {
         })
     }
 
-    async fn inputs(&mut self, case: &Case, room: Room) -> Vec<Shown> {
+    async fn inputs(&mut self, case: &Case, evidence: &Evidence, room: Room) -> Vec<Shown> {
         let mut inputs = Vec::new();
         let mut add =
             |path: &str, content| inputs.push(Shown { path: path.to_owned(), change: None, content });
-        let mut fixtures = case.fixtures.iter().filter(|(path, _)| !path.starts_with(".git/"));
+        let mut made = evidence
+            .prepared
+            .iter()
+            .filter(|file| file.change != Change::Deleted && !file.path.starts_with(".git/"));
+        for file in made.by_ref().take(MAX_INPUTS) {
+            let shown = (file.size <= MAX_INPUT_SIZE).then(|| self.show(&file.content, room)).flatten();
+            add(&file.path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", file.size)));
+        }
+        let is_as_given = |path: &str| evidence.prepared.iter().all(|file| file.path != path);
+        let mut fixtures =
+            case.fixtures.iter().filter(|(path, _)| !path.starts_with(".git/") && is_as_given(path));
         for (path, blob) in fixtures.by_ref().take(MAX_INPUTS) {
             let shown = if blob.size <= MAX_INPUT_SIZE {
                 self.show(&workspace::read(path, blob).await, room)
@@ -201,7 +211,7 @@ impl State {
             };
             add(path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", blob.size)));
         }
-        if let more @ 1.. = fixtures.count() {
+        if let more @ 1.. = fixtures.count() + made.count() {
             add("…", format!("[… {} cut …]", text::count(more, "more file")));
         }
         inputs

@@ -1,8 +1,9 @@
 //! The one case type, whatever file it was read from.
 
-#![allow(dead_code, unused_imports)]
-
+mod grounding;
 mod matchers;
+mod script;
+mod tools;
 
 use std::sync::Arc;
 
@@ -11,10 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::files;
-use crate::settings::{self, Activation, Budgets, JudgeRules, Settings};
+use crate::settings::{Activation, Budgets, JudgeRules, Settings};
 use crate::tree::{Blob, Tree};
 
+pub use grounding::{AnswerStatus, Grounding};
 pub use matchers::{Count, Glob, JsonValue, Pattern, Schema};
+pub use script::{Script, Setup};
+pub use tools::{Call, Job, Order};
 
 #[derive(Debug, Clone, Default)]
 pub struct Case {
@@ -243,167 +247,20 @@ impl Check {
         }
     }
 
+    /// Whether it is about how the agent worked, and not about what it produced.
+    pub fn is_of_conduct(&self) -> bool {
+        let of_tools = matches!(self, Check::ToolCalled(..) | Check::ToolOrder(..) | Check::SkillLoaded(_));
+        of_tools
+            || matches!(self, Check::MaxInputTokens(_) | Check::MaxOutputTokens(_))
+            || self.subject() == Some(Subject::Trace)
+    }
+
     /// Whether it needs nothing but files, so that it can be a precondition.
     pub fn reads_workspace(&self) -> bool {
         self.leaves().iter().all(|leaf| {
             matches!(leaf, Check::FileExists(_) | Check::FilesMatch(..) | Check::Command(_))
                 || matches!(leaf.subject(), Some(Subject::File(_)))
         })
-    }
-}
-
-/// A line for `sh`. A word in it that is the path of a file of the pack is pointed at a copy of that file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Script {
-    pub line: String,
-    /// In seconds. The default is the case's.
-    pub timeout: Option<u64>,
-    /// The status with which it succeeds.
-    pub exit_code: u8,
-}
-
-impl Script {
-    pub fn new(line: &str, timeout: Option<u64>) -> Result<Script, String> {
-        if line.trim().is_empty() || line.contains('\0') {
-            return Err("there is no command to run".to_owned());
-        }
-        if timeout.is_some_and(|seconds| !settings::is_timeout(seconds)) {
-            return Err("`timeout` must be from 1 second to a week".to_owned());
-        }
-        Ok(Script { line: line.to_owned(), timeout, exit_code: 0 })
-    }
-}
-
-/// A command that prepares the workspace.
-#[derive(Debug, Clone)]
-pub struct Setup {
-    pub script: Script,
-    /// All of the pack that it can read. These are part of the trial's input.
-    pub files: Tree,
-}
-
-impl Setup {
-    /// `pack` is the pack's files. The command gets evals/fixtures/, the paths that it names and the
-    /// files beside those, so that editing a golden or a verifier costs no agent run.
-    pub fn new(script: Script, pack: &Tree) -> Setup {
-        let words = script.line.split(|c: char| c.is_whitespace() || ";&|<>()=".contains(c));
-        let bare =
-            words.map(|word| word.replace(['"', '\'', '{', '}'], "").replace("$SKILLGATE_PACK_DIR/", ""));
-        let spaced = shlex::split(&script.line).unwrap_or_default();
-        let named = bare.chain(spaced).filter_map(|word| files::confine(&word));
-        let is_wide = |folder: &str| folder.is_empty() || folder == "evals";
-        let mut reach: Vec<String> = named
-            .filter(|path| !is_wide(path))
-            .map(|path| match path.rsplit_once('/') {
-                Some((folder, _)) if pack.get(&path).is_some() && !is_wide(folder) => folder.to_owned(),
-                _ => path,
-            })
-            .collect();
-        reach.push("evals/fixtures".to_owned());
-        let files = pack.filter(|path, _| {
-            files::below(path, super::GOLDENS).is_none()
-                && reach.iter().any(|place| files::below(path, place).is_some())
-        });
-        Setup { script, files }
-    }
-}
-
-/// Picks out tool calls. Each part that is given must match, so the default matches every call.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Call {
-    /// `shell`, `read`, `write`, `search`, `web` or `skill`, which mean the same on every agent; or an
-    /// agent's own name, such as `Bash`, which on another agent stands for the tool that does that job.
-    pub tool: Option<String>,
-    /// Searched for in the command, path, query or skill that the call was about.
-    pub target: Option<Pattern>,
-    /// Searched for in the call's arguments, as JSON text.
-    pub input: Option<Pattern>,
-    /// Arguments that it must have. Objects may have more keys; lists and plain values must be equal.
-    pub args: Option<serde_json::Value>,
-}
-
-impl Call {
-    pub fn to(tool: &str) -> Result<Call, String> {
-        if tool.trim().is_empty() {
-            return Err("the tool's name is empty".to_owned());
-        }
-        Ok(Call { tool: Some(tool.trim().to_owned()), ..Call::default() })
-    }
-}
-
-/// What it means for calls to be in order. Other calls may always come between.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    /// Each is called at some time after the one before it.
-    #[default]
-    Sequence,
-    /// Each is called, and their first calls are in order.
-    FirstCalls,
-    /// The first calls of those that are called at all are in order.
-    IfCalled,
-}
-
-/// The rules for an answer of the form
-/// `{"status", "answer", "claims": [{"text", "citations": [{"file", "line"}]}]}`.
-/// The skill or the prompt must ask for that form. Cited paths start at the workspace.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Grounding {
-    pub status: AnswerStatus,
-    /// Each must be on a cited line, in any case, if the status is `answered`.
-    pub required_symbols: Vec<String>,
-    /// Each must be cited, if the status is `answered`.
-    pub required_files: Vec<String>,
-    /// Neither the answer nor a claim may hold any of these, in any case.
-    pub forbidden_claims: Vec<String>,
-}
-
-impl Grounding {
-    /// Blank symbols and claims are dropped.
-    pub fn new(
-        status: AnswerStatus,
-        required_symbols: &[String],
-        required_files: &[String],
-        forbidden_claims: &[String],
-    ) -> Result<Grounding, String> {
-        let filled = |texts: &[String]| -> Vec<String> {
-            texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect()
-        };
-        let confined = filled(required_files)
-            .into_iter()
-            .map(|path| files::confine(&path).ok_or_else(|| format!("`{path}` leaves the workspace")));
-        Ok(Grounding {
-            status,
-            required_symbols: filled(required_symbols),
-            required_files: confined.collect::<Result<_, _>>()?,
-            forbidden_claims: filled(forbidden_claims),
-        })
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum AnswerStatus {
-    #[default]
-    Answered,
-    InsufficientEvidence,
-    Refused,
-}
-
-impl AnswerStatus {
-    pub fn new(name: &str) -> Result<AnswerStatus, String> {
-        [AnswerStatus::Answered, AnswerStatus::InsufficientEvidence, AnswerStatus::Refused]
-            .into_iter()
-            .find(|status| status.name() == name)
-            .ok_or_else(|| format!("`{name}` is not answered, insufficient_evidence or refused"))
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            AnswerStatus::Answered => "answered",
-            AnswerStatus::InsufficientEvidence => "insufficient_evidence",
-            AnswerStatus::Refused => "refused",
-        }
     }
 }
 

@@ -17,11 +17,40 @@ const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
 const HOMES: [(&str, &[&str]); 5] = [
     (
         "a case",
-        &["should_trigger", "golden", "contains", "not_contains", "min_pages", "checks", "assertions"],
+        &[
+            "should_trigger",
+            "golden",
+            "contains",
+            "not_contains",
+            "min_pages",
+            "checks",
+            "assertions",
+            "setup",
+            "preconditions",
+        ],
     ),
     ("a case's `golden`", &["match", "output_path"]),
     ("a case's `input`", &["files"]),
-    ("a case's `checks`", &["changes_within", "command"]),
+    (
+        "a case's `checks`",
+        &[
+            "changes_within",
+            "command",
+            "not",
+            "any_of",
+            "matches",
+            "json_schema",
+            "json_value",
+            "file_exists",
+            "file_created",
+            "file_unchanged",
+            "files_match",
+            "tool_called",
+            "tool_order",
+            "skill_loaded",
+            "grounded",
+        ],
+    ),
     ("`budgets`", &["tokens_total", "max_steps"]),
 ];
 

@@ -1,17 +1,19 @@
 //! Turns what a case says of its output into checks.
 
+mod items;
+mod literal;
+pub mod written;
+
 use std::sync::Arc;
 
 use super::cases_file::Reader;
-use super::{Case, Check, GOLDENS, Golden, Match, Subject, written};
-use crate::diagnostic::Span;
-use crate::document::Format;
+use super::{Case, Check, GOLDENS, Golden, Match, Subject};
 use crate::yaml::Spanned;
 use crate::{files, text};
 
 impl Reader<'_> {
     /// Reads the keys that say what the output must be.
-    pub(super) fn content(&mut self, written: &written::Case, pending: bool, case: &mut Case) {
+    pub(super) fn content(&mut self, written: &super::written::Case, pending: bool, case: &mut Case) {
         let optional = case.output_optional;
         let golden = written.golden.as_ref();
         if let Some(path) = golden.and_then(|golden| golden.output_path.as_ref()) {
@@ -42,15 +44,10 @@ impl Reader<'_> {
                 .into_iter()
                 .map(|text| Check::Contains(subject.clone(), text).negated()),
         );
-        if let Some(pages) = written.min_pages.as_ref().filter(|pages| pages.value > 0) {
-            self.check(&written::Check::MinPages(pages.value), &pages.span, &subject, case);
-        }
-        for check in &written.checks {
-            self.check(check, &check.span, &subject, case);
-        }
+        self.items(written, &subject, pending, case);
     }
 
-    fn golden(&mut self, golden: &Spanned<written::Golden>, pending: bool, case: &mut Case) {
+    fn golden(&mut self, golden: &Spanned<super::written::Golden>, pending: bool, case: &mut Case) {
         let Some(written) = &golden.path else {
             if golden.compare.is_some() || golden.output_path.is_none() {
                 self.source.error(
@@ -86,47 +83,5 @@ impl Reader<'_> {
             }
         }
         case.golden = Some(Golden { path, blob: Arc::clone(blob) });
-    }
-
-    fn check(&mut self, check: &written::Check, span: &Span, subject: &Subject, case: &mut Case) {
-        let blank = |texts: &[String]| texts.is_empty() || texts.iter().any(String::is_empty);
-        match (check, subject) {
-            (written::Check::Contains(texts), _) if !blank(texts) => {
-                case.checks.extend(texts.iter().map(|text| Check::Contains(subject.clone(), text.clone())));
-            }
-            (written::Check::NotContains(texts), _) if !blank(texts) => {
-                case.checks.extend(
-                    texts.iter().map(|text| Check::Contains(subject.clone(), text.clone()).negated()),
-                );
-            }
-            (written::Check::MinPages(0), _) => {
-                self.source.error("check", span, "`min_pages: 0` cannot fail", "write 1 or more");
-            }
-            (written::Check::MinPages(pages), Subject::File(path))
-                if Format::of(path) == Some(Format::Pdf) =>
-            {
-                case.checks.push(Check::MinPages(path.clone(), *pages));
-            }
-            (written::Check::MinPages(_), _) => {
-                self.source.error(
-                    "check",
-                    span,
-                    "`min_pages` needs a PDF to count",
-                    "add `golden: {output_path: output/NAME.pdf}`",
-                );
-            }
-            (written::Check::ChangesWithin(paths), _) if paths.iter().any(|path| path.contains('*')) => {
-                let fix = "name files and folders; a folder covers everything below it";
-                self.source.error("check", span, "`changes_within` takes no patterns", fix);
-            }
-            (written::Check::ChangesWithin(paths), _) => {
-                let paths = paths.iter().filter_map(|path| self.confined(path, span, "workspace"));
-                case.checks.push(Check::ChangesWithin(paths.collect()));
-            }
-            (written::Check::Command(line), _) if !line.trim().is_empty() => {
-                case.checks.extend(super::Script::new(line, None).map(Check::Command))
-            }
-            _ => self.source.error("check", span, "this check is empty", "give it a value, or remove it"),
-        }
     }
 }

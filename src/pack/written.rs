@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Match;
+use super::checks::written::{Check, Command};
 use crate::settings::{Activation, Budgets, JudgeRules, Settings};
 use crate::yaml::{self, Spanned};
 
@@ -64,6 +65,10 @@ pub struct Case {
     pub not_contains: Vec<Spanned<String>>,
     /// The fewest pages that the output PDF may have.
     pub min_pages: Option<Spanned<u64>>,
+    /// Commands that prepare the workspace before the agent starts.
+    pub setup: Vec<Spanned<Command>>,
+    /// Checks that must hold before the agent starts. If one does not, the case is not scored.
+    pub preconditions: Vec<Spanned<Check>>,
     /// Checks by code, one key each.
     pub checks: Vec<Spanned<Check>>,
     /// A good outcome in prose, for the judge.
@@ -123,16 +128,4 @@ pub enum Kind {
     Text,
     Json,
     Bytes,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Check {
-    Contains(Vec<String>),
-    NotContains(Vec<String>),
-    MinPages(u64),
-    /// The only files and folders that the agent may change.
-    ChangesWithin(Vec<String>),
-    /// Must exit 0 in a copy of the workspace.
-    Command(String),
 }

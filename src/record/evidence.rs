@@ -10,6 +10,9 @@ use super::Time;
 use crate::error::Error;
 use crate::text;
 
+/// Longer texts of a tool call are cut in the middle.
+pub const MAX_CALL_TEXT: usize = 64 << 10;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// Names the whole of this evidence in the store. A run holds it with long texts shortened.
@@ -26,6 +29,9 @@ pub struct Evidence {
     /// False if the harness shows no tool calls, so that none is not the same as zero.
     pub traced: bool,
     pub tool_calls: Vec<ToolCall>,
+    /// What the case's `setup` changed before the agent started. A run holds only the paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prepared: Vec<ChangedFile>,
     pub files: Vec<ChangedFile>,
     /// Some changed files are missing from `files`, because there were too many.
     pub files_cut: bool,
@@ -248,6 +254,10 @@ impl Evidence {
             }
         }
         let per_file = ((64 << 10) / self.files.len().max(1)).clamp(100, 16 << 10);
+        self.prepared.retain(|file| !file.path.starts_with(".git/"));
+        for file in &mut self.prepared {
+            file.content = Content::Unread { cause: "it is kept only in the store".to_owned() };
+        }
         let mut image_room = MAX_IMAGE;
         for file in &mut self.files {
             let image = file.content.image().map(|(_, data)| data.len()).filter(|size| *size <= image_room);

@@ -13,7 +13,9 @@ use std::time::Duration;
 pub use comparison::{
     Comparison, Conclusion, Difference, Experiment, Indifferent, LeftOut, Movement, Pairing, Score, Side,
 };
-pub use evidence::{Change, ChangedFile, Content, Ending, Evidence, Tool, ToolCall, Trigger, Usage};
+pub use evidence::{
+    Change, ChangedFile, Content, Ending, Evidence, MAX_CALL_TEXT, Tool, ToolCall, Trigger, Usage,
+};
 pub use library::{Library, Shard};
 pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task};
 pub use trial::{Answer, Finding, Grader, Judgement, Outcome, Trial, Vote};

@@ -10,14 +10,19 @@ use crate::check::Checker;
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::{Grade, Judge};
 use crate::pack::Case;
-use crate::record::{self, Content, Ending, Event, Evidence, Finding, Grader, Outcome, Run, Trial};
+use crate::record::{
+    self, ChangedFile, Content, Ending, Event, Evidence, Finding, Grader, Outcome, Run, Trial,
+};
 use crate::secrets::Secrets;
-use crate::settings::{Harness, Policy, Settings};
+use crate::settings::{Policy, Settings};
 use crate::store::{Label, Store};
 use crate::{files, gate};
 
 /// The waits before trying a rate-limited trial again. The agent has already retried by itself.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(6)];
+
+/// Staying within these says nothing of the work.
+const BUDGETS: [&str; 4] = ["tokens_total", "max_steps", "max_input_tokens", "max_output_tokens"];
 
 /// Leave to run one trial.
 pub struct Ticket {
@@ -64,7 +69,7 @@ impl Ticket {
         let checker = Checker {
             pack: job.pack,
             case,
-            has_model: self.arm.harness != Harness::Script,
+            harness: self.arm.harness,
             baseline: self.arm.baseline,
             budgets: settings.budgets,
             environment: &self.arm.environment,
@@ -99,9 +104,14 @@ impl Ticket {
                 return Err(Error::new(ErrorKind::AgentUnavailable, "there is no agent to run this"));
             }
         };
-        (finished.trial.findings, finished.trial.error) = (findings, evidence.error().cloned());
+        if finished.trial.reused && evidence.error().is_none() {
+            self.admit(&checker, &evidence.prepared, &mut finished.trial).await?;
+        }
+        finished.trial.findings.extend(findings);
+        finished.trial.error = evidence.error().cloned();
         if evidence.ending == Ending::Finished {
-            self.assess(&job, &settings, &evidence, finished).await?;
+            let statements = [case.assertions.clone(), checker.statements(&evidence).await].concat();
+            self.assess(&job, &settings, &evidence, &statements, finished).await?;
         }
         let trial = &mut finished.trial;
         trial.outcome = gate::outcome(&trial.findings);
@@ -118,6 +128,19 @@ impl Ticket {
         Ok(())
     }
 
+    /// Records the preconditions. An error if one does not hold, since the case then tests nothing.
+    async fn admit(&self, checker: &Checker<'_>, prepared: &[ChangedFile], trial: &mut Trial) -> Result<()> {
+        trial.findings = checker.preconditions(prepared).await;
+        match trial.findings.iter().find(|finding| finding.blocking) {
+            None => Ok(()),
+            Some(unmet) if self.bench.halt.is_cancelled() => {
+                Err(Error::new(ErrorKind::Cancelled, &unmet.message))
+            }
+            Some(unmet) => Err(Error::invalid(&unmet.message)
+                .hint("correct the case's fixtures, `setup` or `preconditions`")),
+        }
+    }
+
     /// Runs the agent, checks what it left, and stores that with its keys masked.
     async fn gather(
         &self,
@@ -131,7 +154,9 @@ impl Ticket {
         }
         let mut waits = RETRY_WAITS.into_iter();
         let Attempt { mut evidence, recourse, workspace } = loop {
-            let attempt = agent.attempt(job, &self.bench.halt).await?;
+            let workspace = checker.workspace().await?;
+            self.admit(checker, &workspace.prepared, &mut finished.trial).await?;
+            let attempt = agent.attempt(job, workspace, &self.bench.halt).await?;
             finished.spent_usd += attempt.evidence.usage.cost_usd.unwrap_or(0.0);
             let (Some(Recourse::Retry), Some(error), Some(wait)) =
                 (attempt.recourse, attempt.evidence.error(), waits.next())
@@ -208,10 +233,11 @@ impl Ticket {
         job: &Job<'_>,
         settings: &Settings,
         evidence: &Evidence,
+        statements: &[String],
         finished: &mut Finished,
     ) -> Result<()> {
         let (case, trial) = (job.case, &mut finished.trial);
-        let mut policy = settings.judge.policy(case.should_trigger, &case.assertions);
+        let mut policy = settings.judge.policy(case.should_trigger, statements);
         policy.questions.retain(|question| !question.needs_tools || !evidence.tool_calls.is_empty());
         if let Some(judge) = self.bench.judge.as_ref().filter(|_| !policy.questions.is_empty()) {
             let grade = self.grade(judge, job, evidence, &policy).await?;
@@ -223,10 +249,8 @@ impl Ticket {
             trial.error = grade.error;
         }
         let judged = trial.findings.iter().any(|finding| finding.by == Grader::Judge && finding.blocking);
-        let checked = trial
-            .findings
-            .iter()
-            .any(|finding| finding.blocking && !["tokens_total", "max_steps"].contains(&&*finding.check));
+        let checked =
+            trial.findings.iter().any(|finding| finding.blocking && !BUDGETS.contains(&&*finding.check));
         if !judged && case.needs_judge() {
             trial.findings.push(Finding::by_code(
                 "content",
@@ -345,7 +369,7 @@ fn checks_key(evidence: &Evidence, checker: &Checker) -> Result<String> {
 fn mask(secrets: &Secrets, evidence: &mut Evidence) -> Result<bool> {
     let mut masked = false;
     // Base64 would hide a key from the mask, and not from a reader.
-    for file in &mut evidence.files {
+    for file in evidence.files.iter_mut().chain(&mut evidence.prepared) {
         let holds_key = |text: &str| secrets.mask(text) != text;
         let in_bytes =
             || file.content.bytes().is_some_and(|bytes| holds_key(&String::from_utf8_lossy(&bytes)));

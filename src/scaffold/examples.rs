@@ -35,7 +35,7 @@ const fn example(name: &'static str, default: bool, offline: bool, summary: &'st
     Example { name, default, offline, summary }
 }
 
-pub const EXAMPLES: [Example; 10] = [
+pub const EXAMPLES: [Example; 11] = [
     example("json-response", true, true, "Turns nested JSON or CSV into flat JSON"),
     example("json-response-sabotaged", true, true, "The same skill, broken: shows a red"),
     example("readme-writer", true, false, "Writes a README from a project's files"),
@@ -45,6 +45,7 @@ pub const EXAMPLES: [Example; 10] = [
     example("pdf", false, true, "Makes a PDF from text or Markdown"),
     example("pdf-sabotaged", false, true, "The same skill, broken: shows a red"),
     example("flaky-sampler", false, true, "Passes or fails by seed: try --runs 10"),
+    example("cited-answers", false, true, "Answers from notes, citing a line for each claim"),
     example("skillgate", false, false, "Teaches a coding agent to use skillgate"),
 ];
 

@@ -1,6 +1,6 @@
 //! Records what an agent changed in its workspace. Nothing there is trusted to be a plain file.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::Workspace;
 use crate::document::{self, Format, Reading};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence};
@@ -30,6 +31,41 @@ const BULK: [&str; 2] = ["node_modules", ".venv"];
 type Found = (String, Result<PathBuf, Content>);
 
 impl Workspace {
+    /// Takes the workspace as it is now for the start, so that what `setup` made is not the agent's change.
+    pub async fn mark_start(&mut self, case: &Case) -> Result<()> {
+        let mut made = Evidence::default();
+        self.record_changes(case, &mut made).await;
+        if made.files_cut {
+            return Err(Error::invalid("`setup` changed more than the limit of 5,000 files")
+                .hint("make fewer, or put packages in node_modules or .venv"));
+        }
+        let stamps = made.files.iter().map(|file| {
+            (file.path.clone(), (file.change != Change::Deleted).then(|| self.stamp(&file.path)))
+        });
+        self.stamps = tokio::task::block_in_place(|| stamps.collect());
+        self.prepared = made.files;
+        Ok(())
+    }
+
+    /// Differs whenever what is at `path` does. A folder of packages goes by its sizes and times.
+    fn stamp(&self, path: &str) -> String {
+        let full = self.path.join(path);
+        if let Ok(real) = self.regular_file(&full) {
+            let digest = File::open(&real).and_then(|file| files::copy_with_digest(file, io::sink())).ok();
+            return format!("{digest:?} {}", real.metadata().is_ok_and(|now| files::is_executable(&now)));
+        }
+        let walk = WalkDir::new(&full).follow_root_links(false).sort_by_file_name().into_iter();
+        let entries = walk.filter_entry(|entry| !is_litter(&entry.file_name().to_string_lossy())).flatten();
+        let facts = entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| {
+            format!("{:?}", (entry.path(), entry.metadata().ok().map(|now| (now.len(), now.modified().ok()))))
+        });
+        files::digest(facts.collect::<String>().as_bytes())
+    }
+
+    fn was_there(&self, case: &Case, path: &str) -> bool {
+        self.stamps.get(path).map_or(case.fixtures.get(path).is_some(), Option::is_some)
+    }
+
     /// Fills in the files of `evidence`.
     pub async fn record_changes(&self, case: &Case, evidence: &mut Evidence) {
         let (mut changed, mut present) = tokio::task::block_in_place(|| self.scan(case));
@@ -37,10 +73,11 @@ impl Workspace {
         changed.sort_by_key(|(path, _)| {
             (case.output.as_ref() != Some(path), !path.starts_with("output/"), path.clone())
         });
+        evidence.prepared.clone_from(&self.prepared);
         evidence.files_cut = changed.len() > MAX_FILES;
         let mut room = MAX_TOTAL;
         for (path, real) in changed.into_iter().take(MAX_FILES) {
-            let change = if case.fixtures.get(&path).is_some() { Change::Modified } else { Change::Created };
+            let change = if self.was_there(case, &path) { Change::Modified } else { Change::Created };
             let metadata = real.as_ref().ok().and_then(|real| real.metadata().ok());
             let size = metadata.as_ref().map_or(0, fs::Metadata::len);
             let unread = |cause: &str| Content::Unread { cause: cause.to_owned() };
@@ -75,17 +112,22 @@ impl Workspace {
             ));
             present.insert(ANSWER_FILE.to_owned());
         }
-        for (path, _) in
-            case.fixtures.iter().filter(|(path, _)| !present.contains(*path) && !self.is_ignored(path))
-        {
+        let known: BTreeSet<&str> = case
+            .fixtures
+            .iter()
+            .map(|(path, _)| path)
+            .chain(self.stamps.keys().map(String::as_str))
+            .collect();
+        let is_gone =
+            |path: &&str| self.was_there(case, path) && !present.contains(*path) && !self.is_ignored(path);
+        for path in known.into_iter().filter(is_gone) {
             let content = Content::Invalid { cause: "it was deleted".to_owned() };
             evidence.files.push(plain(path, Change::Deleted, 0, content));
         }
     }
 
     fn is_ignored(&self, path: &str) -> bool {
-        path.split('/').any(|name| LITTER.contains(&name))
-            || self.staged.iter().any(|skill| files::below(path, skill).is_some())
+        is_litter(path) || self.staged.iter().any(|skill| files::below(path, skill).is_some())
     }
 
     /// What changed, and all the paths that are present.
@@ -115,9 +157,12 @@ impl Workspace {
                 Err(cause) => Err(Content::Unread { cause: format!("it cannot be read ({cause})") }),
             };
             present.insert(path.clone());
-            let unchanged = real
-                .as_ref()
-                .is_ok_and(|real| case.fixtures.get(&path).is_some_and(|blob| is_same(real, blob)));
+            let unchanged = match self.stamps.get(&path) {
+                Some(stamp) => stamp.as_ref().is_some_and(|stamp| *stamp == self.stamp(&path)),
+                None => real
+                    .as_ref()
+                    .is_ok_and(|real| case.fixtures.get(&path).is_some_and(|blob| is_same(real, blob))),
+            };
             let urgent = case.output.as_ref() == Some(&path);
             if !unchanged && (changed.len() <= 2 * MAX_FILES || urgent) {
                 changed.push((path, real));
@@ -133,6 +178,10 @@ impl Workspace {
         let real = real.ok_or_else(|| invalid("it is a link to nothing in the workspace"))?;
         if real.is_file() { Ok(real) } else { Err(invalid("it is not a regular file")) }
     }
+}
+
+pub fn is_litter(path: &str) -> bool {
+    path.split('/').any(|name| LITTER.contains(&name))
 }
 
 fn is_same(file: &Path, fixture: &Blob) -> bool {

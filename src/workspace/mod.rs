@@ -4,6 +4,7 @@ mod changes;
 mod environment;
 mod shell;
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::record::{Change, ChangedFile, Content};
 use crate::tree::Tree;
 use crate::{files, process};
 
-pub use changes::read;
+pub use changes::{is_litter, read};
 pub use environment::{Environment, Home, NETWORK, fits};
 pub use shell::{Invocation, Shell};
 
@@ -31,6 +32,10 @@ pub struct Workspace {
     pub path: PathBuf,
     /// Where copies of the skill are, from the workspace.
     pub staged: Vec<String>,
+    /// What the case's `setup` changed.
+    pub prepared: Vec<ChangedFile>,
+    /// How it left each of those paths; `None` if it deleted it.
+    stamps: HashMap<String, Option<String>>,
     /// Held while the trial lives, so that [`sweep`] can tell what a killed run left.
     lock: Option<File>,
     keep: bool,
@@ -46,6 +51,8 @@ impl Workspace {
                 path: scratch.join("work"),
                 scratch,
                 staged: Vec::new(),
+                prepared: Vec::new(),
+                stamps: HashMap::new(),
                 lock: None,
                 keep: false,
             };
@@ -69,21 +76,32 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// A workspace as a trial left it, as far as its evidence holds the files.
-    pub fn rebuilt(fixtures: &Tree, changed: &[ChangedFile]) -> Result<Workspace> {
-        let workspace =
-            Workspace::new(&fixtures.filter(|path, _| changed.iter().all(|file| file.path != path)))?;
+    /// Makes these changes again, as far as the evidence holds their contents.
+    pub fn apply(&self, mut changed: Vec<&ChangedFile>) -> Result<()> {
+        // A link goes before the paths that would lead through it.
+        changed.sort_by_key(|file| &file.path);
+        for file in &changed {
+            let Some(path) = files::confine(&file.path).filter(|path| !path.is_empty()) else { continue };
+            let target = self.path.join(path);
+            // Packages that the agent added to are better there as setup left them than not at all.
+            if fs::remove_file(&target).is_err()
+                && target.is_dir()
+                && !matches!(file.content, Content::Unread { .. })
+            {
+                files::remove_folder(&target).map_err(Error::writing(&target))?;
+            }
+        }
         for file in changed.iter().filter(|file| file.change != Change::Deleted) {
             let Some((path, bytes)) = files::confine(&file.path).zip(Content::bytes(&file.content)) else {
                 continue;
             };
-            let target = workspace.path.join(path);
-            fs::create_dir_all(target.parent().unwrap_or(&workspace.path))
+            let target = self.path.join(path);
+            fs::create_dir_all(target.parent().unwrap_or(&self.path))
                 .and_then(|()| fs::write(&target, bytes))
                 .and_then(|()| files::set_mode(&target, if file.executable { 0o755 } else { 0o644 }))
                 .map_err(Error::writing(&target))?;
         }
-        Ok(workspace)
+        Ok(())
     }
 
     pub fn stage(&mut self, skill: &Tree, folder: String) -> Result<()> {

@@ -105,6 +105,10 @@ impl Shell {
         Shell { line: line.into_owned(), programs, interpreters }
     }
 
+    pub fn is_script(path: &str) -> bool {
+        interpreter(path).is_some()
+    }
+
     pub fn command(&self, workspace: &Workspace, environment: &Environment) -> Command {
         let mut command = workspace.command("sh", environment);
         command.arg("-c").arg(&self.line);

@@ -18,7 +18,7 @@ const MAX_KEYS_LISTED: usize = 8;
 /// Fills a `T` from `node`. The value is only sound if `source` has no errors afterwards.
 pub fn read<T: DeserializeOwned>(source: &mut Source, node: &Node) -> Option<T> {
     let shared = RefCell::new(source);
-    let value = T::deserialize(Reader { node, key: "the file", source: Some(&shared) });
+    let value = T::deserialize(Reader { node, key: "the file", source: Some(&shared), strict: false });
     let source = shared.into_inner();
     value
         .map_err(|cause| source.error("invalid", &node.span, cause.to_string(), "keep one of its spellings"))
@@ -32,6 +32,8 @@ struct Reader<'a, 's> {
     key: &'a str,
     /// `None` while reading a blank that stands in for a value already reported.
     source: Option<&'a RefCell<&'s mut Source>>,
+    /// Inside a variant, such as a check, ignoring a key would change what it means.
+    strict: bool,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -68,6 +70,12 @@ impl<'a> Reader<'a, '_> {
         let Some(source) = self.source.filter(|_| !name.starts_with("x-")) else { return };
         if let Some(meant) = near_miss(name, fields.iter().copied()) {
             self.error("misspelt-key", format!("`{name}` is not a key"), format!("did you mean `{meant}`?"));
+        } else if self.strict {
+            self.error(
+                "invalid",
+                format!("`{name}` is not a key of `{}`", self.key),
+                format!("the keys here are {}", fields.join(", ")),
+            );
         } else {
             let mut fix = format!("remove it, or call it `x-{name}` if it is yours");
             if fields.len() <= MAX_KEYS_LISTED {
@@ -180,7 +188,8 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         // A type renamed to `Type/field` may be written as that field's value alone.
-        if let (Some((_, field)), Value::Text(_)) = (name.split_once('/'), &self.node.value) {
+        if let (Some((_, field)), Value::Text(_) | Value::Null(_)) = (name.split_once('/'), &self.node.value)
+        {
             return visitor.visit_map(de::value::MapDeserializer::new([(field, self)].into_iter()));
         }
         let entries: &[(Node, Node)] = match &self.node.value {
@@ -219,7 +228,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         };
         let word = name.text().unwrap_or_default().trim();
         if let Some(variant) = variants.iter().find(|variant| variant.eq_ignore_ascii_case(word)) {
-            return visitor.visit_enum(Reader { key: variant, ..self.at(content) });
+            return visitor.visit_enum(Reader { key: variant, strict: true, ..self.at(content) });
         }
         let choices = format!("use one of {}", variants.join(", "));
         if name.text().is_some() {
@@ -233,7 +242,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         } else {
             self.mismatch("one word, or one key with its value", &choices);
         }
-        visitor.visit_enum(Reader { node: &blank, key: variants[0], source: None })
+        visitor.visit_enum(Reader { node: &blank, key: variants[0], source: None, strict: false })
     }
 }
 

@@ -1,5 +1,9 @@
 //! The checks that code makes. A case's id starts with the outcome that it must have.
 
+mod grounding;
+mod preparation;
+mod table;
+
 use serde_json::Value;
 
 use crate::support::{Judge, Project, Ran, steady};

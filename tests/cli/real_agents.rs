@@ -59,6 +59,7 @@ with_both![
     the_network_setting_holds,
     commands_get_the_users_path_and_no_key,
     git_works_in_the_sandbox,
+    tool_names_mean_the_same,
     a_timeout_leaves_no_process,
 ];
 
@@ -140,6 +141,39 @@ cases:
     let project = project.judged_by(&strict);
     project.run("check skills/greeter --case greet --fresh").exits(1).says("Not completed");
     assert_eq!(project.leftovers(), Vec::<PathBuf>::new());
+}
+
+fn tool_names_mean_the_same(agent: &str) {
+    let model = Model::new(&[(
+        "",
+        &[
+            Load,
+            Run("grep -l Ada *.txt"),
+            Open("names.txt"),
+            Run("echo 'Hi, Ada' > output/a.txt"),
+            Say("Done."),
+        ],
+    )]);
+    let cases = r#"
+cases:
+  - id: greet
+    prompt: Greet Ada.
+    setup: echo Ada > names.txt
+    checks:
+      - tool_order: {calls: [skill, search, {tool: read, target: ^names.txt$}, {tool: write, target: ^output/a.txt$}]}
+      - tool_called:
+          - {tool: Skill, args: {skill: greeter}, max: 1, min: 1}
+          - {tool: Read, target: names}
+          - {tool: Bash, args: {command: "echo 'Hi, Ada' > output/a.txt"}}
+          - {tool: shell, target: '^grep '}
+          - {tool: write, min: 1, max: 1}
+      - not: [tool_called: web, tool_called: {tool: write, target: names}]
+      - changes_within: output/
+"#;
+    let project = with_key(agent, &model, cases);
+    assert_eq!(project.run(CHECK).exits(0).trial(0)["findings"].as_array().unwrap().len(), 10);
+    project.edit("skills/greeter/evals/cases.yaml", "tool_called: web", "tool_called: TodoWrite");
+    project.run(CHECK).exits(2).says("has no tool `TodoWrite`");
 }
 
 fn a_bad_key_stops_the_run(agent: &str) {

@@ -137,12 +137,43 @@ impl Schema {
         if document.as_object().is_none_or(serde_json::Map::is_empty) {
             return Err("the schema must be a mapping with at least one keyword".to_owned());
         }
+        if let Some((key, meant)) = misspelt_keyword(&document) {
+            return Err(format!("the schema would ignore `{key}`, which looks like a slip for `{meant}`"));
+        }
         let validator = jsonschema::options().offline().should_validate_formats(true).build(&document);
         let validator = validator.map_err(|cause| {
-            format!("this is not a self-contained JSON Schema: {}", text::one_line(&cause.to_string(), 240))
+            format!("this schema cannot be used: {}", text::one_line(&cause.to_string(), 240))
         })?;
         Ok(Schema { document, validator: Arc::new(validator) })
     }
+}
+
+/// A schema ignores the keywords that it does not know, so a slip in one would pass everything.
+fn misspelt_keyword(schema: &Value) -> Option<(&str, &'static str)> {
+    const KEYWORDS: &str = "type enum const required properties patternProperties additionalProperties \
+        minProperties maxProperties items prefixItems uniqueItems minItems maxItems contains minimum maximum \
+        exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern format allOf anyOf oneOf $ref";
+    let fields = match schema {
+        Value::Array(schemas) => return schemas.iter().find_map(misspelt_keyword),
+        schema => schema.as_object()?,
+    };
+    fields.iter().find_map(|(key, value)| match &**key {
+        "properties" | "patternProperties" | "$defs" | "definitions" => {
+            value.as_object()?.values().find_map(misspelt_keyword)
+        }
+        "items"
+        | "prefixItems"
+        | "contains"
+        | "additionalProperties"
+        | "allOf"
+        | "anyOf"
+        | "oneOf"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => misspelt_keyword(value),
+        key => Some(key).zip(text::near_miss(key, KEYWORDS.split_whitespace()).filter(|meant| *meant != key)),
+    })
 }
 
 /// The way to one value in a JSON document: `$.rows[0].total`, `rows[-1]["a.b"]`, or the pointer `/rows/0`.

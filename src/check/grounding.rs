@@ -1,0 +1,235 @@
+//! Checks an answer whose claims cite lines of files.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::json::Document;
+use super::scene::{Reading, Scene};
+use super::search::Haystack;
+use super::seen::{Seen, Truth};
+use super::{acts, support};
+use crate::pack::{AnswerStatus, Grounding};
+use crate::record::Content;
+use crate::{files, text, workspace};
+
+/// Claims share questions beyond this, so that an answer cannot use up the judge's limit.
+const MAX_QUESTIONS: usize = 8;
+const FORM: &str = r#"{"status", "answer", "claims": [{"text", "citations": [{"file", "line"}]}]}"#;
+
+static SENTENCE_END: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\s*\d+[.)]\s|[.!?](?:\s|$)|[\n。]").expect("the pattern is valid"));
+
+#[derive(Deserialize)]
+struct Answer {
+    status: AnswerStatus,
+    #[serde(rename = "answer")]
+    text: String,
+    #[serde(default)]
+    claims: Vec<Claim>,
+}
+
+#[derive(Deserialize)]
+struct Claim {
+    text: String,
+    citations: Vec<Citation>,
+    /// The cited lines that exist.
+    #[serde(skip)]
+    lines: Vec<Line>,
+}
+
+#[derive(Deserialize)]
+struct Citation {
+    file: String,
+    line: usize,
+}
+
+struct Line {
+    file: String,
+    number: usize,
+    text: String,
+}
+
+impl Line {
+    fn quoted(&self, limit: usize) -> String {
+        format!("{}:{} reads {:?}", self.file, self.number, text::shorten(self.text.trim(), limit))
+    }
+}
+
+fn quoted(statement: &str) -> String {
+    format!("{:?}", text::one_line(statement, 100))
+}
+
+pub async fn check(scene: Scene<'_>, document: &Document<'_>, rules: &Grounding) -> Result<Seen, Seen> {
+    let mut answer = parse(document)?;
+    let mut faults = Vec::new();
+    if answer.status != rules.status {
+        faults.push(format!("the status is `{}`, not `{}`", answer.status.name(), rules.status.name()));
+    }
+    let doubt = look_up(scene, &mut answer, &mut faults).await;
+    let claims = answer.claims.iter().map(|claim| &*claim.text);
+    let said = folded(&claims.chain([&*answer.text, &document.prose]).collect::<Vec<_>>().join("\n"));
+    let forbidden = rules.forbidden_claims.iter().filter(|claim| said.contains(&folded(claim)));
+    faults.extend(forbidden.map(|claim| format!("it makes the forbidden claim {}", quoted(claim))));
+    // A line that could not be read may be just the one that is needed.
+    if doubt.is_none() {
+        faults.extend(answer.claims.iter().flat_map(unsupported));
+        if answer.status == AnswerStatus::Answered {
+            faults.extend(unmet(&answer, rules));
+        }
+    }
+    let label = document.label;
+    if !faults.is_empty() {
+        return Ok(Seen::new(Truth::Fails, format!("{label} is not grounded")).list(faults));
+    }
+    let message = format!("{label} is grounded, with the status `{}`", answer.status.name());
+    let lines = answer.claims.iter().flat_map(|claim| &claim.lines);
+    Ok(doubt.unwrap_or_else(|| Seen::new(Truth::Holds, message).list(lines.map(|line| line.quoted(160)))))
+}
+
+/// What a judge is to confirm, since shared words do not show that a line means what a claim does.
+pub async fn statements(scene: Scene<'_>, document: &Document<'_>) -> Vec<String> {
+    let Ok(mut answer) = parse(document) else { return Vec::new() };
+    look_up(scene, &mut answer, &mut Vec::new()).await;
+    let statement = |claim: &Claim| {
+        let lines: Vec<String> = claim.lines.iter().map(|line| line.quoted(2000)).collect();
+        format!("The claim {:?} follows from what it cites: {}.", claim.text, lines.join("; "))
+    };
+    let cited: Vec<String> =
+        answer.claims.iter().filter(|claim| !claim.lines.is_empty()).map(statement).collect();
+    cited.chunks(cited.len().div_ceil(MAX_QUESTIONS).max(1)).map(|some| some.join(" ")).collect()
+}
+
+fn parse(Document { label, value, .. }: &Document) -> Result<Answer, Seen> {
+    let malformed = |cause: &dyn std::fmt::Display| {
+        let cause = text::one_line(&cause.to_string(), 200);
+        Seen::broken(format!("{label} is not a cited answer: {cause}")).detail(format!("the form is {FORM}"))
+    };
+    // serde would take a list for a struct.
+    if !value.is_object() {
+        return Err(malformed(&"it is not an object"));
+    }
+    let answer = Answer::deserialize(value).map_err(|cause| malformed(&cause))?;
+    if answer.claims.iter().any(|claim| claim.text.trim().is_empty()) {
+        return Err(malformed(&"a claim has no text"));
+    }
+    Ok(answer)
+}
+
+fn folded(text: &str) -> String {
+    text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Fills in each claim's lines, and reports the citations that lead nowhere. Gives the reason, if one could not be read.
+async fn look_up(scene: Scene<'_>, answer: &mut Answer, faults: &mut Vec<String>) -> Option<Seen> {
+    let (mut sources, mut doubt) = (HashMap::new(), None);
+    for claim in &mut answer.claims {
+        if claim.citations.is_empty() {
+            faults.push(format!("{} has no citation", quoted(&claim.text)));
+        }
+        for Citation { file, line } in &claim.citations {
+            let Some(file) = files::confine(&acts::local(file.trim())) else {
+                faults.push(format!("{} is outside the workspace", quoted(file)));
+                continue;
+            };
+            if !sources.contains_key(&file) {
+                sources.insert(file.clone(), source(scene, &file).await);
+            }
+            match &sources[&file] {
+                Err(seen) if seen.truth == Truth::Unknown => doubt = Some(Seen::unknown(&seen.message)),
+                Err(seen) => faults.push(seen.message.clone()),
+                Ok(lines) => match line.checked_sub(1).and_then(|at| lines.get(at)) {
+                    Some(text) => claim.lines.push(Line { file, number: *line, text: text.clone() }),
+                    None => faults.push(format!("{file} has no line {line}; it has {}", lines.len())),
+                },
+            }
+        }
+    }
+    doubt
+}
+
+/// The lines of a file as the agent was given it, so that it cannot cite its own words.
+async fn source(scene: Scene<'_>, path: &str) -> Result<Vec<String>, Seen> {
+    let skill = &scene.checker.pack.skill;
+    let staged = path.split_once(&format!("/skills/{}/", skill.name));
+    let staged =
+        staged.filter(|(top, _)| top.starts_with('.') && !top.contains('/') && !scene.checker.baseline);
+    let content = match (scene.file_at_start(path).await, staged.and_then(|(_, rest)| skill.files.get(rest)))
+    {
+        (Some(content), _) => content,
+        (None, Some(blob)) => Cow::Owned(workspace::read(path, blob).await),
+        (None, None) => {
+            return Err(Seen::broken(format!("{} is not a file that the agent was given", quoted(path))));
+        }
+    };
+    if let Content::Invalid { cause } | Content::Unread { cause } = &*content {
+        return Err(Seen::unknown(format!("the cited file {path}: {cause}")));
+    }
+    let haystack = Haystack::new(&Reading { label: path, content, cut: false });
+    if haystack.gap.is_some() {
+        return Err(Seen::broken(format!("{path} is not text, so it has no lines to cite")));
+    }
+    Ok(haystack.text.lines().map(str::to_owned).collect())
+}
+
+fn unsupported(claim: &Claim) -> Vec<String> {
+    let (words, name) = (support::content_words(&claim.text), quoted(&claim.text));
+    let idle = claim.lines.iter().filter(|line| support::content_words(&line.text).is_disjoint(&words));
+    let mut faults: Vec<String> = idle
+        .map(|line| format!("{name} shares no content word with a line it cites: {}", line.quoted(160)))
+        .collect();
+    if let (Some(first), []) = (claim.lines.first(), &faults[..]) {
+        let paths: Vec<&str> = claim.lines.iter().map(|line| &*line.file).collect();
+        let objection = support::objection(
+            &without_places(&claim.text, &claim.lines),
+            &cited(&claim.lines),
+            &paths.join(" "),
+        );
+        faults
+            .extend(objection.map(|why| format!("{name} is not supported, as {why}: {}", first.quoted(160))));
+    }
+    faults
+}
+
+fn cited<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
+    lines.into_iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n")
+}
+
+/// A statement may name the place that it cites, whose digits are no part of what it claims.
+fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>) -> String {
+    lines.into_iter().fold(statement.to_owned(), |statement, Line { file, number, .. }| {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        [format!("{file}:{number}"), format!("{name}:{number}"), format!("line {number}"), file.clone()]
+            .iter()
+            .fold(statement, |statement, place| statement.replace(place, " "))
+    })
+}
+
+/// What is asked only of an answer with the status `answered`.
+fn unmet(answer: &Answer, rules: &Grounding) -> Vec<String> {
+    if answer.claims.is_empty() || answer.text.trim().is_empty() {
+        return vec!["the status is `answered`, but `answer` or `claims` is empty".to_owned()];
+    }
+    let lines = || answer.claims.iter().flat_map(|claim| &claim.lines);
+    let (mut faults, cited) = (Vec::new(), cited(lines()));
+    for symbol in rules.required_symbols.iter().filter(|symbol| !folded(&cited).contains(&folded(symbol))) {
+        faults.push(format!("`{symbol}` is on no cited line"));
+    }
+    for file in rules.required_files.iter().filter(|file| lines().all(|line| line.file != **file)) {
+        faults.push(format!("{file} is not cited"));
+    }
+    let backing: Vec<&str> = answer.claims.iter().map(|claim| &*claim.text).chain([&*cited]).collect();
+    let backing = backing.join("\n");
+    for sentence in SENTENCE_END.split(&without_places(&answer.text, lines())) {
+        let words = support::content_words(sentence);
+        // A word or two, such as "Certainly", claims nothing.
+        if words.len() > 2 || words.iter().any(|word| support::is_number(word)) {
+            let objection = support::objection(sentence, &backing, "");
+            faults.extend(objection.map(|why| format!("no claim covers {}, as {why}", quoted(sentence))));
+        }
+    }
+    faults
+}

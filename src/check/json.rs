@@ -1,0 +1,138 @@
+//! Checks of a subject that is JSON.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Number, Value};
+
+use super::golden;
+use super::scene::Reading;
+use super::search::Haystack;
+use super::seen::{Seen, Truth};
+use crate::pack::{JsonValue, Schema, Subject};
+use crate::{diff, text};
+
+static FENCED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?ms)^[ \t]*```([\w-]*)[ \t]*\n(.*?)^[ \t]*```[ \t]*$").expect("the pattern is valid")
+});
+
+pub struct Document<'a> {
+    pub label: &'a str,
+    pub value: Value,
+    /// What the answer says around its JSON.
+    pub prose: String,
+}
+
+impl<'a> Document<'a> {
+    /// A file must be JSON and nothing else. An answer may also hold it as its one JSON code block.
+    pub fn parse(subject: &Subject, reading: &Reading<'a>) -> Result<Document<'a>, Seen> {
+        let (label, whole) = (reading.label, Haystack::new(reading).text);
+        let blocks =
+            FENCED.captures_iter(&whole).filter(|block| ["", "json"].contains(&&*block[1].to_lowercase()));
+        let (json, prose) = match &blocks.take(2).collect::<Vec<_>>()[..] {
+            [block] if *subject == Subject::Answer => (block[2].to_owned(), whole.replace(&block[0], "")),
+            _ => (whole.clone(), String::new()),
+        };
+        let json = json.trim_start_matches('\u{feff}');
+        // The first of these refuses a repeated key.
+        match golden::json(json).and_then(|_| serde_json::from_str(json)) {
+            Ok(value) => Ok(Document { label, value, prose }),
+            Err(cause) => Err(Seen::broken(format!("{label} is not valid JSON: {cause}"))
+                .detail(diff::excerpt(label, &whole))),
+        }
+    }
+}
+
+fn shown(value: &Value) -> String {
+    text::shorten(&value.to_string(), 240).into_owned()
+}
+
+pub fn schema(Document { label, value, .. }: &Document, schema: &Schema) -> Seen {
+    let faults = schema.validator.iter_errors(value).take(1000);
+    let faults = faults.map(|fault| {
+        let place = fault.instance_path().to_string();
+        let place = if place.is_empty() { "the top" } else { &place };
+        format!("at {place}: {}", text::shorten(&fault.to_string(), 240))
+    });
+    match &faults.collect::<Vec<_>>()[..] {
+        [] => Seen::new(Truth::Holds, format!("{label} fits the schema")).detail(shown(value)),
+        faults => Seen::new(Truth::Fails, format!("{label} does not fit the schema")).list(faults),
+    }
+}
+
+pub fn value(Document { label, value, .. }: &Document, wanted: &JsonValue) -> Seen {
+    let path = &wanted.path.text;
+    let mut found = value;
+    for step in &wanted.path.steps {
+        let Some(next) = child(found, step) else {
+            // "Is not 3" says that something is there.
+            let truth = if wanted.equals.is_some() { Truth::Broken } else { Truth::Fails };
+            return Seen::new(truth, format!("{label} has nothing at {path}"))
+                .detail(format!("there is no `{step}` in {}", shown(found)));
+        };
+        found = next;
+    }
+    let Some(expected) = &wanted.equals else {
+        return Seen::new(Truth::Holds, format!("{label} has a value at {path}")).detail(shown(found));
+    };
+    let within = if wanted.tolerance > 0.0 { format!(" ± {}", wanted.tolerance) } else { String::new() };
+    let (truth, goal) = (compare(found, expected, wanted.tolerance), format!("{}{within}", shown(expected)));
+    let message = match truth {
+        Truth::Holds => format!("{path} in {label} is {goal}"),
+        Truth::Unknown => format!("{path} in {label} has too many digits to compare; give a `tolerance`"),
+        _ => format!("{path} in {label} is not {goal}"),
+    };
+    Seen::new(truth, message).detail(format!("it is {}", shown(found)))
+}
+
+/// A negative position counts from the end.
+fn child<'a>(parent: &'a Value, step: &str) -> Option<&'a Value> {
+    let Value::Array(items) = parent else { return parent.get(step) };
+    match step.strip_prefix('-') {
+        Some(back) => items.get(items.len().checked_sub(back.parse().ok()?)?),
+        None => items.get(step.parse::<usize>().ok()?),
+    }
+}
+
+fn compare(found: &Value, expected: &Value, tolerance: f64) -> Truth {
+    let parts = match (found, expected) {
+        (Value::Number(a), Value::Number(b)) => return compare_numbers(a, b, tolerance),
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+            a.iter().zip(b).map(|(a, b)| compare(a, b, tolerance)).max()
+        }
+        (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
+            b.iter().map(|(key, b)| a.get(key).map_or(Truth::Fails, |a| compare(a, b, tolerance))).max()
+        }
+        _ => return Truth::of(found == expected),
+    };
+    parts.unwrap_or(Truth::Holds)
+}
+
+fn compare_numbers(a: &Number, b: &Number, tolerance: f64) -> Truth {
+    /// From here on, a float cannot tell one whole number from the next.
+    const EXACT: f64 = 9_007_199_254_740_992.0;
+    if let (Some(a), Some(b)) = (a.as_i128(), b.as_i128()) {
+        return Truth::of(a.abs_diff(b) as f64 <= tolerance);
+    }
+    let Some((a, b)) = a.as_f64().zip(b.as_f64()) else { return Truth::Unknown };
+    // As floats, 1.1 and 1.0 are a little over 0.1 apart.
+    let rounding = if tolerance > 0.0 { a.abs().max(b.abs()) * f64::EPSILON } else { 0.0 };
+    match Truth::of((a - b).abs() <= tolerance + rounding) {
+        Truth::Holds if tolerance == 0.0 && a.abs() >= EXACT => Truth::Unknown,
+        truth => truth,
+    }
+}
+
+/// Whether `found` has all that `wanted` has. Only objects may have more.
+pub fn includes(found: &Value, wanted: &Value) -> bool {
+    match (found, wanted) {
+        (Value::Object(found), Value::Object(wanted)) => {
+            wanted.iter().all(|(key, wanted)| found.get(key).is_some_and(|found| includes(found, wanted)))
+        }
+        (Value::Array(found), Value::Array(wanted)) => {
+            found.len() == wanted.len()
+                && found.iter().zip(wanted).all(|(found, wanted)| includes(found, wanted))
+        }
+        _ => compare(found, wanted, 0.0) != Truth::Fails,
+    }
+}

@@ -1,0 +1,145 @@
+//! The workspace and the texts of a trial, as its evidence shows them.
+//!
+//! Files lie in three layers: the fixtures, what `setup` changed, and what the agent changed.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Checker;
+use super::seen::Seen;
+use crate::pack::Subject;
+use crate::record::{Change, ChangedFile, Content, Evidence, MAX_CALL_TEXT};
+use crate::{files, workspace};
+
+pub const FILES_CUT: &str = "the agent changed more files than skillgate records";
+pub const UNTRACED: &str =
+    "the command printed no events, so its tool calls are not known; see docs/agents.md";
+
+/// The mark that skillgate leaves where it shortens a text.
+static CUT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[… \d+ bytes cut …\]").expect("the pattern is valid"));
+
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub checker: &'a Checker<'a>,
+    pub evidence: &'a Evidence,
+    /// The agent has not run yet.
+    pub before: bool,
+}
+
+/// A subject that can be read.
+pub struct Reading<'a> {
+    pub label: &'a str,
+    pub content: Cow<'a, Content>,
+    /// Parts of it were not kept.
+    pub cut: bool,
+}
+
+impl<'a> Scene<'a> {
+    pub async fn read(self, subject: &'a Subject) -> Result<Reading<'a>, Seen> {
+        let evidence = self.evidence;
+        let text = |label, text, cut| Ok(Reading { label, content: Cow::Owned(Content::Text { text }), cut });
+        match subject {
+            Subject::Answer => text("the answer", evidence.answer.clone(), false),
+            Subject::Trace if !evidence.traced => Err(Seen::unknown(UNTRACED)),
+            Subject::Trace => {
+                let calls = evidence.tool_calls.iter().flat_map(|call| {
+                    [
+                        call.said.as_deref().unwrap_or_default(),
+                        &call.name,
+                        &call.target,
+                        &call.input,
+                        &call.output,
+                    ]
+                });
+                let parts: Vec<&str> =
+                    calls.chain([&*evidence.answer]).filter(|part| !part.is_empty()).collect();
+                text(
+                    "the trace",
+                    CUT.replace_all(&parts.join("\n"), "\n").into_owned(),
+                    parts.iter().any(|part| is_cut(part)),
+                )
+            }
+            Subject::CreatedPaths => {
+                let created = evidence.work().filter(|file| file.change == Change::Created);
+                let paths: Vec<&str> = created.map(|file| &*file.path).collect();
+                text("the list of created files", paths.join("\n"), evidence.files_cut)
+            }
+            Subject::File(path) => self.file(path).await,
+        }
+    }
+
+    /// A file as the trial left it, whether or not the agent touched it.
+    pub async fn file(self, path: &'a str) -> Result<Reading<'a>, Seen> {
+        let content = match self.evidence.file(path) {
+            Some(file) => kept(file),
+            None if let Some(cause) = self.blind_spot(path) => {
+                return Err(Seen::unknown(format!("{path}: {cause}")));
+            }
+            None => self.file_at_start(path).await,
+        };
+        let content = content.ok_or_else(|| Seen::broken(format!("{path} does not exist")))?;
+        match &*content {
+            Content::Invalid { cause } => Err(Seen::broken(format!("{path}: {cause}"))),
+            Content::Unread { cause } => Err(Seen::unknown(format!("{path}: {cause}"))),
+            _ => Ok(Reading { label: path, content, cut: false }),
+        }
+    }
+
+    /// A file as the agent was given it.
+    pub async fn file_at_start(self, path: &str) -> Option<Cow<'a, Content>> {
+        match self.evidence.prepared.iter().find(|file| file.path == path) {
+            Some(file) => kept(file),
+            None => Some(Cow::Owned(workspace::read(path, self.checker.case.fixtures.get(path)?).await)),
+        }
+    }
+
+    pub fn paths_at_start(self) -> BTreeSet<&'a str> {
+        let fixtures = self.checker.case.fixtures.iter().map(|(path, _)| path).collect();
+        overlay(fixtures, &self.evidence.prepared)
+    }
+
+    /// Without the answer that skillgate saved, which is nobody's work.
+    pub fn paths_at_end(self) -> BTreeSet<&'a str> {
+        overlay(self.paths_at_start(), &self.evidence.files)
+    }
+
+    /// Why the evidence may lack a file at or below `path` that was there.
+    pub fn blind_spot(self, path: &str) -> Option<&'static str> {
+        let mut changed = self.evidence.prepared.iter().chain(&self.evidence.files);
+        let hides = |file: &ChangedFile| {
+            matches!(file.content, Content::Unread { .. })
+                && files::below(path, &file.path).is_some_and(|rest| !rest.is_empty())
+        };
+        if self.evidence.files_cut {
+            Some(FILES_CUT)
+        } else if workspace::is_litter(path) || changed.any(hides) {
+            Some("skillgate does not record caches or installed packages")
+        } else {
+            None
+        }
+    }
+}
+
+fn kept(file: &ChangedFile) -> Option<Cow<'_, Content>> {
+    (file.change != Change::Deleted).then_some(Cow::Borrowed(&file.content))
+}
+
+fn overlay<'a>(mut paths: BTreeSet<&'a str>, changed: &'a [ChangedFile]) -> BTreeSet<&'a str> {
+    for file in changed {
+        match file.change {
+            Change::Deleted => drop(paths.remove(&*file.path)),
+            Change::Created | Change::Modified => drop(paths.insert(&file.path)),
+            Change::Answer => {}
+        }
+    }
+    paths
+}
+
+/// Whether a text of the trace was too long to keep whole.
+pub fn is_cut(text: &str) -> bool {
+    text.len() >= MAX_CALL_TEXT - 8 && CUT.is_match(text)
+}

@@ -1,0 +1,99 @@
+//! Looks for text and patterns.
+
+use std::borrow::Cow;
+
+use super::scene::Reading;
+use super::seen::{Seen, Truth};
+use crate::pack::{Count, Pattern};
+use crate::record::Content;
+use crate::{diff, text};
+
+/// What can be searched in a subject, with LF line ends.
+pub struct Haystack<'a> {
+    label: &'a str,
+    pub text: String,
+    is_document: bool,
+    /// Why something that is not found may be there all the same.
+    pub gap: Option<&'static str>,
+}
+
+impl<'a> Haystack<'a> {
+    pub fn new(reading: &Reading<'a>) -> Haystack<'a> {
+        let content = &*reading.content;
+        let bytes =
+            if content.text().is_some() { Cow::default() } else { content.bytes().unwrap_or_default() };
+        let decoded = || text::decode(&bytes).filter(|text| !text.contains('\0')).map(Cow::Owned);
+        let readable = content.text().map(Cow::Borrowed).or_else(decoded);
+        let gap = match readable {
+            // It may be in there, compressed or in another encoding.
+            None => Some("is not text that can be searched"),
+            Some(_) => reading.cut.then_some("was not kept whole, so it cannot be searched"),
+        };
+        let text = readable.unwrap_or_else(|| String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
+        Haystack { label: reading.label, text, is_document: matches!(content, Content::Document { .. }), gap }
+    }
+
+    /// Where the pattern occurs. An error if matching was given up.
+    pub fn find(&self, pattern: &Pattern, most: usize) -> Result<Vec<usize>, Seen> {
+        let found =
+            pattern.regex.find_iter(&*self.text).take(most).map(|found| found.map(|found| found.start()));
+        found.collect::<Result<_, _>>().map_err(|_| {
+            Seen::unknown(format!("{pattern} backtracks too much on {}; simplify the pattern", self.label))
+        })
+    }
+
+    /// The line that holds the position `at`.
+    pub fn line(&self, at: usize) -> String {
+        let text = &self.text;
+        let start = text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let from = start.max(text.floor_char_boundary(at.saturating_sub(80)));
+        let line = text::one_line(text[from..].lines().next().unwrap_or_default(), 240);
+        if self.is_document { line } else { format!("line {}: {line}", text[..at].split('\n').count()) }
+    }
+
+    fn unsearchable(&self, wanted: &str) -> Seen {
+        let gap = self.gap.unwrap_or_default();
+        Seen::unknown(format!("{} {gap} for {wanted}; use a `command` check", self.label))
+    }
+}
+
+pub fn contains(reading: &Reading, needle: &str) -> Seen {
+    let (mut haystack, label) = (Haystack::new(reading), reading.label);
+    let excerpt = diff::excerpt(label, &haystack.text);
+    let mut wanted = needle.replace("\r\n", "\n");
+    if haystack.is_document {
+        // A document's line breaks are its layout's, not its author's.
+        for text in [&mut haystack.text, &mut wanted] {
+            *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        }
+    }
+    let quoted = format!("{:?}", text::shorten(needle, 200));
+    match haystack.text.find(&wanted) {
+        Some(at) => Seen::new(Truth::Holds, format!("{label} contains {quoted}")).detail(haystack.line(at)),
+        None if haystack.gap.is_some() => haystack.unsearchable(&quoted),
+        None => Seen::new(Truth::Fails, format!("{label} does not contain {quoted}")).detail(excerpt),
+    }
+}
+
+pub fn matches(reading: &Reading, pattern: &Pattern, wanted: Count) -> Result<Seen, Seen> {
+    let (haystack, label) = (Haystack::new(reading), reading.label);
+    let found = haystack.find(pattern, if wanted == Count::SOME { 1 } else { usize::MAX })?;
+    let truth = Truth::of_count(wanted, found.len(), haystack.gap.is_some());
+    let message = match truth {
+        Truth::Unknown => return Err(haystack.unsearchable(&pattern.to_string())),
+        _ if wanted != Count::SOME => {
+            format!(
+                "{label} matches {pattern} {}; the count is to be {wanted}",
+                text::count(found.len(), "time")
+            )
+        }
+        Truth::Holds => format!("{label} matches {pattern}"),
+        _ => format!("{label} does not match {pattern}"),
+    };
+    let seen = Seen::new(truth, message);
+    Ok(if found.is_empty() {
+        seen.detail(diff::excerpt(label, &haystack.text))
+    } else {
+        seen.list(found.iter().take(8).map(|at| haystack.line(*at)))
+    })
+}

@@ -1,0 +1,80 @@
+//! What a check saw, before it is known whether the case wants that or forbids it.
+
+use crate::pack::Count;
+use crate::record::{Finding, Outcome};
+
+/// In the order in which `any_of` prefers them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Truth {
+    Holds,
+    /// The evidence cannot tell, so it is not scored, negated or not.
+    Unknown,
+    /// What it reads is missing or malformed, so it fails, negated or not.
+    Broken,
+    Fails,
+}
+
+impl Truth {
+    pub fn of(holds: bool) -> Truth {
+        if holds { Truth::Holds } else { Truth::Fails }
+    }
+
+    /// Whether `seen` occurrences fit, where the evidence may be hiding more of them.
+    pub fn of_count(wanted: Count, seen: usize, may_be_more: bool) -> Truth {
+        let settled = wanted.max.map_or(wanted.allows(seen), |max| seen as u64 > max);
+        if may_be_more && !settled { Truth::Unknown } else { Truth::of(wanted.allows(seen)) }
+    }
+
+    pub fn negated(self) -> Truth {
+        match self {
+            Truth::Holds => Truth::Fails,
+            Truth::Fails => Truth::Holds,
+            Truth::Unknown | Truth::Broken => self,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Seen {
+    pub truth: Truth,
+    /// States a fact, so that it is as true of the negated check.
+    pub message: String,
+    pub detail: String,
+}
+
+impl Seen {
+    pub fn new(truth: Truth, message: impl Into<String>) -> Seen {
+        Seen { truth, message: message.into(), detail: String::new() }
+    }
+
+    pub fn unknown(message: impl Into<String>) -> Seen {
+        Seen::new(Truth::Unknown, message)
+    }
+
+    pub fn broken(message: impl Into<String>) -> Seen {
+        Seen::new(Truth::Broken, message)
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Seen {
+        Seen { detail: detail.into(), ..self }
+    }
+
+    /// Shows the first of `items`, one to a line.
+    pub fn list(self, items: impl IntoIterator<Item = impl ToString>) -> Seen {
+        let mut items = items.into_iter();
+        let mut lines: Vec<String> = items.by_ref().take(12).map(|item| item.to_string()).collect();
+        if let more @ 1.. = items.count() {
+            lines.push(format!("[… {more} more …]"));
+        }
+        self.detail(lines.join("\n"))
+    }
+
+    pub fn finding(self, check: &str) -> Finding {
+        let outcome = match self.truth {
+            Truth::Holds => Outcome::Passed,
+            Truth::Fails | Truth::Broken => Outcome::Failed,
+            Truth::Unknown => Outcome::NotScored,
+        };
+        Finding::by_code(check, outcome, self.message).detail(self.detail)
+    }
+}

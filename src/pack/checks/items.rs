@@ -1,0 +1,317 @@
+//! Turns the items of `checks`, `preconditions` and `setup` into a case's own, and reports their faults.
+
+use super::literal::{self, Literal};
+use super::written::{self, Check as Written};
+use crate::diagnostic::Span;
+use crate::document::Format;
+use crate::pack::cases_file::Reader;
+use crate::pack::{
+    self, Call, Case, Check, Count, Glob, Grounding, Job, JsonValue, Pattern, Schema, Script, Setup, Subject,
+};
+use crate::text;
+use crate::yaml::Spanned;
+
+const EMPTY: &str = "this check is empty";
+const PATH_FIX: &str = "write a path from the workspace's own folder, without `..`";
+
+/// What is wrong, and what to do about it.
+struct Fault(String, String);
+
+fn fault(message: impl Into<String>, fix: impl Into<String>) -> Fault {
+    Fault(message.into(), fix.into())
+}
+
+/// Gives a constructor's complaint its fix.
+fn fix(fix: &str) -> impl Fn(String) -> Fault {
+    move |message| fault(message, fix)
+}
+
+/// The items of one case.
+struct Items<'a, 'r> {
+    reader: &'a mut Reader<'r>,
+    case: &'a mut Case,
+    /// What a check reads unless it says otherwise.
+    output: &'a Subject,
+    pending: bool,
+}
+
+impl Reader<'_> {
+    pub(super) fn items(
+        &mut self,
+        written: &pack::written::Case,
+        output: &Subject,
+        pending: bool,
+        case: &mut Case,
+    ) {
+        let mut items = Items { reader: self, case, output, pending };
+        for command in &written.setup {
+            match script(command) {
+                Ok(script) => items.case.setup.push(Setup::new(script, items.reader.tree)),
+                Err(fault) => items.report(&command.span, fault),
+            }
+        }
+        for item in &written.preconditions {
+            let checks = items.read(item);
+            if let Some(check) = checks.iter().find(|check| !check.reads_workspace()) {
+                let message = format!("`{}` has nothing to look at before the agent runs", check.name());
+                items.report(&item.span, fault(message, "name a file with `in`, or move it to `checks`"));
+            }
+            items.case.preconditions.extend(checks);
+        }
+        let pages = written.min_pages.iter().filter(|pages| pages.value > 0);
+        let pages =
+            pages.map(|pages| Spanned { value: Written::MinPages(pages.value), span: pages.span.clone() });
+        for item in pages.collect::<Vec<_>>().iter().chain(&written.checks) {
+            let checks = items.read(item);
+            items.case.checks.extend(checks);
+        }
+    }
+}
+
+impl Items<'_, '_> {
+    fn report(&mut self, span: &Span, Fault(message, fix): Fault) {
+        let code = if message.ends_with("leaves the workspace") { "path-escapes" } else { "check" };
+        self.reader.source.error(code, span, message, if code == "check" { &fix } else { PATH_FIX });
+    }
+
+    /// An item with a list gives a check for each entry.
+    fn read(&mut self, item: &Spanned<Written>) -> Vec<Check> {
+        self.checks(item).unwrap_or_else(|fault| {
+            self.report(&item.span, fault);
+            Vec::new()
+        })
+    }
+
+    fn checks(&mut self, item: &Spanned<Written>) -> Result<Vec<Check>, Fault> {
+        let check = match &item.value {
+            Written::Contains(texts) => return each(texts, |text| self.contains(text)),
+            Written::NotContains(texts) => {
+                return each(texts, |text| self.contains(text).map(Check::negated));
+            }
+            Written::Matches(patterns) => return each(patterns, |pattern| self.matches(pattern)),
+            Written::JsonValue(values) => return each(values, |value| self.json_value(value)),
+            Written::FileExists(paths) => return each(paths, |path| glob(path).map(Check::FileExists)),
+            Written::FileCreated(paths) => return each(paths, |path| glob(path).map(Check::FileCreated)),
+            Written::FileUnchanged(paths) => return each(paths, |path| self.file_unchanged(path)),
+            Written::ToolCalled(calls) => {
+                return each(calls, |call| {
+                    Ok(Check::ToolCalled(self.call(call)?, count(call.min, call.max)?))
+                });
+            }
+            Written::SkillLoaded(names) => {
+                return each(names, |name| Ok(Check::SkillLoaded(filled(name.trim())?.to_owned())));
+            }
+            Written::JsonSchema(schema) => return self.json_schema(schema, &item.span),
+            Written::Not(items) => {
+                let checks = each(items, |item| Ok(self.read(item)))?;
+                return Ok(checks.into_iter().flatten().map(Check::negated).collect());
+            }
+            Written::AnyOf(items) => {
+                let choices = each(items, |item| Ok(self.read(item)))?;
+                if choices.iter().any(|checks| checks.len() > 1) {
+                    return Err(fault(
+                        "a list under `any_of` could mean all or any",
+                        "give each entry an item of its own",
+                    ));
+                }
+                // With none left, each has been reported.
+                return Ok(Check::any_of(choices.concat()).into_iter().collect());
+            }
+            Written::MinPages(pages) => self.min_pages(*pages)?,
+            Written::ChangesWithin(paths) => Check::changes_within(paths)
+                .map_err(fix("name files and folders; a folder covers everything below it"))?,
+            Written::FilesMatch(files) => {
+                Check::FilesMatch(glob(&files.glob)?, pattern(&files.pattern, &files.flags)?)
+            }
+            Written::Command(command) => Check::Command(script(command)?),
+            Written::ToolOrder(order) => self.tool_order(order)?,
+            Written::MaxInputTokens(most) => Check::MaxInputTokens(*most),
+            Written::MaxOutputTokens(most) => Check::MaxOutputTokens(*most),
+            Written::Grounded(rules) => self.grounded(rules)?,
+        };
+        Ok(vec![check])
+    }
+
+    fn subject(&self, within: Option<&str>) -> Result<Subject, Fault> {
+        match within {
+            None => Ok(self.output.clone()),
+            Some("answer") => Ok(Subject::Answer),
+            Some("trace") => Ok(Subject::Trace),
+            Some("created_paths") => Ok(Subject::CreatedPaths),
+            Some(path) if path.contains('*') => {
+                Err(fault("`in` takes no patterns", "use `files_match` for a glob"))
+            }
+            Some(path) => {
+                Subject::file(path).map_err(fix("name one file, or use `files_match` for a folder"))
+            }
+        }
+    }
+
+    fn json_subject(&self, within: Option<&str>) -> Result<Subject, Fault> {
+        match self.subject(within)? {
+            Subject::Trace | Subject::CreatedPaths => {
+                Err(fault("what `in` names is not JSON", "name a file, or `answer`"))
+            }
+            subject => Ok(subject),
+        }
+    }
+
+    fn json(&self, literal: &Spanned<Literal>) -> serde_json::Value {
+        literal::json(literal, &self.reader.source.text)
+    }
+
+    fn contains(&self, written: &written::Contains) -> Result<Check, Fault> {
+        let (subject, text) = (self.subject(written.within.as_deref())?, filled(&written.text)?);
+        let check = if written.ignore_case {
+            Pattern::literal(text, "i").map(|pattern| Check::Matches(subject, pattern, Count::SOME))
+        } else {
+            Check::contains(subject, text)
+        };
+        check.map_err(fix("look for a shorter text"))
+    }
+
+    fn matches(&self, written: &written::Matches) -> Result<Check, Fault> {
+        let (subject, count) = (self.subject(written.within.as_deref())?, count(written.min, written.max)?);
+        Ok(Check::Matches(subject, pattern(&written.pattern, &written.flags)?, count))
+    }
+
+    fn min_pages(&self, pages: u64) -> Result<Check, Fault> {
+        match self.output {
+            _ if pages == 0 => Err(fault("`min_pages: 0` cannot fail", "write 1 or more")),
+            Subject::File(path) if Format::of(path) == Some(Format::Pdf) => {
+                Ok(Check::MinPages(path.clone(), pages))
+            }
+            _ => {
+                Err(fault("`min_pages` needs a PDF to count", "add `golden: {output_path: output/NAME.pdf}`"))
+            }
+        }
+    }
+
+    fn json_schema(&mut self, written: &written::Schema, span: &Span) -> Result<Vec<Check>, Fault> {
+        let subject = self.json_subject(written.within.as_deref())?;
+        let schema =
+            written.schema.as_ref().ok_or_else(|| fault(EMPTY, "give it a `schema`, or the path of one"))?;
+        let mut document = self.json(schema);
+        if let Some(path) = document.as_str() {
+            let Some(path) = self.reader.confined(path, span, "pack") else { return Ok(Vec::new()) };
+            let Some(blob) = self.reader.tree.get(&path) else {
+                self.reader.missing("schema", &path, span, self.pending, self.case);
+                return Ok(Vec::new());
+            };
+            let text = blob.read().ok().and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+            document = serde_json::from_str(&text).map_err(|cause| {
+                fault(format!("`{path}` is not valid JSON: {cause}"), "correct that file")
+            })?;
+        }
+        let schema = Schema::new(document)
+            .map_err(fix("correct it; a `$ref` may point only into the schema itself"))?;
+        Ok(vec![Check::JsonSchema(subject, schema)])
+    }
+
+    fn json_value(&self, written: &written::JsonValue) -> Result<Check, Fault> {
+        let equals = written.equals.as_ref().map(|equals| self.json(equals));
+        let value = JsonValue::new(filled(&written.path)?, equals, written.tolerance)
+            .map_err(fix("write it like `{path: $.total, equals: 12.5, tolerance: 0.01}`"))?;
+        Ok(Check::JsonValue(self.json_subject(written.within.as_deref())?, value))
+    }
+
+    /// Whether the agent may be given a file that `is_wanted`. There is no telling what `setup` makes.
+    fn may_start_with(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.pending
+            || !self.case.setup.is_empty()
+            || self.case.fixtures.iter().any(|(path, _)| is_wanted(path))
+    }
+
+    fn file_unchanged(&self, path: &str) -> Result<Check, Fault> {
+        let glob = glob(path)?;
+        if !self.may_start_with(|path| glob.matches(path)) {
+            return Err(fault(
+                format!("no fixture is at `{glob}`"),
+                "name a fixture's `dest`, or use `not: {file_exists: …}`",
+            ));
+        }
+        Ok(Check::FileUnchanged(glob))
+    }
+
+    fn call(&self, written: &written::Call) -> Result<Call, Fault> {
+        let mut call = Call::default();
+        if let Some(name) = &written.tool {
+            // Under `not`, a slip in the name would always pass.
+            if let Some(meant) =
+                text::near_miss(name, Job::names()).filter(|_| Job::of(name.trim()).is_none())
+            {
+                return Err(fault(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
+            }
+            call = Call::to(name).map_err(fix("name one, such as `shell`"))?;
+        }
+        call.target = written.target.as_ref().map(|source| pattern(source, "")).transpose()?;
+        call.input = written.input.as_ref().map(|source| pattern(source, "")).transpose()?;
+        call.args = written.args.as_ref().map(|args| self.json(args));
+        if call.args.as_ref().is_some_and(|args| !args.is_object()) {
+            return Err(fault("`args` must be a mapping", "to match a command or a path, use `target`"));
+        }
+        Ok(call)
+    }
+
+    fn tool_order(&self, written: &written::ToolOrder) -> Result<Check, Fault> {
+        if written.calls.iter().any(|call| call.min.or(call.max).is_some()) {
+            return Err(fault("`min` and `max` do nothing in an order", "count with `tool_called`"));
+        }
+        Check::tool_order(each(&written.calls, |call| self.call(call))?, written.rule.unwrap_or_default())
+            .map_err(fix("list them under `calls`, or use `tool_called`"))
+    }
+
+    fn grounded(&self, written: &written::Grounded) -> Result<Check, Fault> {
+        let written::Grounded { status, required_symbols, required_files, forbidden_claims, within } =
+            written;
+        let rules =
+            Grounding::new(status.unwrap_or_default(), required_symbols, required_files, forbidden_claims)
+                .map_err(fix(PATH_FIX))?;
+        if rules.status != pack::AnswerStatus::Answered && required_symbols.len() + required_files.len() > 0 {
+            let message = "`required_symbols` and `required_files` apply only where the status is `answered`";
+            return Err(fault(message, "remove them"));
+        }
+        if let Some(file) =
+            rules.required_files.iter().find(|file| !self.may_start_with(|path| path == *file))
+        {
+            return Err(fault(
+                format!("no fixture is at `{file}`"),
+                "name the file by its place in the workspace",
+            ));
+        }
+        Ok(Check::Grounded(self.json_subject(within.as_deref())?, rules))
+    }
+}
+
+fn empty() -> Fault {
+    fault(EMPTY, "give it a value, or remove it")
+}
+
+fn each<T, U>(entries: &[T], read: impl FnMut(&T) -> Result<U, Fault>) -> Result<Vec<U>, Fault> {
+    if entries.is_empty() { Err(empty()) } else { entries.iter().map(read).collect() }
+}
+
+fn filled(text: &str) -> Result<&str, Fault> {
+    if text.is_empty() { Err(empty()) } else { Ok(text) }
+}
+
+fn pattern(source: &str, flags: &str) -> Result<Pattern, Fault> {
+    Pattern::new(source, flags)
+        .map_err(fix("correct it; put a backslash before a character that is meant as itself"))
+}
+
+fn glob(written: &str) -> Result<Glob, Fault> {
+    Glob::new(written).map_err(fix("name a file, a folder or a glob such as `src/**/*.py`"))
+}
+
+fn count(min: Option<u64>, max: Option<u64>) -> Result<Count, Fault> {
+    Count::new(min, max).map_err(fix("give the fewest as `min`, the most as `max`, or both"))
+}
+
+fn script(written: &written::Command) -> Result<Script, Fault> {
+    filled(written.run.trim())?;
+    let script = Script::new(&written.run, written.timeout).map_err(fix("write seconds, such as 60"))?;
+    let exit_code =
+        written.exit_code.try_into().map_err(|_| fault("`exit_code` is over 255", "write 0 to 255"))?;
+    Ok(Script { exit_code, ..script })
+}

@@ -1,0 +1,174 @@
+//! The items of `checks` as they are written. The comments go into the JSON Schema of cases.yaml.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+use super::literal::Literal;
+use crate::pack::{AnswerStatus, Order};
+use crate::yaml::{self, Spanned};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    /// Each text is there.
+    Contains(Vec<Contains>),
+    /// None of the texts is there.
+    NotContains(Vec<Contains>),
+    /// Each regular expression matches.
+    Matches(Vec<Matches>),
+    MinPages(u64),
+    /// The output is JSON that fits a schema.
+    JsonSchema(Schema),
+    /// The output is JSON with a value at a path.
+    JsonValue(Vec<JsonValue>),
+    /// Each file, folder or glob has a file at the end.
+    FileExists(Vec<String>),
+    /// Each has a file that the agent made.
+    FileCreated(Vec<String>),
+    /// Each was there at the start, and has not changed.
+    FileUnchanged(Vec<String>),
+    /// The only files and folders that the agent may change.
+    ChangesWithin(Vec<String>),
+    /// A regular expression matches in some file of a glob.
+    FilesMatch(FilesMatch),
+    /// Must exit 0 in a copy of the workspace.
+    Command(Command),
+    /// The agent made each of these calls.
+    ToolCalled(Vec<Call>),
+    /// The agent made these calls in order.
+    ToolOrder(ToolOrder),
+    /// Each of these skills loaded.
+    SkillLoaded(Vec<String>),
+    MaxInputTokens(u64),
+    MaxOutputTokens(u64),
+    /// The output is an answer whose claims cite lines that support them.
+    Grounded(Grounded),
+    /// At least one of these checks holds.
+    AnyOf(Vec<Spanned<Check>>),
+    /// None of these checks holds.
+    Not(Vec<Spanned<Check>>),
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Contains/text")]
+#[schemars(rename = "Contains", transform = yaml::or_text)]
+pub struct Contains {
+    pub text: String,
+    pub ignore_case: bool,
+    /// A file, or `answer`, `trace` or `created_paths`. The default is the output.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Matches/pattern")]
+#[schemars(rename = "Matches", transform = yaml::or_text)]
+pub struct Matches {
+    pub pattern: String,
+    /// Any of i, m, s and x.
+    pub flags: String,
+    /// The fewest matches.
+    pub min: Option<u64>,
+    /// The most matches.
+    pub max: Option<u64>,
+    /// A file, or `answer`, `trace` or `created_paths`. The default is the output.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Schema/schema")]
+#[schemars(rename = "Schema", transform = yaml::or_text)]
+pub struct Schema {
+    /// The schema itself, or the path of a JSON file in the pack.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub schema: Option<Spanned<Literal>>,
+    /// A file, or `answer`. The default is the output.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "JsonValue/path")]
+#[schemars(rename = "JsonValue", transform = yaml::or_text)]
+pub struct JsonValue {
+    /// Such as `$.rows[0].total`.
+    pub path: String,
+    /// Any JSON value. Without it, something must be at the path.
+    #[serde(deserialize_with = "even_if_null")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub equals: Option<Spanned<Literal>>,
+    /// How far each number may be from the one in `equals`.
+    pub tolerance: Option<f64>,
+    /// A file, or `answer`. The default is the output.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Spanned<Literal>>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct FilesMatch {
+    pub glob: String,
+    pub pattern: String,
+    /// Any of i, m, s and x.
+    pub flags: String,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Command/run")]
+#[schemars(rename = "Command", transform = yaml::or_text)]
+pub struct Command {
+    /// A line for sh.
+    pub run: String,
+    /// In seconds. The default is the case's.
+    pub timeout: Option<u64>,
+    /// The status with which it must exit.
+    pub exit_code: u64,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Call/tool")]
+#[schemars(rename = "Call", transform = yaml::or_text)]
+pub struct Call {
+    /// shell, read, write, search, web, skill, or an agent's own name for a tool. The default is any tool.
+    pub tool: Option<String>,
+    /// A regular expression for the command, path, query or skill.
+    pub target: Option<String>,
+    /// A regular expression for the arguments, as JSON text.
+    pub input: Option<String>,
+    /// Arguments that the call must have.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub args: Option<Spanned<Literal>>,
+    /// The fewest calls.
+    pub min: Option<u64>,
+    /// The most calls.
+    pub max: Option<u64>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ToolOrder {
+    pub calls: Vec<Call>,
+    pub rule: Option<Order>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename = "Grounded/status")]
+#[schemars(rename = "Grounded", transform = yaml::or_text)]
+pub struct Grounded {
+    /// The status that the answer must have. The default is `answered`.
+    pub status: Option<AnswerStatus>,
+    /// Each must be on a cited line.
+    pub required_symbols: Vec<String>,
+    /// Each must be cited.
+    pub required_files: Vec<String>,
+    /// The answer may hold none of these.
+    pub forbidden_claims: Vec<String>,
+    /// A file, or `answer`. The default is the output.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+}
