@@ -33,6 +33,9 @@ pub async fn versions(
             subject.pack.take_skill_from(&export).map_err(|error| at_reference(error, &export, reference))?;
         // No agent may come across an old golden.
         files::remove_folder(&export.join("evals")).map_err(Error::writing(&export))?;
+        for file in then.keys().map(|path| export.join(path)).filter(|file| file.exists()) {
+            std::fs::remove_file(&file).map_err(Error::writing(&file))?;
+        }
         let changes = tree::changes(&then, &todays);
         let note = format!(
             "The evals have changed since {reference} ({}). Both sides ran today's.",

@@ -38,6 +38,17 @@ struct Pinned {
 }
 
 impl Blob {
+    /// One file, on its own.
+    pub fn at(file: &Path) -> Result<Arc<Blob>> {
+        let path = files::real(file).map_err(Error::reading(file))?;
+        let metadata = fs::metadata(&path).map_err(Error::reading(file))?;
+        if !metadata.is_file() {
+            return Err(Error::reading(file)("it is not a file"));
+        }
+        let (size, executable) = (metadata.len(), files::is_executable(&metadata));
+        Ok(Arc::new(Blob { path, size, executable, hold: size <= MAX_HELD_FILE, pinned: OnceLock::new() }))
+    }
+
     /// This file with other contents.
     pub fn with(&self, bytes: Vec<u8>) -> Arc<Blob> {
         Blob::held(self.path.clone(), bytes, self.executable)

@@ -198,9 +198,11 @@ impl Agent {
         let (started_at, start) = (Time::now(), Instant::now());
         let mut trace = Trace::default();
         let over_budget = |trace: &Trace| job.max_steps.is_some_and(|most| trace.calls.len() as u64 > most);
+        let answered = |trace: &Trace| sighting::has_answered(self, job, trace);
         let mut on_line = |line: &[u8]| {
             self.adapter.read(&String::from_utf8_lossy(line), &mut trace);
             !over_budget(&trace)
+                && !answered(&trace)
                 && trace.outage.as_ref().is_none_or(|outage| outage.recourse != Recourse::Stop)
         };
         let finished = process::supervise(command, input.as_bytes(), job.timeout, cancel, &mut on_line)
@@ -216,6 +218,7 @@ impl Agent {
         tokio::task::block_in_place(|| self.adapter.complete(self, &workspace, &mut trace));
         let ending = match finished.exit {
             Exit::Status(_) => self.adapter.conclude(self, job, &finished, &mut trace),
+            Exit::Stopped if answered(&trace) => trace.outage.take().map_or(Ok(Ending::Triggered), Err),
             Exit::Stopped => trace.outage.take().map_or(Ok(Ending::OverBudget), Err),
             Exit::TimedOut => Err(outage::timeout(self.harness, job.timeout)),
             Exit::Cancelled => {

@@ -3,7 +3,7 @@
 use super::outage::Cause;
 use super::{Agent, Job, Outage, Trace};
 use crate::error::{Error, ErrorKind};
-use crate::pack::Skill;
+use crate::pack::{EvalFile, Skill};
 use crate::record::{Tool, ToolCall, Trigger};
 use crate::settings::Harness;
 use crate::text;
@@ -57,7 +57,7 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     }
     let chosen =
         |call: &ToolCall| call.tool == Tool::Skill && call.target.trim_start_matches('/') == skill.name;
-    let invoked = |call: &ToolCall| chosen(call) && call.ok == Some(true);
+    let invoked = |call: &ToolCall| invokes(call, skill);
     if job.baseline {
         return match reads.first().copied().or(trace.calls.iter().find(|call| invoked(call))) {
             Some(call) => untrusted(
@@ -92,6 +92,24 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     } else {
         Trigger::Unobserved
     })
+}
+
+/// Whether a case that only asks for the skill to load has its answer, so that the agent can be stopped.
+pub fn has_answered(agent: &Agent, job: &Job, trace: &Trace) -> bool {
+    // This is asked after every line. A load that it misses only lets the agent run on.
+    const RECENT: usize = 8;
+    let skill = &job.pack.skill;
+    // Claude Code says which copy it loaded only after the call has returned.
+    let copy_is_known = agent.harness != Harness::Claude || !trace.skill_folders.is_empty();
+    let loads = |call: &ToolCall| (invokes(call, skill) && copy_is_known) || reads_skill(call, skill);
+    job.case.trigger_only
+        && job.case.should_trigger
+        && !job.baseline
+        && trace.calls.iter().rev().take(RECENT).any(loads)
+}
+
+fn invokes(call: &ToolCall, skill: &Skill) -> bool {
+    call.tool == Tool::Skill && call.ok == Some(true) && call.target.trim_start_matches('/') == skill.name
 }
 
 /// The agents report this as one tool's failure, and go on to finish normally.
@@ -168,7 +186,13 @@ fn peek<'a>(
             .iter()
             .fold(input.clone(), |text, skill| text.replace(&format!("{skill}/evals"), ""));
         in_pack |= input.contains(&root);
-        outside(&call.output).contains(&absolute)
+        let output = outside(&call.output);
+        let reaches = |file: &EvalFile| {
+            let real = file.real.to_string_lossy().replace('\\', "/");
+            input.contains(&real) || output.contains(&real) || (in_pack && input.contains(&file.path))
+        };
+        output.contains(&absolute)
+            || job.pack.eval_files.iter().any(reaches)
             || (in_pack && unstaged.contains("evals"))
             || (unstaged.contains(&relative) && !is_fixture && call.ok != Some(false))
     })

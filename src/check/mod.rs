@@ -105,6 +105,7 @@ impl Checker<'_> {
             }
             // It was cut short, so what it left says nothing about the other checks.
             Ending::OverBudget => return vec![steps(self.budgets.max_steps, evidence)],
+            Ending::Triggered => return self.trigger(evidence).into_iter().collect(),
             Ending::Finished => {}
         }
         let mut findings = Vec::new();

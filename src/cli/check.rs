@@ -16,7 +16,7 @@ use crate::{files, pack};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A pack, or a folder with packs below it [default: skills]
+    /// A pack, a folder with packs below it, or a suite or other eval file [default: skills]
     path: Option<PathBuf>,
     /// Exit 0 on red and 1 on green, for a pack that is meant to fail
     #[arg(long, conflicts_with = "no_fail_on_threshold")]

@@ -120,6 +120,7 @@ fn row(run: &Heading) -> Vec<(anstyle::Style, String)> {
     let limits = [
         (run.harness.is_some() && run.judge.is_none(), "no judge"),
         (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
+        (scope.eval_file.is_some(), "eval file"),
         (scope.shard.is_some(), "shard"),
         (!scope.lowered.is_empty(), "made easier"),
         (scope.rescored_from.is_some(), "rescored"),

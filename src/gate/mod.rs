@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use crate::error::{Error, ErrorKind};
 use crate::record::{
-    Comparison, Finding, Gate, Library, Outcome, Rules, Run, Score, Spending, Summary, Task, Trial, Usage,
+    Comparison, Finding, Gate, Library, Outcome, Rules, Run, Score, Spending, Summary, Task, Trial,
+    Triggering, Usage,
 };
 use crate::stats::{self, Latency, Rate};
 use crate::text::percents_apart;
@@ -275,10 +276,29 @@ fn summarise(run: &Run) -> Summary {
         pass_all_k: by_k(stats::pass_all_k),
         flaky_rate: (cases > 0).then(|| flaky_task_ids.len() as f64 / cases as f64),
         flaky_task_ids,
+        triggering: triggering(run),
         reused_trials: run.trials().filter(|trial| trial.reused).count(),
         agent: spending(agent),
         judge: spending(judge),
     }
+}
+
+fn triggering(run: &Run) -> Option<Triggering> {
+    let count = |wanted: bool, outcome| -> usize {
+        let tasks = run.tasks.iter().filter(|task| task.trigger_only && task.should_trigger == wanted);
+        tasks.map(|task| task.count(outcome)).sum()
+    };
+    let (true_positives, false_negatives) = (count(true, Outcome::Passed), count(true, Outcome::Failed));
+    let (true_negatives, false_positives) = (count(false, Outcome::Passed), count(false, Outcome::Failed));
+    let share = |of: usize| (of > 0).then(|| true_positives as f64 / of as f64);
+    (true_positives + false_negatives + true_negatives + false_positives > 0).then(|| Triggering {
+        true_positives,
+        false_positives,
+        false_negatives,
+        true_negatives,
+        precision: share(true_positives + false_positives),
+        recall: share(true_positives + false_negatives),
+    })
 }
 
 /// From each call's usage, its milliseconds, and whether it was reused.

@@ -33,6 +33,8 @@ pub struct Case {
     /// Why it cannot be run or scored as it stands.
     pub obstacle: Option<String>,
     pub should_trigger: bool,
+    /// It is graded on whether the skill loads, and on nothing else.
+    pub trigger_only: bool,
     pub activation: Option<Activation>,
     /// Files by their paths in the workspace.
     pub fixtures: Tree,
@@ -274,7 +276,11 @@ impl Case {
     /// A digest of all that the case puts in front of an agent. Preconditions look at a copy of the
     /// workspace, so they are no part of it.
     pub fn input_digest(&self) -> Result<String> {
-        let given = files::digest_of(&(&self.prompt, self.fixtures.manifest()?));
+        let mut given = files::digest_of(&(&self.prompt, self.fixtures.manifest()?));
+        // Such a trial may be cut short, so its evidence must never serve a case that reads the output.
+        if self.trigger_only {
+            given = files::digest_of(&(given?, "trigger only"));
+        }
         self.setup.iter().try_fold(given?, |before, Setup { script, files }| {
             files::digest_of(&(before, &script.line, script.exit_code, files.manifest()?))
         })

@@ -1,16 +1,15 @@
 //! Turns evals/cases.yaml into cases, checking it against the pack's files.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use super::{Case, Skill, written};
+use super::{Case, MAX_CASES, Skill, written};
 use crate::diagnostic::{Source, Span};
 use crate::settings::{self, Activation, Settings};
 use crate::tree::Tree;
 use crate::yaml::{self, Node, Spanned};
 
-const MAX_CASES: usize = 100_000;
-const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
+pub const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
 
 /// Keys that are easily written a level too high or too low, by where they belong.
 /// Ignoring one would drop a check.
@@ -60,15 +59,12 @@ pub struct Reader<'a> {
     pub tree: &'a Tree,
     /// Links that lead out of the pack.
     pub strays: &'a [String],
+    /// The real paths of the eval files.
+    pub answers: &'a HashSet<PathBuf>,
 }
 
 impl Reader<'_> {
-    pub fn read(mut self, skill: &Skill) -> (Settings, Vec<Case>) {
-        let whole = 0..self.source.text.len();
-        let Some(node) = (!self.source.has_errors()).then(|| yaml::parse(self.source, whole)).flatten()
-        else {
-            return Default::default();
-        };
+    pub fn read(mut self, node: &Node, skill: &Skill) -> (Settings, Vec<Case>) {
         let listed = node.get("cases").map_or(&[][..], Node::items);
         if let Some(extra) = listed.get(MAX_CASES) {
             self.source.error(
@@ -79,12 +75,11 @@ impl Reader<'_> {
             );
             return Default::default();
         }
-        self.misplaced_keys(&node, listed);
+        self.misplaced_keys(node, listed);
         let (own, rest) = node.split(&written::OWN_KEYS);
         let settings = Settings::read(self.source, &rest);
         let file: written::CasesFile = yaml::read(self.source, &own).unwrap_or_default();
         let unsigned = file.schema.is_none() && file.skill.is_none();
-        drop((node, own));
         if let Some(schema) = file.schema.filter(|schema| schema.value != 1) {
             let message = format!("this skillgate reads schema 1, not {}", schema.value);
             self.source.error("schema", &schema.span, message, "write `schema: 1`, or upgrade skillgate");
@@ -104,23 +99,28 @@ impl Reader<'_> {
             let case = self.case(value, &span);
             Case { id, entry: case.entry.or_else(|| entry.clone()), ..case }
         });
-        let cases: Vec<Case> = cases.collect();
+        let mut cases: Vec<Case> = cases.collect();
         if let Some(first) = first_case.filter(|_| unsigned && settings.judge.extra_count() == 0) {
-            self.foreign_format(&cases, &first);
+            self.foreign_format(&mut cases, &first);
         }
         (settings, cases)
     }
 
     /// Other tools also call their file cases.yaml. Read as ours, it would pass on triggering alone.
-    fn foreign_format(&mut self, cases: &[Case], first: &Span) {
+    fn foreign_format(&mut self, cases: &mut [Case], first: &Span) {
         let understood = cases.iter().any(|case| !case.checks.is_empty() || case.needs_judge());
         let from = self.source.line(first.start);
         let strange =
-            self.source.faults().iter().any(|fault| fault.code == "unknown-key" && fault.line >= from);
-        if strange && !understood {
-            let message = "these cases have unknown keys and no known check, so they may be for another tool";
+            self.source.faults().iter().filter(|fault| fault.code == "unknown-key" && fault.line >= from);
+        let keys: BTreeSet<&str> = strange.filter_map(|fault| fault.text.get(fault.mark.clone())).collect();
+        if !keys.is_empty() && !understood {
+            let keys = keys.into_iter().take(12).collect::<Vec<_>>().join(", ");
+            let cause = format!("these cases have no known check, and skillgate does not understand {keys}");
             let fix = "rewrite their checks as `contains` or `assertions`; to test triggering alone, add `schema: 1`";
-            self.source.error("foreign-format", first, message, fix);
+            self.source.warn("foreign-format", first, format!("{cause}, so they are not scored"), fix);
+            for case in &mut *cases {
+                case.obstacle = Some(cause.clone());
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Turns what a case says of its output into checks.
 
 mod items;
-mod literal;
+pub(super) mod literal;
 pub mod written;
 
 use std::sync::Arc;

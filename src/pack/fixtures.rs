@@ -7,7 +7,7 @@ use super::{CASE_FILES, Case, GOLDENS, written};
 use crate::diagnostic::Span;
 use crate::files;
 use crate::text::near_miss;
-use crate::tree::Blob;
+use crate::tree::{Blob, Tree};
 use crate::yaml::Spanned;
 
 /// Every workspace starts with these.
@@ -39,8 +39,10 @@ impl Reader<'_> {
             let real = files::relative(&blob.path, self.root).unwrap_or_default();
             let named = if self.tree.get(&src).is_some() { src.clone() } else { files::join(&src, path) };
             let target = files::join(&dest, path);
-            let mut above = target.match_indices('/').map(|(end, _)| &target[..end]);
-            if let Some(secret) = [&named, &real].into_iter().find(|path| gives_answer(path)) {
+            let golden = [&named, &real]
+                .into_iter()
+                .find(|path| files::below(path, GOLDENS).is_some() || CASE_FILES.contains(&path.as_str()));
+            if let Some(secret) = golden.or(self.answers.contains(&blob.path).then_some(&real)) {
                 let message = format!("`{secret}` would give the answer away, so it is not copied");
                 self.source.warn(
                     "golden-as-fixture",
@@ -48,10 +50,7 @@ impl Reader<'_> {
                     message,
                     "keep inputs under evals/fixtures/",
                 );
-            } else if WORKSPACE_FOLDERS.contains(&&*target)
-                || above.any(|folder| case.fixtures.get(folder).is_some())
-                || case.fixtures.within(&target).next().is_some()
-            {
+            } else if !fits(&case.fixtures, &target) {
                 let message = format!("`{target}` would be both a file and a folder in the workspace");
                 self.source.error("fixture", &fixture.span, message, "choose another `dest`");
             } else {
@@ -100,6 +99,10 @@ impl Reader<'_> {
     }
 }
 
-fn gives_answer(path: &str) -> bool {
-    files::below(path, GOLDENS).is_some() || CASE_FILES.contains(&path)
+/// Whether a file can go to `target` without being a folder too.
+pub fn fits(fixtures: &Tree, target: &str) -> bool {
+    let mut above = target.match_indices('/').map(|(end, _)| &target[..end]);
+    !WORKSPACE_FOLDERS.contains(&target)
+        && !above.any(|folder| fixtures.get(folder).is_some())
+        && fixtures.within(target).next().is_none()
 }

@@ -20,10 +20,11 @@ const SKIPPED: [&str; 9] = [
     ".skillgate-deploys",
 ];
 
+const PACK_FILES: [&str; 2] = ["SKILL.md", "evals/cases.yaml"];
+
 /// The folder that a path means. People also name a pack by its SKILL.md or its cases file.
 pub fn folder(path: &Path) -> Result<PathBuf> {
-    let up =
-        ["SKILL.md", "evals/cases.yaml"].iter().position(|file| path.ends_with(file)).map_or(0, |at| at + 1);
+    let up = PACK_FILES.iter().position(|file| path.ends_with(file)).map_or(0, |at| at + 1);
     let folder = std::path::absolute(path).ok().and_then(|path| files::real(path.ancestors().nth(up)?).ok());
     match folder {
         Some(folder) if folder.is_dir() => Ok(folder),
@@ -40,9 +41,15 @@ pub fn is_pack(folder: &Path) -> bool {
     named("SKILL.md") || (folder.join("evals").is_dir() && (named("skill.md") || named("Skill.md")))
 }
 
+/// Whether a path is an eval file to be checked, and not another way to name a pack.
+pub fn is_eval_file(path: &Path) -> bool {
+    path.is_file() && !PACK_FILES.iter().any(|file| path.ends_with(file))
+}
+
 /// Whether a pack has something that looks like tests, be they readable or not.
 pub fn has_evals(pack: &Path) -> bool {
     fs::read_dir(pack.join("evals")).is_ok_and(|mut entries| entries.next().is_some())
+        || super::formats::has_eval_files(pack)
 }
 
 /// The pack that `root` is, or else the packs below it, of which there must be one.
@@ -74,7 +81,9 @@ pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
             let entry = entry.map_err(Error::reading(&folder))?;
             let (name, path) = (entry.file_name(), entry.path());
             let bundled = pack
-                && ["evals", "assets", "examples", "templates", "references"].iter().any(|own| name == *own);
+                && ["evals", "evaluations", "assets", "examples", "templates", "references"]
+                    .iter()
+                    .any(|own| name == *own);
             let kind = entry.file_type().map_err(Error::reading(&path))?;
             // A cache folder, such as cargo's target/, says so itself.
             if bundled

@@ -4,6 +4,7 @@ mod case;
 mod cases_file;
 mod checks;
 mod fixtures;
+mod formats;
 mod front_matter;
 mod library;
 mod skill;
@@ -11,20 +12,21 @@ mod written;
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{self, Diagnostic, Source};
+use crate::diagnostic::{self, Diagnostic};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::settings::Settings;
 use crate::tree::{Manifest, Tree};
 
 pub use case::*;
-pub use library::{find_packs, folder, has_evals, is_pack, packs_at};
+pub use formats::packs_of;
+pub use library::{find_packs, folder, has_evals, is_eval_file, is_pack, packs_at};
 pub use skill::Skill;
 pub use written::schema;
 
 pub const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
 pub const GOLDENS: &str = "evals/goldens";
-const MAX_EVAL_FILE: u64 = 32 << 20;
+const MAX_CASES: usize = 100_000;
 
 #[derive(Debug)]
 pub struct Pack {
@@ -39,6 +41,8 @@ pub struct Pack {
     pub settings: Settings,
     /// After [`Pack::load`], these are all warnings.
     pub diagnostics: Vec<Diagnostic>,
+    /// The eval files and all that goes with them, in evals/ or not, by their paths from the pack.
+    private: Tree,
     /// Links that lead out of the pack or nowhere.
     strays: Vec<String>,
 }
@@ -47,13 +51,17 @@ pub struct Pack {
 pub struct EvalFile {
     /// From the pack's folder.
     pub path: String,
+    pub real: PathBuf,
+    /// It was read as another tool's format.
+    pub foreign: bool,
     pub cases: usize,
 }
 
 impl Pack {
     /// Reads a pack that is fit to run. If it has errors, they are all in the one `Error`.
-    pub fn load(folder: &Path) -> Result<Pack> {
-        Pack::fit(Pack::read(folder)?)
+    /// `cases` names an eval file that takes the place of the pack's own.
+    pub fn load(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
+        Pack::fit(Pack::read_with(folder, cases)?)
     }
 
     /// Like [`Pack::load`], as the pack would be with these files added or replaced.
@@ -64,7 +72,7 @@ impl Pack {
         }
         let bytes = tree.iter().map(|(_, blob)| blob.size).sum();
         crate::tree::check_size(&self.root, tree.iter().count(), 0, bytes)?;
-        Pack::fit(Pack::of(self.root.clone(), tree, self.strays.clone())?)
+        Pack::fit(Pack::of(self.root.clone(), tree, self.strays.clone(), None)?)
     }
 
     fn fit(pack: Pack) -> Result<Pack> {
@@ -81,50 +89,36 @@ impl Pack {
     /// Reads whatever can be read, and keeps every fault in `diagnostics`. Having no evals is not a fault.
     /// It fails only if the folder cannot be listed or is past the limits.
     pub fn read(folder: &Path) -> Result<Pack> {
-        let root = files::real(folder).map_err(Error::reading(folder))?;
-        let (tree, strays) = Tree::read(&root, belongs)?;
-        Pack::of(root, tree, strays)
+        Pack::read_with(folder, None)
     }
 
-    fn of(root: PathBuf, tree: Tree, strays: Vec<String>) -> Result<Pack> {
-        let (skill, mut diagnostics) = Skill::load(&root, &tree, &strays)?;
-        let (mut eval_files, mut cases, mut settings) = (Vec::new(), Vec::new(), Settings::default());
-        let mut found = CASE_FILES.into_iter().filter_map(|path| Some((path, tree.get(path)?)));
-        if let Some((path, blob)) = found.next() {
-            let shown = files::shown(&root.join(path));
-            let mut source = Source::new(&shown, "");
-            if blob.size > MAX_EVAL_FILE {
-                let fix = "move long texts into fixtures, or split the pack";
-                source.error("limit", &(0..0), "this file is over the eval file limit of 32 MiB", fix);
-            } else {
-                source = Source::decode(shown, &blob.read()?);
-            }
-            if let Some((other, _)) = found.next() {
-                let message = format!("{other} is beside this file, and its cases are not run");
-                source.warn("two-case-files", &(0..0), message, "move them into this file");
-            }
-            let reader =
-                cases_file::Reader { source: &mut source, root: &root, tree: &tree, strays: &strays };
-            (settings, cases) = reader.read(&skill);
-            for case in &mut cases {
-                path.clone_into(&mut case.file);
-            }
-            eval_files.push(EvalFile { path: path.to_owned(), cases: cases.len() });
-            diagnostics.extend(source.finish());
-        }
-        Ok(Pack { root, skill, files: tree, eval_files, cases, settings, diagnostics, strays })
+    fn read_with(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
+        let root = files::real(folder).map_err(Error::reading(folder))?;
+        let (tree, strays) = Tree::read(&root, belongs)?;
+        Pack::of(root, tree, strays, cases)
+    }
+
+    fn of(root: PathBuf, tree: Tree, strays: Vec<String>, cases: Option<&Path>) -> Result<Pack> {
+        let found = formats::Files::find(&root, &tree, &strays, cases)?;
+        let (skill, mut diagnostics) = Skill::load(&root, &found.rest(), &strays)?;
+        let formats::Evals { files: eval_files, cases, settings, diagnostics: faults, private } =
+            found.read(&skill)?;
+        diagnostics.extend(faults);
+        Ok(Pack { root, skill, files: tree, eval_files, cases, settings, diagnostics, private, strays })
     }
 
     /// Swaps in the skill of another version of this pack, and gives the manifest of that version's evals.
     pub fn take_skill_from(&mut self, folder: &Path) -> Result<Manifest> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
         let (tree, strays) = Tree::read(&root, belongs)?;
-        let (skill, diagnostics) = Skill::load(&root, &tree, &strays)?;
+        let found = formats::Files::find(&root, &tree, &strays, None)?;
+        let rest = found.rest().filter(|path, _| self.private.get(path).is_none());
+        let (skill, diagnostics) = Skill::load(&root, &rest, &strays)?;
         if diagnostic::has_errors(&diagnostics) {
             return Err(Error::faults("SKILL.md", diagnostics));
         }
         self.skill = skill;
-        evals(&tree).manifest()
+        evals(&tree, &found.private).manifest()
     }
 
     /// The staged skill and the evals.
@@ -133,22 +127,23 @@ impl Pack {
             .files
             .filter(|path, _| path.split('/').any(|name| name.eq_ignore_ascii_case("evals")))
             .manifest()?;
+        manifest.extend(self.private.manifest()?);
         manifest.extend(self.skill.files.manifest()?);
         Ok(manifest)
     }
 
     pub fn evals(&self) -> Tree {
-        evals(&self.files)
+        evals(&self.files, &self.private)
     }
 }
 
-fn evals(pack: &Tree) -> Tree {
-    pack.filter(|path, _| files::below(path, "evals").is_some())
+fn evals(pack: &Tree, private: &Tree) -> Tree {
+    pack.filter(|path, _| files::below(path, "evals").is_some() || private.get(path).is_some())
 }
 
 /// Says what was seen in place of a cases file.
 fn no_cases(root: &Path, tree: &Tree, strays: &[String]) -> Error {
-    let missing = format!("{} has no evals/cases.yaml", files::shown(root));
+    let missing = format!("{} has no evals/cases.yaml or other eval file", files::shown(root));
     if let Some(link) =
         strays.iter().find(|link| CASE_FILES.iter().any(|file| files::below(file, link).is_some()))
     {
@@ -165,9 +160,9 @@ fn no_cases(root: &Path, tree: &Tree, strays: &[String]) -> Error {
     let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
     let example = "`skillgate example json-response` gives you a pack to copy from";
     if others.is_empty() {
-        return Error::invalid(missing).hint(format!("write one; {example}"));
+        return Error::invalid(missing).hint(format!("write one, or name one with --cases; {example}"));
     }
-    Error::invalid(format!("{missing}, and skillgate does not read {}", others.join(", ")))
+    Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))
         .hint(format!("write the cases in evals/cases.yaml; {example}"))
 }
 

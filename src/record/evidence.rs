@@ -51,6 +51,8 @@ pub enum Ending {
     ScriptFailed { status: String, stderr: String },
     /// skillgate stopped the agent when it went past its step budget.
     OverBudget,
+    /// skillgate stopped the agent once the skill had loaded, which was all that its case asked.
+    Triggered,
     /// The agent did not finish normally, or its trial cannot be trusted.
     Broken { error: Error },
 }

@@ -17,7 +17,7 @@ pub use evidence::{
     Change, ChangedFile, Content, Ending, Evidence, MAX_CALL_TEXT, Tool, ToolCall, Trigger, Usage,
 };
 pub use library::{Library, Shard};
-pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task};
+pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task, Triggering};
 pub use trial::{Answer, Finding, Grader, Judgement, Outcome, Trial, Vote};
 
 /// The version of the JSON documents.

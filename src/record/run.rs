@@ -50,7 +50,7 @@ pub struct Run {
     pub reasons: Vec<String>,
     /// The pack's folder, from the project's root.
     pub pack: String,
-    /// From the pack's folder.
+    /// The first of its eval files, from the pack's folder. Each task names its own.
     pub cases_file: Option<String>,
     #[schemars(with = "String")]
     pub started_at: Time,
@@ -104,6 +104,7 @@ impl Run {
             _ if setup.harness == Harness::Script => "ran the scripts only, with no model",
             _ if setup.judge.is_none() => "had no judge",
             _ if !scope.cases.is_empty() || !scope.tags.is_empty() => "covered only some of the cases",
+            _ if scope.eval_file.is_some() => "ran an eval file in place of the pack's own",
             _ if scope.shard.is_some() => "was one shard",
             _ if scope.rescored_from.is_some() => "only graded older evidence again",
             Gate::NotScored => "was not scored",
@@ -170,6 +171,8 @@ pub struct Scope {
     pub cases: Vec<String>,
     /// Only the cases with one of these tags were.
     pub tags: Vec<String>,
+    /// This eval file took the place of the pack's own. From the project's root.
+    pub eval_file: Option<String>,
     pub shard: Option<Shard>,
     /// Names what was split into shards, so that only matching shards merge.
     pub split_digest: Option<String>,
@@ -192,9 +195,27 @@ pub struct Summary {
     pub flaky_task_ids: Vec<String>,
     /// The share of scored cases that are flaky.
     pub flaky_rate: Option<f64>,
+    /// Null unless cases that test triggering alone were scored.
+    pub triggering: Option<Triggering>,
     pub reused_trials: usize,
     pub agent: Spending,
     pub judge: Spending,
+}
+
+/// The scored trials of the cases that test triggering alone.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Triggering {
+    /// The skill was wanted, and loaded.
+    pub true_positives: usize,
+    /// It was not wanted, and loaded.
+    pub false_positives: usize,
+    /// It was wanted, and did not load.
+    pub false_negatives: usize,
+    pub true_negatives: usize,
+    /// The share of loads that were wanted. Null if it never loaded.
+    pub precision: Option<f64>,
+    /// The share of wanted loads that happened. Null if none was wanted.
+    pub recall: Option<f64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -217,10 +238,15 @@ pub struct Task {
     pub failures: Vec<String>,
     /// Why it is skipped or not scored.
     pub cause: Option<String>,
-    /// Where it starts in the cases file.
+    /// Its eval file, from the pack's folder. Null means the run's `cases_file`.
+    pub file: Option<String>,
+    /// Where it starts in that file.
     pub line: usize,
     pub tags: Vec<String>,
     pub should_trigger: bool,
+    /// It is graded on whether the skill loads, and on nothing else.
+    #[serde(default)]
+    pub trigger_only: bool,
     pub draft: bool,
     pub min_pass_rate: f64,
     /// Over its scored trials.

@@ -19,9 +19,10 @@ pub fn render(forecast: &Forecast) -> String {
     for pack in &forecast.packs {
         let setup = pack.setup.as_ref().map(|setup| format!("  {}", words::setup(setup))).unwrap_or_default();
         let rows = pack.cases.iter().map(|case| {
-            let plan = match &case.skipped {
-                Some(cause) => (DIM, format!("skipped: {cause}")),
-                None => (PLAIN, format!("{} to run, {} to reuse", case.run, case.reuse)),
+            let plan = match (&case.skipped, &case.not_scored) {
+                (Some(cause), _) => (DIM, format!("skipped: {cause}")),
+                (_, Some(cause)) => (YELLOW, format!("not scored: {}", text::one_line(cause, 100))),
+                _ => (PLAIN, format!("{} to run, {} to reuse", case.run, case.reuse)),
             };
             vec![
                 (PLAIN, format!("{}{}", case.id, if case.baseline { " without the skill" } else { "" })),

@@ -11,7 +11,8 @@ pub fn render(library: &Library) -> String {
         let title = format!("skillgate: {} {}", problem.name(), problem.outcome.name());
         let place = problem.run.zip(problem.task).and_then(|(run, task)| {
             let pack = if run.pack == "." { "" } else { &run.pack };
-            Some((files::join(pack, run.cases_file.as_ref()?), task.line))
+            let file = files::join(pack, task.file.as_ref().or(run.cases_file.as_ref())?);
+            Some((files::confine(&file).unwrap_or(file), task.line))
         });
         let message =
             problem.detail.map_or(problem.message.clone(), |detail| format!("{}\n{detail}", problem.message));

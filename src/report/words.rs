@@ -1,6 +1,6 @@
 //! The sentences that all formats share, so that they cannot disagree.
 
-use crate::record::{self, Gate, Library, Outcome, Run, Setup, Spending, Task, Trial};
+use crate::record::{self, Gate, Library, Outcome, Run, Setup, Spending, Task, Trial, Triggering};
 use crate::settings::Harness;
 use crate::stats::Rate;
 use crate::text::{self, count, percent};
@@ -106,6 +106,7 @@ fn limits(run: &Run) -> Vec<String> {
         (_, Some(_)) => None,
     });
     let limits = [
+        scope.eval_file.as_ref().map(|file| format!("the cases of {file}")),
         listed("only case", &scope.cases),
         listed("only tag", &scope.tags),
         scope.shard.map(|shard| format!("shard {shard}")),
@@ -194,6 +195,7 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
     let by_k = by_k.filter(|(k, _)| *k == 3 || (*k > 1 && *k == summary.pass_at_k.len()));
     let by_k = by_k.map(|(k, (any, all))| format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all)));
     figures.extend(by_k.reduce(|both, last| format!("{both}; {last}")).map(|figure| ("Repeats", figure)));
+    figures.extend(summary.triggering.map(|counts| ("Triggers", triggering(counts))));
     figures.extend(spending(&summary.agent).map(|spent| ("Agent", spent)));
     figures.extend(spending(&summary.judge).map(|spent| ("Judge", spent)));
     if let Some(age) = reuse(run, run.trials()) {
@@ -226,6 +228,19 @@ fn needs(rate: f64, floor: f64) -> String {
         }
         _ => format!("needs {}", percent(floor)),
     }
+}
+
+/// "precision 75% (3 of 4 loads wanted); recall 100% (loaded in 3 of 3 positive trials)"
+fn triggering(counts: Triggering) -> String {
+    let hits = counts.true_positives;
+    let (loads, wanted) = (hits + counts.false_positives, hits + counts.false_negatives);
+    let precision = counts.precision.map_or("unknown (it never loaded)".to_owned(), |share| {
+        format!("{} ({hits} of {} wanted)", percent(share), count(loads, "load"))
+    });
+    let recall = counts.recall.map_or("unknown (no load was wanted)".to_owned(), |share| {
+        format!("{} (loaded in {hits} of {})", percent(share), count(wanted, "positive trial"))
+    });
+    format!("precision {precision}; recall {recall}")
 }
 
 fn spending(spending: &Spending) -> Option<String> {

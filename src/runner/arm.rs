@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::pack::{Case, Pack};
 use crate::record::{Rules, Run, Task, Trial};
-use crate::settings::{Activation, Harness, OnUnsure, Question, Settings};
+use crate::settings::{Activation, Budgets, Harness, OnUnsure, Question, Settings};
 use crate::text::{self, near_miss};
 use crate::workspace::Environment;
 use crate::{files, lint};
@@ -26,15 +26,22 @@ pub struct Subject {
     pub path: String,
     pub settings: Settings,
     pub warnings: Vec<Diagnostic>,
+    /// The eval file that takes the place of the pack's own, from the project's root.
+    pub eval_file: Option<String>,
 }
 
 impl Subject {
     pub fn load(config: &Config, folder: &Path) -> Result<Subject> {
-        let pack = Pack::load(folder)?;
+        Subject::with_cases(config, folder, None)
+    }
+
+    pub fn with_cases(config: &Config, folder: &Path, eval_file: Option<&Path>) -> Result<Subject> {
+        let pack = Pack::load(folder, eval_file)?;
+        let eval_file = eval_file.and(pack.eval_files.first()).map(|file| config.pack_path(&file.real));
         let (below, warnings) = config.settings(&pack.root)?;
         let settings = pack.settings.clone().or(&below);
         let warnings = lint::before_run(&pack, &settings, warnings)?;
-        Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings })
+        Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings, eval_file })
     }
 
     /// Names the pack's bytes and what is asked of them. A green vouches for this and nothing else.
@@ -68,9 +75,10 @@ impl Subject {
         lowered.into_iter().filter(|(_, lowered)| *lowered).map(|(flag, _)| flag.to_owned()).collect()
     }
 
-    /// A negative case is never forced: it would then test nothing.
+    /// A case that is about triggering is never forced: it would then test nothing.
     fn is_forced(&self, case: &Case, settings: &Settings) -> bool {
         case.should_trigger
+            && !case.trigger_only
             && (self.pack.skill.manual_only || settings.activation == Some(Activation::Forced))
     }
 
@@ -156,7 +164,8 @@ impl Arm {
     }
 
     pub fn settings(&self, case: &Case) -> Settings {
-        self.flags.clone().or(&case.settings().or(&self.subject.settings))
+        let settings = self.flags.clone().or(&case.settings().or(&self.subject.settings));
+        if case.trigger_only { Settings { budgets: Budgets::default(), ..settings } } else { settings }
     }
 
     pub fn job<'a>(&'a self, case: &'a Case, settings: &Settings, number: u32) -> Job<'a> {
@@ -191,6 +200,7 @@ impl Arm {
             digest: Some(self.subject.digest()?),
             ..Run::new(&pack.skill.name, path)
         };
+        run.scope.eval_file.clone_from(&self.subject.eval_file);
         run.scope.lowered = self.subject.lowered_by(&self.flags);
         for case in (0..self.cases.len()).map(|task| self.case(task)) {
             let asked = case.assertions.len()
@@ -210,9 +220,11 @@ impl Arm {
                 id: case.id.clone(),
                 prompt: case.prompt.clone(),
                 cause,
+                file: Some(case.file.clone()),
                 line: case.line,
                 tags: case.tags.clone(),
                 should_trigger: case.should_trigger,
+                trigger_only: case.trigger_only,
                 draft: case.draft,
                 min_pass_rate: case.min_pass_rate.unwrap_or(settings.floor()),
                 trials: (1..=runs).map(|number| Trial { number, ..Trial::default() }).collect(),
@@ -227,7 +239,9 @@ impl Arm {
 pub fn skip_cause(case: &Case, harness: Harness) -> Option<&'static str> {
     match harness {
         _ if case.draft => Some("it is a draft"),
-        Harness::Script if !case.should_trigger => Some("it tests triggering, which needs a model"),
+        Harness::Script if !case.should_trigger || case.trigger_only => {
+            Some("it tests triggering, which needs a model")
+        }
         Harness::Script if case.entry.is_none() => Some("it has no `entry` script, so it needs a model"),
         _ => None,
     }

@@ -53,7 +53,7 @@ impl Arm {
             )
             .hint("leave out --offline and --harness script, or leave out --baseline"));
         }
-        for task in run.tasks.iter_mut().filter(|task| task.should_trigger) {
+        for task in run.tasks.iter_mut().filter(|task| task.should_trigger && !task.trigger_only) {
             task.baseline =
                 task.trials.iter().map(|trial| Trial { number: trial.number, ..Trial::default() }).collect();
         }

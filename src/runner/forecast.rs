@@ -50,6 +50,8 @@ pub struct CaseForecast {
     pub run: usize,
     pub reuse: usize,
     pub skipped: Option<String>,
+    /// Why it would be left not scored, without an agent running.
+    pub not_scored: Option<String>,
     #[serde(skip)]
     typical: Option<Typical>,
 }
@@ -122,9 +124,10 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
         Ok(CaseForecast {
             id: task.id.clone(),
             baseline: arm.baseline,
-            run: arm.trials(task).len() - reuse,
+            run: if case.obstacle.is_some() { 0 } else { arm.trials(task).len() - reuse },
             reuse,
             skipped: task.cause.clone(),
+            not_scored: case.obstacle.clone().filter(|_| !task.trials.is_empty()),
             typical,
         })
     };

@@ -60,8 +60,8 @@ impl Plan {
         (plan.library.path, plan.library.selection) = (config.pack_path(&found.root), found.scope);
 
         let chosen = plan.candidates.iter().filter(|candidate| candidate.selected);
-        let subjects: Vec<_> =
-            chosen.map(|candidate| (candidate.clone(), Subject::load(config, &candidate.folder))).collect();
+        let load = |folder| Subject::with_cases(config, folder, found.eval_file.as_deref());
+        let subjects: Vec<_> = chosen.map(|candidate| (candidate.clone(), load(&candidate.folder))).collect();
         selection.check_names(config, &plan.candidates, &subjects)?;
         let shared = match &subjects[..] {
             [(_, Ok(subject))] if found.single => Ok(subject.settings.clone()),
@@ -175,7 +175,8 @@ impl Plan {
         let mut source = Source::Missing;
         // With nothing to run, that is the error to report, not a missing agent.
         if cases.iter().any(|at| arm::skip_cause(&subject.pack.cases[*at], wanted).is_none()) {
-            let judged = self.seat_judge(config, keys, wanted != Harness::Script);
+            let triggers_only = cases.iter().all(|at| subject.pack.cases[*at].trigger_only);
+            let judged = self.seat_judge(config, keys, wanted != Harness::Script && !triggers_only);
             self.tolerate(judged, &mut notes)?;
             let agent = Agent::new(agents, &subject.pack, &settings, &mut self.secrets).await;
             if let Some(agent) = self.tolerate(agent, &mut notes)? {
@@ -220,7 +221,8 @@ impl Plan {
         for arm in arms {
             for (at, task) in run.tasks.iter_mut().enumerate() {
                 let Some(obstacle) = &arm.case(at).obstacle else { continue };
-                let error = Error::invalid(obstacle).hint("add the file, or make the case a draft");
+                let error =
+                    Error::invalid(obstacle).hint("correct the case as its warning says, or leave it out");
                 for trial in arm.trials_mut(task) {
                     *trial = Trial::unscored(trial.number, error.clone());
                 }

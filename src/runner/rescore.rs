@@ -19,14 +19,17 @@ impl Plan {
             return Err(Error::invalid(message).hint("run `skillgate check` instead"));
         };
         let keys = Keys::load(config)?;
-        let subject = Subject::load(config, &config.root.join(&earlier.pack))?;
+        let eval_file = earlier.scope.eval_file.as_ref().map(|file| config.root.join(file));
+        let subject = Subject::with_cases(config, &config.root.join(&earlier.pack), eval_file.as_deref())?;
         let tasks: HashMap<&str, &Task> = earlier.tasks.iter().map(|task| (&*task.id, task)).collect();
         let all = &subject.pack.cases;
         let cases: Vec<usize> = (0..all.len()).filter(|at| tasks.contains_key(&*all[*at].id)).collect();
         let notes = differences(&earlier, &subject, cases.len())?;
         let mut plan = Plan::new(&keys, options);
         plan.settings = plan.options.flags.clone().or(&subject.settings);
-        plan.seat_judge(config, &keys, setup.judge.is_some() || setup.harness != Harness::Script)?;
+        let needs_judge =
+            setup.harness != Harness::Script && earlier.tasks.iter().any(|task| !task.trigger_only);
+        plan.seat_judge(config, &keys, setup.judge.is_some() || needs_judge)?;
         let arm = Arm {
             environment: Environment::new(config, &keys, &plan.settings.env),
             flags: Settings { runs: Some(earlier.rules.runs), ..plan.options.flags.clone() },

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::arm::{Subject, check_known};
 use crate::config::{Config, SETTINGS_FILE};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{self, Changes};
 use crate::record::Shard;
 use crate::{files, pack, text};
@@ -21,6 +21,9 @@ pub struct Selection {
     /// Check only the cases with this tag (repeatable)
     #[arg(long = "tag", value_name = "TAG")]
     pub tags: Vec<String>,
+    /// Run the cases of this eval file in place of the pack's own
+    #[arg(long = "cases", value_name = "FILE", conflicts_with_all = ["changed", "changed_since"])]
+    pub eval_file: Option<PathBuf>,
     /// Check only the packs that changed since this branch left the main one
     #[arg(long)]
     pub changed: bool,
@@ -54,12 +57,35 @@ pub struct Found {
     pub candidates: Vec<Candidate>,
     /// How the packs were selected, in words, if not all were.
     pub scope: Option<String>,
+    /// The file whose cases run in place of each pack's own.
+    pub eval_file: Option<PathBuf>,
 }
 
 impl Selection {
+    /// What a path stands for: the place to name, its packs, and an eval file to run in place of their own.
+    fn target(&self, path: &Path) -> Result<(PathBuf, Vec<PathBuf>, Option<PathBuf>)> {
+        if !pack::is_eval_file(path) {
+            let root = pack::folder(path)?;
+            if self.eval_file.is_some() && !pack::is_pack(&root) {
+                let message = format!("--cases is for one pack, and {} is not one", files::shown(&root));
+                return Err(Error::invalid(message).hint("name the folder that holds SKILL.md"));
+            }
+            return Ok((root.clone(), pack::packs_at(&root)?, self.eval_file.clone()));
+        }
+        if self.eval_file.is_some() || self.changed || self.changed_since.is_some() {
+            return Err(Error::invalid(format!("{} is an eval file, not a folder", files::shown(path)))
+                .hint("leave out --cases, --changed and --changed-since, or name a folder"));
+        }
+        let (packs, has_cases) = pack::packs_of(path)?;
+        let root = match &packs[..] {
+            [pack] => pack.clone(),
+            _ => files::real(path).map_err(Error::reading(path))?,
+        };
+        Ok((root, packs, has_cases.then(|| path.to_owned())))
+    }
+
     pub async fn find(&self, config: &Config, path: &Path) -> Result<Found> {
-        let root = pack::folder(path)?;
-        let folders = pack::packs_at(&root)?;
+        let (root, folders, eval_file) = self.target(path)?;
         let single = folders == [root.as_path()];
         let changes = if self.changed || self.changed_since.is_some() {
             Some(git::changes(&config.root, &root, self.changed_since.as_deref()).await?)
@@ -67,7 +93,7 @@ impl Selection {
             None
         };
         let candidates = folders.into_iter().map(|folder| {
-            let has_evals = single || pack::has_evals(&folder);
+            let has_evals = single || eval_file.is_some() || pack::has_evals(&folder);
             let (selected, reason) = match &changes {
                 _ if !has_evals => (false, "it has no evals".to_owned()),
                 Some(changes) => affected(config, &folder, changes),
@@ -83,7 +109,8 @@ impl Selection {
             }
         });
         let scope = changes.as_ref().map(|changes| format!("packs changed since {}", changes.since));
-        Ok(Found { candidates: candidates.collect(), root, single, scope })
+        let candidates = candidates.collect();
+        Ok(Found { root, single, candidates, scope, eval_file })
     }
 
     /// Refuses an id or a tag that no case has. A broken or unchanged pack may be the one that has it.

@@ -109,7 +109,7 @@ impl Ticket {
         }
         finished.trial.findings.extend(findings);
         finished.trial.error = evidence.error().cloned();
-        if evidence.ending == Ending::Finished {
+        if evidence.ending == Ending::Finished && !case.trigger_only {
             let statements = [case.assertions.clone(), checker.statements(&evidence).await].concat();
             self.assess(&job, &settings, &evidence, &statements, finished).await?;
         }

@@ -75,7 +75,7 @@ impl Draft {
     pub fn is_ours(&self) -> bool {
         let mut faults = self.pack.diagnostics.iter().filter(|fault| fault.file.ends_with(self.path));
         self.file.is_object()
-            && (self.file.get("cases").is_some() || self.pack.cases.iter().all(|case| case.file != self.path))
+            && !self.pack.eval_files.iter().any(|file| file.foreign && file.path == self.path)
             && faults.all(|fault| fault.code != "foreign-format")
     }
 

@@ -16,7 +16,7 @@ pub use lint::{Effect, LintRules};
 pub use questions::{Choice, Form, Question};
 pub use rules::{JudgeRules, OnUnsure, Policy};
 
-const MAX_RUNS: u32 = 1000;
+pub const MAX_RUNS: u32 = 1000;
 const MAX_JOBS: u32 = 256;
 const MAX_SECONDS: u64 = 7 * 86_400;
 

@@ -4,6 +4,7 @@
 //! `no` stay text where text is wanted. [`read`] then fills a serde type from the tree.
 
 pub mod edit;
+mod json;
 mod node;
 mod reader;
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::diagnostic::{Source, Span};
 
+pub use json::parse_json;
 pub use node::{Node, parse, parse_with_literals};
 pub use reader::read;
 

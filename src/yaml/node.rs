@@ -7,7 +7,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::diagnostic::{Source, Span};
 
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 /// Aliases may not make a document heavier than twice the largest file that we read.
 const MAX_WEIGHT: usize = 64 << 20;
 
@@ -32,6 +32,28 @@ pub enum Value {
 impl Node {
     pub(super) fn null(span: Span) -> Node {
         Node { value: Value::Null("".into()), span, weight: 1, depth: 0 }
+    }
+
+    /// For a format without aliases, where weight and depth need no tracking.
+    pub(super) fn new(value: Value, span: Span) -> Node {
+        Node { value, span, weight: 1, depth: 0 }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null(_))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    /// `None` unless it is a word for yes or no.
+    pub fn flag(&self) -> Option<bool> {
+        match &*self.text()?.trim().to_lowercase() {
+            "true" | "yes" | "y" | "on" | "1" => Some(true),
+            "false" | "no" | "n" | "off" | "0" => Some(false),
+            _ => None,
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -181,7 +203,7 @@ fn scalar(source: &mut Source, text: Rc<str>, span: Span, plain: bool) -> Node {
 }
 
 /// Pairs keys with values and applies `<<` merges.
-fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, Node)> {
+pub(super) fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, Node)> {
     let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
@@ -246,7 +268,7 @@ fn syntax_error(source: &mut Source, at: usize, cause: &str) -> Option<Node> {
     None
 }
 
-fn too_deep(source: &mut Source, span: &Span) -> Option<Node> {
+pub(super) fn too_deep(source: &mut Source, span: &Span) -> Option<Node> {
     source.error("limit", span, "this is past the limit of 64 levels of nesting", "flatten it");
     None
 }

@@ -108,12 +108,11 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let word = self.node.text().unwrap_or_default().trim().to_lowercase();
-        let yes = ["true", "yes", "y", "on", "1"].contains(&&*word);
-        if !yes && !["false", "no", "n", "off", "0"].contains(&&*word) {
+        let flag = self.node.flag();
+        if flag.is_none() {
             self.mismatch("true or false", "write `true` or `false`");
         }
-        visitor.visit_bool(yes)
+        visitor.visit_bool(flag.unwrap_or(false))
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

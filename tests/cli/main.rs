@@ -9,6 +9,7 @@ mod compare;
 mod deploy;
 mod documents;
 mod examples;
+mod formats;
 mod harnesses;
 mod history;
 mod html;

@@ -243,18 +243,18 @@ fn a_case_that_awaits_an_upload_is_not_scored() {
 }
 
 #[test]
-fn other_eval_formats_are_named_and_never_green() {
+fn a_home_made_format_is_named_and_never_green() {
     let foreign = "cases:\n  - id: rice\n    prompt: load\n    expected_verdict: discard\n";
     let project = demo(foreign);
-    assert_eq!(faults(&check(&project).exits(2)), ["2 error foreign-format", "4 warning unknown-key"]);
+    assert_eq!(faults(&check(&project).exits(2)), ["2 warning foreign-format", "4 warning unknown-key"]);
     project.write(CASES, format!("schema: 1\n{foreign}"));
     check(&project).exits(0);
 
     fs::remove_file(project.root.join(CASES)).unwrap();
-    project.write("skills/demo/evals/evals.json", "[]");
+    project.write("skills/demo/evals/tokens.json", r#"{"red": 1}"#);
     project.write(SKILL, "No front matter.");
     let shown = project.run("check skills/demo --no-judge").exits(2);
-    shown.says("does not read evals/evals.json").says("there is no front matter");
+    shown.says("no case can be found in evals/tokens.json").says("there is no front matter");
 }
 
 #[test]

@@ -46,6 +46,7 @@ macro_rules! with_both {
 with_both![
     a_judged_check_goes_green_and_red,
     a_bad_key_stops_the_run,
+    a_trigger_query_ends_once_the_skill_has_loaded,
     invoking_by_name_puts_the_body_before_the_model,
     an_odd_name_is_invoked_or_refused,
     the_home_stays_out_with_a_key,
@@ -174,6 +175,25 @@ cases:
     assert_eq!(project.run(CHECK).exits(0).trial(0)["findings"].as_array().unwrap().len(), 10);
     project.edit("skills/greeter/evals/cases.yaml", "tool_called: web", "tool_called: TodoWrite");
     project.run(CHECK).exits(2).says("has no tool `TodoWrite`");
+}
+
+fn a_trigger_query_ends_once_the_skill_has_loaded(agent: &str) {
+    // An agent that was left to run would wait on the model until its timeout, and not be scored.
+    let model = Model::new(&[
+        ("Greet Ada.", &[Load, Hang]),
+        ("Name a dog.", &[Load, Say("Rex.")]),
+        ("", &[Say("Hello.")]),
+    ]);
+    let project = with_key(agent, &model, "cases: []");
+    let queries = [("Greet Ada.", true), ("Greet Bo.", true), ("Name a cat.", false), ("Name a dog.", false)];
+    let queries = queries.map(|(query, wanted)| json!({"query": query, "should_trigger": wanted}));
+    project.write("skills/greeter/evals/triggers.json", json!(queries).to_string());
+    let ran = project.run("check skills/greeter --json").exits(1);
+    assert_eq!(ran.outcomes(), ["passed", "failed", "passed", "failed"]);
+    assert_eq!(ran.trial(0)["evidence"]["ending"]["kind"], "triggered");
+    let counts = &ran.json()["summary"]["triggering"];
+    assert_eq!([&counts["precision"], &counts["recall"]], [0.5, 0.5]);
+    assert!(project.leftovers().is_empty());
 }
 
 fn a_bad_key_stops_the_run(agent: &str) {

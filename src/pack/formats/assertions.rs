@@ -1,0 +1,60 @@
+//! One item of a list of assertions: a statement for the judge, or a check with a `type`.
+
+use super::fields::{Fields, Read, plain};
+use super::reader::{NOTES, Reader, no_such_check};
+use crate::pack::{Case, Check, Count, Glob, Pattern, Subject};
+use crate::yaml::Node;
+
+const WORDS: [&str; 7] = ["text", "statement", "assertion", "criterion", "check", "description", "name"];
+const LABELS: [&str; 3] = ["id", "weight", "notes"];
+/// Types that leave the statement to the judge.
+const JUDGED: [&str; 8] =
+    ["semantic", "llm", "llmjudge", "llmrubric", "judge", "rubric", "qualitative", "behavioral"];
+
+impl Reader<'_> {
+    pub fn assertion(&mut self, item: &Node, case: &mut Case) {
+        if let Some(statement) = item.text() {
+            return case.assertions.extend(Some(statement.trim().to_owned()).filter(|text| !text.is_empty()));
+        }
+        let mut fields = Fields::of(item);
+        let kind = fields.text(&["type", "kind"]).ok().flatten();
+        let read = match kind.map(plain).filter(|kind| !JUDGED.contains(&&**kind)) {
+            Some(kind) => typed(&kind, &mut fields),
+            None => fields.need(&WORDS).map(|statement| {
+                case.assertions.push(statement.trim().to_owned());
+                Vec::new()
+            }),
+        };
+        fields.all(&[&WORDS[..], &LABELS, &NOTES].concat());
+        let read = read.and_then(|checks| fields.finish().map(|()| checks));
+        let first_key = item.entries().first().and_then(|(key, _)| key.text());
+        self.add(&mut case.checks, kind.or(first_key).unwrap_or("assertion"), item, read);
+    }
+}
+
+fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {
+    const TEXT: [&str; 2] = ["value", "phrase"];
+    const PATTERN: [&str; 3] = ["pattern", "regex", "value"];
+    let negated = kind.contains("not");
+    let check = match &*kind.replacen("not", "", 1) {
+        // An agent that does not finish normally leaves its trial not scored in any case.
+        "exitsuccess" if !negated => return Ok(Vec::new()),
+        "contains" | "containsphrase" | "outputcontains" | "icontains" => {
+            Check::Matches(Subject::Answer, phrase(fields, &TEXT)?, Count::SOME)
+        }
+        "containspattern" | "outputmatches" | "matches" | "regex" => {
+            let pattern = Pattern::new(fields.need(&PATTERN)?, fields.text(&["flags"])?.unwrap_or_default())?;
+            Check::Matches(Subject::Answer, pattern, Count::SOME)
+        }
+        "fileexists" => Check::FileExists(Glob::new(fields.need(&["path"])?)?),
+        "filecontains" => Check::FilesMatch(Glob::new(fields.need(&["path"])?)?, phrase(fields, &TEXT)?),
+        _ => return no_such_check(),
+    };
+    Ok(vec![if negated { check.negated() } else { check }])
+}
+
+/// These dialects look for words in prose, where capitals come and go.
+fn phrase(fields: &mut Fields, names: &[&str]) -> Read<Pattern> {
+    let flags = if fields.flag(&["case_sensitive"])? == Some(true) { "" } else { "i" };
+    Ok(Pattern::literal(fields.need(names)?, flags)?)
+}

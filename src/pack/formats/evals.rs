@@ -1,0 +1,212 @@
+//! evals.json in its many dialects, JSON Lines, files of one case, and trigger sets.
+
+use super::fields::{Fields, Read, plain};
+use super::find;
+use super::reader::{self, Reader, checks_nothing};
+use crate::pack::Case;
+use crate::settings::Activation;
+use crate::yaml::Node;
+
+/// The steps of `expects` share one session in their own runner.
+const STEPS: &str = "expects";
+pub const CASE_LISTS: [&str; 10] = [
+    "evals",
+    "cases",
+    "test_cases",
+    "tests",
+    "scenarios",
+    "tasks",
+    "queries",
+    "trigger_evals",
+    "evaluations",
+    STEPS,
+];
+pub const POSITIVE_LISTS: [&str; 3] = ["should_trigger", "positive", "positives"];
+pub const NEGATIVE_LISTS: [&str; 5] =
+    ["should_not_trigger", "negative", "negatives", "near_neighbor", "near_misses"];
+pub const PROMPTS: [&str; 5] = ["prompt", "question", "query", "task", "input"];
+const OUTCOMES: [&str; 5] =
+    ["expected_output", "ground_truth", "expected", "expected_outcome", "expected_result"];
+const STATEMENTS: [&str; 11] = [
+    "assertions",
+    "expectations",
+    "expected_behavior",
+    "expected_behaviors",
+    "expected_behaviour",
+    "success_criteria",
+    "criteria",
+    "checks",
+    "rubric",
+    "must",
+    "should",
+];
+const PROHIBITIONS: [&str; 2] = ["must_not", "should_not"];
+/// Keys that only say what a file or a case is for.
+const LABELS: [&str; 7] =
+    ["skill_name", "skill", "skills", "agent_name", "version", "schema", "schema_version"];
+
+/// The keys of a file's lists that hold something like cases.
+pub fn lists_of_prompts(file: &Node) -> impl Iterator<Item = &Node> {
+    let has_prompts =
+        |list: &Node| !list.is_map() && list.items().iter().any(|item| Fields::of(item).has(&PROMPTS));
+    file.entries().iter().filter(move |(_, list)| has_prompts(list)).map(|(key, _)| key)
+}
+
+impl Reader<'_> {
+    pub fn evals(&mut self, file: &Node) -> Vec<Case> {
+        let mut top = Fields::of(file);
+        if !file.is_map() || (top.has(&PROMPTS) && lists_of_prompts(file).next().is_none()) {
+            return self.cases(&file.items().iter().collect::<Vec<_>>(), Reader::eval);
+        }
+        let mut cases = self.steps(&mut top);
+        cases.extend(self.cases(&top.items(&CASE_LISTS), Reader::eval));
+        for (lists, should_trigger) in [(&POSITIVE_LISTS[..], true), (&NEGATIVE_LISTS[..], false)] {
+            let lists: Vec<&str> = lists.iter().copied().filter(|name| top.has_list(name)).collect();
+            cases.extend(self.cases(&top.items(&lists), |reader, fields, case| {
+                (case.should_trigger, case.trigger_only) = (should_trigger, true);
+                fields.node.text().unwrap_or_default().clone_into(&mut case.prompt);
+                reader.eval(fields, case)
+            }));
+        }
+        top.all(&LABELS);
+        for key in lists_of_prompts(file).filter(|key| top.has(&[key.text().unwrap_or_default()])) {
+            let message = format!("the cases under `{}` would not be run", key.text().unwrap_or_default());
+            self.source.error("unknown-format", &key.span, message, "move them into a list called `evals`");
+        }
+        self.leftovers(top, &mut cases);
+        cases
+    }
+
+    fn steps(&mut self, top: &mut Fields) -> Vec<Case> {
+        let Some(steps) = top.take(&[STEPS]) else { return Vec::new() };
+        let mut cases = self.cases(&steps.value.items().iter().collect::<Vec<_>>(), Reader::eval);
+        let has_blank = cases.iter().any(|case| case.prompt.contains("{{"));
+        let needs = [
+            (cases.len() > 1, "share one session"),
+            (has_blank, "have a {{placeholder}} to fill in"),
+            (!top.all(&["resources", "env", "platforms"]).is_empty(), "need its machines"),
+        ];
+        let needs: Vec<&str> = needs.into_iter().filter(|(holds, _)| *holds).map(|(_, need)| need).collect();
+        if !needs.is_empty() {
+            let cause = format!("these steps are for another runner (they {})", needs.join(", "));
+            self.unsupported(&steps.key.span, &cause, &mut cases);
+        }
+        cases
+    }
+
+    fn eval(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
+        let has_prompt = fields.has(&PROMPTS[..4]);
+        if let Some(prompt) =
+            if has_prompt { fields.text(&PROMPTS[..4])? } else { fields.text(&["input", "text"])? }
+        {
+            prompt.clone_into(&mut case.prompt);
+        }
+        // Beside a prompt, an `input` is material that the agent would be missing.
+        if let Some(input) = fields.take(&["input", "inputs"]).filter(|input| !input.is_empty()) {
+            let mut inner = Fields::of(input.value);
+            match &inner.items(&["files"])[..] {
+                [] => self.unsupported(
+                    &input.key.span,
+                    "skillgate cannot tell how to pass this input",
+                    std::slice::from_mut(case),
+                ),
+                files => self.inputs(files, case)?,
+            }
+        }
+        fields.all(&LABELS);
+        case.tags = fields.texts(&["tags", "category"])?;
+        case.draft = fields.flag(&["skip"])? == Some(true);
+        case.timeout = reader::seconds(fields, &["timeout", "timeout_sec", "timeout_seconds"])?;
+        case.min_pass_rate = reader::share(fields, &["min_pass_rate"])?;
+        case.activation =
+            (fields.flag(&["force_skill_invocation"])? == Some(true)).then_some(Activation::Forced);
+        let says_trigger = self.triggering(fields, case)?;
+
+        self.inputs(
+            &fields.items(&["files", "file", "input_files", "fixture", "fixtures", "attachments"]),
+            case,
+        )?;
+        if let Ok(mut setup) = fields.clone().inner(&["setup"]) {
+            fields.take(&["setup"]);
+            self.inputs(&setup.items(&["files"]), case)?;
+            for entry in setup.rest() {
+                let cause = format!("skillgate cannot provide `setup.{}`", entry.name());
+                self.unsupported(&entry.key.span, &cause, std::slice::from_mut(case));
+            }
+        }
+
+        for item in fields.items(&STATEMENTS) {
+            self.assertion(item, case);
+        }
+        let prohibitions = fields.texts(&PROHIBITIONS)?;
+        case.assertions.extend(prohibitions.iter().map(|deed| format!("The agent does not do this: {deed}")));
+        self.outcome(fields, case)?;
+        // The judge's own questions are not asked of a negative case, so nothing else would read this.
+        if !case.should_trigger && case.assertions.is_empty() && !case.expected.is_empty() {
+            case.assertions.push(format!("The outcome fits this description: {}", case.expected.join(" ")));
+        }
+        case.trigger_only =
+            (case.trigger_only || says_trigger) && checks_nothing(case) && case.activation.is_none();
+        Ok(())
+    }
+
+    /// Whether the case says in so many words that the skill should load, or should not.
+    fn triggering(&mut self, fields: &mut Fields, case: &mut Case) -> Read<bool> {
+        let flag = fields.flag(&["should_trigger", "expect_activation", "should_activate"])?;
+        let flag = flag.or(fields.flag(&["should_not_trigger"])?.map(|not| !not));
+        let names_skill = fields.has(&["expected_skill"]);
+        let skill = fields.take(&["expected_skill"]).filter(|skill| !skill.is_empty());
+        fields.all(&["acceptable_skills", "acceptable_alternates"]);
+        case.should_trigger = flag.unwrap_or(case.should_trigger && (skill.is_some() || !names_skill));
+        if let Some(skill) = skill.filter(|_| flag.is_none()) {
+            let name = skill.value.text().ok_or_else(|| skill.must_be("a skill's name, or null"))?;
+            // Taking it for a negative would turn every case around when a skill is renamed.
+            if !self.is_this_skill(name) {
+                let cause =
+                    format!("this case expects the skill `{name}`, and only `{}` is staged", self.skill.name);
+                let fix = "add `should_trigger: false` if this skill should stay out, or correct the name";
+                self.source.warn(
+                    "other-skill",
+                    &skill.value.span,
+                    format!("{cause}, so it is not scored"),
+                    fix,
+                );
+                case.obstacle.get_or_insert(cause);
+            }
+        }
+        Ok(flag.is_some() || names_skill)
+    }
+
+    /// Reads the description of a good outcome. Any other `expected_*` key is a part of it.
+    fn outcome(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
+        for entry in fields.all(&OUTCOMES).into_iter().filter(|entry| !entry.is_empty()) {
+            case.expected.push(self.as_written(entry.value));
+        }
+        // Python writes its null as `None`.
+        for script in
+            fields.texts(&["expected_script"])?.iter().filter(|script| !["", "None"].contains(&script.trim()))
+        {
+            let name = find::name(script);
+            if case.should_trigger && self.skill.files.iter().any(|(path, _)| find::name(path) == name) {
+                case.assertions.push(format!("The agent runs the skill's script {name}."));
+            } else {
+                case.expected.push(format!("expected_script: {script}"));
+            }
+        }
+        for entry in fields.clone().rest().filter(|entry| plain(entry.name()).starts_with("expected")) {
+            if reader::meant(entry.name()).is_none() {
+                fields.take(&[entry.name()]);
+                case.assertions.push(format!(
+                    "The run agrees with `{}`: {}",
+                    entry.name(),
+                    self.as_written(entry.value)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn as_written(&self, node: &Node) -> String {
+        node.text().or(self.source.text.get(node.span.clone())).unwrap_or_default().trim().to_owned()
+    }
+}

@@ -1,0 +1,177 @@
+//! A mapping whose keys are crossed off as they are read, so that none is dropped in silence.
+
+use std::str::FromStr;
+
+use crate::diagnostic::Span;
+use crate::yaml::Node;
+
+/// Why something cannot be read as it is written.
+pub struct Fault {
+    pub message: String,
+    pub span: Option<Span>,
+}
+
+pub type Read<T> = Result<T, Fault>;
+
+impl From<String> for Fault {
+    fn from(message: String) -> Fault {
+        Fault { message, span: None }
+    }
+}
+
+/// A key in one spelling, so that `expectedOutput` and `expected-output` are `expected_output`.
+pub fn plain(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_', ' '], "")
+}
+
+/// A key of a mapping, with its value.
+#[derive(Clone, Copy)]
+pub struct Entry<'n> {
+    pub key: &'n Node,
+    pub value: &'n Node,
+}
+
+impl<'n> Entry<'n> {
+    pub fn name(self) -> &'n str {
+        self.key.text().unwrap_or_default()
+    }
+
+    pub fn must_be(self, wanted: &str) -> Fault {
+        Fault { message: format!("`{}` must be {wanted}", self.name()), span: Some(self.value.span.clone()) }
+    }
+
+    /// Null, blank, or a list or a mapping with nothing in it.
+    pub fn is_empty(self) -> bool {
+        match self.value.text() {
+            Some(text) => text.trim().is_empty(),
+            None if self.value.is_map() => self.value.entries().is_empty(),
+            None => self.value.items().is_empty(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Fields<'n> {
+    pub node: &'n Node,
+    left: Vec<(String, Entry<'n>)>,
+}
+
+impl<'n> Fields<'n> {
+    /// Anything but a mapping has no keys.
+    pub fn of(node: &'n Node) -> Fields<'n> {
+        let entries = node.entries().iter().map(|(key, value)| Entry { key, value });
+        Fields { node, left: entries.map(|entry| (plain(entry.name()), entry)).collect() }
+    }
+
+    /// Whether one of these keys is there and still unread, even with no value.
+    pub fn has(&self, names: &[&str]) -> bool {
+        names.iter().map(|name| plain(name)).any(|name| self.left.iter().any(|(key, _)| *key == name))
+    }
+
+    pub fn has_list(&self, name: &str) -> bool {
+        self.clone().take(&[name]).is_some_and(|entry| entry.value.text().is_none() && !entry.value.is_map())
+    }
+
+    /// Reads the first of these keys that has a value.
+    pub fn take(&mut self, names: &[&str]) -> Option<Entry<'n>> {
+        names.iter().map(|name| plain(name)).find_map(|name| {
+            let at = self.left.iter().position(|(key, _)| *key == name)?;
+            Some(self.left.remove(at).1).filter(|entry| !entry.value.is_null())
+        })
+    }
+
+    /// Reads each of these keys.
+    pub fn all(&mut self, names: &[&str]) -> Vec<Entry<'n>> {
+        std::iter::from_fn(|| self.take(names)).collect()
+    }
+
+    /// The items of the lists under these keys.
+    pub fn items(&mut self, names: &[&str]) -> Vec<&'n Node> {
+        self.all(names)
+            .into_iter()
+            .filter(|entry| !entry.is_empty())
+            .flat_map(|entry| entry.value.items())
+            .collect()
+    }
+
+    /// The keys of the mapping under one of these keys.
+    pub fn inner(&mut self, names: &[&str]) -> Read<Fields<'n>> {
+        match self.take(names) {
+            Some(entry) if entry.value.is_map() => Ok(Fields::of(entry.value)),
+            Some(entry) => Err(entry.must_be("a mapping")),
+            None => Ok(Fields { node: self.node, left: Vec::new() }),
+        }
+    }
+
+    /// Adds the unread keys of another mapping to this one's.
+    pub fn join(&mut self, other: Fields<'n>) {
+        self.left.extend(other.left);
+    }
+
+    pub fn text(&mut self, names: &[&str]) -> Read<Option<&'n str>> {
+        self.take(names).map(|entry| entry.value.text().ok_or_else(|| entry.must_be("text"))).transpose()
+    }
+
+    /// Text that has to be there.
+    pub fn need(&mut self, names: &[&str]) -> Read<&'n str> {
+        self.text(names)?.ok_or_else(|| format!("it has no `{}`", names.first().unwrap_or(&"")).into())
+    }
+
+    pub fn texts(&mut self, names: &[&str]) -> Read<Vec<String>> {
+        let mut texts = Vec::new();
+        for entry in self.all(names) {
+            for item in entry.value.items() {
+                texts.push(item.text().ok_or_else(|| entry.must_be("a list of texts"))?.to_owned());
+            }
+        }
+        Ok(texts)
+    }
+
+    pub fn number<T: FromStr>(&mut self, names: &[&str]) -> Read<Option<T>> {
+        self.number_that(names, "a number, not negative", |_| true)
+    }
+
+    pub fn number_that<T: FromStr>(
+        &mut self,
+        names: &[&str],
+        wanted: &str,
+        holds: impl Fn(&T) -> bool,
+    ) -> Read<Option<T>> {
+        let Some(entry) = self.take(names) else { return Ok(None) };
+        let text = entry.value.text().unwrap_or_default().trim();
+        let number = text.strip_suffix(".0").unwrap_or(text).parse().ok().filter(holds);
+        number.map(Some).ok_or_else(|| entry.must_be(wanted))
+    }
+
+    pub fn flag(&mut self, names: &[&str]) -> Read<Option<bool>> {
+        let flag = |entry: Entry| entry.value.flag().ok_or_else(|| entry.must_be("true or false"));
+        self.take(names).map(flag).transpose()
+    }
+
+    /// The keys that nothing read, without those that say nothing and those that are marked as private.
+    pub fn rest(self) -> impl Iterator<Item = Entry<'n>> {
+        let is_private = |entry: &Entry| ["x-", "_", "$"].iter().any(|mark| entry.name().starts_with(mark));
+        self.left
+            .into_iter()
+            .map(|(_, entry)| entry)
+            .filter(move |entry| !entry.is_empty() && !is_private(entry))
+    }
+
+    /// For the arguments of a check, where one that is ignored would change what the check means.
+    pub fn finish(self) -> Read<()> {
+        self.rest().next().map_or(Ok(()), |entry| {
+            let message = format!("skillgate does not know its argument `{}`", entry.name());
+            Err(Fault { message, span: Some(entry.key.span.clone()) })
+        })
+    }
+}
+
+/// A check's name and arguments, from `name`, `{type: name, ...}` or `{name: {...}}`.
+pub fn named(node: &Node) -> (&str, Fields<'_>) {
+    let mut fields = Fields::of(node);
+    match (fields.text(&["type"]), node.entries()) {
+        (Ok(Some(name)), _) => (name, fields),
+        (_, [(name, arguments)]) => (name.text().unwrap_or_default(), Fields::of(arguments)),
+        _ => (node.text().unwrap_or("check"), fields),
+    }
+}

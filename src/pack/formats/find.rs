@@ -1,0 +1,223 @@
+//! Finds and parses the eval files of a pack.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::evals::PROMPTS;
+use super::shape::Shape;
+use crate::diagnostic::Source;
+use crate::error::Result;
+use crate::files;
+use crate::pack::CASE_FILES;
+use crate::tree::{Blob, Tree};
+use crate::yaml::{self, Node};
+
+const MAX_EVAL_FILE: u64 = 32 << 20;
+/// A larger file, with nothing in its name or place to say that it holds cases, is the skill's own data.
+const MAX_UNANNOUNCED: u64 = 1 << 20;
+/// Once one of these holds cases, all of it is kept from the agent.
+const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
+/// Folders in those that hold more cases.
+const CASE_FOLDERS: [&str; 4] = ["cases", "scenarios", "tests", "triggers"];
+/// Folders in those that hold what cases use.
+const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
+/// These hold the skill's own files too, so a file there needs a telling name or shape.
+const SHARED_FOLDERS: [&str; 5] = ["", "test", "tests", "benchmark", "benchmarks"];
+
+/// An eval file, parsed.
+pub struct Document {
+    /// From the pack's folder.
+    pub path: String,
+    pub blob: Arc<Blob>,
+    pub source: Source,
+    /// `None` if it cannot be read, which `source` then explains.
+    pub content: Option<(Shape, Node)>,
+}
+
+impl Document {
+    /// Parses a file that is meant to hold cases.
+    pub fn open(root: &Path, path: String, blob: &Arc<Blob>) -> Result<Document> {
+        let (mut document, node) = Document::parse(root, path, blob)?;
+        if let Some(node) = node.filter(|_| document.content.is_none()) {
+            // With no case in it, a file has no shape to tell. It is reported as empty.
+            if node.items().is_empty() || super::fields::Fields::of(&node).has(&super::evals::CASE_LISTS) {
+                document.content = Some((Shape::Evals, node));
+            } else {
+                let fix =
+                    "write it as {\"evals\": [{\"prompt\": ...}]}, or in another form from docs/formats.md";
+                document.source.error("unknown-format", &(0..0), "no case can be found in this file", fix);
+            }
+        }
+        Ok(document)
+    }
+
+    fn parse(root: &Path, path: String, blob: &Arc<Blob>) -> Result<(Document, Option<Node>)> {
+        let shown = files::shown(&if path.starts_with("../") { blob.path.clone() } else { root.join(&path) });
+        let mut source = source(shown, blob)?;
+        let whole = 0..source.text.len();
+        let node = match ending(&path).as_str() {
+            _ if source.has_errors() => None,
+            "md" => super::plugin::front_matter(&mut source).map(|(node, _)| node),
+            "json" | "jsonl" | "ndjson" => yaml::parse_json(&mut source),
+            _ => yaml::parse(&mut source, whole),
+        };
+        let content = node.clone().and_then(|node| {
+            let is_plugin = name(&path) == "prompt.md"
+                || (name(&path) == "case.yaml"
+                    && ["execution", "graders", "schema_version"].iter().any(|key| node.get(key).is_some()));
+            let own_name = ["cases.yaml", "cases.yml"].contains(&name(&path));
+            Some((if is_plugin { Shape::Plugin } else { Shape::of(&node, own_name)? }, node))
+        });
+        Ok((Document { path, blob: Arc::clone(blob), source, content }, node))
+    }
+
+    pub fn shape(&self) -> Option<Shape> {
+        self.content.as_ref().map(|(shape, _)| *shape)
+    }
+}
+
+pub fn source(shown: String, blob: &Blob) -> Result<Source> {
+    if blob.size <= MAX_EVAL_FILE {
+        return Ok(Source::decode(shown, &blob.read()?));
+    }
+    let mut source = Source::new(shown, "");
+    let fix = "move long texts into fixtures, or split the pack";
+    source.error("limit", &(0..0), "this file is over the eval file limit of 32 MiB", fix);
+    Ok(source)
+}
+
+/// The pack's eval files, in the order in which their cases run.
+pub fn documents(root: &Path, tree: &Tree) -> Result<Vec<Document>> {
+    let mut paths: Vec<_> = tree.iter().filter(|(path, _)| may_hold_cases(path)).collect();
+    paths.sort_by_key(|(path, _)| (!CASE_FILES.contains(path), *path != "evals/evals.json"));
+    let mut found: Vec<Document> = Vec::new();
+    let mut seen = HashSet::new();
+    for (path, blob) in paths {
+        let beside = |name: &str| tree.get(&files::join(folder(path), name)).is_some();
+        if path == CASE_FILES[1] && beside("cases.yaml") {
+            let message = format!("{path} is beside this file, and its cases are not run");
+            if let Some(first) = found.first_mut() {
+                first.source.warn("two-case-files", &(0..0), message, "move them into this file");
+            }
+        } else if (name(path) != "case.yaml" || !beside("prompt.md")) && seen.insert(&blob.path) {
+            found.extend(candidate(root, path, blob)?);
+        }
+    }
+    // Data that a case takes as its input may look like cases, or be broken on purpose.
+    let mut inputs = HashSet::new();
+    for (_, node) in found.iter().filter_map(|document| document.content.as_ref()) {
+        named_inputs(node, false, &mut inputs);
+    }
+    found.retain(|Document { path, .. }| {
+        is_named_for_cases(path)
+            || !(inputs.contains(path) || inputs.contains(path.split_once('/').unwrap_or_default().1))
+    });
+    Ok(found)
+}
+
+fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Document>> {
+    let among_evals = eval_folder(path).is_some();
+    let stem = stem(path).to_lowercase();
+    if is_named_for_cases(path) && (among_evals || stem != "cases") {
+        return Document::open(root, path.to_owned(), blob).map(Some);
+    }
+    let telling = among_evals || ["eval", "trigger"].iter().any(|word| stem.contains(word));
+    if !telling && blob.size > MAX_UNANNOUNCED {
+        return Ok(None);
+    }
+    let (mut document, node) = Document::parse(root, path.to_owned(), blob)?;
+    let keep = match (document.shape(), node) {
+        (Some(shape), _) => telling || shape.is_unmistakable(),
+        (None, Some(node)) => {
+            let list = super::evals::lists_of_prompts(&node).next().filter(|_| among_evals);
+            if let Some(key) = list {
+                let message =
+                    "these look like cases, but skillgate does not know this list, so they are not run";
+                document.source.warn(
+                    "unknown-format",
+                    &key.span,
+                    message,
+                    "if they are cases, call the list `evals`",
+                );
+            }
+            list.is_some()
+        }
+        // Passing over a broken file of cases would leave the gate green without them.
+        (None, None) => {
+            let text = &document.source.text;
+            among_evals && (text.is_empty() || PROMPTS.iter().any(|key| text.contains(key)))
+        }
+    };
+    Ok(keep.then_some(document))
+}
+
+/// Collects the paths that a case's inputs and commands name.
+fn named_inputs(node: &Node, listed: bool, paths: &mut HashSet<String>) {
+    if let Some(text) = node.text() {
+        let words = text.split_whitespace().chain([text]).filter(|_| listed);
+        paths.extend(words.filter_map(files::confine));
+    } else if node.is_map() {
+        for (key, value) in node.entries() {
+            named_inputs(
+                value,
+                listed
+                    || matches!(key.text(), Some("files" | "fixture" | "setup" | "command" | "json_schema")),
+                paths,
+            );
+        }
+    } else {
+        node.items().iter().for_each(|item| named_inputs(item, listed, paths));
+    }
+}
+
+/// Whether a file is in a place, and of a kind, where cases are looked for.
+pub fn may_hold_cases(path: &str) -> bool {
+    let is_data = ["json", "jsonl", "ndjson", "yaml", "yml"].contains(&&*ending(path));
+    let stem = stem(path).to_lowercase();
+    let is_result = ["benchmark", "grading", "feedback", "timing", "eval_metadata", "results"]
+        .contains(&&*stem)
+        || ["_results", "-results", ".schema"].iter().any(|end| stem.ends_with(end));
+    let Some((_, rest)) = eval_folder(path) else {
+        return is_data && !is_result && SHARED_FOLDERS.contains(&folder(path));
+    };
+    let first = rest.split_once('/').map(|(first, _)| first);
+    match name(path) {
+        "prompt.md" | "case.yaml" if first.is_some() => {
+            first.is_some_and(|first| !INPUT_FOLDERS.contains(&first))
+        }
+        _ => is_data && !is_result && (first.is_none() || CASE_FOLDERS.contains(&folder(rest))),
+    }
+}
+
+/// Whether a folder may have such files in or below it.
+pub fn may_lead_to_cases(path: &str) -> bool {
+    SHARED_FOLDERS.contains(&path) || EVAL_FOLDERS.iter().any(|folder| files::below(path, folder).is_some())
+}
+
+/// Whether the name alone says that a file is meant to hold cases.
+pub fn is_named_for_cases(path: &str) -> bool {
+    let names = ["cases", "evals", "evalqueries", "evalset", "triggereval", "triggerevals"];
+    names.contains(&&*super::fields::plain(stem(path))) || name(path) == "prompt.md"
+}
+
+/// The eval folder that a path is in, and the path from there.
+pub fn eval_folder(path: &str) -> Option<(&str, &str)> {
+    path.split_once('/').filter(|(first, _)| EVAL_FOLDERS.contains(first))
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').unwrap_or_default().0
+}
+
+pub fn name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn stem(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
+}
+
+fn ending(path: &str) -> String {
+    name(path).rsplit_once('.').unwrap_or_default().1.to_lowercase()
+}

@@ -1,0 +1,262 @@
+//! Reads every eval file of a pack, whichever tool it was written for, into the one case type.
+
+mod assertions;
+mod evals;
+mod fields;
+mod find;
+mod inputs;
+mod plugin;
+mod reader;
+mod shape;
+mod skill_tests;
+mod suite;
+mod verifier;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use self::find::Document;
+use self::inputs::Site;
+use self::reader::Reader;
+use self::shape::Shape;
+use super::{Case, EvalFile, Skill, cases_file};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::settings::Settings;
+use crate::tree::{Blob, Tree};
+use crate::yaml::Node;
+
+/// A pack's eval files, parsed and not yet read.
+pub struct Files<'a> {
+    site: Site<'a>,
+    documents: Vec<Document>,
+    /// The files that belong to the evals, wherever they are, by their paths from the pack.
+    pub private: Tree,
+}
+
+/// All that the eval files say.
+#[derive(Default)]
+pub struct Evals {
+    pub files: Vec<EvalFile>,
+    pub cases: Vec<Case>,
+    pub settings: Settings,
+    pub diagnostics: Vec<Diagnostic>,
+    /// As in [`Files`], with the inputs from outside the pack.
+    pub private: Tree,
+}
+
+impl<'a> Files<'a> {
+    /// `instead` takes the place of the pack's own eval files, which still stay private.
+    pub fn find(
+        root: &'a Path,
+        tree: &'a Tree,
+        strays: &'a [String],
+        instead: Option<&Path>,
+    ) -> Result<Files<'a>> {
+        let site = Site { root, tree, strays, answers: HashSet::new() };
+        let mut found = Files { site, documents: Vec::new(), private: Tree::default() };
+        for document in find::documents(root, tree)? {
+            found.add(document)?;
+        }
+        if let Some(file) = instead {
+            found.documents.clear();
+            found.add(open(root, file)?)?;
+        }
+        Ok(found)
+    }
+
+    fn add(&mut self, mut document: Document) -> Result<()> {
+        if self.documents.iter().any(|known| known.blob.path == document.blob.path) {
+            return Ok(());
+        }
+        let Site { root, tree, .. } = self.site;
+        if let Some((folder, _)) =
+            find::eval_folder(&document.path).filter(|_| self.private.get(&document.path).is_none())
+        {
+            for (path, blob) in tree.within(folder) {
+                self.private.insert(files::join(folder, path), blob.clone());
+            }
+        }
+        self.private.insert(document.path.clone(), document.blob.clone());
+        self.site.answers.insert(document.blob.path.clone());
+        let mut named = None;
+        match &document.content {
+            Some((Shape::Plugin, _)) => {
+                let parts =
+                    tree.within(find::folder(&document.path)).filter(|(path, _)| plugin::is_part(path));
+                self.site.answers.extend(parts.map(|(_, blob)| blob.path.clone()));
+            }
+            Some((Shape::VerifierSettings, node)) => {
+                let path = verifier::cases_path(node).unwrap_or(node);
+                named = self
+                    .site
+                    .locate(path.text().unwrap_or("?"), &document.path)
+                    .ok()
+                    .filter(|found| found.place.is_file());
+                if named.is_none() {
+                    let fix = "write its path from this file's folder";
+                    document.source.error(
+                        "missing-file",
+                        &path.span,
+                        "this file of cases does not exist",
+                        fix,
+                    );
+                }
+            }
+            _ => {}
+        }
+        self.documents.push(document);
+        named.map_or(Ok(()), |found| self.add(open(root, &found.place)?))
+    }
+
+    /// The pack without its evals. A link is judged by its target too.
+    pub fn rest(&self) -> Tree {
+        let private: HashSet<&Path> = self.private.iter().map(|(_, blob)| &*blob.path).collect();
+        // A link from evals/ to one of the skill's files does not take that file from the skill.
+        let is_own = |path: &str, blob: &Blob| {
+            blob.path == self.site.root.join(path) && !self.site.answers.contains(&blob.path)
+        };
+        self.site.tree.filter(|path, blob| {
+            self.private.get(path).is_none() && (!private.contains(&*blob.path) || is_own(path, blob))
+        })
+    }
+
+    pub fn read(self, skill: &Skill) -> Result<Evals> {
+        let mut evals = Evals { private: self.private, ..Evals::default() };
+        let mut taken = HashSet::new();
+        // The gate must not go green without the cases behind a link that cannot be followed.
+        for link in self
+            .site
+            .strays
+            .iter()
+            .filter(|link| find::may_hold_cases(link) && find::is_named_for_cases(link))
+        {
+            let mut source = Source::new(files::shown(&self.site.root.join(link)), "");
+            let message = format!("the link `{link}` leaves the pack or leads nowhere");
+            source.error("path-escapes", &(0..0), message, "replace the link with a copy");
+            evals.diagnostics.extend(source.finish());
+        }
+        // A pack whose only file is empty is reported as a whole.
+        let has_several = self.documents.len() > 1;
+        for mut document in self.documents {
+            let mut cases = evals.read(&mut document, &self.site, skill)?;
+            let is_listed = !matches!(document.shape(), None | Some(Shape::Own | Shape::VerifierSettings));
+            if cases.is_empty() && has_several && is_listed && !document.source.has_errors() {
+                document.source.warn(
+                    "no-cases",
+                    &(0..0),
+                    "this eval file has no cases",
+                    "add one, or remove the file",
+                );
+            }
+            for (number, case) in (1..).zip(&mut cases) {
+                case.file.clone_from(&document.path);
+                let stem = find::stem(&document.path);
+                let spellings = [case.id.clone(), reader::slug(&format!("{stem}.{}", case.id))];
+                let numbered = (number..u64::MAX).map(|number| format!("{}.{number}", case.id));
+                case.id = spellings
+                    .into_iter()
+                    .chain(numbered)
+                    .find(|id| taken.insert(id.clone()))
+                    .unwrap_or_default();
+            }
+            evals.files.push(EvalFile {
+                foreign: document.shape().is_some_and(|shape| shape != Shape::Own),
+                path: document.path,
+                real: document.blob.path.clone(),
+                cases: cases.len(),
+            });
+            evals.cases.extend(cases);
+            evals.diagnostics.extend(document.source.finish());
+        }
+        Ok(evals)
+    }
+}
+
+impl Evals {
+    fn read(&mut self, document: &mut Document, site: &Site, skill: &Skill) -> Result<Vec<Case>> {
+        let Document { path, blob, source, content: Some((shape, node)) } = document else {
+            return Ok(Vec::new());
+        };
+        let (ids, unused) = (HashMap::new(), Vec::new());
+        let mut reader = Reader { source, site, skill, path, blob, outside: &mut self.private, ids, unused };
+        let read = match shape {
+            Shape::Own => {
+                let Site { root, tree, strays, answers } = site;
+                let (settings, cases) =
+                    cases_file::Reader { source, root, tree, strays, answers }.read(node, skill);
+                self.settings = self.settings.clone().or(&settings);
+                return Ok(cases);
+            }
+            Shape::VerifierSettings => verifier::settings(node).map(|settings| {
+                self.settings = self.settings.clone().or(&settings);
+                Vec::new()
+            }),
+            Shape::Evals => Ok(reader.evals(node)),
+            Shape::Suite => reader.suite(node),
+            Shape::Verifier => reader.verifier_cases(node),
+            Shape::SkillTests => Ok(reader.skill_tests(node)),
+            Shape::Plugin => Ok(vec![reader.plugin_case(node, &mut self.diagnostics)?]),
+        };
+        let mut cases = read.map_err(|fault| reader.refuse(fault, node)).unwrap_or_default();
+        reader.finish(&mut cases);
+        let entry = site.tree.get(cases_file::DEFAULT_ENTRY).map(|_| cases_file::DEFAULT_ENTRY.to_owned());
+        for case in &mut cases {
+            case.entry.clone_from(&entry);
+        }
+        Ok(cases)
+    }
+}
+
+fn open(root: &Path, file: &Path) -> Result<Document> {
+    let blob = Blob::at(file)?;
+    Document::open(root, inputs::from_pack(root, &blob.path), &blob)
+}
+
+/// Whether a pack has an eval file outside evals/. One that cannot be listed may have.
+pub fn has_eval_files(root: &Path) -> bool {
+    let wanted = |path: &str| find::may_lead_to_cases(path) || find::may_hold_cases(path);
+    let found = Tree::read(root, wanted).and_then(|(tree, _)| find::documents(root, &tree));
+    !found.is_ok_and(|documents| documents.is_empty())
+}
+
+/// The packs that an eval file is for, and whether it has cases for them or only names them.
+pub fn packs_of(file: &Path) -> Result<(Vec<PathBuf>, bool)> {
+    let file = files::real(file).map_err(Error::reading(file))?;
+    let beside = file.parent().unwrap_or(&file);
+    let Document { source, content, .. } = open(beside, &file)?;
+    let Some((shape, node)) = content else {
+        return Err(Error::faults(&files::shown(&file), source.finish())
+            .hint("name a pack's folder, a folder of packs, or an eval file"));
+    };
+    let paths =
+        ["from_pack", "skill", "skills"].into_iter().filter_map(|key| node.get(key)).flat_map(Node::items);
+    let paths = paths.filter_map(|path| path.get("path").unwrap_or(path).text());
+    let mut packs = Vec::new();
+    // In the other formats, `skill` is a name.
+    for path in paths.filter(|_| matches!(shape, Shape::Suite | Shape::SkillTests | Shape::VerifierSettings))
+    {
+        let places = [beside.join(path), PathBuf::from(path)];
+        let place = places.iter().find(|place| place.exists()).ok_or_else(|| {
+            Error::invalid(format!("{} names the skill `{path}`, which does not exist", files::shown(&file)))
+                .hint("write its path from that file's folder")
+        })?;
+        let pack = super::folder(place)?;
+        if !packs.contains(&pack) {
+            packs.push(pack);
+        }
+    }
+    if packs.is_empty() {
+        let around = beside.ancestors().find(|folder| super::is_pack(folder)).ok_or_else(|| {
+            let file = files::shown(&file);
+            Error::invalid(format!("{file} is in no pack, and names none"))
+                .hint(format!("run `skillgate check PACK --cases {}`", crate::text::shell_word(&file)))
+        })?;
+        packs.push(around.to_owned());
+    }
+    Ok((packs, node.get("from_pack").is_none() || node.get("tasks").is_some()))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,207 @@
+//! The case folders of `claude plugin eval`: prompt.md, case.yaml or both, and graders/*.md.
+
+use std::collections::HashMap;
+
+use super::fields::{Fields, Read};
+use super::find;
+use super::reader::{self, NOTES, Reader, checks_nothing, no_such_check, slug};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::error::Result;
+use crate::pack::{Call, Case, Check, Count, Glob, Order, Pattern, Script, Setup, Subject};
+use crate::yaml::{self, Node};
+use crate::{files, text};
+
+/// A Markdown file's front matter, which may be absent, and its body.
+pub fn front_matter(source: &mut Source) -> Option<(Node, String)> {
+    let (node, body) = if source.text.starts_with("---") {
+        crate::pack::front_matter::read(source)?
+    } else {
+        (yaml::parse(source, 0..0)?, 0)
+    };
+    Some((node, source.text[body..].trim().to_owned()))
+}
+
+/// Whether a file, by its path from a case's folder, says how the case is graded.
+pub fn is_part(path: &str) -> bool {
+    path == "case.yaml" || find::folder(path) == "graders"
+}
+
+impl Reader<'_> {
+    /// Reads the case whose main file this is. The faults of its other files go to `faults`.
+    pub fn plugin_case(&mut self, main: &Node, faults: &mut Vec<Diagnostic>) -> Result<Case> {
+        let (site, own_path, folder) = (self.site, self.path, find::folder(self.path));
+        let mut case =
+            Case { id: slug(find::name(folder)), line: 1, should_trigger: true, ..Case::default() };
+        for (rest, blob) in site.tree.within(folder) {
+            let path = &files::join(folder, rest);
+            let is_grader = find::folder(rest) == "graders" && rest.strip_suffix(".md").is_some();
+            if !is_grader && (rest != "case.yaml" || path == own_path) {
+                continue;
+            }
+            let mut source = find::source(files::shown(&site.root.join(path)), blob)?;
+            let (skill, whole) = (self.skill, 0..source.text.len());
+            let (ids, unused) = (HashMap::new(), Vec::new());
+            let mut part =
+                Reader { source: &mut source, site, skill, path, blob, outside: self.outside, ids, unused };
+            if is_grader {
+                if let Some((node, body)) = front_matter(part.source) {
+                    part.grader(&node, &body, &mut case);
+                }
+            } else if let Some(node) = yaml::parse(part.source, whole) {
+                part.description(&node, &mut case);
+            }
+            part.finish(&mut []);
+            faults.extend(source.finish());
+        }
+        // It is read last, since prompt.md wins over case.yaml.
+        self.description(main, &mut case);
+        if find::name(own_path) == "prompt.md" {
+            let body = front_matter(self.source).map(|(_, body)| body);
+            case.prompt = body.filter(|body| !body.is_empty()).unwrap_or(case.prompt);
+        }
+        if case.prompt.trim().is_empty() {
+            self.source.error(
+                "prompt",
+                &(0..0),
+                "this case has no prompt",
+                "write it as the body of prompt.md",
+            );
+        }
+        if [folder, "evals"]
+            .iter()
+            .any(|place| site.tree.within(&files::join(place, "mocks")).next().is_some())
+        {
+            self.unsupported(&(0..0), "skillgate cannot provide `mocks`", std::slice::from_mut(&mut case));
+        }
+        case.trigger_only &= checks_nothing(&case);
+        Ok(case)
+    }
+
+    fn description(&mut self, node: &Node, case: &mut Case) {
+        let mut fields = Fields::of(node);
+        match self.keys(&mut fields, case) {
+            Ok(()) => self.leftovers(fields, std::slice::from_mut(case)),
+            Err(fault) => self.refuse(fault, node),
+        }
+    }
+
+    fn keys(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
+        for name in ["execution", "context"] {
+            let inner = fields.inner(&[name])?;
+            fields.join(inner);
+        }
+        // `expected_outcome` is a note for people in that format, and grades nothing.
+        fields.all(&["schema_version", "plugins", "expected_outcome"]);
+        if let Some(name) = fields.text(&["name"])?.map(slug).filter(|name| !name.is_empty()) {
+            case.id = name;
+        }
+        if let Some(prompt) = fields.text(&["prompt"])? {
+            prompt.clone_into(&mut case.prompt);
+        }
+        case.tags.extend(fields.texts(&["tags"])?);
+        case.timeout = reader::seconds(fields, &["timeout_seconds"])?.or(case.timeout);
+        for folder in fields.items(&["add_dirs"]) {
+            let path = folder.text().unwrap_or_default().trim_end_matches('/');
+            self.copy(&format!("./{path}"), find::name(path), &folder.span, case);
+        }
+        if let Some(script) = fields.text(&["scaffold_script"])? {
+            let path = files::confine(&files::join(find::folder(self.path), script));
+            let path = path.filter(|path| self.site.tree.get(path).is_some());
+            let path = path.ok_or_else(|| {
+                format!("`scaffold_script` must name a file beside the case, and `{script}` does not")
+            })?;
+            let script = Script::new(&format!("bash {}", text::shell_word(&path)), None)?;
+            case.setup.push(Setup::new(script, self.site.tree));
+        }
+        for grader in fields.items(&["graders"]) {
+            self.grader(grader, "", case);
+        }
+        Ok(())
+    }
+
+    fn grader(&mut self, node: &Node, body: &str, case: &mut Case) {
+        let mut fields = Fields::of(node);
+        let kind = fields.text(&["type"]).ok().flatten().unwrap_or("grader");
+        fields.all(&[&NOTES[..], &["weight", "arm"]].concat());
+        let read =
+            self.graded(kind, &mut fields, body, case).and_then(|checks| fields.finish().map(|()| checks));
+        self.add(&mut case.checks, kind, node, read);
+    }
+
+    fn graded(&self, kind: &str, fields: &mut Fields, body: &str, case: &mut Case) -> Read<Vec<Check>> {
+        let check = match kind {
+            "regex" => {
+                let flags = fields.text(&["flags"])?.unwrap_or_default();
+                let pattern = Pattern::new(fields.text(&["pattern"])?.unwrap_or(body), flags)?;
+                let target = subject(fields, "target")?;
+                match fields.text(&["match"])?.unwrap_or("contains") {
+                    "contains" => Check::Matches(target, pattern, Count::SOME),
+                    "not_contains" => Check::Matches(target, pattern, Count::SOME).negated(),
+                    other => {
+                        let times = other.strip_prefix("count:").and_then(|times| times.trim().parse().ok());
+                        let times = times.ok_or_else(|| format!("`match` cannot be `{other}`"))?;
+                        Check::Matches(target, pattern, Count::new(Some(times), Some(times))?)
+                    }
+                }
+            }
+            "tool_used" => {
+                let (call, max) = (call(fields)?, fields.number(&["max"])?);
+                let min = fields.number(&["min"])?.unwrap_or(u64::from(max != Some(0)));
+                // Loading is observed on every agent, and only one of them has a Skill tool.
+                if self.loads_this_skill(&call) && matches!((min, max), (1, None) | (0, Some(0))) {
+                    (case.should_trigger, case.trigger_only) = (min == 1, true);
+                    return Ok(Vec::new());
+                }
+                Check::ToolCalled(call, Count::new(Some(min), max)?)
+            }
+            "tool_order" => {
+                let mut calls = Vec::new();
+                for step in fields.items(&["before", "after"]) {
+                    calls.push(
+                        step.text()
+                            .map_or_else(|| call(&mut Fields::of(step)), |tool| Ok(Call::to(tool)?))?,
+                    );
+                }
+                Check::tool_order(calls, Order::FirstCalls)?
+            }
+            "file_exists" => {
+                let check = Check::FileCreated(Glob::new(fields.need(&["path"])?)?);
+                if fields.flag(&["exists"])? == Some(false) { check.negated() } else { check }
+            }
+            "llm" => {
+                let criteria =
+                    Some(fields.text(&["criteria"])?.unwrap_or(body).trim()).filter(|text| !text.is_empty());
+                let criteria = criteria.ok_or_else(|| "it has no `criteria`".to_owned())?;
+                case.assertions.push(match subject(fields, "focus")? {
+                    Subject::File(path) => format!("The file {path} meets these criteria: {criteria}"),
+                    _ => format!("The run meets these criteria: {criteria}"),
+                });
+                return Ok(Vec::new());
+            }
+            _ => return no_such_check(),
+        };
+        Ok(vec![check])
+    }
+
+    fn loads_this_skill(&self, call: &Call) -> bool {
+        let input = serde_json::json!({"skill": self.skill.name}).to_string();
+        call.tool.as_deref() == Some("Skill")
+            && call.input.as_ref().is_none_or(|pattern| pattern.regex.is_match(&*input).unwrap_or(false))
+    }
+}
+
+fn call(fields: &mut Fields) -> Read<Call> {
+    let input = fields.text(&["input_match"])?.map(|pattern| Pattern::new(pattern, "")).transpose()?;
+    Ok(Call { input, ..Call::to(fields.need(&["tool"])?)? })
+}
+
+fn subject(fields: &mut Fields, key: &str) -> Read<Subject> {
+    let Some(entry) = fields.take(&[key]) else { return Ok(Subject::Answer) };
+    match entry.value.text() {
+        Some("last_message") => Ok(Subject::Answer),
+        Some("trace") => Ok(Subject::Trace),
+        Some("files") => Ok(Subject::CreatedPaths),
+        Some(_) => Err(entry.must_be("last_message, trace, files or a file")),
+        None => Ok(Subject::file(Fields::of(entry.value).need(&["path"])?)?),
+    }
+}

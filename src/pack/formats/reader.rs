@@ -1,0 +1,262 @@
+//! What the readers of all the other tools' formats share.
+
+use std::collections::HashMap;
+
+use super::fields::{Entry, Fault, Fields, Read, plain};
+use super::find;
+use super::inputs::Site;
+use crate::diagnostic::{Source, Span};
+use crate::pack::{Case, Check, MAX_CASES, Skill};
+use crate::settings;
+use crate::text::{self, near_miss};
+use crate::tree::{Blob, Tree};
+use crate::yaml::Node;
+
+/// Keys that are for people. `trap` names the mistake that a case is meant to catch.
+pub const NOTES: [&str; 7] = ["name", "title", "description", "trap", "slug", "comment", "metadata"];
+/// Keys that are not used, and cannot be a check.
+const REMARKS: [&str; 7] = ["weight", "note", "notes", "reason", "context", "difficulty", "priority"];
+/// A slip in one of these would drop a check or an input.
+const WEIGHTY: [&str; 10] = [
+    "assertions",
+    "expectations",
+    "expected_output",
+    "expected_behavior",
+    "expected_skill",
+    "ground_truth",
+    "success_criteria",
+    "should_trigger",
+    "preconditions",
+    "files",
+];
+/// A key that holds one of these words asks for something to be checked.
+const DEMANDS: [&str; 21] = [
+    "answer", "validat", "keyword", "pattern", "negative", "expect", "assert", "check", "must", "should",
+    "require", "forbid", "grade", "grading", "judge", "criteri", "verif", "rubric", "scorer", "contain",
+    "golden",
+];
+/// Keys that change what the agent is given, in ways that skillgate cannot reproduce.
+const CONDITIONS: [&str; 14] = [
+    "conversation",
+    "turns",
+    "messages",
+    "followups",
+    "historyfile",
+    "environment",
+    "env",
+    "mocks",
+    "setup",
+    "systemprompt",
+    "appendsystemprompt",
+    "supportingskills",
+    "distractorskills",
+    "resources",
+];
+
+pub struct Reader<'a> {
+    pub source: &'a mut Source,
+    pub site: &'a Site<'a>,
+    pub skill: &'a Skill,
+    /// The eval file, from the pack's folder.
+    pub path: &'a str,
+    pub blob: &'a Blob,
+    /// The inputs that were found outside the pack, by their paths from it.
+    pub outside: &'a mut Tree,
+    /// The line of each id so far.
+    pub ids: HashMap<String, usize>,
+    pub unused: Vec<(String, Span)>,
+}
+
+impl Reader<'_> {
+    /// Reads each item of a list as a case. One that cannot be read is an error, and is still listed.
+    pub fn cases<'n>(
+        &mut self,
+        items: &[&'n Node],
+        mut read: impl FnMut(&mut Self, &mut Fields<'n>, &mut Case) -> Read<()>,
+    ) -> Vec<Case> {
+        if let Some(extra) = items.get(MAX_CASES) {
+            self.source.error(
+                "limit",
+                &extra.span,
+                "this is past the limit of 100,000 cases",
+                "split the pack",
+            );
+            return Vec::new();
+        }
+        let mut cases = Vec::new();
+        for node in items {
+            let mut fields = Fields::of(node);
+            let line = self.source.line(node.span.start);
+            let mut case = Case { id: self.id(&mut fields), line, should_trigger: true, ..Case::default() };
+            if let Err(fault) = read(self, &mut fields, &mut case) {
+                self.refuse(fault, node);
+            } else {
+                let mut strange = fields.clone();
+                self.leftovers(fields, std::slice::from_mut(&mut case));
+                // With no known check, an unknown key may be all that the case was meant to be graded on.
+                if checks_nothing(&case) && !case.trigger_only && case.obstacle.is_none() {
+                    strange.all(&[&NOTES[..], &REMARKS].concat());
+                    for entry in strange.rest().filter(|entry| meant(entry.name()).is_none()) {
+                        let cause = "the case has no other check, and skillgate does not know this key";
+                        case.checks.push(self.unknown(entry.name(), &entry.key.span, cause));
+                    }
+                }
+                if case.prompt.trim().is_empty() && case.obstacle.is_none() && !case.draft {
+                    let fix = "write what the user would say, as `prompt`";
+                    self.source.error("prompt", &node.span, "this case has no prompt", fix);
+                }
+            }
+            cases.push(case);
+        }
+        cases
+    }
+
+    /// Reports a fault in `node` that makes the file unfit to run.
+    pub fn refuse(&mut self, fault: Fault, node: &Node) {
+        let span = fault.span.unwrap_or(node.span.clone());
+        self.source.error("wrong-type", &span, fault.message, "correct it; docs/formats.md lists the keys");
+    }
+
+    /// Empty if the case has neither an id nor a name.
+    fn id(&mut self, fields: &mut Fields) -> String {
+        let Some((id, written)) = fields.take(&["id"]).and_then(|id| Some((id, id.value.text()?))) else {
+            let name = fields.clone().text(&["name", "slug", "title"]).ok().flatten();
+            return slug(&name.unwrap_or_default().to_lowercase());
+        };
+        if let Some(line) = self.ids.insert(written.to_owned(), self.source.line(id.value.span.start)) {
+            let message = format!("the id `{written}` is already used on line {line}");
+            self.source.error("duplicate-id", &id.value.span, message, "give each case an id of its own");
+        }
+        slug(written)
+    }
+
+    /// Accounts for the keys that nothing read, which bear on all of `cases`.
+    pub fn leftovers(&mut self, mut fields: Fields, cases: &mut [Case]) {
+        fields.all(&NOTES);
+        for entry in fields.rest() {
+            let (name, span) = (entry.name(), &entry.key.span);
+            let key = plain(name);
+            if let Some(meant) = meant(name) {
+                let fix = format!("did you mean `{meant}`?");
+                self.source.error("misspelt-key", span, format!("`{name}` is not a key"), fix);
+            } else if CONDITIONS.contains(&&*key) {
+                self.unsupported(span, &format!("skillgate cannot provide `{name}`"), cases);
+            } else if DEMANDS.iter().any(|word| key.contains(word)) {
+                let check = self.unknown(name, span, "skillgate has no such check");
+                for case in &mut *cases {
+                    case.checks.push(check.clone());
+                }
+            } else {
+                self.unused(entry);
+            }
+        }
+    }
+
+    pub fn unused(&mut self, entry: Entry) {
+        if self.unused.len() < 20 && self.unused.iter().all(|(name, _)| name != entry.name()) {
+            self.unused.push((entry.name().to_owned(), entry.key.span.clone()));
+        }
+    }
+
+    /// Adds the checks that one item stands for or, if it cannot be understood, one that says so.
+    pub fn add(&mut self, checks: &mut Vec<Check>, name: &str, node: &Node, read: Read<Vec<Check>>) {
+        match read {
+            Ok(read) => checks.extend(read),
+            Err(fault) => {
+                checks.push(self.unknown(name, fault.span.as_ref().unwrap_or(&node.span), &fault.message));
+            }
+        }
+    }
+
+    fn unknown(&mut self, name: &str, span: &Span, cause: &str) -> Check {
+        let name = text::one_line(name, 60);
+        let message = format!("the check `{name}` cannot be made, so its case is not scored: {cause}");
+        let fix = "rewrite it as a statement for the judge or as a check from docs/formats.md, or remove it";
+        self.source.warn("unknown-check", span, message, fix);
+        Check::unknown(name, cause)
+    }
+
+    /// Keeps cases from running, since they would not be the tests that were written.
+    pub fn unsupported(&mut self, span: &Span, cause: &str, cases: &mut [Case]) {
+        let fix = "rewrite the case so that it stands alone, or run another file with --cases";
+        self.source.warn("unsupported", span, format!("{cause}, so this is not scored"), fix);
+        for case in cases {
+            case.obstacle.get_or_insert_with(|| cause.to_owned());
+        }
+    }
+
+    /// Whether a name in an eval file means the skill under test. Publishers add prefixes to names.
+    pub fn is_this_skill(&self, name: &str) -> bool {
+        let name = name.trim().rsplit(':').next().unwrap_or_default();
+        name == self.skill.name
+            || name == crate::pack::folder_name(self.site.root)
+            || self
+                .skill
+                .name
+                .strip_suffix(name)
+                .is_some_and(|prefix| prefix.ends_with('-') && name.contains('-'))
+    }
+
+    /// Names the cases that have no id, and lists the unused keys once.
+    pub fn finish(self, cases: &mut [Case]) {
+        let (stem, alone) = (slug(find::stem(self.path)), cases.len() == 1);
+        for (number, case) in (1..).zip(cases).filter(|(_, case)| case.id.is_empty()) {
+            case.id =
+                if alone && !stem.is_empty() { stem.clone() } else { slug(&format!("{stem}-{number}")) };
+        }
+        if let Some((_, span)) = self.unused.first() {
+            let names: Vec<String> = self.unused.iter().map(|(name, _)| format!("`{name}`")).collect();
+            let message = format!("skillgate does not use {}", names.join(", "));
+            self.source.warn(
+                "unused-key",
+                span,
+                message,
+                "nothing needs to change; no agent sees these keys",
+            );
+        }
+    }
+}
+
+/// Text as a valid id.
+pub fn slug(text: &str) -> String {
+    let words =
+        text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).filter(|word| !word.is_empty());
+    let joined = words.collect::<Vec<_>>().join("-");
+    let id = joined.trim_start_matches(|c: char| !c.is_alphanumeric());
+    id[..id.floor_char_boundary(128)].to_owned()
+}
+
+pub fn seconds(fields: &mut Fields, names: &[&str]) -> Read<Option<u64>> {
+    fields.number_that(names, "from 1 second to a week", |seconds| settings::is_timeout(*seconds))
+}
+
+/// A time that is written in milliseconds, in whole seconds.
+pub fn millis(fields: &mut Fields, names: &[&str]) -> Read<Option<u64>> {
+    let fits = |millis: &u64| settings::is_timeout(millis.div_ceil(1000));
+    Ok(fields.number_that(names, "from 1 millisecond to a week", fits)?.map(|millis| millis.div_ceil(1000)))
+}
+
+pub fn share(fields: &mut Fields, names: &[&str]) -> Read<Option<f64>> {
+    fields.number_that(names, "from 0 to 1", |share| settings::is_share(*share))
+}
+
+pub fn positive(fields: &mut Fields, names: &[&str]) -> Read<Option<u64>> {
+    fields.number_that(names, "1 or more", |number| *number > 0)
+}
+
+pub fn no_such_check<T>() -> Read<T> {
+    Err("skillgate has no such check".to_owned().into())
+}
+
+/// Whether a case asks for nothing beyond the skill loading or not.
+pub fn checks_nothing(case: &Case) -> bool {
+    case.checks.is_empty()
+        && case.assertions.is_empty()
+        && case.expected.is_empty()
+        && case.budgets.tokens_total.or(case.budgets.max_steps).is_none()
+}
+
+/// The key that this one is probably a slip for.
+pub fn meant(key: &str) -> Option<&'static str> {
+    near_miss(key, WEIGHTY).filter(|meant| plain(meant) != plain(key))
+}

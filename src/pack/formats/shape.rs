@@ -1,0 +1,81 @@
+//! Tells the format of an eval file from its keys.
+
+use super::evals::{CASE_LISTS, NEGATIVE_LISTS, POSITIVE_LISTS, PROMPTS};
+use super::fields::Fields;
+use crate::yaml::Node;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// skillgate's cases.yaml.
+    Own,
+    /// evals.json in any dialect, JSON Lines, a file of one case, or a trigger set.
+    Evals,
+    /// A suite of skillgate-ai.
+    Suite,
+    /// The cases of agent-skill-verifier.
+    Verifier,
+    /// Its skill-verification.yaml, which names a file of those.
+    VerifierSettings,
+    /// The tests of agent-skill-evals.
+    SkillTests,
+    /// A case folder of `claude plugin eval`, by its prompt.md or case.yaml.
+    Plugin,
+}
+
+/// Keys that only a case of our own format has.
+const OWN: [&str; 6] = ["golden", "contains", "not_contains", "min_pages", "budgets", "trigger_mode"];
+/// Keys that only a case of evals.json has.
+const FOREIGN: [&str; 10] = [
+    "must_not",
+    "question",
+    "query",
+    "expected_output",
+    "expected_behavior",
+    "expected_skill",
+    "expectations",
+    "ground_truth",
+    "success_criteria",
+    "rubric",
+];
+
+impl Shape {
+    /// `None` for a file that holds no cases. `own_name` settles a file that could be ours or another's.
+    pub fn of(node: &Node, own_name: bool) -> Option<Shape> {
+        let top = Fields::of(node);
+        let cases =
+            if node.is_map() { top.clone().items(&CASE_LISTS) } else { node.items().iter().collect() };
+        let any = |keys: &[&str]| cases.iter().any(|case| Fields::of(case).has(keys));
+        let any_within = |outer: &str, keys: &[&str]| {
+            cases.iter().any(|case| case.get(outer).is_some_and(|inner| Fields::of(inner).has(keys)))
+        };
+        let listed = node.get("cases").is_some();
+        let signed = node.get("schema").is_some();
+        let grouped = POSITIVE_LISTS.iter().chain(&NEGATIVE_LISTS).any(|key| top.has_list(key));
+        let has_prompts = any(&PROMPTS) || grouped || top.has(&PROMPTS);
+        let is_suite = top.has(&["suite"]) || any(&["scorers", "expect_skill"]);
+        Some(if (signed || (listed && any(&OWN))) && (own_name || (listed && !any(&FOREIGN))) {
+            Shape::Own
+        } else if top.has(&["from_pack"]) || (top.has(&["tasks"]) && is_suite && has_prompts) {
+            Shape::Suite
+        } else if node.get("evaluation").and_then(|evaluation| evaluation.get("cases")?.text()).is_some() {
+            Shape::VerifierSettings
+        } else if any(&["expectedStatus"]) && any_within("input", &["question"]) {
+            Shape::Verifier
+        } else if any_within("vars", &["should", "should_not"])
+            || (top.has(&["tests"]) && any(&["expect"]) && any(&["prompt"]))
+        {
+            Shape::SkillTests
+        } else if own_name && !any(&FOREIGN) && (listed || !has_prompts) {
+            Shape::Own
+        } else if has_prompts || any(&FOREIGN) || any(&["should_trigger", "assertions", "assert"]) {
+            Shape::Evals
+        } else {
+            return None;
+        })
+    }
+
+    /// Whether no file of a skill's own data could have this shape.
+    pub fn is_unmistakable(self) -> bool {
+        !matches!(self, Shape::Own | Shape::Evals)
+    }
+}

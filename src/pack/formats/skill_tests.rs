@@ -1,0 +1,215 @@
+//! The test files of agent-skill-evals: lists of promptfoo tests with `vars`, and packs with `tests`.
+
+use super::fields::{self, Fields, Read};
+use super::reader::{self, Reader, checks_nothing, no_such_check, slug};
+use crate::diagnostic::Source;
+use crate::pack::checks::literal;
+use crate::pack::{Call, Case, Check, Count, Glob, Order, Pattern, Script, Setup, Subject};
+use crate::settings::Activation;
+use crate::yaml::{self, Node};
+use crate::{files, text};
+
+/// That tool's default for a verifier, in seconds.
+const VERIFIER_TIME: u64 = 60;
+
+impl Reader<'_> {
+    pub fn skill_tests(&mut self, file: &Node) -> Vec<Case> {
+        let mut top = Fields::of(file);
+        top.all(&["skill", "builtin_distractor"]);
+        let items = if file.is_map() { top.items(&["tests"]) } else { file.items().iter().collect() };
+        let mut cases = self.cases(&items, Reader::skill_test);
+        self.leftovers(top, &mut cases);
+        cases
+    }
+
+    fn skill_test(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
+        let has_vars = fields.has(&["vars"]);
+        for name in ["vars", "promptfoo"] {
+            let inner = fields.inner(&[name])?;
+            fields.join(inner);
+        }
+        if case.id.is_empty() {
+            case.id = slug(&fields.text(&["description"])?.unwrap_or_default().to_lowercase());
+        }
+        fields.text(&["prompt"])?.unwrap_or_default().clone_into(&mut case.prompt);
+        fields.all(&["skill", "fixtureless"]);
+        case.tags = fields.texts(&["kind"])?;
+        if let Some(fixture) = fields.take(&["fixture"]) {
+            let path = fixture.value.text().ok_or_else(|| fixture.must_be("a folder's path"))?;
+            self.copy(path, "", &fixture.value.span, case);
+        }
+        for line in fields.texts(&["setup"])? {
+            case.setup.push(Setup::new(Script::new(&line, None)?, self.site.tree));
+        }
+        for node in fields.items(&["preconditions"]) {
+            let (name, read) = self.effect(node, false, &mut Case::default());
+            match read {
+                Ok(checks) if checks.iter().all(Check::reads_workspace) => case.preconditions.extend(checks),
+                Ok(_) => self.add(
+                    &mut case.checks,
+                    name,
+                    node,
+                    Err("it cannot be a precondition".to_owned().into()),
+                ),
+                Err(_) => self.add(&mut case.checks, name, node, read),
+            }
+        }
+        let (wanted, unwanted) = (fields.items(&["should", "expect"]), fields.items(&["should_not"]));
+        for (nodes, negated) in [(&wanted, false), (&unwanted, true)] {
+            for node in nodes {
+                let (name, read) = self.effect(node, negated, case);
+                self.add(&mut case.checks, name, node, read);
+            }
+        }
+        for node in fields.items(&["assert"]) {
+            let (name, read) = metric(node, case);
+            self.add(&mut case.checks, name, node, read);
+        }
+        let read = budget(fields.inner(&["budget"])?, case);
+        self.add(&mut case.checks, "budget", fields.node, read);
+
+        // Only a routing test, or a check on loading, says whether the agent should find the skill itself.
+        let says_trigger = case.activation.is_some();
+        let is_guard = case.tags.iter().any(|kind| kind == "negative") || wanted.is_empty();
+        let by_name = if has_vars { is_guard } else { fields.text(&["mode"])? != Some("routing") };
+        if by_name && !says_trigger {
+            case.activation = Some(Activation::Forced);
+        }
+        case.trigger_only = says_trigger && checks_nothing(case);
+        Ok(())
+    }
+
+    /// One check of a list, with its name.
+    fn effect<'n>(&self, node: &'n Node, negated: bool, case: &mut Case) -> (&'n str, Read<Vec<Check>>) {
+        let (name, mut arguments) = fields::named(node);
+        let read = match name {
+            "skill.loaded" | "skill.not_loaded" => {
+                self.loading(&mut arguments, (name == "skill.loaded") != negated, case)
+            }
+            "verifier.succeeds" | "verifier.fails" => {
+                verifier(&mut arguments, (name == "verifier.succeeds") != negated, case)
+            }
+            _ => self
+                .check(name, &mut arguments)
+                .map(|check| vec![if negated { check.negated() } else { check }]),
+        };
+        (name, read.and_then(|checks| arguments.finish().map(|()| checks)))
+    }
+
+    fn loading(&self, arguments: &mut Fields, wanted: bool, case: &mut Case) -> Read<Vec<Check>> {
+        let mut named: Vec<(String, bool)> = Vec::new();
+        for (keys, loads) in [(&["skills", "should_include"][..], wanted), (&["should_exclude"], !wanted)] {
+            named.extend(arguments.texts(keys)?.into_iter().map(|name| (name, loads)));
+        }
+        if named.is_empty() {
+            named.push((self.skill.name.clone(), wanted));
+        }
+        if arguments.text(&["delivery"])?.is_some_and(|delivery| delivery != "native") {
+            return Err("skillgate stages a skill only natively".to_owned().into());
+        }
+        let mut checks = Vec::new();
+        for (name, loads) in named {
+            if self.is_this_skill(&name) {
+                (case.should_trigger, case.activation) = (loads, Some(Activation::Observed));
+            } else if loads {
+                return Err(format!("it expects the skill `{name}`, which is not staged").into());
+            } else {
+                checks.push(Check::SkillLoaded(name).negated());
+            }
+        }
+        Ok(checks)
+    }
+
+    fn check(&self, name: &str, arguments: &mut Fields) -> Read<Check> {
+        Ok(match name {
+            "file.exists" => Check::FileExists(Glob::new(arguments.need(&["path"])?)?),
+            "file.created" => Check::FileCreated(Glob::new(arguments.need(&["path"])?)?),
+            "file.unchanged" | "file.not_modified" => {
+                Check::FileUnchanged(Glob::new(arguments.need(&["path"])?)?)
+            }
+            "file.contains" => {
+                Check::contains(Subject::file(arguments.need(&["path"])?)?, arguments.need(&["text"])?)?
+            }
+            "file.changes_within" => Check::changes_within(&arguments.texts(&["paths"])?)?,
+            "file.changes_outside_scope" => Check::changes_within(&arguments.texts(&["scope"])?)?.negated(),
+            "code.pattern_exists" | "code.no_pattern" => {
+                let (glob, pattern) = (arguments.need(&["glob"])?, arguments.need(&["pattern"])?);
+                let check = Check::FilesMatch(Glob::new(glob)?, Pattern::new(pattern, "")?);
+                if name == "code.no_pattern" { check.negated() } else { check }
+            }
+            "output.contains" => Check::contains(Subject::Answer, arguments.need(&["text"])?)?,
+            "output.matches" => {
+                let flags = arguments.text(&["flags"])?.unwrap_or_default();
+                Check::Matches(
+                    Subject::Answer,
+                    Pattern::new(arguments.need(&["pattern"])?, flags)?,
+                    Count::SOME,
+                )
+            }
+            "tool.called" => Check::ToolCalled(self.call(arguments)?, Count::SOME),
+            "tool.not_called" => Check::ToolCalled(self.call(arguments)?, Count::SOME).negated(),
+            "tool.count" => {
+                let count = Count::new(arguments.number(&["min"])?, arguments.number(&["max"])?)?;
+                Check::ToolCalled(self.call(arguments)?, count)
+            }
+            "tool.sequence" => {
+                let calls = arguments.items(&["order"]).into_iter().map(|step| {
+                    let mut selector = Fields::of(step);
+                    let call =
+                        step.text().map_or_else(|| self.call(&mut selector), |tool| Ok(Call::to(tool)?))?;
+                    selector.finish().map(|()| call)
+                });
+                Check::tool_order(calls.collect::<Read<_>>()?, Order::Sequence)?
+            }
+            _ => return no_such_check(),
+        })
+    }
+
+    fn call(&self, arguments: &mut Fields) -> Read<Call> {
+        let call = arguments.text(&["tool"])?.map(Call::to).transpose()?.unwrap_or_default();
+        // Any node reads as a literal, so there is no fault to keep.
+        let args =
+            arguments.take(&["args_match"]).and_then(|args| yaml::read(&mut Source::new("", ""), args.value));
+        Ok(Call { args: args.map(|args| literal::json(&args, &self.source.text)), ..call })
+    }
+}
+
+fn verifier(arguments: &mut Fields, succeeds: bool, case: &Case) -> Read<Vec<Check>> {
+    let program = arguments.need(&["run"])?;
+    let words = arguments.texts(&["args"])?;
+    let words: Vec<_> =
+        [program].into_iter().chain(words.iter().map(String::as_str)).map(text::shell_word).collect();
+    let timeout = reader::millis(arguments, &["timeoutMs"])?.unwrap_or(VERIFIER_TIME);
+    let command = Check::Command(Script::new(&words.join(" "), Some(timeout))?);
+    let mut checks = vec![if succeeds { command } else { command.negated() }];
+    // It comes with the fixture, where the agent could rewrite it to pass.
+    if files::confine(program).is_some_and(|path| case.fixtures.get(&path).is_some()) {
+        checks.push(Check::FileUnchanged(Glob::new(program)?));
+    }
+    Ok(checks)
+}
+
+/// One of promptfoo's assertions. `skill.test` only runs the lists of checks.
+fn metric<'n>(node: &'n Node, case: &mut Case) -> (&'n str, Read<Vec<Check>>) {
+    let config = node.get("config");
+    let metric = node.get("metric").or(config.and_then(|config| config.get("metric"))).and_then(Node::text);
+    match (metric, config) {
+        (Some(name @ "skill.test"), _) => (name, Ok(Vec::new())),
+        (Some(name @ "skill.budget"), Some(config)) => {
+            let mut limits = Fields::of(config.get("agentSkillEvals").unwrap_or(config));
+            limits.take(&["metric"]);
+            (name, budget(limits, case))
+        }
+        _ => (metric.unwrap_or(fields::named(node).0), no_such_check()),
+    }
+}
+
+fn budget(mut limits: Fields, case: &mut Case) -> Read<Vec<Check>> {
+    case.budgets.tokens_total =
+        reader::positive(&mut limits, &["max_total_tokens"])?.or(case.budgets.tokens_total);
+    let checks = [
+        reader::positive(&mut limits, &["max_prompt_tokens"])?.map(Check::MaxInputTokens),
+        reader::positive(&mut limits, &["max_completion_tokens"])?.map(Check::MaxOutputTokens),
+    ];
+    limits.finish().map(|()| checks.into_iter().flatten().collect())
+}

@@ -1,0 +1,96 @@
+//! JSON as the same tree of nodes. A YAML parser would refuse some JSON, such as an escaped emoji.
+
+use std::fmt;
+
+use serde::de::{self, Deserializer};
+use serde_json::value::RawValue;
+
+use super::node::{self, MAX_DEPTH, Node, Value};
+use crate::diagnostic::{Source, Span};
+
+/// Parses all of `source`: one value, or several in a row, as in JSON Lines, which then make a list.
+/// `None` if it is not JSON, which is then reported.
+pub fn parse_json(source: &mut Source) -> Option<Node> {
+    let text = source.text.clone();
+    let mut values = Vec::new();
+    for raw in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
+        let raw = raw.map_err(|cause| syntax_error(source, 0, &cause)).ok()?;
+        values.push(convert(source, &text, raw, 1)?);
+    }
+    if values.len() == 1 { values.pop() } else { Some(Node::new(Value::List(values.into()), 0..text.len())) }
+}
+
+fn convert(source: &mut Source, text: &str, raw: &RawValue, depth: usize) -> Option<Node> {
+    let raw = raw.get();
+    let start = raw.as_ptr().addr() - text.as_ptr().addr();
+    let span: Span = start..start + raw.len();
+    let value = if raw.starts_with(['[', '{']) {
+        if depth > MAX_DEPTH {
+            return node::too_deep(source, &span);
+        }
+        let parts = serde_json::Deserializer::from_str(raw).deserialize_any(Parts);
+        let parts = parts.map_err(|cause| syntax_error(source, start, &cause)).ok()?;
+        let children = parts.into_iter().map(|part| convert(source, text, part, depth + 1));
+        let children: Vec<Node> = children.collect::<Option<_>>()?;
+        if raw.starts_with('[') {
+            Value::List(children.into())
+        } else {
+            Value::Map(node::mapping(source, children).into())
+        }
+    } else if raw.starts_with('"') {
+        let string = serde_json::from_str::<String>(raw);
+        Value::Text(string.map_err(|cause| syntax_error(source, start, &cause)).ok()?.into())
+    } else if raw == "null" {
+        Value::Null(raw.into())
+    } else {
+        Value::Text(raw.into())
+    };
+    Some(Node::new(value, span))
+}
+
+/// The items of a list, or the keys and values of an object in turn.
+struct Parts;
+
+impl<'de> de::Visitor<'de> for Parts {
+    type Value = Vec<&'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list or an object")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect()
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+        let mut parts = Vec::new();
+        while let Some((key, value)) = entries.next_entry()? {
+            parts.extend::<[&RawValue; 2]>([key, value]);
+        }
+        Ok(parts)
+    }
+}
+
+/// `cause` counts its position from `start`.
+fn syntax_error(source: &mut Source, start: usize, cause: &serde_json::Error) {
+    let lines = source.text[start..].split_inclusive('\n').take(cause.line().saturating_sub(1));
+    let at = start + lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
+    let at = source.text.floor_char_boundary(at);
+    let (before, after) = source.text.split_at(at);
+    let fix = if cause.is_eof() {
+        "close the open quotes and brackets; the file may have been cut short"
+    } else if after.starts_with([']', '}']) && before.trim_end().ends_with(',') {
+        "remove the comma before this bracket"
+    } else if after.starts_with(['/', '#']) {
+        "remove the comment, which JSON does not allow"
+    } else if after.starts_with('`') {
+        "remove the ``` lines around the JSON"
+    } else if after.starts_with(['\'', '“', '”']) {
+        "use plain double quotes"
+    } else {
+        "check the quotes, commas and brackets on this line and the one before it"
+    };
+    let cause = cause.to_string();
+    let cause = cause.split(" at line ").next().unwrap_or_default();
+    source.error("syntax", &(at..at + 1), format!("this is not valid JSON: {cause}"), fix);
+}
