@@ -5,6 +5,7 @@
 #   model_starts  how its models' names begin, likewise
 #   window        tokens of state that we allow ourselves
 #   image_bytes   the most image data in one request
+#   seconds       for one request with its retries, if not 30
 
 - id: jev
   alias: openrouter
@@ -50,3 +51,11 @@
   window: 32000
   # Only with the decisions format.
   image_bytes: 8000000
+
+- id: chat
+  name: The chat judge
+  wire: chat
+  keys: [CHAT_JUDGE_API_KEY]
+  window: 32000
+  # A local server may have to load its model first, and to read the state on a CPU.
+  seconds: 300

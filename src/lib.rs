@@ -13,6 +13,7 @@ mod rule;
 
 mod diff;
 mod files;
+mod http;
 mod process;
 mod secrets;
 mod stats;

@@ -44,13 +44,13 @@ impl Seat {
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JudgeChoice {
-    /// jev (OpenRouter), openai, clef (Cloudflare) or custom; auto clears the choice
+    /// jev (OpenRouter), openai, clef (Cloudflare), custom or chat (any OpenAI-compatible server); auto clears the choice
     #[arg(value_name = "ID")]
     pub(super) provider: String,
-    /// The decision model [default: the provider's]
+    /// The model [default: the provider's]
     #[arg(long)]
     pub(super) model: Option<String>,
-    /// Where the provider is: needed for custom, and lets the others go through a gateway
+    /// Where the provider is: needed for custom and chat, and lets the others go through a gateway
     #[arg(long, value_name = "URL")]
     pub(super) base_url: Option<String>,
     /// The Cloudflare account, for clef
@@ -146,7 +146,7 @@ impl JudgeChoice {
         let base = base.trim_end_matches('/');
         if Url::parse(base).is_ok_and(|url| preset.hosts(&url)) {
             self.base_url = None;
-        } else if preset.is_custom()
+        } else if preset.id == "custom"
             && self.wire.is_none()
             && !["/decisions", "/evaluate", "/systemone"].iter().any(|route| base.ends_with(route))
         {

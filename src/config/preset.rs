@@ -10,7 +10,7 @@ use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::yaml;
 
-/// The two request formats that decision models speak.
+/// How a judge is asked. Decision models speak the first two; the others go with their providers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
@@ -18,6 +18,8 @@ pub enum Wire {
     #[default]
     SystemOne,
     Decisions,
+    #[value(skip)]
+    Chat,
 }
 
 /// An entry of judges/providers.yaml.
@@ -35,6 +37,7 @@ pub struct Preset {
     model_starts: Vec<String>,
     pub(super) window: u64,
     pub(super) image_bytes: u64,
+    pub(super) seconds: Option<u64>,
 }
 
 static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
@@ -47,7 +50,7 @@ impl Preset {
         let id = id.to_lowercase();
         PRESETS.iter().find(|preset| preset.id == id || preset.alias.as_ref() == Some(&id)).ok_or_else(|| {
             Error::invalid(format!("`{id}` is not a judge provider"))
-                .hint("use jev (OpenRouter), openai, clef (Cloudflare) or custom")
+                .hint("use jev (OpenRouter), openai, clef (Cloudflare), custom or chat")
         })
     }
 
@@ -55,6 +58,7 @@ impl Preset {
         PRESETS.iter().find(|preset| preset.keys.iter().any(|own| own == name))
     }
 
+    /// Whether it has no address of its own, and so may be any server with any model.
     pub(super) fn is_custom(&self) -> bool {
         self.base_url.is_none()
     }

@@ -1,14 +1,18 @@
 //! A judge that is ready to be called, and the slips in setting one up that show without a request.
 
+use std::time::Duration;
+
 use reqwest::Url;
 
 use super::keys::{self, Key};
 use super::{Config, JudgeChoice, Keys, Origin, Preset, Seat, Wire, variable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git;
+use crate::{git, http};
 
 /// Less would not hold the questions. Such a number was meant as thousands.
 const MIN_WINDOW: u64 = 1000;
+const DEADLINE_VARIABLE: &str = "SKILLGATE_JUDGE_TIMEOUT_SEC";
+const DEADLINE_SECONDS: u64 = 30;
 
 /// Has no `Debug`, since it holds the key.
 #[derive(Clone)]
@@ -116,7 +120,7 @@ impl Provider {
 
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
-            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, or check by code alone with --no-judge")
+            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, use a local model with `chat` (uncalibrated), or check by code alone with --no-judge")
     }
 
     pub fn check_key(&self) -> Result<()> {
@@ -129,12 +133,14 @@ impl Provider {
                 Err(Error::invalid(format!("the key for {name} holds a space or a special character"))
                     .hint(self.key_hint()))
             }
-            None if self.preset.is_custom() && self.is_loopback() => Ok(()),
+            None if self.preset.is_custom() && http::is_loopback(&self.url) => Ok(()),
             None if self.untrusted => Err(lacking(format!(
                 "{} puts the judge at {}, and your keys go only to an address that you chose",
                 self.selected_by,
                 self.address()
             ))),
+            // A server on the user's own network often has none, and one that needs it says so.
+            None if self.wire == Wire::Chat => Ok(()),
             None => Err(lacking(format!("the judge {} has no key", self.preset.id))),
         }
     }
@@ -157,14 +163,29 @@ impl Provider {
         format!("skillgate judge provider set {}{}", self.preset.id, self.seat.flag())
     }
 
-    pub fn is_loopback(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+    /// Whether it is a model that writes text, whose sureness says little about how often it is right.
+    pub fn is_uncalibrated(&self) -> bool {
+        !matches!(self.wire, Wire::SystemOne | Wire::Decisions)
     }
 
-    /// Its address without any password or query, which may be secret.
+    /// How long one request may take, with all its retries.
+    pub fn deadline(&self) -> Result<Duration> {
+        let usual = Duration::from_secs(self.preset.seconds.unwrap_or(DEADLINE_SECONDS));
+        variable(DEADLINE_VARIABLE).map_or(Ok(usual), |text| {
+            let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
+            seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+                Error::invalid(format!("{DEADLINE_VARIABLE} is `{text}`, not a number of seconds"))
+                    .hint("set it to a number such as 60")
+            })
+        })
+    }
+
     pub fn address(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+        http::shown(&self.url)
+    }
+
+    pub fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
     }
 
     pub fn label(&self) -> String {
@@ -178,22 +199,25 @@ impl Provider {
 /// A base that already ends in a route is taken as it is.
 fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) -> Result<(Url, Wire)> {
     let base = choice.base_url.as_ref().or(preset.base_url.as_ref()).ok_or_else(|| {
-        Error::invalid("the custom judge has no address")
+        Error::invalid(format!("the {} judge has no address", preset.id))
             .hint(format!("pass --base-url, or set {}", seat.variable("BASE_URL")))
     })?;
-    let mut url =
-        Url::parse(base).ok().filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
-            Error::invalid("the judge's base URL is not a web address")
-                .hint("write it like http://127.0.0.1:11434/v1")
-        })?;
+    let mut url = http::web_address(base).ok_or_else(|| {
+        Error::invalid("the judge's base URL is not a web address")
+            .hint("write it like http://127.0.0.1:11434/v1")
+    })?;
     preset.check_host(&url)?;
+    if preset.wire == Wire::Chat {
+        return Ok((http::chat_route(url), Wire::Chat));
+    }
     let path = url.path().trim_end_matches('/').to_owned();
-    let chosen = choice.wire.filter(|_| preset.is_custom());
+    let chosen =
+        choice.wire.filter(|wire| preset.is_custom() && matches!(wire, Wire::SystemOne | Wire::Decisions));
     let wire = chosen.unwrap_or(preset.wire);
     let (route, wire) = match path.rsplit('/').next().unwrap_or_default() {
         "completions" | "responses" | "messages" | "chat" => {
             return Err(Error::invalid("the judge's base URL is a chat endpoint, not a decision model")
-                .hint("give the base of a server that answers /systemone or /decisions"));
+                .hint("give the base of a server that answers /systemone or /decisions, or select the provider chat"));
         }
         _ if preset.is_cloudflare() => (cloudflare_route(choice, seat, model)?, wire),
         "systemone" => (String::new(), Wire::SystemOne),

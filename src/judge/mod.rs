@@ -1,5 +1,7 @@
 //! Asks a decision model about a trial, and turns its probabilities into findings.
 
+mod ballot;
+mod chat;
 mod client;
 mod fault;
 mod probe;
@@ -64,6 +66,10 @@ impl Judge {
         [&self.first].into_iter().chain(&self.second)
     }
 
+    pub fn is_uncalibrated(&self) -> bool {
+        self.providers().any(Provider::is_uncalibrated)
+    }
+
     /// What the judge is shown of a trial, or why that does not fit its window.
     pub async fn state(
         &self,
@@ -95,7 +101,9 @@ impl Judge {
         let mut ballots: Vec<Result<Vec<Vote>>> = vec![Ok(Vec::new()); policy.questions.len()];
         for round in 0..MAX_ROUNDS {
             let is_open = |at: &usize| {
-                ballots[*at].as_ref().is_ok_and(|votes| vote::is_open(&policy.questions[*at], votes, policy))
+                ballots[*at].as_ref().is_ok_and(|votes| {
+                    vote::is_open(&policy.questions[*at], votes, policy, self.first.is_uncalibrated())
+                })
             };
             let open: Vec<usize> = (0..ballots.len()).filter(is_open).collect();
             if open.is_empty() {
@@ -145,10 +153,7 @@ impl Judge {
             }
             error
         };
-        let body = wire::request(provider, state, questions, round);
-        let reply =
-            client.post(provider, &body).await.and_then(|reply| wire::Reply::new(reply, provider, state));
-        match reply {
+        match client.ask(provider, state, questions, round).await {
             Ok(reply) => {
                 judgement.usage = judgement.usage.plus(reply.usage());
                 judgement.model = judgement.model.take().or(reply.model());
@@ -190,7 +195,7 @@ impl Grade {
     ) {
         let Some(answer) = vote::count(question, &votes, policy) else { return };
         self.findings.push(reason::explain(question, &answer, &votes, policy.on_unsure, state, evidence));
-        if answer.close_call {
+        if votes.len() > 1 {
             self.judgement.votes.extend(votes);
         }
         self.judgement.answers.insert(question.id.clone(), answer);

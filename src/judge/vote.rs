@@ -9,12 +9,13 @@ fn is_sure(vote: &Vote, policy: &Policy) -> bool {
     vote.confidence.is_none_or(|confidence| confidence >= policy.min_confidence)
 }
 
-/// Whether another vote is needed.
-pub fn is_open(question: &Question, votes: &[Vote], policy: &Policy) -> bool {
+/// Whether another vote is needed. An uncalibrated judge's bare word is never enough.
+pub fn is_open(question: &Question, votes: &[Vote], policy: &Policy, uncalibrated: bool) -> bool {
     let Some(first) = votes.first() else { return true };
     let ayes = votes.iter().filter(|vote| vote.passed).count();
     let lead = ayes.abs_diff(votes.len() - ayes);
-    question.blocking && !is_sure(first, policy) && lead <= MAX_ROUNDS - votes.len()
+    let doubted = !is_sure(first, policy) || (uncalibrated && first.p.is_none());
+    question.blocking && doubted && lead <= MAX_ROUNDS - votes.len()
 }
 
 /// The majority wins, and the mean probability breaks a tie. The call stays unsure unless the
@@ -45,7 +46,7 @@ pub fn count(question: &Question, votes: &[Vote], policy: &Policy) -> Option<Ans
         probabilities: strongest.probabilities.clone(),
         p: p.map(round),
         confidence: p.map(confidence).or(strongest.confidence),
-        close_call: votes.len() > 1,
+        close_call: votes.len() > 1 && sure(passed) < votes.len(),
         unsure,
     })
 }

@@ -1,4 +1,4 @@
-//! The two request formats, System One and OpenAI's Decisions, and their replies.
+//! The two formats of decision models, System One and OpenAI's Decisions, and how any reply becomes votes.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ pub fn request(provider: &Provider, state: &State, questions: &[&Question], roun
                 }
             };
         }
-        Wire::Decisions => {
+        _ => {
             let text = state.parts.to_string();
             let images = state.images.iter().flat_map(|image| {
                 [
@@ -107,29 +107,45 @@ fn decisions(question: &Question, round: usize) -> Value {
 }
 
 /// A reply that has answers in it. Its shape, not the request's, says which format it is in.
-pub struct Reply(Value);
+pub struct Reply {
+    body: Value,
+    /// Whatever the form of a question, its answer names an option.
+    by_name: bool,
+}
 
 impl Reply {
     pub fn new(mut body: Value, provider: &Provider, state: &State) -> Result<Reply, Fault> {
-        let reply = Reply(body.get_mut("result").map(Value::take).unwrap_or(body));
-        if reply.0.get("choices").is_some() || reply.0.get("output").is_some() {
+        let body = body.get_mut("result").map(Value::take).unwrap_or(body);
+        if body.get("choices").is_some() || body.get("output").is_some() {
             return Err(Cause::Chat.because("the reply is a chat completion"));
         }
-        if !reply.0["answers"].is_object() && !reply.0["answers"].is_array() {
+        if !body["answers"].is_object() && !body["answers"].is_array() {
             return Err(Cause::Malformed.because("the reply has no answers"));
         }
-        // Cloudflare has cut long states without a word, which showed only in its count of tokens.
+        Reply { body, by_name: false }.whole(state, provider.preset.is_cloudflare())
+    }
+
+    /// The reply of a model that writes text. Each answer has a `choice` or `probabilities`.
+    pub fn by_name(answers: Map<String, Value>, model: Option<&str>, usage: Usage) -> Reply {
+        let usage = json!({"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost": usage.cost_usd});
+        Reply {
+            body: json!({"answers": Value::Object(answers), "model": model, "usage": usage}),
+            by_name: true,
+        }
+    }
+
+    /// Cloudflare and Ollama have cut long states without a word, which showed only in the count of tokens.
+    pub fn whole(self, state: &State, may_cut: bool) -> Result<Reply, Fault> {
         let sent = || state.parts.to_string().split_whitespace().map(str::len).sum::<usize>() as u64;
-        let too_few =
-            |read: u64| provider.preset.is_cloudflare() && read >= 2000 && read.saturating_mul(8) < sent();
-        if reply.0["usage"]["truncated"] == true || reply.usage().input_tokens.is_some_and(too_few) {
+        let too_few = |read: u64| may_cut && read >= 2000 && read.saturating_mul(8) < sent();
+        if self.body["usage"]["truncated"] == true || self.usage().input_tokens.is_some_and(too_few) {
             return Err(Cause::TooLong.because("the reply shows that only a part of the state was read"));
         }
-        Ok(reply)
+        Ok(self)
     }
 
     pub fn usage(&self) -> Usage {
-        let usage = &self.0["usage"];
+        let usage = &self.body["usage"];
         let cost_usd = usage["cost"].as_f64().filter(|cost| *cost >= 0.0);
         Usage {
             input_tokens: usage["input_tokens"].as_u64(),
@@ -139,12 +155,12 @@ impl Reply {
     }
 
     pub fn model(&self) -> Option<String> {
-        self.0["model"].as_str().map(str::to_owned)
+        self.body["model"].as_str().map(str::to_owned)
     }
 
     /// The vote on the question that was sent in this position.
     pub fn vote(&self, position: usize, question: &Question) -> Result<Vote, Fault> {
-        let answers = &self.0["answers"];
+        let answers = &self.body["answers"];
         let answer = match answers.as_array() {
             Some(list) => list
                 .iter()
@@ -156,6 +172,9 @@ impl Reply {
             |what: &str| Cause::Malformed.because(&format!("its answer to `{}` {what}", question.id));
         let answer = answer.ok_or_else(|| malformed("is missing"))?;
         match (answer["type"].as_str(), question.form) {
+            _ if self.by_name => {
+                read(answer, &Question { form: Form::Choice, ..question.clone() }).map_err(malformed)
+            }
             (Some("refusal"), _) => Err(Cause::Refusal.because(&format!("it refused `{}`", question.id))),
             (None | Some("noul" | "predicate"), Form::YesNo)
             | (None | Some("choice"), Form::Choice)
@@ -290,7 +309,7 @@ mod tests {
         #[test]
         fn any_reply_gives_a_sound_vote_or_a_fault(answer in any_json(), form in prop::sample::select(vec![Form::YesNo, Form::Choice, Form::Score])) {
             let question = Question { form, ..Question::yes_no("q", "Is it?") };
-            if let Ok(vote) = Reply(json!({"answers": {"q": answer}})).vote(0, &question) {
+            if let Ok(vote) = (Reply { body: json!({"answers": {"q": answer}}), by_name: false }).vote(0, &question) {
                 prop_assert!(vote.p.is_none_or(|p| (0.0..=1.0).contains(&p) && vote.passed == (p > 0.5)));
                 prop_assert!(["yes", "no"].contains(&&*vote.choice));
             }

@@ -209,6 +209,15 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// From the `usage` of a chat completion. Of the servers that we know, only OpenRouter gives a cost.
+    pub fn of_chat(usage: &serde_json::Value) -> Usage {
+        Usage {
+            input_tokens: usage["prompt_tokens"].as_u64(),
+            output_tokens: usage["completion_tokens"].as_u64(),
+            cost_usd: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
+        }
+    }
+
     pub fn tokens(self) -> Option<u64> {
         Some(self.input_tokens?.saturating_add(self.output_tokens.unwrap_or(0)))
     }

@@ -144,6 +144,9 @@ pub struct Setup {
     /// Null if there was none.
     pub judge: Option<String>,
     pub second_judge: Option<String>,
+    /// One of the judges is a chat model or an agent, and not a decision model.
+    #[serde(default)]
+    pub uncalibrated: bool,
 }
 
 /// What green needs.

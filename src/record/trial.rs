@@ -134,7 +134,7 @@ pub struct Answer {
     pub p: Option<f64>,
     /// |2p - 1|, or the provider's own figure if it sent no probabilities.
     pub confidence: Option<f64>,
-    /// It had to be asked again.
+    /// It was asked again, and not every vote was sure and on the winning side.
     pub close_call: bool,
     /// Voting left it unsure, so `on_unsure` decided.
     pub unsure: bool,

@@ -5,6 +5,8 @@ use crate::settings::Harness;
 use crate::stats::Rate;
 use crate::text::{self, count, percent};
 
+pub const UNCALIBRATED: &str = "uncalibrated judge";
+
 /// The verdict in a word or two.
 pub fn headline(library: &Library) -> &'static str {
     if library.nothing_selected { "nothing checked" } else { library.gate.name() }
@@ -118,6 +120,7 @@ fn limits(run: &Run) -> Vec<String> {
             .and_then(|baseline| baseline.error.as_ref())
             .map(|_| "the baseline is not fully scored".to_owned()),
         unseen.map(str::to_owned),
+        run.setup.as_ref().filter(|setup| setup.uncalibrated).map(|_| UNCALIBRATED.to_owned()),
     ];
     limits.into_iter().flatten().collect()
 }
@@ -132,9 +135,10 @@ pub fn setup(setup: &Setup) -> String {
         (None, _) => "no judge".to_owned(),
     };
     format!(
-        "{}{version}{model}{}, {judge}",
+        "{}{version}{model}{}, {judge}{}",
         setup.harness.name(),
-        if setup.sandbox { ", sandboxed" } else { "" }
+        if setup.sandbox { ", sandboxed" } else { "" },
+        if setup.uncalibrated { ", uncalibrated" } else { "" }
     )
 }
 
@@ -156,8 +160,8 @@ pub fn remarks(task: &Task) -> Vec<String> {
     } else if task.passed && task.count(Outcome::Failed) > 0 {
         remarks.push("its trial failed, but its floor is 0%".to_owned());
     }
-    let close_call =
-        task.trials.iter().filter_map(|trial| trial.judge.as_ref()).any(|judge| !judge.votes.is_empty());
+    let judgements = task.trials.iter().filter_map(|trial| trial.judge.as_ref());
+    let close_call = judgements.flat_map(|judge| judge.answers.values()).any(|answer| answer.close_call);
     for (holds, remark) in [
         (task.flaky, "flaky"),
         (task.stopped_early, "stopped early, so the rate is biased"),

@@ -198,6 +198,7 @@ impl Plan {
                 seed: settings.seed.unwrap_or(0),
                 judge: None,
                 second_judge: None,
+                uncalibrated: false,
             })
         });
         let harness = agent.map_or(wanted, |agent| agent.harness);
@@ -265,6 +266,7 @@ impl Plan {
         Setup {
             judge: judge.map(|judge| judge.first.label()),
             second_judge: judge.and_then(|judge| judge.second.as_ref()).map(Provider::label),
+            uncalibrated: judge.is_some_and(Judge::is_uncalibrated),
             ..setup
         }
     }

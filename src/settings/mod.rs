@@ -21,12 +21,13 @@ const MAX_JOBS: u32 = 256;
 const MAX_SECONDS: u64 = 7 * 86_400;
 
 /// The keys of judges. None of them may be passed to an agent.
-pub const JUDGE_KEYS: [&str; 5] = [
+pub const JUDGE_KEYS: [&str; 6] = [
     "JEV_API_KEY",
     "OPENROUTER_API_KEY",
     "OPENAI_API_KEY",
     "CLOUDFLARE_API_TOKEN",
     "CUSTOM_DECISION_API_KEY",
+    "CHAT_JUDGE_API_KEY",
 ];
 
 /// What runs the cases.

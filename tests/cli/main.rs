@@ -4,6 +4,7 @@
 
 mod action;
 mod baseline;
+mod chat_judge;
 mod checks;
 mod compare;
 mod deploy;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::record::{self, Comparison, Conclusion, Difference, Experiment, Movement, Pairing, Score, Side};
-use crate::report::words::rate;
+use crate::report::words::{UNCALIBRATED, rate};
 use crate::text::{self, count};
 
 pub fn headline(comparison: &Comparison) -> &'static str {
@@ -28,6 +28,8 @@ pub fn tally(comparison: &Comparison) -> String {
     } else {
         format!("; {} left out", comparison.left_out.len())
     };
+    let uncalibrated = comparison.arms.iter().flat_map(|arm| &arm.setup).any(|setup| setup.uncalibrated);
+    let caveat = if uncalibrated { format!("; {UNCALIBRATED}") } else { String::new() };
     let changes = [Movement::Regressed, Movement::Improved, Movement::NotScored, Movement::Same];
     let counts = changes
         .into_iter()
@@ -37,6 +39,7 @@ pub fn tally(comparison: &Comparison) -> String {
         .reduce(|so_far, next| format!("{so_far}, {next}"))
         .map_or(all.clone(), |counts| format!("{counts}, of {all}"))
         + &left_out
+        + &caveat
 }
 
 /// "2/3", with the unscored trials after it.
