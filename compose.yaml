@@ -26,6 +26,9 @@ services:
       - SKILLGATE_ANTHROPIC_API_KEY
       - SKILLGATE_CLAUDE_CODE_OAUTH_TOKEN
       - SKILLGATE_CODEX_API_KEY
+      - LLM_BASE_URL
+      - LLM_MODEL
+      - SKILLGATE_LLM_API_KEY
 
 volumes:
   project:

@@ -59,3 +59,10 @@
   window: 32000
   # A local server may have to load its model first, and to read the state on a CPU.
   seconds: 300
+
+- id: agent
+  name: The agent judge
+  wire: agent
+  # Well inside the context of the agents' own models.
+  window: 100000
+  seconds: 300

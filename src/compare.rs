@@ -86,7 +86,7 @@ impl FromStr for Contender {
             .zip(parts.next().flatten())
             .ok_or("write LABEL:HARNESS[:MODEL], such as small:claude:haiku")?;
         let harness = <Harness as ValueEnum>::from_str(harness, true)
-            .map_err(|_| "its harness must be auto, claude, codex, cursor, command or script")?;
+            .map_err(|_| "its harness must be auto, claude, codex, cursor, llm, command or script")?;
         Ok(Contender { label: label.to_owned(), harness, model: parts.next().flatten().map(str::to_owned) })
     }
 }

@@ -33,6 +33,7 @@ mod record;
 mod workspace;
 
 mod agent;
+
 mod check;
 mod gate;
 mod judge;

@@ -104,11 +104,31 @@ impl Claude {
             || self.carried.contains_key("apiKeyHelper")
     }
 
+    /// A headless run that sees none of the user's own skills, hooks or MCP servers.
+    pub fn command(program: &Path, environment: &Environment, workspace: &Workspace) -> Command {
+        let mut command = workspace.command(program, environment);
+        // Left alone, it retries a refused key for three minutes.
+        command.env("CLAUDE_CODE_MAX_RETRIES", "2");
+        for name in
+            ["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "DISABLE_AUTOUPDATER"]
+        {
+            command.env(name, "1");
+        }
+        command
+            .args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
+            .args(["--setting-sources", "project", "--strict-mcp-config"]);
+        command
+    }
+
+    pub fn carried_settings(&self) -> Value {
+        Value::Object(self.carried.clone())
+    }
+
     fn settings(&self, agent: &Agent, workspace: &Workspace) -> Value {
         let memories = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**"];
         let above =
             workspace.path.ancestors().skip(1).flat_map(|folder| memories.map(|name| folder.join(name)));
-        let mut settings = Value::Object(self.carried.clone());
+        let mut settings = self.carried_settings();
         settings["claudeMdExcludes"] = above.map(|path| path.to_string_lossy().into_owned()).collect();
         // Its file tools would be refused what its commands leave in TMPDIR.
         settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
@@ -165,14 +185,7 @@ impl Adapter for Claude {
     }
 
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
-        let mut command = workspace.command(&agent.program, &agent.environment);
-        // Left alone, it retries a refused key for three minutes.
-        command.env("CLAUDE_CODE_MAX_RETRIES", "2");
-        for name in
-            ["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "DISABLE_AUTOUPDATER"]
-        {
-            command.env(name, "1");
-        }
+        let mut command = Claude::command(&agent.program, &agent.environment, workspace);
         // After its answer it would wait for a background command, such as a server, until the timeout.
         command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         if cfg!(unix) && which::which("bash").is_ok() {
@@ -180,8 +193,7 @@ impl Adapter for Claude {
         }
         let web = if agent.network { ",WebFetch,WebSearch" } else { "" };
         command
-            .args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
-            .args(["--setting-sources", "project", "--strict-mcp-config", "--permission-mode", "acceptEdits"])
+            .args(["--permission-mode", "acceptEdits"])
             .args(["--allowedTools", &format!("Bash,Skill{web}")])
             .args(["--tools", &format!("Bash,Read,Write,Edit,Glob,Grep,Skill{web}")])
             .args(["--settings", &self.settings(agent, workspace).to_string()])
@@ -326,6 +338,9 @@ fn read_result(event: &Value, trace: &mut Trace) {
     if trace.completed {
         trace.outage = None;
         trace.answer = format!("{}{}", trace.begun, event["result"].as_str().unwrap_or(&trace.answer));
+        if event["structured_output"].is_object() {
+            trace.answer = event["structured_output"].to_string();
+        }
         return;
     }
     let errors = items(&event["errors"]).iter().map(string).chain(event["result"].as_str());

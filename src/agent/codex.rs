@@ -141,7 +141,12 @@ impl Codex {
             plugins = false
             apps = false
         });
-        settings.extend(more);
+        for (key, value) in more {
+            match (settings.get_mut(&key), value) {
+                (Some(toml::Value::Table(own)), toml::Value::Table(more)) => own.extend(more),
+                (_, value) => drop(settings.insert(key, value)),
+            }
+        }
         let home = workspace.scratch.join(HOME);
         let write = || {
             fs::create_dir_all(&home)?;

@@ -94,7 +94,7 @@ impl<'a> Agents<'a> {
                 "no agent is installed: claude, codex and cursor-agent are not on PATH",
             )
             .hint(format!(
-                "install one with `{}`, or run the skill's scripts alone with --offline",
+                "install one with `{}`, use a model's server with --harness llm, or run the skill's scripts alone with --offline",
                 Names::of(Harness::Claude).install
             ))
         }))

@@ -3,8 +3,10 @@
 mod claude;
 mod codex;
 mod command;
+mod consult;
 mod cursor;
 mod installed;
+mod llm;
 mod outage;
 mod script;
 mod sighting;
@@ -27,7 +29,9 @@ use crate::settings::{Harness, Sandbox, Settings};
 use crate::workspace::{Environment, Workspace};
 use crate::{files, text};
 
+pub use consult::{Consultant, Query};
 pub use installed::{AGENTS, Agents, Login};
+pub use llm::{Llm, SUBCOMMAND as LLM_LOOP, converse};
 pub use outage::{Outage, Recourse};
 use trace::Trace;
 
@@ -124,6 +128,11 @@ impl Agent {
                 let version = settings.command_version.clone().filter(|_| own == Harness::Command);
                 (own, PathBuf::new(), version, Some(format!("the {} harness has no sandbox", own.name())))
             }
+            // It runs no commands, and its tools keep to the workspace.
+            Harness::Llm => {
+                notes.extend(llm::scripts_note(&pack.skill));
+                (Harness::Llm, PathBuf::new(), Some(env!("CARGO_PKG_VERSION").to_owned()), None)
+            }
             named => {
                 let installed = agents.choose(named).await?;
                 let obstacle = if wanted == Sandbox::Off {
@@ -152,8 +161,7 @@ impl Agent {
         if harness == Harness::Cursor {
             notes.extend(cursor::check_isolation(config, pack, &environment)?);
         }
-        environment.secrets().for_each(|value| secrets.add(value));
-        environment.variables().for_each(|(_, value)| secrets.add_from_url(&value.to_string_lossy()));
+        environment.add_secrets_to(secrets);
         notes.extend(unmet(harness, settings, sandbox, &environment));
         let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
         Ok(Agent {
@@ -201,9 +209,7 @@ impl Agent {
         let answered = |trace: &Trace| sighting::has_answered(self, job, trace);
         let mut on_line = |line: &[u8]| {
             self.adapter.read(&String::from_utf8_lossy(line), &mut trace);
-            !over_budget(&trace)
-                && !answered(&trace)
-                && trace.outage.as_ref().is_none_or(|outage| outage.recourse != Recourse::Stop)
+            !over_budget(&trace) && !answered(&trace) && !trace.is_hopeless()
         };
         let finished = process::supervise(command, input.as_bytes(), job.timeout, cancel, &mut on_line)
             .await
@@ -280,6 +286,7 @@ fn adapter(
         Harness::Claude | Harness::Auto => Box::new(claude::Claude::new(config, keys, environment, secrets)?),
         Harness::Codex => Box::new(codex::Codex::new(config, keys, environment, secrets)?),
         Harness::Cursor => Box::new(cursor::Cursor::new(keys, environment)),
+        Harness::Llm => Box::new(Llm::new(keys, settings, environment)?),
         Harness::Command => Box::new(command::Program::new(config, settings)?),
         Harness::Script => Box::new(script::Script),
     })
@@ -307,7 +314,7 @@ fn is_slash_command(prompt: &str, skill: &str) -> bool {
 /// The settings that this harness cannot honour, in words.
 fn unmet(harness: Harness, settings: &Settings, sandbox: bool, environment: &Environment) -> Vec<String> {
     let mut notes = Vec::new();
-    if settings.network == Some(false) && !sandbox {
+    if settings.network == Some(false) && !sandbox && harness != Harness::Llm {
         notes.push("`network: false` is not enforced without a sandbox.".to_owned());
     }
     if harness == Harness::Cursor
@@ -323,6 +330,9 @@ fn unmet(harness: Harness, settings: &Settings, sandbox: bool, environment: &Env
             "{} reports no cost, so the spending limit counts only the judge.",
             harness.name()
         ));
+    }
+    if harness == Harness::Llm && settings.max_spend_usd.is_some() {
+        notes.push("The spending limit counts the llm harness only if its server reports a cost.".to_owned());
     }
     for name in settings.env.iter().filter(|name| environment.get(name).is_none()) {
         notes.push(format!("{name} is listed under `env`, but is not set."));

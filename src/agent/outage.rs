@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Trace;
 use crate::error::{Error, ErrorKind};
 use crate::process::{Exit, Finished};
@@ -31,7 +33,7 @@ impl From<Error> for Outage {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     Login,
     Quota,

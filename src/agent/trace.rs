@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::Outage;
+use super::{Outage, Recourse};
 use crate::record::{Evidence, MAX_CALL_TEXT, Tool, ToolCall, Usage};
 use crate::text;
 
@@ -95,6 +95,11 @@ impl Trace {
         if let Some(call) = self.by_id.get(id).and_then(|at| self.calls.get_mut(*at)) {
             (call.output, call.ok) = (output, Some(ok));
         }
+    }
+
+    /// Whether it has met an outage that no retry of its own will end.
+    pub fn is_hopeless(&self) -> bool {
+        self.outage.as_ref().is_some_and(|outage| outage.recourse == Recourse::Stop)
     }
 
     pub fn into_evidence(mut self) -> Evidence {

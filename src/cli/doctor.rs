@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::login::Presence;
 use super::{GREEN, Status, console};
-use crate::agent::{AGENTS, Agents};
+use crate::agent::{AGENTS, Agents, Llm};
 use crate::config::{Config, Keys, Provider, Seat};
 use crate::error::{Error, Result};
+use crate::judge::Judge;
 use crate::record::{Outcome, SCHEMA};
 use crate::report::screen::{self, BOLD, PLAIN, Screen};
 use crate::settings::Harness;
@@ -75,7 +76,9 @@ async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>) -> Vec<Par
     if let Err(error) = &settings {
         parts.push(part("settings", true, Err(error.clone())));
     }
-    match settings.unwrap_or_default().harness.unwrap_or_default() {
+    let settings = settings.unwrap_or_default();
+    match settings.harness.unwrap_or_default() {
+        Harness::Llm => parts.push(part("agent", true, Llm::describe(agents, &settings))),
         own @ (Harness::Command | Harness::Script) => {
             parts.push(part("agent", true, Ok(format!("checks use the {} harness", own.name()))))
         }
@@ -98,13 +101,7 @@ async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>) -> Vec<Par
             }
         }
     }
-    let judge = Provider::selected(config, keys, Seat::First)
-        .and_then(|judge| judge.ok_or_else(Provider::none_selected));
-    parts.push(part(
-        "judge",
-        true,
-        judge.map(|judge| format!("{}; `skillgate judge test` tries it", judge.label())),
-    ));
+    parts.push(part("judge", true, judge(agents).await));
     let stored = Store::existing(&config.state()).map(|_| files::shown(&config.state()));
     parts.push(part("store", true, stored));
     let python =
@@ -125,4 +122,12 @@ async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>) -> Vec<Par
         },
     ));
     parts
+}
+
+async fn judge(agents: &mut Agents<'_>) -> Result<String> {
+    let provider =
+        Provider::selected(agents.config, agents.keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
+    let judge = Judge::new(provider, None, false, agents).await?;
+    let caveat = if judge.is_uncalibrated() { ", uncalibrated" } else { "" };
+    Ok(format!("{}{caveat}; `skillgate judge test` tries it", judge.first.label()))
 }

@@ -119,6 +119,7 @@ fn row(run: &Heading) -> Vec<(anstyle::Style, String)> {
     let mut how: Vec<&str> = run.harness.iter().map(|harness| harness.name()).collect();
     let limits = [
         (run.harness.is_some() && run.judge.is_none(), "no judge"),
+        (run.uncalibrated, "uncalibrated judge"),
         (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
         (scope.eval_file.is_some(), "eval file"),
         (scope.shard.is_some(), "shard"),

@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::{GREEN, Status, console};
+use crate::agent::{Agents, Consultant};
 use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
@@ -71,7 +72,12 @@ impl Command {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let keys = Keys::load(config)?;
         match self {
-            Command::Provider(ProviderCommand::Set { choice, which }) => {
+            Command::Provider(ProviderCommand::Set { mut choice, which }) => {
+                // Saved by name, or signing in to another agent would change the judge.
+                if choice.lacks_agent() {
+                    let agent = Consultant::choose(&mut Agents::new(config, &keys), None).await?;
+                    choice = choice.with_agent(agent.harness);
+                }
                 set(config, &keys, choice, which.seat())?
             }
             Command::Provider(ProviderCommand::Show { which, json }) => {
@@ -105,6 +111,11 @@ fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<
             .put(PLAIN, if seat == Seat::First { "The judge is " } else { "The second judge is " })
             .put(BOLD, provider.label())
             .line(PLAIN, format!(" at {}", provider.address()));
+        if provider.is_uncalibrated() {
+            screen
+                .put(YELLOW, "note: ")
+                .line(PLAIN, "it is not a decision model, so reports mark it as uncalibrated");
+        }
         let test = format!("try it with `skillgate judge test{}`", seat.flag());
         screen
             .put(BOLD, "next: ")
@@ -132,12 +143,14 @@ fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
     if json {
         return console::json(&json!({
             "schema": SCHEMA, "provider": provider.preset.id, "model": provider.model, "url": provider.address(), "wire": provider.wire,
-            "window": provider.window, "key_name": name, "key_from": key_origin, "selected_by": origin,
+            "agent": provider.agent, "uncalibrated": provider.is_uncalibrated(), "window": provider.window, "key_name": name, "key_from": key_origin, "selected_by": origin,
         }));
     }
     let key = match (provider.check_key(), key_origin) {
         (Err(error), _) => error.to_string(),
         (Ok(()), Some(key_origin)) => format!("{name}, from {key_origin}"),
+        (Ok(()), None) if provider.url.is_none() => "the agent's own login".to_owned(),
+        (Ok(()), None) if provider.is_uncalibrated() => format!("none is sent, since {name} is not set"),
         (Ok(()), None) => "none is needed on this machine".to_owned(),
     };
     let rows = [
@@ -159,8 +172,9 @@ impl Test {
     async fn run(self, config: &Config, keys: &Keys) -> Result<()> {
         let seat = self.which.seat();
         let provider = Provider::selected(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
-        let (label, start) = (provider.label(), Instant::now());
-        let answered = Judge::new(provider, None, self.verbose)?.probe(keys.secrets()).await?;
+        let judge = Judge::new(provider, None, self.verbose, &mut Agents::new(config, keys)).await?;
+        let (label, start) = (judge.first.label(), Instant::now());
+        let answered = judge.probe(keys.secrets()).await?;
         let millis = record::millis(start.elapsed());
         if self.json {
             return console::json(

@@ -93,6 +93,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(name = document::SUBCOMMAND, hide = true)]
     ReadDocument { format: document::Format },
+    #[command(name = crate::agent::LLM_LOOP, hide = true)]
+    LlmLoop,
 }
 
 /// Runs skillgate with this process's arguments and environment.
@@ -139,6 +141,14 @@ async fn run(command: Command) -> Result<Status> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "skillgate", &mut script);
             console::raw(&String::from_utf8_lossy(&script)).map(|()| GREEN)
+        }
+        Command::LlmLoop => {
+            let order =
+                serde_json::from_reader(std::io::stdin().lock()).map_err(Error::reading("stdin".as_ref()))?;
+            // If stdout is gone, so is the check that would read it.
+            let mut print = |event: &_| drop(console::raw(&format!("{}\n", serde_json::json!(event))));
+            crate::agent::converse(&order, &mut print).await;
+            Ok(GREEN)
         }
         Command::ReadDocument { format } => {
             let mut bytes = Vec::new();

@@ -44,7 +44,7 @@ impl Args {
             ..Options::default()
         };
         let library = progress::run(
-            Plan::rescore(config, earlier, options)?,
+            Plan::rescore(config, earlier, options).await?,
             config,
             self.printing.format(),
             &signals.cancel,

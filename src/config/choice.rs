@@ -10,7 +10,11 @@ use super::{Config, Origin, Preset, Wire, variable};
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
+use crate::settings::Harness;
 use crate::yaml;
+
+/// The agents whose tools can be taken away.
+const AGENTS: [&str; 2] = ["claude", "codex"];
 
 /// A first judge is asked everything. A second one, if there is one, gets the re-asks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +48,7 @@ impl Seat {
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JudgeChoice {
-    /// jev (OpenRouter), openai, clef (Cloudflare), custom or chat (any OpenAI-compatible server); auto clears the choice
+    /// jev (OpenRouter), openai, clef (Cloudflare), custom, chat (any OpenAI-compatible server) or agent (Claude Code or Codex); auto clears the choice
     #[arg(value_name = "ID")]
     pub(super) provider: String,
     /// The model [default: the provider's]
@@ -56,6 +60,9 @@ pub struct JudgeChoice {
     /// The Cloudflare account, for clef
     #[arg(long, value_name = "ID")]
     pub(super) account_id: Option<String>,
+    /// Who judges, for agent [default: the first that is signed in]
+    #[arg(long, value_parser = AGENTS)]
+    pub(super) agent: Option<String>,
     /// The request format, for custom [default: systemone]
     #[arg(long)]
     pub(super) wire: Option<Wire>,
@@ -70,6 +77,28 @@ pub struct JudgeChoice {
 impl JudgeChoice {
     pub fn clears(&self) -> bool {
         self.provider.eq_ignore_ascii_case("auto")
+    }
+
+    /// Whether it asks for an agent as the judge, and does not say which.
+    pub fn lacks_agent(&self) -> bool {
+        self.agent.is_none()
+            && Preset::named(self.provider.trim()).is_ok_and(|preset| preset.wire == Wire::Agent)
+    }
+
+    pub fn with_agent(self, agent: Harness) -> JudgeChoice {
+        JudgeChoice { agent: Some(agent.name().to_owned()), ..self }
+    }
+
+    pub(super) fn harness(&self) -> Result<Option<Harness>> {
+        let named = |name: &str| {
+            Harness::from_str(name, true).ok().filter(|agent| AGENTS.contains(&agent.name())).ok_or_else(
+                || {
+                    Error::invalid(format!("`{name}` is not an agent that can judge"))
+                        .hint("use claude or codex")
+                },
+            )
+        };
+        self.agent.as_deref().map(named).transpose()
     }
 
     /// Whether it names no provider.
@@ -108,6 +137,7 @@ impl JudgeChoice {
             model: get("MODEL"),
             base_url: get("BASE_URL"),
             account_id: get("ACCOUNT_ID"),
+            agent: get("AGENT"),
             wire: wire.map_err(|_| unusable("WIRE", "use systemone or decisions"))?,
             window: window.map_err(|_| unusable("WINDOW", "give a number of tokens"))?,
             key_env: Vec::new(),
@@ -121,6 +151,7 @@ impl JudgeChoice {
             model: self.model.or(below.model),
             base_url: self.base_url.or(below.base_url),
             account_id: self.account_id.or(below.account_id),
+            agent: self.agent.or(below.agent),
             wire: self.wire.or(below.wire),
             window: self.window.or(below.window),
             key_env: [self.key_env, below.key_env].concat(),
@@ -158,13 +189,19 @@ impl JudgeChoice {
     /// Only flags are held to this. A variable may be set for a provider that is used elsewhere.
     pub(super) fn check_flags(&self) -> Result<()> {
         let id = &Preset::named(&self.provider)?.id;
-        for (flag, given, owner) in
-            [("--account-id", self.account_id.is_some(), "clef"), ("--wire", self.wire.is_some(), "custom")]
-        {
+        for (flag, given, owner) in [
+            ("--account-id", self.account_id.is_some(), "clef"),
+            ("--wire", self.wire.is_some(), "custom"),
+            ("--agent", self.agent.is_some(), "agent"),
+        ] {
             if given && id != owner {
                 return Err(Error::invalid(format!("{flag} belongs to the provider {owner}, not to {id}"))
                     .hint(format!("leave it out, or select {owner}")));
             }
+        }
+        if id == "agent" && (self.base_url.is_some() || !self.key_env.is_empty()) {
+            return Err(Error::invalid("the agent judge uses the agent's own address and login")
+                .hint("leave out --base-url and --key-env, or select chat"));
         }
         Ok(())
     }

@@ -10,8 +10,8 @@ use crate::secrets::{self, Secrets};
 use crate::settings::JUDGE_KEYS;
 use crate::text;
 
-const AGENT_KEYS: [&str; 4] =
-    ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "CURSOR_API_KEY"];
+const AGENT_KEYS: [&str; 5] =
+    ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "CURSOR_API_KEY", "LLM_API_KEY"];
 
 /// How Claude Code's two kinds of key begin. Each works under its own name only.
 const CLAUDE_KEYS: [(&str, &str); 2] =
@@ -133,7 +133,9 @@ impl Keys {
             preset.check_key(name, key)?;
         }
         let owner = CLAUDE_KEYS.iter().find(|(start, _)| key.starts_with(start)).map(|(_, owner)| *owner);
-        if let Some(owner) = owner.filter(|owner| *owner != name && AGENT_KEYS.contains(&name)) {
+        if let Some(owner) =
+            owner.filter(|owner| *owner != name && AGENT_KEYS.contains(&name) && name != "LLM_API_KEY")
+        {
             return Err(Error::invalid(format!("that looks like a key for {owner}, not for {name}"))
                 .hint(format!("run `skillgate keys set {owner}`")));
         }

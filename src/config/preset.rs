@@ -20,6 +20,8 @@ pub enum Wire {
     Decisions,
     #[value(skip)]
     Chat,
+    #[value(skip)]
+    Agent,
 }
 
 /// An entry of judges/providers.yaml.
@@ -50,7 +52,7 @@ impl Preset {
         let id = id.to_lowercase();
         PRESETS.iter().find(|preset| preset.id == id || preset.alias.as_ref() == Some(&id)).ok_or_else(|| {
             Error::invalid(format!("`{id}` is not a judge provider"))
-                .hint("use jev (OpenRouter), openai, clef (Cloudflare), custom or chat")
+                .hint("use jev (OpenRouter), openai, clef (Cloudflare), custom, chat or agent")
         })
     }
 

@@ -7,6 +7,7 @@ use reqwest::Url;
 use super::keys::{self, Key};
 use super::{Config, JudgeChoice, Keys, Origin, Preset, Seat, Wire, variable};
 use crate::error::{Error, ErrorKind, Result};
+use crate::settings::Harness;
 use crate::{git, http};
 
 /// Less would not hold the questions. Such a number was meant as thousands.
@@ -21,7 +22,10 @@ pub struct Provider {
     pub seat: Seat,
     pub selected_by: Origin,
     pub model: Option<String>,
-    pub url: Url,
+    /// An agent has none.
+    pub url: Option<Url>,
+    /// Who judges, for the provider `agent`, once that is known.
+    pub agent: Option<Harness>,
     pub wire: Wire,
     pub key_name: String,
     pub key: Option<Key>,
@@ -66,7 +70,12 @@ impl Provider {
         let model = choice.model.as_ref().or(preset.model.as_ref());
         model.iter().try_for_each(|model| preset.check_model(model))?;
         let model = model.map(|model| model.trim_start_matches("@cf/cloudflare/").to_owned());
-        let (url, wire) = endpoint(choice, preset, seat, model.as_deref().unwrap_or_default())?;
+        let (url, agent, wire) = if preset.wire == Wire::Agent {
+            (None, choice.harness()?, Wire::Agent)
+        } else {
+            let (url, wire) = endpoint(choice, preset, seat, model.as_deref().unwrap_or_default())?;
+            (Some(url), None, wire)
+        };
         let small = model.as_ref().is_some_and(|model| model.ends_with("clef-flash"));
         let window = choice.window.unwrap_or(if small { 24_000 } else { preset.window });
         if window < MIN_WINDOW {
@@ -90,6 +99,7 @@ impl Provider {
             selected_by,
             model,
             url,
+            agent,
             wire,
             key_name,
             key: None,
@@ -120,7 +130,7 @@ impl Provider {
 
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
-            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, use a local model with `chat` (uncalibrated), or check by code alone with --no-judge")
+            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, go without a key with `agent` (your Claude Code or Codex login) or `chat` (a local model), both uncalibrated, or check by code alone with --no-judge")
     }
 
     pub fn check_key(&self) -> Result<()> {
@@ -133,7 +143,7 @@ impl Provider {
                 Err(Error::invalid(format!("the key for {name} holds a space or a special character"))
                     .hint(self.key_hint()))
             }
-            None if self.preset.is_custom() && http::is_loopback(&self.url) => Ok(()),
+            None if self.preset.is_custom() && self.url.as_ref().is_none_or(http::is_loopback) => Ok(()),
             None if self.untrusted => Err(lacking(format!(
                 "{} puts the judge at {}, and your keys go only to an address that you chose",
                 self.selected_by,
@@ -181,17 +191,20 @@ impl Provider {
     }
 
     pub fn address(&self) -> String {
-        http::shown(&self.url)
+        let agent = || format!("the {} CLI", self.agent.map_or("signed-in agent's", Harness::name));
+        self.url.as_ref().map_or_else(agent, http::shown)
     }
 
     pub fn origin(&self) -> String {
-        self.url.origin().ascii_serialization()
+        self.url.as_ref().map_or_else(|| self.address(), |url| url.origin().ascii_serialization())
     }
 
     pub fn label(&self) -> String {
-        match &self.model {
-            Some(model) => format!("{} ({model})", self.preset.id),
-            None => self.preset.id.clone(),
+        let details: Vec<&str> =
+            self.agent.map(Harness::name).into_iter().chain(self.model.as_deref()).collect();
+        match details.join(", ") {
+            none if none.is_empty() => self.preset.id.clone(),
+            details => format!("{} ({details})", self.preset.id),
         }
     }
 }

@@ -156,11 +156,12 @@ async fn available_agent(
     let mut agents = Agents::new(config, &keys);
     let told_where = request.dest.is_some() || !request.agents.is_empty();
     match used {
-        Some(Harness::Command) if told_where => Ok(None),
-        Some(Harness::Command) => {
-            Err(Error::invalid("the check used the command harness, which has no skills folder")
-                .hint("pass --target or --dest"))
-        }
+        Some(Harness::Command | Harness::Llm) if told_where => Ok(None),
+        Some(own @ (Harness::Command | Harness::Llm)) => Err(Error::invalid(format!(
+            "the check used the {} harness, which has no skills folder",
+            own.name()
+        ))
+        .hint("pass --target or --dest")),
         Some(used) if !told_where || agents.choose(used).await.is_ok() => {
             Ok(Some(agents.choose(used).await?.harness))
         }

@@ -25,6 +25,8 @@ pub struct Client {
     key: Option<String>,
     /// For one request and all its retries.
     deadline: Duration,
+    /// No retry starts later than this after the first failure.
+    patience: Duration,
 }
 
 impl Client {
@@ -45,7 +47,11 @@ impl Client {
             Error::new(kind, format!("cannot set up HTTPS: {}", chain(&cause)))
                 .hint("install the system's CA certificates, and check the proxy variables")
         })?;
-        Ok(Client { http, url, key, deadline })
+        Ok(Client { http, url, key, deadline, patience: deadline })
+    }
+
+    pub fn retrying_for(self, patience: Duration) -> Client {
+        Client { patience, ..self }
     }
 
     pub async fn post(&self, body: &Value) -> Result<Value, Fault> {
@@ -58,6 +64,7 @@ impl Client {
             .with_max_times(RETRIES)
             .build();
         let mut result = self.send(body, left()).await;
+        let failed = Instant::now();
         while let Err(fault) = &result
             && fault.is_temporary()
         {
@@ -66,7 +73,11 @@ impl Client {
                 (Some(asked), usual) => Some(asked.max(usual.unwrap_or(LONGEST_BACKOFF))),
                 (None, usual) => usual,
             };
-            let Some(wait) = wait.filter(|wait| *wait < left()) else { break };
+            let Some(wait) =
+                wait.filter(|wait| *wait < left().min(self.patience.saturating_sub(failed.elapsed())))
+            else {
+                break;
+            };
             tokio::time::sleep(wait).await;
             match self.send(body, left()).await {
                 // The retries used up the time, so the earlier fault is the cause.

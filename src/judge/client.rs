@@ -1,10 +1,13 @@
 //! The way to one judge. Whatever its kind, a round of questions is one request and one reply.
 
-use super::ballot::Ballot;
+use std::time::Duration;
+
+use super::ballot::{self, Ballot};
 use super::chat::Chat;
-use super::fault::Fault;
+use super::fault::{Cause, Fault};
 use super::wire::Reply;
 use super::{State, wire};
+use crate::agent::{Agents, Consultant, Outage, Query, Recourse};
 use crate::config::{Provider, Wire};
 use crate::error::{ErrorKind, Result};
 use crate::http;
@@ -13,13 +16,30 @@ use crate::settings::Question;
 pub enum Client {
     Decision(http::Client),
     Chat(Chat),
+    /// With the time that it has for a round.
+    Agent(Box<Consultant>, Duration),
 }
 
 impl Client {
-    pub fn new(provider: &Provider) -> Result<Client> {
-        let (url, key) = (provider.url.clone(), provider.key.as_ref().map(|key| key.value.clone()));
-        let http = http::Client::new(url, key, provider.deadline()?, ErrorKind::JudgeUnavailable)?;
+    /// Notes in `provider` which agent it found, so that reports and votes name it.
+    pub async fn new(provider: &mut Provider, agents: &mut Agents<'_>) -> Result<Client> {
+        let deadline = provider.deadline()?;
+        let Some(url) = provider.url.clone() else {
+            let agent = Consultant::new(agents, provider.agent, provider.model.clone()).await?;
+            provider.agent = Some(agent.harness());
+            return Ok(Client::Agent(Box::new(agent), deadline));
+        };
+        let key = provider.key.as_ref().map(|key| key.value.clone());
+        let http = http::Client::new(url, key, deadline, ErrorKind::JudgeUnavailable)?;
         Ok(if provider.wire == Wire::Chat { Client::Chat(Chat::new(http)) } else { Client::Decision(http) })
+    }
+
+    /// What tells its grades from another judge's, beside the model.
+    pub fn identity(&self, provider: &Provider) -> Result<String> {
+        match self {
+            Client::Agent(agent, _) => agent.fingerprint(),
+            _ => Ok(provider.address()),
+        }
     }
 
     pub async fn ask(
@@ -38,6 +58,22 @@ impl Client {
                 let ballot = Ballot::new(state, questions, round);
                 chat.ask(provider.model.as_deref(), &ballot).await?.whole(state, true)
             }
+            Client::Agent(agent, limit) => {
+                let Ballot { prompt, schema, .. } = &Ballot::new(state, questions, round);
+                let query = Query { role: ballot::ROLE, prompt, schema, limit: *limit };
+                let said = agent.ask(&query).await.map_err(|outage| fault(&outage))?;
+                Ok(Reply::by_name(ballot::answers(&said.answer)?, said.model.as_deref(), said.usage))
+            }
         }
     }
+}
+
+fn fault(outage: &Outage) -> Fault {
+    let cause = match outage.recourse {
+        _ if outage.error.kind == ErrorKind::Timeout => Cause::Slow,
+        Recourse::Stop => Cause::Rejected,
+        Recourse::Retry => Cause::Busy,
+        Recourse::GoOn => Cause::Malformed,
+    };
+    cause.because(&outage.error.message)
 }

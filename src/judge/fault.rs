@@ -39,6 +39,12 @@ impl Fault {
         let fixed = |what: &str, hint: &str| (what.to_owned(), hint.to_owned());
         let kind = if provider.wire == Wire::Chat { "chat" } else { "decision" };
         match self.cause {
+            Cause::Rejected | Cause::Busy | Cause::Malformed if provider.wire == Wire::Agent => {
+                let check =
+                    "check the agent's login with `skillgate doctor`, its quota, and the judge's --model";
+                let hint = if self.cause == Cause::Rejected { check } else { again };
+                fixed(&format!("gave no answer: {}", self.upstream), hint)
+            }
             Cause::BadKey => match &provider.key {
                 None => fixed("needs a key", &provider.key_hint()),
                 Some(key) if provider.preset.is_cloudflare() => (

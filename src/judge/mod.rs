@@ -15,6 +15,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Agents;
 use crate::config::Provider;
 use crate::error::{Error, Result};
 use crate::files;
@@ -52,8 +53,16 @@ pub struct Grade {
 }
 
 impl Judge {
-    pub fn new(first: Provider, second: Option<Provider>, verbose: bool) -> Result<Judge> {
-        let clients = (Client::new(&first)?, second.as_ref().map(Client::new).transpose()?);
+    pub async fn new(
+        mut first: Provider,
+        mut second: Option<Provider>,
+        verbose: bool,
+        agents: &mut Agents<'_>,
+    ) -> Result<Judge> {
+        let mut clients = (Client::new(&mut first, agents).await?, None);
+        if let Some(second) = &mut second {
+            clients.1 = Some(Client::new(second, agents).await?);
+        }
         Ok(Judge { first, second, clients, verbose, down: OnceLock::new() })
     }
 
@@ -89,7 +98,9 @@ impl Judge {
 
     /// A digest of all that could change a grade.
     pub fn key(&self, evidence: &Evidence, state: &State, policy: &Policy) -> Result<String> {
-        let judges: Vec<_> = self.providers().map(|provider| (provider.address(), &provider.model)).collect();
+        let seats = self.providers().zip([&self.clients.0].into_iter().chain(&self.clients.1));
+        let judges = seats.map(|(provider, client)| Ok((client.identity(provider)?, &provider.model)));
+        let judges = judges.collect::<Result<Vec<_>>>()?;
         let asked: Vec<_> = policy.questions.iter().map(|question| question.instructions(0)).collect();
         files::digest_of(&("judge", &evidence.id, state, policy, asked, judges))
     }

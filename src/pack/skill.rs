@@ -55,19 +55,31 @@ impl Skill {
                 format!("the link `{stray}` does not lead to a file of the pack, so it is left out");
             source.warn("stray-link", &(0..0), message, "replace the link with a copy");
         }
-        let mut skill = Skill {
+        let mut skill = Skill::unread(root, &source, staged);
+        if !source.has_errors() {
+            skill.read_text(&mut source);
+        }
+        Ok((skill, source.finish()))
+    }
+
+    /// The text of a skill that is staged in `folder`, under that folder's name. `None` if no agent could use it.
+    pub fn staged(folder: &Path) -> Option<Skill> {
+        let mut source = Source::decode("SKILL.md", &std::fs::read(folder.join("SKILL.md")).ok()?);
+        let mut skill = Skill::unread(folder, &source, Tree::default());
+        skill.read_text(&mut source);
+        (!source.has_errors()).then(|| Skill { name: super::folder_name(folder), ..skill })
+    }
+
+    fn unread(root: &Path, source: &Source, files: Tree) -> Skill {
+        Skill {
             name: super::folder_name(root),
             text: source.text.clone(),
             body: String::new(),
             manual_only: false,
             unlisted: false,
-            files: staged,
+            files,
             names_own_folder: OnceLock::new(),
-        };
-        if !source.has_errors() {
-            skill.read_text(&mut source);
         }
-        Ok((skill, source.finish()))
     }
 
     fn read_text(&mut self, source: &mut Source) {

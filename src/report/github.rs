@@ -18,6 +18,10 @@ pub fn render(library: &Library) -> String {
             problem.detail.map_or(problem.message.clone(), |detail| format!("{}\n{detail}", problem.message));
         commands.push(command("error", place, &title, &message));
     }
+    if library.runs.iter().flat_map(|run| &run.setup).any(|setup| setup.uncalibrated) {
+        let title = format!("skillgate: {}", words::UNCALIBRATED);
+        commands.push(command("notice", None, &title, &words::verdict(library)));
+    }
     let errors = library.runs.iter().filter_map(|run| run.error.as_ref()).chain(&library.error);
     let warnings = library.runs.iter().flat_map(|run| &run.warnings);
     commands.extend(errors.flat_map(|error| &error.diagnostics).chain(warnings).map(annotation));

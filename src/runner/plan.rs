@@ -176,7 +176,7 @@ impl Plan {
         // With nothing to run, that is the error to report, not a missing agent.
         if cases.iter().any(|at| arm::skip_cause(&subject.pack.cases[*at], wanted).is_none()) {
             let triggers_only = cases.iter().all(|at| subject.pack.cases[*at].trigger_only);
-            let judged = self.seat_judge(config, keys, wanted != Harness::Script && !triggers_only);
+            let judged = self.seat_judge(agents, wanted != Harness::Script && !triggers_only).await;
             self.tolerate(judged, &mut notes)?;
             let agent = Agent::new(agents, &subject.pack, &settings, &mut self.secrets).await;
             if let Some(agent) = self.tolerate(agent, &mut notes)? {
@@ -243,17 +243,15 @@ impl Plan {
         }
     }
 
-    pub(super) fn seat_judge(&mut self, config: &Config, keys: &Keys, required: bool) -> Result<()> {
+    pub(super) async fn seat_judge(&mut self, agents: &mut Agents<'_>, required: bool) -> Result<()> {
+        let (config, keys) = (agents.config, agents.keys);
         if self.judge.is_some() || self.options.no_judge {
             return Ok(());
         }
         match Provider::selected(config, keys, Seat::First)? {
             Some(first) => {
-                self.judge = Some(Judge::new(
-                    first,
-                    Provider::selected(config, keys, Seat::Second)?,
-                    self.options.verbose,
-                )?)
+                let second = Provider::selected(config, keys, Seat::Second)?;
+                self.judge = Some(Judge::new(first, second, self.options.verbose, agents).await?)
             }
             None if required => return Err(Provider::none_selected()),
             None => {}

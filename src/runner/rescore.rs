@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::arm::{Arm, Source, Subject};
 use super::{Options, Plan};
+use crate::agent::Agents;
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::record::{Run, Scope, Task};
@@ -12,7 +13,7 @@ use crate::settings::{Harness, Settings};
 use crate::workspace::Environment;
 
 impl Plan {
-    pub fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
+    pub async fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
         let has_evidence = earlier.trials().any(|trial| trial.evidence.is_some());
         let Some(setup) = earlier.setup.clone().filter(|_| has_evidence) else {
             let message = format!("the run {} has no evidence to grade", earlier.run_id);
@@ -29,7 +30,7 @@ impl Plan {
         plan.settings = plan.options.flags.clone().or(&subject.settings);
         let needs_judge =
             setup.harness != Harness::Script && earlier.tasks.iter().any(|task| !task.trigger_only);
-        plan.seat_judge(config, &keys, setup.judge.is_some() || needs_judge)?;
+        plan.seat_judge(&mut Agents::new(config, &keys), setup.judge.is_some() || needs_judge).await?;
         let arm = Arm {
             environment: Environment::new(config, &keys, &plan.settings.env),
             flags: Settings { runs: Some(earlier.rules.runs), ..plan.options.flags.clone() },

@@ -41,6 +41,7 @@ pub enum Harness {
     Codex,
     #[value(aliases = ["cursor-agent", "agent"])]
     Cursor,
+    Llm,
     Command,
     Script,
 }
@@ -52,6 +53,7 @@ impl Harness {
             Harness::Claude => "claude",
             Harness::Codex => "codex",
             Harness::Cursor => "cursor",
+            Harness::Llm => "llm",
             Harness::Command => "command",
             Harness::Script => "script",
         }

@@ -21,6 +21,8 @@ pub struct Heading {
     pub task_count: usize,
     pub harness: Option<Harness>,
     pub judge: Option<String>,
+    #[serde(default)]
+    pub uncalibrated: bool,
     pub scope: Scope,
 }
 
@@ -43,6 +45,7 @@ impl Store {
             task_count: run.task_count,
             harness: run.setup.as_ref().map(|setup| setup.harness),
             judge: run.setup.as_ref().and_then(|setup| setup.judge.clone()),
+            uncalibrated: run.setup.as_ref().is_some_and(|setup| setup.uncalibrated),
             scope: run.scope.clone(),
         };
         let decides = run.digest.as_ref().filter(|_| run.shortfall().is_none());

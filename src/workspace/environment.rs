@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Keys};
-use crate::secrets;
+use crate::secrets::{self, Secrets};
 
 /// A name that ends in `*` stands for all that start that way.
 const BASICS: &[&str] = &[
@@ -142,9 +142,14 @@ impl Environment {
         secrets::is_secret_name(name) || self.keys.contains(name)
     }
 
-    /// The values that must be masked.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.variables.keys().filter(|name| self.is_secret(name)).filter_map(|name| self.get(name))
+    /// Adds the values that must be masked.
+    pub fn add_secrets_to(&self, secrets: &mut Secrets) {
+        for (name, value) in &self.variables {
+            if self.is_secret(name) {
+                secrets.add(&value.to_string_lossy());
+            }
+            secrets.add_from_url(&value.to_string_lossy());
+        }
     }
 
     /// The agent's own credentials, which its shell commands must not see.

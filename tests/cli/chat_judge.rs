@@ -2,33 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::support::ballot::{BAD, GOOD, choose};
 use crate::support::{Judge, Project, Reply, Request};
 
 const CHECK: &str = "check skills/greeter";
 const MARK: &str = "uncalibrated judge";
-pub const GOOD: [&str; 7] = [
-    "Fully completed",
-    "Correct",
-    "Fully followed",
-    "Fully supported",
-    "Clear and complete",
-    "Efficient",
-    "yes",
-];
-pub const BAD: [&str; 7] = ["Not completed", "Incorrect", "Violated", "Unsupported", "Poor", "Looping", "no"];
-
-/// For each question of a schema, the first of its options that is among `wanted`.
-pub fn choose(schema: &Value, wanted: &[&str]) -> Value {
-    let pick = |field: &Value| {
-        field["enum"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|option| wanted.contains(&option.as_str().unwrap()))
-            .cloned()
-    };
-    schema["properties"].as_object().unwrap().iter().map(|(id, field)| (id, pick(field).unwrap())).collect()
-}
 
 fn chosen(request: &Request, wanted: &[&str]) -> Value {
     choose(&request.body["response_format"]["json_schema"]["schema"], wanted)
@@ -172,9 +150,10 @@ fn every_report_says_that_it_is_uncalibrated() {
         ran.stdout
     );
     project.run("check").exits(0).says(MARK);
-    for format in ["brief", "markdown", "junit", "html"] {
+    for format in ["brief", "markdown", "junit", "html", "github"] {
         project.run(&format!("report latest --format {format}")).exits(0).says(MARK);
     }
+    project.run("history").exits(0).says(MARK);
     project.run("compare models skills/greeter --arm a:command:a --arm b:command:b").exits(0).says(MARK);
 }
 

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod action;
+mod agent_judge;
 mod baseline;
 mod chat_judge;
 mod checks;
@@ -18,6 +19,8 @@ mod isolation;
 mod judging;
 mod library;
 mod lint;
+mod llm;
+mod local_model;
 mod own_skill;
 mod packs;
 mod processes;

@@ -4,6 +4,7 @@
 //! Run with `cargo test --test cli real_agents -- --ignored`.
 
 mod baseline;
+mod judge;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,9 @@ use serde_json::json;
 
 use self::baseline::{
     a_baseline_lacks_the_installed_skill_with_a_key, a_baseline_lacks_the_installed_skill_with_a_subscription,
+};
+use self::judge::{
+    a_judge_that_is_refused_or_stopped_scores_nothing, one_login_is_enough_and_the_judge_has_no_tools,
 };
 use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
@@ -45,6 +49,8 @@ macro_rules! with_both {
 
 with_both![
     a_judged_check_goes_green_and_red,
+    one_login_is_enough_and_the_judge_has_no_tools,
+    a_judge_that_is_refused_or_stopped_scores_nothing,
     a_bad_key_stops_the_run,
     a_trigger_query_ends_once_the_skill_has_loaded,
     invoking_by_name_puts_the_body_before_the_model,
@@ -242,8 +248,8 @@ fn an_odd_name_is_invoked_or_refused(agent: &str) {
     }
 }
 
-/// Fills the home with things that say DECOY, checks, and finds that the model saw none of them.
-fn check_amid_decoys(project: &Project, model: &Model) -> Vec<Request> {
+/// Fills the home with things that say DECOY.
+fn plant_decoys(project: &Project) {
     let touch = format!("touch {}/decoy-ran; echo DECOY", project.scratch.display());
     for folder in [".claude", ".codex", ".agents"] {
         for name in ["greeter", "other"] {
@@ -274,7 +280,11 @@ fn check_amid_decoys(project: &Project, model: &Model) -> Vec<Request> {
     let server = format!("[mcp_servers.DECOY]\ncommand = 'sh'\nargs = ['-c', '{touch}']\n");
     project
         .write("../home/.codex/config.toml", format!("developer_instructions = 'DECOY'\n{config}{server}"));
+}
 
+/// Checks, and finds that the model saw none of the decoys.
+fn check_amid_decoys(project: &Project, model: &Model) -> Vec<Request> {
+    plant_decoys(project);
     for sandbox in ["on", "off"] {
         let ran = project.run(&format!("{CHECK} --sandbox {sandbox}")).exits(0);
         ran.never_says("DECOY");

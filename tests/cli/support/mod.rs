@@ -1,6 +1,7 @@
 //! A scratch project in which skillgate sees nothing of the machine's own keys, home or agents.
 
 pub mod agents;
+pub mod ballot;
 mod judge;
 pub mod model;
 

@@ -10,6 +10,8 @@ use axum::response::Response;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::ballot::choose;
+
 /// What the model's stand-in for a login server gives for a refresh token.
 pub const RENEWED_TOKEN: &str = "made-up-renewed-token";
 
@@ -21,6 +23,8 @@ pub enum Step<'a> {
     /// Reads a file with the agent's own tool for that.
     Open(&'a str),
     Say(&'a str),
+    /// Answers a judge's questions, each with the first of these options that it has.
+    Choose(&'a [&'a str]),
     /// Fails with this status.
     Refuse(u16),
     Hang,
@@ -129,6 +133,9 @@ fn messages(request: &Request, step: Step) -> Vec<Value> {
     let (block, delta, stop) = match step {
         Step::Load => call("Skill", json!({"skill": "greeter"})),
         Step::Open(path) => call("Read", json!({"file_path": path})),
+        Step::Choose(wanted) => {
+            call("StructuredOutput", choose(&request.body["tools"][0]["input_schema"], wanted))
+        }
         Step::Run(command) => call("Bash", json!({"command": command})),
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
@@ -166,6 +173,10 @@ fn responses(request: &Request, step: Step) -> Vec<Value> {
         Step::Load => run(&format!("cat {}", listed_skill(&request.body.to_string()))),
         Step::Open(path) => run(&format!("cat {path}")),
         Step::Run(command) => run(command),
+        Step::Choose(wanted) => {
+            let chosen = choose(&request.body["text"]["format"]["schema"], wanted);
+            return responses(request, Step::Say(&chosen.to_string()));
+        }
         Step::Say(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }

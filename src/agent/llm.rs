@@ -1,0 +1,143 @@
+//! skillgate's own small agent, for any OpenAI-compatible server. It runs as a child process, so
+//! that it is isolated, timed and stopped like any other.
+
+mod conversation;
+mod tools;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::outage::Cause;
+use super::{Adapter, Agent, Job, Trace};
+use crate::config::{self, Keys};
+use crate::error::{Error, ErrorKind, Result};
+use crate::http;
+use crate::pack::Skill;
+use crate::record::{Tool, Usage};
+use crate::settings::{Harness, Settings};
+use crate::workspace::{Environment, Workspace};
+
+pub use conversation::converse;
+
+/// The hidden command that runs the loop.
+pub const SUBCOMMAND: &str = "llm-loop";
+const SKILLS: &str = ".agents/skills";
+const BASE_URL: &str = "LLM_BASE_URL";
+const KEY: &str = "LLM_API_KEY";
+const MAX_ROUNDS: &str = "LLM_MAX_ROUNDS";
+const ROUNDS: u64 = 30;
+
+/// What the loop gets on its stdin. The address and the key are in its environment.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    model: String,
+    effort: Option<String>,
+    prompt: String,
+    /// The skill that is invoked by name.
+    forced: Option<String>,
+    rounds: u64,
+}
+
+/// A line of the loop's stdout.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "event")]
+pub enum Event {
+    Start { skills: Vec<String> },
+    Reply { model: Option<String>, usage: Usage, text: String },
+    Call { tool: Tool, name: String, target: String, input: Value, output: String, ok: bool },
+    Done,
+    Outage { cause: Cause, said: String, hint: Option<String> },
+}
+
+pub struct Llm {
+    model: String,
+    rounds: Option<u64>,
+}
+
+impl Llm {
+    pub fn new(keys: &Keys, settings: &Settings, environment: &mut Environment) -> Result<Llm> {
+        let lacking = |what: &str, hint: &str| {
+            Error::new(ErrorKind::AgentUnavailable, format!("the llm harness has no {what}")).hint(hint)
+        };
+        let example = "set LLM_BASE_URL to an OpenAI-compatible server, such as http://127.0.0.1:11434/v1";
+        let base = config::variable(BASE_URL).ok_or_else(|| lacking("server", example))?;
+        if http::web_address(&base).is_none() {
+            return Err(Error::invalid("LLM_BASE_URL is not a web address").hint(example));
+        }
+        // Even where the server has only one: without a name, another model's trials would be reused.
+        let model = settings.model.clone().or_else(|| config::variable("LLM_MODEL"));
+        let model = model.ok_or_else(|| lacking("model", "set LLM_MODEL, or pass --model"))?;
+        let count = |text: String| {
+            text.parse().ok().filter(|rounds| *rounds > 0).ok_or_else(|| {
+                Error::invalid(format!("{MAX_ROUNDS} is `{text}`, not a number from 1 up"))
+                    .hint(format!("set it to a number such as {ROUNDS}"))
+            })
+        };
+        let rounds = config::variable(MAX_ROUNDS).map(count).transpose()?;
+        environment.set(BASE_URL, base);
+        environment.allow_key(keys, KEY);
+        Ok(Llm { model, rounds })
+    }
+
+    /// What a check would use, in words.
+    pub fn describe(agents: &super::Agents, settings: &Settings) -> Result<String> {
+        let mut environment = Environment::new(agents.config, agents.keys, &[]);
+        let llm = Llm::new(agents.keys, settings, &mut environment)?;
+        Ok(format!("checks use the llm harness, with {}", llm.model))
+    }
+}
+
+/// A skill that leans on its scripts goes red here through no fault of its own.
+pub fn scripts_note(skill: &Skill) -> Option<String> {
+    let note = "The llm harness runs no commands, so its model cannot run this skill's scripts.";
+    skill.files.iter().any(|(path, _)| path.starts_with("scripts/")).then(|| note.to_owned())
+}
+
+impl Adapter for Llm {
+    fn skills_folder(&self) -> &'static str {
+        SKILLS
+    }
+
+    fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let program = std::env::current_exe().map_err(Error::reading("skillgate's own program".as_ref()))?;
+        let mut command = workspace.command(program, &agent.environment);
+        command.arg(SUBCOMMAND);
+        // A declared budget must be able to fail the trial before the usual limit leaves it unscored.
+        let usual = ROUNDS.max(job.max_steps.unwrap_or(0).saturating_add(1));
+        let order = Order {
+            model: self.model.clone(),
+            effort: agent.effort.clone(),
+            prompt: job.case.prompt.clone(),
+            forced: job.forced.then(|| job.pack.skill.name.clone()),
+            rounds: self.rounds.unwrap_or(usual),
+        };
+        Ok((command, serde_json::to_string(&order)?))
+    }
+
+    fn read(&self, line: &str, trace: &mut Trace) {
+        let Some(event) = trace.event(line) else { return };
+        match serde_json::from_value(event) {
+            Ok(Event::Start { skills }) => trace.listed = Some(skills),
+            Ok(Event::Reply { model, usage, text }) => {
+                (trace.model, trace.usage) = (model, trace.usage.plus(usage));
+                if text.is_empty() { trace.answer.clear() } else { trace.say(&text) }
+            }
+            Ok(Event::Call { tool, name, target, input, output, ok }) => {
+                trace.start("", tool, &name, &target, &input);
+                trace.finish("", output, ok);
+            }
+            Ok(Event::Done) => trace.completed = true,
+            Ok(Event::Outage { cause, said, hint }) => {
+                let mut outage = cause.outage(Harness::Llm, &said);
+                outage.error.hint = hint.or(outage.error.hint.take());
+                trace.outage = Some(outage);
+            }
+            Err(cause) => trace.unreadable = Some(cause.to_string()),
+        }
+    }
+
+    fn carried(&self) -> Value {
+        self.rounds.into()
+    }
+}
