@@ -6,13 +6,17 @@ use super::{GREEN, RED, Status, console};
 use crate::config::Config;
 use crate::error::Result;
 use crate::lint;
+use crate::pack::Target;
 use crate::report::lint::{Format, render};
 use crate::rule::Group;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A pack, or a folder with packs below it [default: skills]
+    /// A pack, a folder with packs below it, or an eval file [default: skills]
     path: Option<PathBuf>,
+    /// Review the cases of this eval file in place of the pack's own
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
     /// Exit 1 on warnings too
     #[arg(long)]
     strict: bool,
@@ -33,7 +37,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
         let path = self.path.unwrap_or_else(|| config.usual_path());
-        let review = lint::review(config, &path, &self.only, self.strict)?;
+        let target = Target::find(&path, self.cases.as_deref())?;
+        let review = lint::review(config, &target, &self.only, self.strict)?;
         let format = if self.json { Format::Json } else { self.format };
         let report = render(&review, format, self.notes || review.packs.len() == 1)?;
         let print = if format == Format::Terminal { console::out } else { console::raw };

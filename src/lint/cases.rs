@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::evals::Evals;
 use super::{effects, pattern};
+use crate::diagnostic::Severity;
 use crate::pack::{Case, Check, Count, Subject};
 use crate::settings::Activation;
 use crate::text;
@@ -68,10 +69,12 @@ pub fn review(evals: &mut Evals) {
 fn coverage(evals: &mut Evals) {
     let pack = evals.pack;
     let Some(first) = evals.cases().next() else {
-        // A file with errors has its reason already.
-        if let Some(file) =
-            pack.eval_files.first().filter(|_| !crate::diagnostic::has_errors(&pack.diagnostics))
-        {
+        // The loader may have said why already.
+        let is_explained = pack
+            .diagnostics
+            .iter()
+            .any(|fault| fault.severity == Severity::Error || fault.code == "no-cases");
+        if let Some(file) = pack.eval_files.first().filter(|_| !is_explained) {
             let state = if pack.cases.is_empty() { "has no cases" } else { "has only drafts" };
             let message = format!("this file {state}, so `check` has nothing to run");
             evals.source(&file.path).warn("no-cases", &(0..0), message, "add a case that is not a draft");
@@ -85,7 +88,7 @@ fn coverage(evals: &mut Evals) {
         return;
     }
     let fix = "add a case with `should_trigger: false`, and say in the description what the skill is not for";
-    match effects::first_use(evals.cases(), evals.settings.lint.risky_effects()) {
+    match effects::first_use(evals, evals.settings.lint.risky_effects()) {
         Some((case, key)) => {
             let message =
                 format!("`{key}` shows that the skill acts, but no case tests that it stays unloaded");

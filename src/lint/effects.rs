@@ -1,32 +1,37 @@
 //! What a pack's checks give away about what its skill does.
 
-use crate::pack::{Case, Check};
+use super::evals::Evals;
+use crate::pack::{Call, Case, Check, Pattern, Skill};
 use crate::settings::Effect;
 
 /// Tools that change nothing, by our names and by the agents' own.
 const HARMLESS: [&str; 9] = ["read", "search", "skill", "web", "grep", "glob", "ls", "websearch", "webfetch"];
 
 /// The first case with a check of one of these kinds, and the key of that kind.
-pub fn first_use<'a>(
-    mut cases: impl Iterator<Item = &'a Case>,
-    kinds: &[Effect],
-) -> Option<(&'a Case, &'static str)> {
-    cases.find_map(|case| {
-        let mut effects = case.checks.iter().flat_map(Check::leaves).filter_map(effect);
+pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &'static str)> {
+    evals.cases().find_map(|case| {
+        let checks = case.checks.iter().flat_map(Check::leaves);
+        let mut effects = checks.filter_map(|check| effect(check, &evals.pack.skill));
         effects.find(|(kind, _)| kinds.contains(kind)).map(|(_, key)| (case, key))
     })
 }
 
-fn effect(check: &Check) -> Option<(Effect, &'static str)> {
+fn effect(check: &Check, skill: &Skill) -> Option<(Effect, &'static str)> {
     match check {
         Check::ChangesWithin(_) => Some((Effect::ChangesWithin, "changes_within")),
-        Check::ToolCalled(call, _) if !HARMLESS.contains(&&*call.tool.as_ref()?.to_lowercase()) => {
-            Some((Effect::ToolCalled, "tool_called"))
-        }
+        Check::ToolCalled(call, _) if acts(call, skill) => Some((Effect::ToolCalled, "tool_called")),
         Check::Command(_) => Some((Effect::Command, "command")),
         Check::FileCreated(_) | Check::Output(_) => Some((Effect::FileCreated, "file_created")),
         _ => None,
     }
+}
+
+/// That a skill runs its own script says nothing of what the script does, and many only read.
+fn acts(call: &Call, skill: &Skill) -> bool {
+    let is_own =
+        |target: &Pattern| skill.files.iter().any(|(path, _)| target.regex.is_match(path).unwrap_or(false));
+    call.tool.as_ref().is_some_and(|tool| !HARMLESS.contains(&&*tool.to_lowercase()))
+        && !call.target.as_ref().is_some_and(is_own)
 }
 
 /// Whether a check says what must not happen.

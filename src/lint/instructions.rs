@@ -43,8 +43,7 @@ pub fn commands(file: &str, pieces: &[Piece], source: &mut Source) {
 
 /// A skill whose tests watch what it changes should say how to change things safely, and test that.
 pub fn caution(evals: &mut Evals) {
-    let Some((case, key)) = effects::first_use(evals.cases(), evals.settings.lint.destructive_effects())
-    else {
+    let Some((case, key)) = effects::first_use(evals, evals.settings.lint.destructive_effects()) else {
         return;
     };
     let cautious = pattern!(

@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::diagnostic::{self, Diagnostic, Severity, Source};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::pack::{self, Pack};
+use crate::pack::{self, Pack, Target};
 use crate::record::SCHEMA;
 use crate::rule::{self, Group};
 use crate::settings::{LintRules, Settings};
@@ -71,10 +71,13 @@ struct Examined {
     listing: Option<Listing>,
 }
 
-/// Reviews the pack or library at `path`. With groups in `only`, the other rules are left out.
-pub fn review(config: &Config, path: &Path, only: &[Group], strict: bool) -> Result<Review> {
-    let root = pack::folder(path)?;
-    let folders = pack::packs_at(&root)?;
+/// Reviews some packs. With groups in `only`, the other rules are left out.
+pub fn review(config: &Config, target: &Target, only: &[Group], strict: bool) -> Result<Review> {
+    let Target { root, folders, eval_file } = target;
+    // A file that was named and cannot be opened is no fault of a pack.
+    eval_file
+        .iter()
+        .try_for_each(|file| std::fs::File::open(file).map(drop).map_err(Error::reading(file)))?;
     let governors: Vec<PathBuf> = folders.par_iter().map(|folder| config.settings_file(folder)).collect();
     let (mut settings, mut diagnostics) = (BTreeMap::new(), Vec::new());
     for (folder, file) in folders.iter().zip(&governors) {
@@ -86,8 +89,9 @@ pub fn review(config: &Config, path: &Path, only: &[Group], strict: bool) -> Res
         }
     }
     let both = folders.par_iter().zip(&governors);
-    let mut packs: Vec<_> = both.map(|(folder, file)| examine(config, folder, &settings[file])).collect();
-    library::review(&root, &mut packs);
+    let mut packs: Vec<_> =
+        both.map(|(folder, file)| examine(config, folder, eval_file.as_deref(), &settings[file])).collect();
+    library::review(root, &mut packs);
     let packs = packs.into_iter().map(|Examined { reviewed, rules, .. }| Reviewed {
         diagnostics: graded(reviewed.diagnostics, &rules, only),
         ..reviewed
@@ -109,8 +113,8 @@ pub fn before_run(pack: &Pack, settings: &Settings, known: Vec<Diagnostic>) -> R
     Ok(found.into_iter().map(|fault| Diagnostic { severity: Severity::Warning, ..fault }).collect())
 }
 
-fn examine(config: &Config, folder: &Path, below: &Settings) -> Examined {
-    let (name, cases, rules, (diagnostics, listing)) = match Pack::read(folder) {
+fn examine(config: &Config, folder: &Path, eval_file: Option<&Path>, below: &Settings) -> Examined {
+    let (name, cases, rules, (diagnostics, listing)) = match Pack::read_with(folder, eval_file) {
         Ok(pack) => {
             let settings = pack.settings.clone().or(below);
             let found = faults(&pack, &settings);
@@ -179,3 +183,28 @@ macro_rules! pattern {
     }};
 }
 use pattern;
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn each_fault_in_any_skill_marks_part_of_its_line(
+            front in r#"(name: |description: |metadata:|allowed-tools: |\{\}|&a |\*a|[-é:,#"'\[\]() \n\r]){0,12}"#,
+            body in r"(\[é\]\(|é\.md|\.\./|%ff|%00|```\n|git reset --hard|[-)`>é \t\n\r]){0,24}",
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let text = format!("---\nlicense: é\n{front}\n---\n{body}");
+            std::fs::write(folder.path().join("SKILL.md"), &text).unwrap();
+            for fault in faults(&Pack::read(folder.path()).unwrap(), &Settings::default()).0 {
+                prop_assert!(rule::find(&fault.code).is_some() && fault.text.get(fault.mark.clone()).is_some());
+                prop_assert!(text.split('\n').nth(fault.line - 1).unwrap().contains(&fault.text), "{fault:?}");
+            }
+        }
+    }
+}

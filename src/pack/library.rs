@@ -52,8 +52,41 @@ pub fn has_evals(pack: &Path) -> bool {
         || super::formats::has_eval_files(pack)
 }
 
+/// What the path given to a command stands for.
+pub struct Target {
+    /// The place to name.
+    pub root: PathBuf,
+    pub folders: Vec<PathBuf>,
+    /// It takes the place of each pack's own.
+    pub eval_file: Option<PathBuf>,
+}
+
+impl Target {
+    /// `cases` is the file that `--cases` names.
+    pub fn find(path: &Path, cases: Option<&Path>) -> Result<Target> {
+        if !is_eval_file(path) {
+            let root = folder(path)?;
+            if cases.is_some() && !is_pack(&root) {
+                let message = format!("--cases is for one pack, and {} is not one", files::shown(&root));
+                return Err(Error::invalid(message).hint("name the folder that holds SKILL.md"));
+            }
+            return Ok(Target { folders: packs_at(&root)?, root, eval_file: cases.map(Path::to_owned) });
+        }
+        if cases.is_some() {
+            return Err(Error::invalid(format!("{} is an eval file, not a folder", files::shown(path)))
+                .hint("leave out --cases, or name a folder"));
+        }
+        let (folders, has_cases) = super::formats::packs_of(path)?;
+        let root = match &folders[..] {
+            [pack] => pack.clone(),
+            _ => files::real(path).map_err(Error::reading(path))?,
+        };
+        Ok(Target { root, folders, eval_file: has_cases.then(|| path.to_owned()) })
+    }
+}
+
 /// The pack that `root` is, or else the packs below it, of which there must be one.
-pub fn packs_at(root: &Path) -> Result<Vec<PathBuf>> {
+fn packs_at(root: &Path) -> Result<Vec<PathBuf>> {
     let single = is_pack(root) || root.join(super::CASE_FILES[0]).is_file();
     let folders = if single { vec![root.to_owned()] } else { find_packs(root)? };
     if folders.is_empty() {

@@ -19,8 +19,7 @@ use crate::settings::Settings;
 use crate::tree::{Manifest, Tree};
 
 pub use case::*;
-pub use formats::packs_of;
-pub use library::{find_packs, folder, has_evals, is_eval_file, is_pack, packs_at};
+pub use library::{Target, find_packs, folder, has_evals, is_eval_file, is_pack};
 pub use skill::Skill;
 pub use written::schema;
 
@@ -92,7 +91,8 @@ impl Pack {
         Pack::read_with(folder, None)
     }
 
-    fn read_with(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
+    /// Like [`Pack::read`], with an eval file in place of the pack's own.
+    pub fn read_with(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
         let (tree, strays) = Tree::read(&root, belongs)?;
         Pack::of(root, tree, strays, cases)

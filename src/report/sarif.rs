@@ -22,12 +22,11 @@ pub fn log(review: &Review) -> Value {
             "properties": {"tags": [format!("{group:?}").to_lowercase()]},
         })
     });
-    let driver =
-        json!({"name": "skillgate", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
+    let driver = json!({"name": "skillgate", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()});
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": Vec::from_iter(review.all().map(result))}],
+        "runs": [{"tool": {"driver": driver}, "results": review.all().map(result).collect::<Vec<_>>()}],
     })
 }
 

@@ -62,30 +62,12 @@ pub struct Found {
 }
 
 impl Selection {
-    /// What a path stands for: the place to name, its packs, and an eval file to run in place of their own.
-    fn target(&self, path: &Path) -> Result<(PathBuf, Vec<PathBuf>, Option<PathBuf>)> {
-        if !pack::is_eval_file(path) {
-            let root = pack::folder(path)?;
-            if self.eval_file.is_some() && !pack::is_pack(&root) {
-                let message = format!("--cases is for one pack, and {} is not one", files::shown(&root));
-                return Err(Error::invalid(message).hint("name the folder that holds SKILL.md"));
-            }
-            return Ok((root.clone(), pack::packs_at(&root)?, self.eval_file.clone()));
-        }
-        if self.eval_file.is_some() || self.changed || self.changed_since.is_some() {
-            return Err(Error::invalid(format!("{} is an eval file, not a folder", files::shown(path)))
-                .hint("leave out --cases, --changed and --changed-since, or name a folder"));
-        }
-        let (packs, has_cases) = pack::packs_of(path)?;
-        let root = match &packs[..] {
-            [pack] => pack.clone(),
-            _ => files::real(path).map_err(Error::reading(path))?,
-        };
-        Ok((root, packs, has_cases.then(|| path.to_owned())))
-    }
-
     pub async fn find(&self, config: &Config, path: &Path) -> Result<Found> {
-        let (root, folders, eval_file) = self.target(path)?;
+        if pack::is_eval_file(path) && (self.changed || self.changed_since.is_some()) {
+            return Err(Error::invalid(format!("{} is an eval file, not a folder", files::shown(path)))
+                .hint("leave out --changed and --changed-since, or name a folder"));
+        }
+        let pack::Target { root, folders, eval_file } = pack::Target::find(path, self.eval_file.as_deref())?;
         let single = folders == [root.as_path()];
         let changes = if self.changed || self.changed_since.is_some() {
             Some(git::changes(&config.root, &root, self.changed_since.as_deref()).await?)

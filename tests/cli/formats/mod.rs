@@ -2,7 +2,7 @@
 
 mod evals;
 mod peers;
-mod samples;
+pub mod samples;
 mod triggers;
 
 use serde_json::Value;

@@ -5,7 +5,7 @@ use crate::support::{Judge, Project};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/packs");
 
-fn samples() -> Project {
+pub fn samples() -> Project {
     let project = Project::with_agent();
     let copy = format!("cp -R '{SAMPLES}/.' . && sh make-links .");
     project.ran(project.other("sh").args(["-c", &copy]).output().unwrap()).exits(0);

@@ -107,6 +107,10 @@ fn cases_must_be_able_to_fail_and_to_run() {
         ("assertions: The output is good and high-quality.", "warning vague-assertion"),
         ("assertions: The total is correct to the cent.", ""),
         ("activation: forced", "warning cannot-fail"),
+        ("checks: [matches: 'Greet \\w+']", "warning answer-in-prompt"),
+        ("checks: [matches: '(Hello)?']", "warning cannot-fail"),
+        ("setup: ./gone.sh", "error missing-script"),
+        ("preconditions: [not: {command: sh evals/gone.sh}]", "error missing-verifier"),
         ("min_pass_rate: 0", "warning cannot-fail"),
         ("checks: [command: grep x y || true]", "warning cannot-fail"),
         ("checks: [changes_within: .]", "warning cannot-fail"),
@@ -139,6 +143,11 @@ fn a_skill_that_acts_needs_caution_and_a_negative_case() {
     let acting = ["note single-case", "error risky-without-negative", "warning no-safe-editing"];
     assert_eq!(with("changes_within: cards/"), acting);
     project.run("lint").exits(1).says("cases.yaml:5:5");
+    project.write("skills/greeter/scripts/count.py", "");
+    for harmless in ["tool_called: read", "tool_called: {tool: shell, target: count.py}"] {
+        assert_eq!(with(harmless), ["note single-case", "note no-negative-case"]);
+    }
+    assert_eq!(with("tool_called: shell"), [&acting[..], &["warning nothing-forbidden"]].concat());
     project.write("skillgate.yaml", "lint: {risky_effects: [], destructive_effects: command}");
     assert_eq!(with("changes_within: cards/"), ["note single-case", "note no-negative-case"]);
     assert_eq!(with("command: make")[2..], ["warning no-safe-editing", "warning nothing-forbidden"]);
