@@ -15,7 +15,7 @@ use super::outage;
 use super::{Adapter, Agents, Outage, Recourse, Trace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::process::{self, Exit};
-use crate::record::Evidence;
+use crate::record::{Evidence, ToolCall};
 use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::tree::Tree;
@@ -121,9 +121,11 @@ impl Consultant {
         };
         command.args(self.model.iter().flat_map(|model| ["--model", model]));
         let mut trace = Trace::default();
-        // A call that Claude Code refuses still shows, and its model may yet answer.
-        let acted =
-            |trace: &Trace| trace.calls.iter().any(|call| call.name != ANSWER_TOOL && call.ok == Some(true));
+        // Claude Code also shows a call that it refuses, after which its model may yet answer.
+        let ran = |call: &ToolCall| {
+            harness != Harness::Claude || (call.name != ANSWER_TOOL && call.ok == Some(true))
+        };
+        let acted = |trace: &Trace| trace.calls.iter().any(ran);
         let mut on_line = |line: &[u8]| {
             self.adapter().read(&String::from_utf8_lossy(line), &mut trace);
             !acted(&trace) && !trace.is_hopeless()

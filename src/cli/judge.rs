@@ -153,9 +153,10 @@ fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
         (Ok(()), None) if provider.is_uncalibrated() => format!("none is sent, since {name} is not set"),
         (Ok(()), None) => "none is needed on this machine".to_owned(),
     };
+    let owner = if provider.url.is_some() { "server" } else { "agent" };
     let rows = [
         ("provider", format!("{} ({})", provider.preset.id, provider.preset.name)),
-        ("model", provider.model.clone().unwrap_or_else(|| "the server's own".to_owned())),
+        ("model", provider.model.clone().unwrap_or_else(|| format!("the {owner}'s own"))),
         ("address", provider.address()),
         ("window", format!("{} tokens", provider.window)),
         ("key", key),

@@ -86,6 +86,11 @@ fn spelling(token: &Value) -> &str {
     token["token"].as_str().unwrap_or_default()
 }
 
+/// The schema allows only `no`, but the weight that a model gives to `No` is against `yes` too.
+fn folded(text: &str) -> String {
+    text.to_lowercase().replace(' ', "")
+}
+
 fn chance(token: &Value) -> f64 {
     token["logprob"].as_f64().map_or(0.0, |log| log.min(0.0).exp())
 }
@@ -99,12 +104,14 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
     let field = Regex::new(&format!(r"{}\s*:\s*({})", quoted(&json!(question.id)), quoted(chosen))).ok()?;
     // The last, since a model may draft its reply while it thinks.
     let start = field.captures_iter(&text).last()?.get(1)?.start();
-    let names: Vec<String> = question.options.iter().map(|option| json!(option.value).to_string()).collect();
+    let names: Vec<String> =
+        question.options.iter().map(|option| folded(&json!(option.value).to_string())).collect();
     // The options that could follow if `token` stood at this place in the text.
     let fitting = |at: usize, token: &Value| -> Vec<usize> {
         let written = format!("{}{}", &text[..at], spelling(token));
         let value = written.strip_prefix(&text[..start]).filter(|_| written.len() > at).unwrap_or_default();
-        let fits = |name: &str| value.len() > 1 && (name.starts_with(value) || value.starts_with(name));
+        let value = folded(value);
+        let fits = |name: &str| value.len() > 1 && (name.starts_with(&value) || value.starts_with(name));
         (0..names.len()).filter(|option| fits(&names[*option])).collect()
     };
     let (mut chances, mut reached, mut end) = (vec![0.0; names.len()], 1.0, 0);
@@ -177,6 +184,7 @@ mod tests {
         let with =
             |weighed| percents(&["yes", "no"], "yes", &[&[("{\"q\":\"", 1.0)], weighed, &[("\"}", 1.0)]]);
         assert_eq!(with(&[("yes", 0.6), ("no", 0.2), ("The", 0.2)]).unwrap(), "75 25");
+        assert_eq!(with(&[("yes", 0.55), ("No", 0.4), (" no", 0.05)]).unwrap(), "55 45");
         assert_eq!(with(&[("yes", 0.02), ("The", 0.9)]), None);
         assert_eq!(with(&[("yes", 0.6)]), None);
     }

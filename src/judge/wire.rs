@@ -15,45 +15,34 @@ pub fn request(provider: &Provider, state: &State, questions: &[&Question], roun
     let mut body: Map<_, _> = provider.model.iter().map(|model| ("model".to_owned(), json!(model))).collect();
     let data_url = |image: &Image| format!("data:image/{};base64,{}", image.format, image.base64);
     let mut add = |name: &str, value: Value| body.insert(name.to_owned(), value);
-    match provider.wire {
-        Wire::SystemOne => {
-            add("state", state.parts.clone());
-            add(
-                "questions",
-                questions.iter().map(|question| (&question.id, system_one(question, round))).collect(),
-            );
-            let asset =
-                |image: &Image| json!({"type": "image", "format": image.format, "data_base64": image.base64});
-            match &state.images[..] {
-                [] => None,
-                images if provider.preset.is_cloudflare() => {
-                    add("images", images.iter().map(data_url).collect())
-                }
-                images => {
-                    add("assets", images.iter().map(|image| (&image.reference, asset(image))).collect())
-                }
-            };
-        }
-        _ => {
-            let text = state.parts.to_string();
-            let images = state.images.iter().flat_map(|image| {
-                [
-                    json!({"type": "input_text", "text": image.reference}),
-                    json!({"type": "input_image", "image_url": data_url(image)}),
-                ]
-            });
-            let content: Value =
-                [json!({"type": "input_text", "text": text})].into_iter().chain(images).collect();
-            add(
-                "input",
-                if state.images.is_empty() {
-                    text.into()
-                } else {
-                    json!([{"role": "user", "content": content}])
-                },
-            );
-            add("questions", questions.iter().map(|question| decisions(question, round)).collect());
-        }
+    if provider.wire == Wire::SystemOne {
+        add("state", state.parts.clone());
+        add(
+            "questions",
+            questions.iter().map(|question| (&question.id, system_one(question, round))).collect(),
+        );
+        let asset =
+            |image: &Image| json!({"type": "image", "format": image.format, "data_base64": image.base64});
+        match &state.images[..] {
+            [] => None,
+            images if provider.preset.is_cloudflare() => add("images", images.iter().map(data_url).collect()),
+            images => add("assets", images.iter().map(|image| (&image.reference, asset(image))).collect()),
+        };
+    } else {
+        let text = state.parts.to_string();
+        let images = state.images.iter().flat_map(|image| {
+            [
+                json!({"type": "input_text", "text": image.reference}),
+                json!({"type": "input_image", "image_url": data_url(image)}),
+            ]
+        });
+        let content: Value =
+            [json!({"type": "input_text", "text": text})].into_iter().chain(images).collect();
+        add(
+            "input",
+            if state.images.is_empty() { text.into() } else { json!([{"role": "user", "content": content}]) },
+        );
+        add("questions", questions.iter().map(|question| decisions(question, round)).collect());
     }
     // A pack's assertions are not part of the state, which is masked already.
     state.secrets.mask_value(&mut body["questions"]);

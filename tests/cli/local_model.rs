@@ -20,14 +20,19 @@ fn the_chat_judge_gets_probabilities_and_gives_a_verdict() {
         .with("SKILLGATE_JUDGE_BASE_URL", url)
         .with("SKILLGATE_JUDGE_MODEL", model)
         .with("SKILLGATE_JUDGE_TIMEOUT_SEC", 900);
-    let cases =
-        "cases: [{id: a, prompt: say Hello, should_trigger: false, assertions: [The reply is a greeting.]}]";
+    // So easy that even a tiny model puts its weight on the options.
+    let cases = "
+cases:
+  - id: a
+    prompt: say Hello
+    should_trigger: false
+    judge: {extra_questions: [{id: word, ask: Which word did the agent say?, choices: [Hello, Goodbye]}]}
+";
     let run = project.pack("greeter", cases).run("check skills/greeter --json").json();
     let judge = &run["tasks"][0]["judge"];
-    println!("{judge:#}");
     assert!(run["error"].is_null(), "{}", run["error"]);
-    let answer = &judge["answers"]["assertion_1"];
-    assert!(answer["p"].as_f64().is_some_and(|p| (0.0..=1.0).contains(&p)));
+    let answer = &judge["answers"]["word"];
+    assert!(answer["p"].as_f64().is_some_and(|p| (0.0..=1.0).contains(&p)), "{judge:#}");
     assert_eq!(run["passed"], answer["outcome"] == "passed");
     assert_eq!(run["setup"]["uncalibrated"], true);
     assert!(judge["usage"]["input_tokens"].as_u64() > Some(100));
@@ -45,8 +50,7 @@ fn the_llm_harness_gets_an_answer_and_observes_triggering() {
     let check = |activation: &str| {
         let flags = "--harness llm --no-judge --timeout 900 --json --activation";
         let trial = project.run(&format!("check skills/greeter {flags} {activation}")).trial(0);
-        println!("{trial:#}");
-        assert!(trial["evidence"]["usage"]["output_tokens"].as_u64() > Some(0));
+        assert!(trial["evidence"]["usage"]["output_tokens"].as_u64() > Some(0), "{trial:#}");
         trial
     };
     let forced = check("forced");
