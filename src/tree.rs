@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::files;
 
 const MAX_FILES: usize = 50_000;
-const MAX_BYTES: u64 = 1 << 30;
+pub const MAX_BYTES: u64 = 1 << 30;
 /// The first small files of a tree stay in memory once read; the rest are read again when needed.
 const MAX_HELD_FILE: u64 = 256 << 10;
 const MAX_HELD_TREE: u64 = 4 << 20;

@@ -40,6 +40,12 @@ pub struct Place {
     dest: Option<PathBuf>,
 }
 
+impl Place {
+    pub fn library(self, config: &Config) -> PathBuf {
+        self.dest.unwrap_or_else(|| config.root.join("skills"))
+    }
+}
+
 impl One {
     pub fn run(self, config: &Config) -> Result<Status> {
         Command::Install { name: Some(self.name), place: self.place }.run(config)
@@ -68,7 +74,7 @@ impl Command {
                     Some(name) => vec![Example::named(&name)?],
                     None => EXAMPLES.iter().filter(|example| example.default).collect(),
                 };
-                install(&chosen, &place.dest.unwrap_or_else(|| config.root.join("skills")))?;
+                install(&chosen, &place.library(config))?;
             }
         }
         Ok(GREEN)

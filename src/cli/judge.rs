@@ -20,6 +20,8 @@ pub enum Command {
     Provider(ProviderCommand),
     /// Ask the judge questions with known answers
     Test(Test),
+    #[command(flatten)]
+    Questions(super::questions::Command),
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -72,6 +74,7 @@ impl Command {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let keys = Keys::load(config)?;
         match self {
+            Command::Questions(command) => return command.run(config),
             Command::Provider(ProviderCommand::Set { mut choice, which }) => {
                 // Saved by name, or signing in to another agent would change the judge.
                 if choice.lacks_agent() {

@@ -1,5 +1,7 @@
 //! The command line: one file for each command, and the only code that prints.
 
+mod authoring;
+mod case;
 mod check;
 mod compare;
 mod console;
@@ -7,11 +9,15 @@ mod deploy;
 mod doctor;
 mod examples;
 mod history;
+mod import;
 mod judge;
 mod keys;
 mod lint;
+mod list;
 mod login;
+mod new;
 mod progress;
+mod questions;
 mod replay;
 mod report;
 mod rescore;
@@ -76,12 +82,23 @@ enum Command {
     Doctor(doctor::Args),
     /// Sign in to an agent
     Login(login::Args),
-    /// Select and test the judge
+    /// Select and test the judge, and edit its questions
     #[command(subcommand)]
     Judge(judge::Command),
     /// Save, list and clear keys
     #[command(subcommand)]
     Keys(keys::Command),
+    /// Start a project: a skills folder and a settings file
+    Init(new::Init),
+    /// Write a starter pack
+    New(new::New),
+    /// List the packs, with the state of each one's gate
+    List(list::Args),
+    /// Copy skills in from a folder, a git URL, a zip archive or an agent
+    Import(import::Args),
+    /// List, add, edit, remove and import cases, and accept an output as the golden
+    #[command(subcommand)]
+    Case(Box<case::Command>),
     /// List and install the built-in packs
     #[command(subcommand)]
     Examples(examples::Command),
@@ -134,6 +151,11 @@ async fn run(command: Command) -> Result<Status> {
         Command::Login(args) => args.run(&Config::find()?).await,
         Command::Judge(command) => command.run(&Config::find()?).await,
         Command::Keys(command) => command.run(&Config::find()?),
+        Command::Init(args) => args.run(&Config::find()?),
+        Command::New(args) => args.run(&Config::find()?),
+        Command::List(args) => args.run(&Config::find()?),
+        Command::Import(args) => args.run(&Config::find()?).await,
+        Command::Case(command) => command.run(&Config::find()?),
         Command::Examples(command) => command.run(&Config::find()?),
         Command::Example(one) => one.run(&Config::find()?),
         Command::Schema(args) => args.run(),

@@ -60,6 +60,11 @@ impl Target {
     }
 }
 
+/// Where an agent finds the user's own skills.
+pub fn skills_folder(config: &Config, agent: Harness) -> PathBuf {
+    Target::of(config, agent).folder
+}
+
 #[derive(Debug, Default)]
 pub struct Request {
     pub agents: Vec<Harness>,

@@ -98,6 +98,21 @@ async fn resolve(folder: &Path, since: Option<&str>) -> Result<(String, String)>
     })
 }
 
+/// Makes a checkout of one commit in the empty folder `to`. A login that is not saved is not asked for.
+pub async fn clone(url: &str, reference: Option<&str>, to: &Path) -> Result<()> {
+    let (branch, to) = (reference.map(|name| format!("--branch={name}")), to.to_string_lossy());
+    let options =
+        ["-c", "protocol.ext.allow=never", "clone", "--quiet", "--depth=1", "--config=core.autocrlf=false"];
+    let arguments: Vec<&str> = options.into_iter().chain(branch.as_deref()).chain(["--", url, &to]).collect();
+    git(Path::new("."), &arguments).await?.map(drop).map_err(|cause| {
+        let login = url.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
+        let cause = if cause.is_empty() { "it did not finish in 2 minutes" } else { &cause };
+        let message = format!("git cannot clone {url}: {cause}");
+        Error::invalid(login.map_or(message.clone(), |(login, _)| message.replace(&format!("{login}@"), "")))
+            .hint("give the repository's own address, with --ref and --only for a part of it; or clone it yourself and import the folder")
+    })
+}
+
 /// Whether a checkout may have written anything at or below `path`. In doubt, it may have.
 pub fn may_track(folder: &Path, path: &str) -> bool {
     let mut command = command(folder);
@@ -109,7 +124,7 @@ pub fn may_track(folder: &Path, path: &str) -> bool {
 
 fn command(folder: &Path) -> std::process::Command {
     let mut command = std::process::Command::new("git");
-    command.arg("-C").arg(folder).env("GIT_OPTIONAL_LOCKS", "0");
+    command.arg("-C").arg(folder).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
     // A hook in a linked worktree has GIT_DIR alone, which makes git take `folder` for the top of the checkout.
     if std::env::var_os("GIT_WORK_TREE").is_none() {
         command.env_remove("GIT_DIR");

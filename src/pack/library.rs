@@ -31,7 +31,7 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
         Some(_) => Err(Error::invalid(format!("{} is a file", path.display()))
             .hint("name a pack's folder, or a folder of packs")),
         None => Err(Error::invalid(format!("{} does not exist", files::shown(path)))
-            .hint("name a pack or a folder of packs, or try one from `skillgate examples install`")),
+            .hint("name a pack or a folder of packs, or get one from `skillgate new NAME` or `skillgate examples install`")),
     }
 }
 
@@ -91,7 +91,7 @@ fn packs_at(root: &Path) -> Result<Vec<PathBuf>> {
     let folders = if single { vec![root.to_owned()] } else { find_packs(root)? };
     if folders.is_empty() {
         return Err(Error::invalid(format!("there is no SKILL.md in or below {}", files::shown(root)))
-            .hint("name a pack, or try one from `skillgate examples install`"));
+            .hint("name a pack, or get one from `skillgate new NAME` or `skillgate examples install`"));
     }
     Ok(folders)
 }

@@ -43,7 +43,7 @@ pub struct Pack {
     /// The eval files and all that goes with them, in evals/ or not, by their paths from the pack.
     private: Tree,
     /// Links that lead out of the pack or nowhere.
-    strays: Vec<String>,
+    pub strays: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -158,12 +158,12 @@ fn no_cases(root: &Path, tree: &Tree, strays: &[String]) -> Error {
             && ["json", "jsonl", "yaml", "yml"].contains(&ending)
     };
     let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
-    let example = "`skillgate example json-response` gives you a pack to copy from";
+    let add = format!("`skillgate case add {} --prompt TEXT`", crate::text::shell_word(&files::shown(root)));
     if others.is_empty() {
-        return Error::invalid(missing).hint(format!("write one, or name one with --cases; {example}"));
+        return Error::invalid(missing).hint(format!("start one with {add}, or name one with --cases"));
     }
     Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))
-        .hint(format!("write the cases in evals/cases.yaml; {example}"))
+        .hint(format!("write the cases in evals/cases.yaml, which {add} starts"))
 }
 
 /// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.

@@ -126,7 +126,7 @@ fn stored(config: &Config, root: &Path, pick: &Pick) -> Result<(Run, Trial, Evid
     let ids = pick.run.clone().map_or_else(|| recent.map(|run| run.run_id).collect(), |run| vec![run]);
     for run_id in ids {
         let run = store.run(&run_id)?;
-        let ran = |trial: &Trial| trial.evidence.is_some();
+        let ran = |trial: &Trial| trial.evidence.is_some() || (trial.error.is_some() && !trial.dropped);
         let task =
             run.tasks.iter().find(|task| run.pack == pack && task.id == *id && task.trials.iter().any(ran));
         let Some(task) = task else { continue };
@@ -135,7 +135,14 @@ fn stored(config: &Config, root: &Path, pick: &Pick) -> Result<(Run, Trial, Evid
             None => task.telling_trial(),
         };
         let trial = trial.cloned().ok_or_else(never)?;
-        let evidence = store.evidence(&trial.evidence.as_ref().ok_or_else(never)?.id)?.ok_or_else(never)?;
+        let evidence = trial.evidence.as_ref().map(|kept| store.evidence(&kept.id)).transpose()?.flatten();
+        let evidence = evidence.ok_or_else(|| match &trial.error {
+            Some(error) => Error::invalid(format!(
+                "`{id}` did not finish normally in run {}: {}",
+                run.run_id, error.message
+            )),
+            None => never(),
+        })?;
         return Ok((run, trial, evidence));
     }
     Err(never())

@@ -1,6 +1,6 @@
 //! Lists, adds, edits and removes cases.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -108,10 +108,10 @@ pub fn list_cases(folder: &Path) -> Result<Vec<CaseRow>> {
 pub fn add_case(folder: &Path, id: Option<&str>, fields: &CaseFields, replace: bool) -> Result<Saved> {
     let mut draft = Draft::open(folder)?;
     let taken: HashSet<String> = draft.pack.cases.iter().map(|case| case.id.clone()).collect();
-    let id = id
-        .map(str::trim)
-        .filter(|id| !id.is_empty())
-        .map_or_else(|| free_name(fields.prompt.as_deref().unwrap_or_default(), "-", &taken), str::to_owned);
+    let id = id.map(str::trim).filter(|id| !id.is_empty()).map_or_else(
+        || Names::new("-", taken.clone()).make(fields.prompt.as_deref().unwrap_or_default()),
+        str::to_owned,
+    );
     let case = fields.new_case(&id, &mut draft)?;
     if taken.contains(&id) {
         let at = draft.position(&id)?;
@@ -150,15 +150,32 @@ pub fn remove_case(folder: &Path, id: &str) -> Result<Saved> {
     draft.save(Some(id))
 }
 
-/// A name made of the first words of `text`, which is not among `taken`.
-pub(super) fn free_name(text: &str, joint: &str, taken: &HashSet<String>) -> String {
-    let text = text.to_lowercase();
-    let words =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=12).contains(&word.len()));
-    let words: Vec<&str> = words.skip_while(|word| word.starts_with(char::is_numeric)).take(4).collect();
-    let stem = if words.is_empty() { "untitled".to_owned() } else { words.join(joint) };
-    let numbered = (2..=taken.len() + 2).map(|number| format!("{stem}{joint}{number}"));
-    std::iter::once(stem.clone()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default()
+/// Makes ids from the first words of texts.
+pub(super) struct Names {
+    joint: &'static str,
+    /// Each name in use, with the last number that was tried after it.
+    taken: HashMap<String, usize>,
+}
+
+impl Names {
+    pub fn new(joint: &'static str, taken: impl IntoIterator<Item = String>) -> Names {
+        Names { joint, taken: taken.into_iter().map(|name| (name, 1)).collect() }
+    }
+
+    pub fn make(&mut self, text: &str) -> String {
+        let text = text.to_lowercase();
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        let words = words.filter(|word| word.is_ascii() && (1..=12).contains(&word.len()));
+        let words: Vec<&str> = words.skip_while(|word| word.starts_with(char::is_numeric)).take(4).collect();
+        let stem = if words.is_empty() { "untitled".to_owned() } else { words.join(self.joint) };
+        let mut name = stem.clone();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.entry(stem.clone()).and_modify(|number| *number += 1).or_default();
+            name = format!("{stem}{}{number}", self.joint);
+        }
+        self.taken.insert(name.clone(), 1);
+        name
+    }
 }
 
 pub(super) fn flag(text: &str) -> Option<bool> {

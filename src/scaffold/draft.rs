@@ -1,5 +1,6 @@
 //! The one way in which a pack is edited: under a lock, checked as a whole, and then written.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
-use crate::pack::{self, CASE_FILES, Pack};
+use crate::pack::{self, CASE_FILES, EvalFile, Pack};
 use crate::text::near_miss;
 use crate::tree::{Blob, Tree};
 use crate::yaml;
@@ -75,7 +76,7 @@ impl Draft {
     pub fn is_ours(&self) -> bool {
         let mut faults = self.pack.diagnostics.iter().filter(|fault| fault.file.ends_with(self.path));
         self.file.is_object()
-            && !self.pack.eval_files.iter().any(|file| file.foreign && file.path == self.path)
+            && !self.pack.eval_files.iter().any(|file| file.path == self.path && file.foreign)
             && faults.all(|fault| fault.code != "foreign-format")
     }
 
@@ -94,6 +95,11 @@ impl Draft {
     }
 
     pub fn cases(&mut self) -> Result<&mut Vec<Value>> {
+        // To become a list it would have to be written out afresh.
+        if self.file.get("cases").is_some_and(Value::is_object) && self.is_ours() {
+            return Err(Error::invalid(format!("`cases` in {} is not a list", self.shown(self.path)))
+                .hint("put `- ` before its one case"));
+        }
         Ok(list(self.top()?.entry("cases").or_insert(Value::Null)))
     }
 
@@ -106,13 +112,7 @@ impl Draft {
                 Error::invalid(message).hint(format!("change it in an editor, or move it to {}", self.path))
             );
         }
-        self.cases()?.iter().position(|case| case["id"] == id).ok_or_else(|| {
-            let hint = near_miss(id, self.pack.cases.iter().map(|case| &*case.id))
-                .map_or("`skillgate case list` names them".to_owned(), |meant| {
-                    format!("did you mean `{meant}`?")
-                });
-            Error::invalid(format!("{} has no case `{id}`", self.pack.skill.name)).hint(hint)
-        })
+        self.cases()?.iter().position(|case| case["id"] == id).ok_or_else(|| no_case(&self.pack, id))
     }
 
     pub fn shown(&self, path: &str) -> String {
@@ -156,13 +156,19 @@ impl Draft {
         let edited = self.pack.load_edited(&self.added).map_err(|error| {
             error.hint("nothing was written; the lines shown are as they would have been")
         })?;
-        let is_new = |fault: &Diagnostic| {
-            !self
-                .pack
-                .diagnostics
-                .iter()
-                .any(|old| (&old.message, &old.text) == (&fault.message, &fault.text))
+        // Which files hold cases, and in what format, is told from what they say.
+        let read_alike = |old: &&EvalFile| {
+            edited.eval_files.iter().any(|new| (&new.path, new.foreign) == (&old.path, old.foreign))
         };
+        if let Some(file) = self.pack.eval_files.iter().find(|old| !read_alike(old)) {
+            return Err(Error::invalid(format!(
+                "this edit would change how {} is read",
+                self.shown(&file.path)
+            ))
+            .hint(format!("add `schema: 1` to {}, and use no eval file as an input", self.path)));
+        }
+        let known: HashSet<_> = self.pack.diagnostics.iter().map(|old| (&old.message, &old.text)).collect();
+        let is_new = |fault: &Diagnostic| !known.contains(&(&fault.message, &fault.text));
         Ok(Saved {
             id: id.map(str::to_owned),
             files: self.added.iter().map(|(path, _)| self.shown(path)).collect(),
@@ -196,6 +202,12 @@ impl Draft {
         }
         Ok(saved)
     }
+}
+
+pub fn no_case(pack: &Pack, id: &str) -> Error {
+    let hint = near_miss(id, pack.cases.iter().map(|case| &*case.id))
+        .map_or("`skillgate case list` names them".to_owned(), |meant| format!("did you mean `{meant}`?"));
+    Error::invalid(format!("{} has no case `{id}`", pack.skill.name)).hint(hint)
 }
 
 fn write(blob: &Blob) -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod action;
 mod agent_judge;
+mod authoring;
 mod baseline;
 mod chat_judge;
 mod checks;

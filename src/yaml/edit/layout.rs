@@ -64,7 +64,7 @@ impl<'a> Layout<'a> {
             (Event::SequenceStart { style, .. }, span) => (Kind::List, style, span),
             (Event::MappingStart { style, .. }, span) => (Kind::Map, style, span),
             (Event::Scalar { value, style, .. }, span) => {
-                return self.scalar(&value, &style, span, lead).map(leaf);
+                return self.scalar(&value, style, span, lead).map(leaf);
             }
             (_, span) => return Some(leaf(span.end)),
         };
@@ -103,7 +103,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Notes a scalar, and gives its end.
-    fn scalar(&mut self, value: &str, style: &ScalarStyle, span: Span, lead: usize) -> Option<usize> {
+    fn scalar(&mut self, value: &str, style: ScalarStyle, span: Span, lead: usize) -> Option<usize> {
         let written = self.text.get(span.clone())?;
         let end = match style {
             ScalarStyle::Plain { .. } if span.is_empty() || !value.starts_with(written.chars().next()?) => {

@@ -67,12 +67,13 @@ pub fn flow_entry(key: Option<&str>, value: &Value) -> String {
 /// Quotes whatever any YAML reader might take for something other than this text.
 fn scalar(text: &str, in_flow: bool) -> String {
     let words = ["true", "false", "yes", "no", "y", "n", "on", "off", "null"];
+    let signs: &[char] = if in_flow { &[',', '[', ']', '{', '}', ':', '?'] } else { &[] };
     let plain = text.starts_with(char::is_alphabetic)
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !text.contains(" #")
         && !text.contains(needs_escape)
-        && !(in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']))
+        && !text.contains(signs)
         && !words.contains(&&*text.to_lowercase())
         && text.parse::<f64>().is_err();
     if plain {

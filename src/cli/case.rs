@@ -1,0 +1,295 @@
+//! `skillgate case`
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use encoding_rs::Encoding;
+use serde_json::json;
+
+use super::authoring::{self, Target};
+use super::{GREEN, NOT_SCORED, Status, console};
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+use crate::pack::Match;
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::scaffold::{self, CaseFields, CaseImport, CaseRow, OnConflict, Pick};
+use crate::text;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List a pack's cases, in any format
+    List(Target),
+    /// Add a case
+    #[command(mut_arg("prompt", |prompt| prompt.required(true)))]
+    Add {
+        #[command(flatten)]
+        target: Target,
+        /// The case's id [default: the first words of the prompt]
+        #[arg(long)]
+        id: Option<String>,
+        /// Replace the case that has this id
+        #[arg(long, requires = "id")]
+        force: bool,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Change parts of a case; an empty value removes one, and a list is replaced whole
+    #[command(mut_group("Fields", |fields| fields.required(true)))]
+    Edit {
+        #[command(flatten)]
+        target: Target,
+        /// The case to change
+        #[arg(long, alias = "case")]
+        id: String,
+        #[command(flatten)]
+        fields: Fields,
+    },
+    /// Remove a case; its fixtures and its golden stay
+    Remove {
+        #[command(flatten)]
+        target: Target,
+        /// The case to remove
+        #[arg(long, alias = "case")]
+        id: String,
+    },
+    /// Add cases from CSV, TSV, JSON Lines, JSON or YAML
+    Import(Import),
+    /// Show the diff between a case's golden and its latest output, and make that the golden
+    Accept(Accept),
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "The case")]
+pub struct Fields {
+    /// What the user says to the agent
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Text that the output must contain (repeatable)
+    #[arg(long, visible_alias = "expected", value_name = "TEXT", allow_hyphen_values = true)]
+    contains: Option<Vec<String>>,
+    /// Text that it must not contain (repeatable)
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    not_contains: Option<Vec<String>>,
+    /// A good outcome in prose, for the judge
+    #[arg(long, value_name = "TEXT")]
+    outcome: Option<String>,
+    /// A statement that the judge must find true (repeatable)
+    #[arg(long = "assert", value_name = "TEXT")]
+    assertions: Option<Vec<String>>,
+    /// A file or folder for the workspace, copied into evals/fixtures/ if it is outside the pack (repeatable)
+    #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
+    inputs: Option<Vec<String>>,
+    /// The file that the agent must write, such as output/report.md
+    #[arg(long, value_name = "PATH")]
+    output: Option<String>,
+    /// The agent may leave that file out
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    output_optional: Option<bool>,
+    /// The expected output, copied into evals/goldens/ if it is elsewhere
+    #[arg(long, value_name = "FILE")]
+    golden: Option<String>,
+    /// Compare the output with the golden by code
+    #[arg(long = "match", value_parser = ["exact", "lines", "json", "none"])]
+    compare: Option<String>,
+    /// The fewest pages that the output PDF may have
+    #[arg(long, value_name = "N")]
+    min_pages: Option<u64>,
+    /// The skill must not load on this prompt
+    #[arg(long, conflicts_with = "trigger")]
+    no_trigger: bool,
+    /// The skill must load, as it must by default
+    #[arg(long)]
+    trigger: bool,
+    /// A tag, for `check --tag` (repeatable)
+    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+    /// A draft does not run
+    #[arg(long, value_parser = ["pinned", "draft"])]
+    status: Option<String>,
+    /// The command that `check --offline` runs
+    #[arg(long, value_name = "COMMAND")]
+    entry: Option<String>,
+    /// A note for people
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+}
+
+impl From<Fields> for CaseFields {
+    fn from(flags: Fields) -> CaseFields {
+        CaseFields {
+            prompt: flags.prompt,
+            description: flags.description,
+            draft: flags.status.map(|status| status == "draft"),
+            should_trigger: (flags.trigger || flags.no_trigger).then_some(flags.trigger),
+            tags: flags.tags,
+            entry: flags.entry,
+            inputs: flags.inputs,
+            output: flags.output,
+            output_optional: flags.output_optional,
+            golden: flags.golden,
+            compare: flags.compare.map(|name| serde_json::from_value::<Match>(name.into()).ok()),
+            contains: flags.contains,
+            not_contains: flags.not_contains,
+            min_pages: flags.min_pages,
+            expected: flags.outcome,
+            assertions: flags.assertions,
+            copy_from: Some(".".into()),
+        }
+    }
+}
+
+impl Command {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        match self {
+            Command::List(target) => list(&scaffold::list_cases(&target.folder(config)?)?, target.json),
+            Command::Add { target, id, force, fields } => {
+                let saved =
+                    scaffold::add_case(&target.folder(config)?, id.as_deref(), &fields.into(), force)?;
+                target.report("added the case", &saved)
+            }
+            Command::Edit { target, id, fields } => target.report(
+                "changed the case",
+                &scaffold::edit_case(&target.folder(config)?, &id, &fields.into())?,
+            ),
+            Command::Remove { target, id } => {
+                target.report("removed the case", &scaffold::remove_case(&target.folder(config)?, &id)?)
+            }
+            Command::Import(import) => import.run(config),
+            Command::Accept(accept) => accept.run(config),
+        }
+    }
+}
+
+fn list(cases: &[CaseRow], json: bool) -> Result<Status> {
+    let mut screen = Screen::default();
+    if json {
+        return console::json(&cases).map(|()| GREEN);
+    } else if cases.is_empty() {
+        screen.line(PLAIN, "This pack has no case yet.").put(BOLD, "next: ");
+        screen.line(PLAIN, "`skillgate case add`, or `skillgate case import`");
+    }
+    let row = |case: &CaseRow| {
+        let (fields, assertions) = (&case.fields, case.fields.assertions.as_ref().map_or(0, Vec::len));
+        let marks = [
+            (fields.draft == Some(true), "draft".to_owned()),
+            (fields.should_trigger == Some(false), "must not load".to_owned()),
+            (case.checks > 0, text::count(case.checks, "check")),
+            (assertions > 0, text::count(assertions, "assertion")),
+            (!case.editable, format!("read-only, in {}", case.file)),
+        ];
+        let marks: Vec<String> =
+            marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        let prompt = text::one_line(fields.prompt.as_deref().unwrap_or_default(), 56);
+        vec![(BOLD, case.id.clone()), (PLAIN, prompt), (DIM, marks.join(", "))]
+    };
+    console::out(&screen.table(0, &cases.iter().map(row).collect::<Vec<_>>()).finish()).map(|()| GREEN)
+}
+
+#[derive(Debug, clap::Args)]
+#[command(allow_missing_positional = true)]
+pub struct Import {
+    #[command(flatten)]
+    target: Target,
+    /// A table with a `prompt` column, or objects with that key
+    file: PathBuf,
+    /// What to do with a row that the pack has already
+    #[arg(long, value_enum, default_value_t)]
+    on_conflict: OnConflict,
+    /// The file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    #[arg(long, value_parser = |name: &str| Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding"))]
+    encoding: Option<&'static Encoding>,
+    /// Check the file and say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Import {
+    fn run(self, config: &Config) -> Result<Status> {
+        let Import { on_conflict, encoding, dry_run, .. } = self;
+        let options = CaseImport { on_conflict, encoding, dry_run };
+        let imported = scaffold::import_cases(&self.target.folder(config)?, &self.file, options)?;
+        if self.target.json {
+            return console::json(&imported).map(|()| GREEN);
+        }
+        authoring::warn(&imported.saved);
+        let mut screen = Screen::default();
+        let lists = [
+            ("added", "would add", &imported.added),
+            ("replaced", "would replace", &imported.replaced),
+            ("skipped", "would skip", &imported.skipped),
+        ];
+        for (did, would, ids) in lists.into_iter().filter(|(.., ids)| !ids.is_empty()) {
+            let head = format!("{} {}: ", if dry_run { would } else { did }, text::count(ids.len(), "case"));
+            screen.put(screen::GREEN, head).line(PLAIN, text::one_line(&ids.join(", "), 300));
+        }
+        for column in &imported.ignored_columns {
+            screen
+                .put(YELLOW, "note: ")
+                .line(PLAIN, format!("the column `{column}` is not known, and is left out"));
+        }
+        if !dry_run {
+            authoring::written(&mut screen, &imported.saved);
+        }
+        console::out(&screen.finish()).map(|()| GREEN)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Accept {
+    #[command(flatten)]
+    target: Target,
+    /// The case whose output to accept
+    #[arg(long, alias = "id", value_name = "ID")]
+    case: String,
+    /// Take the output from this run [default: the newest in which the case ran]
+    #[arg(long)]
+    run: Option<String>,
+    /// Take it from this trial [default: the first that failed, or else the first]
+    #[arg(long, value_name = "N")]
+    trial: Option<u32>,
+    /// Accept without being asked; nothing else does in CI or without a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Accept {
+    fn run(self, config: &Config) -> Result<Status> {
+        let (folder, pick) =
+            (self.target.folder(config)?, Pick { case: self.case, run: self.run, trial: self.trial });
+        let proposal = scaffold::propose_golden(config, &folder, &pick)?;
+        let accept = || scaffold::accept_golden(config, &folder, &pick, &proposal.token);
+        if self.target.json {
+            let saved = self.yes.then(accept).transpose()?;
+            console::json(&json!({"proposal": proposal, "accepted": self.yes, "saved": saved}))?;
+            return Ok(if self.yes || proposal.diff.is_none() { GREEN } else { NOT_SCORED });
+        }
+        let (mut screen, from) =
+            (Screen::default(), format!("trial {} of run {}", proposal.trial, proposal.run_id));
+        let Some(diff) = &proposal.diff else {
+            screen.line(PLAIN, format!("{} is already the output of {from}", proposal.golden));
+            return console::out(&screen.finish()).map(|()| GREEN);
+        };
+        screen.put(BOLD, &proposal.case).line(DIM, format!("  {from}")).quote(2, diff);
+        for note in &proposal.notes {
+            screen.put(YELLOW, "note: ").line(PLAIN, note);
+        }
+        console::out(&console::secrets().mask(&screen.finish()))?;
+        if !self.yes {
+            confirm(&proposal.golden)?;
+        }
+        self.target.report("accepted the output of", &accept()?)
+    }
+}
+
+fn confirm(golden: &str) -> Result<()> {
+    let kept = Error::invalid(format!("{golden} is unchanged"));
+    let in_ci = config::variable("CI").is_some_and(|value| !["false", "0"].contains(&&*value));
+    if in_ci || !io::stdin().is_terminal() {
+        return Err(kept.hint("there is nobody to ask here; if the diff is right, run this again with --yes"));
+    }
+    console::err("Make this the golden? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).map_err(Error::reading("stdin".as_ref()))?;
+    if ["y", "yes"].contains(&&*answer.trim().to_lowercase()) { Ok(()) } else { Err(kept) }
+}

@@ -1,0 +1,96 @@
+//! `skillgate import`
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::examples::Place;
+use super::{GREEN, Status, console};
+use crate::agent::AGENTS;
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::screen::{self, BOLD, PLAIN, Screen, YELLOW};
+use crate::scaffold::{self, Import, Imported, Origin};
+use crate::settings::Harness;
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("origin").required(true).multiple(true))]
+pub struct Args {
+    /// A folder, a git URL or a zip archive, with one skill or many
+    #[arg(group = "origin")]
+    from: Option<String>,
+    /// The skills that you have installed for this agent (repeatable)
+    #[arg(long, group = "origin", value_name = "AGENT", value_delimiter = ',', value_parser = agent())]
+    source: Vec<Harness>,
+    /// A zip archive
+    #[arg(long, group = "origin", value_name = "FILE")]
+    zip: Option<PathBuf>,
+    /// One Markdown file, to be a skill's SKILL.md
+    #[arg(long, group = "origin", value_name = "FILE")]
+    md: Option<PathBuf>,
+    /// The repository's branch or tag
+    #[arg(long = "ref", requires = "from", value_name = "REF")]
+    reference: Option<String>,
+    /// Import only the skill with this name (repeatable)
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Pass over the skills whose names are taken, and do not stop
+    #[arg(long)]
+    skip_existing: bool,
+    #[command(flatten)]
+    place: Place,
+    /// Say what would be imported, and import nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn agent() -> impl TypedValueParser<Value = Harness> {
+    PossibleValuesParser::new(AGENTS.map(Harness::name))
+        .try_map(|name| clap::ValueEnum::from_str(&name, false))
+}
+
+impl Args {
+    pub async fn run(self, config: &Config) -> Result<Status> {
+        let named = self.from.map(|from| Origin::of(&from, self.reference));
+        let files = [named, self.zip.map(Origin::Zip), self.md.map(Origin::Markdown)].into_iter().flatten();
+        let origins = files.chain(self.source.into_iter().map(Origin::Agent)).collect();
+        let request =
+            Import { origins, only: self.only, skip_existing: self.skip_existing, dry_run: self.dry_run };
+        let imported = scaffold::import(config, &request, &self.place.library(config)).await?;
+        if self.json { console::json(&imported) } else { console::out(&render(&imported, self.dry_run)) }?;
+        Ok(GREEN)
+    }
+}
+
+fn render(imported: &Imported, dry_run: bool) -> String {
+    let mut screen = Screen::default();
+    let rows = imported.packs.iter().map(|pack| {
+        vec![
+            (screen::GREEN, if dry_run { "would import" } else { "imported" }.to_owned()),
+            (PLAIN, pack.path.clone()),
+            (PLAIN, text::count(pack.cases, "case")),
+            (YELLOW, if pack.errors > 0 { text::count(pack.errors, "error") } else { String::new() }),
+        ]
+    });
+    screen.table(0, &rows.collect::<Vec<_>>());
+    for (label, lines) in [("skipped: ", &imported.skipped), ("note: ", &imported.notes)] {
+        for line in lines {
+            screen.put(YELLOW, label).line(PLAIN, line);
+        }
+    }
+    if let Some(first) = imported.packs.first().filter(|_| !dry_run) {
+        let path = text::shell_word(&first.path);
+        screen.put(BOLD, "next: ").line(
+            PLAIN,
+            match first.cases + first.errors {
+                0 => format!("give it a case with `skillgate case add {path} --prompt TEXT`"),
+                _ => format!("`skillgate lint {path}`; read its scripts before a check runs them"),
+            },
+        );
+    }
+    screen.finish()
+}

@@ -1,0 +1,49 @@
+//! `skillgate list`
+
+use std::path::PathBuf;
+
+use super::{GREEN, Status, console};
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
+use crate::scaffold::{self, GateState, Standing};
+use crate::{files, text};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A pack, or a folder with packs below it [default: skills]
+    path: Option<PathBuf>,
+    /// Print the list as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let path = self.path.or(Some(config.usual_path()).filter(|usual| usual.exists()));
+        let packs = path.map(|path| scaffold::standings(config, &path)).transpose()?.unwrap_or_default();
+        let mut screen = Screen::default();
+        if self.json {
+            return console::raw(&console::secrets().mask(&crate::report::json(&packs)?)).map(|()| GREEN);
+        } else if packs.is_empty() {
+            screen.line(PLAIN, "There is no pack yet.").put(BOLD, "next: ");
+            screen.line(PLAIN, "`skillgate new NAME`, `skillgate import` or `skillgate examples install`");
+        }
+        let secrets = console::secrets();
+        let row = |pack: &Standing| {
+            let style = match pack.state {
+                GateState::Green => screen::GREEN,
+                GateState::Red => screen::RED,
+                GateState::NotScored | GateState::Stale => screen::YELLOW,
+                GateState::NeverChecked => DIM,
+            };
+            vec![
+                (BOLD, files::shown(&pack.folder)),
+                (PLAIN, text::count(pack.cases, "case")),
+                (style, pack.state.name().to_owned()),
+                (DIM, text::one_line(&secrets.mask(&pack.reason), 140)),
+            ]
+        };
+        console::out(&screen.table(0, &packs.iter().map(row).collect::<Vec<_>>()).finish()).map(|()| GREEN)
+    }
+}

@@ -1,0 +1,56 @@
+//! `skillgate init` and `skillgate new`
+
+use std::path::PathBuf;
+
+use super::examples::Place;
+use super::{GREEN, Status, console};
+use crate::config::Config;
+use crate::error::Result;
+use crate::report::screen::{self, BOLD, PLAIN, Screen, YELLOW};
+use crate::{files, scaffold, text};
+
+#[derive(Debug, clap::Args)]
+pub struct Init {
+    /// The project's folder, which is made if need be
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+impl Init {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let mut screen = Screen::default();
+        for (path, made) in scaffold::init(config, &self.dir)? {
+            let (style, word) = if made { (screen::GREEN, "made ") } else { (YELLOW, "kept ") };
+            screen
+                .put(style, word)
+                .line(PLAIN, path.strip_prefix(".").unwrap_or(&path).display().to_string());
+        }
+        screen
+            .put(BOLD, "next: ")
+            .line(PLAIN, "`skillgate new NAME`, or `skillgate import` for skills that you have");
+        console::out(&screen.finish()).map(|()| GREEN)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct New {
+    /// Lower-case letters, digits and hyphens
+    name: String,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl New {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        let folder = files::shown(&scaffold::new_pack(config, &self.name, &self.place.library(config))?);
+        let mut screen = Screen::default();
+        screen
+            .put(screen::GREEN, "made ")
+            .line(PLAIN, format!("{folder}, with a starter skill and three cases"));
+        let check = format!("skillgate check {}", text::shell_word(&folder));
+        screen
+            .put(BOLD, "next: ")
+            .line(PLAIN, format!("write your own in SKILL.md and evals/cases.yaml, then `{check}`"));
+        console::out(&screen.finish()).map(|()| GREEN)
+    }
+}

@@ -1,0 +1,185 @@
+//! `skillgate judge show`, and the commands that edit a pack's questions
+
+use serde_json::json;
+
+use super::authoring::Target;
+use super::{GREEN, Status, console};
+use crate::config::Config;
+use crate::error::Result;
+use crate::record::SCHEMA;
+use crate::report::screen::{BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::scaffold::{self, NewQuestion};
+use crate::settings::{Form, Policy, Question};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Show the questions that the judge is asked
+    Show(Scope),
+    /// Add a question of your own to a pack
+    AddQuestion {
+        #[command(flatten)]
+        scope: Scope,
+        #[command(flatten)]
+        question: Add,
+    },
+    /// Remove a question of your own
+    RemoveQuestion {
+        #[command(flatten)]
+        scope: Scope,
+        /// The question to remove
+        #[arg(long)]
+        id: String,
+    },
+    /// Make a question block or only warn, or reword one of your own
+    SetQuestion {
+        #[command(flatten)]
+        scope: Scope,
+        /// The question to change
+        #[arg(long)]
+        id: String,
+        /// What a failing answer does
+        #[arg(long, value_name = "block|warn", value_parser = blocks, required_unless_present = "ask")]
+        on_fail: Option<bool>,
+        /// Its new words
+        #[arg(long, value_name = "TEXT")]
+        ask: Option<String>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Scope {
+    #[command(flatten)]
+    target: Target,
+    /// For this case alone
+    #[arg(long, value_name = "ID")]
+    case: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Add {
+    /// The question; word it so that yes, or a high score, is good
+    #[arg(long, value_name = "TEXT")]
+    ask: String,
+    /// Its id [default: its first words]
+    #[arg(long)]
+    id: Option<String>,
+    /// [default: yes/no, unless --choices or --levels is given]
+    #[arg(long = "type", value_name = "yes/no|choice|score", value_parser = form)]
+    form: Option<Form>,
+    /// The answers to pick from, with commas between them or repeated
+    #[arg(long, alias = "choice", value_name = "A,B", conflicts_with = "levels")]
+    choices: Vec<String>,
+    /// A score's levels, lowest first [default: 1 to 5]
+    #[arg(long, value_name = "A,B")]
+    levels: Vec<String>,
+    /// The answers that pass [default: the first choice, or the upper half of the levels]
+    #[arg(long, value_name = "A,B", conflicts_with = "at_least")]
+    pass: Vec<String>,
+    /// The least probability of yes [default: 0.8], or the lowest level that passes
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<f64>().ok().filter(|n| n.is_finite()).ok_or("it must be a number"))]
+    at_least: Option<f64>,
+    /// A failing answer warns, and does not fail the trial
+    #[arg(long)]
+    warn_only: bool,
+}
+
+fn form(name: &str) -> Result<Form, &'static str> {
+    serde_json::from_value(name.to_lowercase().replace("yes-no", "yes/no").into())
+        .map_err(|_| "use yes/no, choice or score")
+}
+
+fn blocks(name: &str) -> Result<bool, &'static str> {
+    match &*name.to_lowercase() {
+        "block" | "fail" | "fail the check" => Ok(true),
+        "warn" | "warning" | "warn only" => Ok(false),
+        _ => Err("use block or warn"),
+    }
+}
+
+/// One value is a list with commas. When the flag is repeated, each value is whole and may hold commas.
+fn listed(values: Vec<String>) -> Vec<String> {
+    match &values[..] {
+        [only] => only.split(',').map(|value| value.trim().to_owned()).collect(),
+        _ => values,
+    }
+}
+
+impl From<Add> for NewQuestion {
+    fn from(Add { ask, id, form, choices, levels, pass, at_least, warn_only }: Add) -> NewQuestion {
+        let form = form.or((!levels.is_empty()).then_some(Form::Score));
+        let options = listed([choices, levels].concat());
+        let passing = if pass.iter().all(|one| options.contains(one)) { pass } else { listed(pass) };
+        NewQuestion { id, ask, form, options, passing, at_least, warn_only }
+    }
+}
+
+impl Command {
+    pub fn run(self, config: &Config) -> Result<Status> {
+        match self {
+            Command::Show(Scope { target, case }) => {
+                // With no pack to be found, the project's own questions are still worth showing.
+                let folder = match target.folder(config) {
+                    Err(_) if target.pack.is_none() && case.is_none() => None,
+                    found => Some(found?),
+                };
+                show(&scaffold::questions(config, folder.as_deref(), case.as_deref())?, target.json)
+                    .map(|()| GREEN)
+            }
+            Command::AddQuestion { scope: Scope { target, case }, question } => {
+                let saved = scaffold::add_question(
+                    config,
+                    &target.folder(config)?,
+                    case.as_deref(),
+                    &question.into(),
+                )?;
+                target.report("added the question", &saved)
+            }
+            Command::RemoveQuestion { scope: Scope { target, case }, id } => {
+                let saved = scaffold::remove_question(config, &target.folder(config)?, case.as_deref(), &id)?;
+                target.report("removed the question", &saved)
+            }
+            Command::SetQuestion { scope: Scope { target, case }, id, on_fail, ask } => {
+                let folder = target.folder(config)?;
+                let saved =
+                    scaffold::set_question(config, &folder, case.as_deref(), &id, on_fail, ask.as_deref())?;
+                target.report("changed the question", &saved)
+            }
+        }
+    }
+}
+
+fn show(policy: &Policy, json: bool) -> Result<()> {
+    let Policy { questions, min_confidence, on_unsure } = policy;
+    if json {
+        return console::json(
+            &json!({"schema": SCHEMA, "questions": questions, "min_confidence": min_confidence, "on_unsure": on_unsure}),
+        );
+    }
+    let row = |question: &Question| {
+        let passing: Vec<&str> =
+            question.options.iter().filter(|option| option.pass).map(|option| &*option.value).collect();
+        let least = if question.needs_majority() {
+            String::new()
+        } else {
+            format!(" at {} or more", question.threshold)
+        };
+        vec![
+            (BOLD, question.id.clone()),
+            if question.blocking { (PLAIN, "blocks".to_owned()) } else { (YELLOW, "warns".to_owned()) },
+            (PLAIN, crate::text::one_line(&question.label, 60)),
+            (DIM, format!("passes on {}{least}", passing.join(", "))),
+        ]
+    };
+    let mut screen = Screen::default();
+    if questions.is_empty() {
+        screen.line(PLAIN, "The judge is asked nothing: this case tests only that the skill does not load.");
+    } else {
+        screen.table(0, &questions.iter().map(row).collect::<Vec<_>>()).gap();
+        let on_unsure = json!(on_unsure);
+        screen.line(
+            DIM,
+            format!("min_confidence {min_confidence}, on_unsure {}", on_unsure.as_str().unwrap_or_default()),
+        );
+    }
+    console::out(&screen.finish())
+}

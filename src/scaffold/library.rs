@@ -1,0 +1,74 @@
+//! Puts new packs into a library: all of them, or none.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{self, Pack};
+
+/// Packs on their way into a library. Dropping it removes those that have not landed.
+pub struct Arrivals {
+    pub library: PathBuf,
+    staging: TempDir,
+}
+
+impl Arrivals {
+    pub fn new(library: &Path) -> Result<Arrivals> {
+        let prepare = || {
+            fs::create_dir_all(library)?;
+            // On the library's own disk, so that landing is a rename.
+            let staging = tempfile::tempdir_in(library)?;
+            // This keeps the search for packs out of it, also if a kill leaves it behind.
+            fs::write(staging.path().join("CACHEDIR.TAG"), "")?;
+            std::io::Result::Ok(Arrivals { library: files::real(library)?, staging })
+        };
+        prepare().map_err(Error::writing(library))
+    }
+
+    /// Where to write the pack whose folder is to have this name.
+    pub fn staged(&self, name: &str) -> PathBuf {
+        self.staging.path().join("packs").join(name)
+    }
+
+    /// For each folder name with its skill's name: what has either already, in the library or earlier in the list.
+    pub fn clashes(&self, names: &[(&str, &str)]) -> Result<Vec<Option<String>>> {
+        let mut skills = HashMap::new();
+        for pack in pack::find_packs(&self.library)?.iter().filter_map(|folder| Pack::read(folder).ok()) {
+            skills.insert(pack.skill.name, files::shown(&pack.root));
+        }
+        let mut earlier: Vec<String> = Vec::new();
+        let clashes = names.iter().map(|(folder, skill)| {
+            let target = self.library.join(folder);
+            // Some file systems take any spelling for the same name.
+            let own = [folder.to_lowercase(), skill.to_lowercase()];
+            let twice = own.iter().find(|name| earlier.contains(name)).cloned();
+            earlier.extend(own);
+            if target.symlink_metadata().is_ok() {
+                Some(format!("{} already exists", files::shown(&target)))
+            } else if let Some(holder) = skills.get(*skill) {
+                Some(format!("{holder} is already called `{skill}`"))
+            } else {
+                twice.map(|name| format!("two of the skills are called `{name}`"))
+            }
+        });
+        Ok(clashes.collect())
+    }
+
+    /// A rename does not replace a folder that holds anything, so a pack that appeared meanwhile is safe.
+    pub fn land(self, names: &[&str]) -> Result<()> {
+        for (done, name) in names.iter().enumerate() {
+            let target = self.library.join(name);
+            if let Err(cause) = fs::rename(self.staged(name), &target) {
+                for name in &names[..done] {
+                    let _ = fs::rename(self.library.join(name), self.staged(name));
+                }
+                return Err(Error::writing(&target)(cause));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+//! Shows and edits the questions that the judge is asked.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::cases::Names;
+use super::draft::{Draft, Saved, items, list, mapping, set};
+use crate::config::Config;
+use crate::diagnostic;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{self, Pack};
+use crate::settings::{Form, Policy, Question};
+use crate::text::near_miss;
+
+const EXTRAS: [&str; 2] = ["judge", "extra_questions"];
+
+/// A question to add.
+#[derive(Debug, Clone, Default)]
+pub struct NewQuestion {
+    /// By default, it is made from the question's first words.
+    pub id: Option<String>,
+    pub ask: String,
+    /// By default, a choice if there are options, and else yes/no.
+    pub form: Option<Form>,
+    /// The choices, or a score's levels from the lowest.
+    pub options: Vec<String>,
+    /// The options that pass. By default the first choice, or the upper half of the levels.
+    pub passing: Vec<String>,
+    /// The least probability of yes, or the lowest passing level.
+    pub at_least: Option<f64>,
+    pub warn_only: bool,
+}
+
+/// What the judge is asked of one case, of any positive case of a pack, or with no pack of any in the project.
+pub fn questions(config: &Config, folder: Option<&Path>, case: Option<&str>) -> Result<Policy> {
+    let Some(folder) = folder else { return Ok(config.settings(&config.root)?.0.judge.policy(true, &[])) };
+    let pack = Pack::read(&pack::folder(folder)?)?;
+    if diagnostic::has_errors(&pack.diagnostics) {
+        return Err(Error::faults(&files::shown(&pack.root), pack.diagnostics));
+    }
+    let settings = pack.settings.clone().or(&config.settings(&pack.root)?.0);
+    let Some(id) = case else { return Ok(settings.judge.policy(true, &[])) };
+    let case =
+        pack.cases.iter().find(|case| case.id == id).ok_or_else(|| super::draft::no_case(&pack, id))?;
+    Ok(case.settings().or(&settings).judge.policy(case.should_trigger, &case.assertions))
+}
+
+/// Adds a question to a pack, or to one of its cases.
+pub fn add_question(config: &Config, folder: &Path, case: Option<&str>, new: &NewQuestion) -> Result<Saved> {
+    let mut draft = Draft::open(folder)?;
+    // A question with the id of one further out would take its place.
+    let mut taken: Vec<String> =
+        questions(config, Some(folder), None)?.questions.into_iter().map(|asked| asked.id).collect();
+    let cases = draft.pack.cases.iter().filter(|other| case.is_none_or(|id| other.id == id));
+    taken.extend(
+        cases.flat_map(|case| case.judge.on_case().policy(false, &[]).questions).map(|asked| asked.id),
+    );
+    if let Some(id) = new.id.as_ref().filter(|id| taken.contains(id)) {
+        return Err(Error::invalid(format!("there is already a question `{id}`"))
+            .hint("choose another --id, or change it with `skillgate judge set-question`"));
+    }
+    // Such ids are kept for a case's assertions.
+    let words = new.ask.to_lowercase().replace("assertion", "");
+    let id = new.id.clone().unwrap_or_else(|| Names::new("_", taken).make(&words));
+    let holder = holder(&mut draft, case)?;
+    let mut extras = extras(holder);
+    extras.push(new.written(&id));
+    set(holder, &EXTRAS, extras.into());
+    draft.save(Some(&id))
+}
+
+/// Removes a question of your own. A built-in one can only be made to warn.
+pub fn remove_question(config: &Config, folder: &Path, case: Option<&str>, id: &str) -> Result<Saved> {
+    if is_built_in(id) {
+        return Err(Error::invalid(format!("`{id}` is built in, and cannot be removed")).hint(format!(
+            "make it only warn with `skillgate judge set-question PACK --id {id} --on-fail warn`"
+        )));
+    }
+    let mut draft = Draft::open(folder)?;
+    let at = position(config, &mut draft, case, id)?;
+    let holder = holder(&mut draft, case)?;
+    let mut extras = extras(holder);
+    extras.remove(at);
+    set(holder, &EXTRAS, if extras.is_empty() { Value::Null } else { extras.into() });
+    draft.save(Some(id))
+}
+
+/// Makes any question block or only warn, or rewords one of your own.
+pub fn set_question(
+    config: &Config,
+    folder: &Path,
+    case: Option<&str>,
+    id: &str,
+    blocking: Option<bool>,
+    ask: Option<&str>,
+) -> Result<Saved> {
+    let mut draft = Draft::open(folder)?;
+    let on_fail = blocking.map(|blocking| Value::from(if blocking { "block" } else { "warn" }));
+    if !is_built_in(id) {
+        let at = position(config, &mut draft, case, id)?;
+        let question = mapping(&mut list(&mut holder(&mut draft, case)?[EXTRAS[0]][EXTRAS[1]])[at]);
+        let key = if question.contains_key("instructions") { "instructions" } else { "ask" };
+        question.extend(ask.map(|ask| (key.to_owned(), ask.into())));
+        question.extend(on_fail.map(|on_fail| ("on_fail".to_owned(), on_fail)));
+    } else if ask.is_some() {
+        return Err(Error::invalid(format!("`{id}` is built in, and cannot be reworded"))
+            .hint("add your own with `skillgate judge add-question`"));
+    } else if let Some(on_fail) = on_fail {
+        set(holder(&mut draft, case)?, &["judge", "on_fail", id], on_fail);
+    }
+    draft.save(Some(id))
+}
+
+fn is_built_in(id: &str) -> bool {
+    Question::built_in().iter().any(|question| question.id == id)
+}
+
+/// The mapping that has, or is to have, the `judge` block.
+fn holder<'a>(draft: &'a mut Draft, case: Option<&str>) -> Result<&'a mut Map<String, Value>> {
+    let Some(id) = case else { return draft.top() };
+    let at = draft.position(id)?;
+    Ok(mapping(&mut draft.cases()?[at]))
+}
+
+fn extras(holder: &Map<String, Value>) -> Vec<Value> {
+    holder.get(EXTRAS[0]).map(|judge| items(&judge[EXTRAS[1]]).to_vec()).unwrap_or_default()
+}
+
+/// Where a question stands in its block. If it is written elsewhere, the error says where.
+fn position(config: &Config, draft: &mut Draft, case: Option<&str>, id: &str) -> Result<usize> {
+    let own = extras(holder(draft, case)?);
+    if let Some(at) = own.iter().position(|question| question["id"] == id) {
+        return Ok(at);
+    }
+    let has =
+        |holder: &Value| items(&holder[EXTRAS[0]][EXTRAS[1]]).iter().any(|question| question["id"] == id);
+    let inherited = config.settings(&draft.pack.root)?.0.judge.policy(true, &[]).questions;
+    let known = own
+        .iter()
+        .filter_map(|question| question["id"].as_str())
+        .chain(inherited.iter().map(|asked| &*asked.id));
+    let hint = if let Some(other) = items(&draft.file["cases"]).iter().find(|case| has(case)) {
+        format!("it belongs to one case; pass `--case {}`", other["id"].as_str().unwrap_or("ID"))
+    } else if has(&draft.file) {
+        "it belongs to the whole pack; leave out --case".to_owned()
+    } else if inherited.iter().any(|asked| asked.id == id) {
+        "it comes from skillgate.yaml; change it there".to_owned()
+    } else if id.starts_with("assertion_") {
+        "it is one of a case's assertions; change those with `skillgate case edit`".to_owned()
+    } else {
+        near_miss(id, known).map_or("`skillgate judge show` names them".to_owned(), |meant| {
+            format!("did you mean `{meant}`?")
+        })
+    };
+    let holder = case.map_or(draft.pack.skill.name.clone(), |case| format!("the case `{case}`"));
+    Err(Error::invalid(format!("{holder} has no question `{id}` of its own")).hint(hint))
+}
+
+impl NewQuestion {
+    fn written(&self, id: &str) -> Value {
+        let form = self.form.unwrap_or(if self.options.is_empty() { Form::YesNo } else { Form::Choice });
+        let mut written = json!({"id": id, "type": form, "ask": self.ask.trim()});
+        if !self.options.is_empty() {
+            written[if form == Form::Score { "levels" } else { "choices" }] = json!(self.options);
+        }
+        // What passes is spelt out, so that reordering the options later does not change it.
+        let usual = match form {
+            _ if self.at_least.is_some() => &[][..],
+            Form::Score => &self.options[self.options.len().div_ceil(2)..],
+            Form::Choice => self.options.get(..1).unwrap_or_default(),
+            Form::YesNo => &[],
+        };
+        let passing = if self.passing.is_empty() { usual } else { &self.passing };
+        let at_least = self.at_least.or((form == Form::Score && passing.is_empty()).then_some(4.0));
+        let entries = mapping(&mut written);
+        set(entries, &["pass_if", "in"], json!((!passing.is_empty()).then_some(passing)));
+        set(
+            entries,
+            &["pass_if", "gte"],
+            at_least.and_then(|least| least.to_string().parse().ok()).unwrap_or_default(),
+        );
+        set(entries, &["on_fail"], json!(self.warn_only.then_some("warn")));
+        written
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads rows of cases from CSV, TSV, JSON Lines, JSON or YAML, as spreadsheets and scripts save them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde_json::Value;
+
+use super::draft::items;
+use crate::diagnostic::Source;
+use crate::error::{Error, Result};
+use crate::{files, yaml};
+
+const MAX_BYTES: u64 = 32 << 20;
+/// The header may stand below a title or some notes.
+const MAX_ROWS_ABOVE: usize = 50;
+/// Put after the last row. If it does not come back as a row of its own, a quote has swallowed it.
+const END: &str = "\0";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Named columns of text.
+    Table,
+    /// Objects, whose values may be lists and mappings.
+    Records,
+    /// Records under `cases`, whose keys mean what they do in a pack.
+    CasesFile,
+}
+
+#[derive(Debug)]
+pub struct Sheet {
+    pub layout: Layout,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    /// The file and the line, for a message.
+    pub place: String,
+    /// By their columns' names, which may repeat.
+    pub cells: Vec<(String, Value)>,
+}
+
+/// `is_prompt` tells the name of the one column that every table has.
+pub fn read(path: &Path, encoding: Option<&'static Encoding>, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
+    let shown = files::shown(path);
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(Error::reading(path))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Error::invalid(format!("{shown} is over the eval file limit of 32 MiB")).hint("split it"));
+    } else if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+        return Err(Error::invalid(format!("{shown} is a workbook, and not text"))
+            .hint("save its sheet as CSV UTF-8"));
+    }
+    let (text, used, malformed) = encoding.unwrap_or(UTF_8).decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Old tools end a file with Ctrl-Z.
+    let source = Source::new(shown, text.trim_end_matches('\u{1a}'));
+    if let Some(at) = source.text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
+        return Err(Error::invalid(format!(
+            "{}:{}: this is not {} text",
+            source.file,
+            source.line(at),
+            used.name()
+        ))
+        .hint(
+            "save it as CSV UTF-8, or name its encoding; Excel's plain CSV needs `--encoding windows-1252`",
+        ));
+    }
+    let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+    match extension.as_deref() {
+        Some("yaml" | "yml") => document(source),
+        Some("csv" | "tsv") => table(&source, is_prompt),
+        Some("jsonl" | "ndjson" | "json") => json(&source),
+        _ if source.text.trim_start().starts_with(['{', '[']) => json(&source),
+        _ => table(&source, is_prompt),
+    }
+}
+
+fn table(source: &Source, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
+    let text = format!("{}\n{END}", source.text);
+    let records = |delimiter| {
+        let mut reader = csv::ReaderBuilder::new();
+        reader.has_headers(false).flexible(true).delimiter(delimiter);
+        reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
+    };
+    // The delimiter is the one under which a row has a cell that names the prompts. A title may do so too, alone.
+    let headers = b",\t;|".iter().rev().flat_map(|delimiter| {
+        let found = records(*delimiter).take(MAX_ROWS_ABOVE).enumerate();
+        found.filter(|(_, row)| row.iter().any(is_prompt)).take(2).map(|(at, row)| (*delimiter, at, row))
+    });
+    let named = |row: &csv::StringRecord| row.iter().filter(|cell| !cell.trim().is_empty()).count();
+    let Some((delimiter, at, header)) =
+        headers.max_by_key(|(_, at, row)| (named(row) > 1, std::cmp::Reverse(*at), named(row)))
+    else {
+        return Err(Error::invalid(format!("{} has no column called `prompt`", source.file))
+            .hint("start it with a row of column names, such as id,prompt,expected"));
+    };
+    let place = |record: &csv::StringRecord| {
+        let start = record.position().and_then(|at| usize::try_from(at.byte()).ok()).unwrap_or(0);
+        let rest = text.get(start..).unwrap_or_default().trim_start_matches('\n');
+        format!("{}:{}", source.file, source.line(text.len() - rest.len()))
+    };
+    let mut rows = Vec::new();
+    for record in records(delimiter).skip(at + 1).filter(|record| named(record) > 0 && &record[0] != END) {
+        let place = place(&record);
+        if record.as_slice().ends_with(END) {
+            return Err(Error::invalid(format!("{place}: a quote opens in this row and never closes"))
+                .hint("close it; a quote inside a quoted cell is written twice"));
+        } else if record.iter().any(|cell| cell.starts_with(' ') && cell.trim_start().starts_with('"')) {
+            return Err(Error::invalid(format!(
+                "{place}: a space before a quote makes that quote part of the cell"
+            ))
+            .hint("remove the space"));
+        } else if let Some(extra) = record.iter().skip(header.len()).find(|cell| !cell.trim().is_empty()) {
+            return Err(Error::invalid(format!(
+                "{place}: `{}` is past the last column",
+                crate::text::one_line(extra, 60)
+            ))
+            .hint(format!("put quotes around a cell that holds {:?}", char::from(delimiter))));
+        }
+        // Sheets that were joined repeat their header.
+        if record != header {
+            let cells =
+                header.iter().zip(&record).map(|(name, cell)| (name.trim().to_owned(), cell.trim().into()));
+            rows.push(Row { place, cells: cells.collect() });
+        }
+    }
+    Ok(Sheet { layout: Layout::Table, rows })
+}
+
+/// Any run of JSON values: one to a line, spread over lines, or in a list.
+fn json(source: &Source) -> Result<Sheet> {
+    let mut sheet = Sheet { layout: Layout::Records, rows: Vec::new() };
+    let mut values =
+        serde_json::Deserializer::from_str(&source.text).into_iter::<&serde_json::value::RawValue>();
+    while let Some(value) = values.next() {
+        let value = value.map_err(|cause| {
+            Error::invalid(format!("{}:{}: this is not JSON: {cause}", source.file, cause.line()))
+                .hint("write one object on each line, with no comma after it")
+        })?;
+        let place = format!("{}:{}", source.file, source.line(values.byte_offset() - value.get().len()));
+        // As YAML, which JSON is, 1.10 keeps its spelling and a repeated key is noticed.
+        let mut part = Source::new(&place, value.get());
+        let value = yaml::edit::typed(&mut part).ok_or_else(|| {
+            let cause = part.faults().first().map(|fault| fault.message.clone()).unwrap_or_default();
+            Error::invalid(format!("{place}: {cause}")).hint("correct this object")
+        })?;
+        sheet.add(&value, &place)?;
+    }
+    Ok(sheet)
+}
+
+fn document(mut source: Source) -> Result<Sheet> {
+    let (mut sheet, file) = (Sheet { layout: Layout::Records, rows: Vec::new() }, source.file.clone());
+    let value = yaml::edit::typed(&mut source).ok_or_else(|| Error::faults(&file, source.finish()))?;
+    sheet.add(&value, &file).map(|()| sheet)
+}
+
+impl Sheet {
+    fn add(&mut self, value: &Value, place: &str) -> Result<()> {
+        let listed = value.get("cases").inspect(|_| self.layout = Layout::CasesFile).unwrap_or(value);
+        for (number, record) in (1..).zip(items(listed)) {
+            let place = if listed.is_array() { format!("{place}, case {number}") } else { place.to_owned() };
+            let Value::Object(cells) = record else {
+                return Err(Error::invalid(format!("{place}: this is not an object"))
+                    .hint(r#"write each case as {"id": "…", "prompt": "…"}"#));
+            };
+            self.rows.push(Row { place, cells: cells.clone().into_iter().collect() });
+        }
+        Ok(())
+    }
+}
