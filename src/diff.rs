@@ -1,5 +1,6 @@
 //! Differences between what was expected and what an agent produced.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::text;
@@ -19,6 +20,14 @@ pub fn unified(expected: (&str, &str), actual: (&str, &str)) -> String {
     }
     lines.extend(close_up(expected.1, actual.1).map(Into::into));
     lines.join("\n")
+}
+
+/// The lines of `new` that `old` does not have, counted from 1. Line endings are no difference.
+pub fn edited_lines(old: &str, new: &str) -> BTreeSet<usize> {
+    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
+    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
+    let edits = diff.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal);
+    edits.flat_map(similar::DiffOp::new_range).map(|at| at + 1).collect()
 }
 
 /// The first difference, if it is in a line so long that the diff may have cut it out.

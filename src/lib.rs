@@ -44,6 +44,7 @@ mod runner;
 
 mod compare;
 mod deploy;
+mod mutate;
 
 mod scaffold;
 

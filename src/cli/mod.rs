@@ -15,6 +15,7 @@ mod keys;
 mod lint;
 mod list;
 mod login;
+mod mutate;
 mod new;
 mod progress;
 mod questions;
@@ -68,6 +69,10 @@ enum Command {
     /// Compare versions of a skill, or agents and models
     #[command(subcommand)]
     Compare(Box<compare::Command>),
+    /// Break a skill in many small ways, and show which ones no case notices
+    ///
+    /// Exits 0 when it finishes, 1 under --min-score if too few are caught, and 2 if it is not scored.
+    Mutate(Box<mutate::Args>),
     /// Install a pack that has passed
     Deploy(deploy::Args),
     /// List, show and prune stored runs
@@ -142,6 +147,7 @@ async fn run(command: Command) -> Result<Status> {
         Command::Check(args) => Ok(args.run().await),
         Command::Lint(args) => args.run(&Config::find()?),
         Command::Compare(command) => Box::pin(command.run(&Config::find()?)).await,
+        Command::Mutate(args) => Box::pin(args.run(&Config::find()?)).await,
         Command::Deploy(args) => args.run(&Config::find()?).await,
         Command::History(args) => args.run(&Config::find()?),
         Command::Replay(args) => args.run(&Config::find()?),

@@ -52,7 +52,7 @@ impl Progress {
         let mut screen = Screen::default();
         match *event {
             Event::Planned { trials } => {
-                self.bar.set_length(trials as u64);
+                self.bar.set_length(self.bar.length().unwrap_or(0) + trials as u64);
                 self.bar.enable_steady_tick(Duration::from_millis(120));
             }
             Event::TrialStarted { name } => running.push(name.to_owned()),

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use super::{Status, compare, console, history, status_of};
+use super::{Status, compare, console, history, mutate, status_of};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
-use crate::record::{Comparison, Experiment, Library};
+use crate::record::{Comparison, Experiment, Library, Mutation};
 use crate::report::workspace::{self, Earlier};
 use crate::report::{self, Format, faults};
 use crate::store::Store;
@@ -18,7 +18,7 @@ use crate::{runner, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Run ids, `latest`, summary.json files or the folders that hold them; or one comparison
+    /// Run ids, `latest`, summary.json files or the folders that hold them; or one result of `compare` or `mutate`
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
     sources: Vec<String>,
     /// Report one shard by itself, and do not ask for the others
@@ -73,6 +73,11 @@ impl Args {
                 None => compare::show(&comparison, format)?,
             }
             return Ok(compare::status_of(&comparison));
+        }
+        if let Some(mutation) = self.mutation(config)? {
+            let Some(file) = &self.output else { return mutate::finish(&mutation, format) };
+            save(file, &report::mutation::render(&mutation, format)?, format)?;
+            return Ok(mutate::status_of(&mutation));
         }
         let library = self.library(config)?;
         if let Some(file) = &self.output {
@@ -129,6 +134,16 @@ impl Args {
         }
         console::err(&report::terminal::verdict(&library));
         Ok(status)
+    }
+
+    /// The result of `mutate` that the one argument names, if it names one.
+    fn mutation(&self, config: &Config) -> Result<Option<Mutation>> {
+        let [source] = &self.sources[..] else { return Ok(None) };
+        match file(source) {
+            Some(path) => report::mutation::read(&path),
+            None if source == "latest" => Ok(None),
+            None => history::store(config)?.mutation(source),
+        }
     }
 
     /// The comparison that the one argument names, if it names one.

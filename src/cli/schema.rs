@@ -5,7 +5,7 @@ use schemars::schema_for;
 use super::{GREEN, Status, console};
 use crate::error::Result;
 use crate::lint::Review;
-use crate::record::{Comparison, Library, Run};
+use crate::record::{Comparison, Library, Mutation, Run};
 use crate::report::replay::Replay;
 use crate::settings::Settings;
 use crate::{pack, yaml};
@@ -27,6 +27,8 @@ enum Document {
     Library,
     /// The result of `compare`
     Comparison,
+    /// The result of `mutate`
+    Mutation,
     /// The result of `lint`
     Lint,
     /// A file in replays/
@@ -41,6 +43,7 @@ impl Args {
             Document::Run => schema_for!(Run),
             Document::Library => schema_for!(Library),
             Document::Comparison => schema_for!(Comparison),
+            Document::Mutation => schema_for!(Mutation),
             Document::Lint => schema_for!(Review),
             Document::Replay => schema_for!(Replay),
         };

@@ -1,6 +1,7 @@
 //! The rules of the verdict. Everything here is a pure function of a run's trials.
 
 mod difference;
+pub mod mutation;
 mod pairing;
 
 use std::collections::BTreeMap;

@@ -15,6 +15,7 @@ pub use export::export;
 pub struct Changes {
     /// The ref whose merge base with HEAD was used.
     pub since: String,
+    base: String,
     pub repository: PathBuf,
     pub files: Vec<PathBuf>,
     /// The files and folders that git ignores, and so can say nothing about.
@@ -36,7 +37,17 @@ pub async fn changes(project: &Path, folder: &Path, since: Option<&str>) -> Resu
     let mut files = paths(&repository, &diff, &[base.trim(), "--"]).await?;
     files.extend(paths(&repository, &others, &[]).await?);
     let ignored = paths(&repository, &others, &["--ignored", "--directory"]).await?;
-    Ok(Changes { since, repository, files, ignored })
+    Ok(Changes { since, base: base.trim().to_owned(), repository, files, ignored })
+}
+
+impl Changes {
+    /// A file as it was at the merge base, if that commit holds it.
+    pub async fn before(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+        let Some(path) = files::relative(file, &self.repository) else { return Ok(None) };
+        Ok(git_bytes(&self.repository, &["cat-file", "blob", &format!("{}:{path}", self.base)], b"")
+            .await?
+            .ok())
+    }
 }
 
 async fn paths(repository: &Path, command: &[&str], more: &[&str]) -> Result<Vec<PathBuf>> {

@@ -27,7 +27,7 @@ pub const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
 pub const GOLDENS: &str = "evals/goldens";
 const MAX_CASES: usize = 100_000;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Pack {
     /// Its folder, with links resolved.
     pub root: PathBuf,
@@ -46,7 +46,7 @@ pub struct Pack {
     pub strays: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct EvalFile {
     /// From the pack's folder.
     pub path: String,

@@ -12,7 +12,7 @@ use crate::yaml;
 
 const MAX_SKILL_FILE: u64 = 2 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Skill {
     /// Also the name of the folder that it is staged and installed in.
     pub name: String,
@@ -114,6 +114,22 @@ impl Skill {
         self.unlisted = node.get("user-invocable").is_some() || node.get("paths").is_some();
         let manual = node.get("disable-model-invocation");
         self.manual_only = manual.and_then(|flag| yaml::read::<Option<bool>>(source, flag)?) == Some(true);
+    }
+
+    /// This skill with one file rewritten or removed. `None` if it would not load under the same name.
+    pub fn with_file(&self, path: &str, text: Option<&str>) -> Option<Skill> {
+        let mut files = self.files.filter(|own, _| own != path);
+        if let Some(text) = text {
+            files.insert(path.to_owned(), self.files.get(path)?.with(text.into()));
+        }
+        let mut skill = Skill { files, names_own_folder: OnceLock::new(), ..self.clone() };
+        if path == "SKILL.md" {
+            let mut source = Source::new(path, text?);
+            skill.read_text(&mut source);
+            skill.text.clone_from(&source.text);
+            return (!source.has_errors() && skill.name == self.name).then_some(skill);
+        }
+        Some(skill)
     }
 
     /// The front matter and where the body starts, if it is a mapping. Its faults were reported on loading.

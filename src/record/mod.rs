@@ -5,6 +5,7 @@
 mod comparison;
 mod evidence;
 mod library;
+mod mutation;
 mod run;
 mod trial;
 
@@ -17,6 +18,7 @@ pub use evidence::{
     Change, ChangedFile, Content, Ending, Evidence, MAX_CALL_TEXT, Tool, ToolCall, Trigger, Usage,
 };
 pub use library::{Library, Shard};
+pub use mutation::{Fate, Mutant, Mutation, Mutator, Untried};
 pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task, Triggering};
 pub use trial::{Answer, Finding, Grader, Judgement, Outcome, Trial, Vote};
 
@@ -26,7 +28,7 @@ pub const SCHEMA: u32 = 1;
 /// What a run has got to, for progress displays.
 #[derive(Debug)]
 pub enum Event<'a> {
-    /// So many trials are to be run or reused.
+    /// So many more trials are to be run or reused.
     Planned {
         trials: usize,
     },

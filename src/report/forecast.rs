@@ -35,22 +35,7 @@ pub fn render(forecast: &Forecast) -> String {
             screen.put(YELLOW, "note: ").line(PLAIN, note);
         }
     }
-    let (cost, time) = (forecast.cost_usd.map(text::dollars), forecast.duration_ms.map(text::duration));
-    let estimate = match (cost, time) {
-        _ if forecast.trials_to_run == 0 => "No agent would run.".to_owned(),
-        (Some(cost), Some(time)) => format!("Past trials suggest {cost} for the agent, and {time}."),
-        (None, Some(time)) => format!("Past trials suggest {time}; they reported no cost."),
-        (_, None) => "There are no past trials to estimate the cost and time from.".to_owned(),
-    };
-    screen.gap().put(BOLD, "DRY RUN  ");
-    screen.line(
-        PLAIN,
-        format!(
-            "{} to run, {} to reuse. {estimate}",
-            count(forecast.trials_to_run, "trial"),
-            forecast.trials_to_reuse
-        ),
-    );
+    screen.gap().put(BOLD, "DRY RUN  ").line(PLAIN, total(forecast));
     if let Some(chance) = forecast.chance_of_red {
         screen.line(
             PLAIN,
@@ -62,4 +47,19 @@ pub fn render(forecast: &Forecast) -> String {
         );
     }
     screen.finish()
+}
+
+pub fn total(forecast: &Forecast) -> String {
+    let (cost, time) = (forecast.cost_usd.map(text::dollars), forecast.duration_ms.map(text::duration));
+    let estimate = match (cost, time) {
+        _ if forecast.trials_to_run == 0 => "No agent would run.".to_owned(),
+        (Some(cost), Some(time)) => format!("Past trials suggest {cost} for the agent, and {time}."),
+        (None, Some(time)) => format!("Past trials suggest {time}; they reported no cost."),
+        (_, None) => "There are no past trials to estimate the cost and time from.".to_owned(),
+    };
+    format!(
+        "{} to run, {} to reuse. {estimate}",
+        count(forecast.trials_to_run, "trial"),
+        forecast.trials_to_reuse
+    )
 }

@@ -35,7 +35,7 @@ pub fn annotation(fault: &Diagnostic) -> String {
     command(level, Some((fault.file.clone(), fault.line)), &title, &message)
 }
 
-fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {
+pub fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {
     let data = |text: &str| text::printable(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let place =

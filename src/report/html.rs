@@ -3,6 +3,7 @@
 //! Anchors are made of positions, never of names, so no text from a run gets into a link.
 
 mod comparison;
+mod mutation;
 mod parts;
 mod run;
 mod trial;
@@ -19,7 +20,7 @@ use super::comparison::words as compared;
 use super::words::{self, Problem};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Comparison, Gate, Library, Outcome, Run, Task};
+use crate::record::{Comparison, Gate, Library, Mutation, Outcome, Run, Task};
 use crate::text;
 
 use parts::{Faults, Look, Quote, Trouble};
@@ -38,6 +39,10 @@ pub fn render(library: &Library) -> Result<String> {
 
 pub fn render_comparison(comparison: &Comparison) -> Result<String> {
     comparison::page(comparison).map_err(|cause| bug(&cause))
+}
+
+pub fn render_mutation(mutation: &Mutation) -> Result<String> {
+    mutation::page(mutation).map_err(|cause| bug(&cause))
 }
 
 fn bug(cause: &askama::Error) -> Error {

@@ -10,6 +10,7 @@ mod html;
 mod junit;
 pub mod lint;
 mod markdown;
+pub mod mutation;
 pub mod replay;
 mod sarif;
 pub mod screen;

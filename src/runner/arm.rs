@@ -8,8 +8,8 @@ use crate::agent::{Agent, Job};
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::pack::{Case, Pack};
-use crate::record::{Rules, Run, Task, Trial};
+use crate::pack::{Case, Pack, Skill};
+use crate::record::{Mutator, Rules, Run, Task, Trial};
 use crate::settings::{Activation, Budgets, Harness, OnUnsure, Question, Settings};
 use crate::text::{self, near_miss};
 use crate::workspace::Environment;
@@ -20,6 +20,7 @@ const MAX_QUESTIONS: usize = 64;
 const MAX_SKILL_TEXT: usize = 128 << 10;
 
 /// A pack, with the settings that it has before any flag.
+#[derive(Clone)]
 pub struct Subject {
     pub pack: Pack,
     /// From the project's root.
@@ -124,6 +125,7 @@ fn rules(settings: &Settings) -> Rules {
 }
 
 /// Where an arm's evidence comes from.
+#[derive(Clone)]
 pub enum Source {
     Agent {
         agent: Arc<Agent>,
@@ -136,10 +138,29 @@ pub enum Source {
     Missing,
 }
 
+impl Source {
+    pub fn of(agent: Arc<Agent>, skill: &Skill) -> Result<Source> {
+        let skill = (&skill.name, skill.files.digest()?);
+        let fingerprint = agent.fingerprint()?.map(|agent| files::digest_of(&(agent, skill))).transpose()?;
+        Ok(Source::Agent { agent, fingerprint })
+    }
+}
+
+/// What an arm is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It runs the skill as it is, and fills each task's `trials`.
+    Own,
+    /// It runs without the skill, and fills each task's `baseline`.
+    Baseline,
+    /// It waits for a green control, and then runs one trial at a time until it is caught.
+    Mutant(Mutator),
+}
+
+#[derive(Clone)]
 pub struct Arm {
     pub subject: Arc<Subject>,
-    /// It runs without the skill, and fills each task's `baseline`.
-    pub baseline: bool,
+    pub role: Role,
     pub flags: Settings,
     pub source: Source,
     pub harness: Harness,
@@ -156,11 +177,17 @@ impl Arm {
 
     /// The trials of a task that this arm fills.
     pub fn trials<'t>(&self, task: &'t Task) -> &'t [Trial] {
-        if self.baseline { &task.baseline } else { &task.trials }
+        match self.role {
+            Role::Own | Role::Mutant(_) => &task.trials,
+            Role::Baseline => &task.baseline,
+        }
     }
 
     pub fn trials_mut<'t>(&self, task: &'t mut Task) -> &'t mut [Trial] {
-        if self.baseline { &mut task.baseline } else { &mut task.trials }
+        match self.role {
+            Role::Own | Role::Mutant(_) => &mut task.trials,
+            Role::Baseline => &mut task.baseline,
+        }
     }
 
     pub fn settings(&self, case: &Case) -> Settings {
@@ -173,8 +200,8 @@ impl Arm {
             pack: &self.subject.pack,
             case,
             number,
-            baseline: self.baseline,
-            forced: !self.baseline && self.subject.is_forced(case, settings),
+            baseline: self.role == Role::Baseline,
+            forced: self.role != Role::Baseline && self.subject.is_forced(case, settings),
             timeout: Duration::from_secs(settings.timeout()),
             max_steps: settings.budgets.max_steps,
         }

@@ -1,6 +1,6 @@
 //! Plans arms that differ in one thing, so that they can be compared.
 
-use super::arm::{self, Arm, Source, Subject};
+use super::arm::{self, Arm, Role, Source, Subject};
 use super::{Options, Plan, Selection};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
@@ -63,18 +63,8 @@ impl Arm {
             Source::Agent { agent, .. } => {
                 Source::Agent { agent: agent.clone(), fingerprint: agent.fingerprint()? }
             }
-            Source::Stored(earlier) => Source::Stored(earlier.clone()),
-            Source::Missing => Source::Missing,
+            other => other.clone(),
         };
-        let Arm { subject, flags, harness, cases, environment, .. } = self;
-        Ok(Arm {
-            subject: subject.clone(),
-            flags: flags.clone(),
-            harness: *harness,
-            cases: cases.clone(),
-            environment: environment.clone(),
-            source,
-            baseline: true,
-        })
+        Ok(Arm { source, role: Role::Baseline, ..self.clone() })
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::arm::Arm;
+use super::arm::{Arm, Role};
 use super::selection::Candidate;
 use super::{Plan, trial};
 use crate::config::Config;
@@ -123,7 +123,7 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
         let typical = history.get(&task.id).copied().or(usual);
         Ok(CaseForecast {
             id: task.id.clone(),
-            baseline: arm.baseline,
+            baseline: arm.role == Role::Baseline,
             run: if case.obstacle.is_some() { 0 } else { arm.trials(task).len() - reuse },
             reuse,
             skipped: task.cause.clone(),
@@ -134,7 +134,7 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
     run.tasks
         .iter()
         .enumerate()
-        .filter(|(_, task)| !arm.baseline || !task.baseline.is_empty())
+        .filter(|(_, task)| arm.role == Role::Own || !arm.trials(task).is_empty())
         .map(forecast)
         .collect()
 }

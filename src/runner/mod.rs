@@ -3,6 +3,7 @@
 mod arm;
 mod experiment;
 mod forecast;
+mod mutants;
 mod plan;
 mod rescore;
 mod schedule;
@@ -23,6 +24,7 @@ use crate::store::Store;
 pub use arm::{Subject, check_known};
 pub use experiment::Variant;
 pub use forecast::{Forecast, RELIABILITY};
+pub use mutants::Broken;
 pub use plan::{Options, Plan};
 pub use selection::Selection;
 pub use shards::merge;

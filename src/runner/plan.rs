@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::arm::{self, Arm, Source, Subject};
+use super::arm::{self, Arm, Role, Source, Subject};
 use super::selection::{Candidate, Selection};
 use super::shards::Split;
 use crate::agent::{Agent, Agents};
@@ -42,6 +42,8 @@ pub struct Plan {
     /// For what holds across packs: jobs, and the limits on spending and time.
     pub(super) settings: Settings,
     pub(super) options: Options,
+    /// If not, only their evidence is stored.
+    pub(super) stores_runs: bool,
 }
 
 impl Plan {
@@ -126,7 +128,13 @@ impl Plan {
             secrets: keys.secrets(),
             settings: Settings::default(),
             options,
+            stores_runs: true,
         }
+    }
+
+    /// The keys to mask, those of its agents too.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// The result with its trials still open, for telling the user what is about to happen.
@@ -180,10 +188,7 @@ impl Plan {
             self.tolerate(judged, &mut notes)?;
             let agent = Agent::new(agents, &subject.pack, &settings, &mut self.secrets).await;
             if let Some(agent) = self.tolerate(agent, &mut notes)? {
-                let skill = (&subject.pack.skill.name, subject.pack.skill.files.digest()?);
-                let fingerprint =
-                    agent.fingerprint()?.map(|agent| files::digest_of(&(agent, skill))).transpose()?;
-                source = Source::Agent { agent: Arc::new(agent), fingerprint };
+                source = Source::of(Arc::new(agent), &subject.pack.skill)?;
             }
         }
         let agent = if let Source::Agent { agent, .. } = &source { Some(agent) } else { None };
@@ -205,7 +210,7 @@ impl Plan {
         let arm = Arm {
             environment: Environment::new(config, keys, &settings.env),
             subject: Arc::new(subject),
-            baseline: false,
+            role: Role::Own,
             flags,
             source,
             harness,

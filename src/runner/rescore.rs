@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::arm::{Arm, Source, Subject};
+use super::arm::{Arm, Role, Source, Subject};
 use super::{Options, Plan};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
@@ -38,7 +38,7 @@ impl Plan {
             source: Source::Missing,
             cases,
             subject: Arc::new(subject),
-            baseline: false,
+            role: Role::Own,
         };
         // The bar stays where it was, so that a verdict changes only because a grade did.
         let scope = Scope { rescored_from: Some(earlier.run_id.clone()), ..earlier.scope.clone() };

@@ -1,13 +1,14 @@
 //! The one owner of a run's state: launches trials, takes in their results, and decides when to stop.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::arm::Arm;
+use super::arm::{Arm, Role};
+use super::mutants::{self, Next};
 use super::trial::{Finished, Ticket};
 use super::{Bench, Observer, Plan};
 use crate::config::Config;
@@ -30,6 +31,7 @@ struct Scheduler {
     /// Each with the position of its run, and the lowest floor among its cases.
     arms: Vec<(usize, Arc<Arm>, f64)>,
     runs: Vec<Run>,
+    waiting: VecDeque<Slot>,
     settings: Settings,
     start: Instant,
     spent_usd: f64,
@@ -63,6 +65,7 @@ impl Plan {
                 })
                 .collect(),
             runs: std::mem::take(&mut library.runs),
+            waiting: VecDeque::new(),
             settings: self.settings,
             start: Instant::now(),
             spent_usd: 0.0,
@@ -70,7 +73,7 @@ impl Plan {
         };
         scheduler.run_all().await;
         let outline = library.clone();
-        library.runs = scheduler.runs.into_iter().map(|run| finish(run, &bench)).collect();
+        library.runs = scheduler.runs.into_iter().map(|run| finish(run, &bench, self.stores_runs)).collect();
         gate::conclude_library(&mut library);
         if library.pack().is_none() && library.runs.iter().all(|run| run.scope.arm.is_none()) {
             bench.stored(|store| store.save_library(&outline, &library.runs));
@@ -87,7 +90,7 @@ fn lowest_floor(run: &Run, arm: &Arm) -> f64 {
     own.chain(all.map(|case| case.min_pass_rate.unwrap_or(floor))).fold(1.0, f64::min)
 }
 
-fn finish(mut run: Run, bench: &Bench) -> Run {
+fn finish(mut run: Run, bench: &Bench, store_it: bool) -> Run {
     run.duration_ms = record::millis_between(run.started_at, Time::now());
     // Trials were masked as they came in. This covers the pack's own text.
     let mut tasks = std::mem::take(&mut run.tasks);
@@ -97,7 +100,7 @@ fn finish(mut run: Run, bench: &Bench) -> Run {
     let masked = bench.secrets.mask_record(&mut run);
     run.tasks = tasks;
     gate::conclude(&mut run);
-    bench.stored(|store| masked.and_then(|_| store.save_run(&run)));
+    bench.stored(|store| masked.and_then(|_| if store_it { store.save_run(&run) } else { Ok(()) }));
     if let Some(error) = bench.store_error.get() {
         run.notes.push(format!("This run may not be stored: {error}."));
     }
@@ -106,16 +109,72 @@ fn finish(mut run: Run, bench: &Bench) -> Run {
 
 impl Scheduler {
     async fn run_all(&mut self) {
-        let slots = self.slots();
-        (self.bench.observer)(Event::Planned { trials: slots.len() });
-        let (mut waiting, mut running, mut owners) = (slots.into_iter(), JoinSet::new(), HashMap::new());
+        self.waiting = self.slots(|role| matches!(role, Role::Own | Role::Baseline)).into();
+        self.announce(self.waiting.iter());
+        self.drain().await;
+        self.queue_mutants();
+        self.drain().await;
+    }
+
+    fn announce<'s>(&self, slots: impl Iterator<Item = &'s Slot>) {
+        (self.bench.observer)(Event::Planned { trials: slots.count() });
+    }
+
+    /// Queues each mutant's first trial, if the control is green. That trial's result queues the next.
+    fn queue_mutants(&mut self) {
+        let is_mutant = |role| matches!(role, Role::Mutant(_));
+        let [control, others @ ..] = &mut self.runs[..] else { return };
+        if !self.arms.iter().any(|(_, arm, _)| is_mutant(arm.role))
+            || gate::decide(&control.tasks, control.rules).0 != Gate::Green
+        {
+            return;
+        }
+        for run in others {
+            mutants::keep_witnesses(run, control);
+        }
+        self.announce(self.slots(is_mutant).iter());
+        let arms = (0..self.arms.len()).filter(|arm| is_mutant(self.arms[*arm].1.role));
+        self.waiting = arms.filter_map(|arm| self.first_trials(arm, 0).next()).collect();
+    }
+
+    /// The open first trials of an arm, from one task on.
+    fn first_trials(&self, arm: usize, from: usize) -> impl Iterator<Item = Slot> {
+        let tasks = self.runs[self.arms[arm].0].tasks.iter().enumerate().skip(from);
+        let open = tasks.filter(|(_, task)| task.trials.first().is_some_and(|trial| trial.error.is_none()));
+        open.map(move |(task, _)| Slot { arm, task, trial: 0 })
+    }
+
+    /// A mutant that has begun goes before those that have not, so that a stop leaves whole results.
+    fn follow_up(&mut self, slot: Slot) {
+        let (run, arm, _) = &self.arms[slot.arm];
+        let Role::Mutant(kind) = arm.role else { return };
+        let next = match mutants::next(&mut self.runs[*run].tasks[slot.task], kind) {
+            Next::Confirm => {
+                Some(Slot { trial: 1, ..slot }).inspect(|second| self.announce([second].into_iter()))
+            }
+            Next::Continue => self.first_trials(slot.arm, slot.task + 1).next(),
+            Next::Stop => {
+                for spared in self.first_trials(slot.arm, slot.task + 1).collect::<Vec<_>>() {
+                    self.record(spared, Trial { number: 1, dropped: true, ..Trial::default() });
+                }
+                None
+            }
+        };
+        next.into_iter().for_each(|next| self.waiting.push_front(next));
+    }
+
+    async fn drain(&mut self) {
+        let (mut running, mut owners) = (JoinSet::new(), HashMap::new());
         loop {
             while running.len() < self.settings.jobs()
-                && let Some(slot) = waiting.next()
+                && let Some(slot) = self.waiting.pop_front()
             {
                 match self.admit(slot) {
                     Ok(ticket) => drop(owners.insert(running.spawn(ticket.run()).id(), slot)),
-                    Err(trial) => self.record(slot, *trial),
+                    Err(trial) => {
+                        self.record(slot, *trial);
+                        self.follow_up(slot);
+                    }
                 }
             }
             let (id, finished) = match running.join_next_with_id().await {
@@ -130,14 +189,15 @@ impl Scheduler {
                 Finished::from(Trial::unscored(self.number(slot), error))
             });
             self.take_in(slot, finished);
+            self.follow_up(slot);
         }
     }
 
     /// Every case's first trial comes before any second, and its arms go together, so that a
     /// stop leaves the most known.
-    fn slots(&self) -> Vec<Slot> {
+    fn slots(&self, wanted: fn(Role) -> bool) -> Vec<Slot> {
         let mut slots = Vec::new();
-        for (arm, (run, own, _)) in self.arms.iter().enumerate() {
+        for (arm, (run, own, _)) in self.arms.iter().enumerate().filter(|(_, (_, own, _))| wanted(own.role)) {
             for (task, record) in self.runs[*run].tasks.iter().enumerate() {
                 let open = own.trials(record).iter().enumerate().filter(|(_, trial)| trial.error.is_none());
                 slots.extend(open.map(|(trial, _)| Slot { arm, task, trial }));
@@ -162,7 +222,7 @@ impl Scheduler {
         } else {
             String::new()
         };
-        let without = if self.arms[slot.arm].1.baseline { " without the skill" } else { "" };
+        let without = if self.arms[slot.arm].1.role == Role::Baseline { " without the skill" } else { "" };
         let number = if run.rules.runs > 1 { format!(" #{}", self.number(slot)) } else { String::new() };
         format!("{pack}{}{number}{without}", run.tasks[slot.task].id)
     }

@@ -70,7 +70,7 @@ impl Ticket {
             pack: job.pack,
             case,
             harness: self.arm.harness,
-            baseline: self.arm.baseline,
+            baseline: job.baseline,
             budgets: settings.budgets,
             environment: &self.arm.environment,
             timeout: job.timeout,

@@ -2,6 +2,7 @@
 
 mod comparisons;
 mod evidence;
+mod mutations;
 mod runs;
 
 use std::fs::{self, File};
@@ -19,7 +20,8 @@ pub use evidence::{Label, Typical};
 pub use runs::{Heading, Pruned};
 
 /// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
 const FILE: &str = "runs.sqlite";
 
 #[derive(Debug)]

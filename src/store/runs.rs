@@ -119,6 +119,7 @@ impl Store {
     }
 
     /// Keeps each pack's newest `keep` runs, any since `since`, and those that decide on the same bytes as a kept one.
+    /// Results of `mutate` are kept by the same count and age.
     /// Evidence goes when no run holds it and it is older than `reusable_since`.
     pub fn prune(
         &self,
@@ -139,6 +140,11 @@ impl Store {
                     SELECT max(sequence) FROM runs WHERE decides IN (SELECT decides FROM runs WHERE sequence IN kept)
                     GROUP BY decides, heading ->> 'harness')";
             let runs = transaction.execute(delete, params![keep, since.map(Time::as_millisecond)])?;
+            let delete = "DELETE FROM mutations WHERE sequence NOT IN (
+                    SELECT sequence FROM (
+                        SELECT sequence, started_at, row_number() OVER (PARTITION BY pack ORDER BY sequence DESC) AS age FROM mutations
+                    ) WHERE age <= ?1 OR started_at >= ?2)";
+            transaction.execute(delete, params![keep, since.map(Time::as_millisecond)])?;
             let trials = transaction.execute(
                 "DELETE FROM evidence WHERE (key IS NULL OR started_at < ?) AND id NOT IN (SELECT evidence FROM run_evidence)",
                 [reusable_since.as_millisecond()],

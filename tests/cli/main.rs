@@ -22,6 +22,7 @@ mod library;
 mod lint;
 mod llm;
 mod local_model;
+mod mutate;
 mod own_skill;
 mod packs;
 mod processes;

@@ -1,0 +1,123 @@
+//! `skillgate mutate`
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::console::{self, Printing};
+use super::running::Running;
+use super::signals::Signals;
+use super::{GREEN, NOT_SCORED, RED, Status, progress};
+use crate::config::Config;
+use crate::error::Result;
+use crate::mutate::{self, Brood};
+use crate::record::{Gate, Mutant, Mutation};
+use crate::report::Format;
+use crate::report::mutation::{self, terminal};
+use crate::runner::{Forecast, Selection};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The pack's folder
+    pack: PathBuf,
+    /// List the mutants, and run nothing
+    #[arg(long, conflicts_with = "dry_run")]
+    list: bool,
+    /// Exit 1 unless this share of the mutants is caught, such as 0.8
+    #[arg(long, value_name = "0..1", value_parser = share)]
+    min_score: Option<f64>,
+    /// Try at most this many, taken from every kind
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    max_mutants: u16,
+    /// Mutate only what was edited since the merge base with REF
+    #[arg(long, value_name = "REF")]
+    changed_since: Option<String>,
+    /// Try only this case on the mutants (repeatable)
+    #[arg(long = "case", value_name = "ID")]
+    cases: Vec<String>,
+    /// Try only the cases with this tag (repeatable)
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    printing: Printing,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("it must be from 0 to 1; write 80% as 0.8")
+}
+
+#[derive(Serialize)]
+struct DryRun<'a> {
+    #[serde(flatten)]
+    forecast: &'a Forecast,
+    mutants: &'a [Mutant],
+}
+
+impl Args {
+    pub async fn run(self, config: &Config) -> Result<Status> {
+        let (format, options) = (self.printing.format(), self.running.options()?);
+        mutation::check_format(format)?;
+        let selection = Selection {
+            cases: self.cases,
+            tags: self.tags,
+            changed_since: self.changed_since,
+            ..Selection::default()
+        };
+        let mut brood =
+            Brood::of(config, &self.pack, &selection, &options.flags, self.max_mutants.into()).await?;
+        brood.mutation.min_score = self.min_score;
+        if self.list {
+            let listed = &brood.mutation;
+            return if format == Format::Json {
+                console::json(listed)
+            } else {
+                console::out(&terminal::list(listed))
+            }
+            .map(|()| GREEN);
+        } else if brood.mutation.mutants.is_empty() {
+            return finish(&brood.mutation, format);
+        }
+        let signals = Signals::watch();
+        let (outline, plan) = Box::pin(brood.plan(config, &selection, options)).await?;
+        if self.running.dry_run {
+            let forecast = plan.forecast(config)?;
+            match format {
+                Format::Json => console::json(&DryRun { forecast: &forecast, mutants: &outline.mutants })?,
+                _ => console::out(&terminal::dry_run(&outline, &forecast))?,
+            }
+            return Ok(if forecast.packs.iter().take(1).any(|control| control.error.is_some()) {
+                NOT_SCORED
+            } else {
+                GREEN
+            });
+        }
+        let secrets = plan.secrets().clone();
+        let library = progress::run(plan, config, format, &signals.cancel).await;
+        let status = finish(&mutate::conclude(config, outline, &library.runs, &secrets)?, format)?;
+        Ok(signals.status().unwrap_or(status))
+    }
+}
+
+/// Prints a result, and gives its exit code. A red stays one even if it cannot be printed.
+pub fn finish(result: &Mutation, format: Format) -> Result<Status> {
+    let text = mutation::render(result, format)?;
+    let shown = if format == Format::Terminal { console::out(&text) } else { console::raw(&text) };
+    match status_of(result) {
+        RED => Ok(RED),
+        status => shown.map(|()| status),
+    }
+}
+
+pub fn status_of(result: &Mutation) -> Status {
+    match result.gate {
+        Some(Gate::Green) => GREEN,
+        Some(Gate::Red) => RED,
+        None if result.error.is_none() => GREEN,
+        Some(Gate::NotScored) | None => NOT_SCORED,
+    }
+}

@@ -1,0 +1,80 @@
+//! When a mutant is caught, and what that makes of the whole.
+
+use super::{reaches, root_error};
+use crate::error::Error;
+use crate::record::{Fate, Gate, Mutant, Mutation, Mutator, Outcome, Run, Task, Trial, Trigger};
+
+/// Whether a case of the control may catch a mutant. One that fails by itself could fail twice by chance.
+pub fn is_witness(task: &Task) -> bool {
+    task.min_pass_rate > 0.0 && !task.trials.is_empty() && task.trials.iter().all(holds)
+}
+
+/// A trial that is skipped for want of a judge has still passed its code checks.
+fn holds(trial: &Trial) -> bool {
+    matches!(trial.outcome, Outcome::Passed | Outcome::Skipped)
+}
+
+/// Whether a case has failed twice in a way that this kind of mutant could have caused.
+pub fn catches(task: &Task, kind: Mutator) -> bool {
+    let unloaded =
+        |trial: &Trial| trial.evidence.as_ref().is_some_and(|seen| seen.trigger == Trigger::NotLoaded);
+    let counts =
+        |trial: &Trial| trial.outcome == Outcome::Failed && (kind.is_of_description() || !unloaded(trial));
+    matches!(&task.trials[..], [first, second] if counts(first) && counts(second))
+}
+
+/// `runs` are those of the mutants, in order.
+pub fn conclude(mutation: &mut Mutation, control: &Run, runs: &[Run]) {
+    mutation.control = Some(control.gate);
+    if control.passed {
+        let errors: Vec<Error> =
+            mutation.mutants.iter_mut().zip(runs).filter_map(|(mutant, run)| decide(mutant, run)).collect();
+        mutation.error = errors.into_iter().next();
+    } else {
+        mutation.error = Some(not_green(control));
+    }
+    let [caught, missed, all] =
+        [mutation.count(Fate::Caught), mutation.count(Fate::Missed), mutation.mutants.len()]
+            .map(|n| n as f64);
+    mutation.score = (caught + missed > 0.0).then(|| caught / (caught + missed));
+    mutation.gate = mutation.min_score.map(|least| match mutation.score {
+        Some(_) if reaches(caught / all, least) => Gate::Green,
+        Some(_) if !reaches((all - missed) / all, least) => Gate::Red,
+        _ => Gate::NotScored,
+    });
+}
+
+/// Gives the cause, if the mutant is not scored.
+fn decide(mutant: &mut Mutant, run: &Run) -> Option<Error> {
+    let tried = || run.tasks.iter().filter(|task| task.trials.iter().any(|trial| trial.evidence.is_some()));
+    let survived = |task: &&Task| task.trials.last().is_none_or(holds);
+    mutant.tried = tried().map(|task| task.id.clone()).collect();
+    mutant.unconfirmed =
+        tried().filter(survived).filter(|task| task.trials.len() > 1).map(|task| task.id.clone()).collect();
+    if let Some(task) = tried().find(|task| catches(task, mutant.kind)) {
+        (mutant.outcome, mutant.caught_by) = (Fate::Caught, Some(task.id.clone()));
+        mutant.reason = task.failures.first().cloned();
+        return None;
+    }
+    let Some(open) = run.tasks.iter().find(|task| !survived(task)) else {
+        (mutant.outcome, mutant.reason) = (Fate::Missed, None);
+        return None;
+    };
+    let error = root_error(run.trials()).unwrap_or_else(|| {
+        Error::invalid(format!("the skill did not load for `{}`, so the agent never met the change", open.id))
+            .hint("pass --activation forced, or make the description cover that prompt")
+    });
+    (mutant.outcome, mutant.reason) = (Fate::NotScored, Some(error.message.clone()));
+    Some(error)
+}
+
+fn not_green(control: &Run) -> Error {
+    let lead = format!("the unchanged skill is {}, so no mutant was tried", control.gate.name());
+    if let Some(error) = control.error.as_ref().filter(|_| control.gate == Gate::NotScored) {
+        return Error { message: format!("{lead}: {}", error.message), ..error.clone() };
+    }
+    let failed = control.tasks.iter().find(|task| task.outcome == Outcome::Failed);
+    let why = failed.map(|task| format!("`{}` failed: {}", task.id, task.failures.join("; ")));
+    Error::invalid(format!("{lead}: {}", why.unwrap_or_else(|| control.reasons.join("; "))))
+        .hint("make `skillgate check` green first")
+}

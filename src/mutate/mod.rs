@@ -1,0 +1,180 @@
+//! Tests a pack's cases by breaking its skill. Each broken copy is an arm of one plan.
+
+mod choice;
+mod flaw;
+mod markdown;
+
+use std::path::Path;
+
+use crate::config::{Config, Keys};
+use crate::error::{Error, Result};
+use crate::record::{self, Mutation, Mutator, Outcome, Run, SCHEMA, Time, Untried};
+use crate::runner::{Broken, Options, Plan, Selection, Subject};
+use crate::secrets::Secrets;
+use crate::settings::{Harness, Settings};
+use crate::store::Store;
+use crate::{gate, git, pack, text};
+
+use choice::Vocabulary;
+
+/// The mutants of a pack, made and not yet run.
+pub struct Brood {
+    /// With no mutant scored.
+    pub mutation: Mutation,
+    subject: Subject,
+    /// One for each of `mutation.mutants`.
+    broken: Vec<Broken>,
+}
+
+impl Brood {
+    /// At most `most` mutants of the pack at `path`.
+    pub async fn of(
+        config: &Config,
+        path: &Path,
+        selection: &Selection,
+        flags: &Settings,
+        most: usize,
+    ) -> Result<Brood> {
+        let subject = Subject::load(config, &pack::folder(path)?)?;
+        let (skill, secrets) = (&subject.pack.skill, Keys::load(config)?.secrets());
+        let lines: Vec<&str> = skill.text.lines().collect();
+        let source = |flaw: &flaw::Flaw| {
+            lines
+                .get(flaw.lines.start() - 1..*flaw.lines.end())
+                .filter(|_| flaw.kind != Mutator::StubScript)
+                .unwrap_or_default()
+                .join("\n")
+        };
+        let mut flaws = flaw::flaws(skill)?;
+        // A key with one word changed would get past the mask.
+        if secrets.mask(&skill.text) != skill.text {
+            let holds_key = |text: &str| secrets.mask(text) != text;
+            flaws.retain(|flaw| {
+                ![Mutator::ChangeLiteral, Mutator::ChangeNumber].contains(&flaw.kind)
+                    || !holds_key(&source(flaw))
+            });
+        }
+
+        let all = flaws.len();
+        if let Some(since) = &selection.changed_since {
+            let changes = git::changes(&config.root, &subject.pack.root, Some(since)).await?;
+            choice::keep_edited(&mut flaws, skill, &changes).await?;
+        }
+        let edited = flaws.len();
+        if flags.harness.or(subject.settings.harness) == Some(Harness::Script) {
+            flaws.retain(|flaw| flaw.kind == Mutator::StubScript);
+        }
+        let runnable = flaws.len();
+        choice::sample(&mut flaws, skill, most);
+        let untried = Untried {
+            unchanged: all - edited,
+            need_model: edited - runnable,
+            over_limit: runnable - flaws.len(),
+        };
+
+        let vocabulary = Vocabulary::of(&subject.pack.cases)?;
+        let (mut mutants, mut broken) = (Vec::new(), Vec::new());
+        for flaw in &flaws {
+            let Some((copy, mutant)) = flaw.apply(skill)? else { continue };
+            // A negation or a number says little without its line.
+            let is_word =
+                [Mutator::Negate, Mutator::ChangeNumber, Mutator::ChangeLiteral].contains(&flaw.kind);
+            let cases =
+                vocabulary.likeliest(&if is_word { source(flaw) } else { flaw.subject(skill).to_owned() });
+            let label = format!("{} {}", mutant.place(), mutant.kind.name());
+            broken.push(Broken { label, kind: mutant.kind, skill: copy, cases });
+            mutants.push(mutant);
+        }
+        let mut mutation = Mutation {
+            schema: SCHEMA,
+            mutation_id: record::new_id(),
+            skill: skill.name.clone(),
+            pack: subject.path.clone(),
+            started_at: Time::now(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            cases: selection.cases.clone(),
+            tags: selection.tags.clone(),
+            changed_since: selection.changed_since.clone(),
+            untried,
+            digest: subject.digest()?,
+            skill_text: skill.text.clone(),
+            mutants,
+            ..Mutation::default()
+        };
+        mutation.error = nothing_to_try(&mutation);
+        secrets.mask_record(&mut mutation)?;
+        Ok(Brood { mutation, subject, broken })
+    }
+
+    pub async fn plan(
+        self,
+        config: &Config,
+        selection: &Selection,
+        options: Options,
+    ) -> Result<(Mutation, Plan)> {
+        Ok((self.mutation, Plan::mutation(config, self.subject, self.broken, selection, options).await?))
+    }
+}
+
+/// Having no mutant is an error, unless it is because nothing was edited.
+fn nothing_to_try(mutation: &Mutation) -> Option<Error> {
+    if !mutation.mutants.is_empty() {
+        None
+    } else if mutation.untried.need_model > 0 {
+        Some(
+            Error::invalid("every mutant changes what only a model reads, and no model runs")
+                .hint("leave out --offline and --harness script"),
+        )
+    } else {
+        let error =
+            Error::invalid("the skill has nothing to mutate").hint("write its instructions in SKILL.md");
+        mutation.changed_since.is_none().then_some(error)
+    }
+}
+
+/// Fills in the result from the control's run and the mutants', and stores it if it says anything.
+pub fn conclude(
+    config: &Config,
+    mut mutation: Mutation,
+    runs: &[Run],
+    secrets: &Secrets,
+) -> Result<Mutation> {
+    let Some((control, mutants)) = runs.split_first() else { return Ok(mutation) };
+    gate::mutation::conclude(&mut mutation, control, mutants);
+    let trials = || runs.iter().flat_map(Run::trials).filter(|trial| trial.evidence.is_some());
+    let spent = runs.iter().flat_map(|run| [run.summary.agent.spent_usd, run.summary.judge.spent_usd]);
+    (mutation.trials, mutation.reused_trials) =
+        (trials().count(), trials().filter(|trial| trial.reused).count());
+    mutation.spent_usd = spent.flatten().reduce(|sum, one| sum + one);
+    mutation.duration_ms = record::millis_between(mutation.started_at, Time::now());
+    (mutation.setup, mutation.notes) = (control.setup.clone(), control.notes.clone());
+    if control.passed {
+        mutation.notes.extend(notes(control));
+    }
+    secrets.mask_record(&mut mutation)?;
+    if mutation.score.is_some()
+        && let Err(error) = Store::open(&config.state()).and_then(|store| store.save_mutation(&mutation))
+    {
+        mutation.notes.push(format!("This result is not stored: {error}."));
+    }
+    Ok(mutation)
+}
+
+/// Names the cases that had less say than the others, since one of them may defend what is shown as missed.
+fn notes(control: &Run) -> Vec<String> {
+    let named = |lead: &str, is: fn(&record::Task) -> bool| {
+        let ids: Vec<&str> = control.tasks.iter().filter(|task| is(task)).map(|task| &*task.id).collect();
+        (!ids.is_empty()).then(|| format!("{lead}: {}.", text::one_line(&ids.join(", "), 300)))
+    };
+    let notes = [
+        named("Skipped, so not tried on any mutant", |task| task.trials.is_empty()),
+        named("Free to fail on the unchanged skill, so not tried on any mutant", |task| {
+            !task.trials.is_empty() && !gate::mutation::is_witness(task)
+        }),
+        named("Only a judge could assess the content of", |task| task.count(Outcome::Skipped) > 0),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests;

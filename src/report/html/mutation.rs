@@ -1,0 +1,94 @@
+//! SKILL.md with its defended and undefended lines marked, and each mutant below the line where it starts.
+
+use askama::Template;
+
+use super::VerdictView;
+use super::parts::{Look, Quote, Trouble};
+use crate::record::{Fate, Mutant, Mutation, Mutator};
+use crate::report::mutation::words;
+
+const DEFENDED: Look = Look { class: "good", sign: "✓", word: "defended" };
+const PARTLY: Look = Look { class: "open", sign: "±", word: "partly defended" };
+const UNDEFENDED: Look = Look { class: "bad", sign: "✗", word: "undefended" };
+const UNKNOWN: Look = Look { class: "idle", sign: "?", word: "not scored" };
+
+pub fn page(mutation: &Mutation) -> askama::Result<String> {
+    let (word, outcome) = words::headline(mutation);
+    let verdict =
+        VerdictView { look: Look { word, ..Look::of(outcome) }, sentence: words::verdict(mutation) };
+    super::frame(verdict, &MutationView { mutation }.render()?)
+}
+
+#[derive(Template)]
+#[template(path = "mutation.html")]
+struct MutationView<'a> {
+    mutation: &'a Mutation,
+}
+
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+    /// `None` if no mutant says anything of it.
+    look: Option<Look>,
+    mutants: Vec<MutantView<'a>>,
+}
+
+struct MutantView<'a> {
+    mutant: &'a Mutant,
+    look: Look,
+    diff: Quote<'a>,
+}
+
+impl<'a> MutantView<'a> {
+    fn of(mutant: &'a Mutant) -> MutantView<'a> {
+        let outcome = words::outcome(mutant.outcome);
+        MutantView {
+            mutant,
+            look: Look { word: mutant.outcome.name(), ..Look::of(outcome) },
+            diff: Quote::of(&mutant.diff),
+        }
+    }
+}
+
+impl<'a> MutationView<'a> {
+    const LEGEND: [Look; 4] = [DEFENDED, PARTLY, UNDEFENDED, UNKNOWN];
+
+    fn trouble(&self) -> Option<Trouble<'a>> {
+        self.mutation.error.as_ref().map(Trouble::of)
+    }
+
+    fn tried(&self) -> impl Iterator<Item = &'a Mutant> {
+        [Fate::Missed, Fate::NotScored, Fate::Caught]
+            .into_iter()
+            .flat_map(|fate| words::with(self.mutation, fate))
+    }
+
+    fn scripts(&self) -> Vec<MutantView<'a>> {
+        self.tried().filter(|mutant| mutant.kind == Mutator::StubScript).map(MutantView::of).collect()
+    }
+
+    fn lines(&self) -> Vec<Line<'a>> {
+        let all: Vec<&Mutant> = self.tried().filter(|mutant| mutant.kind != Mutator::StubScript).collect();
+        let line = |(number, text): (usize, &'a str)| Line {
+            number,
+            text,
+            look: look(&all, number).filter(|_| !text.trim().is_empty()),
+            mutants: all.iter().copied().filter(|mutant| mutant.line == number).map(MutantView::of).collect(),
+        };
+        (1..).zip(self.mutation.skill_text.lines()).filter(|_| !all.is_empty()).map(line).collect()
+    }
+}
+
+fn look(mutants: &[&Mutant], line: usize) -> Option<Look> {
+    let covering = || mutants.iter().filter(|mutant| (mutant.line..=mutant.end_line).contains(&line));
+    // A section that is caught may owe that to any one of its lines, so it speaks only for its heading.
+    let own = || covering().filter(|mutant| mutant.kind != Mutator::DropSection || mutant.line == line);
+    let has = |fate| own().any(|mutant| mutant.outcome == fate);
+    match (has(Fate::Caught), has(Fate::Missed)) {
+        (true, true) => Some(PARTLY),
+        (false, true) => Some(UNDEFENDED),
+        _ if has(Fate::NotScored) => Some(UNKNOWN),
+        (true, false) => Some(DEFENDED),
+        (false, false) => covering().any(|mutant| mutant.outcome == Fate::Missed).then_some(UNDEFENDED),
+    }
+}

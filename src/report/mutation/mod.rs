@@ -1,0 +1,99 @@
+//! The reports of `mutate`.
+
+pub mod terminal;
+pub mod words;
+
+use std::path::Path;
+
+use super::screen::{self, PLAIN, Screen};
+use super::{Format, github, markdown};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::record::{Fate, Mutant, Mutation};
+
+/// Keeps a job summary well under GitHub's limit.
+const MAX_DIFFS: usize = 40;
+
+pub fn check_format(format: Format) -> Result<()> {
+    if format == Format::Junit {
+        return Err(Error::invalid("mutants cannot be given as JUnit")
+            .hint("use terminal, brief, json, markdown, github or html"));
+    }
+    Ok(())
+}
+
+pub fn render(mutation: &Mutation, format: Format) -> Result<String> {
+    check_format(format)?;
+    match format {
+        Format::Json => super::json(mutation),
+        Format::Html => super::html::render_mutation(mutation),
+        Format::Markdown => Ok(summary(mutation)),
+        Format::Github => Ok(annotations(mutation)),
+        Format::Brief => Ok(brief(mutation)),
+        Format::Terminal | Format::Junit => Ok(terminal::render(mutation)),
+    }
+}
+
+/// What `mutate --json` printed. `None` if the file is some other result.
+pub fn read(path: &Path) -> Result<Option<Mutation>> {
+    let document = super::read_json(path)?;
+    let mutation = document.get("mutation_id").is_some().then(|| serde_json::from_value(document));
+    mutation.transpose().map_err(Error::reading(path))
+}
+
+fn brief(mutation: &Mutation) -> String {
+    let mut screen = Screen::default();
+    screen
+        .line(PLAIN, format!("{} {}", words::headline(mutation).0.to_uppercase(), words::verdict(mutation)));
+    for mutant in words::with(mutation, Fate::Missed) {
+        screen.line(PLAIN, format!("missed {}: {}", mutant.place(), mutant.change));
+    }
+    if let Some(error) = &mutation.error {
+        screen.line(PLAIN, format!("not scored: {error}"));
+    }
+    screen::plain(&screen.finish())
+}
+
+fn summary(mutation: &Mutation) -> String {
+    let mut blocks = vec![
+        format!("## skillgate mutate: {}", words::headline(mutation).0),
+        markdown::escape(&words::verdict(mutation)),
+    ];
+    blocks.extend(mutation.error.iter().map(|error| markdown::escape(&format!("Not scored: {error}"))));
+    for mutant in words::with(mutation, Fate::Missed).take(MAX_DIFFS) {
+        blocks.push(format!(
+            "**{}** missed: {}",
+            markdown::escape(&mutant.place()),
+            markdown::escape(&mutant.change)
+        ));
+        blocks.push(markdown::fenced(&mutant.diff));
+    }
+    let row = |mutant: &Mutant| {
+        vec![mutant.place(), mutant.change.clone(), mutant.outcome.name().to_owned(), words::account(mutant)]
+    };
+    let all = [Fate::Missed, Fate::NotScored, Fate::Caught]
+        .into_iter()
+        .flat_map(|fate| words::with(mutation, fate));
+    blocks.extend(markdown::table(&["Line", "Change", "Outcome", "Why"], &all.map(row).collect::<Vec<_>>()));
+    let figures = words::figures(mutation).into_iter().map(|(label, figure)| format!("{label}: {figure}"));
+    blocks.extend(markdown::bullets(figures.chain(mutation.notes.clone())));
+    markdown::finish(&blocks)
+}
+
+fn annotations(mutation: &Mutation) -> String {
+    let pack = if mutation.pack == "." { "" } else { &mutation.pack };
+    let missed = words::with(mutation, Fate::Missed).map(|mutant| {
+        let place = Some((files::join(pack, &mutant.file), mutant.line));
+        github::command(
+            "warning",
+            place,
+            "skillgate: missed mutant",
+            &format!("No case fails after this change: {}\n{}", mutant.change, mutant.diff),
+        )
+    });
+    let error = mutation
+        .error
+        .iter()
+        .map(|error| github::command("error", None, "skillgate: not scored", &error.to_string()));
+    missed.chain(error).collect()
+}

@@ -1,0 +1,63 @@
+//! A mutation result for a person at a terminal, and the list of mutants before any has run.
+
+use super::words;
+use crate::record::{Fate, Mutant, Mutation};
+use crate::report::forecast;
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::runner::Forecast;
+use crate::text::count;
+
+pub fn render(mutation: &Mutation) -> String {
+    let mut screen = Screen::default();
+    // What needs doing comes last, beside the verdict.
+    for fate in [Fate::Caught, Fate::NotScored, Fate::Missed] {
+        for mutant in words::with(mutation, fate) {
+            let (style, sign) = screen::mark(words::outcome(fate));
+            screen.put(style, format!("  {sign} {} ", fate.name())).put(BOLD, mutant.place());
+            screen.line(PLAIN, format!(" {}: {}", mutant.kind.name(), mutant.change));
+            screen.line(DIM, format!("      {}", words::account(mutant)));
+            if fate == Fate::Missed {
+                screen.quote(6, &mutant.diff);
+            }
+        }
+        screen.gap();
+    }
+    let row = |(label, figure): (&str, String)| vec![(DIM, label.to_owned()), (PLAIN, figure)];
+    screen.table(2, &words::figures(mutation).into_iter().map(row).collect::<Vec<_>>()).gap();
+    for note in &mutation.notes {
+        screen.put(YELLOW, "note: ").line(PLAIN, note);
+    }
+    if let Some(error) = &mutation.error {
+        screen.put(YELLOW, "not scored: ").line(PLAIN, &error.message);
+    }
+    let advice = (mutation.count(Fate::Missed) > 0).then_some(words::ADVICE);
+    for next in mutation.error.iter().filter_map(|error| error.hint.as_deref()).chain(advice) {
+        screen.put(BOLD, "next: ").line(PLAIN, next);
+    }
+    let (headline, outcome) = words::headline(mutation);
+    screen.gap().put(screen::mark(outcome).0.bold(), headline.to_uppercase());
+    screen.line(PLAIN, format!("  {}", words::verdict(mutation))).finish()
+}
+
+pub fn list(mutation: &Mutation) -> String {
+    let row = |mutant: &Mutant| {
+        vec![(BOLD, mutant.place()), (DIM, mutant.kind.name().to_owned()), (PLAIN, mutant.change.clone())]
+    };
+    let parts: Vec<String> =
+        [count(mutation.mutants.len(), "mutant")].into_iter().chain(words::limits(mutation)).collect();
+    let mut screen = Screen::default();
+    screen.table(0, &mutation.mutants.iter().map(row).collect::<Vec<_>>());
+    screen.gap().line(PLAIN, format!("{}: {}", mutation.skill, parts.join("; "))).finish()
+}
+
+pub fn dry_run(mutation: &Mutation, forecast: &Forecast) -> String {
+    let mut screen = Screen::default();
+    for control in forecast.packs.iter().take(1) {
+        for note in control.notes.iter().cloned().chain(control.error.iter().map(ToString::to_string)) {
+            screen.put(YELLOW, "note: ").line(PLAIN, note);
+        }
+    }
+    screen.put(BOLD, "DRY RUN  ").line(PLAIN, forecast::total(forecast));
+    screen.line(PLAIN, "That is with every mutant missed. A failure costs one more trial, and a catch saves the mutant's other cases.");
+    list(mutation) + &screen.finish()
+}

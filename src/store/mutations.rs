@@ -1,0 +1,26 @@
+//! Stored results of `mutate`. The runs behind them are not stored, though their evidence is.
+
+use super::Store;
+use crate::error::Result;
+use crate::record::Mutation;
+
+impl Store {
+    pub fn save_mutation(&self, mutation: &Mutation) -> Result<()> {
+        let (document, started_at) = (serde_json::to_string(mutation)?, mutation.started_at.as_millisecond());
+        let insert = "INSERT INTO mutations (id, started_at, pack, document) VALUES (?, ?, ?, ?)";
+        self.with(|connection| {
+            connection
+                .execute(insert, (&mutation.mutation_id, started_at, &mutation.pack, document))
+                .map(drop)
+        })
+    }
+
+    /// The result with this id, or with an id that starts so.
+    pub fn mutation(&self, id: &str) -> Result<Option<Mutation>> {
+        self.by_id("mutations", id, "give more of the id")
+    }
+
+    pub fn latest_mutation(&self, pack: &str) -> Result<Option<Mutation>> {
+        self.document("SELECT document FROM mutations WHERE pack = ? ORDER BY sequence DESC LIMIT 1", [pack])
+    }
+}
