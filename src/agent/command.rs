@@ -36,7 +36,7 @@ impl Program {
 
 /// Tells a script or a command which trial this is and where its skill is.
 pub fn describe(command: &mut Command, agent: &Agent, job: &Job, workspace: &Workspace) {
-    if let Some(staged) = workspace.staged.first() {
+    if let Some(staged) = workspace.staged.first().filter(|_| !job.baseline) {
         command
             .env("SKILLGATE_SKILL", &job.pack.skill.name)
             .env("SKILLGATE_SKILL_DIR", workspace.path.join(staged));
@@ -53,7 +53,8 @@ impl Adapter for Program {
     }
 
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
-        let staged = workspace.staged.first().map(|folder| workspace.path.join(folder));
+        let staged =
+            workspace.staged.first().filter(|_| !job.baseline).map(|folder| workspace.path.join(folder));
         let shell = Shell::new(&self.line, |path| {
             let folders = self
                 .folders

@@ -13,6 +13,7 @@ mod sighting;
 mod trace;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pack::{Case, Pack};
+use crate::pack::{Case, Pack, Skill};
 use crate::process::{self, Exit, Finished};
 use crate::record::{self, Ending, Evidence, Time, Trigger};
 use crate::secrets::Secrets;
@@ -100,6 +101,8 @@ pub struct Job<'a> {
     pub forced: bool,
     /// The skill is withheld.
     pub baseline: bool,
+    /// Other skills to stage.
+    pub neighbours: &'a [Arc<Skill>],
     pub timeout: Duration,
     pub max_steps: Option<u64>,
 }
@@ -240,7 +243,9 @@ impl Agent {
                 (Ending::Broken { error: *outage.error }, Trigger::Unobserved, Some(outage.recourse))
             }
         };
-        let mut evidence = Evidence { started_at, duration_ms, ending, trigger, ..trace.into_evidence() };
+        let neighbours = sighting::neighbours(self, job, &trace);
+        let mut evidence =
+            Evidence { started_at, duration_ms, ending, trigger, neighbours, ..trace.into_evidence() };
         if recourse.is_none() {
             workspace.record_changes(job.case, &mut evidence).await;
         }
@@ -248,13 +253,12 @@ impl Agent {
     }
 
     fn stage(&self, job: &Job, mut workspace: Workspace) -> Result<Workspace> {
-        let skill = &job.pack.skill;
-        if job.baseline {
-            return Ok(workspace);
-        }
-        workspace.stage(&skill.files, format!("{}/{}", self.adapter.skills_folder(), skill.name))?;
-        if skill.names_own_folder() {
-            workspace.stage(&skill.files, skill.own_folder())?;
+        let own = Some(&job.pack.skill).filter(|_| !job.baseline);
+        for skill in own.into_iter().chain(job.neighbours.iter().map(Arc::as_ref)) {
+            workspace.stage(&skill.files, format!("{}/{}", self.adapter.skills_folder(), skill.name))?;
+            if skill.names_own_folder() {
+                workspace.stage(&skill.files, skill.own_folder())?;
+            }
         }
         Ok(workspace)
     }

@@ -49,7 +49,7 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
             format!("the agent looked into the pack's evals/ ({})", text::one_line(&call.target, 120));
         return untrusted(message, "remove what points it there from the skill, the prompt or `env`");
     }
-    let reads: Vec<&ToolCall> = trace.calls.iter().filter(|call| reads_skill(call, skill)).collect();
+    let reads: Vec<&ToolCall> = trace.calls.iter().filter(|call| reads_this(call, skill, job)).collect();
     let mut sources = reads.iter().map(|call| &call.target).chain(&trace.skill_folders);
     if let Some(source) = sources.find(|source| names_other_copy(&outside(source), agent, job)) {
         let message = format!("the agent read another copy of the skill ({})", text::one_line(source, 120));
@@ -101,11 +101,29 @@ pub fn has_answered(agent: &Agent, job: &Job, trace: &Trace) -> bool {
     let skill = &job.pack.skill;
     // Claude Code says which copy it loaded only after the call has returned.
     let copy_is_known = agent.harness != Harness::Claude || !trace.skill_folders.is_empty();
-    let loads = |call: &ToolCall| (invokes(call, skill) && copy_is_known) || reads_skill(call, skill);
+    let loads = |call: &ToolCall| (invokes(call, skill) && copy_is_known) || reads_this(call, skill, job);
     job.case.trigger_only
         && job.case.should_trigger
         && !job.baseline
         && trace.calls.iter().rev().take(RECENT).any(loads)
+}
+
+/// The names of the neighbours that loaded.
+pub fn neighbours(agent: &Agent, job: &Job, trace: &Trace) -> Vec<String> {
+    let loaded = job.neighbours.iter().filter(|skill| {
+        trace.calls.iter().any(|call| invokes(call, skill) || reads_this(call, skill, job))
+            || (!job.forced && agent.adapter.is_invoked_by(&job.case.prompt, &skill.name))
+    });
+    loaded.map(|skill| skill.name.clone()).collect()
+}
+
+/// Skills made from one template open alike, so a call that names only another has not read this one.
+fn reads_this(call: &ToolCall, skill: &Skill, job: &Job) -> bool {
+    let is_folder = |name: &str| {
+        call.target.split(|c: char| c.is_whitespace() || "/\\'\";&".contains(c)).any(|part| part == name)
+    };
+    let mut staged = job.neighbours.iter().map(|other| &other.name).chain([&job.pack.skill.name]);
+    reads_skill(call, skill) && (is_folder(&skill.name) || !staged.any(|name| is_folder(name)))
 }
 
 fn invokes(call: &ToolCall, skill: &Skill) -> bool {

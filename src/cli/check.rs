@@ -27,6 +27,12 @@ pub struct Args {
     /// Green needs the pass rate to beat the baseline's by this much, such as 0.2; implies --baseline
     #[arg(long, value_name = "-1..1", value_parser = lift, allow_negative_numbers = true, conflicts_with = "early_stop")]
     min_lift: Option<f64>,
+    /// Run each red positive case again with the skill forced, and say what to mend
+    #[arg(long, conflicts_with = "fail_fast")]
+    diagnose: bool,
+    /// Also stage the other skills below DIR, and say which took which prompt
+    #[arg(long, value_name = "DIR")]
+    neighbours: Option<PathBuf>,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -111,6 +117,8 @@ impl Args {
             fail_fast: self.fail_fast,
             baseline: self.baseline || self.min_lift.is_some(),
             min_lift: self.min_lift,
+            diagnose: self.diagnose,
+            neighbours: self.neighbours.clone(),
             ..self.running.options()?
         };
         let path = self.path(&config);

@@ -1,5 +1,6 @@
 //! The rules of the verdict. Everything here is a pure function of a run's trials.
 
+mod diagnosis;
 mod difference;
 pub mod mutation;
 mod pairing;
@@ -14,6 +15,7 @@ use crate::record::{
 use crate::stats::{self, Latency, Rate};
 use crate::text::percents_apart;
 
+pub use diagnosis::{diagnose, needs_diagnosis};
 pub use pairing::compare;
 
 /// Lets 8 of 10 reach a floor of 0.8, whatever floating point makes of the two.

@@ -24,6 +24,9 @@ pub struct Evidence {
     pub duration_ms: u64,
     pub ending: Ending,
     pub trigger: Trigger,
+    /// Under `--neighbours`, the other skills that loaded.
+    #[serde(default)]
+    pub neighbours: Vec<String>,
     /// The agent's last message, or a script's stdout.
     pub answer: String,
     /// False if the harness shows no tool calls, so that none is not the same as zero.

@@ -19,7 +19,7 @@ pub use evidence::{
 };
 pub use library::{Library, Shard};
 pub use mutation::{Fate, Mutant, Mutation, Mutator, Untried};
-pub use run::{Gate, Rules, Run, Scope, Setup, Spending, Summary, Task, Triggering};
+pub use run::{Diagnosis, Gate, Rules, Run, Scope, Setup, Spending, Summary, Task, Triggering};
 pub use trial::{Answer, Finding, Grader, Judgement, Outcome, Trial, Vote};
 
 /// The version of the JSON documents.

@@ -107,6 +107,8 @@ impl Run {
             _ if scope.eval_file.is_some() => "ran an eval file in place of the pack's own",
             _ if scope.shard.is_some() => "was one shard",
             _ if scope.rescored_from.is_some() => "only graded older evidence again",
+            // The digest does not cover them, and one that takes a prompt can pass a negative case.
+            _ if !scope.neighbours.is_empty() => "ran beside other skills",
             Gate::NotScored => "was not scored",
             // A red under easier rules is still a red.
             Gate::Green if !scope.lowered.is_empty() => {
@@ -121,9 +123,9 @@ impl Run {
         self.tasks.iter().flat_map(|task| &task.trials)
     }
 
-    /// With those of the baseline.
+    /// With those of the baseline and the diagnosis.
     pub fn all_trials(&self) -> impl Iterator<Item = &Trial> {
-        self.trials().chain(self.tasks.iter().flat_map(|task| &task.baseline))
+        self.trials().chain(self.tasks.iter().flat_map(|task| task.baseline.iter().chain(&task.forced)))
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
@@ -185,6 +187,9 @@ pub struct Scope {
     pub rescored_from: Option<String>,
     /// Its label, if it is an arm of a comparison.
     pub arm: Option<String>,
+    /// The other skills that were staged beside this one.
+    #[serde(default)]
+    pub neighbours: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -265,6 +270,28 @@ pub struct Task {
     pub trials: Vec<Trial>,
     /// Its trials without the skill.
     pub baseline: Vec<Trial>,
+    /// Under `--diagnose`, its trials with the skill forced. They have no say in its outcome.
+    #[serde(default)]
+    pub forced: Vec<Trial>,
+    /// Under `--diagnose`, if it is a positive case and failed.
+    pub diagnosis: Option<Diagnosis>,
+}
+
+/// What to mend for a positive case that failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Diagnosis {
+    /// The skill did not load, and nothing else is seen to be wrong.
+    Description,
+    /// It loaded, and the case fails with it forced too.
+    Body,
+    /// It did not load, and the case fails with it forced too.
+    #[serde(rename = "either way")]
+    EitherWay,
+    /// It loaded, and yet the case passes with it forced.
+    Unsteady,
+    #[serde(rename = "not scored")]
+    NotScored,
 }
 
 impl Task {

@@ -17,15 +17,7 @@ pub fn render(library: &Library) -> String {
     let problems = words::problems(library);
     let mut previews = 0;
     for problem in &problems {
-        screen.line(
-            PLAIN,
-            format!(
-                "{} {}: {}",
-                problem.outcome.name(),
-                problem.name(),
-                text::one_line(&problem.message, 400)
-            ),
-        );
+        screen.line(PLAIN, format!("{} {}: {}", problem.outcome.name(), problem.name(), problem.line(400)));
         if let Some(detail) = problem.detail.filter(|_| previews < PREVIEWS) {
             previews += 1;
             let start: Vec<_> =

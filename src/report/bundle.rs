@@ -45,7 +45,7 @@ pub fn write(library: &Library, folder: &Path) -> Result<()> {
                 if library.pack().is_some() { task.id.clone() } else { format!("{}.{}", run.skill, task.id) };
             let stem = file_stem(&name, &mut taken);
             for replay in Replay::of(run, task) {
-                let (arm, number) = (if replay.baseline { ".baseline" } else { "" }, replay.trial.number);
+                let (arm, number) = (replay.arm().0, replay.trial.number);
                 save(&format!("replays/{stem}{arm}-run-{number:02}.json"), super::json(&replay)?)?;
             }
         }

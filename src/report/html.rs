@@ -154,7 +154,7 @@ fn problems<'a>(library: &'a Library, runs: &'a [RunView<'a>]) -> Vec<ProblemVie
             lines: match first.task {
                 _ if trouble.is_some() => Vec::new(),
                 Some(task) if open && first.outcome == Outcome::Failed => failures(task),
-                _ => vec![text::one_line(&first.message, 400)],
+                _ => vec![first.line(400)],
             },
             detail: first.detail.filter(|_| open).map(Quote::of),
             trouble,
@@ -168,6 +168,7 @@ fn failures(task: &Task) -> Vec<String> {
     if let more @ 1.. = task.failures.len() - lines.len() {
         lines.push(format!("… and {}, which its trials show", text::count(more, "more failure")));
     }
+    lines.extend(words::explanations(task));
     lines
 }
 

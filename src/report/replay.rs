@@ -23,24 +23,29 @@ pub struct Replay {
     pub prompt: String,
     /// The agent did not have the skill.
     pub baseline: bool,
+    /// It is a trial of `--diagnose`, with the skill forced.
+    #[serde(default)]
+    pub forced: bool,
     pub trial: Trial,
 }
 
 impl Replay {
-    /// A task's trials, and then those of its baseline.
+    /// A task's trials, and then those of its baseline and its diagnosis.
     pub fn of(run: &Run, task: &Task) -> impl Iterator<Item = Replay> {
         let trials = task
             .trials
             .iter()
-            .map(|trial| (trial, false))
-            .chain(task.baseline.iter().map(|trial| (trial, true)));
-        trials.filter(|(trial, _)| !trial.dropped).map(|(trial, baseline)| Replay {
+            .map(|trial| (trial, false, false))
+            .chain(task.baseline.iter().map(|trial| (trial, true, false)))
+            .chain(task.forced.iter().map(|trial| (trial, false, true)));
+        trials.filter(|(trial, ..)| !trial.dropped).map(|(trial, baseline, forced)| Replay {
             schema: SCHEMA,
             run_id: run.run_id.clone(),
             skill: run.skill.clone(),
             case: task.id.clone(),
             prompt: task.prompt.clone(),
             baseline,
+            forced,
             trial: trial.clone(),
         })
     }
@@ -61,20 +66,22 @@ impl Replay {
         })
     }
 
+    /// What follows the case in a file's name, and what follows the number in a sentence.
+    pub fn arm(&self) -> (&'static str, &'static str) {
+        match (self.baseline, self.forced) {
+            (true, _) => (".baseline", " without the skill"),
+            (_, true) => (".forced", " with the skill forced"),
+            _ => ("", ""),
+        }
+    }
+
     /// `tail` keeps only the last so many tool calls.
     pub fn render(&self, tail: Option<usize>) -> String {
         let (mut screen, trial) = (Screen::default(), &self.trial);
         let (style, sign) = screen::mark(trial.outcome);
         screen.put(style, format!("{sign} ")).put(BOLD, format!("{}/{}", self.skill, self.case));
         screen
-            .put(
-                PLAIN,
-                format!(
-                    ", trial {}{}: ",
-                    trial.number,
-                    if self.baseline { " without the skill" } else { "" }
-                ),
-            )
+            .put(PLAIN, format!(", trial {}{}: ", trial.number, self.arm().1))
             .put(style, trial.outcome.name());
         screen.line(DIM, format!("  run {}{}", self.run_id, if trial.reused { ", reused" } else { "" }));
         screen.gap().line(BOLD, "Prompt").quote(2, &self.prompt);

@@ -26,11 +26,11 @@ pub fn verdict(library: &Library) -> String {
 }
 
 fn packs(screen: &mut Screen, library: &Library) {
-    for run in library
-        .runs
-        .iter()
-        .filter(|run| !run.passed || run.baseline.is_some() || run.tasks.iter().any(|task| task.flaky))
-    {
+    for run in library.runs.iter().filter(|run| {
+        !run.passed
+            || run.baseline.is_some()
+            || run.tasks.iter().any(|task| task.flaky || words::takers(task).is_some())
+    }) {
         details(screen, library, run);
     }
     let mut notes: Vec<&String> =
@@ -146,6 +146,9 @@ fn case(screen: &mut Screen, run: &Run, task: &Task, width: usize) {
     screen.line(DIM, if remarks.is_empty() { String::new() } else { format!("  {}", remarks.join("; ")) });
     if let Some(trial) = task.telling_trial() {
         findings(screen, task, trial);
+    }
+    for explanation in words::explanations(task) {
+        screen.line(YELLOW, format!("      {explanation}"));
     }
     for workspace in task.trials.iter().filter_map(|trial| trial.workspace.as_ref()) {
         screen.line(DIM, format!("      workspace kept in {workspace}"));

@@ -1,6 +1,8 @@
 //! The sentences that all formats share, so that they cannot disagree.
 
-use crate::record::{self, Gate, Library, Outcome, Run, Setup, Spending, Task, Trial, Triggering};
+use crate::record::{
+    self, Diagnosis, Gate, Library, Outcome, Run, Setup, Spending, Task, Trial, Trigger, Triggering,
+};
 use crate::settings::Harness;
 use crate::stats::Rate;
 use crate::text::{self, count, percent};
@@ -112,6 +114,8 @@ fn limits(run: &Run) -> Vec<String> {
         listed("only case", &scope.cases),
         listed("only tag", &scope.tags),
         scope.shard.map(|shard| format!("shard {shard}")),
+        (!scope.neighbours.is_empty())
+            .then(|| format!("beside {}", count(scope.neighbours.len(), "other skill"))),
         listed("made easier by", &scope.lowered),
         scope.rescored_from.as_ref().map(|earlier| format!("run {earlier} graded again")),
         scope.arm.as_ref().map(|label| format!("the arm {label} of a comparison")),
@@ -172,7 +176,59 @@ pub fn remarks(task: &Task) -> Vec<String> {
     remarks.extend(
         task.earlier_outcome.filter(|was| *was != task.outcome).map(|was| format!("was {}", was.name())),
     );
+    // A failed case has this with its failures.
+    remarks.extend(takers(task).filter(|_| task.outcome != Outcome::Failed));
     remarks
+}
+
+/// What `--neighbours` and `--diagnose` add to the failures of a case.
+pub fn explanations(task: &Task) -> Vec<String> {
+    takers(task).into_iter().chain(diagnosis(task)).filter(|_| task.outcome == Outcome::Failed).collect()
+}
+
+/// "the prompt was taken by pdf (2 of 3 trials)"
+pub fn takers(task: &Task) -> Option<String> {
+    let seen: Vec<_> = task.trials.iter().filter_map(|trial| trial.evidence.as_ref()).collect();
+    let mut times = std::collections::BTreeMap::new();
+    for name in seen.iter().flat_map(|evidence| &evidence.neighbours) {
+        *times.entry(name).or_insert(0) += 1;
+    }
+    let named = |(name, times): (&String, usize)| {
+        if seen.len() > 1 { format!("{name} ({times} of {} trials)", seen.len()) } else { name.clone() }
+    };
+    let names = times.into_iter().map(named).reduce(|all, next| format!("{all}, {next}"))?;
+    let shared = seen.iter().all(|evidence| {
+        evidence.neighbours.is_empty() || matches!(evidence.trigger, Trigger::Loaded | Trigger::Forced)
+    });
+    Some(format!("the prompt was {}taken by {names}", if shared { "also " } else { "" }))
+}
+
+fn diagnosis(task: &Task) -> Option<String> {
+    let failure = task.forced.iter().flat_map(Trial::failures).next().map(|finding| &*finding.message);
+    let cause = task.forced.iter().find_map(|trial| Some(&*trial.error.as_ref()?.message));
+    let said = match (task.diagnosis?, task.forced.is_empty()) {
+        (Diagnosis::Description, true) => {
+            "fix the description (the case asks only that the skill loads)".to_owned()
+        }
+        (Diagnosis::Description, false) => {
+            "fix the description (the case passes with the skill forced)".to_owned()
+        }
+        (Diagnosis::Body, true) => "fix the body (the skill was already forced)".to_owned(),
+        (Diagnosis::Body, false) => {
+            "fix the body (the skill loaded, and the case fails with it forced too)".to_owned()
+        }
+        (Diagnosis::EitherWay, _) => format!(
+            "the case fails either way (with the skill forced, {})",
+            failure.unwrap_or("it fails too")
+        ),
+        (Diagnosis::Unsteady, _) => {
+            "the case may be flaky (the skill loaded, yet the case passes with it forced)".to_owned()
+        }
+        (Diagnosis::NotScored, _) => {
+            format!("not scored ({})", cause.unwrap_or("the forced trials gave no answer"))
+        }
+    };
+    Some(format!("diagnosis: {said}"))
 }
 
 /// "reused, 3 h old", counted to the start of the run that reused it.
@@ -272,6 +328,18 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    /// The message on one line. Only its failures are cut to the limit, never what explains them.
+    pub fn line(&self, limit: usize) -> String {
+        match self.task.map(|task| (task, explanations(task))).filter(|(_, said)| !said.is_empty()) {
+            Some((task, said)) => format!(
+                "{}; {}",
+                text::one_line(&task.failures.join("; "), limit),
+                text::one_line(&said.join("; "), limit)
+            ),
+            None => text::one_line(&self.message, limit),
+        }
+    }
+
     /// "json-response/flatten-orders"
     pub fn name(&self) -> String {
         let names = self.run.map(|run| &*run.skill).into_iter().chain(self.task.map(|task| &*task.id));
@@ -311,9 +379,10 @@ pub fn problems(library: &Library) -> Vec<Problem<'_>> {
 pub fn problem<'a>(run: &'a Run, task: &'a Task) -> Option<Problem<'a>> {
     let trial = task.telling_trial()?;
     let (message, detail) = match task.outcome {
-        Outcome::Failed => {
-            (task.failures.join("; "), trial.failures().find_map(|finding| finding.detail.as_deref()))
-        }
+        Outcome::Failed => (
+            [task.failures.clone(), explanations(task)].concat().join("; "),
+            trial.failures().find_map(|finding| finding.detail.as_deref()),
+        ),
         Outcome::NotScored => {
             (trial.error.as_ref().map(ToString::to_string).or(task.cause.clone()).unwrap_or_default(), None)
         }

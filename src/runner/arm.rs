@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::neighbours::Neighbours;
 use crate::agent::{Agent, Job};
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
@@ -77,7 +78,7 @@ impl Subject {
     }
 
     /// A case that is about triggering is never forced: it would then test nothing.
-    fn is_forced(&self, case: &Case, settings: &Settings) -> bool {
+    pub(super) fn is_forced(&self, case: &Case, settings: &Settings) -> bool {
         case.should_trigger
             && !case.trigger_only
             && (self.pack.skill.manual_only || settings.activation == Some(Activation::Forced))
@@ -153,6 +154,8 @@ pub enum Role {
     Own,
     /// It runs without the skill, and fills each task's `baseline`.
     Baseline,
+    /// It waits for the verdict, runs the red cases with the skill forced, and fills each task's `forced`.
+    Forced,
     /// It waits for a green control, and then runs one trial at a time until it is caught.
     Mutant(Mutator),
 }
@@ -161,6 +164,7 @@ pub enum Role {
 pub struct Arm {
     pub subject: Arc<Subject>,
     pub role: Role,
+    pub neighbours: Neighbours,
     pub flags: Settings,
     pub source: Source,
     pub harness: Harness,
@@ -180,6 +184,7 @@ impl Arm {
         match self.role {
             Role::Own | Role::Mutant(_) => &task.trials,
             Role::Baseline => &task.baseline,
+            Role::Forced => &task.forced,
         }
     }
 
@@ -187,6 +192,7 @@ impl Arm {
         match self.role {
             Role::Own | Role::Mutant(_) => &mut task.trials,
             Role::Baseline => &mut task.baseline,
+            Role::Forced => &mut task.forced,
         }
     }
 
@@ -201,7 +207,12 @@ impl Arm {
             case,
             number,
             baseline: self.role == Role::Baseline,
-            forced: self.role != Role::Baseline && self.subject.is_forced(case, settings),
+            neighbours: &self.neighbours.skills,
+            forced: match self.role {
+                Role::Own | Role::Mutant(_) => self.subject.is_forced(case, settings),
+                Role::Baseline => false,
+                Role::Forced => true,
+            },
             timeout: Duration::from_secs(settings.timeout()),
             max_steps: settings.budgets.max_steps,
         }
@@ -210,6 +221,7 @@ impl Arm {
     /// The key of a trial's evidence. What only grades it is left out, so that editing a check costs no agent run.
     pub fn key(&self, job: &Job) -> Result<Option<String>> {
         let Source::Agent { fingerprint: Some(fingerprint), .. } = &self.source else { return Ok(None) };
+        let fingerprint = format!("{fingerprint}{}", self.neighbours.digest.as_deref().unwrap_or_default());
         files::digest_of(&(fingerprint, &job.case.id, job.case.input_digest()?, job.forced, job.number))
             .map(Some)
     }

@@ -5,6 +5,7 @@ use super::{Options, Plan, Selection};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
+use crate::gate;
 use crate::record::{Run, Trial};
 use crate::settings::{Harness, Settings};
 
@@ -45,6 +46,17 @@ impl Plan {
 }
 
 impl Arm {
+    /// Opens the forced trials of each red case for which forcing the skill would change something.
+    pub(super) fn open_forced(&self, run: &mut Run) {
+        for (at, task) in run.tasks.iter_mut().enumerate().filter(|(_, task)| gate::needs_diagnosis(task)) {
+            let case = self.case(at);
+            if !case.trigger_only && !self.subject.is_forced(case, &self.settings(case)) {
+                task.forced =
+                    (1..=run.rules.runs).map(|number| Trial { number, ..Trial::default() }).collect();
+            }
+        }
+    }
+
     /// The same arm without the skill. Its trials go into the same run, which this opens them in.
     pub(super) fn without_skill(&self, run: &mut Run) -> Result<Arm> {
         if self.harness == Harness::Script {

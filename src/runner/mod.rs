@@ -4,6 +4,7 @@ mod arm;
 mod experiment;
 mod forecast;
 mod mutants;
+mod neighbours;
 mod plan;
 mod rescore;
 mod schedule;

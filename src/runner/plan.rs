@@ -1,9 +1,10 @@
 //! Works out what a check will do, before anything is spent.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arm::{self, Arm, Role, Source, Subject};
+use super::neighbours::{Neighbourhood, Neighbours};
 use super::selection::{Candidate, Selection};
 use super::shards::Split;
 use crate::agent::{Agent, Agents};
@@ -25,6 +26,9 @@ pub struct Options {
     pub fail_fast: bool,
     pub baseline: bool,
     pub min_lift: Option<f64>,
+    pub diagnose: bool,
+    /// A library whose skills are staged too.
+    pub neighbours: Option<PathBuf>,
     pub keep_workspaces: bool,
     pub verbose: bool,
     /// A missing agent or judge is then noted, and is no error.
@@ -71,6 +75,7 @@ impl Plan {
         };
         plan.settings = plan.options.flags.clone().or(&shared.unwrap_or_default());
 
+        let around = plan.options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
         let mut agents = Agents::new(config, &keys);
         let mut split = Split::new(selection.shard);
         for (candidate, subject) in subjects {
@@ -79,7 +84,7 @@ impl Plan {
                 |subject| subject.pack.skill.name.clone(),
             );
             let added = match subject {
-                Ok(subject) => plan.add(subject, selection, &mut split, &mut agents).await,
+                Ok(subject) => plan.add(subject, selection, around.as_ref(), &mut split, &mut agents).await,
                 Err(error) => Err(error),
             };
             match added {
@@ -147,6 +152,7 @@ impl Plan {
         &mut self,
         subject: Subject,
         selection: &Selection,
+        around: Option<&Neighbourhood>,
         split: &mut Split,
         agents: &mut Agents<'_>,
     ) -> Result<Option<&'static str>> {
@@ -160,10 +166,24 @@ impl Plan {
         if !split.keep(&subject, &mut cases, runnable)? {
             return Ok(Some("its cases fall to other shards"));
         }
-        let (mut run, arm) = self.arm(subject, flags, cases, selection, agents).await?;
+        let (mut run, mut arm) = self.arm(subject, flags, cases, selection, agents).await?;
+        let has_model = arm.harness != Harness::Script;
+        if !has_model && (self.options.diagnose || around.is_some()) {
+            run.notes
+                .push("No model chooses a skill here, so --diagnose and --neighbours do nothing.".to_owned());
+        } else if let Some(around) = around {
+            arm.neighbours = around.of(&arm.subject.pack, &mut run.notes)?;
+            run.scope.neighbours = arm.neighbours.skills.iter().map(|skill| skill.name.clone()).collect();
+        }
+        let forced = (self.options.diagnose && has_model).then(|| Arm { role: Role::Forced, ..arm.clone() });
+        if forced.is_some() && self.options.dry_run {
+            run.notes.push(
+                "--diagnose would run each red positive case again, which is not counted here.".to_owned(),
+            );
+        }
         let baseline = self.options.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
         run.rules.min_lift = self.options.min_lift;
-        self.push(run, [arm].into_iter().chain(baseline).collect());
+        self.push(run, [arm].into_iter().chain(baseline).chain(forced).collect());
         Ok(None)
     }
 
@@ -211,6 +231,7 @@ impl Plan {
             environment: Environment::new(config, keys, &settings.env),
             subject: Arc::new(subject),
             role: Role::Own,
+            neighbours: Neighbours::default(),
             flags,
             source,
             harness,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::arm::{Arm, Role, Source, Subject};
+use super::neighbours::Neighbours;
 use super::{Options, Plan};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
@@ -39,6 +40,7 @@ impl Plan {
             cases,
             subject: Arc::new(subject),
             role: Role::Own,
+            neighbours: Neighbours::default(),
         };
         // The bar stays where it was, so that a verdict changes only because a grade did.
         let scope = Scope { rescored_from: Some(earlier.run_id.clone()), ..earlier.scope.clone() };

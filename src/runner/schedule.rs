@@ -114,6 +114,27 @@ impl Scheduler {
         self.drain().await;
         self.queue_mutants();
         self.drain().await;
+        self.diagnose().await;
+    }
+
+    /// It starts when the verdict is in, so that neither its cost nor its outages can change that.
+    async fn diagnose(&mut self) {
+        let forced: Vec<_> =
+            self.arms.iter().filter(|(_, arm, _)| arm.role == Role::Forced).cloned().collect();
+        if forced.is_empty() {
+            return;
+        }
+        for (run, arm, _) in &forced {
+            arm.open_forced(&mut self.runs[*run]);
+        }
+        self.waiting = self.slots(|role| role == Role::Forced).into();
+        self.announce(self.waiting.iter());
+        self.drain().await;
+        for (run, ..) in forced {
+            for task in self.runs[run].tasks.iter_mut().filter(|task| gate::needs_diagnosis(task)) {
+                task.diagnosis = Some(gate::diagnose(task));
+            }
+        }
     }
 
     fn announce<'s>(&self, slots: impl Iterator<Item = &'s Slot>) {
@@ -222,9 +243,13 @@ impl Scheduler {
         } else {
             String::new()
         };
-        let without = if self.arms[slot.arm].1.role == Role::Baseline { " without the skill" } else { "" };
+        let how = match self.arms[slot.arm].1.role {
+            Role::Own | Role::Mutant(_) => "",
+            Role::Baseline => " without the skill",
+            Role::Forced => " with the skill forced",
+        };
         let number = if run.rules.runs > 1 { format!(" #{}", self.number(slot)) } else { String::new() };
-        format!("{pack}{}{number}{without}", run.tasks[slot.task].id)
+        format!("{pack}{}{number}{how}", run.tasks[slot.task].id)
     }
 
     /// A ticket to run a trial, or the record of why it is not run.
@@ -233,7 +258,9 @@ impl Scheduler {
         if self.bench.halt.is_cancelled() {
             return Err(Box::new(Trial::unscored(number, self.why_halted())));
         }
-        if self.bench.options.early_stop && gate::is_settled(&run.tasks[slot.task], run.rules, *lowest_floor)
+        if self.bench.options.early_stop
+            && arm.role == Role::Own
+            && gate::is_settled(&run.tasks[slot.task], run.rules, *lowest_floor)
         {
             return Err(Box::new(Trial { number, dropped: true, ..Trial::default() }));
         }

@@ -116,7 +116,7 @@ fn absorb(whole: &mut Run, part: Run) -> Result<()> {
         let setup = run.setup.clone().map(|setup| {
             (setup.harness, setup.model, setup.reasoning_effort, setup.seed, setup.judge, setup.second_judge)
         });
-        (run.rules, run.scope.lowered.clone(), setup)
+        (run.rules, run.scope.lowered.clone(), run.scope.neighbours.clone(), setup)
     };
     if both_ran && asked(whole) != asked(&part) {
         return Err(Error::invalid(format!("the shards of {} were run with different settings", part.pack))

@@ -10,6 +10,7 @@ mod chat_judge;
 mod checks;
 mod compare;
 mod deploy;
+mod diagnose;
 mod documents;
 mod examples;
 mod formats;

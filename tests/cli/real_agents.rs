@@ -5,6 +5,7 @@
 
 mod baseline;
 mod judge;
+mod neighbours;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use self::baseline::{
 use self::judge::{
     a_judge_that_is_refused_or_stopped_scores_nothing, one_login_is_enough_and_the_judge_has_no_tools,
 };
+use self::neighbours::a_neighbour_takes_a_prompt_and_the_diagnosis_says_so;
 use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
 use crate::support::{Judge, Project, wait_until};
@@ -59,6 +61,7 @@ with_both![
     the_home_stays_out_with_a_subscription,
     a_baseline_lacks_the_installed_skill_with_a_key,
     a_baseline_lacks_the_installed_skill_with_a_subscription,
+    a_neighbour_takes_a_prompt_and_the_diagnosis_says_so,
     the_users_provider_is_carried,
     the_model_and_the_effort_reach_the_request,
     the_sandbox_blocks_outside_writes,

@@ -122,11 +122,12 @@ pub struct CaseView<'a> {
     interval: Option<Interval>,
     cells: Vec<Cell<'a>>,
     baseline: Vec<Cell<'a>>,
+    forced: Vec<Cell<'a>>,
 }
 
 struct Cell<'a> {
     trial: &'a Trial,
-    /// Follows its number, if it is of the baseline.
+    /// Follows its number, if it is of the baseline or the diagnosis.
     arm: &'static str,
     anchor: String,
     look: Look,
@@ -153,6 +154,11 @@ impl<'a> CaseView<'a> {
             anchor: format!("{anchor}-b{number}"),
             ..cell((number, trial))
         };
+        let forced = |(number, trial)| Cell {
+            arm: " with the skill forced",
+            anchor: format!("{anchor}-f{number}"),
+            ..cell((number, trial))
+        };
         let mut remarks = words::remarks(task);
         remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
         remarks.extend(words::reuse(run, task.trials.iter()));
@@ -169,12 +175,13 @@ impl<'a> CaseView<'a> {
             interval: rate.map(|rate| Interval::of(rate, task.min_pass_rate)),
             cells: (1..).zip(&task.trials).map(cell).collect(),
             baseline: (1..).zip(&task.baseline).map(without).collect(),
+            forced: (1..).zip(&task.forced).map(forced).collect(),
             anchor,
         }
     }
 
     fn all_cells(&self) -> impl Iterator<Item = &Cell<'a>> {
-        self.cells.iter().chain(&self.baseline)
+        self.cells.iter().chain(&self.baseline).chain(&self.forced)
     }
 
     /// The trial that best explains the outcome, or the row if the page does not have it.
@@ -190,7 +197,13 @@ pub fn write_trials(runs: &mut [RunView]) -> askama::Result<()> {
     let mut queue = Vec::new();
     for view in runs {
         for case in &mut view.cases {
-            for cell in case.cells.iter_mut().chain(&mut case.baseline).filter(|cell| !cell.trial.dropped) {
+            for cell in case
+                .cells
+                .iter_mut()
+                .chain(&mut case.baseline)
+                .chain(&mut case.forced)
+                .filter(|cell| !cell.trial.dropped)
+            {
                 queue.push((view.run, case.task, &case.anchor, cell));
             }
         }

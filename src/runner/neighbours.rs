@@ -1,0 +1,74 @@
+//! The other skills of a library, to be staged beside the one under test.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::diagnostic::Severity;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{self, Pack, Skill};
+
+/// Every skill of a library, each with its folder, and notes on those that cannot be staged.
+pub struct Neighbourhood {
+    skills: Vec<(PathBuf, Arc<Skill>)>,
+    notes: Vec<String>,
+}
+
+/// Those that stand beside one pack.
+#[derive(Clone, Default)]
+pub struct Neighbours {
+    pub skills: Vec<Arc<Skill>>,
+    /// Of their names and files. `None` if there are none.
+    pub digest: Option<String>,
+}
+
+impl Neighbourhood {
+    pub fn read(library: &Path) -> Result<Neighbourhood> {
+        let (mut skills, mut notes) = (Vec::<(PathBuf, Arc<Skill>)>::new(), Vec::new());
+        let folders = pack::folder(library).and_then(|root| pack::packs_at(&root)).map_err(|error| {
+            Error { message: format!("--neighbours: {}", error.message), ..error }
+                .hint("name a folder with skills below it")
+        })?;
+        for folder in folders {
+            match skill_at(&folder) {
+                Ok(skill) => skills.push((folder, Arc::new(skill))),
+                Err(cause) => {
+                    notes.push(format!("{} is not staged as a neighbour: {cause}.", files::shown(&folder)))
+                }
+            }
+        }
+        Ok(Neighbourhood { skills, notes })
+    }
+
+    pub fn of(&self, pack: &Pack, notes: &mut Vec<String>) -> Result<Neighbours> {
+        notes.extend(self.notes.clone());
+        let mut skills: Vec<Arc<Skill>> = Vec::new();
+        // A skill that holds this one would bring a second copy of it, even into a baseline.
+        for (folder, skill) in self.skills.iter().filter(|(folder, _)| !pack.root.starts_with(folder)) {
+            if skill.name == pack.skill.name || skills.iter().any(|other| other.name == skill.name) {
+                notes.push(format!(
+                    "{} is not staged as a neighbour: the name `{}` is taken.",
+                    files::shown(folder),
+                    skill.name
+                ));
+            } else {
+                skills.push(Arc::clone(skill));
+            }
+        }
+        if skills.is_empty() {
+            notes.push("--neighbours found no other skill to stage.".to_owned());
+            return Ok(Neighbours::default());
+        }
+        let each = skills.iter().map(|skill| Ok((&skill.name, skill.files.digest()?)));
+        let digest = files::digest_of(&each.collect::<Result<Vec<_>>>()?)?;
+        Ok(Neighbours { skills, digest: Some(digest) })
+    }
+}
+
+/// A fault in a neighbour's evals is no reason to leave it out.
+fn skill_at(folder: &Path) -> Result<Skill, String> {
+    let pack = Pack::read(folder).map_err(|error| error.message)?;
+    let mut faults = pack.diagnostics.into_iter();
+    let fault = faults.find(|fault| fault.severity == Severity::Error && fault.file.ends_with("SKILL.md"));
+    fault.map_or(Ok(pack.skill), |fault| Err(fault.message))
+}
