@@ -119,9 +119,8 @@ pub fn neighbours(agent: &Agent, job: &Job, trace: &Trace) -> Vec<String> {
 
 /// Skills made from one template open alike, so a call that names only another has not read this one.
 fn reads_this(call: &ToolCall, skill: &Skill, job: &Job) -> bool {
-    let is_folder = |name: &str| {
-        call.target.split(|c: char| c.is_whitespace() || "/\\'\";&".contains(c)).any(|part| part == name)
-    };
+    let target = call.target.replace([' ', '\n', '\\', '\'', '"', ';', '&'], "/") + "/";
+    let is_folder = |name: &str| target.contains(&format!("skills/{name}/"));
     let mut staged = job.neighbours.iter().map(|other| &other.name).chain([&job.pack.skill.name]);
     reads_skill(call, skill) && (is_folder(&skill.name) || !staged.any(|name| is_folder(name)))
 }

@@ -56,10 +56,9 @@ pub fn flaws(skill: &Skill) -> Result<Vec<Flaw>> {
     }
     for (path, blob) in skill.files.iter().filter(|(path, _)| *path != SKILL_FILE) {
         if let Some(script) = script(path, blob)? {
-            let stub = stub(&script).filter(|_| !is_test(path));
-            stub.into_iter().for_each(|stub| {
+            if let Some(stub) = stub(&script).filter(|_| !is_test(path)) {
                 add(Mutator::StubScript, path, 1..=script.lines().count(), Damage::Replace(stub));
-            });
+            }
         } else if let Some(at) = mention(&text[body..], path) {
             add(Mutator::RemoveReference, path, line(body + at)..=line(body + at), Damage::Remove);
         }

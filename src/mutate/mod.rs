@@ -55,15 +55,17 @@ impl Brood {
             });
         }
 
+        // That harness runs no script, so no case could tell.
+        let harness = flags.harness.or(subject.settings.harness);
+        flaws.retain(|flaw| harness != Some(Harness::Llm) || flaw.kind != Mutator::StubScript);
+
         let all = flaws.len();
         if let Some(since) = &selection.changed_since {
             let changes = git::changes(&config.root, &subject.pack.root, Some(since)).await?;
             choice::keep_edited(&mut flaws, skill, &changes).await?;
         }
         let edited = flaws.len();
-        if flags.harness.or(subject.settings.harness) == Some(Harness::Script) {
-            flaws.retain(|flaw| flaw.kind == Mutator::StubScript);
-        }
+        flaws.retain(|flaw| harness != Some(Harness::Script) || flaw.kind == Mutator::StubScript);
         let runnable = flaws.len();
         choice::sample(&mut flaws, skill, most);
         let untried = Untried {
@@ -112,7 +114,10 @@ impl Brood {
         selection: &Selection,
         options: Options,
     ) -> Result<(Mutation, Plan)> {
-        Ok((self.mutation, Plan::mutation(config, self.subject, self.broken, selection, options).await?))
+        Ok((
+            self.mutation,
+            Box::pin(Plan::mutation(config, self.subject, self.broken, selection, options)).await?,
+        ))
     }
 }
 

@@ -181,7 +181,9 @@ impl Scheduler {
                 None
             }
         };
-        next.into_iter().for_each(|next| self.waiting.push_front(next));
+        if let Some(next) = next {
+            self.waiting.push_front(next);
+        }
     }
 
     async fn drain(&mut self) {

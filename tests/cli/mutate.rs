@@ -157,6 +157,7 @@ fn listing_and_a_dry_run_run_nothing() {
     kinds.sort_unstable();
     kinds.dedup();
     assert_eq!((kinds.len(), project.agent_calls().len()), (6, 0));
+    project.run("mutate skills/json-response --list --harness llm").exits(0).never_says("stub-script");
     project.run("mutate skills/json-response --min-score 80").exits(2).says("write 80% as 0.8");
     project.run("mutate skills/json-response --case nothing").exits(2).says("no case has the id");
 }

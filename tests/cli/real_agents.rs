@@ -5,6 +5,7 @@
 
 mod baseline;
 mod judge;
+mod mutate;
 mod neighbours;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use self::baseline::{
 use self::judge::{
     a_judge_that_is_refused_or_stopped_scores_nothing, one_login_is_enough_and_the_judge_has_no_tools,
 };
+use self::mutate::every_mutant_loads_and_reaches_the_model;
 use self::neighbours::a_neighbour_takes_a_prompt_and_the_diagnosis_says_so;
 use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
@@ -62,6 +64,7 @@ with_both![
     a_baseline_lacks_the_installed_skill_with_a_key,
     a_baseline_lacks_the_installed_skill_with_a_subscription,
     a_neighbour_takes_a_prompt_and_the_diagnosis_says_so,
+    every_mutant_loads_and_reaches_the_model,
     the_users_provider_is_carried,
     the_model_and_the_effort_reach_the_request,
     the_sandbox_blocks_outside_writes,

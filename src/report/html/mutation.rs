@@ -1,4 +1,4 @@
-//! SKILL.md with its defended and undefended lines marked, and each mutant below the line where it starts.
+//! SKILL.md with its defended and undefended lines marked, and each mutant below its text.
 
 use askama::Template;
 
@@ -73,10 +73,19 @@ impl<'a> MutationView<'a> {
             number,
             text,
             look: look(&all, number).filter(|_| !text.trim().is_empty()),
-            mutants: all.iter().copied().filter(|mutant| mutant.line == number).map(MutantView::of).collect(),
+            mutants: all
+                .iter()
+                .copied()
+                .filter(|mutant| shown_below(mutant) == number)
+                .map(MutantView::of)
+                .collect(),
         };
         (1..).zip(self.mutation.skill_text.lines()).filter(|_| !all.is_empty()).map(line).collect()
     }
+}
+
+fn shown_below(mutant: &Mutant) -> usize {
+    if mutant.kind == Mutator::DropSection { mutant.line } else { mutant.end_line }
 }
 
 fn look(mutants: &[&Mutant], line: usize) -> Option<Look> {
