@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::evals::Evals;
 use super::{effects, pattern};
 use crate::diagnostic::Severity;
-use crate::pack::{Case, Check, Count, Subject};
+use crate::pack::{Case, Check, Count, Pattern, Subject};
 use crate::settings::Activation;
 use crate::text;
 
@@ -160,13 +160,18 @@ fn cannot_fail<'a>(evals: &Evals, case: &'a Case) -> Option<(&'a str, String)> {
         Check::ChangesWithin(paths) if paths.iter().any(String::is_empty) => {
             Some(("changes_within", "`changes_within` allows the whole workspace".into()))
         }
-        Check::Matches(_, pattern, Count::SOME)
-            if ["", "x", "0 \n."].iter().all(|any| pattern.regex.is_match(any).unwrap_or(false)) =>
-        {
+        Check::Matches(_, pattern, Count::SOME) if always_matches(pattern) => {
             Some(("", format!("{pattern} matches even an empty text")))
         }
         _ => None,
     })
+}
+
+/// `^(?!.*sorry)` and `^[^!]*$` match an empty text too, but rule something out.
+fn always_matches(pattern: &Pattern) -> bool {
+    let written = pattern.to_string();
+    !["(?!", "(?<!", "[^"].iter().any(|negation| written.contains(negation))
+        && ["", "x", "0 \n."].iter().all(|any| pattern.regex.is_match(any).unwrap_or(false))
 }
 
 fn always_succeeds(line: &str) -> bool {

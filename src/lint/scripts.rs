@@ -52,5 +52,9 @@ fn is_made(evals: &Evals, case: &Case, line: &str, path: &str) -> bool {
             || (files::below(path, "evals").is_none() && evals.pack.skill.body.contains(name)));
     let by_setup =
         files::below(path, "evals").is_none() && case.setup.iter().any(|setup| setup.script.line != line);
-    by_agent || by_setup || line.matches(name).count() > 1
+    // As in `make && ./app`.
+    let is_built = files::below(path, "evals").is_none()
+        && !Shell::is_script(path)
+        && line.split(name).next().is_some_and(|before| before.contains(['&', ';', '\n']));
+    by_agent || by_setup || is_built || line.matches(name).count() > 1
 }
