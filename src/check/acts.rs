@@ -21,6 +21,8 @@ static WORKSPACE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static SKILL_FILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|/)skills/([^/]+)/SKILL\.md$").expect("the pattern is valid"));
+static STAGED_SKILL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\.\w+/skills/[^/]+/SKILL\.md$").expect("the pattern is valid"));
 
 /// A job, and the command, path, query or skill that it was done on.
 pub type Act = (Job, String);
@@ -61,6 +63,12 @@ pub fn of(call: &ToolCall) -> Vec<Act> {
     let read = acts.iter().filter(|(job, _)| *job == Job::Read);
     let skills: Vec<Act> =
         read.filter_map(|(_, path)| Some((Job::Skill, SKILL_FILE.captures(path)?[1].to_owned()))).collect();
+    // One agent has a tool that loads a skill and another reads its file, so that is no `read` or `shell`.
+    let is_load = |(job, path): &Act| *job == Job::Read && STAGED_SKILL.is_match(path);
+    if matches!(&acts[..], [(Job::Shell, line), act] if is_load(act) && commands(line).len() == 1) {
+        acts.clear();
+    }
+    acts.retain(|act| !is_load(act));
     acts.extend(skills);
     acts
 }
@@ -163,10 +171,7 @@ mod tests {
             ("head -n 5 'a b.md' 2>/dev/null | tee out 2>&1", &["Read a b.md", "Write out"]),
             ("cat > a.sh <<'END'\nrm -r b\nEND\nX=1 cp a.sh c", &["Write a.sh", "Write c"]),
             ("echo 'cat a > b'; python3 x.py | head -3", &[]),
-            (
-                "cat /t/skillgate-trial-a1/work/.agents/skills/x/SKILL.md",
-                &["Read .agents/skills/x/SKILL.md", "Skill x"],
-            ),
+            ("cat /t/skillgate-trial-a1/work/.agents/skills/x/SKILL.md a.md", &["Read a.md", "Skill x"]),
         ] {
             assert_eq!(inner_acts(line), acts, "{line}");
         }

@@ -43,7 +43,9 @@ impl Step<'_> {
             let fitting = self.acts.iter().filter(|(done, _)| name.is_none() || job == Some(*done));
             targets.extend(fitting.map(|(_, target)| target.clone()));
         }
-        if is_named && targets.is_empty() {
+        let only_loads =
+            matches!(self.acts[..], [(Job::Skill, _)]) && job.is_some_and(|job| job != Job::Skill);
+        if is_named && targets.is_empty() && !only_loads {
             targets.push(acts::local(&call.target));
         }
         let miss = |is_doubtful| if is_doubtful { Truth::Unknown } else { Truth::Fails };

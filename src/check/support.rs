@@ -16,6 +16,7 @@ const NEGATIONS: &str =
     "no not never none nothing nobody neither nor cannot without forbidden prohibited banned";
 const NUMBERS: &str = "zero - two three four five six seven eight nine ten eleven twelve thirteen fourteen \
     fifteen sixteen seventeen eighteen nineteen twenty";
+const TENS: &str = "- - - thirty forty fifty sixty seventy eighty ninety hundred";
 
 /// A run of a script that has no spaces, a number, or a word or one hump of a camel-cased one.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -58,6 +59,9 @@ pub fn content_words(text: &str) -> BTreeSet<String> {
 fn stem(word: &str) -> String {
     if let Some(number) = NUMBERS.split_whitespace().position(|name| name == word) {
         return number.to_string();
+    }
+    if let Some(tens) = TENS.split_whitespace().position(|name| name == word) {
+        return (tens * 10).to_string();
     }
     if is_number(word) {
         let plain = word.replace(',', "");
@@ -123,6 +127,7 @@ mod tests {
             ("The north berth isn't lit at night", berth, true),
             ("The north berth is 9 metres deep", berth, false),
             ("The north berth is not 6 metres deep", berth, false),
+            ("The north berth is thirty metres deep", berth, false),
             ("It is lit at night", berth, false),
             ("That is the one with free parking and deep pockets", berth, false),
             ("The service publishes user events", "bus.publish(new UserCreatedEvent(id));", true),

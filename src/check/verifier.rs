@@ -3,6 +3,7 @@
 //! A verifier runs in a workspace rebuilt from the evidence, and its scripts come from the pack only
 //! then, so the agent can neither read nor replace them.
 
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use super::seen::{Seen, Truth};
 use super::{Checker, acts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{Script, Setup};
-use crate::process::{self, Exit};
+use crate::process::{self, Exit, Finished};
 use crate::record::{Change, ChangedFile, Content};
 use crate::tree::Tree;
 use crate::workspace::{Shell, Workspace};
@@ -88,6 +89,10 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
         let what = format!("{ending}, but ran without {absent}, which skillgate could not keep");
         return seen(Truth::Unknown, &what).detail(ran.output);
     }
+    if let Some(path) = not_executable(scene, script).filter(|_| ran.status.code() == Some(126)) {
+        return seen(Truth::Unknown, &format!("could not be run: {path} is not executable"))
+            .detail(ran.output);
+    }
     match missing_file(scene, script, &ran) {
         Some(path) if path.starts_with("evals/") => {
             seen(Truth::Unknown, &format!("names {path}, which the pack lacks"))
@@ -98,6 +103,17 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
         None => seen(Truth::of(passed), &ending),
     }
     .detail(ran.output)
+}
+
+/// A script of the case that the line starts, and that nobody asked the agent to make executable.
+fn not_executable(scene: Scene, script: &Script) -> Option<String> {
+    let Checker { case, pack, .. } = scene.checker;
+    let direct = Shell::invocations(&script.line).into_iter().filter(|invocation| invocation.direct);
+    let is_asked_for = ["executable", "chmod"].iter().any(|word| case.prompt.contains(word));
+    direct.map(|invocation| invocation.path).find(|path| {
+        let own = pack.files.get(path).filter(|_| !Shell::is_script(path));
+        case.fixtures.get(path).or(own).is_some_and(|blob| !blob.executable) && !is_asked_for
+    })
 }
 
 /// A file that the line names, and that the command says it could not find. Before the agent runs its
@@ -143,7 +159,10 @@ async fn execute(
     let copy = workspace.scratch.join("pack");
     pack.write_to(&copy)?;
     let shell = Shell::new(&script.line, |path| {
-        (pack.get(path).is_some() && checker.case.fixtures.get(path).is_none()).then(|| copy.join(path))
+        let has = |tree: &Tree| tree.get(path).is_some() || tree.within(path).next().is_some();
+        // Elsewhere a folder such as `scripts/` is more likely the agent's.
+        let is_own = pack.get(path).is_some() || (path.starts_with("evals/") && has(pack));
+        (is_own && !has(&checker.case.fixtures)).then(|| copy.join(path))
     });
     let mut command = shell.command(workspace, checker.environment);
     command.env("SKILLGATE_PACK_DIR", &copy);
@@ -163,6 +182,12 @@ async fn execute(
     if let Some(error) = shell.missing_program(&finished, checker.environment) {
         return Err(error);
     }
+    if let Some(program) = lacking_program(&finished, &copy) {
+        let message = format!("`{program}` is not installed, or is not on PATH");
+        return Err(
+            Error::new(ErrorKind::AgentUnavailable, message).hint("install it, or correct the script")
+        );
+    }
     match finished.exit {
         Exit::Status(status) => {
             Ok(Ran { status, output: stdout + &text::shorten(&finished.stderr, OUTPUT_KEPT) })
@@ -173,4 +198,15 @@ async fn execute(
         }
         _ => Err(Error::new(ErrorKind::Cancelled, "it was stopped")),
     }
+}
+
+/// A program that a failed script of the pack could not find, as in `PACK/a.sh: 3: jq: not found`.
+fn lacking_program<'a>(finished: &'a Finished, pack: &Path) -> Option<&'a str> {
+    let failed = matches!(finished.exit, Exit::Status(status) if !status.success());
+    finished.stderr.lines().filter(|line| failed && line.starts_with(&*pack.to_string_lossy())).find_map(
+        |line| {
+            let blame = line.strip_suffix(": not found").or(line.strip_suffix(": command not found"))?;
+            blame.rsplit(": ").next().filter(|program| !program.contains('/'))
+        },
+    )
 }

@@ -218,7 +218,7 @@ impl Ticket {
         match held {
             Some(evidence) if evidence.input == case.input_digest()? => Ok(evidence),
             Some(_) => Err(Error::invalid(
-                "the prompt or the fixtures have changed since this evidence was gathered",
+                "the prompt, the fixtures or `setup` have changed since this evidence was gathered",
             )
             .hint(hint)),
             None => Err(trial

@@ -91,7 +91,9 @@ impl Shell {
                 programs.extend(Some(bare.to_owned()).filter(|_| is_program && !bare.contains('/')));
                 return word[0].to_owned();
             };
-            let quoted = text::shell_word(&path.to_string_lossy()).to_string();
+            // To `cp`, `a/.` is what the folder holds.
+            let tail = ["/.", "/"].into_iter().find(|tail| bare.ends_with(tail)).unwrap_or_default();
+            let quoted = text::shell_word(&format!("{}{tail}", path.to_string_lossy())).to_string();
             if is_program {
                 if let Some(own) = own_interpreter(&path) {
                     interpreters.push(own);

@@ -180,11 +180,12 @@ cases:
           - {tool: Bash, args: {command: "echo 'Hi, Ada' > output/a.txt"}}
           - {tool: shell, target: '^grep '}
           - {tool: write, min: 1, max: 1}
+          - {tool: read, min: 1, max: 1}
       - not: [tool_called: web, tool_called: {tool: write, target: names}]
       - changes_within: output/
 "#;
     let project = with_key(agent, &model, cases);
-    assert_eq!(project.run(CHECK).exits(0).trial(0)["findings"].as_array().unwrap().len(), 10);
+    assert_eq!(project.run(CHECK).exits(0).trial(0)["findings"].as_array().unwrap().len(), 11);
     project.edit("skills/greeter/evals/cases.yaml", "tool_called: web", "tool_called: TodoWrite");
     project.run(CHECK).exits(2).says("has no tool `TodoWrite`");
 }

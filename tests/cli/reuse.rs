@@ -159,7 +159,7 @@ fn rescore_does_not_grade_evidence_against_another_prompt() {
     let judge = Judge::lenient();
     let project = checked(&judge);
     project.edit(CASES, "say hello", "say hello again");
-    project.run("rescore latest").exits(2).says("the prompt or the fixtures have changed");
+    project.run("rescore latest").exits(2).says("the prompt, the fixtures or `setup` have changed");
 }
 
 #[test]

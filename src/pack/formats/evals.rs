@@ -52,6 +52,26 @@ pub fn lists_of_prompts(file: &Node) -> impl Iterator<Item = &Node> {
     file.entries().iter().filter(move |(_, list)| has_prompts(list)).map(|(key, _)| key)
 }
 
+/// The cases in a file's lists. A list may be a mapping from names to cases.
+pub fn listed_cases<'n>(top: &mut Fields<'n>) -> Vec<&'n Node> {
+    let unpack = |item: &'n Node| {
+        let inner: Vec<&Node> = item.entries().iter().map(|(_, case)| case).collect();
+        let is_case = |node: &Node| Fields::of(node).has(&PROMPTS);
+        if !is_case(item) && inner.iter().any(|node| is_case(node)) && inner.iter().all(|node| node.is_map())
+        {
+            inner
+        } else {
+            vec![item]
+        }
+    };
+    let lists = top.all(&CASE_LISTS).into_iter().filter(|list| !list.is_empty());
+    lists
+        .flat_map(
+            |list| if list.value.is_map() { unpack(list.value) } else { list.value.items().iter().collect() },
+        )
+        .collect()
+}
+
 impl Reader<'_> {
     pub fn evals(&mut self, file: &Node) -> Vec<Case> {
         let mut top = Fields::of(file);
@@ -59,7 +79,7 @@ impl Reader<'_> {
             return self.cases(&file.items().iter().collect::<Vec<_>>(), Reader::eval);
         }
         let mut cases = self.steps(&mut top);
-        cases.extend(self.cases(&top.items(&CASE_LISTS), Reader::eval));
+        cases.extend(self.cases(&listed_cases(&mut top), Reader::eval));
         for (lists, should_trigger) in [(&POSITIVE_LISTS[..], true), (&NEGATIVE_LISTS[..], false)] {
             let lists: Vec<&str> = lists.iter().copied().filter(|name| top.has_list(name)).collect();
             cases.extend(self.cases(&top.items(&lists), |reader, fields, case| {
@@ -104,13 +124,10 @@ impl Reader<'_> {
         // Beside a prompt, an `input` is material that the agent would be missing.
         if let Some(input) = fields.take(&["input", "inputs"]).filter(|input| !input.is_empty()) {
             let mut inner = Fields::of(input.value);
-            match &inner.items(&["files"])[..] {
-                [] => self.unsupported(
-                    &input.key.span,
-                    "skillgate cannot tell how to pass this input",
-                    std::slice::from_mut(case),
-                ),
-                files => self.inputs(files, case)?,
+            self.inputs(&inner.items(&["files"]), case)?;
+            if !input.value.is_map() || inner.finish().is_err() {
+                let cause = "skillgate cannot tell how to pass this input";
+                self.unsupported(&input.key.span, cause, std::slice::from_mut(case));
             }
         }
         fields.all(&LABELS);

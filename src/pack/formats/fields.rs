@@ -160,7 +160,11 @@ impl<'n> Fields<'n> {
     /// For the arguments of a check, where one that is ignored would change what the check means.
     pub fn finish(self) -> Read<()> {
         self.rest().next().map_or(Ok(()), |entry| {
-            let message = format!("skillgate does not know its argument `{}`", entry.name());
+            let message = if entry.name().contains('.') {
+                "its arguments must be a mapping".to_owned()
+            } else {
+                format!("skillgate does not know its argument `{}`", entry.name())
+            };
             Err(Fault { message, span: Some(entry.key.span.clone()) })
         })
     }
@@ -171,7 +175,11 @@ pub fn named(node: &Node) -> (&str, Fields<'_>) {
     let mut fields = Fields::of(node);
     match (fields.text(&["type"]), node.entries()) {
         (Ok(Some(name)), _) => (name, fields),
-        (_, [(name, arguments)]) => (name.text().unwrap_or_default(), Fields::of(arguments)),
+        (_, [(name, arguments)]) if arguments.is_map() || arguments.items().is_empty() => {
+            (name.text().unwrap_or_default(), Fields::of(arguments))
+        }
+        // The key is left unread, so that `tool.called: Bash` does not become a call of any tool.
+        (_, [(name, _)]) => (name.text().unwrap_or_default(), Fields::of(node)),
         _ => (node.text().unwrap_or("check"), fields),
     }
 }

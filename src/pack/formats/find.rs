@@ -24,6 +24,8 @@ const CASE_FOLDERS: [&str; 4] = ["cases", "scenarios", "tests", "triggers"];
 const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
 /// These hold the skill's own files too, so a file there needs a telling name or shape.
 const SHARED_FOLDERS: [&str; 5] = ["", "test", "tests", "benchmark", "benchmarks"];
+/// Keys by which a file there that does not parse is known to hold cases.
+const MARKS: [&str; 6] = ["expectedStatus", "expect_skill", "scorers:", "expect:", "should:", "should_not:"];
 
 /// An eval file, parsed.
 pub struct Document {
@@ -122,7 +124,7 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
     if is_named_for_cases(path) && (among_evals || stem != "cases") {
         return Document::open(root, path.to_owned(), blob).map(Some);
     }
-    let telling = among_evals || ["eval", "trigger"].iter().any(|word| stem.contains(word));
+    let telling = among_evals || has_telling_name(path);
     if !telling && blob.size > MAX_UNANNOUNCED {
         return Ok(None);
     }
@@ -146,10 +148,20 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
         // Passing over a broken file of cases would leave the gate green without them.
         (None, None) => {
             let text = &document.source.text;
-            among_evals && (text.is_empty() || PROMPTS.iter().any(|key| text.contains(key)))
+            (among_evals && text.is_empty())
+                || (PROMPTS.iter().any(|key| text.contains(key))
+                    && (telling || MARKS.iter().any(|mark| text.contains(mark))))
         }
     };
     Ok(keep.then_some(document))
+}
+
+/// Whether a word of the file's name starts with `eval` or `trigger`, which none of `retrieval` does.
+fn has_telling_name(path: &str) -> bool {
+    let words = stem(path).replace("Eval", "-eval").replace("Trigger", "-trigger").to_lowercase();
+    words
+        .split(|c: char| !c.is_alphabetic())
+        .any(|word| word.starts_with("eval") || word.starts_with("trigger"))
 }
 
 /// Collects the paths that a case's inputs and commands name.
@@ -186,7 +198,12 @@ pub fn may_hold_cases(path: &str) -> bool {
         "prompt.md" | "case.yaml" if first.is_some() => {
             first.is_some_and(|first| !INPUT_FOLDERS.contains(&first))
         }
-        _ => is_data && !is_result && (first.is_none() || CASE_FOLDERS.contains(&folder(rest))),
+        _ if first.is_none() || CASE_FOLDERS.contains(&folder(rest)) => is_data && !is_result,
+        // In any other folder, `cases.json` may well be an input.
+        _ => {
+            let is_near = first.is_some_and(|first| first == folder(rest) && !INPUT_FOLDERS.contains(&first));
+            is_data && is_near && is_named_for_cases(path) && stem != "cases"
+        }
     }
 }
 

@@ -31,6 +31,8 @@ use crate::yaml::Node;
 pub struct Files<'a> {
     site: Site<'a>,
     documents: Vec<Document>,
+    /// Their real paths.
+    listed: HashSet<PathBuf>,
     /// The files that belong to the evals, wherever they are, by their paths from the pack.
     pub private: Tree,
 }
@@ -55,19 +57,21 @@ impl<'a> Files<'a> {
         instead: Option<&Path>,
     ) -> Result<Files<'a>> {
         let site = Site { root, tree, strays, answers: HashSet::new() };
-        let mut found = Files { site, documents: Vec::new(), private: Tree::default() };
+        let mut found =
+            Files { site, documents: Vec::new(), listed: HashSet::new(), private: Tree::default() };
         for document in find::documents(root, tree)? {
             found.add(document)?;
         }
         if let Some(file) = instead {
             found.documents.clear();
+            found.listed.clear();
             found.add(open(root, file)?)?;
         }
         Ok(found)
     }
 
     fn add(&mut self, mut document: Document) -> Result<()> {
-        if self.documents.iter().any(|known| known.blob.path == document.blob.path) {
+        if !self.listed.insert(document.blob.path.clone()) {
             return Ok(());
         }
         let Site { root, tree, .. } = self.site;

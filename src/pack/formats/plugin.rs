@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::fields::{Fields, Read};
 use super::find;
-use super::reader::{self, NOTES, Reader, checks_nothing, no_such_check, slug};
+use super::reader::{self, NOTES, Reader, no_such_check, slug};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::Result;
 use crate::pack::{Call, Case, Check, Count, Glob, Order, Pattern, Script, Setup, Subject};
@@ -73,7 +73,6 @@ impl Reader<'_> {
         {
             self.unsupported(&(0..0), "skillgate cannot provide `mocks`", std::slice::from_mut(&mut case));
         }
-        case.trigger_only &= checks_nothing(&case);
         Ok(case)
     }
 
@@ -157,10 +156,9 @@ impl Reader<'_> {
             "tool_order" => {
                 let mut calls = Vec::new();
                 for step in fields.items(&["before", "after"]) {
-                    calls.push(
-                        step.text()
-                            .map_or_else(|| call(&mut Fields::of(step)), |tool| Ok(Call::to(tool)?))?,
-                    );
+                    let mut selector = Fields::of(step);
+                    calls.push(step.text().map_or_else(|| call(&mut selector), |tool| Ok(Call::to(tool)?))?);
+                    selector.finish()?;
                 }
                 Check::tool_order(calls, Order::FirstCalls)?
             }
@@ -184,9 +182,16 @@ impl Reader<'_> {
     }
 
     fn loads_this_skill(&self, call: &Call) -> bool {
-        let input = serde_json::json!({"skill": self.skill.name}).to_string();
-        call.tool.as_deref() == Some("Skill")
-            && call.input.as_ref().is_none_or(|pattern| pattern.regex.is_match(&*input).unwrap_or(false))
+        let name = &self.skill.name;
+        let fits = |pattern: &Pattern| {
+            // There the skill is `PLUGIN:NAME`, and here it is staged without its plugin.
+            let written = pattern.to_string();
+            let words = written.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+            words.map(|plugin| format!("{plugin}:{name}")).chain([name.clone()]).any(|skill| {
+                pattern.regex.is_match(&*serde_json::json!({"skill": skill}).to_string()).unwrap_or(false)
+            })
+        };
+        call.tool.as_deref() == Some("Skill") && call.input.as_ref().is_none_or(fits)
     }
 }
 

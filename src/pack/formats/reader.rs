@@ -30,11 +30,9 @@ const WEIGHTY: [&str; 10] = [
     "files",
 ];
 /// A key that holds one of these words asks for something to be checked.
-const DEMANDS: [&str; 21] = [
-    "answer", "validat", "keyword", "pattern", "negative", "expect", "assert", "check", "must", "should",
-    "require", "forbid", "grade", "grading", "judge", "criteri", "verif", "rubric", "scorer", "contain",
-    "golden",
-];
+const DEMANDS: &str = "answer validat keyword pattern negative expect assert check must should require forbid \
+    grade grading judge criteri verif rubric scorer contain golden prohibit disallow banned avoid never reject \
+    exclud includ regex match equals budget maxtoken passif failif redflag acceptance";
 /// Keys that change what the agent is given, in ways that skillgate cannot reproduce.
 const CONDITIONS: [&str; 14] = [
     "conversation",
@@ -141,7 +139,7 @@ impl Reader<'_> {
                 self.source.error("misspelt-key", span, format!("`{name}` is not a key"), fix);
             } else if CONDITIONS.contains(&&*key) {
                 self.unsupported(span, &format!("skillgate cannot provide `{name}`"), cases);
-            } else if DEMANDS.iter().any(|word| key.contains(word)) {
+            } else if DEMANDS.split_whitespace().any(|word| key.contains(word)) {
                 let check = self.unknown(name, span, "skillgate has no such check");
                 for case in &mut *cases {
                     case.checks.push(check.clone());
@@ -199,6 +197,10 @@ impl Reader<'_> {
 
     /// Names the cases that have no id, and lists the unused keys once.
     pub fn finish(self, cases: &mut [Case]) {
+        // A trial that is stopped at the load would never come to a check that was added late.
+        for case in &mut *cases {
+            case.trigger_only &= checks_nothing(case);
+        }
         let (stem, alone) = (slug(find::stem(self.path)), cases.len() == 1);
         for (number, case) in (1..).zip(cases).filter(|(_, case)| case.id.is_empty()) {
             case.id =

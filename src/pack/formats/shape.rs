@@ -1,6 +1,6 @@
 //! Tells the format of an eval file from its keys.
 
-use super::evals::{CASE_LISTS, NEGATIVE_LISTS, POSITIVE_LISTS, PROMPTS};
+use super::evals::{NEGATIVE_LISTS, POSITIVE_LISTS, PROMPTS, listed_cases};
 use super::fields::Fields;
 use crate::yaml::Node;
 
@@ -43,7 +43,7 @@ impl Shape {
     pub fn of(node: &Node, own_name: bool) -> Option<Shape> {
         let top = Fields::of(node);
         let cases =
-            if node.is_map() { top.clone().items(&CASE_LISTS) } else { node.items().iter().collect() };
+            if node.is_map() { listed_cases(&mut top.clone()) } else { node.items().iter().collect() };
         let any = |keys: &[&str]| cases.iter().any(|case| Fields::of(case).has(keys));
         let any_within = |outer: &str, keys: &[&str]| {
             cases.iter().any(|case| case.get(outer).is_some_and(|inner| Fields::of(inner).has(keys)))

@@ -1,6 +1,7 @@
 //! The test files of agent-skill-evals: lists of promptfoo tests with `vars`, and packs with `tests`.
 
 use super::fields::{self, Fields, Read};
+use super::find;
 use super::reader::{self, Reader, checks_nothing, no_such_check, slug};
 use crate::diagnostic::Source;
 use crate::pack::checks::literal;
@@ -42,9 +43,13 @@ impl Reader<'_> {
             case.setup.push(Setup::new(Script::new(&line, None)?, self.site.tree));
         }
         for node in fields.items(&["preconditions"]) {
-            let (name, read) = self.effect(node, false, &mut Case::default());
+            let (name, read) = self.effect(node, false, &mut case.clone());
             match read {
-                Ok(checks) if checks.iter().all(Check::reads_workspace) => case.preconditions.extend(checks),
+                Ok(mut checks) if checks.first().is_some_and(Check::reads_workspace) => {
+                    // No verifier needs a guard before the agent runs.
+                    checks.truncate(1);
+                    case.preconditions.extend(checks);
+                }
                 Ok(_) => self.add(
                     &mut case.checks,
                     name,
@@ -87,7 +92,7 @@ impl Reader<'_> {
                 self.loading(&mut arguments, (name == "skill.loaded") != negated, case)
             }
             "verifier.succeeds" | "verifier.fails" => {
-                verifier(&mut arguments, (name == "verifier.succeeds") != negated, case)
+                self.verifier(&mut arguments, (name == "verifier.succeeds") != negated, case)
             }
             _ => self
                 .check(name, &mut arguments)
@@ -107,6 +112,8 @@ impl Reader<'_> {
         if arguments.text(&["delivery"])?.is_some_and(|delivery| delivery != "native") {
             return Err("skillgate stages a skill only natively".to_owned().into());
         }
+        // A check that is not understood must not decide the triggering.
+        arguments.clone().finish()?;
         let mut checks = Vec::new();
         for (name, loads) in named {
             if self.is_this_skill(&name) {
@@ -172,21 +179,37 @@ impl Reader<'_> {
             arguments.take(&["args_match"]).and_then(|args| yaml::read(&mut Source::new("", ""), args.value));
         Ok(Call { args: args.map(|args| literal::json(&args, &self.source.text)), ..call })
     }
+
+    fn verifier(&self, arguments: &mut Fields, succeeds: bool, case: &Case) -> Read<Vec<Check>> {
+        let mut words = vec![arguments.need(&["run"])?.to_owned()];
+        words.extend(arguments.texts(&["args"])?);
+        let line: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
+        let timeout = reader::millis(arguments, &["timeoutMs"])?.unwrap_or(VERIFIER_TIME);
+        let command = Check::Command(Script::new(&line.join(" "), Some(timeout))?);
+        let mut checks = vec![if succeeds { command } else { command.negated() }];
+        for (at, word) in words.iter().enumerate() {
+            let Some(path) = files::confine(word) else { continue };
+            // An argument may be the very file that the agent is to mend, so it needs a telling name.
+            let is_verifier = at == 0 || is_named_as_test(find::name(&path));
+            if is_verifier && case.fixtures.get(&path).is_some() {
+                // It comes with the fixture, where the agent could rewrite it to pass.
+                checks.push(Check::FileUnchanged(Glob::new(&path)?));
+            } else if at == 0 && word.contains('/') && !self.may_be_there(&path, case) {
+                return Err(format!("`{word}` is neither in the fixture nor in the pack").into());
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Whether a program can come from anywhere but the agent, whose own verifier would prove nothing.
+    fn may_be_there(&self, path: &str, case: &Case) -> bool {
+        self.site.tree.get(path).is_some() || !case.setup.is_empty() || case.obstacle.is_some()
+    }
 }
 
-fn verifier(arguments: &mut Fields, succeeds: bool, case: &Case) -> Read<Vec<Check>> {
-    let program = arguments.need(&["run"])?;
-    let words = arguments.texts(&["args"])?;
-    let words: Vec<_> =
-        [program].into_iter().chain(words.iter().map(String::as_str)).map(text::shell_word).collect();
-    let timeout = reader::millis(arguments, &["timeoutMs"])?.unwrap_or(VERIFIER_TIME);
-    let command = Check::Command(Script::new(&words.join(" "), Some(timeout))?);
-    let mut checks = vec![if succeeds { command } else { command.negated() }];
-    // It comes with the fixture, where the agent could rewrite it to pass.
-    if files::confine(program).is_some_and(|path| case.fixtures.get(&path).is_some()) {
-        checks.push(Check::FileUnchanged(Glob::new(program)?));
-    }
-    Ok(checks)
+fn is_named_as_test(name: &str) -> bool {
+    let marks = ["test", "tests", "spec", "check", "checks", "verify", "verifier", "validate"];
+    name.to_lowercase().split(['.', '-', '_']).any(|word| marks.contains(&word))
 }
 
 /// One of promptfoo's assertions. `skill.test` only runs the lists of checks.

@@ -2,7 +2,7 @@
 
 use super::table::with_notes;
 use super::{ends_as_named, findings};
-use crate::support::{Judge, steady};
+use crate::support::{Judge, Project, steady};
 
 const CASES: &str = "skills/demo/evals/cases.yaml";
 
@@ -117,4 +117,36 @@ fn the_judge_sees_what_setup_made_as_an_input() {
     let state = judge.requests()[0].state();
     assert_eq!(state["input_files"], serde_json::json!([{"path": "a.txt", "content": "made\n"}]));
     assert_eq!(state["files_produced"], serde_json::json!([]));
+}
+
+#[test]
+fn commands_can_name_the_folders_of_the_evals() {
+    let project = Project::with_agent();
+    let case = |id: &str, check: &str| {
+        format!(
+            "  - {{id: {id}, setup: cp -R evals/fixtures/a/. ., prompt: load; cp b output, checks: [{check}]}}\n"
+        )
+    };
+    let same = "command: diff -r evals/goldens/a output";
+    project.pack("demo", &format!("cases:\n{}{}", case("a", same), case("b", &format!("not: {{{same}}}"))));
+    project.write("skills/demo/evals/fixtures/a/b", "text");
+    project.write("skills/demo/evals/goldens/a/b", "text");
+    assert_eq!(project.run("check skills/demo --no-judge --json").exits(1).outcomes(), ["passed", "failed"]);
+}
+
+#[test]
+fn a_verifier_that_cannot_start_or_lacks_a_program_is_not_scored() {
+    let project = Project::with_agent();
+    let cases = "cases:
+  - {id: a, prompt: load, checks: [command: evals/verify.sh]}
+  - {id: b, prompt: load, input: {files: [evals/fixtures/plain.sh]}, checks: [command: ./plain.sh]}
+  - {id: c, prompt: load, checks: [command: evals/runs.sh]}
+  - {id: d, prompt: load, checks: [command: false && ./built]}";
+    project.pack("demo", cases);
+    project.program("skills/demo/evals/verify.sh", "no-such-program || exit 1");
+    project.program("skills/demo/evals/runs.sh", "./unwritten");
+    project.write("skills/demo/evals/fixtures/plain.sh", "true");
+    let ran = project.run("check skills/demo --no-judge --json").exits(1);
+    assert_eq!(ran.outcomes(), ["not scored", "not scored", "failed", "failed"]);
+    ran.says("`no-such-program` is not installed").never_says("missing-script");
 }

@@ -189,6 +189,11 @@ fn tool_calls() {
         (HOLDS, "tool_order: {calls: [write, search, read], rule: if_called}", late),
         (FAILS, "tool_order: {calls: [read, search, write], rule: if_called}", late),
         (HOLDS, "skill_loaded: demo", ""),
+        (FAILS, "tool_called: read", "tool read .agents/skills/demo/SKILL.md"),
+        (FAILS, "tool_called: read", "tool shell 'cat .agents/skills/demo/SKILL.md'"),
+        (FAILS, "tool_called: shell", "tool shell 'cat .agents/skills/demo/SKILL.md'"),
+        (HOLDS, "tool_called: shell", "tool shell 'cat .agents/skills/demo/SKILL.md; make'"),
+        (HOLDS, "tool_called: read", "tool read skills/draft/SKILL.md"),
         (HOLDS, "skill_loaded: other", "tool read .agents/skills/other/SKILL.md"),
         (FAILS, "skill_loaded: other", "tool shell 'ls .agents/skills/other/SKILL.md'"),
     ]));

@@ -1,6 +1,7 @@
 //! Eval files that were written for other tools.
 
 mod evals;
+mod losses;
 mod peers;
 pub mod samples;
 mod triggers;

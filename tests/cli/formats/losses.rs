@@ -1,0 +1,81 @@
+//! Ways in which a check or a case could be lost on its way from another tool's file.
+
+use serde_json::json;
+
+use super::{CHECK, codes, demo};
+
+const OWN: (&str, &str) = ("evals/cases.yaml", "cases: [{id: a, prompt: load; say hi, contains: hi}]");
+
+#[test]
+fn a_key_that_asks_for_something_is_never_passed_over() {
+    let greets = json!({"type": "contains", "value": "hi"});
+    let cases = json!([
+        {"query": "load", "should_trigger": true, "must_contain": ["hi"]},
+        {"prompt": "load; say hi", "assertions": [greets], "prohibited_phrases": ["hi"]},
+        {"prompt": "load; say hi", "assertions": [greets], "input": {"files": ["evals/files/a"], "diff": "a"}},
+    ]);
+    let project = demo(&[("evals/evals.json", &cases.to_string()), ("evals/files/a", "a")]);
+    assert_eq!(project.run(CHECK).exits(2).outcomes(), ["not scored"; 3]);
+}
+
+#[test]
+fn arguments_without_names_do_not_widen_a_check() {
+    let tests = "tests:
+  - {prompt: tool Read a b, expect: [tool.called: Bash]}
+  - {prompt: load, expect: [skill.loaded: [other]]}
+  - {prompt: say a, preconditions: [skill.loaded], expect: [output.contains: {text: a}]}";
+    let ran = demo(&[("tests/a.yaml", tests)]).run(CHECK).exits(2);
+    assert_eq!(ran.outcomes(), ["not scored"; 3]);
+    ran.says("its arguments must be a mapping");
+}
+
+#[test]
+fn the_agent_cannot_supply_its_own_verifier() {
+    let tests = "tests:
+  - {prompt: echo true > verify.sh, fixture: ./f, expect: [verifier.succeeds: {run: sh, args: [verify.sh]}]}
+  - {prompt: echo true > app.sh, fixture: ./f, expect: [verifier.succeeds: {run: sh, args: [app.sh]}]}
+  - {prompt: echo true > new; chmod +x new, fixture: ./f, expect: [verifier.succeeds: {run: ./new}]}";
+    let project =
+        demo(&[("tests/a.yaml", tests), ("tests/f/verify.sh", "false"), ("tests/f/app.sh", "false")]);
+    assert_eq!(project.run(CHECK).exits(1).outcomes(), ["failed", "passed", "not scored"]);
+}
+
+#[test]
+fn a_skill_keeps_its_graders_without_its_plugin() {
+    let grader = "---\ntype: tool_used\ntool: Skill\ninput_match: 'my-kit:demo'\nmax: 0\n---\n";
+    let project = demo(&[("evals/a/prompt.md", "load"), ("evals/a/graders/a.md", grader)]);
+    project.run(CHECK).exits(1);
+    project.write("skills/demo/evals/a/prompt.md", "say no");
+    project.run(CHECK).exits(0);
+}
+
+#[test]
+fn a_second_file_of_cases_is_not_passed_over() {
+    let case = json!({"prompt": "load; say no", "assertions": [{"type": "contains", "value": "hi"}]});
+    for (path, cases) in
+        [("evals/more.json", json!({"evals": {"a": case}})), ("evals/regression/evals.json", json!([case]))]
+    {
+        assert_eq!(
+            demo(&[OWN, (path, &cases.to_string())]).run(CHECK).exits(1).outcomes(),
+            ["passed", "failed"]
+        );
+    }
+    for broken in [("tests/a.yaml", "tests: [{prompt: a, expect: ["), ("my_evals.json", r#"[{"prompt": "#)] {
+        assert!(codes(&demo(&[OWN, broken]).run(CHECK).exits(2)).contains(&"syntax".to_owned()));
+    }
+}
+
+#[test]
+fn a_skills_own_data_is_not_taken_for_cases() {
+    let project = demo(&[OWN, ("retrieval.yaml", "query: select 1\ntop_k: 3")]);
+    assert_eq!(project.run(CHECK).exits(0).outcomes(), ["passed"]);
+}
+
+#[test]
+fn a_pattern_that_rules_something_out_can_fail() {
+    let cases = "cases: [{id: a, prompt: Hi, checks: [matches: ['^(?!.*sorry)', '^[^!]*$']]}]";
+    let project = demo(&[("evals/cases.yaml", cases)]);
+    project.run("lint skills/demo").exits(0).never_says("cannot-fail");
+    project.edit("skills/demo/evals/cases.yaml", "^[^!]*$", "a*");
+    project.run("lint skills/demo").exits(0).says("cannot-fail");
+}
