@@ -25,7 +25,7 @@ pub struct Neighbours {
 impl Neighbourhood {
     pub fn read(library: &Path) -> Result<Neighbourhood> {
         let (mut skills, mut notes) = (Vec::<(PathBuf, Arc<Skill>)>::new(), Vec::new());
-        let folders = pack::folder(library).and_then(|root| pack::packs_at(&root)).map_err(|error| {
+        let folders = pack::folder(library).and_then(|root| pack::find_packs(&root)).map_err(|error| {
             Error { message: format!("--neighbours: {}", error.message), ..error }
                 .hint("name a folder with skills below it")
         })?;
