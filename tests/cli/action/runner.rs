@@ -119,7 +119,9 @@ impl Runner {
     /// A pack whose one case, on line 4, passes if the script says hello.
     pub fn pack(&self, name: &str, script: &str) {
         let folder = format!("workspace/skills/{name}");
-        let skill = format!("---\nname: {name}\ndescription: Greets people.\n---\nSay hello.\n");
+        let skill = format!(
+            "---\nname: {name}\ndescription: Greets people. Use when asked for a greeting.\n---\nSay hello.\n"
+        );
         let case = "id: greets\n    prompt: Greet me.\n    entry: sh scripts/greet.sh\n    contains: [hello]";
         self.write(&format!("{folder}/SKILL.md"), &skill);
         self.write(&format!("{folder}/scripts/greet.sh"), script);
