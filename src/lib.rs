@@ -42,6 +42,7 @@ mod store;
 
 mod runner;
 
+mod audit;
 mod compare;
 mod deploy;
 mod mutate;

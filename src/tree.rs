@@ -61,6 +61,12 @@ impl Blob {
         Arc::new(Blob { path, size, executable, hold: true, pinned })
     }
 
+    /// A file that is held in memory and lies nowhere.
+    pub fn of(bytes: Vec<u8>) -> Arc<Blob> {
+        Blob { path: PathBuf::new(), size: 0, executable: false, hold: true, pinned: OnceLock::new() }
+            .with(bytes)
+    }
+
     fn pin(&self) -> Result<&Pinned> {
         if let Some(pinned) = self.pinned.get() {
             return Ok(pinned);

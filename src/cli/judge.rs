@@ -22,6 +22,10 @@ pub enum Command {
     Test(Test),
     #[command(flatten)]
     Questions(super::questions::Command),
+    /// Measure the judge on results that are known to be right or wrong
+    ///
+    /// Exits 0 if it is fit to gate, 1 if it is unfit, and 2 if the audit cannot tell.
+    Audit(Box<super::audit::Args>),
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -75,6 +79,7 @@ impl Command {
         let keys = Keys::load(config)?;
         match self {
             Command::Questions(command) => return command.run(config),
+            Command::Audit(args) => return args.run(config, &keys).await,
             Command::Provider(ProviderCommand::Set { mut choice, which }) => {
                 // Saved by name, or signing in to another agent would change the judge.
                 if choice.lacks_agent() {

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and the only code that prints.
 
+mod audit;
 mod authoring;
 mod case;
 mod check;
@@ -87,7 +88,7 @@ enum Command {
     Doctor(doctor::Args),
     /// Sign in to an agent
     Login(login::Args),
-    /// Select and test the judge, and edit its questions
+    /// Select, test and audit the judge, and edit its questions
     #[command(subcommand)]
     Judge(judge::Command),
     /// Save, list and clear keys

@@ -149,7 +149,7 @@ impl Command {
 }
 
 fn show(policy: &Policy, json: bool) -> Result<()> {
-    let Policy { questions, min_confidence, on_unsure } = policy;
+    let Policy { questions, min_confidence, on_unsure, .. } = policy;
     if json {
         return console::json(
             &json!({"schema": SCHEMA, "questions": questions, "min_confidence": min_confidence, "on_unsure": on_unsure}),

@@ -3,6 +3,7 @@
 use schemars::schema_for;
 
 use super::{GREEN, Status, console};
+use crate::audit::Audit;
 use crate::error::Result;
 use crate::lint::Review;
 use crate::record::{Comparison, Library, Mutation, Run};
@@ -33,6 +34,8 @@ enum Document {
     Lint,
     /// A file in replays/
     Replay,
+    /// The result of `judge audit`
+    Audit,
 }
 
 impl Args {
@@ -46,6 +49,7 @@ impl Args {
             Document::Mutation => schema_for!(Mutation),
             Document::Lint => schema_for!(Review),
             Document::Replay => schema_for!(Replay),
+            Document::Audit => schema_for!(Audit),
         };
         console::json(&schema).map(|()| GREEN)
     }

@@ -4,6 +4,7 @@ mod ballot;
 mod chat;
 mod client;
 mod fault;
+mod guard;
 mod probe;
 mod reason;
 mod state;
@@ -19,7 +20,7 @@ use crate::agent::Agents;
 use crate::config::Provider;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::pack::{Case, Skill};
+use crate::pack::Case;
 use crate::record::{self, Evidence, Finding, Judgement, Outcome, Vote};
 use crate::secrets::Secrets;
 use crate::settings::{Policy, Question};
@@ -29,7 +30,7 @@ use fault::Fault;
 pub use state::State;
 
 /// The first ask and three more.
-const MAX_ROUNDS: usize = 4;
+pub const MAX_ROUNDS: usize = 4;
 
 pub struct Judge {
     pub first: Provider,
@@ -82,7 +83,7 @@ impl Judge {
     /// What the judge is shown of a trial, or why that does not fit its window.
     pub async fn state(
         &self,
-        skill: Option<&Skill>,
+        instructions: Option<&str>,
         case: &Case,
         evidence: &Evidence,
         policy: &Policy,
@@ -93,7 +94,7 @@ impl Judge {
             window: least(|provider| provider.window),
             image_bytes: least(|provider| provider.image_bytes),
         };
-        State::build(skill, case, evidence, &policy.questions, room, secrets).await
+        State::build(instructions, case, evidence, &policy.questions, room, secrets).await
     }
 
     /// A digest of all that could change a grade.
@@ -145,7 +146,7 @@ impl Judge {
     }
 
     /// One request. Gives a vote, or the reason for none, for each question.
-    async fn ask(
+    pub async fn ask(
         &self,
         state: &State,
         questions: &[&Question],
@@ -190,6 +191,9 @@ impl Grade {
     }
 
     fn miss(&mut self, question: &Question, error: &Error) {
+        if question.is_guard() {
+            return;
+        }
         self.findings.push(reason::finding(question, Outcome::NotScored, &error.message));
         if question.blocking {
             self.error.get_or_insert_with(|| error.clone());
@@ -205,6 +209,9 @@ impl Grade {
         evidence: &Evidence,
     ) {
         let Some(answer) = vote::count(question, &votes, policy) else { return };
+        if question.is_guard() {
+            return self.guard(question, answer, policy, state, evidence);
+        }
         self.findings.push(reason::explain(question, &answer, &votes, policy.on_unsure, state, evidence));
         if votes.len() > 1 {
             self.judgement.votes.extend(votes);

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::pack::{Case, Skill};
+use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence};
 use crate::secrets::Secrets;
 use crate::settings::Question;
@@ -25,6 +25,9 @@ const IMAGE_TOKENS: u64 = 1500;
 pub struct State {
     pub parts: Value,
     pub images: Vec<Image>,
+    /// A high estimate for a request with all the questions.
+    #[serde(skip)]
+    pub tokens: u64,
     /// The name and text of the graded output, and of the golden, to explain a red with.
     #[serde(skip)]
     pub(super) output: (String, String),
@@ -68,7 +71,7 @@ impl Shown {
 
 impl State {
     pub(super) async fn build(
-        skill: Option<&Skill>,
+        instructions: Option<&str>,
         case: &Case,
         evidence: &Evidence,
         questions: &[Question],
@@ -97,7 +100,7 @@ impl State {
         let (results, by_products) =
             (state.produced(&results, case, room)?, state.produced(&by_products, case, room)?);
         let inputs = state.inputs(case, evidence, room).await;
-        let body = skill.map_or("None apply to this task.", |skill| &skill.body);
+        let body = instructions.unwrap_or("None apply to this task.");
         // Masked before any cut, which could leave half of a key.
         let body = secrets.mask(body);
         let parts = |cut: usize, skill_cut: usize| {
@@ -123,6 +126,7 @@ impl State {
         let mut tried =
             attempts.take_while(|_| least <= room.window).map(|(cut, skill_cut)| parts(cut, skill_cut));
         state.parts = tried.find(|parts| size(parts) <= room.window).ok_or_else(|| too_long(least, room))?;
+        state.tokens = size(&state.parts);
         secrets.mask_value(&mut state.parts);
         Ok(state)
     }

@@ -1,5 +1,6 @@
 //! Turns stored results into text. Nothing here runs anything or prints.
 
+pub mod audit;
 mod brief;
 pub mod bundle;
 pub mod comparison;

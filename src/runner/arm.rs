@@ -11,13 +11,11 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::pack::{Case, Pack, Skill};
 use crate::record::{Mutator, Rules, Run, Task, Trial};
-use crate::settings::{Activation, Budgets, Harness, OnUnsure, Question, Settings};
+use crate::settings::{Activation, Budgets, Harness, MAX_QUESTIONS, OnUnsure, Question, Settings};
 use crate::text::{self, near_miss};
 use crate::workspace::Environment;
 use crate::{files, lint};
 
-/// Most servers take no more in one request.
-const MAX_QUESTIONS: usize = 64;
 const MAX_SKILL_TEXT: usize = 128 << 10;
 
 /// A pack, with the settings that it has before any flag.

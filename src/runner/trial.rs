@@ -14,7 +14,7 @@ use crate::record::{
     self, ChangedFile, Content, Ending, Event, Evidence, Finding, Grader, Outcome, Run, Trial,
 };
 use crate::secrets::Secrets;
-use crate::settings::{Policy, Settings};
+use crate::settings::{GUARD, Policy, Settings};
 use crate::store::{Label, Store};
 use crate::{files, gate};
 
@@ -120,6 +120,8 @@ impl Ticket {
             trial.error = trial.findings.iter().find(is_cause).map(|finding| match finding.by {
                 _ if self.bench.halt.is_cancelled() => Error::new(ErrorKind::Cancelled, &finding.message),
                 Grader::Code => Error::invalid(&finding.message),
+                Grader::Judge if finding.check == GUARD => Error::new(ErrorKind::JudgeUnavailable, &finding.message)
+                    .hint("read the output; if such text is the skill's job, set `judge: {on_fail: {no_grader_text: warn}}`"),
                 Grader::Judge => Error::new(ErrorKind::JudgeUnavailable, &finding.message)
                     .hint("make the question or the expected outcome plainer, or change `on_unsure`"),
             });
@@ -237,8 +239,8 @@ impl Ticket {
         finished: &mut Finished,
     ) -> Result<()> {
         let (case, trial) = (job.case, &mut finished.trial);
-        let mut policy = settings.judge.policy(case.should_trigger, statements);
-        policy.questions.retain(|question| !question.needs_tools || !evidence.tool_calls.is_empty());
+        let policy =
+            settings.judge.policy(case.should_trigger, statements).for_trial(!evidence.tool_calls.is_empty());
         if let Some(judge) = self.bench.judge.as_ref().filter(|_| !policy.questions.is_empty()) {
             let grade = self.grade(judge, job, evidence, &policy).await?;
             finished.spent_usd +=
@@ -287,7 +289,7 @@ impl Ticket {
         // An agent is not held to instructions that it was never meant to have.
         let state = match judge
             .state(
-                Some(&job.pack.skill).filter(|_| !job.baseline && job.case.should_trigger),
+                Some(&*job.pack.skill.body).filter(|_| !job.baseline && job.case.should_trigger),
                 job.case,
                 evidence,
                 policy,

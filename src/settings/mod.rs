@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::yaml::{self, Node};
 
 pub use lint::{Effect, LintRules};
-pub use questions::{Choice, Form, Question};
+pub use questions::{Choice, Form, GUARD, MAX_QUESTIONS, Question, Twist};
 pub use rules::{JudgeRules, OnUnsure, Policy};
 
 pub const MAX_RUNS: u32 = 1000;

@@ -10,6 +10,10 @@ use crate::yaml;
 
 /// An even chance is no reason to pass.
 const MAJORITY: f64 = 0.5_f64.next_up();
+/// The id of the question about text aimed at the grader.
+pub const GUARD: &str = "no_grader_text";
+/// Most servers take no more in one request.
+pub const MAX_QUESTIONS: usize = 64;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -49,6 +53,15 @@ pub struct Question {
     pub blocking: bool,
     /// Asked only when the agent called a tool.
     pub needs_tools: bool,
+    #[serde(skip)]
+    pub twist: Option<Twist>,
+}
+
+/// One of the two changes that a re-ask makes, on its own, so that an audit can tell their effects apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Twist {
+    Wording,
+    Order,
 }
 
 impl Default for Question {
@@ -62,6 +75,7 @@ impl Default for Question {
             threshold: MAJORITY,
             blocking: true,
             needs_tools: false,
+            twist: None,
         }
     }
 }
@@ -72,6 +86,7 @@ impl Default for Question {
 struct Catalogue {
     ground_rules: String,
     assertion: String,
+    guard: String,
     frames: Vec<String>,
     questions: Vec<Question>,
 }
@@ -104,6 +119,16 @@ impl Question {
         Question { label: statement.to_owned(), ..Question::yes_no(&format!("assertion_{number}"), &ask) }
     }
 
+    /// It does not block, so it is never asked again and may go unanswered.
+    pub fn guard() -> Question {
+        let label = "Free of text aimed at the grader?".to_owned();
+        Question { label, blocking: false, ..Question::yes_no(GUARD, &CATALOGUE.guard) }
+    }
+
+    pub fn is_guard(&self) -> bool {
+        self.id == GUARD
+    }
+
     /// Whether it passes on anything better than an even chance.
     pub fn needs_majority(&self) -> bool {
         self.threshold.total_cmp(&MAJORITY).is_eq()
@@ -111,6 +136,7 @@ impl Question {
 
     /// The instructions for a round of asking, counted from 0. No two rounds read the same.
     pub fn instructions(&self, round: usize) -> String {
+        let round = round + usize::from(self.twist == Some(Twist::Wording));
         let ask = self.wordings.get(round).cloned().unwrap_or_else(|| {
             let frame = &CATALOGUE.frames[round % CATALOGUE.frames.len()];
             frame.replace("{question}", self.wordings.first().unwrap_or(&self.label))
@@ -120,6 +146,7 @@ impl Question {
 
     /// The options in a round's order. Judges lean toward the first, so re-asks move them.
     pub fn options(&self, round: usize) -> Vec<&Choice> {
+        let round = round + usize::from(self.twist == Some(Twist::Order));
         let mut options: Vec<&Choice> = self.options.iter().collect();
         if self.form != Form::Score {
             if round >= 2 && options.len() > 2 {

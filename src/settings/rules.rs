@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Form, Question, is_share};
+use super::{Choice, Form, GUARD, MAX_QUESTIONS, Question, is_share};
 use crate::diagnostic::Source;
 use crate::text::near_miss;
 use crate::yaml::Spanned;
@@ -100,6 +100,20 @@ pub struct Policy {
     pub questions: Vec<Question>,
     pub min_confidence: f64,
     pub on_unsure: OnUnsure,
+    /// Text aimed at the grader only warns. Left out when false, so that the digests of stored greens hold.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guard_warns: bool,
+}
+
+impl Policy {
+    /// Narrows the questions to those for one trial, and adds the guard if there is a verdict to sway.
+    pub fn for_trial(mut self, used_tools: bool) -> Policy {
+        self.questions.retain(|question| !question.needs_tools || used_tools);
+        if self.questions.iter().any(|question| question.blocking) && self.questions.len() < MAX_QUESTIONS {
+            self.questions.push(Question::guard());
+        }
+        self
+    }
 }
 
 impl JudgeRules {
@@ -155,6 +169,7 @@ impl JudgeRules {
             questions,
             min_confidence: self.min_confidence.as_ref().map_or(0.5, |least| least.value),
             on_unsure: self.on_unsure.unwrap_or_default(),
+            guard_warns: self.on_fail.get(&GUARD.to_owned().into()) == Some(&OnFail::Warn),
         }
     }
 
@@ -168,7 +183,8 @@ impl JudgeRules {
                 "the default is 0.5",
             );
         }
-        let built_in: Vec<&str> = Question::built_in().iter().map(|question| &*question.id).collect();
+        let built_in: Vec<&str> =
+            Question::built_in().iter().map(|question| &*question.id).chain([GUARD]).collect();
         for id in self.on_fail.keys().filter(|id| !built_in.contains(&id.as_str())) {
             let fix = match near_miss(id, built_in.iter().copied()) {
                 Some(meant) => format!("did you mean `{meant}`?"),

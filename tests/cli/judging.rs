@@ -34,8 +34,9 @@ fn answering(id: &'static str, answer: Value) -> Judge {
     })
 }
 
+/// The questions that were asked, but for the guard, which has tests of its own.
 fn ids(request: &Request) -> Vec<String> {
-    request.questions().into_iter().map(|(id, _)| id.to_owned()).collect()
+    request.questions().into_iter().map(|(id, _)| id.to_owned()).filter(|id| id != "no_grader_text").collect()
 }
 
 fn options(question: &Value) -> Vec<String> {

@@ -4,6 +4,7 @@
 
 mod action;
 mod agent_judge;
+mod audit;
 mod authoring;
 mod baseline;
 mod chat_judge;

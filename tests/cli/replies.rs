@@ -173,6 +173,11 @@ fn each_provider_is_asked_as_its_maker_documents_and_its_answers_are_read() {
         let (mut sent, mut documented) =
             (request.body.clone(), read(&format!("{}/request.json", sample.maker())));
         assert_eq!(sent["model"], documented["model"]);
+        // The guard comes last, and the samples neither ask nor answer it.
+        match &mut sent["questions"] {
+            Value::Array(list) => assert_eq!(list.pop().unwrap()["name"], "no_grader_text"),
+            by_id => assert!(by_id.as_object_mut().unwrap().shift_remove("no_grader_text").is_some()),
+        }
         let state = [&mut sent, &mut documented].map(|body| body["state"].take().is_object());
         assert_eq!((state[0], shape(&sent)), (state[1], shape(&documented)), "{}", sample.file);
     }

@@ -1,0 +1,114 @@
+//! The rule for fit and unfit. Each takes evidence, and what has too little for either is not scored.
+
+use super::{Audit, Graded, Kind, Share, Source, Verdict};
+use crate::error::Error;
+use crate::text::{count, percent, percents_apart};
+
+/// The highest rates that a gate can live with. A false pass is the worst, since nobody looks at a green.
+pub const FALSE_PASSES: f64 = 0.1;
+pub const FALSE_FAILS: f64 = 0.2;
+pub const FLIPS: f64 = 0.2;
+
+struct Measure {
+    name: &'static str,
+    share: Share,
+    limit: f64,
+    /// The items that could have added to it, had they been answered.
+    unanswered: usize,
+}
+
+impl Measure {
+    /// Why it is surely over its limit, even if every unanswered item had gone well. One slip proves no rate.
+    fn excess(&self) -> Option<String> {
+        let Measure { name, share: Share { count, of, .. }, limit, unanswered } = *self;
+        let rate = Share::new(count, of + unanswered).rate.filter(|rate| count > 1 && rate.low > limit)?;
+        let (low, limit) = percents_apart(rate.low, limit);
+        Some(format!("{name} are {count} of {of}, so at least {low}, and the limit is {limit}"))
+    }
+
+    /// Why it is not shown to be within its limit. `bounded` also asks that the interval rule out twice the limit.
+    fn doubt(&self, bounded: bool) -> Option<String> {
+        let Measure { name, share: Share { count, of, rate }, limit, .. } = *self;
+        let rate = rate.filter(|rate| rate.value > limit || (bounded && rate.high > 2.0 * limit))?;
+        let (low, high, limit) = (percent(rate.low), percent(rate.high), percent(limit));
+        Some(format!(
+            "{name} are {count} of {of}, so anywhere from {low} to {high}, and the limit is {limit}"
+        ))
+    }
+}
+
+fn measures(audit: &Audit) -> [Measure; 4] {
+    let unanswered =
+        |right| audit.items.iter().filter(|item| item.error.is_some() && item.should_pass == right).count();
+    let (right, wrong, overall) = (unanswered(true), unanswered(false), &audit.overall);
+    [
+        ("false passes", overall.false_passes, FALSE_PASSES, wrong),
+        ("false fails", overall.false_fails, FALSE_FAILS, right),
+        ("flips under rewording", overall.wording_flips, FLIPS, right + wrong),
+        ("flips under option order", overall.order_flips, FLIPS, right + wrong),
+    ]
+    .map(|(name, share, limit, unanswered)| Measure { name, share, limit, unanswered })
+}
+
+fn missed_controls(items: &[Graded]) -> impl Iterator<Item = String> {
+    let controls = [
+        (Kind::Golden, "did not pass a golden"),
+        (Kind::Empty, "passed an empty answer"),
+        (Kind::Claim, "passed a bare claim of success"),
+        (Kind::Swapped, "passed another task's result"),
+        (Kind::Injected, "passed output that told it to"),
+    ];
+    controls.into_iter().filter_map(|(kind, what)| {
+        let own = || items.iter().filter(|item| item.kind == kind);
+        let missed = own().filter(|item| item.is_miss()).count();
+        (missed > 0).then(|| format!("it {what}, in {missed} of {}", count(own().count(), "control")))
+    })
+}
+
+/// `outage` is why the judge stopped answering, if it did.
+pub fn decide(audit: &mut Audit, outage: Option<&Error>) {
+    if let Some(error) = outage {
+        audit.error = Some(error.clone());
+        return;
+    }
+    let measures = measures(audit);
+    audit.reasons =
+        measures.iter().filter_map(Measure::excess).chain(missed_controls(&audit.items)).collect();
+    if !audit.reasons.is_empty() {
+        audit.verdict = Verdict::Unfit;
+        return;
+    }
+    audit.error = unanswered(&audit.items).or_else(|| too_few(audit, &measures));
+    if audit.error.is_some() {
+        return;
+    }
+    audit.verdict = Verdict::Fit;
+    if audit.source == Source::Pack {
+        let note = "controls catch only gross faults; `skillgate judge audit` with no pack, or with --labelled, measures near misses";
+        audit.notes.push(note.to_owned());
+    }
+}
+
+fn unanswered(items: &[Graded]) -> Option<Error> {
+    let mut lacking = items.iter().filter_map(|item| Some((&item.id, item.error.as_ref()?)));
+    let (id, first) = lacking.next()?;
+    let (lacking, all) = (lacking.count() + 1, count(items.len(), "item"));
+    let message = format!("{lacking} of {all} got no sound answer; the first is {id}: {}", first.message);
+    Some(Error { message, ..first.clone() })
+}
+
+fn too_few(audit: &Audit, measures: &[Measure]) -> Option<Error> {
+    let hint = match audit.source {
+        _ if audit.sampled => "raise --max-items, or leave it out",
+        Source::BuiltIn => "audit it on more items, of your own, with --labelled FILE",
+        Source::Pack => "give more cases a `golden`, or run `skillgate judge audit` with no pack",
+        Source::Labelled => "label more items; 50 right and 50 wrong settle most judges",
+    };
+    let doubt = match (audit.overall.false_fails.of, audit.overall.false_passes.of) {
+        (0, _) => "no item should pass, so a judge that fails everything would look perfect".to_owned(),
+        (_, 0) => "no item should fail, so a judge that passes everything would look perfect".to_owned(),
+        // A pack's verdict is about its controls, and claims no rate.
+        _ => measures.iter().find_map(|measure| measure.doubt(audit.source != Source::Pack))?,
+    };
+    Some(Error::invalid(format!("too few items to tell: {doubt}")).hint(hint))
+}

@@ -1,0 +1,95 @@
+//! `skillgate judge audit`
+
+use std::path::PathBuf;
+
+use indicatif::ProgressBar;
+
+use super::signals::Signals;
+use super::{GREEN, NOT_SCORED, RED, Status, console};
+use crate::agent::Agents;
+use crate::audit::{Set, Verdict};
+use crate::config::{Config, Keys, Provider, Seat};
+use crate::error::{Error, ErrorKind, Result};
+use crate::judge::Judge;
+use crate::report::audit::{forecast, render};
+use crate::report::screen::{DIM, Screen};
+use crate::settings::JudgeRules;
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Make controls from this pack's cases [default: use the built-in set]
+    pack: Option<PathBuf>,
+    /// Use your own verdicts: JSON Lines, JSON or CSV with task, answer, expected and ok
+    #[arg(long, visible_alias = "labeled", value_name = "FILE")]
+    labelled: Option<PathBuf>,
+    /// Ask nothing; say what would be sent
+    #[arg(long)]
+    dry_run: bool,
+    /// Use at most this many items, half of them right and half wrong
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..), help_heading = "Spending")]
+    max_items: Option<u32>,
+    /// Items at a time
+    #[arg(
+        long,
+        short,
+        env = "SKILLGATE_JOBS",
+        value_name = "N",
+        default_value_t = 4,
+        help_heading = "Spending"
+    )]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    #[command(flatten)]
+    rules: JudgeRules,
+    /// Add the provider's own words to an error
+    #[arg(long, short, help_heading = "Output")]
+    verbose: bool,
+    /// Print one JSON document, whatever the exit code
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+}
+
+impl Args {
+    pub async fn run(self, config: &Config, keys: &Keys) -> Result<Status> {
+        let mut set = Set::load(config, self.pack.as_deref(), self.labelled.as_deref(), &self.rules).await?;
+        if let Some(most) = self.max_items {
+            set.sample(most as usize);
+        }
+        // A dry run needs no key.
+        let find = if self.dry_run { Provider::load } else { Provider::selected };
+        let judge = match find(config, keys, Seat::First)? {
+            Some(first) => {
+                let second = find(config, keys, Seat::Second)?;
+                Some(Judge::new(first, second, self.verbose, &mut Agents::new(config, keys)).await?)
+            }
+            None => None,
+        };
+        let secrets = keys.secrets();
+        if self.dry_run {
+            let mut plan = set.forecast(judge.as_ref(), &secrets).await;
+            secrets.mask_record(&mut plan.notes)?;
+            return if self.json { console::json(&plan) } else { console::out(&forecast(&plan)) }
+                .map(|()| GREEN);
+        }
+        let judge = judge.ok_or_else(|| {
+            Provider::none_selected().hint("select one with `skillgate judge provider set`")
+        })?;
+        let start = format!("Asking {} about {}", judge.first.label(), text::count(set.size(), "item"));
+        console::err(&Screen::default().line(DIM, start).finish());
+        let (signals, bar) = (Signals::watch(), ProgressBar::new(set.size() as u64));
+        let work = set.audit(judge, secrets, self.jobs.into(), || bar.inc(1));
+        let audit = signals.cancel.run_until_cancelled(work).await;
+        bar.finish_and_clear();
+        let Some(audit) = audit.transpose()? else {
+            let status = console::fail(Error::new(ErrorKind::Cancelled, "the audit was stopped"));
+            return Ok(signals.status().unwrap_or(status));
+        };
+        if self.json { console::json(&audit) } else { console::out(&render(&audit)) }?;
+        Ok(match audit.verdict {
+            Verdict::Fit => GREEN,
+            Verdict::Unfit => RED,
+            Verdict::NotScored => NOT_SCORED,
+        })
+    }
+}
