@@ -24,6 +24,7 @@ mod yaml;
 
 mod git;
 mod settings;
+mod sheet;
 
 mod config;
 mod pack;

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
 use serde_json::Value;
 
 use super::Kind;
 use super::item::{Item, evidence};
-use super::rows::{self, Row};
 use crate::error::{Error, Result};
 use crate::pack::Case;
 use crate::settings::{JudgeRules, Policy};
+use crate::sheet::{self, Row};
 use crate::{files, text};
 
 /// The names that each field goes by. The first is ours.
@@ -24,6 +25,7 @@ const WRONG: [&str; 9] = ["false", "no", "n", "0", "0.0", "fail", "failed", "wro
 
 pub fn items(
     path: &Path,
+    encoding: Option<&'static Encoding>,
     instructions: Option<&Arc<str>>,
     rules: &JudgeRules,
     notes: &mut Vec<String>,
@@ -33,13 +35,8 @@ pub fn items(
         return Err(Error::invalid("no question blocks, so the judge decides nothing")
             .hint("set one to `block` under `judge.on_fail`"));
     }
-    // With two of the three, the error can name the one that is missing.
-    let is_header = |names: &[String]| {
-        [TASK, ANSWER, OK].iter().filter(|field| names.iter().any(|name| field.contains(&&**name))).count()
-            > 1
-    };
     let (mut items, mut unlabelled) = (Vec::new(), Vec::new());
-    let rows = rows::read(path, is_header)?;
+    let rows = sheet::read(path, encoding, |name| is_one_of(TASK, name))?.rows;
     for row in &rows {
         match row.kind()? {
             Some(kind) => items.push(row.item(kind, instructions, &policy)?),
@@ -59,6 +56,10 @@ pub fn items(
     Ok(items)
 }
 
+fn is_one_of(names: &[&str], written: &str) -> bool {
+    names.contains(&written.trim().to_lowercase().replace([' ', '-'], "_").as_str())
+}
+
 /// A number or an object is judged as it was written.
 fn as_text(value: &Value) -> String {
     match value {
@@ -75,7 +76,7 @@ impl Row {
 
     /// Two names for one field are refused: beside `response`, an `answer` is often the expected one.
     fn get(&self, field: &[&str]) -> Result<Option<&Value>> {
-        let mut found = self.cells.iter().filter(|(name, _)| field.contains(&name.as_str()));
+        let mut found = self.cells.iter().filter(|(name, _)| is_one_of(field, name));
         match (found.next(), found.next()) {
             (Some((one, _)), Some((other, _))) => Err(self.fault(
                 &format!("both `{one}` and `{other}` could be `{}`", field[0]),

@@ -9,7 +9,6 @@ mod figures;
 mod item;
 mod labelled;
 mod result;
-mod rows;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -17,6 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use encoding_rs::Encoding;
 use tokio::task::JoinSet;
 
 use crate::config::Config;
@@ -52,6 +52,7 @@ impl Set {
         config: &Config,
         pack: Option<&Path>,
         labelled: Option<&Path>,
+        encoding: Option<&'static Encoding>,
         flags: &JudgeRules,
     ) -> Result<Set> {
         let subject = pack.map(|pack| Subject::load(config, &crate::pack::folder(pack)?)).transpose()?;
@@ -64,7 +65,7 @@ impl Set {
         let (source, path, items) = match (labelled, subject) {
             (Some(file), subject) => {
                 let instructions = subject.map(|subject| subject.pack.skill.body.into());
-                let items = labelled::items(file, instructions.as_ref(), &rules, &mut notes)?;
+                let items = labelled::items(file, encoding, instructions.as_ref(), &rules, &mut notes)?;
                 (Source::Labelled, Some(files::shown(file)), items)
             }
             (None, Some(subject)) => {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use encoding_rs::Encoding;
 use indicatif::ProgressBar;
 
 use super::signals::Signals;
@@ -20,9 +21,13 @@ use crate::text;
 pub struct Args {
     /// Make controls from this pack's cases [default: use the built-in set]
     pack: Option<PathBuf>,
-    /// Use your own verdicts: JSON Lines, JSON or CSV with task, answer, expected and ok
+    /// Use your own verdicts: CSV, JSON Lines, JSON or YAML with task, answer, expected and ok
     #[arg(long, visible_alias = "labeled", value_name = "FILE")]
     labelled: Option<PathBuf>,
+    /// That file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    #[arg(long, requires = "labelled")]
+    #[arg(value_parser = |name: &str| Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding"))]
+    encoding: Option<&'static Encoding>,
     /// Ask nothing; say what would be sent
     #[arg(long)]
     dry_run: bool,
@@ -52,7 +57,9 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, config: &Config, keys: &Keys) -> Result<Status> {
-        let mut set = Set::load(config, self.pack.as_deref(), self.labelled.as_deref(), &self.rules).await?;
+        let mut set =
+            Set::load(config, self.pack.as_deref(), self.labelled.as_deref(), self.encoding, &self.rules)
+                .await?;
         if let Some(most) = self.max_items {
             set.sample(most as usize);
         }

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::cases::{CaseFields, Names, flag};
 use super::draft::{Draft, Saved, items, mapping};
-use super::sheet::{self, Layout, Row};
 use crate::error::{Error, Result};
+use crate::sheet::{self, Layout, Row};
 use crate::{files, settings, text};
 
 /// Each column under its own name, and then its others.

@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
 use crate::pack::{self, CASE_FILES, EvalFile, Pack};
+pub use crate::sheet::items;
 use crate::text::near_miss;
 use crate::tree::{Blob, Tree};
 use crate::yaml;
@@ -226,15 +227,6 @@ fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
         [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         _ => text.as_bytes().to_vec(),
-    }
-}
-
-/// A value as the list that it stands for: null is an empty one, and one item a list of one.
-pub fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        item => std::slice::from_ref(item),
     }
 }
 

@@ -10,7 +10,6 @@ mod examples;
 mod import;
 mod library;
 mod questions;
-mod sheet;
 mod start;
 mod state;
 

@@ -101,6 +101,15 @@ fn a_file_that_cannot_be_read_for_sure_is_refused_with_its_line() {
 }
 
 #[test]
+fn another_encoding_can_be_named() {
+    let judge = judge();
+    let project = Project::new().judged_by(&judge);
+    project.write("labels.csv", b"task,answer,ok\nq,caf\xe9,no\n");
+    audit(&project, "--labelled labels.csv --encoding windows-1252", 2);
+    assert_eq!(judge.requests()[0].state()["agent_words_unverified"], "café");
+}
+
+#[test]
 fn rows_are_judged_under_a_pack_and_their_keys_are_masked() {
     let (judge, key) = (judge(), "sk-or-v1-0123456789abcdef0123456789abcdef");
     let project = Project::new().judged_by(&judge).with("OPENROUTER_API_KEY", key);

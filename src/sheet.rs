@@ -1,4 +1,4 @@
-//! Reads rows of cases from CSV, TSV, JSON Lines, JSON or YAML, as spreadsheets and scripts save them.
+//! Reads rows of cases or of verdicts from CSV, TSV, JSON Lines, JSON or YAML, as spreadsheets and scripts save them.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,7 +7,6 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
 
-use super::draft::items;
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::{files, yaml};
@@ -172,5 +171,14 @@ impl Sheet {
             self.rows.push(Row { place, cells: cells.clone().into_iter().collect() });
         }
         Ok(())
+    }
+}
+
+/// A value as the list that it stands for: null is an empty one, and one item a list of one.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        item => std::slice::from_ref(item),
     }
 }
