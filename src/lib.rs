@@ -47,10 +47,13 @@ mod audit;
 mod compare;
 mod deploy;
 mod mutate;
+mod readiness;
 
 mod scaffold;
 
 mod report;
+
+mod web;
 
 mod cli;
 

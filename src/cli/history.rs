@@ -115,26 +115,13 @@ impl Args {
 }
 
 fn row(run: &Heading) -> Vec<(anstyle::Style, String)> {
-    let scope = &run.scope;
-    let mut how: Vec<&str> = run.harness.iter().map(|harness| harness.name()).collect();
-    let limits = [
-        (run.harness.is_some() && run.judge.is_none(), "no judge"),
-        (run.uncalibrated, "uncalibrated judge"),
-        (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
-        (scope.eval_file.is_some(), "eval file"),
-        (scope.shard.is_some(), "shard"),
-        (!scope.lowered.is_empty(), "made easier"),
-        (scope.rescored_from.is_some(), "rescored"),
-        (scope.arm.is_some(), "comparison"),
-    ];
-    how.extend(limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit)));
     vec![
         (PLAIN, run.run_id.clone()),
         (DIM, text::duration(record::millis_between(run.started_at, Time::now()))),
         (screen::gate_style(run.gate), run.gate.name().to_owned()),
         (PLAIN, run.pack.clone()),
         (PLAIN, format!("{}/{}", run.passed_count, run.task_count)),
-        (DIM, how.join(", ")),
+        (DIM, run.how()),
     ]
 }
 

@@ -1,12 +1,11 @@
 //! `skillgate login`
 
-use serde::Serialize;
-
 use super::deploy::agent_name;
 use super::{GREEN, NOT_SCORED, Status, console};
 use crate::agent::{AGENTS, Agents, Login};
 use crate::config::{Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
+use crate::readiness::Presence;
 use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
 use crate::settings::Harness;
 
@@ -26,50 +25,14 @@ pub struct Args {
     json: bool,
 }
 
-/// How an agent stands on this machine.
-#[derive(Debug, Serialize)]
-pub struct Presence {
-    pub agent: Harness,
-    pub installed: bool,
-    pub ready: bool,
-    version: Option<String>,
-    login: Option<Login>,
-    error: Option<Error>,
-}
-
-impl Presence {
-    pub async fn of(agents: &mut Agents<'_>, wanted: &[Harness]) -> Vec<Presence> {
-        let mut all = Vec::new();
-        for &agent in wanted {
-            let found = agents.find(agent).await;
-            let installed = found.as_ref().ok();
-            all.push(Presence {
-                agent,
-                installed: installed.is_some(),
-                ready: installed.is_some_and(|installed| installed.is_ready()),
-                version: installed.and_then(|installed| installed.version.clone()),
-                login: installed.map(|installed| installed.login),
-                error: found.err(),
-            });
-        }
-        all
-    }
-
-    pub fn row(&self) -> Vec<(anstyle::Style, String)> {
-        let (style, sign, said) = match self.login {
-            Some(Login::Key) => (screen::GREEN, "✓", "has a key, which only a check can try"),
-            Some(Login::SignedIn) => (screen::GREEN, "✓", "signed in"),
-            Some(Login::SignedOut) => (YELLOW, "✗", "not signed in"),
-            Some(Login::Unknown) => (YELLOW, "?", "did not say whether it is signed in"),
-            None => (DIM, "-", self.error.as_ref().map_or("", |error| &error.message)),
-        };
-        let version = self.version.as_ref().map(|version| format!("{version}, ")).unwrap_or_default();
-        vec![
-            (style, sign.to_owned()),
-            (PLAIN, self.agent.name().to_owned()),
-            (PLAIN, format!("{version}{said}")),
-        ]
-    }
+pub fn row(presence: &Presence) -> Vec<(anstyle::Style, String)> {
+    let (style, sign) = match presence.login {
+        Some(Login::Key | Login::SignedIn) => (screen::GREEN, "✓"),
+        Some(Login::SignedOut) => (YELLOW, "✗"),
+        Some(Login::Unknown) => (YELLOW, "?"),
+        None => (DIM, "-"),
+    };
+    vec![(style, sign.to_owned()), (PLAIN, presence.agent.name().to_owned()), (PLAIN, presence.said())]
 }
 
 impl Args {
@@ -82,9 +45,7 @@ impl Args {
             if self.json {
                 console::json(&all)?;
             } else {
-                console::out(
-                    &Screen::default().table(0, &all.iter().map(Presence::row).collect::<Vec<_>>()).finish(),
-                )?;
+                console::out(&Screen::default().table(0, &all.iter().map(row).collect::<Vec<_>>()).finish())?;
             }
             return Ok(if ready.is_some() { GREEN } else { NOT_SCORED });
         }

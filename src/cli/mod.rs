@@ -26,6 +26,7 @@ mod rescore;
 mod running;
 mod schema;
 mod signals;
+mod ui;
 
 use std::io::Read;
 use std::process::ExitCode;
@@ -84,6 +85,8 @@ enum Command {
     Report(report::Args),
     /// Grade a stored run again with today's checks, questions and judge
     Rescore(rescore::Args),
+    /// Do it all in your browser, on this machine
+    Ui(Box<ui::Args>),
     /// Say what is ready, and the next step
     Doctor(doctor::Args),
     /// Sign in to an agent
@@ -154,6 +157,7 @@ async fn run(command: Command) -> Result<Status> {
         Command::Replay(args) => args.run(&Config::find()?),
         Command::Report(args) => args.run(&Config::find()?),
         Command::Rescore(args) => args.run(&Config::find()?).await,
+        Command::Ui(args) => args.run(Config::find()?).await,
         Command::Doctor(args) => args.run(&Config::find()?).await,
         Command::Login(args) => args.run(&Config::find()?).await,
         Command::Judge(command) => command.run(&Config::find()?).await,

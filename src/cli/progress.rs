@@ -51,8 +51,8 @@ impl Progress {
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         let mut screen = Screen::default();
         match *event {
-            Event::Planned { trials } => {
-                self.bar.set_length(self.bar.length().unwrap_or(0) + trials as u64);
+            Event::Planned { names } => {
+                self.bar.set_length(self.bar.length().unwrap_or(0) + names.len() as u64);
                 self.bar.enable_steady_tick(Duration::from_millis(120));
             }
             Event::TrialStarted { name } => running.push(name.to_owned()),

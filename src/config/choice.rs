@@ -50,16 +50,16 @@ impl Seat {
 pub struct JudgeChoice {
     /// jev (OpenRouter), openai, clef (Cloudflare), custom, chat (any OpenAI-compatible server) or agent (Claude Code or Codex); auto clears the choice
     #[arg(value_name = "ID")]
-    pub(super) provider: String,
+    pub provider: String,
     /// The model [default: the provider's]
     #[arg(long)]
-    pub(super) model: Option<String>,
+    pub model: Option<String>,
     /// Where the provider is: needed for custom and chat, and lets the others go through a gateway
     #[arg(long, value_name = "URL")]
-    pub(super) base_url: Option<String>,
+    pub base_url: Option<String>,
     /// The Cloudflare account, for clef
     #[arg(long, value_name = "ID")]
-    pub(super) account_id: Option<String>,
+    pub account_id: Option<String>,
     /// Who judges, for agent [default: the first that is signed in]
     #[arg(long, value_parser = AGENTS)]
     pub(super) agent: Option<String>,
@@ -71,7 +71,7 @@ pub struct JudgeChoice {
     pub(super) window: Option<u64>,
     /// The name of the key, if it is not the provider's usual one
     #[arg(long, value_name = "NAME")]
-    pub(super) key_env: Vec<String>,
+    pub key_env: Vec<String>,
 }
 
 impl JudgeChoice {
@@ -104,6 +104,11 @@ impl JudgeChoice {
     /// Whether it names no provider.
     fn is_none(&self) -> bool {
         self.clears() || ["", "null"].contains(&self.provider.as_str())
+    }
+
+    /// What the user last chose, whatever the variables say.
+    pub fn saved(config: &Config, seat: Seat) -> Result<Option<JudgeChoice>> {
+        read(&seat.file(config))
     }
 
     /// The choice in force and where it comes from.

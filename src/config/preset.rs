@@ -31,10 +31,10 @@ pub struct Preset {
     pub id: String,
     alias: Option<String>,
     pub name: String,
-    pub(super) base_url: Option<String>,
-    pub(super) wire: Wire,
-    pub(super) model: Option<String>,
-    pub(super) keys: Vec<String>,
+    pub base_url: Option<String>,
+    pub wire: Wire,
+    pub model: Option<String>,
+    pub keys: Vec<String>,
     key_starts: Vec<String>,
     model_starts: Vec<String>,
     pub(super) window: u64,
@@ -48,7 +48,11 @@ static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
 });
 
 impl Preset {
-    pub(super) fn named(id: &str) -> Result<&'static Preset> {
+    pub fn all() -> &'static [Preset] {
+        &PRESETS
+    }
+
+    pub fn named(id: &str) -> Result<&'static Preset> {
         let id = id.to_lowercase();
         PRESETS.iter().find(|preset| preset.id == id || preset.alias.as_ref() == Some(&id)).ok_or_else(|| {
             Error::invalid(format!("`{id}` is not a judge provider"))
@@ -61,7 +65,7 @@ impl Preset {
     }
 
     /// Whether it has no address of its own, and so may be any server with any model.
-    pub(super) fn is_custom(&self) -> bool {
+    pub fn is_custom(&self) -> bool {
         self.base_url.is_none()
     }
 

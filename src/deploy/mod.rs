@@ -19,7 +19,7 @@ use crate::{files, pack, tree};
 
 pub use clearance::{Refusal, changes, deciding_runs};
 use slot::{Receipt, Slot};
-pub use status::{State, status};
+pub use status::{Standing, State, status};
 
 /// A folder in which an agent finds skills.
 #[derive(Debug, Clone)]
@@ -86,6 +86,12 @@ pub struct Installation {
     /// Where the copy that it replaced now is.
     pub kept: Option<PathBuf>,
     pub warning: Option<String>,
+}
+
+/// Why the stored runs do not allow this pack to be deployed. `None` if they do.
+pub fn refusal(config: &Config, folder: &Path) -> Result<Option<Refusal>> {
+    let subject = Subject::load(config, folder)?;
+    clearance::refusal(config, &subject, &clearance::deciding_runs(config, &subject)?, &[])
 }
 
 pub async fn deploy(

@@ -28,9 +28,9 @@ pub const SCHEMA: u32 = 1;
 /// What a run has got to, for progress displays.
 #[derive(Debug)]
 pub enum Event<'a> {
-    /// So many more trials are to be run or reused.
+    /// These trials too are to be run or reused.
     Planned {
-        trials: usize,
+        names: &'a [String],
     },
     TrialStarted {
         name: &'a str,

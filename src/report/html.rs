@@ -4,7 +4,7 @@
 
 mod comparison;
 mod mutation;
-mod parts;
+pub mod parts;
 mod run;
 mod trial;
 
@@ -33,21 +33,40 @@ const OPEN_SUBJECTS: usize = 3;
 /// The failures listed for a case. Each of its trials may have worded them differently.
 const MAX_FAILURES: usize = 6;
 
-pub fn render(library: &Library) -> Result<String> {
-    page(library).map_err(|cause| bug(&cause))
+pub const STYLE: &str = include_str!("templates/style.css");
+
+/// A verdict and the markup that follows it. A report frames it as a file, and the UI as one of its pages.
+pub struct Sheet {
+    pub verdict: VerdictView,
+    pub body: String,
 }
 
-pub fn render_comparison(comparison: &Comparison) -> Result<String> {
-    comparison::page(comparison).map_err(|cause| bug(&cause))
+impl Sheet {
+    pub fn of(library: &Library) -> Result<Sheet> {
+        Ok(sheet(library)?)
+    }
+
+    pub fn of_comparison(comparison: &Comparison) -> Result<Sheet> {
+        Ok(comparison::sheet(comparison)?)
+    }
+
+    pub fn of_mutation(mutation: &Mutation) -> Result<Sheet> {
+        Ok(mutation::sheet(mutation)?)
+    }
+
+    pub fn framed(self) -> Result<String> {
+        // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
+        let style = STYLE.replace('\r', "");
+        let style_digest = BASE64_STANDARD.encode(Sha256::digest(&style));
+        Ok(Frame { style: &style, style_digest, verdict: self.verdict, body: &self.body }.render()?)
+    }
 }
 
-pub fn render_mutation(mutation: &Mutation) -> Result<String> {
-    mutation::page(mutation).map_err(|cause| bug(&cause))
-}
-
-fn bug(cause: &askama::Error) -> Error {
-    Error::new(ErrorKind::Internal, format!("cannot make the HTML report: {cause}"))
-        .hint("this is a bug in skillgate; please report it")
+impl From<askama::Error> for Error {
+    fn from(cause: askama::Error) -> Error {
+        Error::new(ErrorKind::Internal, format!("cannot make the page: {cause}"))
+            .hint("this is a bug in skillgate; please report it")
+    }
 }
 
 /// askama.toml sends every value in every template through this.
@@ -70,14 +89,6 @@ struct Frame<'a> {
     body: &'a str,
 }
 
-/// Makes a page of a verdict and the markup that follows it.
-fn frame(verdict: VerdictView, body: &str) -> askama::Result<String> {
-    // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
-    let style = include_str!("templates/style.css").replace('\r', "");
-    let style_digest = BASE64_STANDARD.encode(Sha256::digest(&style));
-    Frame { style: &style, style_digest, verdict, body }.render()
-}
-
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Report<'a> {
@@ -88,7 +99,7 @@ struct Report<'a> {
     warnings: Faults<'a>,
 }
 
-fn page(library: &Library) -> askama::Result<String> {
+fn sheet(library: &Library) -> askama::Result<Sheet> {
     let mut runs: Vec<RunView> =
         (1..).zip(&library.runs).map(|(number, run)| RunView::of(run, number)).collect();
     runs.sort_by_key(|view| (view.run.gate != Gate::Red, view.run.gate == Gate::Green));
@@ -100,13 +111,13 @@ fn page(library: &Library) -> askama::Result<String> {
     warnings.sort_by_key(|fault| (&fault.file, fault.line, &fault.message));
     warnings.dedup();
     let report = Report { library, problems, more_problems, runs: &runs, warnings: Faults::of(warnings) };
-    frame(VerdictView::of(library), &report.render()?)
+    Ok(Sheet { verdict: VerdictView::of(library), body: report.render()? })
 }
 
 #[derive(Template)]
 #[template(path = "verdict.html")]
-struct VerdictView {
-    look: Look,
+pub struct VerdictView {
+    pub look: Look,
     sentence: String,
 }
 

@@ -7,7 +7,7 @@ pub mod comparison;
 pub mod faults;
 pub mod forecast;
 mod github;
-mod html;
+pub mod html;
 mod junit;
 pub mod lint;
 mod markdown;
@@ -49,7 +49,7 @@ pub fn render(library: &Library, format: Format) -> Result<String> {
         Format::Brief => brief::render(library),
         Format::Json => library.pack().map_or_else(|| json(library), json)?,
         Format::Junit => junit::render(library)?,
-        Format::Html => html::render(library)?,
+        Format::Html => html::Sheet::of(library)?.framed()?,
         Format::Markdown => markdown::render(library),
         Format::Github => github::render(library),
     })

@@ -22,7 +22,7 @@ use crate::record::Event;
 use crate::secrets::Secrets;
 use crate::store::Store;
 
-pub use arm::{Subject, check_known};
+pub use arm::{Subject, check_known, skip_cause};
 pub use experiment::Variant;
 pub use forecast::{Forecast, RELIABILITY};
 pub use mutants::Broken;

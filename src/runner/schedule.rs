@@ -138,7 +138,8 @@ impl Scheduler {
     }
 
     fn announce<'s>(&self, slots: impl Iterator<Item = &'s Slot>) {
-        (self.bench.observer)(Event::Planned { trials: slots.count() });
+        let names: Vec<String> = slots.map(|slot| self.name(*slot)).collect();
+        (self.bench.observer)(Event::Planned { names: &names });
     }
 
     /// Queues each mutant's first trial, if the control is green. That trial's result queues the next.

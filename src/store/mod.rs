@@ -3,6 +3,7 @@
 mod comparisons;
 mod evidence;
 mod mutations;
+mod notes;
 mod runs;
 
 use std::fs::{self, File};
@@ -17,11 +18,16 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files::{self, Access};
 
 pub use evidence::{Label, Typical};
+pub use notes::Notes;
 pub use runs::{Heading, Pruned};
 
 /// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("migrations/1.sql"), include_str!("migrations/2.sql"), include_str!("migrations/3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+    include_str!("migrations/4.sql"),
+];
 const FILE: &str = "runs.sqlite";
 
 #[derive(Debug)]

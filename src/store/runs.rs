@@ -24,6 +24,27 @@ pub struct Heading {
     #[serde(default)]
     pub uncalibrated: bool,
     pub scope: Scope,
+    pub pass_rate: Option<f64>,
+}
+
+impl Heading {
+    /// "script, no judge"
+    pub fn how(&self) -> String {
+        let scope = &self.scope;
+        let mut how: Vec<&str> = self.harness.iter().map(|harness| harness.name()).collect();
+        let limits = [
+            (self.harness.is_some() && self.judge.is_none(), "no judge"),
+            (self.uncalibrated, "uncalibrated judge"),
+            (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
+            (scope.eval_file.is_some(), "eval file"),
+            (scope.shard.is_some(), "shard"),
+            (!scope.lowered.is_empty(), "made easier"),
+            (scope.rescored_from.is_some(), "rescored"),
+            (scope.arm.is_some(), "comparison"),
+        ];
+        how.extend(limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit)));
+        how.join(", ")
+    }
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -47,6 +68,7 @@ impl Store {
             judge: run.setup.as_ref().and_then(|setup| setup.judge.clone()),
             uncalibrated: run.setup.as_ref().is_some_and(|setup| setup.uncalibrated),
             scope: run.scope.clone(),
+            pass_rate: run.summary.pass_rate.map(|rate| rate.value),
         };
         let decides = run.digest.as_ref().filter(|_| run.shortfall().is_none());
         let (heading, document) = (serde_json::to_string(&heading)?, serde_json::to_string(run)?);

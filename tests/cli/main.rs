@@ -38,5 +38,6 @@ mod reuse;
 mod setup;
 mod streams;
 mod support;
+mod ui;
 mod verdict;
 mod workspace;

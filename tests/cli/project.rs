@@ -108,7 +108,7 @@ fn modules_import_only_from_the_rows_above() {
 #[test]
 fn the_manual_links_to_files_that_exist_and_names_flags_that_exist() {
     let project = Project::new();
-    let commands = "check,lint,compare versions,compare models,compare list,mutate,deploy,history,history prune,replay,report,rescore,login,judge provider set,judge test,judge audit,examples install,init,new,list,import,case list,case add,case edit,case remove,case import,case accept,judge show,judge add-question,judge remove-question,judge set-question";
+    let commands = "ui,check,lint,compare versions,compare models,compare list,mutate,deploy,history,history prune,replay,report,rescore,login,judge provider set,judge test,judge audit,examples install,init,new,list,import,case list,case add,case edit,case remove,case import,case accept,judge show,judge add-question,judge remove-question,judge set-question";
     let help: String = commands
         .split(',')
         .map(|command| project.run(&format!("{command} --help")).exits(0).stdout)

@@ -24,6 +24,7 @@ use self::neighbours::a_neighbour_takes_a_prompt_and_the_diagnosis_says_so;
 use crate::support::model::Step::{Hang, Load, Open, Refuse, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
 use crate::support::{Judge, Project, wait_until};
+use crate::ui::Ui;
 
 const KEY: &str = "made-up-agent-key";
 const TOKEN: &str = "made-up-login-token";
@@ -74,6 +75,7 @@ with_both![
     git_works_in_the_sandbox,
     tool_names_mean_the_same,
     a_timeout_leaves_no_process,
+    the_ui_runs_and_cancels_a_check,
 ];
 
 fn program(agent: &str) -> PathBuf {
@@ -544,4 +546,22 @@ fn codex_omits_descriptions_if_the_user_has_it_do_so() {
     project.edit("../home/.codex/config.toml", "\n", "\nfeatures.omit_skill_descriptions = true\n");
     project.run(CHECK).exits(0);
     assert!(!model.take()[0].has("Use when asked for a greeting."));
+}
+
+fn the_ui_runs_and_cancels_a_check(agent: &str) {
+    let model = Model::new(&[
+        ("Greet Ada.", &[Load, Say("Hello, Ada!")]),
+        ("Greet Bo.", &[Hang]),
+        ("", &[Say("Hello.")]),
+    ]);
+    let judge = Judge::lenient();
+    let project = with_key(agent, &model, GREET).judged_by(&judge);
+    let ui = Ui::start(&project);
+    ui.get("plan?pack=skills/greeter").says("Run 1 case</button>").says(agent);
+    ui.check("greeter", "full").says("<h1>green</h1>").says("Hello, Ada!");
+    project.pack("greeter", &GREET.replace("Ada", "Bo"));
+    let job = ui.post("check?pack=skills/greeter", &[]);
+    wait_until("the model is asked", || model.take().iter().any(|request| request.has("Greet Bo.")));
+    ui.finish(ui.post(&format!("cancel?id={}", job.id()), &[])).says("<h1>not scored</h1>");
+    wait_until("the agent has ended", || project.survivors().is_empty());
 }

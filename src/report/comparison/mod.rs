@@ -26,7 +26,7 @@ pub fn render(comparison: &Comparison, format: Format) -> Result<String> {
         Format::Json => super::json(comparison),
         Format::Markdown => Ok(markdown::render(comparison)),
         Format::Brief => Ok(brief(comparison)),
-        Format::Html => super::html::render_comparison(comparison),
+        Format::Html => super::html::Sheet::of_comparison(comparison)?.framed(),
         _ => Ok(terminal::render(comparison)),
     }
 }

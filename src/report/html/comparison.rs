@@ -6,8 +6,8 @@ use std::collections::HashMap;
 
 use askama::Template;
 
-use super::VerdictView;
 use super::parts::{self, Interval, Look, Quote, Trouble};
+use super::{Sheet, VerdictView};
 use crate::record::{Comparison, Conclusion, Difference, Movement, Pairing, Score, Side};
 use crate::report::comparison::words;
 use crate::report::words as run_words;
@@ -17,7 +17,7 @@ const MAX_DETAILS: usize = 50;
 /// Later ones have it folded away.
 const OPEN_DETAILS: usize = 3;
 
-pub fn page(comparison: &Comparison) -> askama::Result<String> {
+pub fn sheet(comparison: &Comparison) -> askama::Result<Sheet> {
     let worst = comparison.cases.iter().map(|case| case.change).min().filter(|_| comparison.error.is_none());
     let look = Look::of_change(worst.unwrap_or(Movement::NotScored));
     let verdict = VerdictView {
@@ -25,7 +25,7 @@ pub fn page(comparison: &Comparison) -> askama::Result<String> {
         sentence: format!("{}: {}", words::title(comparison), words::tally(comparison)),
     };
     let view = ComparisonView { comparison, rows: HashMap::new(), alone: true };
-    super::frame(verdict, &view.render()?)
+    Ok(Sheet { verdict, body: view.render()? })
 }
 
 #[derive(Template)]

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::VerdictView;
 use super::parts::{Look, Quote, Trouble};
+use super::{Sheet, VerdictView};
 use crate::record::{Fate, Mutant, Mutation, Mutator};
 use crate::report::mutation::words;
 
@@ -12,11 +12,11 @@ const PARTLY: Look = Look { class: "open", sign: "±", word: "partly defended" }
 const UNDEFENDED: Look = Look { class: "bad", sign: "✗", word: "undefended" };
 const UNKNOWN: Look = Look { class: "idle", sign: "?", word: "not scored" };
 
-pub fn page(mutation: &Mutation) -> askama::Result<String> {
+pub fn sheet(mutation: &Mutation) -> askama::Result<Sheet> {
     let (word, outcome) = words::headline(mutation);
     let verdict =
         VerdictView { look: Look { word, ..Look::of(outcome) }, sentence: words::verdict(mutation) };
-    super::frame(verdict, &MutationView { mutation }.render()?)
+    Ok(Sheet { verdict, body: MutationView { mutation }.render()? })
 }
 
 #[derive(Template)]

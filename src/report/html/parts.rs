@@ -151,7 +151,7 @@ impl<'a> Fault<'a> {
         let (line, mark) = (&diagnostic.text, &diagnostic.mark);
         let (start, after) = line.split_at(line.floor_char_boundary(mark.end));
         let (before, marked) = start.split_at(start.floor_char_boundary(mark.start));
-        let word = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
-        Fault { diagnostic, look: Look { word, ..Look::WARNING }, before, marked, after }
+        let look = if diagnostic.severity == Severity::Note { Look::DROPPED } else { Look::WARNING };
+        Fault { diagnostic, look: Look { word: diagnostic.severity.name(), ..look }, before, marked, after }
     }
 }

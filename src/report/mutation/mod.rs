@@ -26,7 +26,7 @@ pub fn render(mutation: &Mutation, format: Format) -> Result<String> {
     check_format(format)?;
     match format {
         Format::Json => super::json(mutation),
-        Format::Html => super::html::render_mutation(mutation),
+        Format::Html => super::html::Sheet::of_mutation(mutation)?.framed(),
         Format::Markdown => Ok(summary(mutation)),
         Format::Github => Ok(annotations(mutation)),
         Format::Brief => Ok(brief(mutation)),

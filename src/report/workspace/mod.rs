@@ -15,7 +15,7 @@ use super::bundle::file_stem;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::record::{Comparison, Evidence, Library, Outcome, Run, Task, Trial};
-use crate::store::Store;
+use crate::store::{Notes, Store};
 use grading::Statement;
 
 const WITH_SKILL: &str = "with_skill";
@@ -181,11 +181,17 @@ fn fill(export: &Export, store: Option<&Store>, iteration: &Path) -> Result<()> 
             }
         }
     }
-    let feedback: Value = export.evals.iter().map(|eval| (&*eval.folder, "")).collect();
-    save(iteration, "feedback.json", &feedback)?;
+    let notes = store.map(|store| store.notes(&export.run.run_id)).transpose()?.unwrap_or_default();
+    save(iteration, "feedback.json", &feedback(export.run, &notes))?;
     let report = iteration.join("report.md");
     fs::write(&report, review::render(export, &gaps)).map_err(Error::writing(&report))?;
     save(iteration, "benchmark.json", &benchmark::document(export, &gaps))
+}
+
+/// feedback.json: the reviewer's note for each case's folder. An empty one means no complaint.
+pub fn feedback(run: &Run, notes: &Notes) -> Value {
+    let note = |eval: &Eval| notes.get(&eval.task.id).cloned().unwrap_or_default();
+    evals(run, None).iter().map(|eval| (&*eval.folder, note(eval))).collect()
 }
 
 /// Gives what could not be written whole.

@@ -1,0 +1,128 @@
+//! Starting a comparison, and reading one.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+
+use super::form::{ById, Form, Query, link};
+use super::job::End;
+use super::pack::{Mode, start_check};
+use super::page;
+use super::{App, Shared, run};
+use crate::agent::AGENTS;
+use crate::compare::{self, Contender};
+use crate::error::{Error, Result};
+use crate::record::{Comparison, Experiment};
+use crate::report::comparison::words;
+use crate::report::html::Sheet;
+use crate::runner::{Options, Plan, Selection};
+use crate::store::Heading;
+
+/// Each with its name in an address, and its tab.
+const KINDS: [(Experiment, &str, &str); 4] = [
+    (Experiment::Versions, "versions", "Versions"),
+    (Experiment::Baseline, "baseline", "Baseline"),
+    (Experiment::Models, "models", "Models"),
+    (Experiment::Runs, "runs", "Stored runs"),
+];
+const LISTED: u32 = 50;
+
+/// The form. `old` and `new` are refs, agents or runs, as its kind has it.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Choice {
+    kind: Option<Experiment>,
+    pack: String,
+    old: String,
+    new: String,
+    old_model: String,
+    new_model: String,
+    mode: Mode,
+}
+
+#[derive(Template)]
+#[template(path = "compare.html")]
+struct ComparePage {
+    kind: Experiment,
+    pack: String,
+    packs: Vec<String>,
+    runs: Vec<Heading>,
+    comparisons: Vec<Comparison>,
+}
+
+pub async fn choose(State(app): Shared, Query(choice): Query<Choice>) -> Result<Response> {
+    let page = ComparePage {
+        kind: choice.kind.unwrap_or(Experiment::Versions),
+        pack: choice.pack,
+        packs: app.packs()?.iter().map(|folder| app.config.pack_path(folder)).collect(),
+        runs: app.stored(|store| store.headings(None, LISTED))?,
+        comparisons: app.stored(|store| store.comparisons(LISTED))?,
+    };
+    app.page("Compare", "Compare", &page)
+}
+
+pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Response> {
+    let kind = choice.kind.unwrap_or(Experiment::Versions);
+    if kind == Experiment::Baseline {
+        return start_check(&app, &choice.pack, Options { baseline: true, ..choice.mode.options(&app) });
+    }
+    let name = KINDS.iter().find(|(own, ..)| *own == kind).map_or("", |(_, name, _)| name);
+    let back = format!("{}&kind={name}", link("compare", "pack", &choice.pack));
+    let own = Arc::clone(&app);
+    Ok(app.start(format!("Comparing {name}"), back, async move |job| {
+        let runs = if kind == Experiment::Runs {
+            vec![run::load(&own, &choice.old)?, run::load(&own, &choice.new)?]
+        } else {
+            let exports = tempfile::tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
+            job.run(&own, Box::pin(plan(&own, &choice, kind, &exports))).await?.runs
+        };
+        let comparison = compare::conclude(&own.config, kind, &runs)?;
+        match load(&own, &comparison.comparison_id) {
+            Ok(_) => Ok(End::Stored(link("comparison", "id", &comparison.comparison_id))),
+            Err(_) => Sheet::of_comparison(&comparison).map(End::Unstored),
+        }
+    }))
+}
+
+async fn plan(app: &App, choice: &Choice, kind: Experiment, exports: &tempfile::TempDir) -> Result<Plan> {
+    let folder = app.pack(&choice.pack)?;
+    let variants = if kind == Experiment::Models {
+        if choice.mode == Mode::Offline {
+            return Err(Error::invalid("scripts alone use no model").hint("choose a check with an agent"));
+        }
+        let arms = [contender(&choice.old, &choice.old_model)?, contender(&choice.new, &choice.new_model)?];
+        compare::models(&app.config, &folder, &arms)?
+    } else {
+        let mut references = vec![choice.old.trim().to_owned()];
+        references.extend(Some(choice.new.trim().to_owned()).filter(|new| !new.is_empty()));
+        compare::versions(&app.config, &folder, &references, exports).await?
+    };
+    Box::pin(Plan::experiment(&app.config, variants, &Selection::default(), choice.mode.options(app))).await
+}
+
+fn contender(agent: &str, model: &str) -> Result<Contender> {
+    let label = format!("{agent} {model}").replace(':', " ");
+    format!("{label}:{agent}:{model}").parse().map_err(Error::invalid)
+}
+
+fn load(app: &App, id: &str) -> Result<Comparison> {
+    app.stored(|store| store.comparison(id))?.ok_or_else(|| {
+        Error::invalid(format!("there is no comparison `{id}`")).hint("the Compare page lists them")
+    })
+}
+
+#[derive(Template)]
+#[template(path = "stored-comparison.html")]
+struct ComparisonPage<'a> {
+    comparison: &'a Comparison,
+    sheet: Sheet,
+}
+
+pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    let comparison = load(&app, &id)?;
+    let page = ComparisonPage { sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
+    app.page("Compare", &words::title(&comparison), &page)
+}

@@ -1,0 +1,131 @@
+//! What may be deployed and why the rest may not, and what is installed. Nothing here forces a deploy.
+
+use std::path::Path;
+
+use askama::Template;
+use axum::extract::State as Extract;
+use axum::response::Response;
+use serde::Deserialize;
+
+use super::form::Query;
+use super::{App, Shared};
+use crate::agent::AGENTS;
+use crate::deploy::{self, Installation, Refusal, Request, Standing, State};
+use crate::error::{Error, Result};
+use crate::record::Outcome;
+use crate::report::html::parts::{Look, Trouble};
+use crate::settings::Harness;
+use crate::{files, pack};
+
+#[derive(Deserialize)]
+pub struct Destination {
+    pack: String,
+    /// With none, the agent that the green run used.
+    target: Option<Harness>,
+}
+
+impl Destination {
+    fn request(&self, dry_run: bool) -> Result<Request> {
+        if self.target.is_some_and(|target| !AGENTS.contains(&target)) {
+            return Err(Error::invalid("that is not an agent").hint("choose claude, codex or cursor"));
+        }
+        Ok(Request { agents: self.target.into_iter().collect(), dry_run, ..Request::default() })
+    }
+
+    async fn deploy(&self, app: &App, dry_run: bool) -> Result<Vec<Installation>> {
+        let (folder, request) = (app.pack(&self.pack)?, self.request(dry_run)?);
+        deploy::deploy(&app.config, &folder, &request).await?.map_err(|refusal| refusal.error)
+    }
+
+    fn roll_back(&self, app: &App, dry_run: bool) -> Result<Vec<Installation>> {
+        deploy::roll_back(&app.config, Some(&app.pack(&self.pack)?), &self.request(dry_run)?)
+    }
+}
+
+struct Candidate {
+    name: String,
+    path: String,
+    look: Look,
+    obstacle: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "deploy.html")]
+struct DeployPage {
+    candidates: Vec<Candidate>,
+    installed: Vec<Standing>,
+}
+
+pub async fn list(Extract(app): Shared) -> Result<Response> {
+    let candidate = |folder: &Path| {
+        let refusal =
+            deploy::refusal(&app.config, folder).unwrap_or_else(|error| Some(Refusal { red: false, error }));
+        let look = match &refusal {
+            None => Look { word: "ready", ..Look::of(Outcome::Passed) },
+            Some(refusal) => Look {
+                word: "blocked",
+                ..Look::of(if refusal.red { Outcome::Failed } else { Outcome::Skipped })
+            },
+        };
+        let obstacle = refusal.map(|refusal| refusal.error.message);
+        Candidate { name: pack::folder_name(folder), path: app.config.pack_path(folder), look, obstacle }
+    };
+    let mut candidates: Vec<Candidate> = app.packs()?.iter().map(|folder| candidate(folder)).collect();
+    candidates.sort_by_key(|candidate| candidate.obstacle.is_some());
+    let installed = deploy::status(&app.config, &Request::default())?;
+    app.page("Deploy", "Deploy", &DeployPage { candidates, installed })
+}
+
+fn look_of(standing: &Standing) -> Look {
+    let (outcome, word) = match standing.state {
+        State::Current => (Outcome::Passed, "current"),
+        State::Stale => (Outcome::NotScored, "stale"),
+        State::Edited => (Outcome::Failed, "edited"),
+        State::Missing => (Outcome::Failed, "missing"),
+        State::Unmanaged => (Outcome::Skipped, "unmanaged"),
+    };
+    Look { word, ..Look::of(outcome) }
+}
+
+#[derive(Template)]
+#[template(path = "install.html")]
+struct InstallPage<'a> {
+    app: &'a App,
+    name: String,
+    pack: &'a str,
+    target: Option<Harness>,
+    plan: Result<Vec<Installation>>,
+    can_roll_back: bool,
+}
+
+/// What a deploy would change.
+pub async fn preview(Extract(app): Shared, Query(mut to): Query<Destination>) -> Result<Response> {
+    let name = pack::folder_name(&app.pack(&to.pack)?);
+    let plan = to.deploy(&app, true).await;
+    to.target = to.target.or_else(|| plan.as_ref().ok()?.first()?.target);
+    let can_roll_back = to.roll_back(&app, true).is_ok();
+    let page = InstallPage { app: &app, name, pack: &to.pack, target: to.target, plan, can_roll_back };
+    app.page("Deploy", &format!("Deploy {}", page.name), &page)
+}
+
+pub async fn install(Extract(app): Shared, Query(to): Query<Destination>) -> Response {
+    let done = to.deploy(&app, false).await;
+    app.tell(done.map(|done| said(&app, "Deployed", &done)), "deploy")
+}
+
+pub async fn roll_back(Extract(app): Shared, Query(to): Query<Destination>) -> Response {
+    app.tell(to.roll_back(&app, false).map(|done| said(&app, "Restored", &done)), "deploy")
+}
+
+fn said(app: &App, verb: &str, done: &[Installation]) -> String {
+    let sentence = |one: &Installation| format!("{verb} {} in {}.", one.skill, app.place(&one.path));
+    done.iter().map(sentence).collect::<Vec<_>>().join(" ")
+}
+
+impl App {
+    /// A path from the user's home, where it is below that.
+    fn place(&self, path: &Path) -> String {
+        files::relative(path, &self.config.home)
+            .map_or_else(|| files::shown(path), |rest| format!("~/{rest}"))
+    }
+}

@@ -1,0 +1,204 @@
+//! Checks and comparisons that go on after the request that started them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect, Response};
+use tokio_util::sync::CancellationToken;
+
+use super::form::{ById, Query, link};
+use super::{App, Shared, lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{self, Event, Library, Outcome};
+use crate::report::html::Sheet;
+use crate::report::html::parts::{self, Look, Trouble};
+use crate::runner::Plan;
+use crate::text;
+
+/// Past this many trials, the page lists only those that are running or did not pass.
+const MAX_ROWS: usize = 100;
+
+const WAITING: Look = Look { class: "idle", sign: "·", word: "waiting" };
+const RUNNING: Look = Look { class: "busy", sign: "", word: "running" };
+
+#[derive(Default)]
+pub struct Jobs {
+    all: Mutex<Vec<Arc<Job>>>,
+    /// Held by the job under way. One runs at a time, so that a second click never pays twice.
+    turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+pub struct Job {
+    pub id: String,
+    pub title: String,
+    /// The page that started it.
+    back: String,
+    started: Instant,
+    cancel: CancellationToken,
+    trials: Mutex<Trials>,
+    end: OnceLock<Result<End>>,
+}
+
+pub enum End {
+    /// At this page.
+    Stored(String),
+    /// The store failed, which changes no result.
+    Unstored(Sheet),
+}
+
+#[derive(Default)]
+struct Trials {
+    rows: Vec<Row>,
+    by_name: HashMap<String, usize>,
+}
+
+#[derive(Clone)]
+struct Row {
+    name: String,
+    look: Look,
+    outcome: Option<Outcome>,
+    remark: String,
+}
+
+impl Jobs {
+    pub fn running(&self) -> Option<Arc<Job>> {
+        lock(&self.all).last().filter(|job| job.end.get().is_none()).cloned()
+    }
+
+    pub async fn ended(&self) {
+        drop(self.turn.lock().await);
+    }
+
+    fn find(&self, id: &str) -> Result<Arc<Job>> {
+        let job = lock(&self.all).iter().find(|job| job.id == id).cloned();
+        job.ok_or_else(|| Error::invalid("that run is not under way").hint("History lists the finished ones"))
+    }
+}
+
+impl App {
+    /// Starts `work`, and leads to the page that follows it.
+    pub fn start<F>(&self, title: String, back: String, work: impl FnOnce(Arc<Job>) -> F) -> Response
+    where
+        F: Future<Output = Result<End>> + Send + 'static,
+    {
+        let Ok(turn) = Arc::clone(&self.jobs.turn).try_lock_owned() else {
+            let error = Error::invalid("Another run is under way.").hint("wait for it to end, or cancel it");
+            return self.tell(Err(error), &self.jobs.running().map_or(back, |job| job.link()));
+        };
+        let job = Arc::new(Job {
+            id: record::new_id(),
+            title,
+            back,
+            started: Instant::now(),
+            cancel: self.stop.child_token(),
+            trials: Mutex::default(),
+            end: OnceLock::new(),
+        });
+        lock(&self.jobs.all).push(Arc::clone(&job));
+        let (link, working) = (job.link(), tokio::spawn(work(Arc::clone(&job))));
+        tokio::spawn(async move {
+            let end = working.await.unwrap_or_else(|panic| {
+                Err(Error::new(ErrorKind::Internal, panic.to_string())
+                    .hint("this is a bug in skillgate; please report it"))
+            });
+            let _ = job.end.set(end);
+            drop(turn);
+        });
+        Redirect::to(&link).into_response()
+    }
+}
+
+impl Job {
+    pub fn link(&self) -> String {
+        link("job", "id", &self.id)
+    }
+
+    /// Makes a plan and runs it, until it ends or is cancelled.
+    pub async fn run(
+        self: Arc<Job>,
+        app: &App,
+        planning: impl Future<Output = Result<Plan>>,
+    ) -> Result<Library> {
+        let plan = self.cancel.run_until_cancelled(planning).await;
+        let plan =
+            plan.ok_or_else(|| Error::new(ErrorKind::Cancelled, "It was cancelled before it started."))??;
+        let job = Arc::clone(&self);
+        Ok(plan.run(&app.config, Arc::new(move |event| job.observe(&event)), &self.cancel).await)
+    }
+
+    fn observe(&self, event: &Event) {
+        let mut trials = lock(&self.trials);
+        let (name, look, outcome, remark) = match *event {
+            Event::Planned { names } => {
+                for name in names {
+                    let at = trials.rows.len();
+                    trials.by_name.insert(name.clone(), at);
+                    trials.rows.push(Row {
+                        name: name.clone(),
+                        look: WAITING,
+                        outcome: None,
+                        remark: String::new(),
+                    });
+                }
+                return;
+            }
+            Event::TrialStarted { name } => (name, RUNNING, None, String::new()),
+            Event::TrialRetrying { name, cause } => (name, RUNNING, None, format!("retrying: {cause}")),
+            Event::TrialFinished { name, trial } => {
+                let why = trial
+                    .failures()
+                    .map(|finding| &finding.message)
+                    .chain(trial.error.iter().map(|error| &error.message))
+                    .next();
+                let remark = match (why, &trial.evidence) {
+                    (Some(why), _) => text::one_line(why, 200),
+                    (None, Some(evidence)) if !trial.reused => text::duration(evidence.duration_ms),
+                    _ => "reused".to_owned(),
+                };
+                (name, Look::of(trial.outcome), Some(trial.outcome), remark)
+            }
+        };
+        if let Some(&at) = trials.by_name.get(name) {
+            trials.rows[at] = Row { name: name.to_owned(), look, outcome, remark };
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "job.html")]
+struct JobPage<'a> {
+    job: &'a Job,
+    rows: Vec<Row>,
+    done: usize,
+    total: usize,
+}
+
+impl JobPage<'_> {
+    fn width(&self) -> String {
+        parts::place(self.done as f64 / self.total.max(1) as f64)
+    }
+}
+
+pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    let job = app.jobs.find(&id)?;
+    if let Some(Ok(End::Stored(link))) = job.end.get() {
+        return Ok(Redirect::to(link).into_response());
+    }
+    let trials = lock(&job.trials);
+    let (total, done) = (trials.rows.len(), trials.rows.iter().filter(|row| row.outcome.is_some()).count());
+    let tells = |row: &&Row| {
+        total <= MAX_ROWS || (row.look.word != WAITING.word && row.outcome != Some(Outcome::Passed))
+    };
+    let rows = trials.rows.iter().filter(tells).take(MAX_ROWS).cloned().collect();
+    drop(trials);
+    app.page("", &job.title, &JobPage { job: &job, rows, done, total })
+}
+
+pub async fn cancel(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    let job = app.jobs.find(&id)?;
+    job.cancel.cancel();
+    Ok(Redirect::to(&job.link()).into_response())
+}

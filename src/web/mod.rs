@@ -1,0 +1,200 @@
+//! The local UI: pages made on the server, from the functions that the commands call.
+//!
+//! Every page is one segment below the token and every link is relative, so no page holds the token.
+
+mod cases;
+mod compare;
+mod deploy;
+mod form;
+mod guard;
+mod history;
+mod job;
+mod markdown;
+mod pack;
+mod page;
+mod run;
+mod settings;
+mod skills;
+
+use std::io::Write;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use tempfile::NamedTempFile;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{self, Config, Keys};
+use crate::error::{Error, ErrorKind, Result};
+use crate::report::html;
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// What all requests share.
+struct App {
+    config: Config,
+    /// The folder whose packs are shown. It may not exist yet.
+    library: PathBuf,
+    /// The flags and variables of the launch, which hold for every run.
+    flags: Settings,
+    port: u16,
+    token: String,
+    /// Holds the token, until a browser has come with it.
+    launcher: Mutex<Option<NamedTempFile>>,
+    jobs: job::Jobs,
+    /// How the last change went, until a page has shown it.
+    notice: Mutex<Option<Result<String>>>,
+    stop: CancellationToken,
+}
+
+type Shared = axum::extract::State<Arc<App>>;
+
+impl App {
+    fn packs(&self) -> Result<Vec<PathBuf>> {
+        if self.library.exists() { crate::pack::find_packs(&self.library) } else { Ok(Vec::new()) }
+    }
+
+    /// A request picks one of the packs that were found. Its text is never used as a path.
+    fn pack(&self, path: &str) -> Result<PathBuf> {
+        self.packs()?.into_iter().find(|folder| self.config.pack_path(folder) == path).ok_or_else(|| {
+            Error::invalid(format!("there is no pack `{path}` here"))
+                .hint("it may have been moved; the Skills page lists the packs")
+        })
+    }
+
+    /// Reads from the store, which is not made where there is none.
+    fn stored<T: Default>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        Store::existing(&self.config.state())?.map_or_else(|| Ok(T::default()), |store| read(&store))
+    }
+
+    fn secrets(&self) -> Secrets {
+        Keys::load(&self.config).map(|keys| keys.secrets()).unwrap_or_default()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+}
+
+impl Server {
+    pub async fn bind(
+        config: Config,
+        library: PathBuf,
+        flags: Settings,
+        port: u16,
+        stop: CancellationToken,
+    ) -> Result<Server> {
+        let unusable = |cause| {
+            Error::invalid(format!("cannot listen on port {port}: {cause}"))
+                .hint("choose another with --port, or pass --port 0 for any free one")
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unusable)?;
+        let app = App {
+            config,
+            library,
+            flags,
+            port: listener.local_addr().map_err(unusable)?.port(),
+            token: uuid::Uuid::new_v4().simple().to_string(),
+            launcher: Mutex::default(),
+            jobs: job::Jobs::default(),
+            notice: Mutex::default(),
+            stop,
+        };
+        Ok(Server { app: Arc::new(app), listener })
+    }
+
+    pub fn link(&self) -> String {
+        format!("http://127.0.0.1:{}/{}/", self.app.port, self.app.token)
+    }
+
+    /// Other users can read a command line, so the browser is given an owner-only file that leads to the link.
+    pub fn open_browser(&self) -> Result<()> {
+        let failed = |cause: std::io::Error| {
+            Error::invalid(format!("cannot open a browser: {cause}"))
+                .hint("open the link yourself, or set BROWSER")
+        };
+        let mut file =
+            tempfile::Builder::new().prefix("skillgate-ui-").suffix(".html").tempfile().map_err(failed)?;
+        write!(file, r#"<!doctype html><meta http-equiv="refresh" content="0;url={}">"#, self.link())
+            .map_err(failed)?;
+        let mut command = browser(file.path());
+        *lock(&self.app.launcher) = Some(file);
+        command.spawn().map(drop).map_err(failed)
+    }
+
+    /// Serves until it is stopped, and then waits for the run under way to end its agents and be stored.
+    pub async fn serve(self) -> Result<()> {
+        let app = self.app;
+        let serving = axum::serve(self.listener, router(&app)).into_future();
+        let served = app.stop.run_until_cancelled(serving).await;
+        app.stop.cancel();
+        app.jobs.ended().await;
+        lock(&app.launcher).take();
+        served
+            .unwrap_or(Ok(()))
+            .map_err(|cause| Error::new(ErrorKind::Internal, format!("the UI stopped: {cause}")))
+    }
+}
+
+fn browser(page: &Path) -> Command {
+    let usual = match std::env::consts::OS {
+        "macos" => "open",
+        "windows" => "explorer",
+        _ => "xdg-open",
+    };
+    let mut command = Command::new(config::variable("BROWSER").unwrap_or_else(|| usual.to_owned()));
+    command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // Or Ctrl-C would close the browser too.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+}
+
+/// Only POST changes anything.
+fn router(app: &Arc<App>) -> Router {
+    let pages = [
+        ("", get(skills::list)),
+        ("examples", post(skills::install_examples)),
+        ("pack", get(pack::show)),
+        ("plan", get(pack::plan)),
+        ("check", post(pack::check)),
+        ("case", get(cases::edit).post(cases::save)),
+        ("accept", get(cases::propose).post(cases::accept)),
+        ("job", get(job::show)),
+        ("cancel", post(job::cancel)),
+        ("run", get(run::show)),
+        ("notes", post(run::save_notes)),
+        ("feedback.json", get(run::feedback)),
+        ("report.html", get(run::report)),
+        ("history", get(history::list)),
+        ("compare", get(compare::choose).post(compare::start)),
+        ("comparison", get(compare::show)),
+        ("deploy", get(deploy::list)),
+        ("install", get(deploy::preview).post(deploy::install)),
+        ("rollback", post(deploy::roll_back)),
+        ("settings", get(settings::show).post(settings::save)),
+        ("readiness", get(settings::readiness)),
+        ("test-judge", post(settings::test)),
+    ];
+    let asset = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
+    pages
+        .into_iter()
+        .fold(Router::new(), |router, (name, route)| router.route(&format!("/{{token}}/{name}"), route))
+        .route("/report.css", asset("text/css", html::STYLE))
+        .route("/ui.css", asset("text/css", include_str!("templates/ui.css")))
+        .route("/ui.js", asset("text/javascript", include_str!("templates/ui.js")))
+        .fallback(page::not_found)
+        .layer(middleware::from_fn_with_state(Arc::clone(app), guard::guard))
+        .with_state(Arc::clone(app))
+}

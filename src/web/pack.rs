@@ -1,0 +1,159 @@
+//! One pack, and running it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{Html, Response};
+use serde::Deserialize;
+
+use super::form::{ByPack, Form, Query, link};
+use super::job::End;
+use super::page;
+use super::skills::Card;
+use super::{App, Shared, markdown};
+use crate::error::{Error, ErrorKind, Result};
+use crate::pack::{self, Pack};
+use crate::report::html::Sheet;
+use crate::report::html::parts::{Faults, Look};
+use crate::report::words;
+use crate::runner::{self, Options, Plan, Selection};
+use crate::scaffold::{self, CaseRow};
+use crate::settings::{Harness, Question, Settings};
+use crate::store::Store;
+use crate::{lint, text};
+
+#[derive(Template)]
+#[template(path = "pack.html")]
+struct PackPage<'a> {
+    card: Card,
+    cases: Vec<CaseRow>,
+    findings: Faults<'a>,
+    questions: Vec<Question>,
+    front_matter: &'a str,
+    instructions: String,
+}
+
+pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Response> {
+    let folder = app.pack(&query.pack)?;
+    let pack = Pack::read(&folder)?;
+    let settings = pack.settings.clone().or(&app.config.settings(&folder)?.0);
+    let (skill, review) =
+        (&pack.skill, lint::review(&app.config, &pack::Target::find(&folder, None)?, &[], false)?);
+    // Where it cannot be read, there is no body, and all of the file is shown as it is.
+    let front_matter = skill.text.trim_end().strip_suffix(&skill.body).unwrap_or_default();
+    let page = PackPage {
+        card: Card::of(&app, Store::existing(&app.config.state())?.as_ref(), &folder)?,
+        // The faults that leave it none are among the findings.
+        cases: scaffold::list_cases(&folder).unwrap_or_default(),
+        findings: Faults::of(review.all().collect()),
+        questions: settings.judge.policy(true, &[]).questions,
+        front_matter: front_matter.trim().trim_matches('-').trim(),
+        instructions: markdown::render(&skill.body),
+    };
+    app.page("Skills", &page.card.name, &page)
+}
+
+/// How much of a check is wanted.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    #[default]
+    Full,
+    NoJudge,
+    Offline,
+}
+
+impl Mode {
+    pub fn options(self, app: &App) -> Options {
+        let harness = (self == Mode::Offline).then_some(Harness::Script);
+        Options {
+            flags: Settings { harness, ..Settings::default() }.or(&app.flags),
+            no_judge: self != Mode::Full,
+            ..Options::default()
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "plan.html")]
+struct PlanPanel {
+    pack: String,
+    /// The cases that a full check runs and a sentence on how, or what stops it.
+    full: Result<(usize, String)>,
+    /// The cases that a check with no judge runs, if that can start.
+    unjudged: Option<usize>,
+    /// The cases that scripts alone can run.
+    offline: usize,
+}
+
+/// The Run button. It is fetched after its page, because asking an agent whether it is ready takes a moment.
+pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Html<String>> {
+    let folder = app.pack(&query.pack)?;
+    let full = forecast(&app, &folder, Mode::Full).await;
+    let unjudged = match &full {
+        Ok((cases, _)) => Some(*cases),
+        Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|(cases, _)| cases),
+    };
+    let cases = Pack::load(&folder, None).map(|pack| pack.cases).unwrap_or_default();
+    let offline = cases.iter().filter(|case| runner::skip_cause(case, Harness::Script).is_none()).count();
+    Ok(Html(PlanPanel { pack: query.pack, full, unjudged, offline }.render()?))
+}
+
+/// From the very plan that the button would run.
+async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<(usize, String)> {
+    let plan = Box::pin(Plan::check(&app.config, folder, &Selection::default(), mode.options(app))).await?;
+    plan.outline().error.clone().map_or(Ok(()), Err)?;
+    let forecast = plan.forecast(&app.config)?;
+    let (mut cases, mut how) = (0, Vec::new());
+    for pack in forecast.packs {
+        pack.error.map_or(Ok(()), Err)?;
+        cases += pack.cases.iter().filter(|case| case.run + case.reuse > 0).count();
+        how.extend(pack.setup.as_ref().map(|setup| format!("With {}.", words::setup(setup))));
+    }
+    if forecast.trials_to_reuse > 0 {
+        how.push(format!("It reuses {} from earlier runs.", text::count(forecast.trials_to_reuse, "trial")));
+    }
+    how.extend(
+        forecast.cost_usd.filter(|usd| *usd > 0.0).map(|usd| format!("About {}.", text::dollars(usd))),
+    );
+    Ok((cases, how.join(" ")))
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Wanted {
+    mode: Mode,
+    fresh: Option<String>,
+}
+
+pub async fn check(
+    State(app): Shared,
+    Query(query): Query<ByPack>,
+    Form(wanted): Form<Wanted>,
+) -> Result<Response> {
+    start_check(&app, &query.pack, Options { fresh: wanted.fresh.is_some(), ..wanted.mode.options(&app) })
+}
+
+pub fn start_check(app: &Arc<App>, path: &str, options: Options) -> Result<Response> {
+    let (folder, own) = (app.pack(path)?, Arc::clone(app));
+    let title = format!("Checking {}", pack::folder_name(&folder));
+    Ok(app.start(title, link("pack", "pack", path), async move |job| {
+        let selection = Selection::default();
+        let library = job.run(&own, Box::pin(Plan::check(&own.config, &folder, &selection, options))).await?;
+        match library.pack().filter(|run| super::run::load(&own, &run.run_id).is_ok()) {
+            Some(run) => Ok(End::Stored(link("run", "id", &run.run_id))),
+            None => Sheet::of(&library).map(End::Unstored),
+        }
+    }))
+}
+
+/// What a button that leads to Settings says, if that is where the error is put right.
+fn set_up_step(error: &Error) -> Option<&'static str> {
+    match error.kind {
+        ErrorKind::JudgeUnavailable => Some("Set up a judge"),
+        ErrorKind::AgentUnavailable => Some("Set up an agent"),
+        _ => None,
+    }
+}

@@ -1,0 +1,82 @@
+//! A stored run: the report's own markup, and a reviewer's notes.
+
+use std::collections::HashSet;
+
+use askama::Template;
+use axum::extract::State;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+
+use super::form::{ById, Form, Query, link};
+use super::page;
+use super::{App, Shared};
+use crate::error::{Error, Result};
+use crate::record::{Run, Task};
+use crate::report::html::Sheet;
+use crate::report::html::parts::Look;
+use crate::report::{self, Format, workspace};
+use crate::store::{Notes, Store};
+
+#[derive(Template)]
+#[template(path = "stored-run.html")]
+struct RunPage<'a> {
+    run: &'a Run,
+    sheet: Sheet,
+    notes: Notes,
+    /// The pack is still there.
+    has_pack: bool,
+}
+
+impl RunPage<'_> {
+    fn note(&self, task: &Task) -> &str {
+        self.notes.get(&task.id).map_or("", String::as_str)
+    }
+}
+
+pub fn load(app: &App, id: &str) -> Result<Run> {
+    app.stored(|store| store.run(id).map(Some))?
+        .ok_or_else(|| Error::invalid("no run is stored yet").hint("run a pack from the Skills page"))
+}
+
+pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    let library = report::alone(load(&app, &id)?);
+    let run = &library.runs[0];
+    let page = RunPage {
+        run,
+        sheet: Sheet::of(&library)?,
+        notes: app.stored(|store| store.notes(&run.run_id))?,
+        has_pack: app.pack(&run.pack).is_ok(),
+    };
+    app.page("History", &format!("{} is {}", run.skill, run.gate.name()), &page)
+}
+
+pub async fn save_notes(
+    State(app): Shared,
+    Query(ById { id }): Query<ById>,
+    Form(mut notes): Form<Notes>,
+) -> Result<Response> {
+    let (run, secrets) = (load(&app, &id)?, app.secrets());
+    let known: HashSet<&String> = run.tasks.iter().map(|task| &task.id).collect();
+    for (case, note) in &mut notes {
+        if !known.contains(case) {
+            return Err(Error::invalid(format!("that run has no case `{case}`")).hint("reload its page"));
+        }
+        *note = secrets.mask(note.trim()).into_owned();
+    }
+    Store::open(&app.config.state())?.save_notes(&run.run_id, &notes)?;
+    Ok(app.tell(Ok("Saved your notes.".to_owned()), &link("run", "id", &run.run_id)))
+}
+
+pub async fn feedback(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    let run = load(&app, &id)?;
+    let notes = app.stored(|store| store.notes(&run.run_id))?;
+    Ok(download("application/json", report::json(&workspace::feedback(&run, &notes))?))
+}
+
+pub async fn report(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
+    Ok(download("text/html; charset=utf-8", report::render(&report::alone(load(&app, &id)?), Format::Html)?))
+}
+
+fn download(kind: &'static str, text: String) -> Response {
+    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, "attachment")], text).into_response()
+}

@@ -1,0 +1,95 @@
+//! The front page: how each pack stands.
+
+use std::path::Path;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+
+use super::{App, Shared, page};
+use crate::error::Result;
+use crate::record::Gate;
+use crate::report::html::parts::Look;
+use crate::scaffold::{self, EXAMPLES, Example, GateState, Standing};
+use crate::store::{Heading, Store};
+use crate::{files, pack, text};
+
+/// The runs in a trend.
+const TREND: usize = 12;
+
+/// A pack, as its lists show it.
+pub struct Card {
+    pub name: String,
+    pub path: String,
+    pub look: Look,
+    pub gist: String,
+    /// Its latest checks, newest first.
+    pub runs: Vec<Heading>,
+}
+
+impl Card {
+    pub fn of(app: &App, store: Option<&Store>, folder: &Path) -> Result<Card> {
+        let Standing { pack: path, state, reason, cases, .. } = scaffold::standing(&app.config, folder)?;
+        let mut runs =
+            store.map(|store| store.headings(Some((&path, "")), 100)).transpose()?.unwrap_or_default();
+        runs.retain(|run| run.scope.arm.is_none());
+        runs.truncate(TREND);
+        let look = match state {
+            GateState::Green => Look::of_gate(Gate::Green),
+            GateState::Red => Look::of_gate(Gate::Red),
+            GateState::NotScored => Look::of_gate(Gate::NotScored),
+            GateState::Stale => Look::WARNING,
+            GateState::NeverChecked => Look::DROPPED,
+        };
+        let gist = if reason.is_empty() { text::count(cases, "case") } else { text::one_line(&reason, 300) };
+        Ok(Card {
+            name: pack::folder_name(folder),
+            path,
+            look: Look { word: state.name(), ..look },
+            gist,
+            runs,
+        })
+    }
+
+    /// A bar for each run, oldest first: its place, its height of 24 and the run.
+    pub fn trend(&self) -> Vec<(usize, f64, &Heading)> {
+        let height = |run: &Heading| (4.0 + 20.0 * run.pass_rate.unwrap_or(0.0)).round();
+        self.runs.iter().rev().enumerate().map(|(at, run)| (at * 9, height(run), run)).collect()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "skills.html")]
+struct SkillsPage {
+    library: String,
+    cards: Vec<Card>,
+    /// The starter packs that could be installed.
+    examples: Vec<&'static Example>,
+}
+
+pub async fn list(State(app): Shared) -> Result<Response> {
+    let store = Store::existing(&app.config.state())?;
+    let cards =
+        app.packs()?.iter().map(|folder| Card::of(&app, store.as_ref(), folder)).collect::<Result<_>>()?;
+    app.page(
+        "Skills",
+        "Skills",
+        &SkillsPage { library: files::shown(&app.library), cards, examples: missing_examples(&app) },
+    )
+}
+
+fn missing_examples(app: &App) -> Vec<&'static Example> {
+    let has_room =
+        |example: &Example| !pack::is_pack(&app.library) && !app.library.join(example.name).exists();
+    EXAMPLES.iter().filter(|example| example.default && has_room(example)).collect()
+}
+
+pub async fn install_examples(State(app): Shared) -> Response {
+    let installed = missing_examples(&app)
+        .into_iter()
+        .try_fold(0, |count, example| Ok(count + usize::from(example.install(&app.library)?)));
+    let said = |count| {
+        format!("Installed {}. json-response is a good one to start with.", text::count(count, "example"))
+    };
+    app.tell(installed.map(said), "./")
+}

@@ -1,0 +1,103 @@
+//! Setting up and deploying.
+
+use serde_json::json;
+
+use super::Ui;
+use crate::support::{Judge, Project, Reply, Request};
+
+const KEY: &str = "made-up-judge-key";
+
+/// Knows the answers that `judge test` knows, and passes everything else.
+pub fn sound_judge(request: &Request) -> Reply {
+    if request.questions().iter().all(|(id, _)| *id != "colour") {
+        return request.answer(|_| 0.97);
+    }
+    let colour = json!({"type": "choice", "choice": "yellow", "probabilities": {"yellow": 1.0}});
+    let (yes, no) = (json!({"type": "noul", "noul": 0.99}), json!({"type": "noul", "noul": 0.01}));
+    Reply::new(200, json!({"answers": {"says_five": yes, "says_nine": no, "colour": colour}}))
+}
+
+#[test]
+fn every_page_of_an_empty_project_says_what_to_do_and_writes_nothing() {
+    let project = Project::new();
+    std::fs::remove_dir(project.root.join("skills")).unwrap();
+    let ui = Ui::start(&project);
+    let pages = [
+        ("./", "Install the examples"),
+        ("history", "No runs yet"),
+        ("compare", "Nothing to compare"),
+        ("deploy", "Nothing to deploy"),
+        ("settings", "No judge is selected"),
+        ("readiness", "absent"),
+    ];
+    for (page, text) in pages {
+        ui.get(page).is(200).says(text);
+    }
+    ui.get("run?id=latest").is(400).says("no run is stored");
+    assert!(!project.root.join(".skillgate").exists());
+    ui.post("examples", &[])
+        .says("Installed 6 examples")
+        .says("sql-writer")
+        .never_says("Install the examples");
+    ui.get("./").never_says("Installed 6");
+}
+
+#[test]
+fn a_key_is_saved_and_used_but_never_sent_back() {
+    let (judge, project) = (Judge::new(sound_judge), Project::new());
+    let ui = Ui::start(&project);
+    let save = |address: &str, key| {
+        ui.post("settings", &[("provider", "custom"), ("base_url", address), ("key", key)])
+    };
+    save(&judge.url, "Bearer made-up-slip")
+        .is(400)
+        .says("paste the key alone")
+        .says(&judge.url)
+        .never_says("made-up-slip");
+    project.run("judge provider show").exits(2);
+    save(&format!("{}?secret=in-the-address", judge.url), KEY)
+        .is(200)
+        .says("is saved")
+        .never_says(KEY)
+        .never_says("in-the-address");
+    save(&judge.url, "").is(200);
+    assert!(project.read("../home/.config/skillgate/judge").contains("in-the-address"));
+    ui.post("test-judge", &[]).says("got all 3 known answers right");
+    assert_eq!(judge.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
+    project.run("judge test").exits(0);
+    project.pack("leaky", &format!("cases: [{{id: one, prompt: Use {KEY}}}]"));
+    ui.get("pack?pack=skills/leaky").says("Use [masked key]").never_says(KEY);
+}
+
+#[test]
+fn a_judge_that_fails_its_test_is_not_said_to_work() {
+    let judge = Judge::new(|_| Reply::new(401, "{}"));
+    let project = Project::new().judged_by(&judge);
+    Ui::start(&project).post("test-judge", &[]).says(r#"role="alert""#).never_says("The judge works");
+}
+
+#[test]
+fn deploy_gives_its_reason_until_a_judged_green() {
+    let judge = Judge::lenient();
+    let project = Project::with_agent().judged_by(&judge);
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hello, contains: [hello]}]");
+    let (ui, to) = (Ui::start(&project), "?pack=skills/greeter&target=claude");
+    let (install, installed) = (format!("install{to}"), "../home/.claude/skills/greeter/SKILL.md");
+    ui.get("deploy").says("has never been checked");
+    ui.check("greeter", "no-judge");
+    ui.get(&install).says("had no judge").never_says("Deploy now");
+    ui.post(&install, &[("force", "true")]).says("had no judge").never_says("Deployed");
+    ui.check("greeter", "full");
+    ui.get(&install).says("~/.claude/skills/greeter").says("Deploy now");
+    assert!(!project.root.join(installed).exists());
+    ui.post(&install, &[]).says("Deployed greeter").says("current</span>");
+
+    project.edit("skills/greeter/SKILL.md", "warmly", "coolly");
+    ui.get("deploy").says("blocked").says("stale");
+    ui.check("greeter", "full");
+    ui.post(&install, &[]);
+    assert!(project.read(installed).contains("coolly"));
+    ui.get(&install).says("Restore the earlier copy");
+    ui.post(&format!("rollback{to}"), &[]).says("Restored greeter");
+    assert!(project.read(installed).contains("warmly"));
+}
