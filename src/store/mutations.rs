@@ -19,4 +19,8 @@ impl Store {
     pub fn mutation(&self, id: &str) -> Result<Option<Mutation>> {
         self.by_id("mutations", id, "give more of the id")
     }
+
+    pub fn latest_mutation(&self, pack: &str) -> Result<Option<Mutation>> {
+        self.document("SELECT document FROM mutations WHERE pack = ? ORDER BY sequence DESC LIMIT 1", [pack])
+    }
 }

@@ -38,6 +38,7 @@ impl Heading {
             (!scope.cases.is_empty() || !scope.tags.is_empty(), "some cases"),
             (scope.eval_file.is_some(), "eval file"),
             (scope.shard.is_some(), "shard"),
+            (!scope.neighbours.is_empty(), "neighbours"),
             (!scope.lowered.is_empty(), "made easier"),
             (scope.rescored_from.is_some(), "rescored"),
             (scope.arm.is_some(), "comparison"),

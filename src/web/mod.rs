@@ -10,6 +10,7 @@ mod guard;
 mod history;
 mod job;
 mod markdown;
+mod mutation;
 mod pack;
 mod page;
 mod run;
@@ -167,6 +168,7 @@ fn router(app: &Arc<App>) -> Router {
         ("", get(skills::list)),
         ("examples", post(skills::install_examples)),
         ("pack", get(pack::show)),
+        ("mutants", get(mutation::show)),
         ("plan", get(pack::plan)),
         ("check", post(pack::check)),
         ("case", get(cases::edit).post(cases::save)),

@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Pack};
 use crate::report::html::Sheet;
 use crate::report::html::parts::{Faults, Look};
-use crate::report::words;
+use crate::report::{mutation, words};
 use crate::runner::{self, Options, Plan, Selection};
 use crate::scaffold::{self, CaseRow};
 use crate::settings::{Harness, Question, Settings};
@@ -33,6 +33,8 @@ struct PackPage<'a> {
     questions: Vec<Question>,
     front_matter: &'a str,
     instructions: String,
+    /// The verdict of its latest `mutate`.
+    mutants: Option<String>,
 }
 
 pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Response> {
@@ -50,6 +52,10 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
         findings: Faults::of(review.all().collect()),
         questions: settings.judge.policy(true, &[]).questions,
         front_matter: front_matter.trim().trim_matches('-').trim(),
+        mutants: app
+            .stored(|store| store.latest_mutation(&query.pack))?
+            .as_ref()
+            .map(mutation::words::verdict),
         instructions: markdown::render(&skill.body),
     };
     app.page("Skills", &page.card.name, &page)

@@ -101,3 +101,19 @@ fn deploy_gives_its_reason_until_a_judged_green() {
     ui.post(&format!("rollback{to}"), &[]).says("Restored greeter");
     assert!(project.read(installed).contains("warmly"));
 }
+
+#[test]
+fn a_pack_shows_its_latest_mutants_and_says_when_they_are_stale() {
+    let project = Project::with_agent();
+    project.pack("greeter", "cases: [{id: one, prompt: load; say ok, contains: [ok]}]");
+    let ui = Ui::start(&project);
+    ui.get("pack?pack=skills/greeter").is(200).says("skillgate mutate skills/greeter");
+    ui.get("mutants?pack=skills/greeter").is(400).says("has not been mutated");
+    project.run("mutate skills/greeter --no-judge --max-mutants 1").exits(0);
+    project.run("mutate skills/greeter --no-judge").exits(0);
+    ui.get("pack?pack=skills/greeter").says("0 of 4 mutants caught").says("Defended lines");
+    let marked = r#"aria-label="undefended">✗</span><code>Greet the person by name, warmly."#;
+    ui.get("mutants?pack=skills/greeter").is(200).says(marked).never_says("has changed since");
+    project.edit("skills/greeter/SKILL.md", "warmly", "briefly");
+    ui.get("mutants?pack=skills/greeter").says(marked).says("has changed since");
+}
