@@ -153,6 +153,7 @@ fn every_report_says_that_it_is_uncalibrated() {
     for format in ["brief", "markdown", "junit", "html", "github"] {
         project.run(&format!("report latest --format {format}")).exits(0).says(MARK);
     }
+    project.run("mutate skills/greeter --max-mutants 1").says(MARK);
     project.run("history").exits(0).says(MARK);
     project.run("compare models skills/greeter --arm a:command:a --arm b:command:b").exits(0).says(MARK);
 }

@@ -63,6 +63,7 @@ pub fn limits(mutation: &Mutation) -> Vec<String> {
         }),
         listed("only case", &mutation.cases),
         listed("only tag", &mutation.tags),
+        mutation.setup.as_ref().filter(|setup| setup.uncalibrated).map(|_| words::UNCALIBRATED.to_owned()),
         mutation
             .setup
             .as_ref()
