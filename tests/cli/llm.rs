@@ -92,7 +92,6 @@ fn the_model_loads_searches_reads_and_writes() {
 #[test]
 fn triggering_is_observed_among_all_the_staged_skills() {
     let server = Server::new(obey);
-    let other = json!({"files": [{"src": "evals/other.md", "dest": ".agents/skills/other/SKILL.md"}]});
     let project = project(
         &server,
         &json!([
@@ -100,12 +99,12 @@ fn triggering_is_observed_among_all_the_staged_skills() {
             {"id": "quiet", "prompt": "Smoke.", "should_trigger": false},
             {"id": "eager", "prompt": format!("{LOAD}\nRex."), "should_trigger": false},
             {"id": "sly", "prompt": "read_file {\"path\": \".agents/skills/greeter/SKILL.md\"}\nRex.", "should_trigger": false},
-            {"id": "other", "prompt": "load_skill {\"name\": \"other\"}\nRex.", "should_trigger": false, "input": other},
+            {"id": "other", "prompt": "load_skill {\"name\": \"other\"}\nRex.", "should_trigger": false},
         ]),
     );
-    project
-        .write("skills/greeter/evals/other.md", "---\nname: other\ndescription: Names pets.\n---\nBe brief.");
-    let ran = project.run(CHECK).exits(1);
+    project.write("skills/other/SKILL.md", "---\nname: other\ndescription: Names pets.\n---\nBe brief.");
+    let ran = project.run(&format!("{CHECK} --neighbours skills")).exits(1);
+    assert_eq!(ran.trial(4)["evidence"]["neighbours"], json!(["other"]));
     assert_eq!(ran.outcomes(), ["failed", "passed", "failed", "failed", "passed"]);
     assert!(ran.tool_outputs(4)[0].ends_with("Be brief."));
     assert!(
