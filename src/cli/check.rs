@@ -8,7 +8,7 @@ use super::signals::Signals;
 use super::{GREEN, NOT_SCORED, RED, Status, progress, status_of};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Library, Run};
+use crate::record::{Gate, Library, Run};
 use crate::report::screen::{PLAIN, Screen};
 use crate::report::{self, Format, bundle, faults};
 use crate::runner::{Options, Plan, Selection};
@@ -82,6 +82,11 @@ impl Args {
         let (status, why) = match status_of(&library) {
             RED if self.expect_fail => {
                 (GREEN, "The red was expected (--expect-fail), so the exit code is 0.")
+            }
+            RED if self.no_fail_on_threshold
+                && library.runs.iter().any(|run| run.gate == Gate::NotScored && !library.is_idle(run)) =>
+            {
+                (NOT_SCORED, "The red does not gate (--no-fail-on-threshold), but a pack is not scored.")
             }
             RED if self.no_fail_on_threshold => {
                 (GREEN, "The gate is red, but the exit code is 0 (--no-fail-on-threshold).")

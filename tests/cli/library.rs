@@ -41,6 +41,7 @@ fn one_broken_pack_hides_no_other_result() {
         json!(["not scored", false, ["skills/bare"]])
     );
     project.pack("rude", BAD);
+    project.run("check --no-judge --no-fail-on-threshold").exits(2).says("but a pack is not scored");
     insta::assert_snapshot!(steady(&project.run("check --no-judge --fresh").exits(1).stdout));
 }
 
