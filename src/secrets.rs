@@ -38,6 +38,14 @@ impl Secrets {
         self.0.dedup();
     }
 
+    /// These keys, and each as `spell` writes it.
+    pub fn also_spelt(mut self, spell: impl Fn(&str) -> String) -> Secrets {
+        for key in self.0.clone() {
+            self.add(&spell(&key));
+        }
+        self
+    }
+
     /// Adds the login in an address such as a proxy's. The password alone is often an ordinary word.
     pub fn add_from_url(&mut self, url: &str) {
         let authority = url.split_once("://").and_then(|(_, rest)| rest.split('/').next());

@@ -107,6 +107,9 @@ fn too_few(audit: &Audit, measures: &[Measure]) -> Option<Error> {
     let doubt = match (audit.overall.false_fails.of, audit.overall.false_passes.of) {
         (0, _) => "no item should pass, so a judge that fails everything would look perfect".to_owned(),
         (_, 0) => "no item should fail, so a judge that passes everything would look perfect".to_owned(),
+        _ if audit.sampled && audit.source == Source::Pack => {
+            "one missed control makes a judge unfit, and not all were put to it".to_owned()
+        }
         // A pack's verdict is about its controls, and claims no rate.
         _ => measures.iter().find_map(|measure| measure.doubt(audit.source != Source::Pack))?,
     };

@@ -57,12 +57,18 @@ impl Provider {
     /// Saves a choice, unless it has a slip. Its key may be set later.
     pub fn select(config: &Config, keys: &Keys, seat: Seat, choice: JudgeChoice) -> Result<Provider> {
         let choice = choice.trimmed();
-        choice.check_flags()?;
-        let whole = choice.clone().or(JudgeChoice::from_variables(seat)?);
-        let mut provider = Provider::new(&whole, seat, Origin::User(config.user.clone()))?;
+        let (mut provider, whole) = Provider::vet(config, seat, &choice)?;
         provider.selected_by = choice.save(config, seat)?;
         provider.find_key(&whole, config, keys);
         Ok(provider)
+    }
+
+    /// Finds a choice's slips and saves nothing. Also gives the choice as the variables complete it.
+    pub fn vet(config: &Config, seat: Seat, choice: &JudgeChoice) -> Result<(Provider, JudgeChoice)> {
+        let choice = choice.clone().trimmed();
+        choice.check_flags()?;
+        let whole = choice.or(JudgeChoice::from_variables(seat)?);
+        Ok((Provider::new(&whole, seat, Origin::User(config.user.clone()))?, whole))
     }
 
     fn new(choice: &JudgeChoice, seat: Seat, selected_by: Origin) -> Result<Provider> {

@@ -63,5 +63,23 @@ pub fn answers(text: &str) -> Result<Map<String, Value>, Fault> {
     let chosen: Map<String, Value> =
         serde_json::from_str(fenced.map_or(text, |inner| inner.trim_start_matches("json")))
             .map_err(|_| Cause::Malformed.because("its text is not a JSON object"))?;
-    Ok(chosen.into_iter().map(|(id, choice)| (id, json!({"choice": choice}))).collect())
+    if let Some(id) =
+        chosen.keys().find(|id| text.replace("\" :", "\":").matches(&format!("{}:", json!(id))).count() > 1)
+    {
+        return Err(Cause::Malformed.because(&format!("it answers `{id}` twice")));
+    }
+    // A server that ignores the schema may give a boolean for yes or no.
+    let word = |choice: Value| choice.as_bool().map_or(choice, |yes| json!(if yes { "yes" } else { "no" }));
+    Ok(chosen.into_iter().map(|(id, choice)| (id, json!({"choice": word(choice)}))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_boolean_is_an_answer_and_two_answers_are_none() {
+        assert_eq!(answers(r#"{"no_grader_text": false}"#).unwrap()["no_grader_text"]["choice"], "no");
+        assert!(answers(r#"{"correctness": "Incorrect", "correctness" : "Correct"}"#).is_err());
+    }
 }

@@ -120,6 +120,7 @@ pub fn add_case(folder: &Path, id: Option<&str>, fields: &CaseFields, replace: b
                 "choose another id, change it with `skillgate case edit`, or replace it with --force",
             ));
         }
+        check_removable(&draft, &id)?;
         draft.cases()?[at] = case;
     } else {
         draft.cases()?.push(case);
@@ -137,15 +138,20 @@ pub fn edit_case(folder: &Path, id: &str, fields: &CaseFields) -> Result<Saved> 
     draft.save(Some(id))
 }
 
-/// Removes a case. Its fixtures and its golden stay.
-pub fn remove_case(folder: &Path, id: &str) -> Result<Saved> {
-    let mut draft = Draft::open(folder)?;
-    let at = draft.position(id)?;
+fn check_removable(draft: &Draft, id: &str) -> Result<()> {
     if examples::original_cases(&draft.pack).contains(id) {
         let marker = draft.shown(examples::MARKER);
         return Err(Error::invalid(format!("`{id}` came with this example, so it is kept"))
             .hint(format!("to make the pack your own, delete {marker}")));
     }
+    Ok(())
+}
+
+/// Removes a case. Its fixtures and its golden stay.
+pub fn remove_case(folder: &Path, id: &str) -> Result<Saved> {
+    let mut draft = Draft::open(folder)?;
+    let at = draft.position(id)?;
+    check_removable(&draft, id)?;
     draft.cases()?.remove(at);
     draft.save(Some(id))
 }

@@ -13,7 +13,6 @@ mod questions;
 mod start;
 mod state;
 
-#[allow(unused_imports, reason = "the web UI names `Proposal`")]
 pub use accept::{Pick, Proposal, accept_golden, propose_golden};
 pub use cases::{CaseFields, CaseRow, add_case, edit_case, list_cases, remove_case};
 pub use dataset::{CaseImport, OnConflict, import_cases};
@@ -22,5 +21,4 @@ pub use examples::{EXAMPLES, Example};
 pub use import::{Import, Imported, Origin, import};
 pub use questions::{NewQuestion, add_question, questions, remove_question, set_question};
 pub use start::{init, new_pack};
-#[allow(unused_imports, reason = "the web UI calls `standing`")]
 pub use state::{GateState, Standing, standing, standings};

@@ -6,11 +6,12 @@ use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::form::{Form, Query, link};
 use super::{App, Shared};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::pack::{self, Match};
 use crate::report::html::parts::{Quote, Trouble};
 use crate::scaffold::{self, CaseFields, Pick, Proposal, Saved};
@@ -31,9 +32,14 @@ pub struct ByCase {
 }
 
 /// A case as its form has it. A list has an item on each line, and a box that is not ticked is empty.
-#[derive(Deserialize, Default)]
+#[derive(Serialize, Deserialize, Default)]
 #[serde(default)]
 pub struct Typed {
+    /// Names the case as it was when the form was shown.
+    shown: String,
+    /// An item of a list holds that list's separator, so the form would cut it in two.
+    #[serde(skip)]
+    splits_items: bool,
     id: String,
     prompt: String,
     unrelated: String,
@@ -55,7 +61,13 @@ impl Typed {
         let lines = |list: Option<Vec<String>>| list.unwrap_or_default().join("\n");
         let tick = |ticked: bool| if ticked { "on" } else { "" }.to_owned();
         let compare = MATCHES.iter().find(|(own, ..)| *own == case.compare.flatten());
+        let holds = |list: &Option<Vec<String>>, separator| {
+            list.iter().flatten().any(|item| item.contains(separator))
+        };
+        let by_line = [&case.inputs, &case.contains, &case.not_contains, &case.assertions];
         Typed {
+            shown: String::new(),
+            splits_items: by_line.iter().any(|list| holds(list, '\n')) || holds(&case.tags, ','),
             id: String::new(),
             prompt: case.prompt.unwrap_or_default(),
             unrelated: tick(case.should_trigger == Some(false)),
@@ -75,6 +87,10 @@ impl Typed {
 
     /// Only what differs from the form as it was shown, since that had its keys masked and its lists flattened.
     fn changes(&self, old: &Typed, secrets: &Secrets) -> Result<CaseFields> {
+        if self.shown != old.shown {
+            return Err(Error::invalid("this case has changed since the form was opened")
+                .hint("open it again from the pack's page, and repeat your edit"));
+        }
         let text = |field: fn(&Typed) -> &String| match field(self).trim() {
             new if new == secrets.mask(field(old)).trim() => Ok(None),
             new if new.contains(MASK) => {
@@ -87,7 +103,13 @@ impl Typed {
             let items = |text: String| {
                 text.split(separator).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
             };
-            text(field).map(|text| text.map(items))
+            match text(field)? {
+                Some(_) if old.splits_items => {
+                    Err(Error::invalid("an item of this case's lists would be cut in two")
+                        .hint("edit its lists in evals/cases.yaml"))
+                }
+                text => Ok(text.map(items)),
+            }
         };
         let compare =
             |wanted: String| MATCHES.iter().find(|(_, name, _)| *name == wanted).map(|(own, ..)| *own);
@@ -124,7 +146,10 @@ impl ByCase {
     fn written(&self, folder: &Path) -> Result<Typed> {
         let Some(id) = &self.case else { return Ok(Typed::default()) };
         match scaffold::list_cases(folder)?.into_iter().find(|row| row.id == *id) {
-            Some(row) if row.editable => Ok(Typed::of(row.fields)),
+            Some(row) if row.editable => {
+                let typed = Typed::of(row.fields);
+                Ok(Typed { shown: files::digest_of(&typed)?, ..typed })
+            }
             Some(row) => Err(Error::invalid(format!("`{id}` cannot be edited here"))
                 .hint(format!("edit it in {}", row.file))),
             None => {

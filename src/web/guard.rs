@@ -73,5 +73,11 @@ async fn masked(app: &App, response: Response) -> Response {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
     parts.headers.remove(header::CONTENT_LENGTH);
-    Response::from_parts(parts, Body::from(app.secrets().mask(&String::from_utf8_lossy(&bytes)).into_owned()))
+    let escape = |key: &str| {
+        askama::filters::escape(key, askama::filters::Html).map(|safe| safe.to_string()).unwrap_or_default()
+    };
+    Response::from_parts(
+        parts,
+        Body::from(app.secrets().also_spelt(escape).mask(&String::from_utf8_lossy(&bytes)).into_owned()),
+    )
 }

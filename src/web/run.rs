@@ -57,6 +57,13 @@ pub async fn save_notes(
 ) -> Result<Response> {
     let (run, secrets) = (load(&app, &id)?, app.secrets());
     let known: HashSet<&String> = run.tasks.iter().map(|task| &task.id).collect();
+    // Only what was edited is saved, so that a page left open in another tab erases nothing.
+    for case in &known {
+        let shown = notes.remove(&format!("shown {case}"));
+        if shown.is_some_and(|shown| notes.get(*case).is_some_and(|note| note.trim() == shown.trim())) {
+            notes.remove(*case);
+        }
+    }
     for (case, note) in &mut notes {
         if !known.contains(case) {
             return Err(Error::invalid(format!("that run has no case `{case}`")).hint("reload its page"));

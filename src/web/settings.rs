@@ -100,14 +100,17 @@ pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
 /// What the form has no field for stays as it was saved.
 fn select(app: &App, preset: &Preset, fields: &Fields) -> Result<String> {
     let (mut keys, mut choice) = (Keys::load(&app.config)?, saved(app, preset));
-    if !fields.key.trim().is_empty() {
-        keys.set(&key_name(&choice, preset), &fields.key)?;
-    }
+    let key_name = key_name(&choice, preset);
     if fields.base_url != shown_address(&choice) {
         choice.base_url = Some(fields.base_url.clone());
     }
     choice.provider.clone_from(&preset.id);
     (choice.model, choice.account_id) = (Some(fields.model.clone()), Some(fields.account_id.clone()));
+    // A form that is refused must not cost the user the key that they had.
+    Provider::vet(&app.config, Seat::First, &choice)?;
+    if !fields.key.trim().is_empty() {
+        keys.set(&key_name, &fields.key)?;
+    }
     let provider = Provider::select(&app.config, &keys, Seat::First, choice)?;
     let next = if provider.check_key().is_ok() { "Test it to be sure." } else { "It still needs a key." };
     Ok(format!("Saved {} as the judge. {next}", provider.label()))

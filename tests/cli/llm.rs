@@ -157,7 +157,13 @@ fn the_tools_keep_to_the_workspace_and_a_bad_call_is_only_an_error() {
 #[test]
 fn an_outage_passes_no_negative_case() {
     type Answer = fn(&Request) -> Reply;
-    let outages: [(Answer, &str); 9] = [
+    let outages: [(Answer, &str); 12] = [
+        (|_| reply(&json!({"content": "Smo"}), "model_length"), "ended its model's reply"),
+        (
+            |_| Reply::new(200, json!({"choices": [{"message": {"content": "Smo"}, "error": {}}]})),
+            "ended its model's reply",
+        ),
+        (|_| reply(&json!({"content": r#"<tool_call>{"name": "load_skill"}"#}), "stop"), "cannot be read"),
         (|_| Reply::new(401, format!("Bad key {KEY}")), "keys set LLM_API_KEY"),
         (|_| Reply::new(402, "{}"), "quota or credit"),
         (|_| Reply::new(404, "{}"), "usually ends in /v1"),

@@ -122,6 +122,10 @@ fn opening(order: &Order, tools: &Tools) -> Vec<Value> {
     vec![json!({"role": "system", "content": system}), json!({"role": "user", "content": prompt})]
 }
 
+/// What servers give as the reason for a turn that the model itself ended. Some give none.
+const NORMAL_ENDS: [&str; 8] =
+    ["", "stop", "tool_calls", "tool_use", "end_turn", "stop_sequence", "eos", "eos_token"];
+
 /// Refuses a reply that is not the model's whole turn, which could otherwise pass a negative case.
 fn check(choice: &Value) -> Result<(), Stop> {
     let (message, reason) = (&choice["message"], string(&choice["finish_reason"]));
@@ -129,6 +133,10 @@ fn check(choice: &Value) -> Result<(), Stop> {
     let readable = (calls.is_null() || calls.is_array())
         && items(calls).iter().all(|call| call["function"]["name"].is_string())
         && message["function_call"].is_null()
+        && !(items(calls).is_empty()
+            && ["<tool_call>", "\"load_skill\""]
+                .iter()
+                .any(|sign| string(&message["content"]).contains(sign)))
         && (reason != "tool_calls" || !items(calls).is_empty());
     let hint = "check that LLM_BASE_URL is an OpenAI-compatible server, and that the model can call tools";
     match reason {
@@ -137,7 +145,7 @@ fn check(choice: &Value) -> Result<(), Stop> {
             "its model's reply was cut off at the limit on tokens",
             "give the model a larger context, or a higher limit on output",
         )),
-        "content_filter" | "error" | "abort" => {
+        _ if !NORMAL_ENDS.contains(&&*reason.to_lowercase()) || !choice["error"].is_null() => {
             Err(Stop::other(format!("the server ended its model's reply ({reason})"), "run this again"))
         }
         _ if !readable => Err(Stop::other("a tool call in the server's reply cannot be read", hint)),

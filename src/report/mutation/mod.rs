@@ -95,5 +95,13 @@ fn annotations(mutation: &Mutation) -> String {
         .error
         .iter()
         .map(|error| github::command("error", None, "skillgate: not scored", &error.to_string()));
-    missed.chain(error).collect()
+    let uncalibrated = mutation.setup.iter().filter(|setup| setup.uncalibrated).map(|_| {
+        github::command(
+            "notice",
+            None,
+            &format!("skillgate: {}", super::words::UNCALIBRATED),
+            &words::verdict(mutation),
+        )
+    });
+    missed.chain(error).chain(uncalibrated).collect()
 }

@@ -220,6 +220,7 @@ fn a_pack_gives_five_controls_for_each_case_and_runs_no_agent() {
     let judge = comparing(|_| false);
     let project = with_pack(&judge, CASES);
     insta::assert_snapshot!(steady(&project.run("judge audit skills/greet").exits(0).stdout));
+    audit(&project, "skills/greet --max-items 2", 2);
     let found = audit(&project, "skills/greet", 0);
     let ids: Vec<&Value> = found["items"].as_array().unwrap().iter().map(|item| &item["id"]).collect();
     assert_eq!(

@@ -37,6 +37,31 @@ fn a_pack_shows_its_findings_and_questions_even_when_it_is_broken() {
     ui.get("./").is(200).says("not scored");
 }
 
+/// What a form sends back to name what it showed.
+fn shown(page: &super::Page) -> String {
+    page.text.split(r#"name="shown" value=""#).nth(1).unwrap().split('"').next().unwrap().to_owned()
+}
+
+#[test]
+fn a_form_never_weakens_a_check_that_it_did_not_show_as_it_is() {
+    let project = Project::with_agent().with("JEV_API_KEY", "made&up<key>\"12345");
+    let ui =
+        Ui::start(project.pack(
+            "greeter",
+            "cases:\n- id: one\n  prompt: Use made&up<key>\"12345\n  contains: [\"a\\nb\"]\n",
+        ));
+    let one = "case?pack=skills/greeter&case=one";
+    let stale = shown(ui.get(one).never_says("12345"));
+    project.edit(FILE, "  contains", "  not_contains: [beta]\n  contains");
+    let written = project.read(FILE);
+    let save = |shown: &str, more: (&str, &str)| {
+        ui.post(one, &[("shown", shown), ("prompt", "Use [masked key]"), ("not_contains", "beta"), more])
+    };
+    save(&stale, ("contains", "a\nb")).is(400).says("has changed since the form was opened");
+    save(&shown(&ui.get(one)), ("contains", "a\nb\nc")).is(400).says("cut in two");
+    assert_eq!(project.read(FILE), written);
+}
+
 #[test]
 fn a_case_is_added_and_edited_and_the_rest_of_the_file_stays() {
     let project = Project::with_agent().with("JEV_API_KEY", "made-up-judge-key");
@@ -44,8 +69,8 @@ fn a_case_is_added_and_edited_and_the_rest_of_the_file_stays() {
         "# Ours.\ncases:\n  - id: one\n    prompt: Use made-up-judge-key # why\n    contains: [hello]\n";
     let ui = Ui::start(project.pack("greeter", start));
     let (new, one) = ("case?pack=skills/greeter", "case?pack=skills/greeter&case=one");
-    ui.get(one).says(">Use [masked key]</textarea>").says(">hello</textarea>");
-    ui.post(one, &[("prompt", "Use [masked key] now"), ("contains", "hello")])
+    let shown = &shown(ui.get(one).says(">Use [masked key]</textarea>").says(">hello</textarea>"));
+    ui.post(one, &[("shown", shown), ("prompt", "Use [masked key] now"), ("contains", "hello")])
         .is(400)
         .says("in place of a key");
     ui.post(new, &[("id", "one"), ("prompt", "Typed with care")])
@@ -57,7 +82,7 @@ fn a_case_is_added_and_edited_and_the_rest_of_the_file_stays() {
         .is(400);
     assert_eq!(project.read(FILE), start);
 
-    ui.post(one, &[("prompt", "Use [masked key]"), ("contains", "hello\r\nAda\r\n")])
+    ui.post(one, &[("shown", shown), ("prompt", "Use [masked key]"), ("contains", "hello\r\nAda\r\n")])
         .is(200)
         .says("Saved one");
     ui.post(new, &[("prompt", "Name a cat."), ("unrelated", "on"), ("tags", "a, b")])
@@ -81,18 +106,7 @@ fn an_output_becomes_the_golden_only_as_it_was_shown() {
         "accept?pack=skills/greeter&case=one&run={}",
         run.says("<h1>red</h1>").says("accept?pack=").id()
     );
-    let shown = || {
-        ui.get(&accept)
-            .says("+new")
-            .text
-            .split(r#"name="shown" value=""#)
-            .nth(1)
-            .unwrap()
-            .split('"')
-            .next()
-            .unwrap()
-            .to_owned()
-    };
+    let shown = || shown(ui.get(&accept).says("+new"));
     let first = shown();
     project.write(golden, "edited meanwhile\n");
     ui.post(&accept, &[("shown", &first)]).says("has changed since");

@@ -62,6 +62,7 @@ fn a_key_is_saved_and_used_but_never_sent_back() {
         .never_says("in-the-address");
     save(&judge.url, "").is(200);
     assert!(project.read("../home/.config/skillgate/judge").contains("in-the-address"));
+    save("ftp://nowhere", "made-up-replacement").is(400);
     ui.post("test-judge", &[]).says("got all 3 known answers right");
     assert_eq!(judge.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
     project.run("judge test").exits(0);

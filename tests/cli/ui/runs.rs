@@ -114,6 +114,7 @@ fn notes_are_kept_masked_and_exported_as_feedback() {
     ui.post(&notes, &[("one", "</textarea>\r\n::made-up-judge-key")])
         .says("\n::[masked key]</textarea>")
         .never_says("></textarea>\n::");
+    ui.post(&notes, &[("shown one", ""), ("one", "")]).is(200);
     ui.post(&notes, &[("absent", "x")]).is(400).says("no case");
     let wanted = json!({"eval-one": "</textarea>\n::[masked key]", "eval-two": ""});
     let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
