@@ -194,15 +194,17 @@ pub fn may_hold_cases(path: &str) -> bool {
         return is_data && !is_result && SHARED_FOLDERS.contains(&folder(path));
     };
     let first = rest.split_once('/').map(|(first, _)| first);
+    let among_cases = first.is_some_and(|first| CASE_FOLDERS.contains(&first))
+        && !rest.split('/').any(|name| INPUT_FOLDERS.contains(&name));
     match name(path) {
         "prompt.md" | "case.yaml" if first.is_some() => {
             first.is_some_and(|first| !INPUT_FOLDERS.contains(&first))
         }
-        _ if first.is_none() || CASE_FOLDERS.contains(&folder(rest)) => is_data && !is_result,
+        _ if first.is_none() || among_cases => is_data && !is_result,
         // In any other folder, `cases.json` may well be an input.
         _ => {
             let is_near = first.is_some_and(|first| first == folder(rest) && !INPUT_FOLDERS.contains(&first));
-            is_data && is_near && is_named_for_cases(path) && stem != "cases"
+            is_data && is_near && is_named_for_cases(path) && (stem != "cases" || name(path) == "cases.yaml")
         }
     }
 }

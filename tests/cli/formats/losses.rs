@@ -19,6 +19,16 @@ fn a_key_that_asks_for_something_is_never_passed_over() {
 }
 
 #[test]
+fn cases_in_deeper_folders_are_not_passed_over() {
+    let project = demo(&[
+        ("evals/evals.json", r#"{"evals": [{"id": "top", "prompt": "load"}]}"#),
+        ("evals/cases/group/a.json", r#"{"id": "grouped", "prompt": "say hi"}"#),
+        ("evals/more/cases.yaml", "cases: [{id: apart, prompt: say hi}]"),
+    ]);
+    assert_eq!(project.run(CHECK).outcomes().len(), 3);
+}
+
+#[test]
 fn arguments_without_names_do_not_widen_a_check() {
     let tests = "tests:
   - {prompt: tool Read a b, expect: [tool.called: Bash]}
