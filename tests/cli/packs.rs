@@ -279,7 +279,7 @@ fn front_matter_is_repaired_only_where_real_agents_repair_it() {
         ),
         ("description: >-\n  Teas: one --- two\ntags: [a, b]\nmetadata: {a: {b: 1}}", 0, &[]),
         ("description: Brews green teas.\nname: My Teas", 0, &["3 warning name"]),
-        ("description: Fixes ticket #5 and more.", 0, &["2 warning cut-by-comment"]),
+        ("description: Use to fix the parking ticket #5 and more.", 0, &["2 warning cut-by-comment"]),
         ("description: Three teas: green,\n\n  black, mint.", 2, &["2 error syntax"]),
         ("description: \"Say \"tea\" now\". Thanks.", 2, &["2 error syntax"]),
         ("name: demo\ndescription: ''", 2, &["3 error description"]),
