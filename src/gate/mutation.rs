@@ -1,6 +1,7 @@
 //! When a mutant is caught, and what that makes of the whole.
 
-use super::{reaches, root_error};
+use super::conclusion::root_error;
+use super::reaches;
 use crate::error::Error;
 use crate::record::{Fate, Gate, Mutant, Mutation, Mutator, Outcome, Run, Task, Trial, Trigger};
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::conclusion::root_error;
 use super::difference::{difference, movement};
 use crate::error::Error;
 use crate::record::{
@@ -274,8 +275,8 @@ fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
 fn why_unscored(id: &str, by_arm: &[&[Trial]]) -> Error {
     let all = || by_arm.iter().copied().flatten();
     // A trial that failed only to trigger may also lack the judge's answer, which the lift needs.
-    let error = super::root_error(all().filter(|trial| trial.outcome != Outcome::Failed));
-    error.or_else(|| super::root_error(all())).unwrap_or_else(|| {
+    let error = root_error(all().filter(|trial| trial.outcome != Outcome::Failed));
+    error.or_else(|| root_error(all())).unwrap_or_else(|| {
         if all().any(|trial| trial.dropped) {
             Error::invalid(format!("{id} stopped early, so some of its trials never ran"))
                 .hint("compare runs that made all their trials")

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::record::Trial;
 use crate::text::percent;
 
 /// One letter a trial: `p` passed, `f` failed, `u` not scored, `s` skipped.

@@ -7,6 +7,7 @@ mod cases;
 mod dataset;
 mod draft;
 mod examples;
+mod fields;
 mod import;
 mod library;
 mod questions;

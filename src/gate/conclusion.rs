@@ -1,0 +1,129 @@
+//! Applies the rules to a finished run or library, and writes what follows into it.
+
+use super::summary::summarise;
+use super::{Tally, decide, outcome, pairing, reaches, task_outcome};
+use crate::error::{Error, ErrorKind};
+use crate::record::{Comparison, Gate, Library, Outcome, Run, Score, Task, Trial};
+use crate::stats::{self, Rate};
+
+/// Fills in all of a run that follows from its trials.
+pub fn conclude(run: &mut Run) {
+    run.tasks.iter_mut().for_each(conclude_task);
+    (run.gate, run.reasons) = decide(&run.tasks, run.rules);
+    let has_baseline = run.rules.baseline || run.rules.min_lift.is_some();
+    run.baseline = has_baseline.then(|| pairing::against_baseline(run)).flatten();
+    if let Some((baseline, least)) = run.baseline.as_ref().zip(run.rules.min_lift) {
+        match decide_lift(baseline, least) {
+            (Gate::Red, reason) => {
+                run.gate = Gate::Red;
+                run.reasons.extend(reason);
+            }
+            (Gate::NotScored, _) if run.gate == Gate::Green => {
+                let error = baseline.error.clone().or_else(|| root_error(run.all_trials()));
+                (run.gate, run.error) = (Gate::NotScored, error);
+            }
+            _ => {}
+        }
+    }
+    run.passed = run.gate == Gate::Green;
+    run.passed_count = run.count(Outcome::Passed);
+    run.task_count = run.tasks.len();
+    run.failed_task_ids =
+        run.tasks.iter().filter(|task| task.outcome == Outcome::Failed).map(|task| task.id.clone()).collect();
+    run.summary = summarise(run);
+    if run.error.is_none() && !run.passed {
+        run.error = root_error(run.trials());
+    }
+    if run.error.is_none() && run.gate == Gate::NotScored {
+        run.error = Some(nothing_checked(run));
+    }
+}
+
+/// A trial that was cancelled is usually the victim of another's error.
+pub fn root_error<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<Error> {
+    trials
+        .filter_map(|trial| trial.error.as_ref())
+        .min_by_key(|error| error.kind == ErrorKind::Cancelled)
+        .cloned()
+}
+
+/// Works the lift out with the unscored trials going against the skill, and for it. Gives the reason for a red.
+fn decide_lift(baseline: &Comparison, least: f64) -> (Gate, Option<String>) {
+    let lift = |without: fn(Score) -> f64, with: fn(Score) -> f64| {
+        stats::mean(baseline.cases.iter().map(|case| with(case.results[1]) - without(case.results[0])))
+    };
+    match lift(Score::best, Score::worst).zip(lift(Score::worst, Score::best)) {
+        Some((worst, best)) if !reaches(best, least) => {
+            let at_most = if worst < best { "at most " } else { "" };
+            let points = |share: f64| (share * 1000.0).round() / 10.0 + 0.0;
+            (
+                Gate::Red,
+                Some(format!(
+                    "the lift is {at_most}{} points, under the minimum of {}",
+                    points(best),
+                    points(least)
+                )),
+            )
+        }
+        Some((worst, _)) if reaches(worst, least) => (Gate::Green, None),
+        _ => (Gate::NotScored, None),
+    }
+}
+
+fn nothing_checked(run: &Run) -> Error {
+    if run.tasks.is_empty() {
+        return Error::invalid("nothing was checked: the pack has no case")
+            .hint("add one to evals/cases.yaml");
+    }
+    let hint = if run.tasks.iter().all(|task| task.draft) {
+        "take `status: draft` off a case"
+    } else if run.trials().next().is_none() {
+        "check it with an agent, or give a case an `entry` script to run without one"
+    } else {
+        "check it with a judge, or give a case a check that code can make, such as `contains`"
+    };
+    Error::invalid("nothing was checked: every case is skipped").hint(hint)
+}
+
+fn conclude_task(task: &mut Task) {
+    // A result may come from a file, so a pass is believed only as far as its findings bear it out.
+    for trial in
+        task.trials.iter_mut().chain(&mut task.baseline).filter(|trial| trial.outcome == Outcome::Passed)
+    {
+        trial.outcome = outcome(&trial.findings);
+    }
+    let tally = Tally::of(task);
+    let scored = tally.passed + tally.failed;
+    task.outcome = task_outcome(task);
+    task.passed = task.outcome == Outcome::Passed;
+    task.pass_rate = Rate::wilson(tally.passed as f64 / scored as f64, scored);
+    task.flaky = tally.passed > 0 && tally.failed > 0;
+    task.stopped_early = task.trials.iter().any(|trial| trial.dropped);
+    task.failures.clear();
+    for finding in task.trials.iter().flat_map(Trial::failures) {
+        if !task.failures.contains(&finding.message) {
+            task.failures.push(finding.message.clone());
+        }
+    }
+    let Some(telling) = task.telling_trial() else { return };
+    let skip =
+        telling.findings.iter().find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
+    let cause = telling.error.as_ref().map(|error| &error.message).or(skip.map(|finding| &finding.message));
+    let cause = cause.filter(|_| matches!(task.outcome, Outcome::NotScored | Outcome::Skipped)).cloned();
+    (task.judge, task.cause) = (telling.judge.clone().unwrap_or_default(), cause);
+}
+
+/// A library is red if any pack is, green if every pack is, and otherwise not scored.
+pub fn conclude_library(library: &mut Library) {
+    let gates: Vec<Gate> =
+        library.runs.iter().filter(|run| !library.is_idle(run)).map(|run| run.gate).collect();
+    library.nothing_selected &= gates.is_empty() && library.error.is_none();
+    library.gate = if gates.contains(&Gate::Red) {
+        Gate::Red
+    } else if gates.is_empty() || gates.contains(&Gate::NotScored) || library.error.is_some() {
+        Gate::NotScored
+    } else {
+        Gate::Green
+    };
+    library.passed = library.gate == Gate::Green;
+}

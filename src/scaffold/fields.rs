@@ -1,0 +1,207 @@
+//! Reads the parts of a case that a form or a flag can set, and writes them back with the files that they name.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::cases::flag;
+use super::draft::{Draft, items, mapping, set};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{self, GOLDENS, Match};
+use crate::tree::{self, Tree};
+
+const FIXTURES: &str = "evals/fixtures";
+
+/// The parts of a case that a form or a flag can set. `None` leaves a part as it is, and an empty text or
+/// list removes it. A value that is the same as before changes no byte, so a form may send them all.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct CaseFields {
+    pub prompt: Option<String>,
+    pub description: Option<String>,
+    pub draft: Option<bool>,
+    pub should_trigger: Option<bool>,
+    pub tags: Option<Vec<String>>,
+    /// The command that `--offline` runs.
+    pub entry: Option<String>,
+    /// Fixtures, by their paths from the pack or from evals/fixtures/.
+    pub inputs: Option<Vec<String>>,
+    /// The file that the agent must write, from the workspace.
+    pub output: Option<String>,
+    pub output_optional: Option<bool>,
+    /// The expected output, by its path from the pack or from evals/goldens/.
+    pub golden: Option<String>,
+    /// `Some(None)` removes `match`.
+    #[serde(rename = "match")]
+    #[expect(clippy::option_option, reason = "to leave, to remove and to set are three things")]
+    pub compare: Option<Option<Match>>,
+    pub contains: Option<Vec<String>>,
+    pub not_contains: Option<Vec<String>>,
+    /// 0 removes it.
+    pub min_pages: Option<u64>,
+    /// A good outcome in prose, for the judge.
+    pub expected: Option<String>,
+    pub assertions: Option<Vec<String>>,
+    /// A folder in which inputs and goldens are looked for too, to be copied into the pack.
+    /// With `None`, nothing outside the pack is read.
+    #[serde(skip)]
+    pub copy_from: Option<PathBuf>,
+}
+
+fn source_of(fixture: &Value) -> Option<&str> {
+    fixture.as_str().or(fixture["src"].as_str())
+}
+
+impl CaseFields {
+    /// The parts that the loaded case no longer has as they were written.
+    pub(super) fn of(case: &Value) -> CaseFields {
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let texts = |value: &Value| Some(items(value).iter().filter_map(text).collect());
+        CaseFields {
+            description: text(&case["description"]),
+            entry: text(&case["entry"]),
+            inputs: Some(
+                items(&case["input"]["files"]).iter().filter_map(source_of).map(Into::into).collect(),
+            ),
+            golden: text(&case["golden"]["path"]),
+            compare: Some(serde_json::from_value(case["golden"]["match"].clone()).ok()),
+            contains: texts(&case["contains"]),
+            not_contains: texts(&case["not_contains"]),
+            min_pages: case["min_pages"].as_str().and_then(|pages| pages.parse().ok()),
+            expected: text(&case["expected"]),
+            ..CaseFields::default()
+        }
+    }
+
+    pub(super) fn new_case(&self, id: &str, draft: &mut Draft) -> Result<Value> {
+        let mut case = json!({"id": id});
+        self.apply(mapping(&mut case), draft)?;
+        // skillgate-ai skips a case that does not say this.
+        mapping(&mut case).entry("status").or_insert("pinned".into());
+        Ok(case)
+    }
+
+    pub(super) fn apply(&self, case: &mut Map<String, Value>, draft: &mut Draft) -> Result<()> {
+        let old = Value::Object(case.clone());
+        let at = |path: &[&str]| path.iter().fold(&old, |value, key| &value[key]);
+        let text = |path: &[&str], new: Option<&str>| {
+            // A browser sends CRLF, and may drop the line break that ends a block.
+            let new = new?.replace("\r\n", "\n");
+            let changed = at(path).as_str().unwrap_or_default().trim() != new.trim();
+            changed.then(|| if new.trim().is_empty() { Value::Null } else { new.into() })
+        };
+        let list = |path: &[&str], new: Option<Vec<Value>>| {
+            let new = new.filter(|new| items(at(path)) != new)?;
+            Some(if new.is_empty() { Value::Null } else { new.into() })
+        };
+        let texts = |key: &str, new: &Option<Vec<String>>| {
+            let filled = |texts: &Vec<String>| {
+                texts
+                    .iter()
+                    .map(|text| text.trim())
+                    .filter(|text| !text.is_empty())
+                    .map(Value::from)
+                    .collect()
+            };
+            list(&[key], new.as_ref().map(filled))
+        };
+        let switch = |key: &str, new: Option<bool>, default: bool| {
+            new.filter(|new| *new != old[key].as_str().and_then(flag).unwrap_or(default)).map(Value::from)
+        };
+        let (golden, inputs) = (self.golden.as_deref(), self.fixtures(at(&["input", "files"]), draft)?);
+        let golden = match golden.map(str::trim) {
+            Some(path) if !path.is_empty() && old["golden"]["path"] != path => {
+                Some(self.bring(path, GOLDENS, draft)?)
+            }
+            other => other.map(str::to_owned),
+        };
+        // Nothing is left to compare with once the golden is gone.
+        let compare = self.compare.or(golden.as_ref().filter(|path| path.is_empty()).map(|_| None));
+        let status = self.draft.filter(|draft| *draft != (old["status"] == "draft"));
+        let changes: [(&[&str], Option<Value>); 16] = [
+            (&["description"], text(&["description"], self.description.as_deref())),
+            (&["prompt"], text(&["prompt"], self.prompt.as_deref())),
+            (&["should_trigger"], switch("should_trigger", self.should_trigger, true)),
+            (&["entry"], text(&["entry"], self.entry.as_deref())),
+            (&["input", "files"], list(&["input", "files"], inputs)),
+            (&["golden", "path"], text(&["golden", "path"], golden.as_deref())),
+            (&["golden", "output_path"], text(&["golden", "output_path"], self.output.as_deref())),
+            (&["golden", "match"], compare.map(|compare| json!(compare))),
+            (&["output_optional"], switch("output_optional", self.output_optional, false)),
+            (&["contains"], texts("contains", &self.contains)),
+            (&["not_contains"], texts("not_contains", &self.not_contains)),
+            (&["min_pages"], self.min_pages.map(|pages| json!((pages > 0).then_some(pages)))),
+            (&["expected"], text(&["expected"], self.expected.as_deref())),
+            (&["assertions"], texts("assertions", &self.assertions)),
+            (&["tags"], texts("tags", &self.tags)),
+            (&["status"], status.map(|draft| if draft { "draft" } else { "pinned" }.into())),
+        ];
+        for (path, value) in changes {
+            if let Some(value) = value {
+                set(case, path, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// A fixture that the case has already keeps its `dest`.
+    fn fixtures(&self, old: &Value, draft: &mut Draft) -> Result<Option<Vec<Value>>> {
+        let Some(inputs) = &self.inputs else { return Ok(None) };
+        let (mut old, mut fixtures) = (items(old).to_vec(), Vec::new());
+        for input in inputs.iter().map(|input| input.trim()).filter(|input| !input.is_empty()) {
+            let known = |src: &str| old.iter().position(|fixture| source_of(fixture) == Some(src));
+            let src =
+                if known(input).is_some() { input.to_owned() } else { self.bring(input, FIXTURES, draft)? };
+            let new = json!({"src": src, "dest": src.rsplit('/').next()});
+            fixtures.push(known(&src).map_or(new, |at| old.remove(at)));
+        }
+        Ok(Some(fixtures))
+    }
+
+    /// The path in the pack of a file or folder, which is copied into `home` if it is outside.
+    /// One that is nowhere is left for the pack's own check to report.
+    fn bring(&self, named: &str, home: &str, draft: &mut Draft) -> Result<String> {
+        let holds =
+            |path: &String| draft.get(path).is_some() || draft.pack.files.within(path).next().is_some();
+        let confined = files::confine(named).filter(|path| !path.is_empty());
+        let outside = self.copy_from.as_ref().and_then(|folder| files::real(&folder.join(named)).ok());
+        let Some(found) = outside else {
+            let places = confined.iter().flat_map(|path| [files::join(home, path), path.clone()]);
+            return Ok(places.into_iter().find(holds).unwrap_or_else(|| named.to_owned()));
+        };
+        if let Some(path) = files::relative(&found, &draft.pack.root)
+            && (home != GOLDENS || files::below(&path, GOLDENS).is_some())
+        {
+            return Ok(path);
+        }
+        let target = files::join(home, &pack::folder_name(&found));
+        let mut copies = Vec::new();
+        if found.is_dir() {
+            for (path, blob) in Tree::read(&found, |_| true)?.0.iter() {
+                copies.push((files::join(&target, path), blob.read()?, blob.executable));
+            }
+        } else {
+            let metadata = fs::metadata(&found).map_err(Error::reading(&found))?;
+            if !metadata.is_file() {
+                return Err(Error::reading(&found)("it is not a plain file"));
+            }
+            tree::check_size(&found, 1, 0, metadata.len())?;
+            let bytes = fs::read(&found).map_err(Error::reading(&found))?;
+            copies.push((target.clone(), bytes, files::is_executable(&metadata)));
+        }
+        for (path, bytes, executable) in copies {
+            let there = draft.get(&path).map(|blob| blob.digest()).transpose()?;
+            if there.is_some_and(|digest| digest != files::digest(&bytes)) {
+                return Err(Error::invalid(format!(
+                    "{} already exists, and differs from {named}",
+                    draft.shown(&path)
+                ))
+                .hint(format!("rename your file, or name the pack's own as {path}")));
+            }
+            draft.put(&path, bytes, executable)?;
+        }
+        Ok(target)
+    }
+}
