@@ -4,6 +4,8 @@
 //! The modules stand in rows, and each imports only from the rows above its own. A test holds
 //! them to it.
 
+#[cfg(test)]
+mod generated;
 mod text;
 
 mod diagnostic;

@@ -173,7 +173,7 @@ const TABLE: [(Group, &[Rule]); 7] = [
 mod tests {
     use std::collections::BTreeSet;
     use std::fmt::Write as _;
-    use std::{env, fs};
+    use std::fs;
 
     use regex::Regex;
 
@@ -199,9 +199,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_the_rules() {
-        const START: &str = "<!-- From here on, this page is generated from src/rule.rs. -->\n";
-        let stored = fs::read_to_string("docs/lint.md").unwrap();
-        let mut page = stored.split_once(START).unwrap().0.to_owned() + START;
+        let mut page = String::new();
         for (group, rules) in TABLE {
             let _ = write!(page, "\n### {group:?}\n\n| Code | Level | Fault | Remedy |\n|---|---|---|---|\n");
             for Rule { code, level, fault, remedy } in rules {
@@ -209,9 +207,6 @@ mod tests {
                 let _ = writeln!(page, "| `{code}` | {level} | {fault} | {remedy} |");
             }
         }
-        if env::var("INSTA_UPDATE").is_ok_and(|when| when == "always") {
-            return fs::write("docs/lint.md", page).unwrap();
-        }
-        assert!(stored == page, "run `INSTA_UPDATE=always cargo test --lib rule`");
+        crate::generated::assert_page("docs/lint.md", "src/rule.rs", &page);
     }
 }

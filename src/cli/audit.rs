@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use indicatif::ProgressBar;
 
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, console};
+use super::{GREEN, NOT_SCORED, RED, Status, console, help, values};
 use crate::agent::Agents;
 use crate::audit::{Set, Verdict};
 use crate::config::{Config, Keys, Provider, Seat};
@@ -18,6 +18,10 @@ use crate::settings::JudgeRules;
 use crate::text;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits 0 if the judge is fit to gate, 1 if it is unfit, and 2 if the audit cannot tell.",
+    &["skillgate judge audit --dry-run", "skillgate judge audit --labelled verdicts.csv"],
+))]
 pub struct Args {
     /// Make controls from this pack's cases [default: use the built-in set]
     pack: Option<PathBuf>,
@@ -25,10 +29,9 @@ pub struct Args {
     #[arg(long, visible_alias = "labeled", value_name = "FILE")]
     labelled: Option<PathBuf>,
     /// That file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
-    #[arg(long, requires = "labelled")]
-    #[arg(value_parser = |name: &str| Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding"))]
+    #[arg(long, requires = "labelled", value_name = "NAME", value_parser = values::encoding)]
     encoding: Option<&'static Encoding>,
-    /// Ask nothing; say what would be sent
+    /// Send nothing; say what would be sent
     #[arg(long)]
     dry_run: bool,
     /// Use at most this many items, half of them right and half wrong
@@ -47,7 +50,7 @@ pub struct Args {
     jobs: u16,
     #[command(flatten)]
     rules: JudgeRules,
-    /// Add the provider's own words to an error
+    /// Add the provider's own words to a judge's errors
     #[arg(long, short, help_heading = "Output")]
     verbose: bool,
     /// Print one JSON document, whatever the exit code
@@ -89,7 +92,7 @@ impl Args {
         let audit = signals.cancel.run_until_cancelled(work).await;
         bar.finish_and_clear();
         let Some(audit) = audit.transpose()? else {
-            let status = console::fail(Error::new(ErrorKind::Cancelled, "the audit was stopped"));
+            let status = console::fail(Error::new(ErrorKind::Cancelled, "the audit was interrupted"));
             return Ok(signals.status().unwrap_or(status));
         };
         if self.json { console::json(&audit) } else { console::out(&render(&audit)) }?;

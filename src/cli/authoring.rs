@@ -14,7 +14,7 @@ use crate::{files, pack};
 pub struct Target {
     /// A pack's folder, or its name in skills/ [default: the pack that you are in, or the only one]
     pub pack: Option<PathBuf>,
-    /// Print the result as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     pub json: bool,
 }

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use serde_json::json;
 
 use super::authoring::{self, Target};
-use super::{GREEN, NOT_SCORED, Status, console};
+use super::{GREEN, NOT_SCORED, Status, console, help, values};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::pack::Match;
@@ -21,6 +21,13 @@ pub enum Command {
     /// List a pack's cases, in any format
     List(Target),
     /// Add a case
+    #[command(after_help = help::after(
+        "",
+        &[
+            "skillgate case add pdf --prompt 'Make a PDF of a.md' --input a.md --output output/a.pdf",
+            "skillgate case add pdf --prompt 'Name a grey cat' --no-trigger",
+        ],
+    ))]
     #[command(mut_arg("prompt", |prompt| prompt.required(true)))]
     Add {
         #[command(flatten)]
@@ -34,7 +41,8 @@ pub enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Change parts of a case; an empty value removes one, and a list is replaced whole
+    /// Change parts of a case
+    #[command(after_help = "An empty value removes a part, and a list is replaced whole.")]
     #[command(mut_group("Fields", |fields| fields.required(true)))]
     Edit {
         #[command(flatten)]
@@ -55,7 +63,7 @@ pub enum Command {
     },
     /// Add cases from CSV, TSV, JSON Lines, JSON or YAML
     Import(Import),
-    /// Show the diff between a case's golden and its latest output, and make that the golden
+    /// Make a case's latest output its golden, after showing the diff
     Accept(Accept),
 }
 
@@ -77,20 +85,21 @@ pub struct Fields {
     /// A statement that the judge must find true (repeatable)
     #[arg(long = "assert", value_name = "TEXT")]
     assertions: Option<Vec<String>>,
-    /// A file or folder for the workspace, copied into evals/fixtures/ if it is outside the pack (repeatable)
+    /// A file or folder for the workspace; one from outside is copied in (repeatable)
     #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
     inputs: Option<Vec<String>>,
     /// The file that the agent must write, such as output/report.md
     #[arg(long, value_name = "PATH")]
     output: Option<String>,
     /// The agent may leave that file out
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     output_optional: Option<bool>,
     /// The expected output, copied into evals/goldens/ if it is elsewhere
     #[arg(long, value_name = "FILE")]
     golden: Option<String>,
     /// Compare the output with the golden by code
-    #[arg(long = "match", value_parser = ["exact", "lines", "json", "none"])]
+    #[arg(long = "match", value_name = "HOW", value_parser = ["exact", "lines", "json", "none"])]
     compare: Option<String>,
     /// The fewest pages that the output PDF may have
     #[arg(long, value_name = "N")]
@@ -98,13 +107,13 @@ pub struct Fields {
     /// The skill must not load on this prompt
     #[arg(long, conflicts_with = "trigger")]
     no_trigger: bool,
-    /// The skill must load, as it must by default
+    /// The skill must load; this undoes --no-trigger
     #[arg(long)]
     trigger: bool,
     /// A tag, for `check --tag` (repeatable)
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Option<Vec<String>>,
-    /// A draft does not run
+    /// Whether it runs; a draft does not
     #[arg(long, value_parser = ["pinned", "draft"])]
     status: Option<String>,
     /// The command that `check --offline` runs
@@ -194,12 +203,12 @@ pub struct Import {
     /// A table with a `prompt` column, or objects with that key
     file: PathBuf,
     /// What to do with a row that the pack has already
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_name = "HOW", value_enum, default_value_t)]
     on_conflict: OnConflict,
     /// The file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
-    #[arg(long, value_parser = |name: &str| Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding"))]
+    #[arg(long, value_name = "NAME", value_parser = values::encoding)]
     encoding: Option<&'static Encoding>,
-    /// Check the file and say what would change, and change nothing
+    /// Change nothing; say what would be added
     #[arg(long)]
     dry_run: bool,
 }

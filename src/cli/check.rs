@@ -4,39 +4,36 @@ use std::path::PathBuf;
 
 use super::console::{self, Printing};
 use super::running::{self, Running};
+use super::selecting::Packs;
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, progress, status_of};
+use super::{GREEN, NOT_SCORED, RED, Status, help, progress, status_of};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Gate, Library, Run};
 use crate::report::screen::{PLAIN, Screen};
 use crate::report::{self, Format, bundle, faults};
-use crate::runner::{Options, Plan, Selection};
+use crate::runner::{Options, Plan};
 use crate::{files, pack};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits 0 for green, 1 for red, and 2 for not scored.",
+    &[
+        "skillgate check skills/pdf",
+        "skillgate check skills/pdf --runs 5 --threshold 0.8",
+        "skillgate check --changed --output out",
+    ],
+))]
 pub struct Args {
-    /// A pack, a folder with packs below it, or a suite or other eval file [default: skills]
+    /// A pack, a folder with packs below it, or an eval file [default: skills]
     path: Option<PathBuf>,
     /// Exit 0 on red and 1 on green, for a pack that is meant to fail
     #[arg(long, conflicts_with = "no_fail_on_threshold")]
     expect_fail: bool,
-    /// Also run each positive case without the skill, and show the lift
-    #[arg(long, conflicts_with = "early_stop")]
-    baseline: bool,
-    /// Green needs the pass rate to beat the baseline's by this much, such as 0.2; implies --baseline
-    #[arg(long, value_name = "-1..1", value_parser = lift, allow_negative_numbers = true, conflicts_with = "early_stop")]
-    min_lift: Option<f64>,
-    /// Run each red positive case again with the skill forced, and say what to mend
-    #[arg(long, conflicts_with = "fail_fast")]
-    diagnose: bool,
-    /// Also stage the other skills below DIR, and say which took which prompt
-    #[arg(long, value_name = "DIR")]
-    neighbours: Option<PathBuf>,
+    #[command(flatten)]
+    packs: Packs,
     #[command(flatten)]
     running: Running,
-    #[command(flatten)]
-    selection: Selection,
     /// Report a red, but exit 0 on it
     #[arg(long, help_heading = "Repeats")]
     no_fail_on_threshold: bool,
@@ -46,9 +43,22 @@ pub struct Args {
     /// Stop at the first red
     #[arg(long, help_heading = "Spending")]
     fail_fast: bool,
+    /// Also run each positive case without the skill, and show the lift
+    #[arg(long, conflicts_with = "early_stop", help_heading = "Experiments")]
+    baseline: bool,
+    /// The lift that green needs, such as 0.2 for 20 points; implies --baseline
+    #[arg(long, value_name = "-1..1", value_parser = lift, allow_negative_numbers = true)]
+    #[arg(conflicts_with = "early_stop", help_heading = "Experiments")]
+    min_lift: Option<f64>,
+    /// Run each red positive case again with the skill forced, and say what to mend
+    #[arg(long, conflicts_with = "fail_fast", help_heading = "Experiments")]
+    diagnose: bool,
+    /// Also stage the other skills below DIR, and say which took which prompt
+    #[arg(long, value_name = "DIR", help_heading = "Experiments")]
+    neighbours: Option<PathBuf>,
     #[command(flatten)]
     printing: Printing,
-    /// Also write summary.json, report.html, junit.xml, events.jsonl, metrics.json and replays/ there
+    /// Also write summary.json, report.html, junit.xml and the trials there
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
 }
@@ -129,7 +139,7 @@ impl Args {
         let path = self.path(&config);
         let plan = signals
             .cancel
-            .run_until_cancelled(Box::pin(Plan::check(&config, &path, &self.selection, options)))
+            .run_until_cancelled(Box::pin(Plan::check(&config, &path, &self.packs.selection(), options)))
             .await;
         let plan = plan.ok_or_else(|| {
             Error::new(ErrorKind::Cancelled, "the check was interrupted before it started")

@@ -4,21 +4,29 @@ use std::path::{Path, PathBuf};
 
 use super::console::{self, Printing};
 use super::running::{self, Running};
+use super::selecting::Cases;
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, history, progress};
+use super::{GREEN, NOT_SCORED, RED, Status, help, history, progress};
 use crate::compare::{self, Contender};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::record::{self, Comparison, Experiment, Movement, Time};
 use crate::report::screen::{DIM, PLAIN, Screen};
 use crate::report::{Format, comparison};
-use crate::runner::{Plan, Selection, Variant};
+use crate::runner::{Plan, Variant};
 use crate::store::Store;
 use crate::text;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Did an edit break anything? Runs today's cases against the skill at two refs
+    /// Run today's cases on the skill at two git refs
+    #[command(after_help = help::after(
+        "Exits 2 if a case is not scored.",
+        &[
+            "skillgate compare versions skills/pdf --git main",
+            "skillgate compare versions skills/pdf --git v1 --git v2 --runs 3",
+        ],
+    ))]
     Versions {
         /// The pack's folder; not needed with --run
         #[arg(required_unless_present = "stored")]
@@ -32,7 +40,11 @@ pub enum Command {
         #[command(flatten)]
         common: Common,
     },
-    /// Where does the skill work best? Runs it on several agents or models
+    /// Run a pack on several agents or models
+    #[command(after_help = help::after(
+        "Exits 2 if a case is not scored.",
+        &["skillgate compare models skills/pdf --arm small:claude:haiku --arm other:codex"],
+    ))]
     Models {
         /// The pack's folder
         pack: PathBuf,
@@ -55,7 +67,7 @@ pub enum Command {
         /// How many to list
         #[arg(long, value_name = "N", default_value_t = 20)]
         limit: u32,
-        /// Print them as JSON
+        /// Print one JSON document, whatever the exit code
         #[arg(long)]
         json: bool,
     },
@@ -66,12 +78,8 @@ pub struct Common {
     /// Exit 1 if any case regressed
     #[arg(long)]
     fail_on_regression: bool,
-    /// Compare only this case (repeatable)
-    #[arg(long = "case", value_name = "ID")]
-    cases: Vec<String>,
-    /// Compare only the cases with this tag (repeatable)
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
+    #[command(flatten)]
+    cases: Cases,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -131,9 +139,9 @@ impl Common {
     ) -> Result<Status> {
         let format = self.printing.format();
         comparison::check_format(format)?;
-        let selection =
-            Selection { cases: self.cases.clone(), tags: self.tags.clone(), ..Selection::default() };
-        let plan = Box::pin(Plan::experiment(config, variants, &selection, self.running.options()?)).await?;
+        let plan =
+            Box::pin(Plan::experiment(config, variants, &self.cases.selection(), self.running.options()?))
+                .await?;
         if self.running.dry_run {
             return running::forecast(config, plan, format);
         }

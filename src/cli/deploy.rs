@@ -2,12 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
-use clap::builder::TypedValueParser;
 use serde_json::json;
 
-use super::{GREEN, RED, Status, console};
-use crate::agent::AGENTS;
+use super::{GREEN, RED, Status, console, help, values};
 use crate::config::Config;
 use crate::deploy::{self, Installation, Request, State};
 use crate::error::{Error, Result};
@@ -17,17 +14,21 @@ use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use crate::settings::Harness;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits 1 if the pack is red, and 2 if it has no green as it is now.",
+    &["skillgate deploy skills/pdf --target claude,codex", "skillgate deploy --status"],
+))]
 pub struct Args {
     /// The pack's folder
     #[arg(required_unless_present_any = ["status", "rollback"])]
     pack: Option<PathBuf>,
     /// The agent to install for (repeatable) [default: the one that the green run used]
-    #[arg(long = "target", alias = "targets", value_name = "AGENT", value_delimiter = ',', value_parser = agent_name())]
+    #[arg(long = "target", alias = "targets", value_name = "AGENT", value_delimiter = ',', value_parser = values::agent())]
     agents: Vec<Harness>,
     /// Install into this skills folder instead of the agent's
     #[arg(long, value_name = "DIR")]
     dest: Option<PathBuf>,
-    /// Only show what would change
+    /// Change nothing; say what would be installed
     #[arg(long)]
     dry_run: bool,
     /// Install without a green; this is recorded
@@ -42,12 +43,6 @@ pub struct Args {
     /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
-}
-
-/// Takes the harnesses that are agents, and no other.
-pub fn agent_name() -> impl TypedValueParser<Value = Harness> {
-    clap::builder::PossibleValuesParser::new(AGENTS.iter().filter_map(Harness::to_possible_value))
-        .try_map(|name| Harness::from_str(&name, false))
 }
 
 impl Args {

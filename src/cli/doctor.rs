@@ -14,9 +14,9 @@ use crate::settings::{Harness, Settings};
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The harness that checks will use
-    #[arg(long, env = "SKILLGATE_HARNESS")]
+    #[arg(long, env = "SKILLGATE_HARNESS", value_name = "NAME")]
     harness: Option<Harness>,
-    /// Print the findings as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }

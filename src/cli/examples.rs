@@ -13,12 +13,13 @@ use crate::{files, text};
 pub enum Command {
     /// List the built-in packs
     List {
-        /// Print the list as JSON
+        /// Print one JSON document, whatever the exit code
         #[arg(long)]
         json: bool,
     },
-    /// Install the six starter packs, or the one named; nothing is overwritten
+    /// Install built-in packs; nothing is overwritten
     Install {
+        /// The pack to install [default: the six starter packs]
         name: Option<String>,
         #[command(flatten)]
         place: Place,
@@ -27,7 +28,7 @@ pub enum Command {
 
 #[derive(Debug, clap::Args)]
 pub struct One {
-    /// `skillgate examples list` names them
+    /// The pack to install; `skillgate examples list` names them
     name: String,
     #[command(flatten)]
     place: Place,

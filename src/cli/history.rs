@@ -23,7 +23,7 @@ pub struct Args {
     /// How many runs to list, newest first
     #[arg(long, value_name = "N", default_value_t = 20)]
     limit: u32,
-    /// Print the list as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }
@@ -49,10 +49,10 @@ struct Prune {
     /// Also keep every run that is younger than this
     #[arg(long, value_name = "DAYS")]
     older_than: Option<u32>,
-    /// Only count what would go
+    /// Change nothing; say how much would be removed
     #[arg(long)]
     dry_run: bool,
-    /// Print the counts as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }

@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
 use super::examples::Place;
-use super::{GREEN, Status, console};
-use crate::agent::AGENTS;
+use super::{GREEN, Status, console, help, values};
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::screen::{self, BOLD, PLAIN, Screen, YELLOW};
@@ -16,12 +13,16 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("origin").required(true).multiple(true))]
+#[command(after_help = help::after(
+    "",
+    &["skillgate import ../other-project/skills", "skillgate import --source claude --only pdf"],
+))]
 pub struct Args {
     /// A folder, a git URL or a zip archive, with one skill or many
     #[arg(group = "origin")]
     from: Option<String>,
     /// The skills that you have installed for this agent (repeatable)
-    #[arg(long, group = "origin", value_name = "AGENT", value_delimiter = ',', value_parser = agent())]
+    #[arg(long, group = "origin", value_name = "AGENT", value_delimiter = ',', value_parser = values::agent())]
     source: Vec<Harness>,
     /// A zip archive
     #[arg(long, group = "origin", value_name = "FILE")]
@@ -40,17 +41,12 @@ pub struct Args {
     skip_existing: bool,
     #[command(flatten)]
     place: Place,
-    /// Say what would be imported, and import nothing
+    /// Change nothing; say what would be imported
     #[arg(long)]
     dry_run: bool,
-    /// Print the result as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
-}
-
-fn agent() -> impl TypedValueParser<Value = Harness> {
-    PossibleValuesParser::new(AGENTS.map(Harness::name))
-        .try_map(|name| clap::ValueEnum::from_str(&name, false))
 }
 
 impl Args {

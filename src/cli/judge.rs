@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::{GREEN, Status, console};
+use super::{GREEN, Status, console, help};
 use crate::agent::{Agents, Consultant};
 use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
@@ -15,22 +15,28 @@ use crate::text;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Select, show or test the provider
+    /// Select the judge, or show which is selected
     #[command(subcommand)]
     Provider(ProviderCommand),
     /// Ask the judge questions with known answers
     Test(Test),
     #[command(flatten)]
     Questions(super::questions::Command),
-    /// Measure the judge on results that are known to be right or wrong
-    ///
-    /// Exits 0 if it is fit to gate, 1 if it is unfit, and 2 if the audit cannot tell.
+    /// Measure the judge on results known to be right or wrong
     Audit(Box<super::audit::Args>),
 }
 
 #[derive(Debug, clap::Subcommand)]
 pub enum ProviderCommand {
     /// Select the judge, for all your projects
+    #[command(after_help = help::after(
+        "The providers are jev (OpenRouter), openai, clef (Cloudflare), custom, \
+         chat (any OpenAI-compatible server) and agent (Claude Code or Codex).",
+        &[
+            "skillgate judge provider set jev",
+            "skillgate judge provider set chat --base-url http://127.0.0.1:11434/v1",
+        ],
+    ))]
     Set {
         #[command(flatten)]
         choice: JudgeChoice,
@@ -41,11 +47,12 @@ pub enum ProviderCommand {
     Show {
         #[command(flatten)]
         which: Which,
-        /// Print it as JSON
+        /// Print one JSON document, whatever the exit code
         #[arg(long)]
         json: bool,
     },
-    /// Ask the judge questions with known answers
+    /// Do the same as `judge test`
+    #[command(hide = true)]
     Test(Test),
 }
 
@@ -66,10 +73,10 @@ impl Which {
 pub struct Test {
     #[command(flatten)]
     which: Which,
-    /// Add the provider's own words to an error
+    /// Add the provider's own words to a judge's errors
     #[arg(long, short)]
     verbose: bool,
-    /// Print the result as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }

@@ -16,7 +16,7 @@ const MAX_KEY: u64 = 16 << 10;
 pub enum Command {
     /// Save a key, read from a hidden prompt or from stdin
     Set {
-        /// Such as `JEV_API_KEY`; `keys list` names them
+        /// The key's name, such as `JEV_API_KEY`; `skillgate keys list` has them all
         name: String,
         /// Caught here, because clap's own error would repeat the key.
         #[arg(hide = true, allow_hyphen_values = true)]
@@ -24,12 +24,15 @@ pub enum Command {
     },
     /// Say which keys are set and where, without showing them
     List {
-        /// Print the list as JSON
+        /// Print one JSON document, whatever the exit code
         #[arg(long)]
         json: bool,
     },
     /// Remove a saved key
-    Clear { name: String },
+    Clear {
+        /// The key's name
+        name: String,
+    },
 }
 
 impl Command {

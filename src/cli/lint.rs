@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{GREEN, RED, Status, console};
+use super::{GREEN, RED, Status, console, help};
 use crate::config::Config;
 use crate::error::Result;
 use crate::lint;
@@ -11,6 +11,10 @@ use crate::report::lint::{Format, render};
 use crate::rule::Group;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits 1 if it finds an error. `ingest` and `validate` are other names for it.",
+    &["skillgate lint skills/pdf --strict", "skillgate lint . --format sarif"],
+))]
 pub struct Args {
     /// A pack, a folder with packs below it, or an eval file [default: skills]
     path: Option<PathBuf>,
@@ -20,7 +24,7 @@ pub struct Args {
     /// Exit 1 on warnings too
     #[arg(long)]
     strict: bool,
-    /// Report only this group of rules (repeatable)
+    /// Only this group of rules (repeatable)
     #[arg(long, value_name = "GROUP", value_delimiter = ',')]
     only: Vec<Group>,
     /// Show the notes of a library too, and not only their number

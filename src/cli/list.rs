@@ -13,7 +13,7 @@ use crate::{files, text};
 pub struct Args {
     /// A pack, or a folder with packs below it [default: skills]
     path: Option<PathBuf>,
-    /// Print the list as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }

@@ -1,7 +1,6 @@
 //! `skillgate login`
 
-use super::deploy::agent_name;
-use super::{GREEN, NOT_SCORED, Status, console};
+use super::{GREEN, NOT_SCORED, Status, console, values};
 use crate::agent::{AGENTS, Agents, Login};
 use crate::config::{Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
@@ -11,8 +10,8 @@ use crate::settings::Harness;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// [default: the first that is installed]
-    #[arg(value_parser = agent_name())]
+    /// The agent to sign in to [default: the first that is installed]
+    #[arg(value_parser = values::agent())]
     agent: Option<Harness>,
     /// Only say who is signed in; exit 2 if nobody is
     #[arg(long)]
@@ -20,7 +19,7 @@ pub struct Args {
     /// Sign in even if already signed in
     #[arg(long, conflicts_with = "status")]
     force: bool,
-    /// Print the status as JSON
+    /// Print one JSON document, whatever the exit code
     #[arg(long, requires = "status")]
     json: bool,
 }

@@ -9,6 +9,7 @@ mod console;
 mod deploy;
 mod doctor;
 mod examples;
+mod help;
 mod history;
 mod import;
 mod judge;
@@ -16,6 +17,7 @@ mod keys;
 mod lint;
 mod list;
 mod login;
+mod migrating;
 mod mutate;
 mod new;
 mod progress;
@@ -25,8 +27,10 @@ mod report;
 mod rescore;
 mod running;
 mod schema;
+mod selecting;
 mod signals;
 mod ui;
+mod values;
 
 use std::io::Read;
 use std::process::ExitCode;
@@ -46,47 +50,58 @@ const RED: Status = 1;
 /// Also for whatever cannot run.
 const NOT_SCORED: Status = 2;
 
-/// A quality gate for agent skills.
-///
-/// Runs a skill's cases through a real agent and exits 0 for green, 1 for red, and 2 for not scored.
+/// A quality gate for agent skills
 #[derive(Debug, Parser)]
-#[command(name = "skillgate", version, max_term_width = 110)]
-#[command(
-    after_help = "To try it with no key:\n  skillgate example json-response\n  skillgate check skills/json-response --offline"
-)]
+#[command(name = "skillgate", version, max_term_width = 120)]
+#[command(after_help = help::after(
+    "A check exits 0 for green, 1 for red, and 2 for not scored. The examples need no key.",
+    &["skillgate example json-response", "skillgate check skills/json-response --offline"],
+))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+// In the order of the first help page, whose headings are in `help`.
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Run the cases of a pack, or of every pack in a folder, and give the verdict
+    /// Run the cases of a pack or a library, and give the verdict
+    #[command(alias = "run")]
     Check(Box<check::Args>),
     /// Review skills and their tests, without running an agent
-    ///
-    /// Exits 0 if there is no error, 1 if there is one, and 2 if it cannot run.
-    #[command(visible_aliases = ["ingest", "validate"])]
+    #[command(aliases = ["ingest", "validate"])]
     Lint(lint::Args),
+    /// List the packs, with the state of each one's gate
+    List(list::Args),
+    /// Install a pack that has passed
+    Deploy(deploy::Args),
     /// Compare versions of a skill, or agents and models
     #[command(subcommand)]
     Compare(Box<compare::Command>),
-    /// Break a skill in many small ways, and show which ones no case notices
-    ///
-    /// Exits 0 when it finishes, 1 under --min-score if too few are caught, and 2 if it is not scored.
+    /// Break a skill in small ways, and show what no case notices
     Mutate(Box<mutate::Args>),
-    /// Install a pack that has passed
-    Deploy(deploy::Args),
     /// List, show and prune stored runs
     History(history::Args),
     /// Show what happened in a stored trial
     Replay(replay::Args),
-    /// Convert or merge stored results, and exit with their gate's code
+    /// Convert or merge stored results
     Report(report::Args),
-    /// Grade a stored run again with today's checks, questions and judge
+    /// Grade a stored run again with today's checks and judge
     Rescore(rescore::Args),
-    /// Do it all in your browser, on this machine
-    Ui(Box<ui::Args>),
+    /// Start a project: a skills folder and a settings file
+    Init(new::Init),
+    /// Write a starter pack
+    New(new::New),
+    /// Copy skills in from a folder, a git URL, an archive or an agent
+    Import(import::Args),
+    /// List, add, edit and import cases, and accept goldens
+    #[command(subcommand)]
+    Case(Box<case::Command>),
+    /// List and install the built-in packs
+    #[command(subcommand)]
+    Examples(examples::Command),
+    /// Install one built-in pack
+    Example(examples::One),
     /// Say what is ready, and the next step
     Doctor(doctor::Args),
     /// Sign in to an agent
@@ -97,26 +112,18 @@ enum Command {
     /// Save, list and clear keys
     #[command(subcommand)]
     Keys(keys::Command),
-    /// Start a project: a skills folder and a settings file
-    Init(new::Init),
-    /// Write a starter pack
-    New(new::New),
-    /// List the packs, with the state of each one's gate
-    List(list::Args),
-    /// Copy skills in from a folder, a git URL, a zip archive or an agent
-    Import(import::Args),
-    /// List, add, edit, remove and import cases, and accept an output as the golden
-    #[command(subcommand)]
-    Case(Box<case::Command>),
-    /// List and install the built-in packs
-    #[command(subcommand)]
-    Examples(examples::Command),
-    /// Install one built-in pack
-    Example(examples::One),
+    /// Check, edit and deploy packs in your browser
+    Ui(Box<ui::Args>),
     /// Print the JSON Schema of a file that skillgate reads or writes
     Schema(schema::Args),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Your shell
+        shell: clap_complete::Shell,
+    },
+    // skillgate-ai's other way to say --version.
+    #[command(hide = true)]
+    Version,
     #[command(name = document::SUBCOMMAND, hide = true)]
     ReadDocument { format: document::Format },
     #[command(name = crate::agent::LLM_LOOP, hide = true)]
@@ -126,22 +133,32 @@ enum Command {
 /// Runs skillgate with this process's arguments and environment.
 #[must_use]
 pub fn main() -> ExitCode {
-    let matches = without_blank_variables(Cli::command()).try_get_matches();
+    let matches = without_blank_variables(command()).try_get_matches();
     let result = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => tokio::runtime::Runtime::new()
             .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start: {cause}")))
             .and_then(|runtime| runtime.block_on(run(cli.command))),
-        Err(usage) => Ok(console::usage(&usage)),
+        Err(usage) => {
+            let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+            migrating::advice(&usage, &arguments.collect::<Vec<_>>())
+                .map_or_else(|| Ok(console::usage(&usage)), Err)
+        }
     };
     result.unwrap_or_else(console::fail).into()
 }
 
-/// CI sets a variable that it has no value for to the empty string.
+fn command() -> clap::Command {
+    help::grouped(Cli::command())
+}
+
+/// CI sets a variable that it has no value for to the empty string. Help names a variable, never its value.
 fn without_blank_variables(command: clap::Command) -> clap::Command {
     let is_blank =
         |name| std::env::var_os(name).is_some_and(|value| value.to_string_lossy().trim().is_empty());
-    let command = command.mut_args(|arg| {
-        if arg.get_env().map(ToOwned::to_owned).is_some_and(is_blank) { arg.env(None) } else { arg }
+    let command = command.mut_args(|arg| match arg.get_env().map(ToOwned::to_owned).map(is_blank) {
+        Some(true) => arg.env(None),
+        Some(false) => arg.hide_env_values(true),
+        None => arg,
     });
     command.mut_subcommands(without_blank_variables)
 }
@@ -175,6 +192,7 @@ async fn run(command: Command) -> Result<Status> {
             clap_complete::generate(shell, &mut Cli::command(), "skillgate", &mut script);
             console::raw(&String::from_utf8_lossy(&script)).map(|()| GREEN)
         }
+        Command::Version => console::raw(&Cli::command().render_version()).map(|()| GREEN),
         Command::LlmLoop => {
             let order =
                 serde_json::from_reader(std::io::stdin().lock()).map_err(Error::reading("stdin".as_ref()))?;

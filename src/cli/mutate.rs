@@ -6,17 +6,26 @@ use serde::Serialize;
 
 use super::console::{self, Printing};
 use super::running::Running;
+use super::selecting::Cases;
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, progress};
+use super::{GREEN, NOT_SCORED, RED, Status, help, progress};
 use crate::config::Config;
 use crate::error::Result;
 use crate::mutate::{self, Brood};
+use crate::pack;
 use crate::record::{Gate, Mutant, Mutation};
 use crate::report::Format;
 use crate::report::mutation::{self, terminal};
-use crate::runner::{Forecast, Selection};
+use crate::runner::{Forecast, Selection, Subject};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits 1 if too few are caught for --min-score, and 2 if it is not scored.",
+    &[
+        "skillgate mutate skills/pdf --list",
+        "skillgate mutate skills/pdf --changed-since main --min-score 0.8",
+    ],
+))]
 pub struct Args {
     /// The pack's folder
     pack: PathBuf,
@@ -32,12 +41,8 @@ pub struct Args {
     /// Mutate only what was edited since the merge base with REF
     #[arg(long, value_name = "REF")]
     changed_since: Option<String>,
-    /// Try only this case on the mutants (repeatable)
-    #[arg(long = "case", value_name = "ID")]
-    cases: Vec<String>,
-    /// Try only the cases with this tag (repeatable)
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
+    #[command(flatten)]
+    cases: Cases,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -62,12 +67,9 @@ impl Args {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let (format, options) = (self.printing.format(), self.running.options()?);
         mutation::check_format(format)?;
-        let selection = Selection {
-            cases: self.cases,
-            tags: self.tags,
-            changed_since: self.changed_since,
-            ..Selection::default()
-        };
+        let selection = Selection { changed_since: self.changed_since, ..self.cases.selection() };
+        // No plan is made to list the mutants, or when there are none, and a slip must be refused then too.
+        selection.check_names_in([Subject::load(config, &pack::folder(&self.pack)?)?].iter())?;
         let mut brood =
             Brood::of(config, &self.pack, &selection, &options.flags, self.max_mutants.into()).await?;
         brood.mutation.min_score = self.min_score;

@@ -34,7 +34,7 @@ impl Init {
 
 #[derive(Debug, clap::Args)]
 pub struct New {
-    /// Lower-case letters, digits and hyphens
+    /// The skill's name: lower-case letters, digits and hyphens
     name: String,
     #[command(flatten)]
     place: Place,

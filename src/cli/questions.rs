@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::authoring::Target;
-use super::{GREEN, Status, console};
+use super::{GREEN, Status, console, help};
 use crate::config::Config;
 use crate::error::Result;
 use crate::record::SCHEMA;
@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long)]
         id: String,
     },
-    /// Make a question block or only warn, or reword one of your own
+    /// Make a question block or only warn, or reword your own
     SetQuestion {
         #[command(flatten)]
         scope: Scope,
@@ -56,6 +56,13 @@ pub struct Scope {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "",
+    &[
+        "skillgate judge add-question pdf --ask 'Does every page have a title?'",
+        "skillgate judge add-question pdf --ask 'How clear is it?' --levels poor,fair,good",
+    ],
+))]
 pub struct Add {
     /// The question; word it so that yes, or a high score, is good
     #[arg(long, value_name = "TEXT")]
@@ -63,8 +70,8 @@ pub struct Add {
     /// Its id [default: its first words]
     #[arg(long)]
     id: Option<String>,
-    /// [default: yes/no, unless --choices or --levels is given]
-    #[arg(long = "type", value_name = "yes/no|choice|score", value_parser = form)]
+    /// The kind of answer: yes/no, choice or score [default: as --choices or --levels implies, or else yes/no]
+    #[arg(long = "type", value_name = "TYPE", value_parser = form)]
     form: Option<Form>,
     /// The answers to pick from, with commas between them or repeated
     #[arg(long, alias = "choice", value_name = "A,B", conflicts_with = "levels")]
@@ -75,7 +82,7 @@ pub struct Add {
     /// The answers that pass [default: the first choice, or the upper half of the levels]
     #[arg(long, value_name = "A,B", conflicts_with = "at_least")]
     pass: Vec<String>,
-    /// The least probability of yes [default: 0.8], or the lowest level that passes
+    /// The least probability of yes, or the lowest level that passes [default: 0.8, for yes/no]
     #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<f64>().ok().filter(|n| n.is_finite()).ok_or("it must be a number"))]
     at_least: Option<f64>,
     /// A failing answer warns, and does not fail the trial
@@ -122,8 +129,8 @@ impl Command {
                     Err(_) if target.pack.is_none() && case.is_none() => None,
                     found => Some(found?),
                 };
-                show(&scaffold::questions(config, folder.as_deref(), case.as_deref())?, target.json)
-                    .map(|()| GREEN)
+                let policy = scaffold::questions(config, folder.as_deref(), case.as_deref())?;
+                show(&policy.for_trial(true), target.json).map(|()| GREEN)
             }
             Command::AddQuestion { scope: Scope { target, case }, question } => {
                 let saved = scaffold::add_question(
@@ -149,10 +156,10 @@ impl Command {
 }
 
 fn show(policy: &Policy, json: bool) -> Result<()> {
-    let Policy { questions, min_confidence, on_unsure, .. } = policy;
+    let Policy { questions, min_confidence, on_unsure, guard_warns } = policy;
     if json {
         return console::json(
-            &json!({"schema": SCHEMA, "questions": questions, "min_confidence": min_confidence, "on_unsure": on_unsure}),
+            &json!({"schema": SCHEMA, "questions": questions, "min_confidence": min_confidence, "on_unsure": on_unsure, "guard_warns": guard_warns}),
         );
     }
     let row = |question: &Question| {
@@ -163,9 +170,16 @@ fn show(policy: &Policy, json: bool) -> Result<()> {
         } else {
             format!(" at {} or more", question.threshold)
         };
+        let (style, effect) = if question.blocking {
+            (PLAIN, "blocks")
+        } else if policy.holds_back(question) {
+            (PLAIN, "guards")
+        } else {
+            (YELLOW, "warns")
+        };
         vec![
             (BOLD, question.id.clone()),
-            if question.blocking { (PLAIN, "blocks".to_owned()) } else { (YELLOW, "warns".to_owned()) },
+            (style, effect.to_owned()),
             (PLAIN, crate::text::one_line(&question.label, 60)),
             (DIM, format!("passes on {}{least}", passing.join(", "))),
         ]

@@ -1,6 +1,6 @@
 //! `skillgate replay`
 
-use super::{GREEN, Status, console, history, report};
+use super::{GREEN, Status, console, help, history, report};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::record::Outcome;
@@ -8,6 +8,10 @@ use crate::report::replay::Replay;
 use crate::runner::check_known;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "",
+    &["skillgate replay --failed", "skillgate replay latest --case long-table --tail 5"],
+))]
 pub struct Args {
     /// Run ids, `latest`, or files from `check --output`
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
@@ -24,7 +28,7 @@ pub struct Args {
     /// Only the last N tool calls of each trial
     #[arg(long, value_name = "N")]
     tail: Option<usize>,
-    /// Print the trials as JSON, with nothing shortened that is still stored whole
+    /// Print one JSON document, whatever the exit code
     #[arg(long)]
     json: bool,
 }

@@ -5,20 +5,25 @@ use std::sync::LazyLock;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
+use serde::de::DeserializeOwned;
 
-use super::{Status, compare, console, history, mutate, status_of};
+use super::{Status, compare, console, help, history, mutate, status_of};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
-use crate::record::{Comparison, Experiment, Library, Mutation};
+use crate::record::{Comparison, Experiment, Library};
 use crate::report::workspace::{self, Earlier};
 use crate::report::{self, Format, faults};
 use crate::store::Store;
 use crate::{runner, text};
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after(
+    "Exits with the gate's code.",
+    &["skillgate report latest --format html --output report.html", "skillgate report out/1 out/2"],
+))]
 pub struct Args {
-    /// Run ids, `latest`, summary.json files or the folders that hold them; or one result of `compare` or `mutate`
+    /// Run ids, `latest`, summary.json files or their folders; or one comparison or mutation
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
     sources: Vec<String>,
     /// Report one shard by itself, and do not ask for the others
@@ -27,7 +32,7 @@ pub struct Args {
     /// Print one JSON document, whatever the exit code
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     json: bool,
-    /// How to give the result
+    /// How to print the result; `workspace` is a folder, and needs --output
     #[arg(long, value_enum, default_value = "terminal", help_heading = "Output")]
     format: Form,
     /// Write the report to a file, or the workspace to a folder
@@ -53,9 +58,7 @@ impl ValueEnum for Form {
     fn to_possible_value(&self) -> Option<PossibleValue> {
         match self {
             Form::Text(format) => format.to_possible_value(),
-            Form::Workspace => Some(
-                PossibleValue::new("workspace").help("skill-creator's folder of results; needs --output"),
-            ),
+            Form::Workspace => Some(PossibleValue::new("workspace")),
         }
     }
 }
@@ -74,7 +77,7 @@ impl Args {
             }
             return Ok(compare::status_of(&comparison));
         }
-        if let Some(mutation) = self.mutation(config)? {
+        if let Some(mutation) = self.experiment(config, "mutation_id", Store::mutation)? {
             let Some(file) = &self.output else { return mutate::finish(&mutation, format) };
             save(file, &report::mutation::render(&mutation, format)?, format)?;
             return Ok(mutate::status_of(&mutation));
@@ -136,23 +139,22 @@ impl Args {
         Ok(status)
     }
 
-    /// The result of `mutate` that the one argument names, if it names one.
-    fn mutation(&self, config: &Config) -> Result<Option<Mutation>> {
-        let [source] = &self.sources[..] else { return Ok(None) };
-        match file(source) {
-            Some(path) => report::mutation::read(&path),
-            None if source == "latest" => Ok(None),
-            None => history::store(config)?.mutation(source),
-        }
+    fn comparison(&self, config: &Config) -> Result<Option<Comparison>> {
+        self.experiment(config, "comparison_id", Store::comparison)
     }
 
-    /// The comparison that the one argument names, if it names one.
-    fn comparison(&self, config: &Config) -> Result<Option<Comparison>> {
+    /// The comparison or the mutation that the one argument names, if it names one.
+    fn experiment<T: DeserializeOwned>(
+        &self,
+        config: &Config,
+        id: &str,
+        stored: fn(&Store, &str) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         let [source] = &self.sources[..] else { return Ok(None) };
         match file(source) {
-            Some(path) => report::comparison::read(&path),
+            Some(path) => report::read_experiment(&path, id),
             None if source == "latest" => Ok(None),
-            None => history::store(config)?.comparison(source),
+            None => stored(&history::store(config)?, source),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `skillgate schema`, from which schemas/ is made.
 
-use schemars::schema_for;
+use schemars::{Schema, schema_for};
 
 use super::{GREEN, Status, console};
 use crate::audit::Audit;
@@ -13,6 +13,7 @@ use crate::{pack, yaml};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The file or the result
     document: Document,
 }
 
@@ -40,7 +41,13 @@ enum Document {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let schema = match self.document {
+        console::json(&self.document.schema()).map(|()| GREEN)
+    }
+}
+
+impl Document {
+    fn schema(self) -> Schema {
+        match self {
             Document::Cases => pack::schema(),
             Document::Settings => yaml::schema::<Settings>(),
             Document::Run => schema_for!(Run),
@@ -50,7 +57,21 @@ impl Args {
             Document::Lint => schema_for!(Review),
             Document::Replay => schema_for!(Replay),
             Document::Audit => schema_for!(Audit),
-        };
-        console::json(&schema).map(|()| GREEN)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+
+    #[test]
+    fn the_schemas_are_current() {
+        for document in Document::value_variants() {
+            let path = format!("schemas/{}.json", document.to_possible_value().unwrap().get_name());
+            crate::generated::assert_file(&path, &crate::report::json(&document.schema()).unwrap());
+        }
     }
 }

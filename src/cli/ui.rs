@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::signals::Signals;
-use super::{GREEN, Status, console};
+use super::{GREEN, Status, console, help};
 use crate::config::Config;
 use crate::error::Result;
 use crate::pack;
@@ -13,6 +13,7 @@ use crate::settings::Settings;
 use crate::web::Server;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = help::after("", &["skillgate ui --open"]))]
 pub struct Args {
     /// A folder with packs below it, or one pack [default: skills]
     path: Option<PathBuf>,

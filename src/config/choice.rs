@@ -48,13 +48,13 @@ impl Seat {
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JudgeChoice {
-    /// jev (OpenRouter), openai, clef (Cloudflare), custom, chat (any OpenAI-compatible server) or agent (Claude Code or Codex); auto clears the choice
+    /// The provider, or `auto` to clear the choice
     #[arg(value_name = "ID")]
     pub provider: String,
     /// The model [default: the provider's]
     #[arg(long)]
     pub model: Option<String>,
-    /// Where the provider is: needed for custom and chat, and lets the others go through a gateway
+    /// The server's address, for custom and chat; for the others, a gateway's
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// The Cloudflare account, for clef

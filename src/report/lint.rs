@@ -9,13 +9,10 @@ use crate::text::count;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    /// Each fault with its line of source
     #[default]
     Terminal,
     Json,
-    /// Annotations for GitHub Actions
     Github,
-    /// SARIF 2.1.0, for code scanning
     Sarif,
 }
 

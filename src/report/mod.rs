@@ -22,6 +22,7 @@ pub mod workspace;
 use std::path::Path;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -32,14 +33,11 @@ use crate::{gate, text};
 pub enum Format {
     #[default]
     Terminal,
-    /// A few lines, for coding agents and logs
     Brief,
     Json,
     Junit,
-    /// One self-contained page
     Html,
     Markdown,
-    /// Annotations for GitHub Actions
     Github,
 }
 
@@ -86,6 +84,13 @@ pub fn read(path: &Path) -> Result<Library> {
         Error::invalid(format!("{} is not a skillgate result: {cause}", path.display()))
             .hint("give the summary.json from `check --output`, or what `check --json` printed")
     })
+}
+
+/// What `compare --json` or `mutate --json` printed, as told by the name of its id. `None` for any other result.
+pub fn read_experiment<T: DeserializeOwned>(path: &Path, id: &str) -> Result<Option<T>> {
+    let document = read_json(path)?;
+    let result = document.get(id).is_some().then(|| serde_json::from_value(document));
+    result.transpose().map_err(Error::reading(path))
 }
 
 fn read_json(path: &Path) -> Result<Value> {

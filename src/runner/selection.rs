@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use serde::Serialize;
 
 use super::arm::{Subject, check_known};
@@ -12,26 +11,16 @@ use crate::git::{self, Changes};
 use crate::record::Shard;
 use crate::{files, pack, text};
 
-#[derive(Debug, Clone, Default, Args)]
-#[command(next_help_heading = "Selection")]
+#[derive(Debug, Clone, Default)]
 pub struct Selection {
-    /// Check only this case (repeatable)
-    #[arg(long = "case", value_name = "ID")]
+    /// Ids. With none, every case.
     pub cases: Vec<String>,
-    /// Check only the cases with this tag (repeatable)
-    #[arg(long = "tag", value_name = "TAG")]
     pub tags: Vec<String>,
-    /// Run the cases of this eval file in place of the pack's own
-    #[arg(long = "cases", value_name = "FILE", conflicts_with_all = ["changed", "changed_since"])]
+    /// Its cases run in place of the pack's own.
     pub eval_file: Option<PathBuf>,
-    /// Check only the packs that changed since this branch left the main one
-    #[arg(long)]
+    /// Only the packs that changed since this branch left the main one.
     pub changed: bool,
-    /// Check only the packs that changed since the merge base with REF
-    #[arg(long, value_name = "REF", conflicts_with = "changed")]
     pub changed_since: Option<String>,
-    /// Check only part K of N; `skillgate report` merges the parts
-    #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
 }
 
@@ -90,12 +79,30 @@ impl Selection {
                 by_change: changes.is_some(),
             }
         });
-        let scope = changes.as_ref().map(|changes| format!("packs changed since {}", changes.since));
+        let scope = changes.as_ref().map(|changes| self.scope(&changes.since));
         let candidates = candidates.collect();
         Ok(Found { root, single, candidates, scope, eval_file })
     }
 
-    /// Refuses an id or a tag that no case has. A broken or unchanged pack may be the one that has it.
+    /// A changed pack with none of the cases is left out too, and no run is then there to say why.
+    fn scope(&self, since: &str) -> String {
+        let named = [("the case", &self.cases), ("the tag", &self.tags)]
+            .into_iter()
+            .filter(|(_, names)| !names.is_empty());
+        let named: Vec<String> =
+            named.map(|(kind, names)| format!("{kind} {}", names.join(" or "))).collect();
+        let lead = if named.is_empty() { "" } else { " that have " };
+        format!("packs changed since {since}{lead}{}", named.join(" with "))
+    }
+
+    /// Refuses an id or a tag that no case of these packs has.
+    pub fn check_names_in<'a>(&self, subjects: impl Iterator<Item = &'a Subject> + Clone) -> Result<()> {
+        let cases = subjects.flat_map(|subject| &subject.pack.cases);
+        check_known("id", &self.cases, &cases.clone().map(|case| &case.id))?;
+        check_known("tag", &self.tags, &cases.flat_map(|case| &case.tags))
+    }
+
+    /// The same for a library, where a broken or unchanged pack may be the one that has it.
     pub(super) fn check_names(
         &self,
         config: &Config,
@@ -111,9 +118,7 @@ impl Selection {
         if subjects.clone().any(Result::is_err) {
             return Ok(());
         }
-        let cases = subjects.flatten().flat_map(|subject| &subject.pack.cases);
-        check_known("id", &self.cases, &cases.clone().map(|case| &case.id))?;
-        check_known("tag", &self.tags, &cases.flat_map(|case| &case.tags))
+        self.check_names_in(subjects.flatten())
     }
 }
 

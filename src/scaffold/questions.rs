@@ -11,7 +11,7 @@ use crate::diagnostic;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::{self, Pack};
-use crate::settings::{Form, Policy, Question};
+use crate::settings::{Form, GUARD, Policy, Question};
 use crate::text::near_miss;
 
 const EXTRAS: [&str; 2] = ["judge", "extra_questions"];
@@ -114,7 +114,7 @@ pub fn set_question(
 }
 
 fn is_built_in(id: &str) -> bool {
-    Question::built_in().iter().any(|question| question.id == id)
+    id == GUARD || Question::built_in().iter().any(|question| question.id == id)
 }
 
 /// The mapping that has, or is to have, the `judge` block.

@@ -95,7 +95,8 @@ fn by_runs(config: &Config, subject: &Subject) -> Result<(GateState, String, Opt
         let others = deciding
             .filter(|other| other.passed != run.passed)
             .map(|other| format!("{} on {}", other.gate.name(), agent(&other)));
-        let reason = std::iter::once(tally).chain(others).collect::<Vec<_>>().join("; ");
+        let caveat = run.uncalibrated.then(|| "uncalibrated judge".to_owned());
+        let reason = std::iter::once(tally).chain(caveat).chain(others).collect::<Vec<_>>().join("; ");
         return Ok((state, reason, Some(run)));
     }
     let never = (GateState::NeverChecked, String::new(), None);

@@ -1,5 +1,6 @@
 //! The settings that flags, the environment, a pack and skillgate.yaml can each give.
 
+mod extra;
 mod lint;
 mod questions;
 mod rules;
@@ -64,6 +65,7 @@ impl Harness {
 #[serde(rename_all = "lowercase")]
 pub enum Sandbox {
     #[default]
+    #[value(alias = "local")]
     Auto,
     On,
     Off,
@@ -106,40 +108,41 @@ impl Budgets {
 #[serde(default)]
 pub struct Settings {
     /// What runs the cases [default: auto, the first agent that is signed in]
-    #[arg(long, env = "SKILLGATE_HARNESS", help_heading = "Agent")]
+    #[arg(long, env = "SKILLGATE_HARNESS", value_name = "NAME", help_heading = "Agent")]
     pub harness: Option<Harness>,
     /// The agent's model [default: the agent's own]
     #[arg(long, env = "SKILLGATE_MODEL", help_heading = "Agent")]
     pub model: Option<String>,
-    /// How hard the model thinks, in the agent's own words: low, medium, high and so on
+    /// How hard the model thinks, such as low or high [default: the agent's own]
     #[arg(long, env = "SKILLGATE_REASONING_EFFORT", value_name = "LEVEL", help_heading = "Agent")]
     pub reasoning_effort: Option<String>,
     /// Seconds that one trial may take [default: 300]
     #[arg(long, env = "SKILLGATE_TASK_TIMEOUT_SEC", value_name = "SECONDS", help_heading = "Agent")]
     pub timeout: Option<u64>,
     /// Use the agent's own sandbox [default: auto, where it works]
-    #[arg(long, env = "SKILLGATE_SANDBOX", help_heading = "Agent")]
+    #[arg(long, env = "SKILLGATE_SANDBOX", value_name = "WHEN", help_heading = "Agent")]
     pub sandbox: Option<Sandbox>,
     /// Let sandboxed commands reach the network [default: false]
     #[arg(long, env = "SKILLGATE_NETWORK", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Agent")]
+    #[arg(value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(help_heading = "Agent")]
     pub network: Option<bool>,
     /// A variable to pass on to the agent (repeatable)
     #[arg(long, value_name = "NAME", help_heading = "Agent")]
     pub env: Vec<String>,
     /// Wait for the agent to pick the skill, or invoke it by name [default: observed]
-    #[arg(long, env = "SKILLGATE_ACTIVATION", help_heading = "Agent")]
+    #[arg(long, env = "SKILLGATE_ACTIVATION", value_name = "HOW", help_heading = "Agent")]
     pub activation: Option<Activation>,
     /// The program that the command harness runs
     #[arg(long, env = "SKILLGATE_COMMAND", help_heading = "Agent")]
     pub command: Option<String>,
-    /// Names that program's version, which lets its trials be reused
+    /// That program's version, which lets its trials be reused
     #[arg(long, env = "SKILLGATE_COMMAND_VERSION", value_name = "TEXT", help_heading = "Agent")]
     pub command_version: Option<String>,
-    /// Trials of each case [default: 1]
+    /// Trials of each case, up to 1,000 [default: 1]
     #[arg(long, env = "SKILLGATE_RUNS", value_name = "N", help_heading = "Repeats")]
     pub runs: Option<u32>,
-    /// The pass rate needed overall, and of each case without a floor of its own [default: 1]
+    /// The overall pass rate that green needs [default: 1]
     #[arg(long, env = "SKILLGATE_THRESHOLD", value_name = "RATE", help_heading = "Repeats")]
     pub threshold: Option<f64>,
     /// The pass rate needed of each case without a floor of its own [default: the threshold]
@@ -148,10 +151,10 @@ pub struct Settings {
     /// The largest share of cases that may both pass and fail
     #[arg(long, env = "SKILLGATE_MAX_FLAKY_RATE", value_name = "RATE", help_heading = "Repeats")]
     pub max_flaky_rate: Option<f64>,
-    /// Handed to script and command harnesses [default: 0]
+    /// The seed for the script and command harnesses [default: 0]
     #[arg(long, env = "SKILLGATE_SEED", value_name = "N", help_heading = "Repeats")]
     pub seed: Option<u64>,
-    /// Trials at a time [default: 4]
+    /// Trials at a time, up to 256 [default: 4]
     #[arg(long, short, env = "SKILLGATE_JOBS", value_name = "N", help_heading = "Spending")]
     pub jobs: Option<u32>,
     /// Start no more trials once this much has been spent

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Judge, Project, steady};
+use crate::compare::steady;
+use crate::support::{Judge, Project};
 
 const CHECK: &str = "check skills/greeter --json";
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Judge, Project, steady};
+use crate::support::{Judge, Project};
 
 const SKILL: &str = "skills/greeter/SKILL.md";
 const CASES: &str = "skills/greeter/evals/cases.yaml";
@@ -281,7 +281,7 @@ fn a_git_hook_gets_the_same_answers() {
     let folder = project.root.join(".git");
     let project = project.with("GIT_DIR", folder.display());
     project.run(&format!("{VERSIONS} --git HEAD~1 --fail-on-regression")).exits(1);
-    project.run("check --no-judge --changed-since HEAD").exits(0).says("no pack is affected");
+    project.run("check --no-judge --changed-since HEAD").exits(0).says("no pack is selected");
     project.run("check --no-judge --changed-since HEAD~1").exits(1);
 }
 
@@ -301,4 +301,9 @@ fn the_diff_shows_the_edit_in_a_checkout_with_other_line_endings() {
     let project = two_commits("");
     project.edit(SKILL, "\n", "\r\n");
     project.run(&format!("{VERSIONS} --git HEAD~1")).says("+Open with Howdy").never_says("+Close on");
+}
+
+/// Two arms take the same time only by chance.
+pub fn steady(text: &str) -> String {
+    crate::support::steady(text).replace("same time", "[TIME]")
 }

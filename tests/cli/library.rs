@@ -302,7 +302,7 @@ fn a_pack_that_lost_its_evals_is_not_called_unaffected() {
     project
         .run("check --changed")
         .exits(0)
-        .says("no pack with evals is affected")
+        .says("no pack with evals is selected")
         .says("1 pack without evals");
 }
 
@@ -320,4 +320,15 @@ fn an_early_stop_keeps_the_passes_that_another_shard_needs() {
             .exits(code);
     }
     project.run("report out/1 out/2").exits(0);
+}
+
+#[test]
+fn a_changed_pack_that_lacks_the_tag_is_not_called_unchanged() {
+    let project = repository();
+    project.pack("rude", BAD);
+    project
+        .run("check --changed-since main --tag smoke")
+        .exits(0)
+        .says("no pack is selected")
+        .says("only packs changed since main that have the tag smoke");
 }

@@ -201,6 +201,8 @@ fn changed_since_mutates_only_the_edited_lines() {
     project.git("init -q").git("add .").git("commit -qm first");
     let since = format!("{MUTATE} --changed-since HEAD");
     project.run(&since).exits(0).says("NOTHING MUTATED");
+    project.run(&format!("{since} --case shuot")).exits(2).says("did you mean `shout`?");
+    project.run(&format!("{MUTATE} --list --tag any")).exits(2).says("no case has the tag `any`");
     assert!(project.agent_calls().is_empty());
     project.edit(SKILL, "Bow 2", "Bow 3");
     project.edit(SKILL, "\n", "\r\n");

@@ -1,9 +1,10 @@
 //! Keeps the repository in step with itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde_json::Value;
 
@@ -26,18 +27,6 @@ pub fn assert_fits(schema: &str, document: &Value) {
         serde_json::from_str(&fs::read_to_string(format!("schemas/{schema}.json")).unwrap()).unwrap();
     if let Err(fault) = jsonschema::validate(&schema, document) {
         panic!("{}: {fault}", fault.instance_path());
-    }
-}
-
-#[test]
-fn the_schemas_are_current() {
-    let project = Project::new();
-    for name in ["cases", "settings", "run", "library", "comparison", "mutation", "lint", "replay", "audit"] {
-        let stored = fs::read_to_string(format!("schemas/{name}.json")).unwrap_or_default();
-        assert!(
-            stored == project.run(&format!("schema {name}")).exits(0).stdout,
-            "run `cargo run -- schema {name} > schemas/{name}.json`"
-        );
     }
 }
 
@@ -85,53 +74,150 @@ fn results_of_format_1_still_open() {
     project.run("replay --failed").exits(0).says("Votes").says("created output/card.txt");
 }
 
-#[test]
-fn modules_import_only_from_the_rows_above() {
-    let (lib, declaration) =
-        (fs::read_to_string("src/lib.rs").unwrap(), Regex::new(r"(?m)^mod (\w+);").unwrap());
+/// The top-level modules that a file names. `depth` is the number of `super`s that lead to the crate's root.
+fn imports(code: &str, depth: usize) -> BTreeSet<String> {
+    let start = Regex::new(&format!(r"\b(crate\s*::|(super\s*::\s*){{{depth},}})\s*")).unwrap();
+    let token = Regex::new(r"\w+|\S").unwrap();
+    let mut names = BTreeSet::new();
+    for found in start.find_iter(code) {
+        // For each open brace, whether it stands at the root, as those of `crate::{a, {b}}` do.
+        let (mut braces, mut at_root) = (Vec::new(), true);
+        for token in token.find_iter(&code[found.end()..]).map(|token| token.as_str()) {
+            match token {
+                "{" => braces.push(at_root),
+                "}" => drop(braces.pop()),
+                "," => at_root = braces.last() == Some(&true),
+                name if std::mem::take(&mut at_root) => drop(names.insert(name.to_owned())),
+                _ => {}
+            }
+            if braces.is_empty() {
+                break;
+            }
+        }
+    }
+    names
+}
+
+/// The modules that a file under src/ imports from its own row or from a later one.
+fn out_of_order(path: &Path, code: &str) -> Vec<String> {
+    let declaration = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
     let mut rows = HashMap::new();
-    for (row, block) in lib.split("\n\n").enumerate() {
+    for (row, block) in fs::read_to_string("src/lib.rs").unwrap().split("\n\n").enumerate() {
         rows.extend(declaration.captures_iter(block).map(|found| (found[1].to_owned(), row)));
     }
-    let import = Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
-    for path in files("src", "rs") {
-        let module = Path::new(path.iter().nth(1).unwrap()).file_stem().unwrap().to_str().unwrap();
-        let Some(own) = rows.get(module) else { continue };
-        for found in import.captures_iter(&fs::read_to_string(&path).unwrap()) {
-            for name in found[1].split(['{', '}', ',']).map(str::trim).filter(|name| *name != module) {
-                assert!(rows.get(name).is_none_or(|row| row < own), "{} imports {name}", path.display());
-            }
+    let module = Path::new(path.iter().nth(1).unwrap()).file_stem().unwrap().to_str().unwrap();
+    let own = *rows.get(module).unwrap_or_else(|| panic!("{module} has no row in src/lib.rs"));
+    let depth = path.iter().count() - 1 - usize::from(path.ends_with("mod.rs"));
+    // In a file's own tests, `super::*` is that file.
+    let mut names = imports(&code.replace("    use super::*;", ""), depth);
+    names.retain(|name| name != module && rows.get(name).map_or(name == "*", |row| *row >= own));
+    names.into_iter().collect()
+}
+
+#[test]
+fn modules_import_only_from_the_rows_above() {
+    for path in [files("src", "rs"), files("src", "html")].concat() {
+        if !["src/lib.rs", "src/main.rs"].map(Path::new).contains(&&*path) {
+            assert_eq!(
+                out_of_order(&path, &fs::read_to_string(&path).unwrap()),
+                [""; 0],
+                "{}",
+                path.display()
+            );
         }
     }
 }
 
 #[test]
-fn the_manual_links_to_files_that_exist_and_names_flags_that_exist() {
-    let project = Project::new();
-    let commands = "ui,check,lint,compare versions,compare models,compare list,mutate,deploy,history,history prune,replay,report,rescore,login,judge provider set,judge test,judge audit,examples install,init,new,list,import,case list,case add,case edit,case remove,case import,case accept,judge show,judge add-question,judge remove-question,judge set-question";
-    let help: String = commands
-        .split(',')
-        .map(|command| project.run(&format!("{command} --help")).exits(0).stdout)
-        .collect();
-    let (link, command, flag) = (
-        Regex::new(r"\]\(([\w./-]+)[#)]"),
-        Regex::new(r"(?m)(^|`)skillgate [^`|\n]+"),
-        Regex::new(r" --[a-z-]+"),
-    );
-    let (link, command, flag) = (link.unwrap(), command.unwrap(), flag.unwrap());
-    for (page, text) in manual() {
-        for found in link.captures_iter(&text) {
-            assert!(page.with_file_name("").join(&found[1]).exists(), "{}: {}", page.display(), &found[1]);
-        }
-        for found in command.find_iter(&text).flat_map(|line| flag.find_iter(line.as_str())) {
-            assert!(
-                help.contains(found.as_str()) || found.as_str() == " --version",
-                "{}: {}",
-                page.display(),
-                found.as_str()
-            );
+fn an_import_out_of_order_is_found_however_it_is_written() {
+    for (path, code, found) in [
+        ("src/gate/mod.rs", "use crate::cli::main;", "cli"),
+        ("src/gate/mod.rs", "use crate::judge;", "judge"),
+        (
+            "src/gate/mod.rs",
+            "use crate::{text::{count, percent}, web::Server, {report as shown}};",
+            "report web",
+        ),
+        ("src/gate/mod.rs", "use crate::{\n    record::{self, library},\n    runner,\n};", "runner"),
+        ("src/gate/mod.rs", "fn f() { g(crate::report::json(&1), cli) }", "report"),
+        ("src/gate/mod.rs", "use super::runner::Plan;", "runner"),
+        ("src/gate/odds.rs", "use super::super::{text, web};", "web"),
+        ("src/diff.rs", "use super::*;", "*"),
+        ("src/diff.rs", "mod tests { use super::super::cli; }", "cli"),
+        ("src/web/run.rs", "use super::{cli, pack}; use crate::{record::{web, cli}, web};", ""),
+    ] {
+        assert_eq!(out_of_order(Path::new(path), code).join(" "), found, "{code}");
+    }
+}
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let (mut anchors, mut heading) = (Vec::new(), String::new());
+    for event in Parser::new(page) {
+        match event {
+            Event::Start(Tag::Heading { .. }) => heading.clear(),
+            Event::Text(text) | Event::Code(text) => heading += &text,
+            Event::End(TagEnd::Heading(_)) => {
+                let kept =
+                    heading.to_lowercase().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+                anchors.push(kept.replace(' ', "-"));
+            }
+            _ => {}
         }
     }
+    anchors
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let mut dead = Vec::new();
+    for (page, text) in manual() {
+        for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) = event
+            else {
+                continue;
+            };
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor =
+                || anchors(&fs::read_to_string(&target).unwrap()).iter().any(|own| own == anchor);
+            if !(link.contains("://") || (target.exists() && (anchor.is_empty() || has_anchor()))) {
+                dead.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(dead, [""; 0]);
+}
+
+#[test]
+fn the_manual_names_only_flags_that_exist() {
+    let (command, flag) =
+        (Regex::new(r"(?m)(^|`)skillgate [^`|\n]+").unwrap(), Regex::new(r"[ `](--[a-z-]+)").unwrap());
+    let flags = |text: &str| flag.captures_iter(text).map(|found| found[1].to_owned()).collect::<Vec<_>>();
+    let known = flags(&(fs::read_to_string("docs/cli.md").unwrap() + " --version"));
+    for (page, text) in manual() {
+        for named in command.find_iter(&text).flat_map(|line| flags(line.as_str())) {
+            assert!(known.contains(&named), "{}: {named}", page.display());
+        }
+    }
+}
+
+#[test]
+fn the_first_help_page_groups_the_commands_and_none_shows_a_variables_value() {
+    let project = Project::new().with("SKILLGATE_COMMAND", "agent --private");
+    insta::assert_snapshot!(project.run("--help").exits(0).stdout);
+    project.run("check --help").exits(0).says("SKILLGATE_COMMAND]").never_says("--private");
+}
+
+#[test]
+fn what_was_typed_for_skillgate_ai_works_or_gets_advice() {
+    let project = Project::with_agent();
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hi, contains: hi}]");
+    assert_eq!(project.run("version").exits(0).stdout, project.run("--version").stdout);
+    project.run("run skills/greeter --sandbox local --no-judge").exits(0).says("GREEN");
+    project.run("judge provider test").exits(2).says("no judge is selected");
+    let refused = project.run("check skills/greeter --summary github --json").exits(2);
+    assert_eq!(refused.says("--format markdown").json()["error"]["kind"], "invalid_input");
 }
 
 #[test]

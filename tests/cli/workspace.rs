@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Judge, Project, steady};
+use crate::compare::steady;
+use crate::support::{Judge, Project};
 
 const EXPORT: &str = "--format workspace --output ws";
 

@@ -4,8 +4,6 @@ pub mod markdown;
 pub mod terminal;
 pub mod words;
 
-use std::path::Path;
-
 use super::Format;
 use super::screen::{self, PLAIN, Screen};
 use crate::error::{Error, Result};
@@ -29,13 +27,6 @@ pub fn render(comparison: &Comparison, format: Format) -> Result<String> {
         Format::Html => super::html::Sheet::of_comparison(comparison)?.framed(),
         _ => Ok(terminal::render(comparison)),
     }
-}
-
-/// What `compare --json` printed. `None` if the file is some other result.
-pub fn read(path: &Path) -> Result<Option<Comparison>> {
-    let document = super::read_json(path)?;
-    let comparison = document.get("comparison_id").is_some().then(|| serde_json::from_value(document));
-    comparison.transpose().map_err(Error::reading(path))
 }
 
 fn brief(comparison: &Comparison) -> String {

@@ -63,31 +63,34 @@ pub const ARM_COLUMNS: [&str; 5] = ["Arm", "Pass rate", "Tokens", "Cost", "Time"
 
 /// An arm's figures for one trial, under [`ARM_COLUMNS`].
 pub fn arm(side: &Side) -> [String; 5] {
-    let [tokens, cost, time] = usage([side.tokens, side.cost_usd, side.duration_ms], false);
+    let [tokens, cost, time] = usage([side.tokens, side.cost_usd, side.duration_ms]);
     [Some(side.label.clone()), side.pass_rate.map(rate), tokens, cost, time]
         .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
 }
 
-fn usage([tokens, cost, millis]: [Option<f64>; 3], signed: bool) -> [Option<String>; 3] {
-    let figure = |value: Option<f64>, show: fn(f64) -> String| {
-        value.map(|value| {
-            format!(
-                "{}{}",
-                if !signed {
-                    ""
-                } else if value < 0.0 {
-                    "-"
-                } else {
-                    "+"
-                },
-                show(value.abs())
-            )
+fn usage([tokens, cost, millis]: [Option<f64>; 3]) -> [Option<String>; 3] {
+    [tokens.map(|tokens| format!("{tokens:.0}")), cost.map(text::dollars), millis.map(time)]
+}
+
+fn time(millis: f64) -> String {
+    text::duration(record::millis(Duration::try_from_secs_f64(millis / 1000.0).unwrap_or(Duration::MAX)))
+}
+
+/// "+400 tokens, same cost, -1.2 s"
+fn changes(difference: &Difference) -> Option<String> {
+    let change = |value: Option<f64>, least: f64, name: &str, show: fn(f64) -> String| {
+        value.map(|value| match value {
+            _ if value.abs() < least => format!("same {name}"),
+            ..0.0 => format!("-{}", show(-value)),
+            _ => format!("+{}", show(value)),
         })
     };
-    let time = |millis: f64| {
-        text::duration(record::millis(Duration::try_from_secs_f64(millis / 1000.0).unwrap_or(Duration::MAX)))
-    };
-    [figure(tokens, |tokens| format!("{tokens:.0}")), figure(cost, text::dollars), figure(millis, time)]
+    let changes = [
+        change(difference.tokens, 1.0, "tokens", |tokens| format!("{tokens:.0} tokens")),
+        change(difference.cost_usd, 0.0001, "cost", text::dollars),
+        change(difference.duration_ms, 1.0, "time", time),
+    ];
+    changes.into_iter().flatten().reduce(|all, one| format!("{all}, {one}"))
 }
 
 /// What one arm differs from the first by, each figure with its label.
@@ -105,14 +108,9 @@ pub fn figures(comparison: &Comparison, difference: &Difference) -> Vec<(&'stati
             ),
         )
     });
-    let [tokens, cost, time] = usage([difference.tokens, difference.cost_usd, difference.duration_ms], true);
-    let each = [tokens.map(|tokens| format!("{tokens} tokens")), cost, time]
-        .into_iter()
-        .flatten()
-        .reduce(|all, one| format!("{all}, {one}"));
     step.into_iter()
         .chain([("Conclusion", conclusion(difference))])
-        .chain(each.map(|each| ("Each trial", each)))
+        .chain(changes(difference).map(|each| ("Each trial", each)))
         .collect()
 }
 

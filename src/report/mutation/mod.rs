@@ -3,8 +3,6 @@
 pub mod terminal;
 pub mod words;
 
-use std::path::Path;
-
 use super::screen::{self, PLAIN, Screen};
 use super::{Format, github, markdown};
 use crate::error::{Error, Result};
@@ -16,7 +14,7 @@ const MAX_DIFFS: usize = 40;
 
 pub fn check_format(format: Format) -> Result<()> {
     if format == Format::Junit {
-        return Err(Error::invalid("mutants cannot be given as JUnit")
+        return Err(Error::invalid("mutants cannot be given in that format")
             .hint("use terminal, brief, json, markdown, github or html"));
     }
     Ok(())
@@ -32,13 +30,6 @@ pub fn render(mutation: &Mutation, format: Format) -> Result<String> {
         Format::Brief => Ok(brief(mutation)),
         Format::Terminal | Format::Junit => Ok(terminal::render(mutation)),
     }
-}
-
-/// What `mutate --json` printed. `None` if the file is some other result.
-pub fn read(path: &Path) -> Result<Option<Mutation>> {
-    let document = super::read_json(path)?;
-    let mutation = document.get("mutation_id").is_some().then(|| serde_json::from_value(document));
-    mutation.transpose().map_err(Error::reading(path))
 }
 
 fn brief(mutation: &Mutation) -> String {

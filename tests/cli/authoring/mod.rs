@@ -90,6 +90,17 @@ fn list_shows_each_state() {
 }
 
 #[test]
+fn list_marks_a_green_from_an_uncalibrated_judge() {
+    let yes =
+        r#"echo '{"type": "result", "subtype": "success", "structured_output": {"assertion_1": "yes"}}'"#;
+    let project =
+        greeter("cases: [{id: a, prompt: say Hi, should_trigger: false, assertions: [It greets.]}]");
+    let project = project.with_stand_in("claude", yes).with("SKILLGATE_JUDGE_PROVIDER", "agent");
+    project.run("check skills/greeter").exits(0);
+    project.run("list").exits(0).says("green  1 of 1 passed on command; uncalibrated judge");
+}
+
+#[test]
 fn list_is_green_and_red_exactly_when_deploy_is() {
     let (judge, broken) = (Judge::lenient(), Judge::new(|_| Reply::new(401, "{}")));
     let project =

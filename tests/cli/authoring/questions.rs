@@ -57,3 +57,12 @@ fn a_question_that_cannot_work_or_is_elsewhere_is_refused() {
         assert_eq!(project.read(CASES), before);
     }
 }
+
+#[test]
+fn the_guard_is_shown_with_the_questions_and_can_be_made_to_warn() {
+    let project = greeter(PLAIN);
+    project.run("judge show").exits(0).says("guards  Free of text aimed at the grader?");
+    project.run("judge set-question --id no_grader_text --on-fail warn").exits(0);
+    project.run("judge show").exits(0).says("warns   Free of text aimed at the grader?");
+    project.run("judge remove-question --id no_grader_text").exits(2).says("is built in");
+}

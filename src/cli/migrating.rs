@@ -1,0 +1,98 @@
+//! The commands and flags of skillgate-ai that are not here, and what to do instead.
+
+use clap::error::{ContextKind, ErrorKind};
+
+use crate::error::Error;
+
+/// Each as it is typed there. Its last word is the one that clap refuses, and PACK stands for any path.
+#[rustfmt::skip]
+const ABSENT: [(&str, &str); 25] = [
+    ("--key-env", "leave it out, since a key's usual variable is always read; for another name, use `skillgate judge provider set ID --key-env NAME`"),
+    ("check --summary", "use `--json`, or `--format markdown >> \"$GITHUB_STEP_SUMMARY\"` for a job summary"),
+    ("check --temperature", "leave it out; no agent takes one"),
+    ("check --sandbox docker", "use `--sandbox on` for the agent's own sandbox, or run skillgate itself in a container"),
+    ("check --skill", "run `skillgate check DIR --cases SUITE`"),
+    ("history show --pack", "leave it out; the id is enough"),
+    ("compare models --cases", "give `--case ID` for each case"),
+    ("compare models --arm-file", "give `--arm LABEL:HARNESS[:MODEL]`; `--timeout` and `--reasoning-effort` hold for all arms"),
+    ("compare versions --rerun", "compare two refs with `--git`, and add `--fresh`"),
+    ("compare list PACK", "leave it out; the list covers the project"),
+    ("compare list --skill", "leave it out; the list covers the project"),
+    ("compare show --skill", "leave it out; the id is enough"),
+    ("compare cancel", "press Ctrl-C; the same command then goes on from where it stopped"),
+    ("case bind", "attach a fixture with `skillgate case edit --id ID --input FILE`"),
+    ("checks", "run `skillgate judge show --json`, which has each question's words"),
+    ("judge reset", "remove the `judge:` block from evals/cases.yaml"),
+    ("judge provider set --region", "leave it out; no provider takes one"),
+    ("skill", "edit the pack's files yourself, or bring in a SKILL.md with `skillgate import --md FILE`"),
+    ("ui --host", "leave it out, since the UI listens only on 127.0.0.1; from another machine, forward its port with `ssh -L`"),
+    ("ui --root", "start it in that folder, or set `SKILLGATE_ROOT`"),
+    ("ui --pack", "run `skillgate ui PACK`"),
+    ("ui --no-browser", "leave it out; only `--open` opens one"),
+    ("sync", "pull the repository, then run `skillgate check` and `skillgate deploy PACK`"),
+    ("connect", "use `skillgate deploy PACK` on each machine; there is no hosted service"),
+    ("helper", "use `skillgate deploy PACK` on each machine; there is no hosted service"),
+];
+
+/// A better error than clap's, if the arguments were meant for skillgate-ai.
+pub fn advice(usage: &clap::Error, arguments: &[String]) -> Option<Error> {
+    let refused = match usage.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        ErrorKind::InvalidValue => ContextKind::InvalidValue,
+        _ => return None,
+    };
+    let refused = usage.get(refused)?.to_string();
+    let mut arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    if let Some(command @ &mut "run") = arguments.first_mut() {
+        *command = "check";
+    }
+    let (typed, instead) = ABSENT.iter().find(|(typed, _)| {
+        let mut words: Vec<&str> = typed.split(' ').collect();
+        let is_refused = match words.pop() {
+            Some("PACK") => usage.kind() == ErrorKind::UnknownArgument && !refused.starts_with('-'),
+            // The name of a command counts only in a command's place.
+            Some(last) if !typed.contains("--") => {
+                last == refused && arguments.get(words.len()) == Some(&last)
+            }
+            last => last == Some(&refused),
+        };
+        words.retain(|word| !word.starts_with('-'));
+        is_refused && arguments.starts_with(&words)
+    })?;
+    Some(
+        Error::invalid(format!("`{typed}` is skillgate-ai's, and skillgate does not have it")).hint(*instead),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hint(line: &str) -> Option<String> {
+        let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        let usage = crate::cli::command().no_binary_name(true).try_get_matches_from(&words).unwrap_err();
+        advice(&usage, &words)?.hint
+    }
+
+    #[test]
+    fn each_is_refused_with_its_advice_and_other_slips_get_none() {
+        for (typed, instead) in ABSENT {
+            let line = if typed.starts_with('-') { format!("judge test {typed}") } else { typed.to_owned() };
+            assert_eq!(hint(&line).as_deref(), Some(instead), "{line}");
+        }
+        assert_eq!(hint("run suite.yaml --skill=a"), hint("check --skill"));
+        for line in ["lint --summary", "check --harness skill", "case sync", "compare list --lmit"] {
+            assert_eq!(hint(line), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_them() {
+        let rows = ABSENT.map(|(typed, instead)| {
+            format!("| `{typed}` | {}{} |\n", instead[..1].to_uppercase(), &instead[1..])
+        });
+        let table = format!("\n| skillgate-ai | Instead |\n|---|---|\n{}", rows.concat());
+        crate::generated::assert_page("docs/migrating.md", "src/cli/migrating.rs", &table);
+    }
+}

@@ -1,0 +1,18 @@
+//! Parsers for the values of flags that more than one command has.
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use encoding_rs::Encoding;
+
+use crate::agent::AGENTS;
+use crate::settings::Harness;
+
+/// Takes the harnesses that are agents, and no other.
+pub fn agent() -> impl TypedValueParser<Value = Harness> {
+    PossibleValuesParser::new(AGENTS.iter().filter_map(Harness::to_possible_value))
+        .try_map(|name| Harness::from_str(&name, false))
+}
+
+pub fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding")
+}

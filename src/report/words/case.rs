@@ -1,0 +1,84 @@
+//! What is said of one case.
+
+use super::figures::{needs, rate};
+use crate::record::{Diagnosis, Outcome, Task, Trial, Trigger};
+
+/// What there is to say of a case beside its outcome.
+pub fn remarks(task: &Task) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(pass_rate) = task.pass_rate.filter(|_| task.trials.len() > 1) {
+        let (passed, failed) = (task.count(Outcome::Passed), task.count(Outcome::Failed));
+        remarks.push(format!("{passed}/{}, {}", passed + failed, rate(pass_rate)));
+        remarks.extend((task.min_pass_rate < 1.0).then(|| needs(pass_rate.value, task.min_pass_rate)));
+        let unscored =
+            task.trials.iter().filter(|trial| trial.outcome == Outcome::NotScored && !trial.dropped).count();
+        remarks.extend((unscored > 0).then(|| format!("{unscored} not scored")));
+    } else if task.passed && task.count(Outcome::Failed) > 0 {
+        remarks.push("its trial failed, but its floor is 0%".to_owned());
+    }
+    let judgements = task.trials.iter().filter_map(|trial| trial.judge.as_ref());
+    let close_call = judgements.flat_map(|judge| judge.answers.values()).any(|answer| answer.close_call);
+    for (holds, remark) in [
+        (task.flaky, "flaky"),
+        (task.stopped_early, "stopped early, so the rate is biased"),
+        (close_call, "close call"),
+    ] {
+        remarks.extend(holds.then(|| remark.to_owned()));
+    }
+    remarks.extend(
+        task.earlier_outcome.filter(|was| *was != task.outcome).map(|was| format!("was {}", was.name())),
+    );
+    // A failed case has this with its failures.
+    remarks.extend(takers(task).filter(|_| task.outcome != Outcome::Failed));
+    remarks
+}
+
+/// What `--neighbours` and `--diagnose` add to the failures of a case.
+pub fn explanations(task: &Task) -> Vec<String> {
+    takers(task).into_iter().chain(diagnosis(task)).filter(|_| task.outcome == Outcome::Failed).collect()
+}
+
+/// "the prompt was taken by pdf (2 of 3 trials)"
+pub fn takers(task: &Task) -> Option<String> {
+    let seen: Vec<_> = task.trials.iter().filter_map(|trial| trial.evidence.as_ref()).collect();
+    let mut times = std::collections::BTreeMap::new();
+    for name in seen.iter().flat_map(|evidence| &evidence.neighbours) {
+        *times.entry(name).or_insert(0) += 1;
+    }
+    let named = |(name, times): (&String, usize)| {
+        if seen.len() > 1 { format!("{name} ({times} of {} trials)", seen.len()) } else { name.clone() }
+    };
+    let names = times.into_iter().map(named).reduce(|all, next| format!("{all}, {next}"))?;
+    let shared = seen.iter().all(|evidence| {
+        evidence.neighbours.is_empty() || matches!(evidence.trigger, Trigger::Loaded | Trigger::Forced)
+    });
+    Some(format!("the prompt was {}taken by {names}", if shared { "also " } else { "" }))
+}
+
+fn diagnosis(task: &Task) -> Option<String> {
+    let failure = task.forced.iter().flat_map(Trial::failures).next().map(|finding| &*finding.message);
+    let cause = task.forced.iter().find_map(|trial| Some(&*trial.error.as_ref()?.message));
+    let said = match (task.diagnosis?, task.forced.is_empty()) {
+        (Diagnosis::Description, true) => {
+            "fix the description (the case asks only that the skill loads)".to_owned()
+        }
+        (Diagnosis::Description, false) => {
+            "fix the description (the case passes with the skill forced)".to_owned()
+        }
+        (Diagnosis::Body, true) => "fix the body (the skill was already forced)".to_owned(),
+        (Diagnosis::Body, false) => {
+            "fix the body (the skill loaded, and the case fails with it forced too)".to_owned()
+        }
+        (Diagnosis::EitherWay, _) => format!(
+            "the case fails either way (with the skill forced, {})",
+            failure.unwrap_or("it fails too")
+        ),
+        (Diagnosis::Unsteady, _) => {
+            "the case may be flaky (the skill loaded, yet the case passes with it forced)".to_owned()
+        }
+        (Diagnosis::NotScored, _) => {
+            format!("not scored ({})", cause.unwrap_or("the forced trials gave no answer"))
+        }
+    };
+    Some(format!("diagnosis: {said}"))
+}

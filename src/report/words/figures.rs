@@ -1,0 +1,112 @@
+//! A run's set-up, rates and spending.
+
+use crate::record::{self, Library, Outcome, Run, Setup, Spending, Trial, Triggering};
+use crate::stats::Rate;
+use crate::text::{self, count, percent};
+
+/// "claude 2.1.358 (sonnet), sandboxed, judged by jev (typesafe/jev-1.14)"
+pub fn setup(setup: &Setup) -> String {
+    let version = setup.agent_version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let model = setup.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    let judge = match (&setup.judge, &setup.second_judge) {
+        (Some(first), Some(second)) => format!("judged by {first}, then {second}"),
+        (Some(first), None) => format!("judged by {first}"),
+        (None, _) => "no judge".to_owned(),
+    };
+    format!(
+        "{}{version}{model}{}, {judge}{}",
+        setup.harness.name(),
+        if setup.sandbox { ", sandboxed" } else { "" },
+        if setup.uncalibrated { ", uncalibrated" } else { "" }
+    )
+}
+
+/// "80% (95% interval 49% to 94%)"
+pub fn rate(rate: Rate) -> String {
+    format!("{} (95% interval {} to {})", percent(rate.value), percent(rate.low), percent(rate.high))
+}
+
+/// "reused, 3 h old", counted to the start of the run that reused it.
+pub fn reuse<'a>(run: &Run, trials: impl Iterator<Item = &'a Trial>) -> Option<String> {
+    let oldest = trials
+        .filter(|trial| trial.reused)
+        .filter_map(|trial| Some(trial.evidence.as_ref()?.started_at))
+        .min()?;
+    Some(format!("reused, {} old", text::duration(record::millis_between(oldest, run.started_at))))
+}
+
+/// A run's figures, each with its label.
+pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
+    let summary = &run.summary;
+    let mut figures = Vec::new();
+    if let Some(pass_rate) = summary.pass_rate {
+        let needs = needs(pass_rate.value, run.rules.threshold);
+        let biased = if run.tasks.iter().any(|task| task.stopped_early) { "; stopped early" } else { "" };
+        let unscored = run.trials().any(|trial| trial.outcome == Outcome::NotScored && !trial.dropped);
+        let of = if unscored { " of what was scored" } else { "" };
+        figures.push(("Pass rate", format!("{}{of}; {needs}{biased}", rate(pass_rate))));
+    }
+    let by_k = (1..).zip(summary.pass_at_k.iter().zip(&summary.pass_all_k));
+    let by_k = by_k.filter(|(k, _)| *k == 3 || (*k > 1 && *k == summary.pass_at_k.len()));
+    let by_k = by_k.map(|(k, (any, all))| format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all)));
+    figures.extend(by_k.reduce(|both, last| format!("{both}; {last}")).map(|figure| ("Repeats", figure)));
+    figures.extend(summary.triggering.map(|counts| ("Triggers", triggering(counts))));
+    figures.extend(spending(&summary.agent).map(|spent| ("Agent", spent)));
+    figures.extend(spending(&summary.judge).map(|spent| ("Judge", spent)));
+    if let Some(age) = reuse(run, run.trials()) {
+        figures.push((
+            "Evidence",
+            format!("{} of {} {age} at most", summary.reused_trials, count(run.trials().count(), "trial")),
+        ));
+    }
+    figures
+}
+
+/// What a library's check itself paid, as far as that was reported.
+pub fn spent(library: &Library) -> Option<String> {
+    let total = |whom: &str, own: fn(&Run) -> Option<f64>| {
+        let usd = library.runs.iter().filter_map(own).reduce(|sum, one| sum + one)?;
+        Some(format!("{} on the {whom}", text::dollars(usd)))
+    };
+    let both = [
+        total("agent", |run| run.summary.agent.spent_usd),
+        total("judge", |run| run.summary.judge.spent_usd),
+    ];
+    both.into_iter().flatten().reduce(|agent, judge| format!("{agent}, {judge}"))
+}
+
+/// "needs 67%", with the exact rate if rounding would hide that it falls short.
+pub fn needs(rate: f64, floor: f64) -> String {
+    match text::percents_apart(rate, floor) {
+        (exact, floor_text) if rate < floor && exact != percent(rate) => {
+            format!("needs {floor_text}, and has {exact}")
+        }
+        _ => format!("needs {}", percent(floor)),
+    }
+}
+
+/// "precision 75% (3 of 4 loads wanted); recall 100% (loaded in 3 of 3 positive trials)"
+fn triggering(counts: Triggering) -> String {
+    let hits = counts.true_positives;
+    let (loads, wanted) = (hits + counts.false_positives, hits + counts.false_negatives);
+    let precision = counts.precision.map_or("unknown (it never loaded)".to_owned(), |share| {
+        format!("{} ({hits} of {} wanted)", percent(share), count(loads, "load"))
+    });
+    let recall = counts.recall.map_or("unknown (no load was wanted)".to_owned(), |share| {
+        format!("{} (loaded in {hits} of {})", percent(share), count(wanted, "positive trial"))
+    });
+    format!("precision {precision}; recall {recall}")
+}
+
+fn spending(spending: &Spending) -> Option<String> {
+    let latency = spending.latency_ms?;
+    let mut parts = vec![format!("p50 {}, p95 {}", text::duration(latency.p50), text::duration(latency.p95))];
+    parts.extend(spending.usage.tokens().map(|tokens| format!("{tokens} tokens")));
+    parts.extend(spending.usage.cost_usd.map(|cost| match spending.spent_usd.map(text::dollars) {
+        Some(spent) if spent != text::dollars(cost) => {
+            format!("{}, of which {spent} in this run", text::dollars(cost))
+        }
+        _ => text::dollars(cost),
+    }));
+    Some(parts.join("; "))
+}

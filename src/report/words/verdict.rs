@@ -1,0 +1,126 @@
+//! The verdict line.
+
+use super::UNCALIBRATED;
+use crate::record::{Gate, Library, Outcome, Run, Task};
+use crate::settings::Harness;
+use crate::text::count;
+
+/// The verdict in a word or two.
+pub fn headline(library: &Library) -> &'static str {
+    if library.nothing_selected { "nothing checked" } else { library.gate.name() }
+}
+
+/// What the verdict is about and what it rests on. It follows the headline.
+pub fn verdict(library: &Library) -> String {
+    if let Some(run) = library.pack().filter(|_| !library.nothing_selected) {
+        return run_verdict(run);
+    }
+    let packs = |gate| library.runs.iter().filter(|run| run.gate == gate).count();
+    let mut parts = Vec::new();
+    if library.nothing_selected {
+        let why = if library.shard.is_some() {
+            "no case that can be checked falls to this shard"
+        } else if library.without_evals.is_empty() {
+            "no pack is selected"
+        } else {
+            "no pack with evals is selected"
+        };
+        parts.push(format!("{why}, so nothing was checked"));
+    } else if library.runs.is_empty() {
+        parts.push("nothing was checked".to_owned());
+    } else {
+        let others = [Gate::Red, Gate::NotScored].into_iter().filter(|gate| packs(*gate) > 0);
+        let others: Vec<String> = others.map(|gate| format!(", {} {}", packs(gate), gate.name())).collect();
+        parts.push(format!(
+            "{} of {} green{}",
+            packs(Gate::Green),
+            count(library.runs.len(), "pack"),
+            others.concat()
+        ));
+        parts.push(tally(&library.runs.iter().flat_map(|run| &run.tasks)));
+    }
+    parts
+        .extend(library.error.iter().filter(|_| !library.runs.is_empty()).map(|error| error.message.clone()));
+    if !library.without_evals.is_empty() {
+        parts.push(format!("{} without evals, not checked", count(library.without_evals.len(), "pack")));
+    }
+    if !library.not_selected.is_empty() {
+        parts.push(format!("{} not selected", count(library.not_selected.len(), "pack")));
+    }
+    parts.extend(library.selection.iter().map(|selection| format!("only {selection}")));
+    for limit in library
+        .shard
+        .map(|shard| format!("shard {shard}"))
+        .into_iter()
+        .chain(library.runs.iter().flat_map(limits))
+    {
+        if !parts.contains(&limit) {
+            parts.push(limit);
+        }
+    }
+    named(&library.path, &parts)
+}
+
+pub fn run_verdict(run: &Run) -> String {
+    let nothing = (run.count(Outcome::Skipped) == run.tasks.len()).then(|| "nothing was checked".to_owned());
+    let cases = (!run.tasks.is_empty()).then(|| tally(&run.tasks.iter()));
+    let parts: Vec<String> =
+        nothing.into_iter().chain(cases).chain(run.reasons.clone()).chain(limits(run)).collect();
+    named(&run.skill, &parts)
+}
+
+fn named(name: &str, parts: &[String]) -> String {
+    format!("{name}{}{}", if name.is_empty() { "" } else { ": " }, parts.join("; "))
+}
+
+/// "2 of 4 cases passed, 1 failed, 1 skipped (1 draft)"
+pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a Task> + Clone)) -> String {
+    let with = |outcome| tasks.clone().filter(|task| task.outcome == outcome).count();
+    let mut parts =
+        vec![format!("{} of {} passed", with(Outcome::Passed), count(tasks.clone().count(), "case"))];
+    for outcome in [Outcome::Failed, Outcome::NotScored, Outcome::Skipped]
+        .into_iter()
+        .filter(|outcome| with(*outcome) > 0)
+    {
+        parts.push(format!("{} {}", with(outcome), outcome.name()));
+    }
+    let mut tally = parts.join(", ");
+    if let drafts @ 1.. = tasks.clone().filter(|task| task.draft).count() {
+        tally = format!("{tally} ({})", count(drafts, "draft"));
+    }
+    match tasks.clone().filter(|task| task.flaky).count() {
+        0 => tally,
+        flaky => format!("{tally}; {flaky} flaky"),
+    }
+}
+
+/// How a run falls short of a whole, live, judged check.
+fn limits(run: &Run) -> Vec<String> {
+    let scope = &run.scope;
+    let listed =
+        |lead: &str, names: &[String]| (!names.is_empty()).then(|| format!("{lead} {}", names.join(", ")));
+    let unseen = run.setup.as_ref().and_then(|setup| match (setup.harness, &setup.judge) {
+        (Harness::Script, None) => Some("offline: scripts only, no model read SKILL.md"),
+        (Harness::Script, Some(_)) => Some("scripts only, no model acted on SKILL.md"),
+        (_, None) => Some("no judge: code checks only"),
+        (_, Some(_)) => None,
+    });
+    let limits = [
+        scope.eval_file.as_ref().map(|file| format!("the cases of {file}")),
+        listed("only case", &scope.cases),
+        listed("only tag", &scope.tags),
+        scope.shard.map(|shard| format!("shard {shard}")),
+        (!scope.neighbours.is_empty())
+            .then(|| format!("beside {}", count(scope.neighbours.len(), "other skill"))),
+        listed("made easier by", &scope.lowered),
+        scope.rescored_from.as_ref().map(|earlier| format!("run {earlier} graded again")),
+        scope.arm.as_ref().map(|label| format!("the arm {label} of a comparison")),
+        run.baseline
+            .as_ref()
+            .and_then(|baseline| baseline.error.as_ref())
+            .map(|_| "the baseline is not fully scored".to_owned()),
+        unseen.map(str::to_owned),
+        run.setup.as_ref().filter(|setup| setup.uncalibrated).map(|_| UNCALIBRATED.to_owned()),
+    ];
+    limits.into_iter().flatten().collect()
+}
