@@ -1,4 +1,4 @@
-//! Adding and editing a case, and accepting an output as its golden.
+//! Adding, editing and removing a case, and accepting an output as its golden.
 
 use std::path::Path;
 
@@ -40,6 +40,8 @@ pub struct Typed {
     /// An item of a list holds that list's separator, so the form would cut it in two.
     #[serde(skip)]
     splits_items: bool,
+    #[serde(skip)]
+    removable: bool,
     id: String,
     prompt: String,
     unrelated: String,
@@ -68,6 +70,7 @@ impl Typed {
         Typed {
             shown: String::new(),
             splits_items: by_line.iter().any(|list| holds(list, '\n')) || holds(&case.tags, ','),
+            removable: false,
             id: String::new(),
             prompt: case.prompt.unwrap_or_default(),
             unrelated: tick(case.should_trigger == Some(false)),
@@ -85,12 +88,17 @@ impl Typed {
         }
     }
 
+    fn check_shown(&self, shown: &str) -> Result<()> {
+        if self.shown == shown {
+            return Ok(());
+        }
+        Err(Error::invalid("this case has changed since the form was opened")
+            .hint("open it again from the pack's page, and repeat your edit"))
+    }
+
     /// Only what differs from the form as it was shown, since that had its keys masked and its lists flattened.
     fn changes(&self, old: &Typed, secrets: &Secrets) -> Result<CaseFields> {
-        if self.shown != old.shown {
-            return Err(Error::invalid("this case has changed since the form was opened")
-                .hint("open it again from the pack's page, and repeat your edit"));
-        }
+        old.check_shown(&self.shown)?;
         let text = |field: fn(&Typed) -> &String| match field(self).trim() {
             new if new == secrets.mask(field(old)).trim() => Ok(None),
             new if new.contains(MASK) => {
@@ -148,7 +156,7 @@ impl ByCase {
         match scaffold::list_cases(folder)?.into_iter().find(|row| row.id == *id) {
             Some(row) if row.editable => {
                 let typed = Typed::of(row.fields);
-                Ok(Typed { shown: files::digest_of(&typed)?, ..typed })
+                Ok(Typed { shown: files::digest_of(&typed)?, removable: !row.original, ..typed })
             }
             Some(row) => Err(Error::invalid(format!("`{id}` cannot be edited here"))
                 .hint(format!("edit it in {}", row.file))),
@@ -195,6 +203,17 @@ pub async fn save(
     }
 }
 
+pub async fn remove(
+    State(app): Shared,
+    Query(which): Query<ByCase>,
+    Form(Confirmation { shown }): Form<Confirmation>,
+) -> Result<Response> {
+    let (folder, id) = (app.pack(&which.pack)?, which.case.as_deref().unwrap_or_default());
+    let removed =
+        which.written(&folder)?.check_shown(&shown).and_then(|()| scaffold::remove_case(&folder, id));
+    Ok(app.tell(removed.map(|_| format!("Removed {id}.")), &link("pack", "pack", &which.pack)))
+}
+
 fn said(saved: &Saved) -> String {
     match &saved.files[..] {
         [] => "Nothing had to change.".to_owned(),
@@ -229,7 +248,7 @@ pub async fn propose(State(app): Shared, Query(output): Query<Output>) -> Result
 
 #[derive(Deserialize)]
 pub struct Confirmation {
-    /// Names the diff that was shown.
+    /// Names the diff or the case that was shown.
     shown: String,
 }
 

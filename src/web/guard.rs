@@ -3,6 +3,7 @@
 //! Any local user can reach the port, so reading needs the token just as changing does. It is in the
 //! path and not in a cookie, because a browser sends a cookie to every port of a host, whoever listens there.
 
+use askama::filters::{Escaper, Html};
 use axum::body::{self, Body};
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderName, HeaderValue};
@@ -12,6 +13,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use sha2::{Digest, Sha256};
 
 use super::{App, Shared, lock, page};
+use crate::report::html::AsText;
 
 /// The same in every copy of skillgate. The page that refuses a request needs them.
 const PUBLIC: [&str; 3] = ["/report.css", "/ui.css", "/ui.js"];
@@ -54,30 +56,29 @@ fn refusal(app: &App, request: &Request) -> Option<&'static str> {
     // A site can point a name of its own at 127.0.0.1, and is then its own origin.
     let (name, port) = host.split_once(':').unwrap_or((host, "80"));
     if !["127.0.0.1", "localhost"].contains(&name) || port != app.port.to_string() {
-        return Some("This address is not the one that skillgate listens on.");
+        return Some("this address is not the one that skillgate listens on");
     }
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
     if !value(header::ORIGIN).map_or(only_reads, |origin| origin == format!("http://{host}")) {
-        return Some("This request did not come from one of skillgate's own pages.");
+        return Some("this request did not come from one of skillgate's own pages");
     }
     // By their digests, so that the time taken tells nothing about the token.
     let has_token = Sha256::digest(path.split('/').nth(1).unwrap_or_default()) == Sha256::digest(&app.token);
-    (!has_token && !PUBLIC.contains(&path))
-        .then_some("This link has no token, or one from an earlier launch.")
+    (!has_token && !PUBLIC.contains(&path)).then_some("this link has no token, or one from an earlier launch")
 }
 
-/// Here and not in each page, so that none can forget to keep keys out.
+/// Here and not in each page, so that none can forget to keep keys out. This finds a whole key however a
+/// template escapes it; a page that cuts text or turns it into markup must mask that text first.
 async fn masked(app: &App, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
     let Ok(bytes) = body::to_bytes(body, usize::MAX).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
     parts.headers.remove(header::CONTENT_LENGTH);
-    let escape = |key: &str| {
-        askama::filters::escape(key, askama::filters::Html).map(|safe| safe.to_string()).unwrap_or_default()
-    };
-    Response::from_parts(
-        parts,
-        Body::from(app.secrets().also_spelt(escape).mask(&String::from_utf8_lossy(&bytes)).into_owned()),
-    )
+    let secrets = app.secrets().also_spelt(|key| escaped(key, AsText)).also_spelt(|key| escaped(key, Html));
+    Response::from_parts(parts, Body::from(secrets.mask(&String::from_utf8_lossy(&bytes)).into_owned()))
+}
+
+fn escaped(text: &str, escaper: impl Escaper) -> String {
+    askama::filters::escape(text, escaper).map(|safe| safe.to_string()).unwrap_or_default()
 }

@@ -85,7 +85,7 @@ impl App {
         F: Future<Output = Result<End>> + Send + 'static,
     {
         let Ok(turn) = Arc::clone(&self.jobs.turn).try_lock_owned() else {
-            let error = Error::invalid("Another run is under way.").hint("wait for it to end, or cancel it");
+            let error = Error::invalid("another run is under way").hint("wait for it to end, or cancel it");
             return self.tell(Err(error), &self.jobs.running().map_or(back, |job| job.link()));
         };
         let job = Arc::new(Job {
@@ -124,7 +124,7 @@ impl Job {
     ) -> Result<Library> {
         let plan = self.cancel.run_until_cancelled(planning).await;
         let plan =
-            plan.ok_or_else(|| Error::new(ErrorKind::Cancelled, "It was cancelled before it started."))??;
+            plan.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the run was cancelled before it started"))??;
         let job = Arc::clone(&self);
         Ok(plan.run(&app.config, Arc::new(move |event| job.observe(&event)), &self.cancel).await)
     }

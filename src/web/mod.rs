@@ -172,6 +172,7 @@ fn router(app: &Arc<App>) -> Router {
         ("plan", get(pack::plan)),
         ("check", post(pack::check)),
         ("case", get(cases::edit).post(cases::save)),
+        ("remove-case", post(cases::remove)),
         ("accept", get(cases::propose).post(cases::accept)),
         ("job", get(job::show)),
         ("cancel", post(job::cancel)),

@@ -13,6 +13,7 @@ use super::job::End;
 use super::page;
 use super::skills::Card;
 use super::{App, Shared, markdown};
+use crate::diagnostic::Diagnostic;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Pack};
 use crate::report::html::Sheet;
@@ -20,7 +21,7 @@ use crate::report::html::parts::{Faults, Look};
 use crate::report::{mutation, words};
 use crate::runner::{self, Options, Plan, Selection};
 use crate::scaffold::{self, CaseRow};
-use crate::settings::{Harness, Question, Settings};
+use crate::settings::{Harness, Policy, Settings};
 use crate::store::Store;
 use crate::{lint, text};
 
@@ -30,7 +31,7 @@ struct PackPage<'a> {
     card: Card,
     cases: Vec<CaseRow>,
     findings: Faults<'a>,
-    questions: Vec<Question>,
+    policy: Policy,
     front_matter: &'a str,
     instructions: String,
     /// The verdict of its latest `mutate`.
@@ -45,18 +46,26 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
         (&pack.skill, lint::review(&app.config, &pack::Target::find(&folder, None)?, &[], false)?);
     // Where it cannot be read, there is no body, and all of the file is shown as it is.
     let front_matter = skill.text.trim_end().strip_suffix(&skill.body).unwrap_or_default();
+    // The faults that leave it none are among the findings.
+    let mut cases = scaffold::list_cases(&folder).unwrap_or_default();
+    let mut findings: Vec<Diagnostic> = review.all().cloned().collect();
+    // This page cuts prompts, marks up faults and renders Markdown, and a key is not to be known after that.
+    let secrets = app.secrets();
+    secrets.mask_record(&mut findings)?;
+    for case in &mut cases {
+        secrets.mask_record(&mut case.fields.prompt)?;
+    }
     let page = PackPage {
         card: Card::of(&app, Store::existing(&app.config.state())?.as_ref(), &folder)?,
-        // The faults that leave it none are among the findings.
-        cases: scaffold::list_cases(&folder).unwrap_or_default(),
-        findings: Faults::of(review.all().collect()),
-        questions: settings.judge.policy(true, &[]).questions,
+        cases,
+        findings: Faults::of(findings.iter().collect()),
+        policy: settings.judge.policy(true, &[]).for_trial(true),
         front_matter: front_matter.trim().trim_matches('-').trim(),
         mutants: app
             .stored(|store| store.latest_mutation(&query.pack))?
             .as_ref()
             .map(mutation::words::verdict),
-        instructions: markdown::render(&skill.body),
+        instructions: markdown::render(&secrets.mask(&skill.body)),
     };
     app.page("Skills", &page.card.name, &page)
 }
@@ -97,7 +106,8 @@ struct PlanPanel {
 /// The Run button. It is fetched after its page, because asking an agent whether it is ready takes a moment.
 pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Html<String>> {
     let folder = app.pack(&query.pack)?;
-    let full = forecast(&app, &folder, Mode::Full).await;
+    let mut full = forecast(&app, &folder, Mode::Full).await;
+    app.secrets().mask_record(&mut full)?;
     let unjudged = match &full {
         Ok((cases, _)) => Some(*cases),
         Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|(cases, _)| cases),

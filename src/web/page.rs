@@ -88,7 +88,7 @@ impl IntoResponse for Error {
 }
 
 pub async fn not_found() -> Response {
-    let error = Error::invalid("The address may be mistyped.").hint("choose a page above");
+    let error = Error::invalid("the address may be mistyped").hint("choose a page above");
     failure(StatusCode::NOT_FOUND, "There is no such page", &error, &SECTIONS)
 }
 

@@ -16,6 +16,10 @@ use crate::judge::Judge;
 use crate::readiness::{self, Part, Presence};
 use crate::record::Outcome;
 use crate::report::html::parts::{Look, Trouble};
+use crate::settings::Harness;
+
+/// Those whose tools can be taken away.
+const JUDGING_AGENTS: [(Harness, &str); 2] = [(Harness::Claude, "Claude Code"), (Harness::Codex, "Codex")];
 
 /// Has no `Debug`, since it holds a key.
 #[derive(Deserialize, Default)]
@@ -25,6 +29,8 @@ pub struct Fields {
     model: String,
     base_url: String,
     account_id: String,
+    /// Who judges, for the provider `agent`.
+    agent: Option<Harness>,
     key: String,
 }
 
@@ -57,19 +63,16 @@ fn shown_address(choice: &JudgeChoice) -> String {
     choice.base_url.as_deref().and_then(http::web_address).map(|url| http::shown(&url)).unwrap_or_default()
 }
 
-/// The providers that the form can set up: those that are reached at an address, with a key.
-fn offered() -> impl Iterator<Item = &'static Preset> {
-    Preset::all().iter().filter(|preset| !preset.keys.is_empty())
-}
-
 pub async fn show(State(app): Shared, Query(Fields { provider, .. }): Query<Fields>) -> Result<Response> {
     let last = JudgeChoice::saved(&app.config, Seat::First).ok().flatten().map(|saved| saved.provider);
     let wanted = [provider, last.unwrap_or_default()]
         .into_iter()
-        .find_map(|id| offered().find(|preset| preset.id == id));
+        .find_map(|id| Preset::all().iter().find(|preset| preset.id == id));
     let preset = wanted.unwrap_or(&Preset::all()[0]);
     let choice = saved(&app, preset);
+    let vetted = Provider::vet(&app.config, Seat::First, &choice);
     let fields = Fields {
+        agent: vetted.ok().and_then(|(provider, _)| provider.agent),
         base_url: shown_address(&choice),
         model: choice.model.unwrap_or_default(),
         account_id: choice.account_id.unwrap_or_default(),
@@ -106,9 +109,12 @@ fn select(app: &App, preset: &Preset, fields: &Fields) -> Result<String> {
     }
     choice.provider.clone_from(&preset.id);
     (choice.model, choice.account_id) = (Some(fields.model.clone()), Some(fields.account_id.clone()));
+    if preset.wire == Wire::Agent {
+        choice = choice.with_agent(fields.agent.unwrap_or(Harness::Claude));
+    }
     // A form that is refused must not cost the user the key that they had.
     Provider::vet(&app.config, Seat::First, &choice)?;
-    if !fields.key.trim().is_empty() {
+    if !fields.key.trim().is_empty() && !key_name.is_empty() {
         keys.set(&key_name, &fields.key)?;
     }
     let provider = Provider::select(&app.config, &keys, Seat::First, choice)?;

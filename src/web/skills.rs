@@ -16,6 +16,7 @@ use crate::{files, pack, text};
 
 /// The runs in a trend.
 const TREND: usize = 12;
+const MAX_GIST: usize = 300;
 
 /// A pack, as its lists show it.
 pub struct Card {
@@ -41,7 +42,12 @@ impl Card {
             GateState::Stale => Look::WARNING,
             GateState::NeverChecked => Look::DROPPED,
         };
-        let gist = if reason.is_empty() { text::count(cases, "case") } else { text::one_line(&reason, 300) };
+        let gist = match reason.chars().count() {
+            0 => text::count(cases, "case"),
+            1..=MAX_GIST => reason,
+            // Half a key would get past the mask on the page.
+            _ => text::one_line(&app.secrets().mask(&reason), MAX_GIST),
+        };
         Ok(Card {
             name: pack::folder_name(folder),
             path,

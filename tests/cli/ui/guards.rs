@@ -10,7 +10,8 @@ use crate::support::{Project, wait_until};
 
 const CASES: &str = "cases: [{id: one, prompt: load; say hello, contains: [hello]}]";
 const READS: &str = "./ pack plan case accept job run feedback.json report.html history compare comparison deploy install settings readiness";
-const CHANGES: &str = "examples check case accept cancel notes compare install rollback settings test-judge";
+const CHANGES: &str =
+    "examples check case remove-case accept cancel notes compare install rollback settings test-judge";
 
 #[test]
 fn without_the_token_nothing_is_read_or_changed() {
@@ -122,6 +123,25 @@ fn a_skill_and_an_agents_words_stay_text() {
     );
     page.says("said()").never_says("<script>said");
     ui.check("greeter", "no-judge").says("said()").never_says("<script>said");
+}
+
+#[test]
+fn a_key_is_masked_before_a_page_escapes_cuts_or_renders_it() {
+    for key in
+        ["made&up\"key-7f3e", "made*up*key-7f3e", "made##[up]key-7f3e", "made-7f3e-up-key-of-some-length"]
+    {
+        let project = Project::new().with("JEV_API_KEY", key);
+        let cases = serde_json::json!({"cases": [
+            {"id": "whole", "prompt": key},
+            {"id": "cut", "prompt": format!("{} {key}", "x".repeat(220))},
+        ]});
+        project.pack("greeter", &format!("{cases:#}"));
+        project.edit("skills/greeter/SKILL.md", "warmly", &format!("with {key}"));
+        let ui = Ui::start(&project);
+        for page in ["pack?pack=skills/greeter", "case?pack=skills/greeter&case=whole"] {
+            ui.get(page).is(200).says("[masked key]").never_says("7f3e");
+        }
+    }
 }
 
 #[test]

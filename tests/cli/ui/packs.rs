@@ -115,3 +115,23 @@ fn an_output_becomes_the_golden_only_as_it_was_shown() {
     assert_eq!(project.read(golden), "new\n");
     ui.check("greeter", "no-judge").says("<h1>green</h1>");
 }
+
+#[test]
+fn a_case_is_removed_only_as_it_was_shown_and_never_from_an_example() {
+    let project = Project::new();
+    project.run("example json-response").exits(0);
+    let ui = Ui::start(
+        project.pack("greeter", "# Ours.\ncases:\n- {id: one, prompt: a}\n- {id: two, prompt: b}\n"),
+    );
+    let (form, remove) = ("case?pack=skills/greeter&case=two", "remove-case?pack=skills/greeter&case=two");
+    let stale = shown(ui.get(form).says("Remove two"));
+    project.edit(FILE, "prompt: b", "prompt: c");
+    ui.post(remove, &[("shown", &stale)]).says("has changed since");
+    ui.post(remove, &[("shown", &shown(&ui.get(form)))]).is(200).says("Removed two.");
+    assert_eq!(project.read(FILE), "# Ours.\ncases:\n- {id: one, prompt: a}\n");
+    ui.post(remove, &[("shown", &stale)]).is(400).says("there is no case");
+
+    let own = "case?pack=skills/json-response&case=unrelated";
+    let shown = shown(ui.get(own).never_says("Remove this case"));
+    ui.post(&format!("remove-{own}"), &[("shown", &shown)]).says("came with this example");
+}

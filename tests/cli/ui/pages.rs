@@ -71,6 +71,18 @@ fn a_key_is_saved_and_used_but_never_sent_back() {
 }
 
 #[test]
+fn an_agent_can_be_chosen_as_the_judge() {
+    let project = Project::new();
+    let ui = Ui::start(&project);
+    ui.get("settings").says("settings?provider=agent");
+    ui.get("settings?provider=agent").says("uncalibrated").never_says("API key");
+    let choose = |agent| ui.post("settings", &[("provider", "agent"), ("agent", agent), ("model", "")]);
+    choose("codex").is(200).says("Saved agent (codex)").says(r#"value="codex" selected"#);
+    choose("cursor").is(400).says("not an agent that can judge");
+    assert_eq!(project.run("judge provider show --json").exits(0).json()["agent"], "codex");
+}
+
+#[test]
 fn a_judge_that_fails_its_test_is_not_said_to_work() {
     let judge = Judge::new(|_| Reply::new(401, "{}"));
     let project = Project::new().judged_by(&judge);
