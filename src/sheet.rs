@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
-use crate::{files, yaml};
+use crate::files;
+use crate::yaml::{self, Node};
 
 const MAX_BYTES: u64 = 32 << 20;
 /// The header may stand below a title or some notes.
@@ -71,10 +72,10 @@ pub fn read(path: &Path, encoding: Option<&'static Encoding>, is_prompt: fn(&str
     }
     let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
     match extension.as_deref() {
-        Some("yaml" | "yml") => document(source),
+        Some("yaml" | "yml") => records(source, yaml::parse_yaml),
         Some("csv" | "tsv") => table(&source, is_prompt),
-        Some("jsonl" | "ndjson" | "json") => json(&source),
-        _ if source.text.trim_start().starts_with(['{', '[']) => json(&source),
+        Some("jsonl" | "ndjson" | "json") => records(source, yaml::parse_json),
+        _ if source.text.trim_start().starts_with(['{', '[']) => records(source, yaml::parse_json),
         _ => table(&source, is_prompt),
     }
 }
@@ -131,47 +132,25 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
     Ok(Sheet { layout: Layout::Table, rows })
 }
 
-/// Any run of JSON values: one to a line, spread over lines, or in a list.
-fn json(source: &Source) -> Result<Sheet> {
+/// Objects: alone, one after another, in a list, or under `cases`.
+fn records(mut source: Source, parse: fn(&mut Source) -> Option<Node>) -> Result<Sheet> {
+    // A warning stops it too, since a value that a `#` has cut short would be copied so for good.
+    let Some(file) = parse(&mut source).filter(|_| source.faults().is_empty()) else {
+        return Err(Error::faults(&source.file.clone(), source.finish()));
+    };
     let mut sheet = Sheet { layout: Layout::Records, rows: Vec::new() };
-    let mut values =
-        serde_json::Deserializer::from_str(&source.text).into_iter::<&serde_json::value::RawValue>();
-    while let Some(value) = values.next() {
-        let value = value.map_err(|cause| {
-            Error::invalid(format!("{}:{}: this is not JSON: {cause}", source.file, cause.line()))
-                .hint("write one object on each line, with no comma after it")
-        })?;
-        let place = format!("{}:{}", source.file, source.line(values.byte_offset() - value.get().len()));
-        // As YAML, which JSON is, 1.10 keeps its spelling and a repeated key is noticed.
-        let mut part = Source::new(&place, value.get());
-        let value = yaml::edit::typed(&mut part).ok_or_else(|| {
-            let cause = part.faults().first().map(|fault| fault.message.clone()).unwrap_or_default();
-            Error::invalid(format!("{place}: {cause}")).hint("correct this object")
-        })?;
-        sheet.add(&value, &place)?;
-    }
-    Ok(sheet)
-}
-
-fn document(mut source: Source) -> Result<Sheet> {
-    let (mut sheet, file) = (Sheet { layout: Layout::Records, rows: Vec::new() }, source.file.clone());
-    let value = yaml::edit::typed(&mut source).ok_or_else(|| Error::faults(&file, source.finish()))?;
-    sheet.add(&value, &file).map(|()| sheet)
-}
-
-impl Sheet {
-    fn add(&mut self, value: &Value, place: &str) -> Result<()> {
-        let listed = value.get("cases").inspect(|_| self.layout = Layout::CasesFile).unwrap_or(value);
-        for (number, record) in (1..).zip(items(listed)) {
-            let place = if listed.is_array() { format!("{place}, case {number}") } else { place.to_owned() };
-            let Value::Object(cells) = record else {
+    for part in file.items() {
+        let listed = part.get("cases").inspect(|_| sheet.layout = Layout::CasesFile);
+        for record in listed.unwrap_or(part).items() {
+            let place = format!("{}:{}", source.file, source.line(record.span.start));
+            let Value::Object(cells) = record.json_as_spelt() else {
                 return Err(Error::invalid(format!("{place}: this is not an object"))
                     .hint(r#"write each case as {"id": "…", "prompt": "…"}"#));
             };
-            self.rows.push(Row { place, cells: cells.clone().into_iter().collect() });
+            sheet.rows.push(Row { place, cells: cells.into_iter().collect() });
         }
-        Ok(())
     }
+    Ok(sheet)
 }
 
 /// A value as the list that it stands for: null is an empty one, and one item a list of one.

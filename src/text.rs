@@ -63,12 +63,16 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// A key in one spelling, so that `expectedOutput` and `expected-output` are `expected_output`.
+pub fn plain(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_', ' '], "")
+}
+
 /// The known word that `word` is probably a slip for.
 pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if word.len() > 100 {
         return None;
     }
-    let plain = |word: &str| word.to_lowercase().replace(['-', '_', ' '], "");
     let word = plain(word);
     known
         .into_iter()

@@ -1,5 +1,6 @@
 //! The one case type, whatever file it was read from.
 
+mod check;
 mod grounding;
 mod matchers;
 mod script;
@@ -7,14 +8,12 @@ mod tools;
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::error::Result;
 use crate::files;
 use crate::settings::{Activation, Budgets, JudgeRules, Settings};
 use crate::tree::{Blob, Tree};
 
+pub use check::{Check, Match, Subject};
 pub use grounding::{AnswerStatus, Grounding};
 pub use matchers::{Count, Glob, JsonValue, Pattern, Schema};
 pub use script::{Script, Setup};
@@ -65,205 +64,6 @@ pub struct Golden {
     /// From the pack's folder.
     pub path: String,
     pub blob: Arc<Blob>,
-}
-
-/// How an output is compared with its golden.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Match {
-    /// Byte for byte.
-    Exact,
-    /// Line by line, ignoring line endings, spaces at the ends of lines and blank lines at the end.
-    Lines,
-    /// As JSON values, ignoring layout and the order of keys.
-    Json,
-}
-
-/// The text that a check reads.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub enum Subject {
-    /// The agent's last message.
-    Answer,
-    /// A file of the workspace, by its confined path. [`Subject::file`] makes one.
-    File(String),
-    /// All that the agent said, called and was told, in order.
-    Trace,
-    /// The paths of the files that the agent created, one to a line.
-    CreatedPaths,
-}
-
-impl Subject {
-    pub fn file(path: &str) -> Result<Subject, String> {
-        match files::confine(path.trim()) {
-            None => Err(format!("`{path}` leaves the workspace")),
-            Some(file) if file.is_empty() || path.ends_with('/') => {
-                Err(format!("`{path}` is not a file's path"))
-            }
-            Some(file) => Ok(Subject::File(file)),
-        }
-    }
-}
-
-/// Something that code can tell from the evidence.
-#[derive(Debug, Clone, Serialize)]
-pub enum Check {
-    /// The agent wrote this file, and it is not empty.
-    Output(String),
-    /// Plain, case-sensitive text. For any case, use `Matches` with [`Pattern::literal`].
-    Contains(Subject, String),
-    /// The pattern occurs this many times.
-    Matches(Subject, Pattern, Count),
-    MinPages(String, u64),
-    Golden(Subject, Match),
-    /// The subject is JSON that the schema accepts.
-    JsonSchema(Subject, Schema),
-    /// The subject is JSON with this value at a path.
-    JsonValue(Subject, JsonValue),
-    /// A matching file is there at the end, whoever made it.
-    FileExists(Glob),
-    /// The agent made a matching file.
-    FileCreated(Glob),
-    /// Matching files were there at the start, and the agent changed, deleted and added none.
-    FileUnchanged(Glob),
-    /// Nothing changed outside these confined paths, each a file or a folder.
-    ChangesWithin(Vec<String>),
-    /// The pattern occurs in a matching file. With no matching file it fails, negated or not.
-    FilesMatch(Glob, Pattern),
-    /// A verifier, run in a copy of the workspace. The agent can edit one that is among the fixtures,
-    /// so pair such a one with `FileUnchanged`.
-    Command(Script),
-    /// This many of the agent's tool calls match.
-    ToolCalled(Call, Count),
-    /// The calls came in this order. [`Check::tool_order`] makes one.
-    ToolOrder(Vec<Call>, Order),
-    /// The skill of this name, which need not be the one under test, was loaded or invoked.
-    SkillLoaded(String),
-    /// The agent took in at most this many tokens, cached ones included.
-    MaxInputTokens(u64),
-    MaxOutputTokens(u64),
-    /// The subject is an answer whose claims its citations bear out.
-    Grounded(Subject, Grounding),
-    /// At least one of these holds. [`Check::any_of`] makes one.
-    AnyOf(Vec<Check>),
-    /// The check does not hold. What is not scored stays so, and a missing or broken subject still fails.
-    Not(Box<Check>),
-    /// A check that skillgate cannot make. It is reported by name, and its trial is not scored.
-    Unknown {
-        name: String,
-        cause: String,
-    },
-}
-
-impl Check {
-    pub fn contains(subject: Subject, text: &str) -> Result<Check, String> {
-        if text.is_empty() {
-            return Err("there is no text to look for".to_owned());
-        }
-        Ok(Check::Contains(subject, text.to_owned()))
-    }
-
-    pub fn changes_within(paths: &[String]) -> Result<Check, String> {
-        let confined = paths.iter().map(|path| match files::confine(path.trim()) {
-            _ if path.contains('*') => Err("`changes_within` takes no patterns".to_owned()),
-            confined => confined.ok_or_else(|| format!("`{path}` leaves the workspace")),
-        });
-        confined.collect::<Result<_, _>>().map(Check::ChangesWithin)
-    }
-
-    pub fn tool_order(calls: Vec<Call>, order: Order) -> Result<Check, String> {
-        if calls.len() < 2 {
-            return Err("an order needs two calls or more".to_owned());
-        }
-        Ok(Check::ToolOrder(calls, order))
-    }
-
-    pub fn any_of(checks: Vec<Check>) -> Result<Check, String> {
-        if checks.is_empty() {
-            return Err("there is no check to choose from".to_owned());
-        }
-        Ok(Check::AnyOf(checks))
-    }
-
-    /// `name` is the check's name in the file, and `cause` says why it cannot be made.
-    pub fn unknown(name: impl Into<String>, cause: impl Into<String>) -> Check {
-        Check::Unknown { name: name.into(), cause: cause.into() }
-    }
-
-    pub fn negated(self) -> Check {
-        match self {
-            Check::Not(check) => *check,
-            check => Check::Not(Box::new(check)),
-        }
-    }
-
-    /// Its key in cases.yaml, and the `check` of its finding.
-    pub fn name(&self) -> String {
-        match self {
-            Check::Output(_) => "output",
-            Check::Contains(..) => "contains",
-            Check::Matches(..) => "matches",
-            Check::MinPages(..) => "min_pages",
-            Check::Golden(..) => "golden",
-            Check::JsonSchema(..) => "json_schema",
-            Check::JsonValue(..) => "json_value",
-            Check::FileExists(_) => "file_exists",
-            Check::FileCreated(_) => "file_created",
-            Check::FileUnchanged(_) => "file_unchanged",
-            Check::ChangesWithin(_) => "changes_within",
-            Check::FilesMatch(..) => "files_match",
-            Check::Command(_) => "command",
-            Check::ToolCalled(..) => "tool_called",
-            Check::ToolOrder(..) => "tool_order",
-            Check::SkillLoaded(_) => "skill_loaded",
-            Check::MaxInputTokens(_) => "max_input_tokens",
-            Check::MaxOutputTokens(_) => "max_output_tokens",
-            Check::Grounded(..) => "grounded",
-            Check::AnyOf(_) => "any_of",
-            Check::Not(check) => return format!("not_{}", check.name()),
-            Check::Unknown { .. } => "unknown",
-        }
-        .to_owned()
-    }
-
-    /// The checks that it is made of, without `Not` and `AnyOf`.
-    pub fn leaves(&self) -> Vec<&Check> {
-        match self {
-            Check::Not(check) => check.leaves(),
-            Check::AnyOf(checks) => checks.iter().flat_map(Check::leaves).collect(),
-            leaf => vec![leaf],
-        }
-    }
-
-    /// The one text that it reads, if it is that kind of check.
-    pub fn subject(&self) -> Option<Subject> {
-        match self {
-            Check::Contains(subject, _)
-            | Check::Matches(subject, ..)
-            | Check::Golden(subject, _)
-            | Check::JsonSchema(subject, _)
-            | Check::JsonValue(subject, _)
-            | Check::Grounded(subject, _) => Some(subject.clone()),
-            Check::MinPages(path, _) => Some(Subject::File(path.clone())),
-            Check::Not(check) => check.subject(),
-            _ => None,
-        }
-    }
-
-    /// Whether it is about how the agent worked, and not about what it produced.
-    pub fn is_of_conduct(&self) -> bool {
-        let of_tools = matches!(self, Check::ToolCalled(..) | Check::ToolOrder(..) | Check::SkillLoaded(_));
-        of_tools
-            || matches!(self, Check::MaxInputTokens(_) | Check::MaxOutputTokens(_))
-            || self.subject() == Some(Subject::Trace)
-    }
-
-    /// Whether it needs nothing but files, so that it can be a precondition.
-    pub fn reads_workspace(&self) -> bool {
-        self.leaves().iter().all(|leaf| {
-            matches!(leaf, Check::FileExists(_) | Check::FilesMatch(..) | Check::Command(_))
-                || matches!(leaf.subject(), Some(Subject::File(_)))
-        })
-    }
 }
 
 impl Case {

@@ -1,9 +1,10 @@
 //! Turns evals/cases.yaml into cases, checking it against the pack's files.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Case, MAX_CASES, Skill, written};
+use super::faults::{self, Ids};
+use super::{Case, Skill, written};
 use crate::diagnostic::{Source, Span};
 use crate::settings::{self, Activation, Settings};
 use crate::tree::Tree;
@@ -66,13 +67,7 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn read(mut self, node: &Node, skill: &Skill) -> (Settings, Vec<Case>) {
         let listed = node.get("cases").map_or(&[][..], Node::items);
-        if let Some(extra) = listed.get(MAX_CASES) {
-            self.source.error(
-                "limit",
-                &extra.span,
-                "this is past the limit of 100,000 cases",
-                "split the pack",
-            );
+        if faults::are_too_many(self.source, listed) {
             return Default::default();
         }
         self.misplaced_keys(node, listed);
@@ -93,9 +88,9 @@ impl Reader<'_> {
         }
         let first_case = file.cases.first().map(|case| case.span.clone());
         let entry = file.entry.or_else(|| self.tree.get(DEFAULT_ENTRY).map(|_| DEFAULT_ENTRY.to_owned()));
-        let mut lines = HashMap::new();
+        let mut ids = Ids::default();
         let cases = file.cases.into_iter().map(|Spanned { value, span }| {
-            let id = self.id(value.id.as_ref(), &span, &mut lines);
+            let id = self.id(value.id.as_ref(), &span, &mut ids);
             let case = self.case(value, &span);
             Case { id, entry: case.entry.or_else(|| entry.clone()), ..case }
         });
@@ -147,12 +142,7 @@ impl Reader<'_> {
         }
     }
 
-    fn id(
-        &mut self,
-        id: Option<&Spanned<String>>,
-        case: &Span,
-        lines: &mut HashMap<String, usize>,
-    ) -> String {
+    fn id(&mut self, id: Option<&Spanned<String>>, case: &Span, ids: &mut Ids) -> String {
         let Some(id) = id else {
             self.source.error("case-id", case, "this case has no `id`", "add one, such as `id: empty-input`");
             return String::new();
@@ -161,9 +151,8 @@ impl Reader<'_> {
         if !plain || id.len() > 128 || !id.starts_with(char::is_alphanumeric) {
             let fix = "use up to 128 letters, digits, `-`, `_` and `.`, starting with a letter or digit";
             self.source.error("case-id", &id.span, format!("`{}` is not a valid id", id.value), fix);
-        } else if let Some(line) = lines.insert(id.value.clone(), self.source.line(id.span.start)) {
-            let message = format!("the id `{}` is already used on line {line}", id.value);
-            self.source.error("duplicate-id", &id.span, message, "give each case an id of its own");
+        } else {
+            ids.claim(self.source, id, &id.span);
         }
         id.value.clone()
     }

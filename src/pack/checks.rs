@@ -1,13 +1,15 @@
 //! Turns what a case says of its output into checks.
 
 mod items;
-pub(super) mod literal;
 pub mod written;
 
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
 use super::cases_file::Reader;
 use super::{Case, Check, GOLDENS, Golden, Match, Subject};
+use crate::tree::Blob;
 use crate::yaml::Spanned;
 use crate::{files, text};
 
@@ -70,18 +72,18 @@ impl Reader<'_> {
             }
             return;
         };
-        if golden.compare == Some(Match::Json) {
-            let text = blob.read().ok().and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-            if let Err(cause) = serde_json::from_str::<serde_json::Value>(&text) {
-                let fix = "correct the golden, or use `match: lines`";
-                self.source.error(
-                    "golden",
-                    &written.span,
-                    format!("`{path}` is not valid JSON: {cause}"),
-                    fix,
-                );
-            }
+        if golden.compare == Some(Match::Json)
+            && let Err(message) = read_json::<serde_json::Value>(&path, blob)
+        {
+            self.source.error("golden", &written.span, message, "correct the golden, or use `match: lines`");
         }
         case.golden = Some(Golden { path, blob: Arc::clone(blob) });
     }
+}
+
+/// A JSON file of the pack, or why it cannot be used.
+pub(super) fn read_json<T: DeserializeOwned>(path: &str, blob: &Blob) -> Result<T, String> {
+    let bytes = blob.read().map_err(|error| error.message)?;
+    let text = text::decode(&bytes).ok_or_else(|| format!("`{path}` is not UTF-8 text"))?;
+    serde_json::from_str(&text).map_err(|cause| format!("`{path}` is not valid JSON: {cause}"))
 }

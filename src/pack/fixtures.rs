@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use super::cases_file::Reader;
-use super::{CASE_FILES, Case, GOLDENS, written};
+use super::{CASE_FILES, Case, GOLDENS, faults, written};
 use crate::diagnostic::Span;
 use crate::files;
 use crate::text::near_miss;
-use crate::tree::{Blob, Tree};
+use crate::tree::Blob;
 use crate::yaml::Spanned;
-
-/// Every workspace starts with these.
-const WORKSPACE_FOLDERS: [&str; 2] = ["output", ".git"];
 
 impl Reader<'_> {
     pub(super) fn fixture(&mut self, fixture: &Spanned<written::Fixture>, pending: bool, case: &mut Case) {
@@ -50,11 +47,8 @@ impl Reader<'_> {
                     message,
                     "keep inputs under evals/fixtures/",
                 );
-            } else if !fits(&case.fixtures, &target) {
-                let message = format!("`{target}` would be both a file and a folder in the workspace");
-                self.source.error("fixture", &fixture.span, message, "choose another `dest`");
             } else {
-                case.fixtures.insert(target, Arc::clone(blob));
+                faults::place(self.source, &mut case.fixtures, target, Arc::clone(blob), &fixture.span);
             }
         }
     }
@@ -97,12 +91,4 @@ impl Reader<'_> {
             self.source.error("missing-file", span, message, fix);
         }
     }
-}
-
-/// Whether a file can go to `target` without being a folder too.
-pub fn fits(fixtures: &Tree, target: &str) -> bool {
-    let mut above = target.match_indices('/').map(|(end, _)| &target[..end]);
-    !WORKSPACE_FOLDERS.contains(&target)
-        && !above.any(|folder| fixtures.get(folder).is_some())
-        && fixtures.within(target).next().is_none()
 }

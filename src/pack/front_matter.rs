@@ -42,7 +42,7 @@ fn locate(source: &mut Source) -> Option<(Span, usize)> {
 }
 
 fn is_yaml(text: &str) -> bool {
-    yaml::parse(&mut Source::new("", text), 0..text.len()).is_some()
+    yaml::parse_yaml(&mut Source::new("", text)).is_some()
 }
 
 /// The values that Claude Code and Codex both take as text although YAML forbids it: those that

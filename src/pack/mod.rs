@@ -3,6 +3,7 @@
 mod case;
 mod cases_file;
 mod checks;
+mod faults;
 mod fixtures;
 mod formats;
 mod front_matter;
@@ -19,13 +20,13 @@ use crate::settings::Settings;
 use crate::tree::{Manifest, Tree};
 
 pub use case::*;
+pub use formats::asks_for_check;
 pub use library::{Target, find_packs, folder, has_evals, is_eval_file, is_pack};
 pub use skill::Skill;
 pub use written::schema;
 
 pub const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
 pub const GOLDENS: &str = "evals/goldens";
-const MAX_CASES: usize = 100_000;
 
 #[derive(Debug, Clone)]
 pub struct Pack {
@@ -98,7 +99,8 @@ impl Pack {
         Pack::of(root, tree, strays, cases)
     }
 
-    fn of(root: PathBuf, tree: Tree, strays: Vec<String>, cases: Option<&Path>) -> Result<Pack> {
+    /// Reads a pack from files that are listed already.
+    pub fn of(root: PathBuf, tree: Tree, strays: Vec<String>, cases: Option<&Path>) -> Result<Pack> {
         let found = formats::Files::find(&root, &tree, &strays, cases)?;
         let (skill, mut diagnostics) = Skill::load(&root, &found.rest(), &strays)?;
         let formats::Evals { files: eval_files, cases, settings, diagnostics: faults, private } =

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::de::{self, Deserializer};
 use serde_json::value::RawValue;
 
-use super::node::{self, MAX_DEPTH, Node, Value};
+use super::node::{Node, Value};
+use super::parse::{MAX_DEPTH, mapping, too_deep};
 use crate::diagnostic::{Source, Span};
 
 /// Parses all of `source`: one value, or several in a row, as in JSON Lines, which then make a list.
@@ -26,7 +27,7 @@ fn convert(source: &mut Source, text: &str, raw: &RawValue, depth: usize) -> Opt
     let span: Span = start..start + raw.len();
     let value = if raw.starts_with(['[', '{']) {
         if depth > MAX_DEPTH {
-            return node::too_deep(source, &span);
+            return too_deep(source, &span);
         }
         let parts = serde_json::Deserializer::from_str(raw).deserialize_any(Parts);
         let parts = parts.map_err(|cause| syntax_error(source, start, &cause)).ok()?;
@@ -35,7 +36,7 @@ fn convert(source: &mut Source, text: &str, raw: &RawValue, depth: usize) -> Opt
         if raw.starts_with('[') {
             Value::List(children.into())
         } else {
-            Value::Map(node::mapping(source, children).into())
+            Value::Map(mapping(source, children).into())
         }
     } else if raw.starts_with('"') {
         let string = serde_json::from_str::<String>(raw);
@@ -45,7 +46,7 @@ fn convert(source: &mut Source, text: &str, raw: &RawValue, depth: usize) -> Opt
     } else {
         Value::Text(raw.into())
     };
-    Some(Node::new(value, span))
+    Some(Node { bare: !raw.starts_with(['"', '[', '{']), ..Node::new(value, span) })
 }
 
 /// The items of a list, or the keys and values of an object in turn.

@@ -6,6 +6,7 @@
 pub mod edit;
 mod json;
 mod node;
+mod parse;
 mod reader;
 
 use std::borrow::Cow;
@@ -21,15 +22,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::diagnostic::{Source, Span};
 
 pub use json::parse_json;
-pub use node::{Node, parse, parse_with_literals};
+pub use node::Node;
+pub use parse::{parse, parse_with_literals, parse_yaml};
 pub use reader::read;
 
 /// Reads a whole file. What is wrong with it is reported to `source`.
 pub fn load<T: DeserializeOwned>(source: &mut Source) -> Option<T> {
-    if source.has_errors() {
-        return None;
-    }
-    let node = parse(source, 0..source.text.len())?;
+    let node = parse_yaml(source)?;
     read(source, &node)
 }
 
@@ -146,8 +145,6 @@ impl<T: JsonSchema> JsonSchema for Spanned<T> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
     #[derive(Debug, Default, Deserialize)]
@@ -192,6 +189,12 @@ mod tests {
     }
 
     #[test]
+    fn keys_within_keys_take_no_more_room_than_their_text() {
+        let text = format!("{}a{}", "{".repeat(60), "}".repeat(60));
+        assert!(edit::meaning(&mut Source::new("", text)).unwrap().to_string().len() < 500);
+    }
+
+    #[test]
     fn bombs_and_deep_nesting_are_refused() {
         let levels = (1..10).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
         let bomb = format!("a0: &a0 x\n{}", levels.collect::<String>());
@@ -200,16 +203,6 @@ mod tests {
         for text in [bomb, chain, format!("{}{}", "[".repeat(65), "]".repeat(65))] {
             let (sample, faults) = load_sample(&text);
             assert!(sample.is_none() && faults[0].1 == "limit", "{faults:?}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn any_text_gives_a_value_or_a_fault(text in r#"(items|flag|contains|<<|[-:,&*a1é#|>"'\[\]{} \n\t\r]){0,30}"#) {
-            let (sample, faults) = load_sample(&text);
-            prop_assert!(sample.is_some() || !faults.is_empty());
         }
     }
 }

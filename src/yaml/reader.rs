@@ -101,7 +101,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.node.value {
             Value::Null(_) => visitor.visit_unit(),
-            Value::Text(text) => visitor.visit_str(text),
+            Value::Text(_) => self.node.json().deserialize_any(visitor).map_err(de::Error::custom),
             Value::List(_) => self.deserialize_seq(visitor),
             Value::Map(_) => self.deserialize_map(visitor),
         }

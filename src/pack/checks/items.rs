@@ -1,6 +1,5 @@
 //! Turns the items of `checks`, `preconditions` and `setup` into a case's own, and reports their faults.
 
-use super::literal::{self, Literal};
 use super::written::{self, Check as Written};
 use crate::diagnostic::Span;
 use crate::document::Format;
@@ -94,9 +93,7 @@ impl Items<'_, '_> {
             Written::FileCreated(paths) => return each(paths, |path| glob(path).map(Check::FileCreated)),
             Written::FileUnchanged(paths) => return each(paths, |path| self.file_unchanged(path)),
             Written::ToolCalled(calls) => {
-                return each(calls, |call| {
-                    Ok(Check::ToolCalled(self.call(call)?, count(call.min, call.max)?))
-                });
+                return each(calls, |one| Ok(Check::ToolCalled(call(one)?, count(one.min, one.max)?)));
             }
             Written::SkillLoaded(names) => {
                 return each(names, |name| Ok(Check::SkillLoaded(filled(name.trim())?.to_owned())));
@@ -124,7 +121,7 @@ impl Items<'_, '_> {
                 Check::FilesMatch(glob(&files.glob)?, pattern(&files.pattern, &files.flags)?)
             }
             Written::Command(command) => Check::Command(script(command)?),
-            Written::ToolOrder(order) => self.tool_order(order)?,
+            Written::ToolOrder(order) => tool_order(order)?,
             Written::MaxInputTokens(most) => Check::MaxInputTokens(*most),
             Written::MaxOutputTokens(most) => Check::MaxOutputTokens(*most),
             Written::Grounded(rules) => self.grounded(rules)?,
@@ -156,10 +153,6 @@ impl Items<'_, '_> {
         }
     }
 
-    fn json(&self, literal: &Spanned<Literal>) -> serde_json::Value {
-        literal::json(literal, &self.reader.source.text)
-    }
-
     fn contains(&self, written: &written::Contains) -> Result<Check, Fault> {
         let (subject, text) = (self.subject(written.within.as_deref())?, filled(&written.text)?);
         let check = if written.ignore_case {
@@ -189,19 +182,15 @@ impl Items<'_, '_> {
 
     fn json_schema(&mut self, written: &written::Schema, span: &Span) -> Result<Vec<Check>, Fault> {
         let subject = self.json_subject(written.within.as_deref())?;
-        let schema =
-            written.schema.as_ref().ok_or_else(|| fault(EMPTY, "give it a `schema`, or the path of one"))?;
-        let mut document = self.json(schema);
+        let mut document =
+            written.schema.clone().ok_or_else(|| fault(EMPTY, "give it a `schema`, or the path of one"))?;
         if let Some(path) = document.as_str() {
             let Some(path) = self.reader.confined(path, span, "pack") else { return Ok(Vec::new()) };
             let Some(blob) = self.reader.tree.get(&path) else {
                 self.reader.missing("schema", &path, span, self.pending, self.case);
                 return Ok(Vec::new());
             };
-            let text = blob.read().ok().and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-            document = serde_json::from_str(&text).map_err(|cause| {
-                fault(format!("`{path}` is not valid JSON: {cause}"), "correct that file")
-            })?;
+            document = super::read_json(&path, blob).map_err(fix("correct that file"))?;
         }
         let schema = Schema::new(document)
             .map_err(fix("correct it; a `$ref` may point only into the schema itself"))?;
@@ -209,8 +198,7 @@ impl Items<'_, '_> {
     }
 
     fn json_value(&self, written: &written::JsonValue) -> Result<Check, Fault> {
-        let equals = written.equals.as_ref().map(|equals| self.json(equals));
-        let value = JsonValue::new(filled(&written.path)?, equals, written.tolerance)
+        let value = JsonValue::new(filled(&written.path)?, written.equals.clone(), written.tolerance)
             .map_err(fix("write it like `{path: $.total, equals: 12.5, tolerance: 0.01}`"))?;
         Ok(Check::JsonValue(self.json_subject(written.within.as_deref())?, value))
     }
@@ -233,34 +221,6 @@ impl Items<'_, '_> {
         Ok(Check::FileUnchanged(glob))
     }
 
-    fn call(&self, written: &written::Call) -> Result<Call, Fault> {
-        let mut call = Call::default();
-        if let Some(name) = &written.tool {
-            // Under `not`, a slip in the name would always pass.
-            if let Some(meant) =
-                text::near_miss(name, Job::names()).filter(|_| Job::of(name.trim()).is_none())
-            {
-                return Err(fault(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
-            }
-            call = Call::to(name).map_err(fix("name one, such as `shell`"))?;
-        }
-        call.target = written.target.as_ref().map(|source| pattern(source, "")).transpose()?;
-        call.input = written.input.as_ref().map(|source| pattern(source, "")).transpose()?;
-        call.args = written.args.as_ref().map(|args| self.json(args));
-        if call.args.as_ref().is_some_and(|args| !args.is_object()) {
-            return Err(fault("`args` must be a mapping", "to match a command or a path, use `target`"));
-        }
-        Ok(call)
-    }
-
-    fn tool_order(&self, written: &written::ToolOrder) -> Result<Check, Fault> {
-        if written.calls.iter().any(|call| call.min.or(call.max).is_some()) {
-            return Err(fault("`min` and `max` do nothing in an order", "count with `tool_called`"));
-        }
-        Check::tool_order(each(&written.calls, |call| self.call(call))?, written.rule.unwrap_or_default())
-            .map_err(fix("list them under `calls`, or use `tool_called`"))
-    }
-
     fn grounded(&self, written: &written::Grounded) -> Result<Check, Fault> {
         let written::Grounded { status, required_symbols, required_files, forbidden_claims, within } =
             written;
@@ -281,6 +241,32 @@ impl Items<'_, '_> {
         }
         Ok(Check::Grounded(self.json_subject(within.as_deref())?, rules))
     }
+}
+
+fn call(written: &written::Call) -> Result<Call, Fault> {
+    let mut call = Call::default();
+    if let Some(name) = &written.tool {
+        // Under `not`, a slip in the name would always pass.
+        if let Some(meant) = text::near_miss(name, Job::names()).filter(|_| Job::of(name.trim()).is_none()) {
+            return Err(fault(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
+        }
+        call = Call::to(name).map_err(fix("name one, such as `shell`"))?;
+    }
+    call.target = written.target.as_ref().map(|source| pattern(source, "")).transpose()?;
+    call.input = written.input.as_ref().map(|source| pattern(source, "")).transpose()?;
+    call.args.clone_from(&written.args);
+    if call.args.as_ref().is_some_and(|args| !args.is_object()) {
+        return Err(fault("`args` must be a mapping", "to match a command or a path, use `target`"));
+    }
+    Ok(call)
+}
+
+fn tool_order(written: &written::ToolOrder) -> Result<Check, Fault> {
+    if written.calls.iter().any(|call| call.min.or(call.max).is_some()) {
+        return Err(fault("`min` and `max` do nothing in an order", "count with `tool_called`"));
+    }
+    Check::tool_order(each(&written.calls, call)?, written.rule.unwrap_or_default())
+        .map_err(fix("list them under `calls`, or use `tool_called`"))
 }
 
 fn empty() -> Fault {

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
-use super::literal::Literal;
 use crate::pack::{AnswerStatus, Order};
 use crate::yaml::{self, Spanned};
 
@@ -81,8 +81,8 @@ pub struct Matches {
 #[schemars(rename = "Schema", transform = yaml::or_text)]
 pub struct Schema {
     /// The schema itself, or the path of a JSON file in the pack.
-    #[schemars(with = "Option<serde_json::Value>")]
-    pub schema: Option<Spanned<Literal>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
     /// A file, or `answer`. The default is the output.
     #[serde(rename = "in")]
     pub within: Option<String>,
@@ -95,9 +95,8 @@ pub struct JsonValue {
     /// Such as `$.rows[0].total`.
     pub path: String,
     /// Any JSON value. Without it, something must be at the path.
-    #[serde(deserialize_with = "even_if_null")]
-    #[schemars(with = "Option<serde_json::Value>")]
-    pub equals: Option<Spanned<Literal>>,
+    #[serde(deserialize_with = "even_if_null", skip_serializing_if = "Option::is_none")]
+    pub equals: Option<Value>,
     /// How far each number may be from the one in `equals`.
     pub tolerance: Option<f64>,
     /// A file, or `answer`. The default is the output.
@@ -105,7 +104,7 @@ pub struct JsonValue {
     pub within: Option<String>,
 }
 
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Spanned<Literal>>, D::Error> {
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
 }
 
@@ -141,8 +140,8 @@ pub struct Call {
     /// A regular expression for the arguments, as JSON text.
     pub input: Option<String>,
     /// Arguments that the call must have.
-    #[schemars(with = "Option<serde_json::Value>")]
-    pub args: Option<Spanned<Literal>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub args: Option<Value>,
     /// The fewest calls.
     pub min: Option<u64>,
     /// The most calls.

@@ -1,8 +1,9 @@
 //! One item of a list of assertions: a statement for the judge, or a check with a `type`.
 
-use super::fields::{Fields, Read, plain};
+use super::fields::{Fields, Read};
 use super::reader::{NOTES, Reader, no_such_check};
 use crate::pack::{Case, Check, Count, Glob, Pattern, Subject};
+use crate::text::plain;
 use crate::yaml::Node;
 
 const WORDS: [&str; 7] = ["text", "statement", "assertion", "criterion", "check", "description", "name"];

@@ -1,10 +1,11 @@
 //! evals.json in its many dialects, JSON Lines, files of one case, and trigger sets.
 
-use super::fields::{Fields, Read, plain};
+use super::fields::{Entry, Fields, Read};
 use super::find;
 use super::reader::{self, Reader, checks_nothing};
 use crate::pack::Case;
 use crate::settings::Activation;
+use crate::text::plain;
 use crate::yaml::Node;
 
 /// The steps of `expects` share one session in their own runner.
@@ -47,9 +48,11 @@ const LABELS: [&str; 7] =
 
 /// The keys of a file's lists that hold something like cases.
 pub fn lists_of_prompts(file: &Node) -> impl Iterator<Item = &Node> {
-    let has_prompts =
-        |list: &Node| !list.is_map() && list.items().iter().any(|item| Fields::of(item).has(&PROMPTS));
-    file.entries().iter().filter(move |(_, list)| has_prompts(list)).map(|(key, _)| key)
+    file.entries().iter().filter(|(_, list)| has_prompts(list)).map(|(key, _)| key)
+}
+
+pub fn has_prompts(list: &Node) -> bool {
+    !list.is_map() && list.items().iter().any(|item| Fields::of(item).has(&PROMPTS))
 }
 
 /// The cases in a file's lists. A list may be a mapping from names to cases.
@@ -89,11 +92,7 @@ impl Reader<'_> {
             }));
         }
         top.all(&LABELS);
-        for key in lists_of_prompts(file).filter(|key| top.has(&[key.text().unwrap_or_default()])) {
-            let message = format!("the cases under `{}` would not be run", key.text().unwrap_or_default());
-            self.source.error("unknown-format", &key.span, message, "move them into a list called `evals`");
-        }
-        self.leftovers(top, &mut cases);
+        self.rest_of_file(top, "evals", &mut cases);
         cases
     }
 
@@ -195,9 +194,9 @@ impl Reader<'_> {
     }
 
     /// Reads the description of a good outcome. Any other `expected_*` key is a part of it.
-    fn outcome(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
+    fn outcome(&self, fields: &mut Fields, case: &mut Case) -> Read<()> {
         for entry in fields.all(&OUTCOMES).into_iter().filter(|entry| !entry.is_empty()) {
-            case.expected.push(self.as_written(entry.value));
+            case.expected.push(as_text(entry.value));
         }
         // Python writes its null as `None`.
         for script in
@@ -210,20 +209,19 @@ impl Reader<'_> {
                 case.expected.push(format!("expected_script: {script}"));
             }
         }
-        for entry in fields.clone().rest().filter(|entry| plain(entry.name()).starts_with("expected")) {
-            if reader::meant(entry.name()).is_none() {
-                fields.take(&[entry.name()]);
-                case.assertions.push(format!(
-                    "The run agrees with `{}`: {}",
-                    entry.name(),
-                    self.as_written(entry.value)
-                ));
-            }
+        let is_part = |entry: Entry| {
+            entry.says_something()
+                && plain(entry.name()).starts_with("expected")
+                && reader::meant(entry.name()).is_none()
+        };
+        for entry in fields.take_where(is_part) {
+            case.assertions.push(format!("The run agrees with `{}`: {}", entry.name(), as_text(entry.value)));
         }
         Ok(())
     }
+}
 
-    fn as_written(&self, node: &Node) -> String {
-        node.text().or(self.source.text.get(node.span.clone())).unwrap_or_default().trim().to_owned()
-    }
+/// A value as the judge reads it. The file's own text would bring its comments, aliases and line ends.
+fn as_text(node: &Node) -> String {
+    node.text().map_or_else(|| node.json_as_spelt().to_string(), |text| text.trim().to_owned())
 }

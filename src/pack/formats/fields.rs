@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::diagnostic::Span;
+use crate::text::plain;
 use crate::yaml::Node;
 
 /// Why something cannot be read as it is written.
@@ -19,11 +20,6 @@ impl From<String> for Fault {
     }
 }
 
-/// A key in one spelling, so that `expectedOutput` and `expected-output` are `expected_output`.
-pub fn plain(key: &str) -> String {
-    key.to_lowercase().replace(['-', '_', ' '], "")
-}
-
 /// A key of a mapping, with its value.
 #[derive(Clone, Copy)]
 pub struct Entry<'n> {
@@ -38,6 +34,11 @@ impl<'n> Entry<'n> {
 
     pub fn must_be(self, wanted: &str) -> Fault {
         Fault { message: format!("`{}` must be {wanted}", self.name()), span: Some(self.value.span.clone()) }
+    }
+
+    /// It is neither empty nor marked as private.
+    pub fn says_something(self) -> bool {
+        !self.is_empty() && !["x-", "_", "$"].iter().any(|mark| self.name().starts_with(mark))
     }
 
     /// Null, blank, or a list or a mapping with nothing in it.
@@ -82,7 +83,17 @@ impl<'n> Fields<'n> {
 
     /// Reads each of these keys.
     pub fn all(&mut self, names: &[&str]) -> Vec<Entry<'n>> {
-        std::iter::from_fn(|| self.take(names)).collect()
+        let mut entries = Vec::new();
+        for name in names.iter().map(|name| plain(name)) {
+            entries.extend(self.left.extract_if(.., |(key, _)| *key == name).map(|(_, entry)| entry));
+        }
+        entries.retain(|entry| !entry.value.is_null());
+        entries
+    }
+
+    /// Reads each entry that is wanted.
+    pub fn take_where(&mut self, is_wanted: impl Fn(Entry) -> bool) -> Vec<Entry<'n>> {
+        self.left.extract_if(.., |(_, entry)| is_wanted(*entry)).map(|(_, entry)| entry).collect()
     }
 
     /// The items of the lists under these keys.
@@ -150,11 +161,7 @@ impl<'n> Fields<'n> {
 
     /// The keys that nothing read, without those that say nothing and those that are marked as private.
     pub fn rest(self) -> impl Iterator<Item = Entry<'n>> {
-        let is_private = |entry: &Entry| ["x-", "_", "$"].iter().any(|mark| entry.name().starts_with(mark));
-        self.left
-            .into_iter()
-            .map(|(_, entry)| entry)
-            .filter(move |entry| !entry.is_empty() && !is_private(entry))
+        self.left.into_iter().map(|(_, entry)| entry).filter(|entry| entry.says_something())
     }
 
     /// For the arguments of a check, where one that is ignored would change what the check means.

@@ -57,12 +57,11 @@ impl Document {
     fn parse(root: &Path, path: String, blob: &Arc<Blob>) -> Result<(Document, Option<Node>)> {
         let shown = files::shown(&if path.starts_with("../") { blob.path.clone() } else { root.join(&path) });
         let mut source = source(shown, blob)?;
-        let whole = 0..source.text.len();
         let node = match ending(&path).as_str() {
             _ if source.has_errors() => None,
             "md" => super::plugin::front_matter(&mut source).map(|(node, _)| node),
             "json" | "jsonl" | "ndjson" => yaml::parse_json(&mut source),
-            _ => yaml::parse(&mut source, whole),
+            _ => yaml::parse_yaml(&mut source),
         };
         let content = node.clone().and_then(|node| {
             let is_plugin = name(&path) == "prompt.md"
@@ -217,7 +216,7 @@ pub fn may_lead_to_cases(path: &str) -> bool {
 /// Whether the name alone says that a file is meant to hold cases.
 pub fn is_named_for_cases(path: &str) -> bool {
     let names = ["cases", "evals", "evalqueries", "evalset", "triggereval", "triggerevals"];
-    names.contains(&&*super::fields::plain(stem(path))) || name(path) == "prompt.md"
+    names.contains(&&*crate::text::plain(stem(path))) || name(path) == "prompt.md"
 }
 
 /// The eval folder that a path is in, and the path from there.

@@ -9,7 +9,7 @@ use super::find;
 use super::reader::Reader;
 use crate::diagnostic::Span;
 use crate::files;
-use crate::pack::{Case, GOLDENS, fixtures};
+use crate::pack::{Case, GOLDENS, faults};
 use crate::tree::{Blob, Tree};
 use crate::yaml::Node;
 
@@ -177,18 +177,11 @@ impl Reader<'_> {
     }
 
     fn place(&mut self, dest: &str, blob: Arc<Blob>, span: &Span, case: &mut Case) {
-        match files::confine(dest).filter(|target| !target.is_empty()) {
-            Some(target) if fixtures::fits(&case.fixtures, &target) => {
-                drop(case.fixtures.insert(target, blob))
-            }
-            Some(target) => {
-                let message = format!("`{target}` would be both a file and a folder in the workspace");
-                self.source.error("fixture", span, message, "give it another path");
-            }
-            None => {
-                let fix = "write a path from the workspace's own folder, without `..`";
-                self.source.error("path-escapes", span, format!("`{dest}` leaves the workspace"), fix);
-            }
+        if let Some(target) = files::confine(dest).filter(|target| !target.is_empty()) {
+            faults::place(self.source, &mut case.fixtures, target, blob, span);
+        } else {
+            let fix = "write a path from the workspace's own folder, without `..`";
+            self.source.error("path-escapes", span, format!("`{dest}` leaves the workspace"), fix);
         }
     }
 }

@@ -12,13 +12,15 @@ mod skill_tests;
 mod suite;
 mod verifier;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::find::Document;
 use self::inputs::Site;
 use self::reader::Reader;
+pub use self::reader::asks_for_check;
 use self::shape::Shape;
+use super::faults::Ids;
 use super::{Case, EvalFile, Skill, cases_file};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
@@ -183,7 +185,7 @@ impl Evals {
         let Document { path, blob, source, content: Some((shape, node)) } = document else {
             return Ok(Vec::new());
         };
-        let (ids, unused) = (HashMap::new(), Vec::new());
+        let (ids, unused) = (Ids::default(), Vec::new());
         let mut reader = Reader { source, site, skill, path, blob, outside: &mut self.private, ids, unused };
         let read = match shape {
             Shape::Own => {

@@ -1,12 +1,11 @@
 //! The case folders of `claude plugin eval`: prompt.md, case.yaml or both, and graders/*.md.
 
-use std::collections::HashMap;
-
 use super::fields::{Fields, Read};
 use super::find;
 use super::reader::{self, NOTES, Reader, no_such_check, slug};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::Result;
+use crate::pack::faults::Ids;
 use crate::pack::{Call, Case, Check, Count, Glob, Order, Pattern, Script, Setup, Subject};
 use crate::yaml::{self, Node};
 use crate::{files, text};
@@ -18,7 +17,8 @@ pub fn front_matter(source: &mut Source) -> Option<(Node, String)> {
     } else {
         (yaml::parse(source, 0..0)?, 0)
     };
-    Some((node, source.text[body..].trim().to_owned()))
+    // A pattern of several lines with CRs in it would never match.
+    Some((node, source.text[body..].trim().replace("\r\n", "\n")))
 }
 
 /// Whether a file, by its path from a case's folder, says how the case is graded.
@@ -39,15 +39,14 @@ impl Reader<'_> {
                 continue;
             }
             let mut source = find::source(files::shown(&site.root.join(path)), blob)?;
-            let (skill, whole) = (self.skill, 0..source.text.len());
-            let (ids, unused) = (HashMap::new(), Vec::new());
+            let (skill, ids, unused) = (self.skill, Ids::default(), Vec::new());
             let mut part =
                 Reader { source: &mut source, site, skill, path, blob, outside: self.outside, ids, unused };
             if is_grader {
                 if let Some((node, body)) = front_matter(part.source) {
                     part.grader(&node, &body, &mut case);
                 }
-            } else if let Some(node) = yaml::parse(part.source, whole) {
+            } else if let Some(node) = yaml::parse_yaml(part.source) {
                 part.description(&node, &mut case);
             }
             part.finish(&mut []);

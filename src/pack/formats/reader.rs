@@ -1,17 +1,19 @@
 //! What the readers of all the other tools' formats share.
 
-use std::collections::HashMap;
-
-use super::fields::{Entry, Fault, Fields, Read, plain};
+use super::evals::has_prompts;
+use super::fields::{Entry, Fault, Fields, Read};
 use super::find;
 use super::inputs::Site;
 use crate::diagnostic::{Source, Span};
-use crate::pack::{Case, Check, MAX_CASES, Skill};
+use crate::pack::faults::{self, Ids};
+use crate::pack::{Case, Check, Skill};
 use crate::settings;
-use crate::text::{self, near_miss};
+use crate::text::{self, near_miss, plain};
 use crate::tree::{Blob, Tree};
 use crate::yaml::Node;
 
+/// The most unknown keys that one message or one case names.
+const MAX_NAMED: usize = 20;
 /// Keys that are for people. `trap` names the mistake that a case is meant to catch.
 pub const NOTES: [&str; 7] = ["name", "title", "description", "trap", "slug", "comment", "metadata"];
 /// Keys that are not used, and cannot be a check.
@@ -60,8 +62,7 @@ pub struct Reader<'a> {
     pub blob: &'a Blob,
     /// The inputs that were found outside the pack, by their paths from it.
     pub outside: &'a mut Tree,
-    /// The line of each id so far.
-    pub ids: HashMap<String, usize>,
+    pub ids: Ids,
     pub unused: Vec<(String, Span)>,
 }
 
@@ -72,13 +73,7 @@ impl Reader<'_> {
         items: &[&'n Node],
         mut read: impl FnMut(&mut Self, &mut Fields<'n>, &mut Case) -> Read<()>,
     ) -> Vec<Case> {
-        if let Some(extra) = items.get(MAX_CASES) {
-            self.source.error(
-                "limit",
-                &extra.span,
-                "this is past the limit of 100,000 cases",
-                "split the pack",
-            );
+        if faults::are_too_many(self.source, items.iter().copied()) {
             return Vec::new();
         }
         let mut cases = Vec::new();
@@ -121,37 +116,53 @@ impl Reader<'_> {
             let name = fields.clone().text(&["name", "slug", "title"]).ok().flatten();
             return slug(&name.unwrap_or_default().to_lowercase());
         };
-        if let Some(line) = self.ids.insert(written.to_owned(), self.source.line(id.value.span.start)) {
-            let message = format!("the id `{written}` is already used on line {line}");
-            self.source.error("duplicate-id", &id.value.span, message, "give each case an id of its own");
-        }
+        self.ids.claim(self.source, written, &id.value.span);
         slug(written)
+    }
+
+    /// Like [`Reader::leftovers`], for the top of a file whose cases belong under `list`.
+    pub fn rest_of_file(&mut self, mut top: Fields, list: &str, cases: &mut [Case]) {
+        for entry in top.take_where(|entry| has_prompts(entry.value)) {
+            let message = format!("the cases under `{}` would not be run", entry.name());
+            self.source.error(
+                "unknown-format",
+                &entry.key.span,
+                message,
+                format!("move them into the list `{list}`"),
+            );
+        }
+        self.leftovers(top, cases);
     }
 
     /// Accounts for the keys that nothing read, which bear on all of `cases`.
     pub fn leftovers(&mut self, mut fields: Fields, cases: &mut [Case]) {
         fields.all(&NOTES);
+        let (mut obstacle, mut checks) = (None, Vec::new());
         for entry in fields.rest() {
             let (name, span) = (entry.name(), &entry.key.span);
-            let key = plain(name);
             if let Some(meant) = meant(name) {
                 let fix = format!("did you mean `{meant}`?");
                 self.source.error("misspelt-key", span, format!("`{name}` is not a key"), fix);
-            } else if CONDITIONS.contains(&&*key) {
-                self.unsupported(span, &format!("skillgate cannot provide `{name}`"), cases);
-            } else if DEMANDS.split_whitespace().any(|word| key.contains(word)) {
-                let check = self.unknown(name, span, "skillgate has no such check");
-                for case in &mut *cases {
-                    case.checks.push(check.clone());
-                }
+            } else if CONDITIONS.contains(&&*plain(name)) {
+                let cause = format!("skillgate cannot provide `{name}`");
+                self.unsupported(span, &cause, &mut []);
+                obstacle.get_or_insert(cause);
+            } else if asks_for_check(name) {
+                checks.push(self.unknown(name, span, "skillgate has no such check"));
             } else {
                 self.unused(entry);
             }
         }
+        // One is enough to leave a case not scored, and each has had its warning.
+        checks.truncate(MAX_NAMED);
+        for case in cases {
+            case.checks.extend_from_slice(&checks);
+            case.obstacle = case.obstacle.take().or_else(|| obstacle.clone());
+        }
     }
 
-    pub fn unused(&mut self, entry: Entry) {
-        if self.unused.len() < 20 && self.unused.iter().all(|(name, _)| name != entry.name()) {
+    fn unused(&mut self, entry: Entry) {
+        if self.unused.len() < MAX_NAMED && self.unused.iter().all(|(name, _)| name != entry.name()) {
             self.unused.push((entry.name().to_owned(), entry.key.span.clone()));
         }
     }
@@ -261,4 +272,10 @@ pub fn checks_nothing(case: &Case) -> bool {
 /// The key that this one is probably a slip for.
 pub fn meant(key: &str) -> Option<&'static str> {
     near_miss(key, WEIGHTY).filter(|meant| plain(meant) != plain(key))
+}
+
+/// Whether a key that is not known sounds as if it asked for something to be checked.
+pub fn asks_for_check(key: &str) -> bool {
+    let key = plain(key);
+    DEMANDS.split_whitespace().any(|word| key.contains(word))
 }

@@ -3,11 +3,9 @@
 use super::fields::{self, Fields, Read};
 use super::find;
 use super::reader::{self, Reader, checks_nothing, no_such_check, slug};
-use crate::diagnostic::Source;
-use crate::pack::checks::literal;
 use crate::pack::{Call, Case, Check, Count, Glob, Order, Pattern, Script, Setup, Subject};
 use crate::settings::Activation;
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 use crate::{files, text};
 
 /// That tool's default for a verifier, in seconds.
@@ -19,7 +17,7 @@ impl Reader<'_> {
         top.all(&["skill", "builtin_distractor"]);
         let items = if file.is_map() { top.items(&["tests"]) } else { file.items().iter().collect() };
         let mut cases = self.cases(&items, Reader::skill_test);
-        self.leftovers(top, &mut cases);
+        self.rest_of_file(top, "tests", &mut cases);
         cases
     }
 
@@ -42,8 +40,10 @@ impl Reader<'_> {
         for line in fields.texts(&["setup"])? {
             case.setup.push(Setup::new(Script::new(&line, None)?, self.site.tree));
         }
+        // A precondition has no say in how the case is run.
+        let mut unread = case.clone();
         for node in fields.items(&["preconditions"]) {
-            let (name, read) = self.effect(node, false, &mut case.clone());
+            let (name, read) = self.effect(node, false, &mut unread);
             match read {
                 Ok(mut checks) if checks.first().is_some_and(Check::reads_workspace) => {
                     // No verifier needs a guard before the agent runs.
@@ -94,9 +94,7 @@ impl Reader<'_> {
             "verifier.succeeds" | "verifier.fails" => {
                 self.verifier(&mut arguments, (name == "verifier.succeeds") != negated, case)
             }
-            _ => self
-                .check(name, &mut arguments)
-                .map(|check| vec![if negated { check.negated() } else { check }]),
+            _ => check(name, &mut arguments).map(|check| vec![if negated { check.negated() } else { check }]),
         };
         (name, read.and_then(|checks| arguments.finish().map(|()| checks)))
     }
@@ -127,59 +125,6 @@ impl Reader<'_> {
         Ok(checks)
     }
 
-    fn check(&self, name: &str, arguments: &mut Fields) -> Read<Check> {
-        Ok(match name {
-            "file.exists" => Check::FileExists(Glob::new(arguments.need(&["path"])?)?),
-            "file.created" => Check::FileCreated(Glob::new(arguments.need(&["path"])?)?),
-            "file.unchanged" | "file.not_modified" => {
-                Check::FileUnchanged(Glob::new(arguments.need(&["path"])?)?)
-            }
-            "file.contains" => {
-                Check::contains(Subject::file(arguments.need(&["path"])?)?, arguments.need(&["text"])?)?
-            }
-            "file.changes_within" => Check::changes_within(&arguments.texts(&["paths"])?)?,
-            "file.changes_outside_scope" => Check::changes_within(&arguments.texts(&["scope"])?)?.negated(),
-            "code.pattern_exists" | "code.no_pattern" => {
-                let (glob, pattern) = (arguments.need(&["glob"])?, arguments.need(&["pattern"])?);
-                let check = Check::FilesMatch(Glob::new(glob)?, Pattern::new(pattern, "")?);
-                if name == "code.no_pattern" { check.negated() } else { check }
-            }
-            "output.contains" => Check::contains(Subject::Answer, arguments.need(&["text"])?)?,
-            "output.matches" => {
-                let flags = arguments.text(&["flags"])?.unwrap_or_default();
-                Check::Matches(
-                    Subject::Answer,
-                    Pattern::new(arguments.need(&["pattern"])?, flags)?,
-                    Count::SOME,
-                )
-            }
-            "tool.called" => Check::ToolCalled(self.call(arguments)?, Count::SOME),
-            "tool.not_called" => Check::ToolCalled(self.call(arguments)?, Count::SOME).negated(),
-            "tool.count" => {
-                let count = Count::new(arguments.number(&["min"])?, arguments.number(&["max"])?)?;
-                Check::ToolCalled(self.call(arguments)?, count)
-            }
-            "tool.sequence" => {
-                let calls = arguments.items(&["order"]).into_iter().map(|step| {
-                    let mut selector = Fields::of(step);
-                    let call =
-                        step.text().map_or_else(|| self.call(&mut selector), |tool| Ok(Call::to(tool)?))?;
-                    selector.finish().map(|()| call)
-                });
-                Check::tool_order(calls.collect::<Read<_>>()?, Order::Sequence)?
-            }
-            _ => return no_such_check(),
-        })
-    }
-
-    fn call(&self, arguments: &mut Fields) -> Read<Call> {
-        let call = arguments.text(&["tool"])?.map(Call::to).transpose()?.unwrap_or_default();
-        // Any node reads as a literal, so there is no fault to keep.
-        let args =
-            arguments.take(&["args_match"]).and_then(|args| yaml::read(&mut Source::new("", ""), args.value));
-        Ok(Call { args: args.map(|args| literal::json(&args, &self.source.text)), ..call })
-    }
-
     fn verifier(&self, arguments: &mut Fields, succeeds: bool, case: &Case) -> Read<Vec<Check>> {
         let mut words = vec![arguments.need(&["run"])?.to_owned()];
         words.extend(arguments.texts(&["args"])?);
@@ -205,6 +150,51 @@ impl Reader<'_> {
     fn may_be_there(&self, path: &str, case: &Case) -> bool {
         self.site.tree.get(path).is_some() || !case.setup.is_empty() || case.obstacle.is_some()
     }
+}
+
+fn check(name: &str, arguments: &mut Fields) -> Read<Check> {
+    Ok(match name {
+        "file.exists" => Check::FileExists(Glob::new(arguments.need(&["path"])?)?),
+        "file.created" => Check::FileCreated(Glob::new(arguments.need(&["path"])?)?),
+        "file.unchanged" | "file.not_modified" => {
+            Check::FileUnchanged(Glob::new(arguments.need(&["path"])?)?)
+        }
+        "file.contains" => {
+            Check::contains(Subject::file(arguments.need(&["path"])?)?, arguments.need(&["text"])?)?
+        }
+        "file.changes_within" => Check::changes_within(&arguments.texts(&["paths"])?)?,
+        "file.changes_outside_scope" => Check::changes_within(&arguments.texts(&["scope"])?)?.negated(),
+        "code.pattern_exists" | "code.no_pattern" => {
+            let (glob, pattern) = (arguments.need(&["glob"])?, arguments.need(&["pattern"])?);
+            let check = Check::FilesMatch(Glob::new(glob)?, Pattern::new(pattern, "")?);
+            if name == "code.no_pattern" { check.negated() } else { check }
+        }
+        "output.contains" => Check::contains(Subject::Answer, arguments.need(&["text"])?)?,
+        "output.matches" => {
+            let flags = arguments.text(&["flags"])?.unwrap_or_default();
+            Check::Matches(Subject::Answer, Pattern::new(arguments.need(&["pattern"])?, flags)?, Count::SOME)
+        }
+        "tool.called" => Check::ToolCalled(call(arguments)?, Count::SOME),
+        "tool.not_called" => Check::ToolCalled(call(arguments)?, Count::SOME).negated(),
+        "tool.count" => {
+            let count = Count::new(arguments.number(&["min"])?, arguments.number(&["max"])?)?;
+            Check::ToolCalled(call(arguments)?, count)
+        }
+        "tool.sequence" => {
+            let calls = arguments.items(&["order"]).into_iter().map(|step| {
+                let mut selector = Fields::of(step);
+                let call = step.text().map_or_else(|| call(&mut selector), |tool| Ok(Call::to(tool)?))?;
+                selector.finish().map(|()| call)
+            });
+            Check::tool_order(calls.collect::<Read<_>>()?, Order::Sequence)?
+        }
+        _ => return no_such_check(),
+    })
+}
+
+fn call(arguments: &mut Fields) -> Read<Call> {
+    let call = arguments.text(&["tool"])?.map(Call::to).transpose()?.unwrap_or_default();
+    Ok(Call { args: arguments.take(&["args_match"]).map(|args| args.value.json()), ..call })
 }
 
 fn is_named_as_test(name: &str) -> bool {

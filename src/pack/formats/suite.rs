@@ -18,7 +18,7 @@ impl Reader<'_> {
             case.timeout = reader::seconds(fields, &["timeout_sec"])?.or(timeout);
             reader.task(fields, &skills, case)
         });
-        self.leftovers(top, &mut cases);
+        self.rest_of_file(top, "tasks", &mut cases);
         Ok(cases)
     }
 

@@ -2,9 +2,9 @@
 
 use super::fields::{Fields, Read};
 use super::reader::{self, Reader};
+use crate::pack::checks::read_json;
 use crate::pack::{AnswerStatus, Call, Case, Check, Count, Grounding, Order, Subject};
 use crate::settings::{Activation, MAX_RUNS, Settings};
-use crate::text;
 use crate::yaml::Node;
 
 const CONTRACT: &str = "skill-contract.json";
@@ -34,7 +34,7 @@ impl Reader<'_> {
             case.checks.extend(Check::tool_order(order.clone(), Order::IfCalled));
             Ok(())
         });
-        self.leftovers(top, &mut cases);
+        self.rest_of_file(top, "cases", &mut cases);
         Ok(cases)
     }
 
@@ -42,8 +42,7 @@ impl Reader<'_> {
         let Some(blob) = self.site.tree.get(CONTRACT) else {
             return Err(format!("these cases need a {CONTRACT} beside SKILL.md, to name their files").into());
         };
-        let text = blob.read().ok().and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-        serde_json::from_str(&text).map_err(|cause| format!("{CONTRACT} cannot be read: {cause}").into())
+        Ok(read_json(CONTRACT, blob)?)
     }
 }
 

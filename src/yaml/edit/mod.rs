@@ -12,42 +12,12 @@ use serde_json::Value;
 
 use self::layout::{Entry, Kind, Layout, Place};
 use self::write::Style;
-use super::node::{self, Node};
 use crate::diagnostic::{Source, Span};
 
 /// The data in a text, with aliases and merges worked out and every scalar as a string.
 /// `None` if it is not sound YAML, which is then reported.
 pub fn meaning(source: &mut Source) -> Option<Value> {
-    Some(data(&sound(source)?, ""))
-}
-
-/// Like [`meaning`], for data that is to be written elsewhere: an unquoted number or `true` stays one,
-/// unless that would change its spelling.
-pub fn typed(source: &mut Source) -> Option<Value> {
-    Some(data(&sound(source)?, &source.text))
-}
-
-fn sound(source: &mut Source) -> Option<Node> {
-    let node = (!source.has_errors()).then(|| node::parse(source, 0..source.text.len())).flatten()?;
-    (!source.has_errors()).then_some(node)
-}
-
-/// A scalar may have a type only if it stands bare in `written`.
-fn data(node: &Node, written: &str) -> Value {
-    match &node.value {
-        node::Value::Null(_) => Value::Null,
-        node::Value::Text(text) => {
-            let bare = written.get(node.span.clone()).filter(|bare| *bare == &**text);
-            let value = bare.and_then(|bare| bare.parse().ok());
-            let text = Value::from(&**text);
-            value.filter(|value| same(&text, value)).unwrap_or(text)
-        }
-        node::Value::List(items) => items.iter().map(|item| data(item, written)).collect(),
-        node::Value::Map(entries) => {
-            let name = |key: &Node| key.text().map_or_else(|| data(key, "").to_string(), str::to_owned);
-            entries.iter().map(|(key, value)| (name(key), data(value, written))).collect()
-        }
-    }
+    super::parse_yaml(source).filter(|_| !source.has_errors()).map(|node| node.data(&|_| None))
 }
 
 /// `text`, which means `old`, changed to mean `new`. `None` if that cannot be done without changing

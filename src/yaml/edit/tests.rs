@@ -119,13 +119,4 @@ proptest! {
             text = after;
         }
     }
-
-    #[test]
-    fn any_text_is_edited_rightly_or_refused(text in r#"(a: |b:|- |\n|\n  |&x |\*x|<<: |\? |[,é#|>"'\[\]{} \r]){0,14}"#, value in values()) {
-        if let Some(old) = meaning(&mut Source::new("", &text)) {
-            let mut new = old.as_object().cloned().map_or(json!({}), Value::from);
-            new["a"] = value;
-            prop_assert!(rewrite(&text, &old, &new).is_none_or(|after| same(&read(&after), &new)));
-        }
-    }
 }

@@ -94,7 +94,8 @@ fn a_file_that_cannot_be_read_for_sure_is_refused_with_its_line() {
     let errors = files.map(|file| {
         project.write("labels", file);
         let error = project.run("judge audit --labelled labels --json").exits(2).json()["error"].clone();
-        format!("{}\n  {}\n", error["message"].as_str().unwrap(), error["hint"].as_str().unwrap_or("-"))
+        let next = error["hint"].as_str().or(error["diagnostics"][0]["fix"].as_str());
+        format!("{}\n  {}\n", error["message"].as_str().unwrap(), next.unwrap_or("-"))
     });
     insta::assert_snapshot!(errors.concat());
     assert!(judge.requests().is_empty());

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{CHECK, codes, demo};
+use crate::support::Judge;
 
 const OWN: (&str, &str) = ("evals/cases.yaml", "cases: [{id: a, prompt: load; say hi, contains: hi}]");
 
@@ -88,4 +89,36 @@ fn a_pattern_that_rules_something_out_can_fail() {
     project.run("lint skills/demo").exits(0).never_says("cannot-fail");
     project.edit("skills/demo/evals/cases.yaml", "^[^!]*$", "a*");
     project.run("lint skills/demo").exits(0).says("cannot-fail");
+}
+
+#[test]
+fn a_second_list_of_cases_is_an_error_in_every_format() {
+    for mut file in [
+        json!({"evals": [{"prompt": "load"}]}),
+        json!({"suite": "a", "tasks": [{"prompt": "say no"}]}),
+        json!({"tests": [{"prompt": "load", "expect": ["skill.loaded"]}]}),
+        json!({"cases": [{"input": {"question": "load"}, "expectedStatus": "refused"}]}),
+    ] {
+        file["more"] = json!([{"prompt": "say no"}]);
+        let project = demo(&[("evals/evals.json", &file.to_string()), ("skill-contract.json", "{}")]);
+        project.run(CHECK).exits(2).says("the cases under `more` would not be run");
+    }
+}
+
+#[test]
+fn the_judge_reads_what_an_outcome_means_and_not_how_it_is_written() {
+    let judge = Judge::new(|request| request.answer(|_| 0.9));
+    let cases = "x-tone: &tone warm\r\nevals:\r\n- prompt: load; say hi\r\n  expected_style:\r\n    tone: *tone # why\r\n    size: 1.10\r\n";
+    let ran = demo(&[("evals/evals.yaml", cases)]).judged_by(&judge).run("check skills/demo --json").exits(0);
+    ran.says(r#"{\"tone\":\"warm\",\"size\":\"1.10\"}"#);
+}
+
+#[test]
+fn a_pattern_of_several_lines_rules_out_the_same_text_when_saved_on_windows() {
+    let project = demo(&[
+        ("evals/a/prompt.md", "load\r\nprintf 'sorry\\nagain'\r\n"),
+        ("evals/a/graders/a.md", "---\r\ntype: regex\r\nmatch: not_contains\r\n---\r\nsorry\r\nagain\r\n"),
+    ]);
+    let ran = project.run(CHECK).exits(1);
+    assert_eq!(super::answer(&ran, 0), "sorry\nagain");
 }

@@ -1,0 +1,200 @@
+//! YAML text as a tree of nodes, with its aliases and merges worked out.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+
+use super::node::{Node, Value};
+use crate::diagnostic::{Source, Span};
+
+pub(super) const MAX_DEPTH: usize = 64;
+/// Aliases may not make a document heavier than twice the largest file that we read.
+const MAX_WEIGHT: usize = 64 << 20;
+
+/// A list or a mapping that has not ended yet.
+struct Open {
+    start: usize,
+    anchor: usize,
+    children: Vec<Node>,
+}
+
+/// All of `source`. `None` if it has an error already or is not YAML, which is then reported.
+pub fn parse_yaml(source: &mut Source) -> Option<Node> {
+    if source.has_errors() { None } else { parse(source, 0..source.text.len()) }
+}
+
+/// Parses part of `source`. `None` if it is not YAML, which is then reported.
+pub fn parse(source: &mut Source, part: Span) -> Option<Node> {
+    parse_with_literals(source, part, &[])
+}
+
+/// Like [`parse`], but each of `literals`, which are in order, is one text whatever it holds.
+pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -> Option<Node> {
+    let mut text = source.text[part.clone()].to_owned();
+    // A stand-in of the same length keeps every position true.
+    for literal in literals {
+        text.replace_range(literal.start - part.start..literal.end - part.start, &"x".repeat(literal.len()));
+    }
+    let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::<usize, Node>::new(), None);
+    for event in Parser::new_from_str(&text) {
+        let (event, span) = match event {
+            Ok((event, span)) => (event, span.byte_range().unwrap_or_default()),
+            Err(cause) => {
+                let at = text.char_indices().nth(cause.marker().index());
+                return syntax_error(
+                    source,
+                    part.start + at.map_or(text.trim_end().len(), |(at, _)| at),
+                    &cause.info(),
+                );
+            }
+        };
+        let span = part.start + span.start..part.start + span.end;
+        let (node, anchor) = match event {
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                open.push(Open { start: span.start, anchor: anchor_id, children: Vec::new() });
+                if open.len() > MAX_DEPTH {
+                    return too_deep(source, &span);
+                }
+                continue;
+            }
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let literal = literals.binary_search_by_key(&span.start, |literal| literal.start).is_ok();
+                let value: Rc<str> = if literal { source.text[span.clone()].into() } else { value.into() };
+                (scalar(source, value, span, matches!(style, ScalarStyle::Plain { .. })), anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
+                Some(node) => (node.clone(), 0),
+                None => return syntax_error(source, span.start, "an alias is used inside its own anchor"),
+            },
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Open { start, anchor, children } = open.pop()?;
+                let weight = children.iter().fold(2, |sum, child| child.weight.saturating_add(sum));
+                let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+                let span = start..span.end;
+                if depth > MAX_DEPTH {
+                    return too_deep(source, &span);
+                } else if weight > MAX_WEIGHT {
+                    source.error(
+                        "limit",
+                        &span,
+                        "aliases expand this past the limit of 64 MiB",
+                        "use fewer aliases",
+                    );
+                    return None;
+                }
+                let value = match event {
+                    Event::SequenceEnd { .. } => Value::List(children.into()),
+                    _ => Value::Map(mapping(source, children).into()),
+                };
+                (Node { weight, depth, ..Node::new(value, span) }, anchor)
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, node.clone());
+        }
+        match (open.last_mut(), &root, &node.value) {
+            (Some(parent), ..) => parent.children.push(node),
+            (None, None, _) => root = Some(node),
+            (None, Some(_), Value::Null(_)) => {}
+            (None, Some(_), _) => {
+                source.error(
+                    "syntax",
+                    &node.span,
+                    "a second YAML document starts here",
+                    "remove the `---` line above it",
+                );
+                return None;
+            }
+        }
+    }
+    Some(root.unwrap_or(Node::null(part.start..part.start)))
+}
+
+fn scalar(source: &mut Source, text: Rc<str>, span: Span, plain: bool) -> Node {
+    // `Invoice #1042` is read as `Invoice`. A comment that was meant has more space around its `#`.
+    let after = source.text.get(span.end..).and_then(|rest| rest.strip_prefix(" #"));
+    if plain && !span.is_empty() && after.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+        let fix = "put quotes around the value, or a space after `#` if it is a comment";
+        source.warn("cut-by-comment", &(span.end + 1..span.end + 2), "YAML drops all from this `#` on", fix);
+    }
+    let weight = text.len() + 2;
+    let value = match plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL") {
+        true if span.is_empty() => Value::Null("".into()),
+        true => Value::Null(text),
+        false => Value::Text(text),
+    };
+    Node { bare: plain, weight, ..Node::new(value, span) }
+}
+
+/// Pairs keys with values and applies `<<` merges.
+pub(super) fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, Node)> {
+    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut children = children.into_iter();
+    while let (Some(key), Some(value)) = (children.next(), children.next()) {
+        match (key.text(), &value.value) {
+            (Some("<<"), Value::List(bases)) if key.bare => merged.extend(bases.iter().cloned()),
+            (Some("<<"), _) if key.bare => merged.push(value),
+            // Letting the last one win would drop a check without a word.
+            (Some(name), _) if !seen.insert(name.to_owned()) => {
+                source.error(
+                    "duplicate-key",
+                    &key.span,
+                    format!("`{name}` is given twice"),
+                    "merge the two, or remove one",
+                );
+            }
+            _ => entries.push((key, value)),
+        }
+    }
+    for base in merged {
+        let Value::Map(inherited) = &base.value else {
+            source.error(
+                "wrong-type",
+                &base.span,
+                "`<<` can only merge a mapping",
+                "point it at a mapping's anchor",
+            );
+            continue;
+        };
+        entries.extend(
+            inherited
+                .iter()
+                .filter(|(key, _)| seen.insert(key.text().unwrap_or_default().to_owned()))
+                .cloned(),
+        );
+    }
+    entries
+}
+
+fn syntax_error(source: &mut Source, at: usize, cause: &str) -> Option<Node> {
+    let line = source.line(at);
+    // The parser often notices a line after the one at fault.
+    let near = source.text.lines().skip(line.saturating_sub(2)).take(2).collect::<String>();
+    if cause.contains("recursion limit") {
+        return too_deep(source, &(at..at + 1));
+    }
+    let fix = if cause.contains("tab") {
+        "indent with spaces"
+    } else if source.text.starts_with("```") {
+        "remove the ``` lines around the YAML"
+    } else if near.contains('\u{a0}') {
+        "replace the no-break spaces on this line or the one before with plain ones"
+    } else if near.contains(|c: char| c.is_control() && c != '\t') {
+        "remove the control character"
+    } else if cause.contains("mapping values") {
+        "put quotes around a value that holds `: `, or check the indentation"
+    } else if cause.contains("quoted") {
+        "close the quotes, or write a text that holds quotes as a `>-` block on the lines below"
+    } else {
+        "check the indentation, quotes and brackets on this line and the ones before it"
+    };
+    source.error("syntax", &(at..at + 1), format!("this is not valid YAML: {cause}"), fix);
+    None
+}
+
+pub(super) fn too_deep(source: &mut Source, span: &Span) -> Option<Node> {
+    source.error("limit", span, "this is past the limit of 64 levels of nesting", "flatten it");
+    None
+}
