@@ -1,5 +1,7 @@
 //! Adds the rows of a sheet to a pack as cases.
 
+mod columns;
+
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::Path;
 
@@ -8,36 +10,12 @@ use encoding_rs::Encoding;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::cases::{CaseFields, Names, flag};
-use super::draft::{Draft, Saved, items, mapping};
+use self::columns::{Parsed, column};
+use super::cases::Names;
+use super::draft::{Draft, Saved, mapping};
 use crate::error::{Error, Result};
-use crate::sheet::{self, Layout, Row};
-use crate::{files, settings, text};
-
-/// Each column under its own name, and then its others.
-const COLUMNS: [&[&str]; 21] = [
-    &["id", "case_id"],
-    &["prompt"],
-    &["description"],
-    &["contains", "expected"],
-    &["not_contains"],
-    &["outcome"],
-    &["assertions", "assertion"],
-    &["output", "output_path"],
-    &["output_optional"],
-    &["golden", "golden_path"],
-    &["match"],
-    &["input", "inputs", "fixture", "fixtures", "src", "files"],
-    &["should_trigger"],
-    &["no_trigger"],
-    &["min_pages"],
-    &["tags", "tag"],
-    &["status"],
-    &["entry"],
-    &["timeout"],
-    &["min_pass_rate"],
-    &["activation"],
-];
+use crate::files;
+use crate::sheet::{self, Row};
 
 /// What to do with a row that the pack has already.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -140,138 +118,4 @@ fn merge(into: &mut Value, value: Value) {
         (Value::Object(into), Value::Object(more)) => into.extend(more),
         (into, value) => *into = value,
     }
-}
-
-/// A column's own name, however it is capitalised, spaced or marked.
-fn column(name: &str) -> Option<&'static str> {
-    let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let name = plain(name);
-    COLUMNS.iter().find(|names| names.iter().any(|other| plain(other) == name)).map(|names| names[0])
-}
-
-#[derive(Default)]
-struct Parsed {
-    id: Option<String>,
-    fields: CaseFields,
-    /// Keys that go into the case as they are.
-    copied: Vec<(String, Value)>,
-}
-
-impl Parsed {
-    fn of(row: &Row, layout: Layout, ignored: &mut BTreeSet<String>) -> Result<Parsed> {
-        let mut parsed = Parsed::default();
-        for (name, value) in row.cells.iter().filter(|(_, value)| !items(value).is_empty() && *value != "") {
-            let spelt = |item: &Value| match item {
-                Value::String(text) => Some(text.clone()),
-                _ => (item.is_number() || item.is_boolean()).then(|| item.to_string()),
-            };
-            let texts: Option<Vec<String>> = items(value).iter().map(spelt).collect();
-            let own = if layout == Layout::CasesFile && name == "expected" {
-                Some("outcome")
-            } else {
-                column(name)
-            };
-            let known = COLUMNS.iter().copied().flatten().copied();
-            match (own, texts) {
-                (Some(own), Some(texts)) => parsed.take(own, &texts, layout)?,
-                // It may be a check, and dropping one would let a case pass.
-                (None, _) if let Some(meant) = text::near_miss(name, known) => {
-                    return Err(Error::invalid(format!("`{name}` is not a column"))
-                        .hint(format!("did you mean `{meant}`?")));
-                }
-                _ if layout != Layout::Table => parsed.copied.push((name.clone(), value.clone())),
-                _ => {
-                    ignored.insert(if name.is_empty() { "(no name)".to_owned() } else { name.clone() });
-                }
-            }
-        }
-        let fields = &parsed.fields;
-        if fields.draft != Some(true) && fields.prompt.as_ref().is_none_or(|prompt| prompt.trim().is_empty())
-        {
-            return Err(Error::invalid("this case has no `prompt`").hint("write one, or remove the row"));
-        }
-        let mut paths = fields.inputs.iter().flatten().chain(&fields.golden);
-        if let Some(path) = paths.find(|path| files::confine(path).is_none_or(|inside| inside.is_empty())) {
-            return Err(Error::invalid(format!(
-                "`{path}` is neither in the pack nor below this file's folder"
-            ))
-            .hint("move it there, and write its path from there"));
-        }
-        Ok(parsed)
-    }
-
-    fn take(&mut self, column: &str, texts: &[String], layout: Layout) -> Result<()> {
-        let wrong = |wanted: &str| {
-            Error::invalid(format!(
-                "`{}` is not a value for `{column}`",
-                text::one_line(&texts.join(", "), 60)
-            ))
-            .hint(format!("write {wanted}"))
-        };
-        let one = || if let [text] = texts { Ok(text.as_str()) } else { Err(wrong("one value")) };
-        let switch = || flag(one()?).ok_or_else(|| wrong("true or false"));
-        let named = |names: &[&str]| {
-            let found =
-                one().map(|text| names.iter().position(|name| name.eq_ignore_ascii_case(text.trim())))?;
-            found.ok_or_else(|| wrong(&names.join(" or ")))
-        };
-        // A cell of a table has one value to a line. A record has lists.
-        let add = |list: &mut Option<Vec<String>>, also: &[char]| {
-            let parts = |c: char| also.contains(&c) || (c == '\n' && layout == Layout::Table);
-            let values = texts.iter().flat_map(|text| text.split(parts)).map(str::trim);
-            list.get_or_insert_default().extend(values.filter(|text| !text.is_empty()).map(str::to_owned));
-        };
-        let whole = || {
-            // A column of numbers with gaps is often saved as 2.0.
-            let (whole, fraction) = one()?.split_once(['.', ',']).unwrap_or((one()?, ""));
-            let number = whole.parse::<u64>().ok().filter(|_| ["", "0", "00"].contains(&fraction));
-            number.ok_or_else(|| wrong("a whole number"))
-        };
-        let fields = &mut self.fields;
-        match column {
-            "contains" => add(&mut fields.contains, &[]),
-            "not_contains" => add(&mut fields.not_contains, &[]),
-            "assertions" => add(&mut fields.assertions, &[]),
-            "input" => add(&mut fields.inputs, &[';', '|']),
-            "tags" => add(&mut fields.tags, &[';', '|', ',']),
-            "id" => once(column, &mut self.id, one()?.trim().to_owned())?,
-            "prompt" => once(column, &mut fields.prompt, one()?.to_owned())?,
-            "description" => once(column, &mut fields.description, one()?.to_owned())?,
-            "outcome" => once(column, &mut fields.expected, one()?.to_owned())?,
-            "output" => once(column, &mut fields.output, one()?.to_owned())?,
-            "golden" => once(column, &mut fields.golden, one()?.to_owned())?,
-            "entry" => once(column, &mut fields.entry, one()?.to_owned())?,
-            "output_optional" => once(column, &mut fields.output_optional, switch()?)?,
-            "should_trigger" => once(column, &mut fields.should_trigger, switch()?)?,
-            "no_trigger" => once(column, &mut fields.should_trigger, !switch()?)?,
-            "status" => once(column, &mut fields.draft, named(&["pinned", "draft"])? == 1)?,
-            "match" => {
-                let compare = serde_json::from_value(one()?.to_lowercase().into());
-                once(column, &mut fields.compare, compare.map_err(|_| wrong("exact, lines or json"))?)?;
-            }
-            "min_pages" => once(column, &mut fields.min_pages, whole()?)?,
-            "timeout" => self.copied.push((column.to_owned(), whole()?.into())),
-            "min_pass_rate" => {
-                let rate = share(one()?).ok_or_else(|| wrong("a share, such as 0.8 or 80%"))?;
-                self.copied.push((column.to_owned(), rate.into()));
-            }
-            _ => self.copied.push((column.to_owned(), one()?.into())),
-        }
-        Ok(())
-    }
-}
-
-/// In a number that is at most 1, a comma can only be the decimal mark.
-fn share(text: &str) -> Option<f64> {
-    let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let number: f64 = number.trim().replace(',', ".").parse().ok()?;
-    Some(number / scale).filter(|share| settings::is_share(*share))
-}
-
-fn once<T: PartialEq>(column: &str, slot: &mut Option<T>, value: T) -> Result<()> {
-    if slot.as_ref().is_some_and(|earlier| *earlier != value) {
-        return Err(Error::invalid(format!("two columns disagree on `{column}`")).hint("remove one of them"));
-    }
-    *slot = Some(value);
-    Ok(())
 }

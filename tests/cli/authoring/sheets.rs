@@ -43,6 +43,22 @@ fn every_way_of_saving_a_sheet_gives_the_same_cases() {
 }
 
 #[test]
+fn columns_go_by_the_names_that_people_give_them() {
+    let sheet = "ID,Prompt,Expected Output,must contain,Must-Not-Contain,Expected behaviour,x-Checked by\n\
+                 a,p,A greeting.,Ada,Bo,It waves.,me\n";
+    let wanted = json!([{
+        "id": "a", "prompt": "p", "contains": ["Ada"], "not_contains": ["Bo"], "expected": "A greeting.",
+        "assertions": ["It waves."], "status": "pinned",
+    }]);
+    assert_eq!(imported("a.csv", sheet, ""), wanted);
+}
+
+#[test]
+fn json_may_escape_an_emoji() {
+    assert_eq!(imported("a.jsonl", r#"{"prompt": "Wave \ud83d\udc4b"}"#, "")[0]["prompt"], "Wave 👋");
+}
+
+#[test]
 fn records_keep_the_keys_that_have_no_column() {
     let case = json!({"id": "a", "prompt": "p", "expected": "Prose.", "checks": [{"contains": "1"}], "budgets": {"max_steps": 3}, "status": "draft"});
     assert_eq!(imported("a.yaml", json!({"cases": [case]}).to_string(), ""), json!([case]));
@@ -51,7 +67,7 @@ fn records_keep_the_keys_that_have_no_column() {
 #[test]
 fn a_doubtful_row_stops_the_import_and_names_its_line() {
     let project = greeter(EMPTY);
-    let sheets: [(&str, &[u8], &str); 12] = [
+    let sheets: [(&str, &[u8], &str); 16] = [
         ("a.csv", b"id,prompt\na,fine\n\nb,\"open\nc,lost\n", "a.csv:4: a quote opens"),
         ("a.csv", b"id,prompt\na,one, two\n", "a.csv:2: `two` is past the last column"),
         ("a.csv", b"id,prompt\na,p\nb,\n", "a.csv:3: this case has no `prompt`"),
@@ -63,7 +79,23 @@ fn a_doubtful_row_stops_the_import_and_names_its_line() {
         ("a.csv", b"prompt\ncaf\xe9\n", "a.csv:2: this is not UTF-8"),
         ("a.csv", b"question,answer\nq,a\n", "no column called `prompt`"),
         ("a.csv", b"prompt\n", "holds no case"),
-        ("a.jsonl", b"{\"prompt\": \"p\"}\n{\"prompt\": }\n", "a.jsonl:2: this is not JSON"),
+        ("a.jsonl", b"{\"prompt\": \"p\"}\n{\"prompt\": }\n", "a.jsonl:2:12"),
+        ("a.yaml", b"- prompt: p\n  contains: Invoice #1042\n", "a.yaml:2:21"),
+        (
+            "a.csv",
+            b"prompt,Forbidden words\np,sorry\n",
+            "a.csv:2: `Forbidden words` is not a column, and looks like a check",
+        ),
+        (
+            "a.json",
+            b"[{\"prompt\": \"p\"},\n{\"prompt\": \"q\", \"regex\": \"a\"}]",
+            "a.json:2: `regex` is not a column",
+        ),
+        (
+            "a.yaml",
+            b"- prompt: p\n- {prompt: q, expected_output: {a: 1}}",
+            "a.yaml:2: `expected_output` holds more than text",
+        ),
     ];
     for (name, content, cause) in sheets {
         project.write(name, content);
