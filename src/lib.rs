@@ -4,6 +4,9 @@
 //! The modules stand in rows, and each imports only from the rows above its own. A test holds
 //! them to it.
 
+// The fuzzer's build leaves out `main`, and so compiles only what its targets reach.
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
+
 #[cfg(test)]
 mod generated;
 mod text;
@@ -59,7 +62,13 @@ mod web;
 
 mod cli;
 
+#[cfg(any(test, fuzzing))]
+mod fuzz;
+
+#[cfg(not(fuzzing))]
 pub use cli::main;
+#[cfg(fuzzing)]
+pub use fuzz::Target;
 
 /// The same cases on every run, so that a property test cannot fail by luck.
 #[cfg(test)]

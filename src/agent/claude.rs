@@ -49,6 +49,7 @@ const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 const CARRIED_SETTINGS: [&str; 5] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel"];
 
+#[derive(Default)]
 pub struct Claude {
     carried: Map<String, Value>,
 }

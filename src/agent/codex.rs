@@ -37,6 +37,7 @@ const CARRIED: [&str; 9] = [
     "forced_chatgpt_workspace_id",
 ];
 
+#[derive(Default)]
 pub struct Codex {
     carried: Table,
     /// Unless the user says otherwise, the model is shown descriptions, since they are under test.

@@ -15,6 +15,7 @@ use crate::record::{Ending, Tool, Usage};
 use crate::settings::{Harness, Settings};
 use crate::workspace::{Shell, Workspace};
 
+#[derive(Default)]
 pub struct Program {
     line: String,
     /// Where the files that the line names may be.

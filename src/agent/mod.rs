@@ -34,13 +34,15 @@ pub use consult::{Consultant, Query};
 pub use installed::{AGENTS, Agents, Login};
 pub use llm::{Llm, SUBCOMMAND as LLM_LOOP, converse};
 pub use outage::{Outage, Recourse};
-use trace::Trace;
+pub use trace::Trace;
+#[cfg(any(test, fuzzing))]
+pub use {claude::Claude, codex::Codex, command::Program, cursor::Cursor, outage::conclude};
 
 /// The longest value that Linux takes in one variable.
 const MAX_VARIABLE: usize = 120 << 10;
 
 /// What differs from one harness to the next.
-trait Adapter: Send + Sync {
+pub trait Adapter: Send + Sync {
     /// Where it looks for a project's skills.
     fn skills_folder(&self) -> &'static str;
 

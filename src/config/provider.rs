@@ -71,7 +71,7 @@ impl Provider {
         Ok((Provider::new(&whole, seat, Origin::User(config.user.clone()))?, whole))
     }
 
-    fn new(choice: &JudgeChoice, seat: Seat, selected_by: Origin) -> Result<Provider> {
+    pub fn new(choice: &JudgeChoice, seat: Seat, selected_by: Origin) -> Result<Provider> {
         let preset = Preset::named(&choice.provider)?;
         let model = choice.model.as_ref().or(preset.model.as_ref());
         model.iter().try_for_each(|model| preset.check_model(model))?;

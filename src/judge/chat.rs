@@ -60,7 +60,7 @@ fn request(model: Option<&str>, ballot: &Ballot, dropped: usize) -> Value {
     body
 }
 
-fn read(body: &Value, questions: &[&Question]) -> Result<Reply, Fault> {
+pub fn read(body: &Value, questions: &[&Question]) -> Result<Reply, Fault> {
     let choice = &body["choices"][0];
     let refusal = choice["message"]["refusal"].as_str().filter(|words| !words.is_empty());
     if refusal.is_some() || choice["finish_reason"] == "content_filter" {

@@ -1,7 +1,7 @@
 //! Asks a decision model about a trial, and turns its probabilities into findings.
 
-mod ballot;
-mod chat;
+pub mod ballot;
+pub mod chat;
 mod client;
 mod fault;
 mod guard;
@@ -28,6 +28,8 @@ use crate::settings::{Policy, Question};
 use client::Client;
 use fault::Fault;
 pub use state::State;
+#[cfg(any(test, fuzzing))]
+pub use wire::Reply;
 
 /// The first ask and three more.
 pub const MAX_ROUNDS: usize = 4;

@@ -132,7 +132,7 @@ fn examine(config: &Config, folder: &Path, eval_file: Option<&Path>, below: &Set
 }
 
 /// The loader's faults and ours, and how an agent would list the skill.
-fn faults(pack: &Pack, settings: &Settings) -> (Vec<Diagnostic>, Option<Listing>) {
+pub fn faults(pack: &Pack, settings: &Settings) -> (Vec<Diagnostic>, Option<Listing>) {
     let mut skill = Source::new(files::shown(&pack.root.join("SKILL.md")), &pack.skill.text);
     let mut evals = Evals::new(pack, settings);
     let mut found = pack.diagnostics.clone();
@@ -183,28 +183,3 @@ macro_rules! pattern {
     }};
 }
 use pattern;
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn each_fault_in_any_skill_marks_part_of_its_line(
-            front in r#"(name: |description: |metadata:|allowed-tools: |\{\}|&a |\*a|[-é:,#"'\[\]() \n\r]){0,12}"#,
-            body in r"(\[é\]\(|é\.md|\.\./|%ff|%00|```\n|git reset --hard|[-)`>é \t\n\r]){0,24}",
-        ) {
-            let folder = tempfile::tempdir().unwrap();
-            let text = format!("---\nlicense: é\n{front}\n---\n{body}");
-            std::fs::write(folder.path().join("SKILL.md"), &text).unwrap();
-            for fault in faults(&Pack::read(folder.path()).unwrap(), &Settings::default()).0 {
-                prop_assert!(rule::find(&fault.code).is_some() && fault.text.get(fault.mark.clone()).is_some());
-                prop_assert!(text.split('\n').nth(fault.line - 1).unwrap().contains(&fault.text), "{fault:?}");
-            }
-        }
-    }
-}

@@ -16,6 +16,7 @@ use crate::store::Store;
 use crate::{gate, git, pack, text};
 
 use choice::Vocabulary;
+pub use flaw::flaws;
 
 /// The mutants of a pack, made and not yet run.
 pub struct Brood {
@@ -45,7 +46,7 @@ impl Brood {
                 .unwrap_or_default()
                 .join("\n")
         };
-        let mut flaws = flaw::flaws(skill)?;
+        let mut flaws = flaws(skill)?;
         // A key with one word changed would get past the mask.
         if secrets.mask(&skill.text) != skill.text {
             let holds_key = |text: &str| secrets.mask(text) != text;

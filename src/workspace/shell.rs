@@ -22,7 +22,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub struct Shell {
-    line: String,
+    pub line: String,
     /// The programs that it starts, as far as they can be told without running it.
     programs: Vec<String>,
     /// The interpreters that its scripts name after `#!`.

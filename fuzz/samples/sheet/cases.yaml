@@ -1,0 +1,6 @@
+cases:
+  - id: a
+    prompt: Greet Ada
+    expected: Prose.
+    input: {files: []}
+    tags: [x, y]
