@@ -1,8 +1,10 @@
 //! Finds the packs below a folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -19,6 +21,9 @@ const SKIPPED: [&str; 9] = [
     ".skillgate",
     ".skillgate-deploys",
 ];
+
+/// A skill in one of these folders of a pack is a sample or a fixture.
+const BUNDLED: [&str; 6] = ["evals", "evaluations", "assets", "examples", "templates", "references"];
 
 const PACK_FILES: [&str; 2] = ["SKILL.md", "evals/cases.yaml"];
 
@@ -99,30 +104,50 @@ fn packs_at(root: &Path) -> Result<Vec<PathBuf>> {
 /// The real folders of the packs below `library`, in order, each once however many links lead to it.
 /// A skill inside a pack is one of that pack's files, unless it has evals of its own and is no fixture.
 pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
-    let (mut seen, mut packs) = (BTreeSet::new(), BTreeSet::new());
-    let mut folders = vec![(files::real(library).map_err(Error::reading(library))?, false)];
-    while let Some((folder, in_pack)) = folders.pop() {
-        if !seen.insert((folder.clone(), in_pack)) {
-            continue;
+    let (mut seen, mut packs) = (HashSet::new(), BTreeSet::new());
+    let root = files::real(library).map_err(Error::reading(library))?;
+    let mut level = vec![Place { folder: root.clone(), in_pack: false }];
+    while !level.is_empty() {
+        let sights: Vec<_> = level.par_iter().map(|place| place.look(place.folder == root)).collect();
+        level.clear();
+        for sight in sights {
+            let (pack, below) = sight?;
+            packs.extend(pack);
+            level.extend(below.into_iter().filter(|place| seen.insert(place.clone())));
+        }
+    }
+    Ok(packs.into_iter().collect())
+}
+
+/// A real folder in a library.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Place {
+    folder: PathBuf,
+    in_pack: bool,
+}
+
+impl Place {
+    /// The pack that is here, and the places to look next.
+    fn look(&self, is_root: bool) -> Result<(Option<PathBuf>, Vec<Place>)> {
+        let Place { folder, in_pack } = self;
+        let entries: Vec<_> =
+            fs::read_dir(folder).and_then(Iterator::collect).map_err(Error::reading(folder))?;
+        // The listing spares most folders a system call for each name. The file system has the last word on case.
+        let lists = |name: &str| entries.iter().any(|entry| entry.file_name().eq_ignore_ascii_case(name));
+        // A cache folder, such as cargo's target/, says so itself.
+        if !is_root && lists("CACHEDIR.TAG") {
+            return Ok((None, Vec::new()));
         }
         // A cases file whose SKILL.md was deleted must not drop out of the gate unnoticed.
-        let pack = is_pack(&folder) || folder.join(super::CASE_FILES[0]).is_file();
-        if pack && (!in_pack || has_evals(&folder)) {
-            packs.insert(linked_from(&folder).unwrap_or_else(|| folder.clone()));
-        }
-        for entry in fs::read_dir(&folder).map_err(Error::reading(&folder))? {
-            let entry = entry.map_err(Error::reading(&folder))?;
+        let pack = (lists("SKILL.md") && is_pack(folder))
+            || (lists("evals") && folder.join(super::CASE_FILES[0]).is_file());
+        let mut below = Vec::new();
+        for entry in &entries {
             let (name, path) = (entry.file_name(), entry.path());
-            let bundled = pack
-                && ["evals", "evaluations", "assets", "examples", "templates", "references"]
-                    .iter()
-                    .any(|own| name == *own);
             let kind = entry.file_type().map_err(Error::reading(&path))?;
-            // A cache folder, such as cargo's target/, says so itself.
-            if bundled
+            if (pack && BUNDLED.iter().any(|own| name == *own))
                 || SKIPPED.iter().any(|skipped| name == *skipped)
                 || !(kind.is_dir() || (kind.is_symlink() && path.is_dir()))
-                || path.join("CACHEDIR.TAG").exists()
             {
                 continue;
             }
@@ -130,11 +155,12 @@ pub fn find_packs(library: &Path) -> Result<Vec<PathBuf>> {
                 if kind.is_dir() { path } else { files::real(&path).map_err(Error::reading(&path))? };
             // A link to a folder above would pull in everything beside the library.
             if !folder.starts_with(&real) {
-                folders.push((real, in_pack || pack));
+                below.push(Place { folder: real, in_pack: *in_pack || pack });
             }
         }
+        let counts = pack && (!in_pack || has_evals(folder));
+        Ok((counts.then(|| linked_from(folder).unwrap_or_else(|| folder.clone())), below))
     }
-    Ok(packs.into_iter().collect())
 }
 
 /// The pack that a folder mirrors by linking to its SKILL.md.
