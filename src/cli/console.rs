@@ -22,7 +22,7 @@ pub fn raw(text: &str) -> Result<()> {
 }
 
 pub fn json(document: &impl Serialize) -> Result<()> {
-    raw(&report::json(document)?)
+    written(report::write_json(io::stdout().lock(), document))
 }
 
 /// A reader that has seen enough, such as `head`, is no fault and changes no exit code.
@@ -43,6 +43,7 @@ pub fn err(text: &str) {
 pub fn results(library: &Library, format: Format) -> Result<()> {
     match format {
         Format::Terminal => out(&terminal::render(library)),
+        Format::Json => library.pack().map_or_else(|| json(library), json),
         _ => raw(&report::render(library, format)?),
     }
 }

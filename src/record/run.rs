@@ -1,5 +1,7 @@
 //! One check of one pack.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -266,7 +268,7 @@ pub struct Task {
     /// Its outcome in the run that this one grades again.
     pub earlier_outcome: Option<Outcome>,
     /// From the trial that best explains the outcome.
-    pub judge: Judgement,
+    pub judge: Arc<Judgement>,
     pub trials: Vec<Trial>,
     /// Its trials without the skill.
     pub baseline: Vec<Trial>,

@@ -1,6 +1,7 @@
 //! One attempt at one case, graded.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -46,7 +47,7 @@ pub struct Trial {
     /// Its evidence comes from an earlier run.
     pub reused: bool,
     pub findings: Vec<Finding>,
-    pub judge: Option<Judgement>,
+    pub judge: Option<Arc<Judgement>>,
     /// Null if it never ran.
     pub evidence: Option<Evidence>,
     /// Under `--keep-workspaces`.

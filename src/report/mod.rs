@@ -19,6 +19,7 @@ pub mod terminal;
 pub mod words;
 pub mod workspace;
 
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -54,8 +55,36 @@ pub fn render(library: &Library, format: Format) -> Result<String> {
 }
 
 pub fn json(document: &impl Serialize) -> Result<String> {
-    // A CI runner obeys `##[` anywhere in a line. It can only be in a string, where this escape means the same.
-    Ok(serde_json::to_string_pretty(document)?.replace("##[", r"##\u005b") + "\n")
+    let mut bytes = Vec::new();
+    write_json(&mut bytes, document).map_err(serde_json::Error::io)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// As it goes, since a large run's text is several times the size of the run.
+pub fn write_json(out: impl Write, document: &impl Serialize) -> io::Result<()> {
+    let mut out = Inert(BufWriter::new(out));
+    serde_json::to_writer_pretty(&mut out, document)?;
+    out.write_all(b"\n").and_then(|()| out.flush())
+}
+
+/// A CI runner obeys `##[` anywhere in a line. It can only be in a string, where an escape means the
+/// same, and serde_json writes such a run of plain characters in one piece.
+struct Inert<W>(W);
+
+impl<W: Write> Write for Inert<W> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        for part in piece.split_inclusive(|byte| *byte == b'[') {
+            match part.strip_suffix(b"##[") {
+                Some(before) => self.0.write_all(&[before, br"##\u005b"].concat())?,
+                None => self.0.write_all(part)?,
+            }
+        }
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// One pack's run, in the form that every report takes.

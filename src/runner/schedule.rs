@@ -100,7 +100,7 @@ fn finish(mut run: Run, bench: &Bench, store_it: bool) -> Run {
     let masked = bench.secrets.mask_record(&mut run);
     run.tasks = tasks;
     gate::conclude(&mut run);
-    bench.stored(|store| masked.and_then(|_| if store_it { store.save_run(&run) } else { Ok(()) }));
+    bench.stored(|store| masked.and_then(|_| if store_it { store.save_run(&mut run) } else { Ok(()) }));
     if let Some(error) = bench.store_error.get() {
         run.notes.push(format!("This run may not be stored: {error}."));
     }

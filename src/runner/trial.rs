@@ -246,7 +246,7 @@ impl Ticket {
             finished.spent_usd +=
                 grade.judgement.usage.cost_usd.filter(|_| !grade.judgement.reused).unwrap_or(0.0);
             trial.findings.extend(grade.findings);
-            trial.judge = Some(grade.judgement)
+            trial.judge = Some(Arc::new(grade.judgement))
                 .filter(|judgement| !judgement.answers.is_empty() || !judgement.votes.is_empty());
             trial.error = grade.error;
         }

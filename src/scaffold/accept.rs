@@ -122,7 +122,7 @@ fn stored(config: &Config, root: &Path, pick: &Pick) -> Result<(Run, Trial, Evid
         Error::invalid(format!("{runs} of {pack} has an output for {trial}`{id}`"))
     };
     let store = Store::existing(&config.state())?.ok_or_else(never)?;
-    let recent = store.headings(Some((&pack, "")), 200)?.into_iter().filter(|run| run.scope.arm.is_none());
+    let recent = store.checks(&pack, 200)?.into_iter();
     let ids = pick.run.clone().map_or_else(|| recent.map(|run| run.run_id).collect(), |run| vec![run]);
     for run_id in ids {
         let run = store.run(&run_id)?;

@@ -101,12 +101,7 @@ fn by_runs(config: &Config, subject: &Subject) -> Result<(GateState, String, Opt
     }
     let never = (GateState::NeverChecked, String::new(), None);
     let Some(store) = Store::existing(&config.state())? else { return Ok(never) };
-    // An arm of a comparison may be of another version of the skill.
-    let headings = store.headings(Some((&subject.path, "")), 200)?;
-    let Some(heading) = headings.into_iter().find(|run| run.pack == subject.path && run.scope.arm.is_none())
-    else {
-        return Ok(never);
-    };
+    let Some(heading) = store.checks(&subject.path, 1)?.pop() else { return Ok(never) };
     let run = store.run(&heading.run_id)?;
     if run.digest.as_ref().is_some_and(|digest| subject.digest().is_ok_and(|now| now != *digest)) {
         return Ok((GateState::Stale, deploy::changes(&run, subject)?, Some(heading)));

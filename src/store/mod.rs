@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -22,11 +22,12 @@ pub use notes::Notes;
 pub use runs::{Heading, Pruned};
 
 /// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
     include_str!("migrations/4.sql"),
+    include_str!("migrations/5.sql"),
 ];
 const FILE: &str = "runs.sqlite";
 
@@ -112,10 +113,10 @@ impl Store {
     }
 
     fn documents<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let texts: Vec<String> = self.with(|connection| {
-            connection.prepare(query)?.query_map(parameters, |row| row.get(0))?.collect()
-        })?;
-        texts.iter().map(|text| self.parse(text)).collect()
+        self.with(|connection| {
+            let parse = |row: &Row| Ok(self.parse(row.get_ref(0)?.as_str()?));
+            connection.prepare_cached(query)?.query_map(parameters, parse)?.collect()
+        })?
     }
 
     /// The document whose id is or starts with `id`, or for `latest` the newest.

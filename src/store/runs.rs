@@ -1,10 +1,13 @@
 //! Stored runs.
 
+use clap::ValueEnum;
+use rusqlite::Error::ToSqlConversionFailure;
 use rusqlite::{TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
 use crate::record::{Gate, Library, Run, Scope, Time};
 use crate::settings::Harness;
 
@@ -55,7 +58,8 @@ pub struct Pruned {
 }
 
 impl Store {
-    pub fn save_run(&self, run: &Run) -> Result<()> {
+    /// `run` is changed only while this works.
+    pub fn save_run(&self, run: &mut Run) -> Result<()> {
         let heading = Heading {
             run_id: run.run_id.clone(),
             started_at: run.started_at,
@@ -71,14 +75,21 @@ impl Store {
             scope: run.scope.clone(),
             pass_rate: run.summary.pass_rate.map(|rate| rate.value),
         };
+        let tasks = std::mem::take(&mut run.tasks);
+        let document = serde_json::to_string(run);
+        run.tasks = tasks;
+        let (heading, document) = (serde_json::to_string(&heading)?, document?);
         let decides = run.digest.as_ref().filter(|_| run.shortfall().is_none());
-        let (heading, document) = (serde_json::to_string(&heading)?, serde_json::to_string(run)?);
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute(
                 "INSERT INTO runs (id, started_at, skill, pack, decides, heading, document) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 params![run.run_id, run.started_at.as_millisecond(), run.skill, run.pack, decides, heading, document],
             )?;
+            for task in &run.tasks {
+                let document = serde_json::to_string(task).map_err(|cause| ToSqlConversionFailure(cause.into()))?;
+                transaction.prepare_cached("INSERT INTO tasks (run, document) VALUES (?, ?)")?.execute([&run.run_id, &document])?;
+            }
             for evidence in run.all_trials().filter_map(|trial| trial.evidence.as_ref()) {
                 transaction.prepare_cached("INSERT OR IGNORE INTO run_evidence VALUES (?, ?)")?.execute([&run.run_id, &evidence.id])?;
             }
@@ -110,35 +121,59 @@ impl Store {
     /// The run with this id, or with an id that starts so, or for `latest` the newest.
     pub fn run(&self, id: &str) -> Result<Run> {
         let hint = "`skillgate history` lists the runs";
-        self.by_id("runs", id, hint)?
-            .ok_or_else(|| Error::invalid(format!("there is no run `{id}`")).hint(hint))
+        let run = self.by_id("runs", id, hint)?;
+        self.with_tasks(run.ok_or_else(|| Error::invalid(format!("there is no run `{id}`")).hint(hint))?)
+    }
+
+    fn with_tasks(&self, mut run: Run) -> Result<Run> {
+        if run.tasks.is_empty() {
+            run.tasks =
+                self.documents("SELECT document FROM tasks WHERE run = ? ORDER BY sequence", [&run.run_id])?;
+        }
+        // Without a failed case, the rest could add up to a green.
+        if run.tasks.len() != run.task_count {
+            let message = format!("run {} in {} has lost cases", run.run_id, files::shown(&self.path));
+            return Err(Error::new(ErrorKind::Storage, message).hint("run `skillgate check` again"));
+        }
+        Ok(run)
     }
 
     /// The newest runs first. `only` is a pack's path and a skill's name, either of which may match.
     pub fn headings(&self, only: Option<(&str, &str)>, limit: u32) -> Result<Vec<Heading>> {
         match only {
+            // With OR, SQLite would sort all of a pack's runs to find the newest.
             Some((pack, skill)) => self.documents(
-                "SELECT heading FROM runs WHERE pack = ? OR skill = ? ORDER BY sequence DESC LIMIT ?",
+                "SELECT heading, sequence FROM runs WHERE pack = ?
+                UNION SELECT heading, sequence FROM runs WHERE skill = ? ORDER BY sequence DESC LIMIT ?",
                 params![pack, skill, limit],
             ),
             None => self.documents("SELECT heading FROM runs ORDER BY sequence DESC LIMIT ?", [limit]),
         }
     }
 
+    /// A pack's newest runs first, without the arms of comparisons, which may be of another version.
+    pub fn checks(&self, pack: &str, limit: u32) -> Result<Vec<Heading>> {
+        self.documents(
+            "SELECT heading FROM runs WHERE pack = ? AND heading ->> '$.scope.arm' IS NULL ORDER BY sequence DESC LIMIT ?",
+            params![pack, limit],
+        )
+    }
+
     /// For each harness, its newest run that decides on the pack with this digest. Newest first.
     pub fn deciding_runs(&self, digest: &str) -> Result<Vec<Heading>> {
-        self.documents(
-            "SELECT heading, max(sequence) FROM runs WHERE decides = ? GROUP BY heading ->> 'harness' ORDER BY 2 DESC",
-            [digest],
-        )
+        let query = "SELECT heading FROM runs WHERE sequence IN (
+                SELECT (SELECT max(sequence) FROM runs WHERE decides = ? AND heading ->> 'harness' = harness.value)
+                FROM json_each(?) AS harness
+            ) ORDER BY sequence DESC";
+        self.documents(query, [digest, &serde_json::to_string(Harness::value_variants())?])
     }
 
     /// The newest green that could once have unlocked a deploy of this pack.
     pub fn last_green(&self, pack: &str) -> Result<Option<Run>> {
-        self.document(
-            "SELECT document FROM runs WHERE pack = ? AND decides IS NOT NULL AND heading ->> 'passed' ORDER BY sequence DESC LIMIT 1",
-            [pack],
-        )
+        let query =
+            "SELECT document FROM runs WHERE pack = ? AND decides IS NOT NULL AND heading ->> 'passed'
+            ORDER BY sequence DESC LIMIT 1";
+        self.document(query, [pack])?.map(|run| self.with_tasks(run)).transpose()
     }
 
     /// Keeps each pack's newest `keep` runs, any since `since`, and those that decide on the same bytes as a kept one.

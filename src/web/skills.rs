@@ -15,7 +15,7 @@ use crate::store::{Heading, Store};
 use crate::{files, pack, text};
 
 /// The runs in a trend.
-const TREND: usize = 12;
+const TREND: u32 = 12;
 const MAX_GIST: usize = 300;
 
 /// A pack, as its lists show it.
@@ -31,10 +31,7 @@ pub struct Card {
 impl Card {
     pub fn of(app: &App, store: Option<&Store>, folder: &Path) -> Result<Card> {
         let Standing { pack: path, state, reason, cases, .. } = scaffold::standing(&app.config, folder)?;
-        let mut runs =
-            store.map(|store| store.headings(Some((&path, "")), 100)).transpose()?.unwrap_or_default();
-        runs.retain(|run| run.scope.arm.is_none());
-        runs.truncate(TREND);
+        let runs = store.map(|store| store.checks(&path, TREND)).transpose()?.unwrap_or_default();
         let look = match state {
             GateState::Green => Look::of_gate(Gate::Green),
             GateState::Red => Look::of_gate(Gate::Red),

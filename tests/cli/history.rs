@@ -43,6 +43,17 @@ fn every_run_is_listed_and_reprinted_as_it_was() {
 }
 
 #[test]
+fn a_stored_run_that_lost_a_case_gives_no_verdict() {
+    let project = project();
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hello}, {id: two, prompt: say no}]");
+    project.run("check skills/greeter --no-judge").exits(1);
+    let store = rusqlite::Connection::open(project.root.join(STORE)).unwrap();
+    assert_eq!(store.execute("DELETE FROM tasks WHERE document ->> 'id' = 'two'", []), Ok(1));
+    drop(store);
+    project.run("report latest").exits(2).says("has lost cases");
+}
+
+#[test]
 fn the_store_is_private_and_ignores_itself() {
     let project = project();
     project.run("check --no-judge").exits(0);
