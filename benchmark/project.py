@@ -47,6 +47,7 @@ class Project:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             # A request that is not for loopback goes nowhere.
             "HTTPS_PROXY": "http://127.0.0.1:1",
+            "NO_PROXY": "127.0.0.1",
         }
         self.select_judge(skillgate, "--wire", "decisions")
 
