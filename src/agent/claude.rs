@@ -1,4 +1,6 @@
-//! Claude Code.
+//! Claude Code: how it reaches a model, and how it is started.
+
+mod stream;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,16 +8,18 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 use tokio::process::Command;
 
-use super::outage::Cause;
-use super::trace::{first_of, items, string, total, words};
-use super::{Adapter, Agent, Job, Trace};
+use super::outage::{self, unavailable};
+use super::{Adapter, Agent, Job, Outage, Trace};
 use crate::config::{self, Config, Keys};
-use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Tool, Usage};
+use crate::error::{Error, Result};
+use crate::process::Finished;
+use crate::record::Ending;
 use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::workspace::{self, Environment, Home, Workspace};
 use crate::{files, text};
+
+const EFFORT: &str = "CLAUDE_CODE_EFFORT_LEVEL";
 
 const OWN_VARIABLES: &[&str] = &[
     "ANTHROPIC_*",
@@ -24,18 +28,27 @@ const OWN_VARIABLES: &[&str] = &[
     "CLAUDE_CODE_CLIENT_*",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+    "CLAUDE_CODE_CERT_STORE",
+    "CLAUDE_CODE_PROXY_RESOLVES_HOSTS",
+    "CLAUDE_CODE_EXTRA_BODY",
+    "CLAUDE_CODE_MAX_CONTEXT_TOKENS",
     "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    EFFORT,
     "CLAUDE_CODE_GIT_BASH_PATH",
     "API_TIMEOUT_MS",
     "MAX_THINKING_TOKENS",
+    "DO_NOT_TRACK",
     "DISABLE_TELEMETRY",
     "DISABLE_ERROR_REPORTING",
     "DISABLE_PROMPT_CACHING",
 ];
 
 /// Each switch for a cloud provider, and the variables that the provider then needs.
-const CLOUDS: [(&str, &[&str]); 3] = [
+const CLOUDS: [(&str, &[&str]); 6] = [
     ("CLAUDE_CODE_USE_BEDROCK", &["AWS_*"]),
+    ("CLAUDE_CODE_USE_MANTLE", &["AWS_*"]),
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", &["AWS_*"]),
+    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &["GOOGLE_*", "GCLOUD_*"]),
     ("CLAUDE_CODE_USE_VERTEX", &["GOOGLE_*", "GCLOUD_*", "CLOUD_ML_REGION", "VERTEX_*"]),
     ("CLAUDE_CODE_USE_FOUNDRY", &["AZURE_*"]),
 ];
@@ -46,8 +59,16 @@ const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CL
 const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 
 /// The user's settings that say how to reach a model. `--setting-sources project` would drop them.
-const CARRIED_SETTINGS: [&str; 5] =
-    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel"];
+const CARRIED_SETTINGS: [&str; 8] = [
+    "apiKeyHelper",
+    "proxyAuthHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "model",
+    "modelOverrides",
+    "effortLevel",
+];
 
 #[derive(Default)]
 pub struct Claude {
@@ -75,19 +96,15 @@ impl Claude {
         for name in CREDENTIALS.into_iter().chain([HEADERS]) {
             environment.allow_key(keys, name);
         }
-        for (switch, names) in CLOUDS {
-            if environment.get(switch).is_some() {
-                from_settings(environment, names);
-                environment.allow(names);
-            }
-        }
+        let cloud = cloud_variables(environment);
+        from_settings(environment, &cloud);
+        environment.allow(&cloud);
         let carried: Map<_, _> = CARRIED_SETTINGS
             .iter()
             .filter_map(|key| Some(((*key).to_owned(), settings.get(key)?.clone())))
             .collect();
-        let cloud = CLOUDS.iter().any(|(switch, _)| environment.get(switch).is_some());
         // A stored login is lost with the home that holds it. The flags below then do the isolating.
-        if cloud
+        if !cloud.is_empty()
             || carried.contains_key("apiKeyHelper")
             || CREDENTIALS.iter().all(|name| environment.get(name).is_none())
         {
@@ -100,8 +117,8 @@ impl Claude {
 
     /// Whether there is a way to a model that `claude auth status` need not be asked about.
     pub fn has_credentials(&self, environment: &Environment) -> bool {
-        let switches = CLOUDS.iter().map(|(switch, _)| switch);
-        CREDENTIALS.iter().chain(switches).any(|name| environment.get(name).is_some())
+        CREDENTIALS.iter().any(|name| environment.get(name).is_some())
+            || !cloud_variables(environment).is_empty()
             || self.carried.contains_key("apiKeyHelper")
     }
 
@@ -150,6 +167,13 @@ impl Claude {
     }
 }
 
+/// The variables of the cloud providers that are switched on. A switch set to `0` or `false` is off.
+fn cloud_variables(environment: &Environment) -> Vec<&'static str> {
+    let is_on = |value: &str| ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase());
+    let chosen = CLOUDS.iter().filter(|(switch, _)| environment.get(switch).is_some_and(is_on));
+    chosen.flat_map(|(_, names)| names.iter().copied()).collect()
+}
+
 /// Writes the shell that its commands run in. Its usual one sees its key and, where a stored login
 /// needs the real home, runs the user's start-up files, which may well export a judge's key.
 fn write_shell(agent: &Agent, workspace: &Workspace) -> Result<PathBuf> {
@@ -192,6 +216,10 @@ impl Adapter for Claude {
         if cfg!(unix) && which::which("bash").is_ok() {
             command.env("CLAUDE_CODE_SHELL", write_shell(agent, workspace)?);
         }
+        if agent.effort.is_some() {
+            // It would outrank the flag.
+            command.env_remove(EFFORT);
+        }
         let web = if agent.network { ",WebFetch,WebSearch" } else { "" };
         command
             .args(["--permission-mode", "acceptEdits"])
@@ -208,152 +236,29 @@ impl Adapter for Claude {
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
-        let Some(event) = trace.event(line) else { return };
-        match (string(&event["type"]), string(&event["subtype"])) {
-            ("system", "init") => {
-                trace.model = event["model"].as_str().map(str::to_owned);
-                trace.listed = serde_json::from_value(event["skills"].clone()).ok();
-            }
-            // Unless a model was named, it moves to another when one fails.
-            ("system", "model_fallback") => trace.model = event["fallback_model"].as_str().map(str::to_owned),
-            ("system", "task_started") if event["task_type"] == "local_agent" => {
-                trace.subagents.push((string(&event["task_id"]).to_owned(), false));
-            }
-            ("system", "task_notification") => {
-                if let Some((_, failed)) = trace.subagents.iter_mut().find(|(id, _)| event["task_id"] == **id)
-                {
-                    *failed = event["status"] != "completed";
-                }
-            }
-            ("rate_limit_event", _) => {
-                let limit = &event["rate_limit_info"];
-                // With extra usage switched on, a plan's limit is reported and the run goes on.
-                let overage =
-                    limit["isUsingOverage"] == true || string(&limit["overageStatus"]).starts_with("allowed");
-                if limit["status"] == "rejected" && !overage {
-                    trace.outage =
-                        Some(Cause::Quota.outage(Harness::Claude, "the plan's usage limit is reached"));
-                }
-            }
-            ("assistant", _) => read_assistant(&event, trace),
-            ("user", _) => read_tool_results(&event, trace),
-            ("result", _) => read_result(&event, trace),
-            _ => {}
+        stream::read(line, trace);
+    }
+
+    fn conclude(
+        &self,
+        _: &Agent,
+        job: &Job,
+        finished: &Finished,
+        trace: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        let ending = outage::conclude(Harness::Claude, finished, trace)?;
+        // A user would have been asked. Without the write, a check could wrongly fail or wrongly pass.
+        match trace.unapproved.as_ref().filter(|_| !job.case.trigger_only) {
+            Some(said) => Err(unavailable(
+                format!("claude needed a person's approval, which a trial cannot give: {said}"),
+                "have the case write that file under another name, or check it with another --harness",
+            )
+            .into()),
+            None => Ok(ending),
         }
     }
 
     fn carried(&self) -> Value {
-        json!([self.carried.get("model"), self.carried.get("effortLevel")])
+        json!(["model", "modelOverrides", "effortLevel"].map(|key| self.carried.get(key)))
     }
-}
-
-fn read_assistant(event: &Value, trace: &mut Trace) {
-    let content = &event["message"]["content"];
-    if let Some(error) = event["error"].as_str() {
-        let cause = match error {
-            "authentication_failed" => Cause::Login,
-            "billing_error" => Cause::Quota,
-            "model_not_found" => Cause::Model,
-            "rate_limit" => Cause::RateLimit,
-            "server_error" | "overloaded" => Cause::Unreachable,
-            _ if event["api_error_status"] == 402 => Cause::Quota,
-            // A spent monthly limit has no code of its own.
-            _ if event["api_error_status"] == 400 => Cause::of_message(&words(content)),
-            _ => Cause::Other,
-        };
-        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &words(content)));
-        return;
-    }
-    for block in items(content) {
-        match string(&block["type"]) {
-            "text" if event["parent_tool_use_id"].is_null() => trace.say(string(&block["text"])),
-            "tool_use" => {
-                let (name, input) = (string(&block["name"]), &block["input"]);
-                let tool = match name {
-                    "Bash" | "PowerShell" => Tool::Shell,
-                    "Read" => Tool::Read,
-                    "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Tool::Write,
-                    "Glob" | "Grep" => Tool::Search,
-                    "Skill" => Tool::Skill,
-                    _ => Tool::Other,
-                };
-                let target = first_of(
-                    input,
-                    &["skill", "command", "file_path", "notebook_path", "pattern", "url", "query"],
-                );
-                trace.start(string(&block["id"]), tool, name, target, input);
-            }
-            _ => {}
-        }
-    }
-}
-
-fn read_tool_results(event: &Value, trace: &mut Trace) {
-    for block in items(&event["message"]["content"]) {
-        if block["type"] == "tool_result" {
-            trace.finish(string(&block["tool_use_id"]), words(&block["content"]), block["is_error"] != true);
-        } else if let Some(rest) = string(&block["text"]).strip_prefix("Base directory for this skill: ") {
-            trace.skill_folders.extend(rest.lines().next().map(str::to_owned));
-        } else if event["parent_tool_use_id"].is_null() && string(&block["text"]).contains("Resume directly")
-        {
-            // After a lost connection or the limit on output, its result holds only the rest of the reply.
-            trace.resume();
-        }
-    }
-}
-
-fn read_result(event: &Value, trace: &mut Trace) {
-    // `usage` leaves out subagents; `modelUsage` has them.
-    let by_model = event["modelUsage"].as_object().into_iter().flat_map(Map::values).map(|usage| Usage {
-        input_tokens: total(usage, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
-        output_tokens: total(usage, &["outputTokens"]),
-        cost_usd: None,
-    });
-    let tokens = by_model.reduce(Usage::plus).unwrap_or_else(|| Usage {
-        input_tokens: total(
-            &event["usage"],
-            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
-        ),
-        output_tokens: total(&event["usage"], &["output_tokens"]),
-        cost_usd: None,
-    });
-    trace.usage = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens };
-    // A failed call to the model comes with the subtype "success", and its error where the answer would be.
-    trace.completed = event["is_error"] != true && event["subtype"] == "success";
-    // It passes on the error of a forked skill's model as that skill's result, and reports success.
-    if trace.completed && trace.subagents.last().is_some_and(|(_, failed)| *failed) {
-        let call = trace.calls.iter().rfind(|call| call.tool == Tool::Skill);
-        let said = call.map_or(string(&event["result"]), |call| &call.output);
-        let said = said.rsplit_once("\nResult:\n").map_or(said, |(_, error)| error);
-        trace.outage = Some(Cause::of_message(said).outage(Harness::Claude, said));
-        return;
-    }
-    // It also reports success for its own reply to a built-in command, or to a skill that it could not expand.
-    if trace.completed && event["modelUsage"].as_object().is_some_and(Map::is_empty) {
-        let said = text::one_line(string(&event["result"]), 200);
-        let message = format!("claude replied without asking its model: {said}");
-        let hint = "check the start of the prompt, and the front matter and commands of SKILL.md";
-        trace.outage = Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
-        return;
-    }
-    if trace.completed {
-        trace.outage = None;
-        trace.answer = format!("{}{}", trace.begun, event["result"].as_str().unwrap_or(&trace.answer));
-        if event["structured_output"].is_object() {
-            trace.answer = event["structured_output"].to_string();
-        }
-        return;
-    }
-    let errors = items(&event["errors"]).iter().map(string).chain(event["result"].as_str());
-    let said = errors.collect::<Vec<_>>().join(" ");
-    let cause = match event["api_error_status"].as_u64() {
-        Some(401) => Cause::Login,
-        Some(429) => Cause::RateLimit,
-        Some(500..) => Cause::Unreachable,
-        None if event["subtype"] == "error_during_execution" && said.to_lowercase().contains("sandbox") => {
-            Cause::Sandbox
-        }
-        _ => Cause::Other,
-    };
-    trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &said));
 }

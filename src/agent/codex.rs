@@ -1,6 +1,7 @@
 //! Codex. Only a scratch HOME and a scratch CODEX_HOME together keep the user's skills from it.
 
 mod refused;
+mod stream;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,20 +10,37 @@ use serde_json::Value;
 use tokio::process::Command;
 use toml::Table;
 
-use super::outage::{self, Cause};
-use super::trace::{first_of, items, string, total, words};
+use super::outage::{self, unavailable};
 use super::{Adapter, Agent, Job, Outage, Trace};
 use crate::config::{self, Config, Keys};
-use crate::error::{Error, ErrorKind, Result};
+use crate::diagnostic::Source;
+use crate::error::{Error, Result};
+use crate::pack::Skill;
 use crate::process::Finished;
-use crate::record::{Ending, Tool, Usage};
+use crate::record::Ending;
 use crate::secrets::Secrets;
 use crate::settings::Harness;
 use crate::workspace::{Environment, Workspace};
-use crate::{files, text};
+use crate::{files, text, yaml};
 
 /// A trial's `CODEX_HOME`, in its scratch folder.
 const HOME: &str = "codex";
+
+/// Not all of `CODEX_*`: when Codex itself runs skillgate, those name its session, and no trial would be reused.
+const OWN_VARIABLES: &[&str] = &[
+    "CODEX_ACCESS_TOKEN",
+    "CODEX_AGENT_IDENTITY_*",
+    "CODEX_AUTHAPI_BASE_URL",
+    "CODEX_CA_CERTIFICATE",
+    "CODEX_OSS_*",
+    "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
+    "OPENAI_BASE_URL",
+    "OPENAI_ORGANIZATION",
+    "OPENAI_PROJECT",
+];
+
+/// Where a skill says whether Codex may choose it.
+const POLICY_FILE: &str = "agents/openai.yaml";
 
 /// The keys of the user's config.toml that say which model to use and how to reach it.
 const CARRIED: [&str; 9] = [
@@ -56,30 +74,25 @@ impl Codex {
     ) -> Result<Codex> {
         let folder = config::variable("CODEX_HOME").map_or_else(|| config.home.join(".codex"), PathBuf::from);
         let path = folder.join("config.toml");
-        let text = files::read_optional(&path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-        let mut user: Table = text.parse().map_err(|cause: toml::de::Error| {
-            let line = text[..cause.span().map_or(0, |span| text.floor_char_boundary(span.start))]
-                .split('\n')
-                .count();
-            Error::invalid(format!("{}:{line}: {}", path.display(), cause.message()))
-                .hint("correct that file")
-        })?;
+        let mut user = read_config(&path)?;
         let chosen = |table: &Table, key, within| {
             table.get(within)?.get(table.get(key)?.as_str()?)?.as_table().cloned()
         };
+        // Only older versions take a profile in this file.
         user.extend(chosen(&user, "profile", "profiles").unwrap_or_default());
         let mut carried: Table =
             CARRIED.iter().filter_map(|key| Some(((*key).to_owned(), user.get(*key)?.clone()))).collect();
 
         let mut credentials = vec!["CODEX_API_KEY".to_owned()];
-        let mut needs_login = user.get("model_provider").is_none_or(|name| name.as_str() == Some("openai"));
+        let provider_name = user.get("model_provider").and_then(toml::Value::as_str).unwrap_or("openai");
+        let mut needs_login = provider_name == "openai";
         if let Some(provider) = chosen(&user, "model_provider", "model_providers") {
             needs_login |= provider.get("requires_openai_auth").and_then(toml::Value::as_bool) == Some(true);
             let variable = provider.get("env_key").and_then(toml::Value::as_str);
             needs_login &= variable.is_none();
             if let Some(name) = variable.filter(|name| keys.get(name).is_none()) {
                 let message = format!("the provider in {} needs {name}, which is not set", path.display());
-                return Err(Error::new(ErrorKind::AgentUnavailable, message).hint(format!("set {name}")));
+                return Err(unavailable(message, format!("set {name}")));
             }
             let values =
                 |key| provider.get(key).and_then(toml::Value::as_table).into_iter().flat_map(Table::values);
@@ -90,21 +103,15 @@ impl Codex {
                 .filter_map(toml::Value::as_str)
                 .filter(|value| value.len() >= 20)
                 .for_each(|value| secrets.add(value));
-            let name = user.get("model_provider").and_then(toml::Value::as_str).unwrap_or_default();
             carried.insert(
                 "model_providers".to_owned(),
-                Table::from_iter([(name.to_owned(), provider.into())]).into(),
+                Table::from_iter([(provider_name.to_owned(), provider.into())]).into(),
             );
         }
-        let not_ours = [
-            "CODEX_HOME",
-            "CODEX_BIN",
-            "CODEX_SANDBOX*",
-            "CODEX_THREAD_ID",
-            "CODEX_SQLITE_HOME",
-            "CODEX_MANAGED_*",
-        ];
-        environment.allow_family(&["CODEX_*", "OPENAI_BASE_URL"], &not_ours);
+        environment.allow_family(OWN_VARIABLES, &[]);
+        if provider_name.starts_with("amazon-bedrock") {
+            environment.allow(&["AWS_*"]);
+        }
         for name in &credentials {
             environment.allow_key(keys, name);
         }
@@ -178,11 +185,13 @@ impl Adapter for Codex {
 
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
         let network = agent.network;
-        // Other trials' workspaces are in /tmp too.
         let mut more = toml::toml! {
+            // Its stream leaves out all that a subagent does, loading the skill included.
+            agents.enabled = false
             [sandbox_workspace_write]
-            network_access = network
+            // Other trials' workspaces are in /tmp too.
             exclude_slash_tmp = true
+            network_access = network
         };
         if !network {
             more.insert("web_search".to_owned(), "disabled".into());
@@ -198,6 +207,13 @@ impl Adapter for Codex {
             .arg("-");
         let (name, prompt) = (&job.pack.skill.name, &job.case.prompt);
         if !job.forced {
+            let must_choose = job.case.should_trigger && !job.baseline && !self.is_invoked_by(prompt, name);
+            if must_choose && is_manual_only(&job.pack.skill)? {
+                return Err(Error::invalid(format!(
+                    "codex never chooses `{name}`, since its {POLICY_FILE} forbids that"
+                ))
+                .hint("set `activation: forced`, or take out `allow_implicit_invocation: false`"));
+            }
             return Ok((command, prompt.clone()));
         }
         // The path picks the skill, whatever its name. Codex passes over a mention that it cannot parse.
@@ -215,26 +231,7 @@ impl Adapter for Codex {
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
-        let Some(event) = trace.event(line) else { return };
-        match string(&event["type"]) {
-            "item.started" => read_item(&event["item"], false, trace),
-            "item.completed" => read_item(&event["item"], true, trace),
-            "turn.completed" => {
-                let usage = &event["usage"];
-                trace.usage = Usage {
-                    input_tokens: total(usage, &["input_tokens"]),
-                    output_tokens: total(usage, &["output_tokens"]),
-                    cost_usd: None,
-                };
-                trace.completed = true;
-            }
-            // Events of the type "error" include retries. Only this one is final.
-            "turn.failed" => {
-                let said = string(&event["error"]["message"]);
-                trace.outage = Some(Cause::of_message(said).outage(Harness::Codex, said));
-            }
-            _ => {}
-        }
+        stream::read(line, trace);
     }
 
     fn complete(&self, agent: &Agent, workspace: &Workspace, trace: &mut Trace) {
@@ -264,34 +261,24 @@ impl Adapter for Codex {
     }
 }
 
-fn is_in_mention(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-:".contains(c)
+fn read_config(path: &Path) -> Result<Table> {
+    let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    text.parse().map_err(|cause: toml::de::Error| {
+        let before = &text[..cause.span().map_or(0, |span| text.floor_char_boundary(span.start))];
+        let line = before.split('\n').count();
+        Error::invalid(format!("{}:{line}: {}", path.display(), cause.message())).hint("correct that file")
+    })
 }
 
-fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
-    let (id, kind) = (string(&item["id"]), string(&item["type"]));
-    match kind {
-        "agent_message" if completed => return trace.say(string(&item["text"])),
-        "command_execution" => {
-            let input = serde_json::json!({"command": item["command"]});
-            trace.start(id, Tool::Shell, kind, string(&item["command"]), &input);
-        }
-        "file_change" => {
-            let paths: Vec<&str> =
-                items(&item["changes"]).iter().map(|change| string(&change["path"])).collect();
-            trace.start(id, Tool::Write, kind, &paths.join(" "), &item["changes"]);
-        }
-        "mcp_tool_call" | "web_search" | "collab_tool_call" => {
-            trace.start(id, Tool::Other, kind, first_of(item, &["tool", "query"]), &item["arguments"]);
-        }
-        _ => return,
-    }
-    if completed {
-        let output = item["aggregated_output"]
-            .as_str()
-            .map_or_else(|| words(&item["result"]["content"]), str::to_owned);
-        let failed = matches!(string(&item["status"]), "failed" | "declined")
-            || item["exit_code"].as_i64().is_some_and(|code| code != 0);
-        trace.finish(id, output, !failed);
-    }
+/// Whether Codex keeps the skill from its model until a prompt names it.
+fn is_manual_only(skill: &Skill) -> Result<bool> {
+    let Some(file) = skill.files.get(POLICY_FILE) else { return Ok(false) };
+    let mut source = Source::decode(POLICY_FILE, &file.read()?);
+    let whole = 0..source.text.len();
+    let node = yaml::parse(&mut source, whole);
+    Ok(node.and_then(|node| node.get("policy")?.get("allow_implicit_invocation")?.flag()) == Some(false))
+}
+
+fn is_in_mention(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-:".contains(c)
 }

@@ -93,8 +93,7 @@ impl Consultant {
 
     /// A digest of all about the agent that could change an answer.
     pub fn fingerprint(&self) -> Result<String> {
-        let variables = self.environment.deciding();
-        let variables: Vec<_> = variables.map(|(name, value)| (name, value.to_string_lossy())).collect();
+        let variables = super::deciding(&self.environment);
         files::digest_of(&(self.harness(), &self.installed.version, variables, self.adapter().carried()))
     }
 
@@ -134,10 +133,11 @@ impl Consultant {
         let finished =
             process::supervise(command, query.prompt.as_bytes(), query.limit, &never, &mut on_line)
                 .await
-                .map_err(|cause| stop(format!("cannot start {}: {cause}", harness.name())))?;
+                .map_err(|cause| stop(outage::unstarted(harness, &cause)))?;
         match finished.exit {
             _ if acted(&trace) => {
-                Err(stop(format!("{} used a tool, although it was given none", harness.name())))
+                let message = format!("{} used a tool, although it was given none", harness.name());
+                Err(stop(outage::unavailable(message, "select another judge")))
             }
             Exit::TimedOut => Err(outage::timeout(harness, query.limit)),
             Exit::Flooded => Err(outage::flood(harness)),
@@ -193,8 +193,8 @@ impl Consultant {
     }
 }
 
-fn stop(message: String) -> Outage {
-    Outage { recourse: Recourse::Stop, ..Error::new(ErrorKind::JudgeUnavailable, message).into() }
+fn stop(error: Error) -> Outage {
+    Outage { recourse: Recourse::Stop, ..error.into() }
 }
 
 /// No setting turns off the tools that Codex's catalogue grants a model, `apply_patch` and `exec`

@@ -3,12 +3,12 @@
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::outage::Cause;
+use super::outage::{Cause, unavailable};
 use super::trace::{first_of, string, total, words};
 use super::{Adapter, Agent, Job, Trace};
 use crate::config::{Config, Keys};
-use crate::error::{Error, ErrorKind, Result};
-use crate::pack::Pack;
+use crate::error::{Error, Result};
+use crate::pack::{self, Pack};
 use crate::record::{Tool, Usage};
 use crate::settings::Harness;
 use crate::workspace::{Environment, Home, Workspace};
@@ -21,12 +21,20 @@ impl Cursor {
     pub fn new(keys: &Keys, environment: &mut Environment) -> Cursor {
         environment.allow_family(
             &["CURSOR_*", "AGENT_CLI_CREDENTIAL_STORE"],
-            &["CURSOR_AGENT*", "CURSOR_TRACE_ID", "CURSOR_CONFIG_DIR"],
+            &["CURSOR_AGENT*", "CURSOR_SANDBOX*", "CURSOR_ORIG_*", "CURSOR_TRACE_ID", "CURSOR_CONFIG_DIR"],
         );
+        // A login shell takes its PATH from /etc/profile, and so loses the user's tools.
+        environment.set("CURSOR_LOGIN_SHELL", "0");
         environment.allow_key(keys, KEY);
         if environment.get(KEY).is_none() {
             environment.home = Home::Real;
-            environment.allow(&["CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME"]);
+            // On Linux the login is in the keyring, which is reached over D-Bus.
+            environment.allow(&[
+                "CURSOR_CONFIG_DIR",
+                "XDG_CONFIG_HOME",
+                "DBUS_SESSION_BUS_ADDRESS",
+                "XDG_RUNTIME_DIR",
+            ]);
         }
         Cursor
     }
@@ -38,13 +46,19 @@ pub fn check_isolation(config: &Config, pack: &Pack, environment: &Environment) 
     if environment.home == Home::Scratch {
         return Ok(None);
     }
-    let copies = [".cursor", ".agents", ".claude", ".codex"]
-        .map(|agent| config.home.join(agent).join("skills").join(&pack.skill.name));
-    if let Some(copy) = copies.iter().find(|copy| copy.exists()) {
-        let message = format!("cursor would see the installed copy of this skill in {}", copy.display());
-        return Err(Error::new(ErrorKind::AgentUnavailable, message).hint(format!(
-            "run `skillgate keys set {KEY}`, so that it can use a scratch home, or move that copy away"
-        )));
+    let name = &pack.skill.name;
+    let folders =
+        [".cursor", ".agents", ".claude", ".codex"].map(|agent| config.home.join(agent).join("skills"));
+    // It finds skills at any depth.
+    let nested = folders.iter().flat_map(|folder| pack::find_packs(folder).unwrap_or_default());
+    let mut copies = folders.iter().map(|folder| folder.join(name)).chain(nested);
+    if let Some(copy) = copies.find(|copy| copy.ends_with(name) && copy.exists()) {
+        return Err(unavailable(
+            format!("cursor would see the installed copy of this skill in {}", copy.display()),
+            format!(
+                "run `skillgate keys set {KEY}`, so that it can use a scratch home, or move that copy away"
+            ),
+        ));
     }
     Ok(Some(format!(
         "Cursor's stored login needs your real home, so it can see your own skills and MCP servers; with {KEY} it cannot."
@@ -57,11 +71,21 @@ impl Adapter for Cursor {
     }
 
     fn launch(&self, agent: &Agent, job: &Job, workspace: &Workspace) -> Result<(Command, String)> {
+        let skill = &job.pack.skill;
+        let invocable = skill.front_matter().and_then(|(front, _)| front.get("user-invocable")?.flag());
+        // It would pass `/NAME` on as plain text, and its stream would not show that.
+        if invocable == Some(false) && (job.forced || self.is_invoked_by(&job.case.prompt, &skill.name)) {
+            return Err(Error::invalid(format!(
+                "cursor cannot invoke `{}`, which has `user-invocable: false`",
+                skill.name
+            ))
+            .hint("use `activation: observed`, with a prompt that does not start with its name"));
+        }
         let mut command = workspace.command(&agent.program, &agent.environment);
         command
             .args(["-p", "--output-format", "stream-json", "--force", "--trust", "--workspace"])
             .arg(&workspace.path)
-            .args(["--sandbox", if agent.sandbox { "enabled" } else { "disabled" }])
+            .args(["--sandbox", "disabled"])
             .args(agent.model.iter().flat_map(|model| ["--model", model]));
         Ok((command, super::slash_prompt(job)?))
     }
@@ -98,6 +122,7 @@ fn read_call(event: &Value, trace: &mut Trace) {
         Some((key.strip_suffix("ToolCall").or((key == "function").then_some(key))?, call))
     });
     let Some((name, call)) = named else { return };
+    let name = call["name"].as_str().filter(|_| name == "function").unwrap_or(name);
     let tool = match name {
         "shell" => Tool::Shell,
         "read" => Tool::Read,

@@ -6,26 +6,25 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
-use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 use super::claude::Claude;
 use super::codex::Codex;
 use super::cursor::{self, Cursor};
+use super::outage::unavailable;
+use super::sandbox;
 use crate::config::{self, Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
 use crate::process::{self, Exit, Finished};
 use crate::secrets::Secrets;
 use crate::settings::Harness;
+use crate::text;
 use crate::tree::Tree;
 use crate::workspace::{Environment, Workspace};
-use crate::{files, text};
 
 /// In the order that `auto` tries them.
 pub const AGENTS: [Harness; 3] = [Harness::Claude, Harness::Codex, Harness::Cursor];
-const PROBE_TIME: Duration = Duration::from_secs(20);
-/// Claude Code's sandbox puts sockets in a trial's temporary folder, and a socket's path has 107 bytes.
-const MAX_TEMP_PATH: usize = 43;
+pub const PROBE_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,11 +88,7 @@ impl<'a> Agents<'a> {
             }
         }
         Err(nearest.unwrap_or_else(|| {
-            Error::new(
-                ErrorKind::AgentUnavailable,
-                "no agent is installed: claude, codex and cursor-agent are not on PATH",
-            )
-            .hint(format!(
+            unavailable("no agent is installed: claude, codex and cursor-agent are not on PATH", format!(
                 "install one with `{}`, use a model's server with --harness llm, or run the skill's scripts alone with --offline",
                 Names::of(Harness::Claude).install
             ))
@@ -103,8 +98,10 @@ impl<'a> Agents<'a> {
 
 fn signed_out(harness: Harness) -> Error {
     let (name, key) = (harness.name(), Names::of(harness).key);
-    unavailable(format!("{name} is not signed in"))
-        .hint(format!("run `skillgate login {name}` or `skillgate keys set {key}`, or set SKILLGATE_{key}"))
+    unavailable(
+        format!("{name} is not signed in"),
+        format!("run `skillgate login {name}` or `skillgate keys set {key}`, or set SKILLGATE_{key}"),
+    )
 }
 
 struct Names {
@@ -147,20 +144,20 @@ impl Names {
     }
 }
 
-fn unavailable(message: String) -> Error {
-    Error::new(ErrorKind::AgentUnavailable, message)
-}
-
 fn locate(harness: Harness) -> Result<PathBuf> {
     let names = Names::of(harness);
     let program = match config::variable(names.variable) {
         Some(given) => which::which(&given).map_err(|_| {
-            unavailable(format!("{} is `{given}`, which is not a program", names.variable))
-                .hint("correct it, or unset it")
+            unavailable(
+                format!("{} is `{given}`, which is not a program", names.variable),
+                "correct it, or unset it",
+            )
         })?,
         None => names.programs.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-            unavailable(format!("{} is not installed, or is not on PATH", harness.name()))
-                .hint(format!("install it with `{}`, or set {}", names.install, names.variable))
+            unavailable(
+                format!("{} is not installed, or is not on PATH", harness.name()),
+                format!("install it with `{}`, or set {}", names.install, names.variable),
+            )
         })?,
     };
     std::path::absolute(&program).map_err(Error::reading(&program))
@@ -183,8 +180,10 @@ impl Installed {
             && matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127)))
         {
             let said = text::one_line(&finished.stderr, 200);
-            return Err(unavailable(format!("{} is installed, but does not start: {said}", harness.name()))
-                .hint(format!("install it again with `{}`, or set {}", names.install, names.variable)));
+            return Err(unavailable(
+                format!("{} is installed, but does not start: {said}", harness.name()),
+                format!("install it again with `{}`, or set {}", names.install, names.variable),
+            ));
         }
         let version = version.filter(|(finished, _)| finished.exit.success());
         // "2.1.358 (Claude Code)", "codex-cli 0.177.3"
@@ -203,7 +202,7 @@ impl Installed {
 
     /// Runs the agent as a trial would, so that the answer holds for trials. Also says whether
     /// it has credentials that are not a stored login.
-    async fn ask(
+    pub(super) async fn ask(
         &self,
         config: &Config,
         keys: &Keys,
@@ -243,47 +242,9 @@ impl Installed {
         command
     }
 
-    /// Why its sandbox would not work here. Codex would otherwise fail every tool and still exit 0.
+    /// Why its sandbox would not work here.
     pub async fn sandbox_obstacle(&self, config: &Config, keys: &Keys) -> Option<String> {
-        let complaint = |answer: Option<(Finished, String)>| match answer {
-            Some((finished, _)) if finished.exit.success() => None,
-            Some((finished, _)) => {
-                Some(format!("this system refuses it ({})", text::one_line(&finished.stderr, 160)))
-            }
-            None => Some("it could not be started".to_owned()),
-        };
-        let find = async || match self.harness {
-            Harness::Codex => complaint(
-                self.ask(config, keys, &["sandbox", "--", "true"]).await.ok().and_then(|(answer, _)| answer),
-            ),
-            _ if cfg!(windows) => Some("it has none on Windows".to_owned()),
-            Harness::Claude if cfg!(target_os = "linux") => {
-                if which::which("bwrap").is_err() || which::which("socat").is_err() {
-                    return Some("it needs the packages bubblewrap and socat".to_owned());
-                }
-                let temp = files::real(&std::env::temp_dir()).unwrap_or_default().display().to_string();
-                // It does not quote the path of its shell, which is in there.
-                if temp.len() > MAX_TEMP_PATH || text::shell_word(&temp) != temp {
-                    return Some(format!(
-                        "it needs a TMPDIR of at most {MAX_TEMP_PATH} plain characters, with no space"
-                    ));
-                }
-                let mut command = Command::new("bwrap");
-                command.args([
-                    "--ro-bind",
-                    "/",
-                    "/",
-                    "--unshare-net",
-                    "--unshare-pid",
-                    "--proc",
-                    "/proc",
-                    "true",
-                ]);
-                complaint(process::capture(command, b"", PROBE_TIME).await.ok())
-            }
-            _ => None,
-        };
-        self.sandbox_obstacle.get_or_init(find).await.clone()
+        self.sandbox_obstacle.get_or_init(|| sandbox::obstacle(self, config, keys)).await.clone()
     }
 }
 

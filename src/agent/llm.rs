@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::outage::Cause;
+use super::outage::{Cause, unavailable};
 use super::{Adapter, Agent, Job, Trace};
 use crate::config::{self, Keys};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::http;
 use crate::pack::Skill;
 use crate::record::{Tool, Usage};
@@ -57,9 +57,7 @@ pub struct Llm {
 
 impl Llm {
     pub fn new(keys: &Keys, settings: &Settings, environment: &mut Environment) -> Result<Llm> {
-        let lacking = |what: &str, hint: &str| {
-            Error::new(ErrorKind::AgentUnavailable, format!("the llm harness has no {what}")).hint(hint)
-        };
+        let lacking = |what: &str, hint: &str| unavailable(format!("the llm harness has no {what}"), hint);
         let example = "set LLM_BASE_URL to an OpenAI-compatible server, such as http://127.0.0.1:11434/v1";
         let base = config::variable(BASE_URL).ok_or_else(|| lacking("server", example))?;
         if http::web_address(&base).is_none() {

@@ -8,6 +8,7 @@ mod cursor;
 mod installed;
 mod llm;
 mod outage;
+mod sandbox;
 mod script;
 mod sighting;
 mod trace;
@@ -20,7 +21,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Keys, Provider, Seat};
+use crate::config::{Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{Case, Pack, Skill};
 use crate::process::{self, Exit, Finished};
@@ -33,6 +34,7 @@ use crate::{files, text};
 pub use consult::{Consultant, Query};
 pub use installed::{AGENTS, Agents, Login};
 pub use llm::{Llm, SUBCOMMAND as LLM_LOOP, converse};
+use outage::unavailable;
 pub use outage::{Outage, Recourse};
 pub use trace::Trace;
 #[cfg(any(test, fuzzing))]
@@ -125,7 +127,6 @@ impl Agent {
         secrets: &mut Secrets,
     ) -> Result<Agent> {
         let (config, keys) = (agents.config, agents.keys);
-        refuse_judge_keys(config, keys, &settings.env)?;
         let wanted = settings.sandbox.unwrap_or_default();
         let mut notes = Vec::new();
         let (harness, program, version, obstacle) = match settings.harness.unwrap_or_default() {
@@ -152,11 +153,8 @@ impl Agent {
             }
         };
         if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
-            return Err(Error::new(
-                ErrorKind::AgentUnavailable,
+            return Err(unavailable(
                 format!("the sandbox cannot be used: {cause}"),
-            )
-            .hint(
                 "put that right, or pass --sandbox off on a machine where the pack's code may do anything",
             ));
         }
@@ -188,8 +186,7 @@ impl Agent {
     /// A digest of all about the agent that could change a trial. `None` if that cannot be known.
     pub fn fingerprint(&self) -> Result<Option<String>> {
         let Some(version) = &self.version else { return Ok(None) };
-        let variables = self.environment.deciding();
-        let variables: Vec<_> = variables.map(|(name, value)| (name, value.to_string_lossy())).collect();
+        let variables = deciding(&self.environment);
         let seed = (self.harness == Harness::Command).then_some(self.seed);
         let settings = json!([self.model, self.effort, self.sandbox, self.network, seed, variables]);
         files::digest_of(&(self.harness, version, settings, self.adapter.carried())).map(Some)
@@ -218,13 +215,7 @@ impl Agent {
         };
         let finished = process::supervise(command, input.as_bytes(), job.timeout, cancel, &mut on_line)
             .await
-            .map_err(|cause| {
-                Error::new(
-                    ErrorKind::AgentUnavailable,
-                    format!("cannot start {}: {cause}", self.harness.name()),
-                )
-                .hint("run `skillgate doctor`")
-            })?;
+            .map_err(|cause| outage::unstarted(self.harness, &cause))?;
         let duration_ms = record::millis(start.elapsed());
         tokio::task::block_in_place(|| self.adapter.complete(self, &workspace, &mut trace));
         let ending = match finished.exit {
@@ -266,17 +257,9 @@ impl Agent {
     }
 }
 
-/// The settings refuse the providers' usual names, but cannot know one that `--key-env` gave.
-fn refuse_judge_keys(config: &Config, keys: &Keys, listed: &[String]) -> Result<()> {
-    for seat in [Seat::First, Seat::Second] {
-        let Ok(Some(judge)) = Provider::load(config, keys, seat) else { continue };
-        if let Some(name) = listed.iter().find(|name| name.trim_start_matches("SKILLGATE_") == judge.key_name)
-        {
-            return Err(Error::invalid(format!("`env` names {name}, a judge's key, which no agent may see"))
-                .hint("if the skill needs such a key, give it one of its own under another name"));
-        }
-    }
-    Ok(())
+/// The variables that go into a fingerprint.
+fn deciding(environment: &Environment) -> Value {
+    environment.deciding().map(|(name, value)| json!([name, value.to_string_lossy()])).collect()
 }
 
 /// Builds an adapter, which adds that agent's own variables to `environment`.
@@ -323,13 +306,8 @@ fn unmet(harness: Harness, settings: &Settings, sandbox: bool, environment: &Env
     if settings.network == Some(false) && !sandbox && harness != Harness::Llm {
         notes.push("`network: false` is not enforced without a sandbox.".to_owned());
     }
-    if harness == Harness::Cursor
-        && (settings.reasoning_effort.is_some() || (sandbox && settings.network.is_some()))
-    {
-        notes.push(
-            "Cursor has no switch for reasoning effort or the network, so those settings do nothing."
-                .to_owned(),
-        );
+    if harness == Harness::Cursor && settings.reasoning_effort.is_some() {
+        notes.push("Cursor has no switch for reasoning effort, so that setting does nothing.".to_owned());
     }
     if settings.max_spend_usd.is_some() && matches!(harness, Harness::Codex | Harness::Cursor) {
         notes.push(format!(

@@ -39,6 +39,8 @@ pub enum Cause {
     Quota,
     Model,
     Sandbox,
+    /// It refused to start, for a reason other than its sandbox.
+    Start,
     RateLimit,
     Unreachable,
     Other,
@@ -49,7 +51,19 @@ impl Cause {
     pub fn of_message(message: &str) -> Cause {
         let message = message.to_lowercase();
         let signs: [(Cause, &[&str]); 5] = [
-            (Cause::Quota, &["quota", "usage limit", "credit balance", "actionrequirederror", "status 402"]),
+            (
+                Cause::Quota,
+                &[
+                    "quota",
+                    "usage limit",
+                    "credit balance",
+                    "out of credits",
+                    "spend cap",
+                    "upgrade to plus",
+                    "actionrequirederror",
+                    "status 402",
+                ],
+            ),
             (
                 Cause::Login,
                 &[
@@ -58,6 +72,8 @@ impl Cause {
                     "failed to authenticate",
                     "authentication required",
                     "not logged in",
+                    "not authenticated",
+                    "failed to resolve amazon bedrock auth",
                     "sign in again",
                     "api key",
                     "status 403",
@@ -82,7 +98,10 @@ impl Cause {
                     "high demand",
                     "overloaded",
                     "stream disconnected",
-                    "status 50",
+                    "status 5",
+                    "status: 5",
+                    "request timed out",
+                    "error while reading the server response",
                     "connection failed",
                 ],
             ),
@@ -111,6 +130,9 @@ impl Cause {
                 "run `skillgate doctor`, or pass --sandbox off",
                 Recourse::Stop,
             ),
+            Cause::Start => {
+                ("refused to start", "put that right, then run `skillgate doctor`", Recourse::Stop)
+            }
             Cause::RateLimit => {
                 ("is being rate limited", "run this again in a while, or with fewer --jobs", Recourse::Retry)
             }
@@ -126,8 +148,13 @@ impl Cause {
         let said = text::one_line(said, 300);
         let message =
             if said.is_empty() { format!("{name} {what}") } else { format!("{name} {what}: {said}") };
-        Outage { error: Box::new(Error::new(ErrorKind::AgentUnavailable, message).hint(hint)), recourse }
+        Outage { error: Box::new(unavailable(message, hint)), recourse }
     }
+}
+
+/// An error that says nothing about the skill, with the next step.
+pub fn unavailable(message: impl Into<String>, hint: impl Into<String>) -> Error {
+    Error::new(ErrorKind::AgentUnavailable, message).hint(hint)
 }
 
 /// A run is normal only if the agent said so, exited 0, and all of its stream was read.
@@ -166,6 +193,10 @@ pub fn status(finished: &Finished) -> String {
 pub fn last_lines(text: &str, count: usize) -> String {
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn unstarted(harness: Harness, cause: &std::io::Error) -> Error {
+    unavailable(format!("cannot start {}: {cause}", harness.name()), "run `skillgate doctor`")
 }
 
 pub fn timeout(harness: Harness, limit: Duration) -> Outage {

@@ -1,8 +1,7 @@
 //! Reads a whole trace for what it shows of the skill, and of things the agent should not have seen.
 
-use super::outage::Cause;
+use super::outage::{Cause, unavailable};
 use super::{Agent, Job, Outage, Trace};
-use crate::error::{Error, ErrorKind};
 use crate::pack::{EvalFile, Skill};
 use crate::record::{Tool, ToolCall, Trigger};
 use crate::settings::Harness;
@@ -19,8 +18,7 @@ pub fn trigger(agent: &Agent, job: &Job, workspace: &Workspace, trace: &Trace) -
     if agent.harness == Harness::Script {
         return Ok(Trigger::Unobserved);
     }
-    let untrusted =
-        |message: String, hint: &str| Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint).into());
+    let untrusted = |message: String, hint: &str| Err(unavailable(message, hint).into());
     let unlisted = trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name));
     if job.baseline && trace.listed.is_some() && !unlisted {
         let message = format!("{} lists a skill `{}` in the baseline too", agent.harness.name(), skill.name);

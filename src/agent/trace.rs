@@ -27,6 +27,8 @@ pub struct Trace {
     pub listed: Option<Vec<String>>,
     /// Why the agent would not load the skill under test, if it says.
     pub refused: Option<String>,
+    /// A call that the agent refused only because nobody was there to approve it.
+    pub unapproved: Option<String>,
     /// Where the skills that it loaded were, if it says.
     pub skill_folders: Vec<String>,
     /// The stream has events, so the absence of one means something.
@@ -75,20 +77,27 @@ impl Trace {
         }
     }
 
-    /// Notes a call, unless one with this id is already known.
+    /// Notes a call. One that is already open may only now have its arguments.
     pub fn start(&mut self, id: &str, tool: Tool, name: &str, target: &str, input: &Value) {
-        if id.is_empty() || self.by_id.get(id).is_none_or(|at| self.calls[*at].ok.is_some()) {
-            self.begun.clear();
-            self.by_id.insert(id.to_owned(), self.calls.len());
-            self.calls.push(ToolCall {
-                tool,
-                name: name.to_owned(),
-                said: self.said.take(),
-                target: target.to_owned(),
-                input: if input.is_null() { String::new() } else { input.to_string() },
-                ..ToolCall::default()
-            });
+        let input = if input.is_null() { String::new() } else { input.to_string() };
+        let known = self.by_id.get(id).and_then(|at| self.calls.get_mut(*at));
+        if let Some(open) = known.filter(|call| !id.is_empty() && call.ok.is_none()) {
+            if !target.is_empty() {
+                (open.target, open.input) = (target.to_owned(), input);
+            }
+            return;
         }
+        self.begun.clear();
+        self.by_id.insert(id.to_owned(), self.calls.len());
+        let (name, target) = (name.to_owned(), target.to_owned());
+        self.calls.push(ToolCall {
+            tool,
+            name,
+            said: self.said.take(),
+            target,
+            input,
+            ..ToolCall::default()
+        });
     }
 
     pub fn finish(&mut self, id: &str, output: String, ok: bool) {

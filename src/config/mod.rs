@@ -1,7 +1,9 @@
 //! Where the project and the user's own configuration are, and what they say.
 
 mod choice;
+mod endpoint;
 mod keys;
+mod listed;
 mod preset;
 mod provider;
 
@@ -74,19 +76,22 @@ impl Config {
     pub fn settings(&self, folder: &Path) -> Result<(Settings, Vec<Diagnostic>)> {
         let (mut settings, mut diagnostics) = (Settings::default(), Vec::new());
         for path in [self.settings_file(folder), self.user.join(SETTINGS_FILE)] {
-            let Some(bytes) = files::read_optional(&path)? else { continue };
-            let mut source = Source::decode(files::shown(&path), &bytes);
-            let whole = 0..source.text.len();
-            if let Some(node) = yaml::parse(&mut source, whole) {
-                settings = settings.or(&Settings::read(&mut source, &node));
-            }
-            diagnostics.extend(source.finish());
+            settings = settings.or(&read_settings(&path, &mut diagnostics)?);
         }
         if diagnostic::has_errors(&diagnostics) {
             return Err(Error::faults(SETTINGS_FILE, diagnostics));
         }
         Ok((settings, diagnostics))
     }
+}
+
+fn read_settings(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Result<Settings> {
+    let Some(bytes) = files::read_optional(path)? else { return Ok(Settings::default()) };
+    let mut source = Source::decode(files::shown(path), &bytes);
+    let whole = 0..source.text.len();
+    let settings = yaml::parse(&mut source, whole).map(|node| Settings::read(&mut source, &node));
+    diagnostics.extend(source.finish());
+    Ok(settings.unwrap_or_default())
 }
 
 /// Where a key or the choice of a judge comes from.

@@ -199,6 +199,7 @@ impl Plan {
         let settings = flags.clone().or(&subject.settings);
         let wanted = settings.harness.unwrap_or_default();
         let (config, keys) = (agents.config, agents.keys);
+        config.check_listed(keys, &flags, &settings)?;
         let mut notes = Vec::new();
         let mut source = Source::Missing;
         // With nothing to run, that is the error to report, not a missing agent.

@@ -29,6 +29,7 @@ impl Plan {
         let notes = differences(&earlier, &subject, cases.len())?;
         let mut plan = Plan::new(&keys, options);
         plan.settings = plan.options.flags.clone().or(&subject.settings);
+        config.check_listed(&keys, &plan.options.flags, &plan.settings)?;
         let needs_judge =
             setup.harness != Harness::Script && earlier.tasks.iter().any(|task| !task.trigger_only);
         plan.seat_judge(&mut Agents::new(config, &keys), setup.judge.is_some() || needs_judge).await?;

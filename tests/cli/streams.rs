@@ -362,9 +362,11 @@ fn a_reply_that_was_cut_off_and_resumed_is_whole() {
 
 #[test]
 fn the_model_that_claude_fell_back_to_is_recorded() {
-    let moved = json!({"type": "system", "subtype": "model_fallback", "fallback_model": "older"});
-    let ran = replaying("claude", claude_after(&[moved]), "", NEGATIVE).run(CHECK).exits(0);
-    assert_eq!(ran.trial(0)["evidence"]["model"], "older");
+    for why in ["model_fallback", "model_refusal_fallback"] {
+        let moved = json!({"type": "system", "subtype": why, "fallback_model": "older"});
+        let ran = replaying("claude", claude_after(&[moved]), "", NEGATIVE).run(CHECK).exits(0);
+        assert_eq!(ran.trial(0)["evidence"]["model"], "older");
+    }
 }
 
 #[test]
@@ -383,4 +385,105 @@ fn an_empty_reply_does_not_pass_a_negative_case() {
         let stream = sample(name).replace("\"4\"", "\"\"");
         replaying(agent_of(name), stream, "", NEGATIVE).run(CHECK).exits(2).says("reply was empty");
     }
+}
+
+#[test]
+fn a_turn_that_claude_cut_short_is_not_scored_though_it_reports_success() {
+    for (end, code, said) in [
+        ("aborted_streaming", 2, "cut short"),
+        ("tool_deferred", 2, "cut short"),
+        ("five_hour_line_reached", 2, "used up its quota"),
+        ("hook_stopped", 0, "passed"),
+    ] {
+        let stream = sample(QUIET[0]).replace(r#""completed""#, &json!(end).to_string());
+        assert!(stream.contains(end));
+        replaying("claude", stream, "", NEGATIVE).run(CHECK).exits(code).says(said);
+    }
+}
+
+#[test]
+fn a_fault_that_every_trial_would_meet_stops_the_run() {
+    let claude = |code| json!({"type": "assistant", "error": code, "message": {"content": "No."}});
+    let codex = |said| json!({"type": "turn.failed", "error": {"message": said}});
+    let unstarted = json!({"type": "result", "subtype": "error_during_execution", "is_error": true, "startup_failure_reason": "proxy_invalid"});
+    for (agent, event, said) in [
+        ("claude", claude("oauth_org_not_allowed"), "its key was refused"),
+        ("claude", claude("verification_required"), "its key was refused"),
+        ("claude", claude("cloud_credential_error"), "its key was refused"),
+        ("claude", claude("account_on_hold"), "quota or credit"),
+        ("claude", unstarted, "refused to start"),
+        ("codex", codex("Your workspace is out of credits."), "quota or credit"),
+        ("codex", codex("You hit your spend cap."), "quota or credit"),
+        ("codex", codex("Fatal error: failed to resolve Amazon Bedrock auth"), "its key was refused"),
+    ] {
+        let project = replaying(agent, format!("{event}\n"), "exit 1", THREE);
+        project.run(&format!("{CHECK} --jobs 1")).exits(2).says(said);
+        assert_eq!(project.agent_calls().len(), 1, "{event}");
+    }
+}
+
+#[test]
+fn only_a_refusal_to_write_a_protected_file_leaves_claude_unscored() {
+    for (kind, said, code) in [
+        ("safetyCheck", "Claude requested permissions to edit .npmrc which is a sensitive file.", 2),
+        ("safetyCheck", "Claude requested permissions to write to .claude/settings.json.", 2),
+        ("subcommandResults", "The following parts require approval: mkdir .vscode, touch .vscode/a", 2),
+        ("safetyCheck", "That rm could remove the workspace.", 1),
+        ("workingDir", "Claude requested permissions to write to /etc/hosts.", 1),
+    ] {
+        let denied = json!({"type": "system", "subtype": "permission_denied", "decision_reason_type": kind, "message": said});
+        replaying("claude", claude_after(&[denied]), "", WANTS_FIVE).run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn a_call_gets_the_arguments_that_come_with_its_end() {
+    let search =
+        |event, query| json!({"type": event, "item": {"id": "1", "type": "web_search", "query": query}});
+    let stream =
+        format!("{}\n{}\n{}", search("item.started", ""), search("item.completed", "cats"), sample(QUIET[1]));
+    let ran = replaying("codex", stream, "", NEGATIVE).run(CHECK).exits(0);
+    let calls = &ran.trial(0)["evidence"]["tool_calls"];
+    assert_eq!((calls.as_array().unwrap().len(), &calls[0]["target"]), (1, &json!("cats")));
+}
+
+#[test]
+fn cursor_is_not_said_to_have_a_sandbox() {
+    let project = replaying("cursor", sample(QUIET[2]), "", NEGATIVE);
+    let ran = project.run("check skills/greeter --no-judge --json").exits(0);
+    assert_eq!(ran.says("without a sandbox").json()["setup"]["sandbox"], false);
+    project.run("check skills/greeter --no-judge --sandbox on").exits(2).says("under --force");
+}
+
+#[test]
+fn cursor_refuses_what_its_stream_would_hide() {
+    let project = replaying("cursor", sample(QUIET[2]), "", WANTS_FIVE);
+    project.edit("skills/greeter/SKILL.md", "name:", "user-invocable: false\nname:");
+    project.run(&format!("{CHECK} --activation forced")).exits(2).says("cursor cannot invoke");
+    project.write("../home/.cursor/skills/manners/greeter/SKILL.md", "installed");
+    project.run(CHECK).exits(2).says("would see the installed copy");
+    assert!(project.agent_calls().is_empty());
+}
+
+#[test]
+fn an_agent_gets_the_variables_of_its_way_to_a_model_and_none_of_a_session() {
+    let seen = |agent: &str, variables: &[(&str, &str)]| {
+        let project = replaying(agent, "", "env > \"$here/seen\"", NEGATIVE).with("AWS_REGION", "here");
+        project.write("../home/.codex/config.toml", "model_provider = 'amazon-bedrock'");
+        let project = variables.iter().fold(project, |project, (name, value)| project.with(name, value));
+        project.run(CHECK).exits(2);
+        project.read("../seen")
+    };
+    for (switch, value) in [("MANTLE", "1"), ("ANTHROPIC_AWS", "TRUE"), ("BEDROCK", "0")] {
+        let seen = seen("claude", &[(&format!("CLAUDE_CODE_USE_{switch}"), value)]);
+        assert_eq!(seen.contains("AWS_REGION=here"), value != "0", "{switch}");
+    }
+    let codex = seen("codex", &[("CODEX_TOOL_CALL_ID", "7"), ("OPENAI_PROJECT", "mine")]);
+    assert!(
+        codex.contains("AWS_REGION=") && codex.contains("OPENAI_PROJECT=") && !codex.contains("TOOL_CALL")
+    );
+    let cursor = seen("cursor", &[("DBUS_SESSION_BUS_ADDRESS", "none"), ("CURSOR_SANDBOX", "native")]);
+    assert!(
+        cursor.contains("DBUS_") && cursor.contains("LOGIN_SHELL=0") && !cursor.contains("CURSOR_SANDBOX")
+    );
 }

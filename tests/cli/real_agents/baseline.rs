@@ -7,6 +7,11 @@ use crate::support::Project;
 use crate::support::model::Model;
 use crate::support::model::Step::{Load, Run, Say};
 
+with_both![
+    a_baseline_lacks_the_installed_skill_with_a_key,
+    a_baseline_lacks_the_installed_skill_with_a_subscription
+];
+
 const DESCRIPTION: &str = "Use when asked for a greeting.";
 
 /// Greets only if it is offered the skill. Otherwise it shows all that it can find around it.
@@ -16,12 +21,12 @@ fn model() -> Model {
     Model::new(&[(DESCRIPTION, &[Load, Say("Hello, Ada!")]), ("", &[Run(LOOK), Say("Hey.")])])
 }
 
-pub fn a_baseline_lacks_the_installed_skill_with_a_key(agent: &str) {
+fn a_baseline_lacks_the_installed_skill_with_a_key(agent: &str) {
     let model = model();
     check_beside_copies(&with_key(agent, &model, GREET), &model);
 }
 
-pub fn a_baseline_lacks_the_installed_skill_with_a_subscription(agent: &str) {
+fn a_baseline_lacks_the_installed_skill_with_a_subscription(agent: &str) {
     let model = model();
     check_beside_copies(&with_subscription(agent, &model, GREET), &model);
 }

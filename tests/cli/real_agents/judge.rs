@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{GREET, KEY, all, plant_decoys, with_key, with_subscription};
+use super::isolation::plant_decoys;
+use super::{GREET, KEY, all, with_key, with_subscription};
 use crate::support::ballot::{BAD, GOOD};
 use crate::support::model::Step::{Choose, Hang, Load, Refuse, Run, Say};
 use crate::support::model::{Model, Request};
 use crate::support::wait_until;
+
+with_both![one_login_is_enough_and_the_judge_has_no_tools, a_judge_that_is_refused_or_stopped_scores_nothing];
 
 /// Only the judge's prompt has this.
 const JUDGING: &str = "# Questions";
@@ -32,7 +35,7 @@ fn judging(model: &Model) -> Vec<Request> {
     model.take().into_iter().filter(|request| request.has(JUDGING)).collect()
 }
 
-pub fn one_login_is_enough_and_the_judge_has_no_tools(agent: &str) {
+fn one_login_is_enough_and_the_judge_has_no_tools(agent: &str) {
     let model = Model::new(&[
         ("Go away", &[Choose(&BAD)]),
         (JUDGING, &[Choose(&GOOD)]),
@@ -69,7 +72,7 @@ pub fn one_login_is_enough_and_the_judge_has_no_tools(agent: &str) {
     assert!(project.leftovers().iter().all(|decoy| decoy.is_file()));
 }
 
-pub fn a_judge_that_is_refused_or_stopped_scores_nothing(agent: &str) {
+fn a_judge_that_is_refused_or_stopped_scores_nothing(agent: &str) {
     let judged = |model| with_key(agent, model, GREET).with("SKILLGATE_JUDGE_PROVIDER", "agent");
     let model = Model::new(&[(JUDGING, &[Refuse(401)]), ("", &[Load, Say("Hello!")])]);
     let ran = judged(&model).run(&format!("{CHECK} --expect-fail")).exits(2);

@@ -6,8 +6,10 @@ use super::{BODY, GREET, with_key};
 use crate::support::model::Model;
 use crate::support::model::Step::{Load, Say};
 
+with_both![every_mutant_loads_and_reaches_the_model];
+
 /// The model needs the description's second sentence to load the skill, and the body to greet.
-pub fn every_mutant_loads_and_reaches_the_model(agent: &str) {
+fn every_mutant_loads_and_reaches_the_model(agent: &str) {
     let model = Model::new(&[
         (BODY, &[Say("Hello, Ada!")]),
         ("Use when asked for a greeting.", &[Load, Say("Hey.")]),

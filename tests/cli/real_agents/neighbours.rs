@@ -6,10 +6,12 @@ use super::{all, with_key};
 use crate::support::model::Model;
 use crate::support::model::Step::{Load, Say};
 
+with_both![a_neighbour_takes_a_prompt_and_the_diagnosis_says_so];
+
 const WELCOME: &str = "Offer the guest a cup of tea.";
 
 /// The scripted model only ever loads `greeter`, which is the neighbour here.
-pub fn a_neighbour_takes_a_prompt_and_the_diagnosis_says_so(agent: &str) {
+fn a_neighbour_takes_a_prompt_and_the_diagnosis_says_so(agent: &str) {
     let model = Model::new(&[(WELCOME, &[Say("Tea, Ada?")]), ("", &[Load, Say("Hello, Ada!")])]);
     let project = with_key(agent, &model, "cases: [{id: greet, prompt: A secret of the neighbour.}]");
     project.pack("host", "cases: [{id: welcome, prompt: Welcome Ada., contains: [Tea]}]").write(

@@ -1,0 +1,188 @@
+//! Reads Claude Code's `stream-json` events.
+
+use serde_json::{Map, Value};
+
+use crate::agent::outage::{Cause, unavailable};
+use crate::agent::trace::{Trace, first_of, items, string, total, words};
+use crate::record::{Tool, Usage};
+use crate::settings::Harness;
+use crate::text;
+
+/// The values of `terminal_reason` after which a reply stands. The hooks are the skill's own, or a fixture's.
+const NORMAL_ENDS: [&str; 4] = ["", "completed", "hook_stopped", "stop_hook_prevented"];
+
+pub fn read(line: &str, trace: &mut Trace) {
+    let Some(event) = trace.event(line) else { return };
+    match (string(&event["type"]), string(&event["subtype"])) {
+        ("system", "init") => {
+            trace.model = event["model"].as_str().map(str::to_owned);
+            trace.listed = serde_json::from_value(event["skills"].clone()).ok();
+        }
+        // It may move to another model when one fails or refuses.
+        ("system", "model_fallback" | "model_refusal_fallback") if event["scope"] != "local" => {
+            trace.model = event["fallback_model"].as_str().map(str::to_owned);
+        }
+        ("system", "permission_denied") if wants_approval(&event) => {
+            trace.unapproved.get_or_insert_with(|| text::one_line(string(&event["message"]), 300));
+        }
+        ("system", "task_started") if event["task_type"] == "local_agent" => {
+            trace.subagents.push((string(&event["task_id"]).to_owned(), false));
+        }
+        ("system", "task_notification") => {
+            if let Some((_, failed)) = trace.subagents.iter_mut().find(|(id, _)| event["task_id"] == **id) {
+                *failed = event["status"] != "completed";
+            }
+        }
+        ("rate_limit_event", _) => {
+            let limit = &event["rate_limit_info"];
+            // With extra usage switched on, a plan's limit is reported and the run goes on.
+            let overage =
+                limit["isUsingOverage"] == true || string(&limit["overageStatus"]).starts_with("allowed");
+            if limit["status"] == "rejected" && !overage {
+                trace.outage =
+                    Some(Cause::Quota.outage(Harness::Claude, "the plan's usage limit is reached"));
+            }
+        }
+        ("assistant", _) => read_assistant(&event, trace),
+        ("user", _) => read_tool_results(&event, trace),
+        ("result", _) => read_result(&event, trace),
+        _ => {}
+    }
+}
+
+/// No setting approves a write to a path that it protects, such as `.npmrc`, `.vscode/` or `.claude/`.
+/// Its other refusals, of a dangerous `rm` or a path outside the workspace, are the model's own fault.
+fn wants_approval(denial: &Value) -> bool {
+    let said = string(&denial["message"]);
+    match string(&denial["decision_reason_type"]) {
+        "safetyCheck" => said.contains("requested permissions to"),
+        // It does not say why it refused several parts of one command. All else in Bash is allowed.
+        "subcommandResults" => said.contains("approval"),
+        _ => false,
+    }
+}
+
+fn read_assistant(event: &Value, trace: &mut Trace) {
+    let content = &event["message"]["content"];
+    if let Some(error) = event["error"].as_str() {
+        let cause = match error {
+            "authentication_failed"
+            | "oauth_org_not_allowed"
+            | "verification_required"
+            | "cloud_credential_error" => Cause::Login,
+            "billing_error" | "account_on_hold" => Cause::Quota,
+            "model_not_found" => Cause::Model,
+            "rate_limit" => Cause::RateLimit,
+            "server_error" | "overloaded" => Cause::Unreachable,
+            _ if event["api_error_status"] == 402 => Cause::Quota,
+            // A spent monthly limit has no code of its own.
+            _ if event["api_error_status"] == 400 => Cause::of_message(&words(content)),
+            _ => Cause::Other,
+        };
+        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &words(content)));
+        return;
+    }
+    for block in items(content) {
+        match string(&block["type"]) {
+            "text" if event["parent_tool_use_id"].is_null() => trace.say(string(&block["text"])),
+            "tool_use" => {
+                let (name, input) = (string(&block["name"]), &block["input"]);
+                let tool = match name {
+                    "Bash" | "PowerShell" => Tool::Shell,
+                    "Read" => Tool::Read,
+                    "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Tool::Write,
+                    "Glob" | "Grep" => Tool::Search,
+                    "Skill" => Tool::Skill,
+                    _ => Tool::Other,
+                };
+                let target = first_of(
+                    input,
+                    &["skill", "command", "file_path", "notebook_path", "pattern", "url", "query"],
+                );
+                trace.start(string(&block["id"]), tool, name, target, input);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn read_tool_results(event: &Value, trace: &mut Trace) {
+    for block in items(&event["message"]["content"]) {
+        if block["type"] == "tool_result" {
+            trace.finish(string(&block["tool_use_id"]), words(&block["content"]), block["is_error"] != true);
+        } else if let Some(rest) = string(&block["text"]).strip_prefix("Base directory for this skill: ") {
+            trace.skill_folders.extend(rest.lines().next().map(str::to_owned));
+        } else if event["parent_tool_use_id"].is_null() && string(&block["text"]).contains("Resume directly")
+        {
+            // After a lost connection or the limit on output, its result holds only the rest of the reply.
+            trace.resume();
+        }
+    }
+}
+
+fn usage(event: &Value) -> Usage {
+    // `usage` leaves out subagents; `modelUsage` has them.
+    let by_model = event["modelUsage"].as_object().into_iter().flat_map(Map::values).map(|usage| Usage {
+        input_tokens: total(usage, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
+        output_tokens: total(usage, &["outputTokens"]),
+        cost_usd: None,
+    });
+    let tokens = by_model.reduce(Usage::plus).unwrap_or_else(|| Usage {
+        input_tokens: total(
+            &event["usage"],
+            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+        ),
+        output_tokens: total(&event["usage"], &["output_tokens"]),
+        cost_usd: None,
+    });
+    Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens }
+}
+
+fn read_result(event: &Value, trace: &mut Trace) {
+    trace.usage = usage(event);
+    let end = string(&event["terminal_reason"]);
+    // A failed call to the model comes with the subtype "success", and its error where the answer would be.
+    trace.completed = event["is_error"] != true && event["subtype"] == "success";
+    if trace.completed && !NORMAL_ENDS.contains(&end) {
+        let cause = if end == "five_hour_line_reached" { Cause::Quota } else { Cause::Other };
+        trace.outage = Some(cause.outage(Harness::Claude, &format!("its turn was cut short ({end})")));
+        return;
+    }
+    // It passes on the error of a forked skill's model as that skill's result, and reports success.
+    if trace.completed && trace.subagents.last().is_some_and(|(_, failed)| *failed) {
+        let call = trace.calls.iter().rfind(|call| call.tool == Tool::Skill);
+        let said = call.map_or(string(&event["result"]), |call| &call.output);
+        let said = said.rsplit_once("\nResult:\n").map_or(said, |(_, error)| error);
+        trace.outage = Some(Cause::of_message(said).outage(Harness::Claude, said));
+        return;
+    }
+    // It also reports success for its own reply to a built-in command, or to a skill that it could not expand.
+    if trace.completed && event["modelUsage"].as_object().is_some_and(Map::is_empty) {
+        let said = text::one_line(string(&event["result"]), 200);
+        let message = format!("claude replied without asking its model: {said}");
+        let hint = "check the start of the prompt, and the front matter and commands of SKILL.md";
+        trace.outage = Some(unavailable(message, hint).into());
+        return;
+    }
+    if trace.completed {
+        trace.outage = None;
+        trace.answer = format!("{}{}", trace.begun, event["result"].as_str().unwrap_or(&trace.answer));
+        if event["structured_output"].is_object() {
+            trace.answer = event["structured_output"].to_string();
+        }
+        return;
+    }
+    let errors = items(&event["errors"]).iter().map(string).chain(event["result"].as_str());
+    let said = errors.collect::<Vec<_>>().join(" ");
+    let cause = match event["api_error_status"].as_u64() {
+        Some(401) => Cause::Login,
+        Some(429) => Cause::RateLimit,
+        Some(500..) => Cause::Unreachable,
+        None if event["subtype"] == "error_during_execution" && said.to_lowercase().contains("sandbox") => {
+            Cause::Sandbox
+        }
+        None if event["startup_failure_reason"].is_string() => Cause::Start,
+        _ => Cause::Other,
+    };
+    trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &said));
+}

@@ -1,0 +1,59 @@
+//! Reads the events of `codex exec --json`.
+
+use serde_json::Value;
+
+use crate::agent::outage::Cause;
+use crate::agent::trace::{Trace, first_of, items, string, total, words};
+use crate::record::{Tool, Usage};
+use crate::settings::Harness;
+
+pub fn read(line: &str, trace: &mut Trace) {
+    let Some(event) = trace.event(line) else { return };
+    match string(&event["type"]) {
+        "item.started" => read_item(&event["item"], false, trace),
+        "item.completed" => read_item(&event["item"], true, trace),
+        "turn.completed" => {
+            let usage = &event["usage"];
+            trace.usage = Usage {
+                input_tokens: total(usage, &["input_tokens"]),
+                output_tokens: total(usage, &["output_tokens"]),
+                cost_usd: None,
+            };
+            trace.completed = true;
+        }
+        // Events of the type "error" include retries. Only this one is final.
+        "turn.failed" => {
+            let said = string(&event["error"]["message"]);
+            trace.outage = Some(Cause::of_message(said).outage(Harness::Codex, said));
+        }
+        _ => {}
+    }
+}
+
+fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
+    let (id, kind) = (string(&item["id"]), string(&item["type"]));
+    match kind {
+        "agent_message" if completed => return trace.say(string(&item["text"])),
+        "command_execution" => {
+            let input = serde_json::json!({"command": item["command"]});
+            trace.start(id, Tool::Shell, kind, string(&item["command"]), &input);
+        }
+        "file_change" => {
+            let paths: Vec<&str> =
+                items(&item["changes"]).iter().map(|change| string(&change["path"])).collect();
+            trace.start(id, Tool::Write, kind, &paths.join(" "), &item["changes"]);
+        }
+        "mcp_tool_call" | "web_search" | "collab_tool_call" => {
+            trace.start(id, Tool::Other, kind, first_of(item, &["tool", "query"]), &item["arguments"]);
+        }
+        _ => return,
+    }
+    if completed {
+        let output = item["aggregated_output"]
+            .as_str()
+            .map_or_else(|| words(&item["result"]["content"]), str::to_owned);
+        let failed = matches!(string(&item["status"]), "failed" | "declined")
+            || item["exit_code"].as_i64().is_some_and(|code| code != 0);
+        trace.finish(id, output, !failed);
+    }
+}

@@ -1,0 +1,63 @@
+//! The address that a judge's requests go to, and the format that it speaks there.
+
+use reqwest::Url;
+
+use super::{JudgeChoice, Preset, Seat, Wire};
+use crate::error::{Error, Result};
+use crate::http;
+
+/// A base that already ends in a route is taken as it is.
+pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) -> Result<(Url, Wire)> {
+    let base = choice.base_url.as_ref().or(preset.base_url.as_ref()).ok_or_else(|| {
+        Error::invalid(format!("the {} judge has no address", preset.id))
+            .hint(format!("pass --base-url, or set {}", seat.variable("BASE_URL")))
+    })?;
+    let mut url = http::web_address(base).ok_or_else(|| {
+        Error::invalid("the judge's base URL is not a web address")
+            .hint("write it like http://127.0.0.1:11434/v1")
+    })?;
+    preset.check_host(&url)?;
+    if preset.wire == Wire::Chat {
+        return Ok((http::chat_route(url), Wire::Chat));
+    }
+    let path = url.path().trim_end_matches('/').to_owned();
+    let chosen =
+        choice.wire.filter(|wire| preset.is_custom() && matches!(wire, Wire::SystemOne | Wire::Decisions));
+    let wire = chosen.unwrap_or(preset.wire);
+    let (route, wire) = match path.rsplit('/').next().unwrap_or_default() {
+        "completions" | "responses" | "messages" | "chat" => {
+            return Err(Error::invalid("the judge's base URL is a chat endpoint, not a decision model")
+                .hint("give the base of a server that answers /systemone or /decisions, or select the provider chat"));
+        }
+        _ if preset.is_cloudflare() => (cloudflare_route(choice, seat, model)?, wire),
+        "systemone" => (String::new(), Wire::SystemOne),
+        // OpenRouter speaks System One on both its routes.
+        "decisions" | "evaluate" if preset.is_custom() => (String::new(), chosen.unwrap_or(Wire::Decisions)),
+        "decisions" => (String::new(), wire),
+        _ if wire == Wire::Decisions => ("/decisions".to_owned(), wire),
+        _ => ("/systemone".to_owned(), wire),
+    };
+    url.set_path(&format!("{path}{route}"));
+    Ok((url, wire))
+}
+
+fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<String> {
+    // The model goes into the path, where `../` would take the token to any other part of the account.
+    let in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if !model.starts_with(|c: char| c.is_ascii_alphanumeric()) || !model.chars().all(in_name) {
+        return Err(Error::invalid(format!("`{model}` is not the name of a Cloudflare model"))
+            .hint("use a name such as clef or clef-flash"));
+    }
+    let hint = format!(
+        "pass --account-id, or set {}, with the 32 hex digits from Cloudflare's dashboard",
+        seat.variable("ACCOUNT_ID")
+    );
+    match &choice.account_id {
+        Some(id) if id.len() == 32 && id.chars().all(|c| c.is_ascii_hexdigit()) => {
+            Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}"))
+        }
+        // Not repeated, since it is often the token.
+        Some(_) => Err(Error::invalid("that is not a Cloudflare account id").hint(hint)),
+        None => Err(Error::invalid("Cloudflare needs an account id").hint(hint)),
+    }
+}
