@@ -18,6 +18,7 @@
   model_starts: [typesafe/, ~typesafe/, cloudflare/, jev]
   # It takes more, but reads a longer state less accurately.
   window: 32000
+  # Only with Jev.
   image_bytes: 8000000
 
 - id: openai

@@ -6,7 +6,7 @@ use super::ballot::{self, Ballot};
 use super::chat::Chat;
 use super::fault::{Cause, Fault};
 use super::wire::Reply;
-use super::{State, wire};
+use super::{State, request};
 use crate::agent::{Agents, Consultant, Outage, Query, Recourse};
 use crate::config::{Provider, Wire};
 use crate::error::{ErrorKind, Result};
@@ -51,12 +51,12 @@ impl Client {
     ) -> Result<Reply, Fault> {
         match self {
             Client::Decision(http) => {
-                let reply = http.post(&wire::request(provider, state, questions, round)).await?;
+                let reply = http.post(&request::body(provider, state, questions, round)).await?;
                 Reply::new(reply, provider, state)
             }
             Client::Chat(chat) => {
                 let ballot = Ballot::new(state, questions, round);
-                chat.ask(provider.model.as_deref(), &ballot).await?.whole(state, true)
+                chat.ask(provider.model.as_deref(), &ballot).await?.whole(state, provider.may_cut())
             }
             Client::Agent(agent, limit) => {
                 let Ballot { prompt, schema, .. } = &Ballot::new(state, questions, round);

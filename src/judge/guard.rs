@@ -21,7 +21,7 @@ impl Grade {
         evidence: &Evidence,
     ) {
         let outcome = match answer.outcome {
-            Outcome::Failed if answer.p.is_some_and(|p| p > CLEAR_NO) => Outcome::Passed,
+            _ if answer.p.is_some_and(|p| p > CLEAR_NO) => Outcome::Passed,
             Outcome::Failed if !policy.guard_warns => Outcome::NotScored,
             outcome => outcome,
         };

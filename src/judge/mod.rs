@@ -7,6 +7,7 @@ mod fault;
 mod guard;
 mod probe;
 mod reason;
+mod request;
 mod state;
 mod vote;
 mod wire;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::vote::abstains;
 use super::{Judge, State};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Judgement;
@@ -33,12 +34,14 @@ impl Judge {
             .await;
         for ((question, truth), vote) in known.iter().zip(votes) {
             let vote = vote?;
-            if vote.passed != *truth {
+            let fault = if abstains(question, &vote) {
+                Some("gave an even chance".to_owned())
+            } else {
+                (vote.passed != *truth).then(|| format!("wrongly answered {}", vote.choice))
+            };
+            if let Some(fault) = fault {
                 let name = &self.first.preset.name;
-                let message = format!(
-                    "{name} is unfit to judge: asked \"{}\", it wrongly answered {}",
-                    question.label, vote.choice
-                );
+                let message = format!("{name} is unfit to judge: asked \"{}\", it {fault}", question.label);
                 return Err(Error::new(ErrorKind::JudgeUnavailable, message)
                     .hint("select a decision model with `skillgate judge provider set`"));
             }

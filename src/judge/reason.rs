@@ -1,6 +1,6 @@
 //! Decision models give no reasons, so a red shows the evidence from the run that bears on it.
 
-use super::State;
+use super::{State, vote};
 use crate::record::{Answer, Evidence, Finding, Grader, Outcome, ToolCall, Vote};
 use crate::settings::{Form, OnUnsure, Question};
 use crate::{diff, text};
@@ -26,6 +26,22 @@ pub fn explain(
     state: &State,
     evidence: &Evidence,
 ) -> Finding {
+    let said = if votes.iter().all(|vote| vote::abstains(question, vote)) {
+        let rule = if answer.outcome == Outcome::Failed { ", and on_unsure is fail" } else { "" };
+        format!("The judge could not tell (an even chance in {}{rule})", text::count(votes.len(), "vote"))
+    } else {
+        decision(question, answer, votes, on_unsure)
+    };
+    let finding = finding(question, answer.outcome, &said);
+    if answer.outcome == Outcome::Failed {
+        finding.detail(exhibit(question, state, evidence))
+    } else {
+        finding
+    }
+}
+
+/// What the judge chose, and how surely.
+fn decision(question: &Question, answer: &Answer, votes: &[Vote], on_unsure: OnUnsure) -> String {
     let mut facts: Vec<String> =
         answer.probabilities.get(&answer.choice).map(|p| format!("probability {p:.2}")).into_iter().collect();
     let chose_a_pass = question.options.iter().any(|option| option.pass && option.value == answer.choice);
@@ -56,13 +72,7 @@ pub fn explain(
     } else {
         answer.choice.clone()
     };
-    let said = if facts.is_empty() { choice } else { format!("{choice} ({})", facts.join("; ")) };
-    let finding = finding(question, answer.outcome, &said);
-    if answer.outcome == Outcome::Failed {
-        finding.detail(exhibit(question, state, evidence))
-    } else {
-        finding
-    }
+    if facts.is_empty() { choice } else { format!("{choice} ({})", facts.join("; ")) }
 }
 
 fn exhibit(question: &Question, state: &State, evidence: &Evidence) -> String {

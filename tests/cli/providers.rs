@@ -373,3 +373,47 @@ fn a_key_in_the_wrong_place_is_refused_and_not_repeated() {
         project.run("keys list").exits(2).says("keys:2: this line is not NAME=value").never_says("hunter");
     }
 }
+
+#[test]
+fn a_saved_key_reaches_a_pack_only_if_the_user_lists_it() {
+    const CHECK: &str = "check skills/greet --no-judge";
+    let cases = r#"cases: [{id: a, prompt: 'load; say "${SERVICE_TOKEN:+set}"', contains: [set]}]"#;
+    for (pack, settings) in [("env: [SERVICE_TOKEN]", ""), ("", "env: [SERVICE_TOKEN, SERVICE_TOKEN]")] {
+        let project = Project::with_agent();
+        project.pack("greet", &format!("{pack}\n{cases}")).write("skillgate.yaml", settings);
+        project.run_with_input("keys set SERVICE_TOKEN", "made-up-token").exits(0);
+        project.run(CHECK).exits(2).says("your saved key SERVICE_TOKEN").says("--env SERVICE_TOKEN");
+        assert!(project.agent_calls().is_empty());
+        project.run(&format!("{CHECK} --env SERVICE_TOKEN")).exits(0);
+        // Grading again runs the pack's commands too.
+        project.run("rescore latest --no-judge").exits(2).says("your saved key SERVICE_TOKEN");
+        fs::write(saved(&project, "skillgate.yaml"), "env: [SERVICE_TOKEN]").unwrap();
+        project.run("rescore latest --no-judge").exits(0);
+        project.run(CHECK).exits(0);
+
+        fs::remove_file(saved(&project, "skillgate.yaml")).unwrap();
+        project.with("SKILLGATE_SERVICE_TOKEN", "made-up-variable").run(CHECK).exits(0);
+    }
+}
+
+#[test]
+fn clef_keeps_its_limits_behind_openrouter() {
+    let judge = Judge::new(|request| {
+        let mut reply: Value = serde_json::from_str(&request.answer(|_| 0.99).body).unwrap();
+        reply["usage"]["input_tokens"] = json!(2048);
+        Reply::new(200, reply)
+    });
+    let project = project()
+        .judged_by(&judge)
+        .with("SKILLGATE_JUDGE_PROVIDER", "jev")
+        .with("SKILLGATE_JUDGE_MODEL", "cloudflare/clef")
+        .with("JEV_API_KEY", OPENROUTER_KEY);
+    for (work, said) in [
+        (r"printf '\211PNG\r\n\032\n\0' > output/a.png", "it is an image"),
+        ("yes hello there | head -n 4000 > output/a.txt", "too long for it"),
+    ] {
+        project
+            .pack("greet", &json!({"cases": [{"id": "a", "prompt": format!("load; {work}")}]}).to_string());
+        project.run("check skills/greet").exits(2).says(said);
+    }
+}
