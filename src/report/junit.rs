@@ -40,10 +40,12 @@ pub fn render(library: &Library) -> Result<String> {
     let mut rest = TestSuite::new("(library)");
     rest.add_test_cases(unchecked.chain(gate_test(None)));
     report.add_test_suites((rest.tests > 0).then_some(rest));
-    report
+    let xml = report
         .to_string()
-        .map(|xml| text::inert(&xml).into_owned())
-        .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot write JUnit XML: {cause}")))
+        .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot write JUnit XML: {cause}")))?;
+    // The schema that Jenkins's xUnit plugin enforces allows this count on a suite, but not on the root.
+    let xml = xml.replacen(&format!(r#" skipped="{}""#, report.skipped), "", 1);
+    Ok(text::inert(&xml).into_owned())
 }
 
 fn case(run: &Run, task: &Task) -> TestCase {

@@ -17,8 +17,9 @@ pub fn log(review: &Review) -> Value {
     let rules = codes.into_iter().filter_map(rule::find).map(|(group, rule)| {
         json!({
             "id": rule.code,
-            "shortDescription": {"text": rule.fault},
-            "help": {"text": rule.remedy},
+            "shortDescription": {"text": plain(rule.fault)},
+            "fullDescription": {"text": plain(&format!("{}. {}", rule.fault.trim_end_matches('.'), rule.remedy))},
+            "help": {"text": plain(rule.remedy)},
             "properties": {"tags": [format!("{group:?}").to_lowercase()]},
         })
     });
@@ -41,7 +42,20 @@ fn result(fault: &Diagnostic) -> Value {
     json!({
         "ruleId": fault.code,
         "level": fault.severity.name(),
-        "message": {"text": format!("{}; {}", fault.message, fault.fix)},
+        "message": {"text": plain(&format!("{}; {}", fault.message, fault.fix))},
         "locations": [{"physicalLocation": place}],
     })
+}
+
+/// In SARIF's messages, a single brace starts a placeholder.
+fn plain(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn braces_are_no_placeholders() {
+        assert_eq!(super::plain("write `{0}`"), "write `{{0}}`");
+    }
 }
