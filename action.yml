@@ -14,13 +14,13 @@ inputs:
       The default is the version of the action.
     default: ""
   judge:
-    description: The judge's provider, one of jev, openai, clef and custom.
+    description: The judge's provider, one of jev, openai, clef, custom, chat and agent.
     default: ""
   model:
     description: The judge's model. Give the agent's model as `--model` in `args`.
     default: ""
   base-url:
-    description: The judge's address, for a gateway or the custom provider.
+    description: The judge's address, for a gateway, or for the custom and chat providers.
     default: ""
   account-id:
     description: The Cloudflare account, for clef.

@@ -6,7 +6,8 @@ set -eo pipefail
 CLAUDE_PACKAGE=@anthropic-ai/claude-code@2.1.358
 CODEX_PACKAGE=@openai/codex@0.177.3
 KEYS=(JEV_API_KEY OPENROUTER_API_KEY OPENAI_API_KEY CLOUDFLARE_API_TOKEN CUSTOM_DECISION_API_KEY
-  CHAT_JUDGE_API_KEY ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY CURSOR_API_KEY LLM_API_KEY)
+  CHAT_JUDGE_API_KEY ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY
+  CODEX_ACCESS_TOKEN CURSOR_API_KEY LLM_API_KEY)
 # GitHub drops a step's whole summary if it passes 1 MiB.
 SUMMARY_BYTES=1000000
 
@@ -258,9 +259,9 @@ missing_agent() {
     auto)
       if has_agent claude || has_agent codex || has_agent cursor; then
         return
-      elif has_key ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN; then
+      elif has_key ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN; then
         echo claude
-      elif has_key CODEX_API_KEY; then
+      elif has_key CODEX_API_KEY CODEX_ACCESS_TOKEN; then
         echo codex
       elif has_key CURSOR_API_KEY; then
         echo cursor

@@ -308,7 +308,9 @@ fn the_chosen_agent_is_installed_at_its_pinned_version_and_without_keys() {
         ("claude", "--harness=codex", "JEV_API_KEY", codex),
         ("auto", "", "CLAUDE_CODE_OAUTH_TOKEN", claude),
         ("", "", "ANTHROPIC_API_KEY", claude),
+        ("", "", "ANTHROPIC_AUTH_TOKEN", claude),
         ("", "", "CODEX_API_KEY", codex),
+        ("", "", "CODEX_ACCESS_TOKEN", codex),
         ("", "", "OPENAI_API_KEY", None),
         ("claude", "--offline", "ANTHROPIC_API_KEY", None),
     ] {
