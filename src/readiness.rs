@@ -73,58 +73,56 @@ impl Part {
 
 /// In the order in which to put them right. `flags` outrank the settings.
 pub async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>, flags: &Settings) -> Vec<Part> {
-    let part = |name, needed, state| Part { name, needed, state };
     let mut parts = Vec::new();
     let settings = config.settings(&config.root).map(|(settings, _)| settings);
     if let Err(error) = &settings {
         parts.push(part("settings", true, Err(error.clone())));
     }
     let settings = flags.clone().or(&settings.unwrap_or_default());
-    match settings.harness.unwrap_or_default() {
-        Harness::Llm => parts.push(part("agent", true, Llm::describe(agents, &settings))),
-        own @ (Harness::Command | Harness::Script) => {
-            parts.push(part("agent", true, Ok(format!("checks use the {} harness", own.name()))))
-        }
-        wanted => {
-            let chosen = agents.choose(wanted).await;
-            parts.push(part(
-                "agent",
-                true,
-                chosen.clone().map(|agent| format!("checks use {}", agent.harness.name())),
-            ));
-            if let Ok(agent) = chosen {
-                let obstacle = agent.sandbox_obstacle(config, keys).await;
-                parts.push(part(
-                    "sandbox",
-                    false,
-                    obstacle.map_or(Ok("available".to_owned()), |cause| {
-                        Err(Error::invalid(format!("none: {cause}")))
-                    }),
-                ));
-            }
-        }
-    }
+    parts.extend(agent(config, keys, agents, &settings).await);
     parts.push(part("judge", true, judge(agents).await));
     let stored = Store::existing(&config.state()).map(|_| files::shown(&config.state()));
     parts.push(part("store", true, stored));
     let python =
         which::which("python3").map_err(|_| Error::invalid("not on PATH; the examples' scripts need it"));
     parts.push(part("python3", false, python.map(|path| path.display().to_string())));
-    let library = config.root.join("skills");
-    let packs =
-        pack::find_packs(&library).unwrap_or_default().iter().filter(|pack| pack::has_evals(pack)).count();
-    let none = Error::invalid(format!("none with evals in {}", files::shown(&library)))
-        .hint("run `skillgate examples install`, or name a pack to `skillgate check`");
-    parts.push(part(
-        "packs",
-        true,
-        if packs == 0 {
-            Err(none)
-        } else {
-            Ok(format!("{} in {}", text::count(packs, "pack"), files::shown(&library)))
-        },
-    ));
+    parts.push(part("packs", true, packs(config)));
     parts
+}
+
+fn part(name: &'static str, needed: bool, state: Result<String>) -> Part {
+    Part { name, needed, state }
+}
+
+/// What runs the cases and, for an installed agent, its sandbox.
+async fn agent(config: &Config, keys: &Keys, agents: &mut Agents<'_>, settings: &Settings) -> Vec<Part> {
+    let installed = match settings.harness.unwrap_or_default() {
+        Harness::Llm => return vec![part("agent", true, Llm::describe(agents, settings))],
+        own @ (Harness::Command | Harness::Script) => {
+            return vec![part("agent", true, Ok(format!("checks use the {} harness", own.name())))];
+        }
+        wanted => match agents.choose(wanted).await {
+            Ok(installed) => installed,
+            Err(error) => return vec![part("agent", true, Err(error))],
+        },
+    };
+    let obstacle = installed.sandbox_obstacle(config, keys).await;
+    let sandbox =
+        obstacle.map_or(Ok("available".to_owned()), |cause| Err(Error::invalid(format!("none: {cause}"))));
+    vec![
+        part("agent", true, Ok(format!("checks use {}", installed.harness.name()))),
+        part("sandbox", false, sandbox),
+    ]
+}
+
+fn packs(config: &Config) -> Result<String> {
+    let library = config.root.join("skills");
+    let shown = files::shown(&library);
+    match pack::find_packs(&library).unwrap_or_default().iter().filter(|pack| pack::has_evals(pack)).count() {
+        0 => Err(Error::invalid(format!("none with evals in {shown}"))
+            .hint("run `skillgate examples install`, or name a pack to `skillgate check`")),
+        found => Ok(format!("{} in {shown}", text::count(found, "pack"))),
+    }
 }
 
 async fn judge(agents: &mut Agents<'_>) -> Result<String> {

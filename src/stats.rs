@@ -104,7 +104,7 @@ impl Latency {
 mod tests {
     use super::*;
 
-    /// Newcombe (1998), Statistics in Medicine 17, 857-872, table I, the score method.
+    /// The examples of Newcombe (1998), Statistics in Medicine 17, 857-872, taken at second hand.
     #[test]
     fn wilson_intervals_match_the_published_ones() {
         for (passes, n, low, high) in [

@@ -1,10 +1,10 @@
 //! Installs exactly what passed, and can take it back.
 
 mod clearance;
+mod rollback;
 mod slot;
 mod status;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -18,6 +18,7 @@ use crate::settings::Harness;
 use crate::{files, pack, tree};
 
 pub use clearance::{Refusal, changes, deciding_runs};
+pub use rollback::roll_back;
 use slot::{Receipt, Slot};
 pub use status::{Standing, State, status};
 
@@ -31,14 +32,12 @@ pub struct Target {
 
 impl Target {
     fn of(config: &Config, agent: Harness) -> Target {
-        let (name, own_home) = (
-            agent.name(),
-            match agent {
-                Harness::Claude => config::variable("CLAUDE_CONFIG_DIR"),
-                Harness::Codex => config::variable("CODEX_HOME"),
-                _ => None,
-            },
-        );
+        let name = agent.name();
+        let own_home = match agent {
+            Harness::Claude => config::variable("CLAUDE_CONFIG_DIR"),
+            Harness::Codex => config::variable("CODEX_HOME"),
+            _ => None,
+        };
         let usual =
             || own_home.map_or_else(|| config.home.join(format!(".{name}")), PathBuf::from).join("skills");
         let folder = config::variable(&format!("SKILLGATE_{}_SKILLS", name.to_uppercase()))
@@ -178,52 +177,4 @@ async fn available_agent(
         }
         _ => Ok(Some(agents.choose(Harness::Auto).await?.harness)),
     }
-}
-
-/// Puts back what the last deploy of a skill replaced. With no pack named, the skill is the one deployed last.
-pub fn roll_back(config: &Config, pack: Option<&Path>, request: &Request) -> Result<Vec<Installation>> {
-    let mut slots = Vec::new();
-    for target in Target::chosen(config, request, &AGENTS) {
-        for slot in Slot::all(&target.folder)? {
-            slots.extend(slot.receipts()?.pop().map(|receipt| (target.agent, slot, receipt)));
-        }
-    }
-    // The pack may be broken or gone by now, so it is not read.
-    let real = pack.and_then(|pack| pack::folder(pack).ok());
-    let is_meant = |slot: &Slot, receipt: &Receipt| {
-        pack.is_none_or(|pack| pack.ends_with(&slot.skill) || real.as_ref() == Some(&receipt.pack))
-    };
-    let newest = slots
-        .iter()
-        .filter(|(_, slot, receipt)| is_meant(slot, receipt))
-        .max_by_key(|(.., receipt)| receipt.at);
-    let skill = newest.map(|(_, slot, _)| &slot.skill);
-    let mut deploys = Vec::new();
-    for (target, slot, _) in slots.iter().filter(|(_, slot, _)| Some(&slot.skill) == skill) {
-        deploys.push((target, slot, slot.deployed_at()?));
-    }
-    let last = deploys.iter().filter_map(|(.., at)| *at).max();
-    let (mut restored, mut seen) = (Vec::new(), HashSet::new());
-    // Two agents may share one folder through a link.
-    for (target, slot, _) in
-        deploys.into_iter().filter(|(_, slot, at)| *at == last && seen.insert(&slot.path))
-    {
-        let Some(previous) = slot.previous()? else { continue };
-        let receipt = slot.receipts()?.into_iter().rfind(|receipt| receipt.files == previous);
-        restored.push(Installation {
-            changes: tree::changes(&slot.installed().unwrap_or_default(), &previous),
-            kept: if request.dry_run { None } else { slot.roll_back()? },
-            skill: slot.skill.clone(),
-            target: *target,
-            path: slot.path.clone(),
-            forced: receipt.as_ref().is_some_and(|receipt| receipt.forced),
-            run_id: receipt.and_then(|receipt| receipt.run_id),
-            warning: None,
-        });
-    }
-    if restored.is_empty() {
-        return Err(Error::invalid("there is no earlier copy to restore")
-            .hint("`skillgate deploy --status` lists what is installed; name the folder to go back in with --target or --dest"));
-    }
-    Ok(restored)
 }
