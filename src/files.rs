@@ -110,29 +110,39 @@ pub enum Access {
 
 /// Replaces a file in one step, so that a reader or a crash sees the old text or the new.
 pub fn write_atomic(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
-    let write = || {
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        create_folder(folder, access)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
-        if access == Access::Shared {
-            match fs::metadata(path) {
-                Ok(old) => fs::set_permissions(file.path(), old.permissions())?,
-                Err(_) => set_mode(file.path(), 0o644)?,
-            }
-        }
-        file.persist(path).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(Error::writing(path))
+    replace(path, bytes, access).map_err(Error::writing(path))
 }
 
-pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
-    let new = !path.is_dir();
-    fs::create_dir_all(path)?;
-    if new && access == Access::OwnerOnly {
-        set_mode(path, 0o700)?;
+/// [`write_atomic`], for a caller that words the error.
+pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    create_folder(folder, access)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    if access == Access::Shared {
+        match fs::metadata(path) {
+            Ok(old) => fs::set_permissions(file.path(), old.permissions())?,
+            Err(_) => set_mode(file.path(), 0o644)?,
+        }
     }
-    Ok(())
+    file.persist(path).map(drop).map_err(io::Error::from)
+}
+
+/// Makes a folder and those above it. One that is there keeps its permissions.
+pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
+    if access == Access::Shared {
+        return fs::create_dir_all(path);
+    }
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    create_private_folder(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) })
+}
+
+/// Makes a new folder that is its owner's alone from the start.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let builder = &mut fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    builder.create(path)
 }
 
 /// Removes a folder, also when a program left read-only folders in it.
@@ -173,6 +183,16 @@ pub fn is_executable(metadata: &fs::Metadata) -> bool {
 #[cfg(not(unix))]
 pub fn is_executable(_: &fs::Metadata) -> bool {
     false
+}
+
+#[cfg(unix)]
+pub fn is_own(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::uid(metadata) == rustix::process::geteuid().as_raw()
+}
+
+#[cfg(not(unix))]
+pub fn is_own(_: &fs::Metadata) -> bool {
+    true
 }
 
 #[cfg(test)]

@@ -4,63 +4,41 @@ mod comparisons;
 mod evidence;
 mod mutations;
 mod notes;
+mod opening;
 mod runs;
+mod seal;
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::{self, Access};
+use crate::files;
 
 pub use evidence::{Label, Typical};
 pub use notes::Notes;
+use opening::{failure, is_damage};
 pub use runs::{Heading, Pruned};
 
-/// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
-const MIGRATIONS: [&str; 5] = [
-    include_str!("migrations/1.sql"),
-    include_str!("migrations/2.sql"),
-    include_str!("migrations/3.sql"),
-    include_str!("migrations/4.sql"),
-    include_str!("migrations/5.sql"),
-];
 const FILE: &str = "runs.sqlite";
 
 #[derive(Debug)]
 pub struct Store {
     path: PathBuf,
-    connection: Mutex<Connection>,
+    /// `None` only while it is dropped.
+    connection: Mutex<Option<Connection>>,
+    /// Once this is set, nothing more is read or written.
+    damage: OnceLock<Error>,
 }
 
 impl Store {
     /// Opens the store in `folder`, creating it if need be.
     pub fn open(folder: &Path) -> Result<Store> {
-        let prepare = || {
-            files::create_folder(folder, Access::OwnerOnly)?;
-            if !folder.join(".gitignore").exists() {
-                fs::write(folder.join(".gitignore"), "*\n")?;
-            }
-            // SQLite does not wait its turn when it switches a new file to WAL, so openers queue here.
-            let lock = File::create(folder.join("open.lock"))?;
-            let _ = lock.lock();
-            std::io::Result::Ok(lock)
-        };
-        let _turn = prepare().map_err(Error::writing(folder))?;
         let path = folder.join(FILE);
-        let is_new = !path.exists();
-        let connection = Connection::open(&path).map_err(|cause| failure(&path, &cause))?;
-        if is_new {
-            // Transcripts can hold whatever the fixtures did.
-            files::set_mode(&path, 0o600).map_err(Error::writing(&path))?;
-        }
-        let store = Store { path, connection: Mutex::new(connection) };
-        store.migrate()?;
-        Ok(store)
+        let connection = opening::open(folder, &path)?;
+        Ok(Store { path, connection: Mutex::new(Some(connection)), damage: OnceLock::new() })
     }
 
     /// For commands that only read: no store is made where there is none.
@@ -68,40 +46,18 @@ impl Store {
         folder.join(FILE).exists().then(|| Store::open(folder)).transpose()
     }
 
-    fn migrate(&self) -> Result<()> {
-        let version = |connection: &Connection| {
-            connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
-        };
-        let found = self.with(|connection| {
-            connection.busy_timeout(Duration::from_secs(30))?;
-            version(connection)
-        })? as usize;
-        if found > MIGRATIONS.len() {
-            let message = format!(
-                "{} was written by a newer skillgate, and is left as it is",
-                files::shown(&self.path)
-            );
-            return Err(Error::new(ErrorKind::Storage, message).hint("upgrade skillgate"));
-        }
-        self.with(|connection| {
-            connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON",
-            )?;
-            for (done, migration) in (1_u32..).zip(MIGRATIONS).skip(found) {
-                let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-                if version(&transaction)? < done {
-                    transaction.execute_batch(migration)?;
-                    transaction.pragma_update(None, "user_version", done)?;
-                }
-                transaction.commit()?;
-            }
-            Ok(())
-        })
-    }
-
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut connection).map_err(|cause| failure(&self.path, &cause))
+        if let Some(error) = self.damage.get() {
+            return Err(error.clone());
+        }
+        work(connection.as_mut().expect("it is open until it is dropped")).map_err(|cause| {
+            let error = failure(&self.path, &cause);
+            if is_damage(&cause) {
+                let _ = self.damage.set(error.clone());
+            }
+            error
+        })
     }
 
     /// The JSON in the first column of the first row.
@@ -149,13 +105,10 @@ impl Store {
     }
 }
 
-fn failure(path: &Path, cause: &rusqlite::Error) -> Error {
-    let hint = match cause.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-            "it is damaged and is left as it is; move it away to start a new one"
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            opening::close(connection, &self.path, self.damage.get().is_none());
         }
-        Some(ErrorCode::DatabaseBusy) => "another program is holding it; run this again",
-        _ => "check the folder's permissions and the free space on its disk",
-    };
-    Error::new(ErrorKind::Storage, format!("cannot use the store {}: {cause}", files::shown(path))).hint(hint)
+    }
 }

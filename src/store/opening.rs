@@ -1,0 +1,136 @@
+//! Opens and closes the store's file, so that one that is damaged or newer keeps every byte.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use super::seal::Seal;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::{self, Access};
+
+/// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
+const MIGRATIONS: [&str; 5] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+    include_str!("migrations/4.sql"),
+    include_str!("migrations/5.sql"),
+];
+/// Without it, closing moves SQLite's log into the file.
+const LEAVE_ON_CLOSE: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+
+pub fn open(folder: &Path, path: &Path) -> Result<Connection> {
+    let failed = |cause| failure(path, &cause);
+    let turn = prepare(folder, path);
+    let connection = match &turn {
+        Ok(_) => Connection::open(path),
+        Err(_) if path.exists() => open_to_read(path),
+        Err(cause) => return Err(Error::writing(folder)(cause)),
+    };
+    let mut connection = connection.map_err(failed)?;
+    let version = inspect(&connection, path).map_err(failed)??;
+    migrate(&mut connection, version).map_err(failed)?;
+    Ok(connection)
+}
+
+pub fn close(connection: Connection, path: &Path, is_sound: bool) {
+    let _ = connection.set_db_config(LEAVE_ON_CLOSE, !is_sound);
+    drop(connection);
+    if is_sound { Seal::of(path).renew() } else { Seal::of(path).remove() }
+}
+
+/// Makes the folder and the file, and gives the turn to open it.
+fn prepare(folder: &Path, path: &Path) -> io::Result<File> {
+    files::create_folder(folder, Access::OwnerOnly)?;
+    // SQLite does not wait its turn when it switches a new file to WAL, so openers queue here.
+    // Nothing here is written through a link, which a repository could have brought.
+    let turn = File::options().append(true).create(true).open(folder.join("open.lock"))?;
+    let _ = turn.lock();
+    // A kill or a full disk can have left either of these empty.
+    let is_unmade = |file: &Path| !file.metadata().is_ok_and(|file| file.len() > 0);
+    if is_unmade(&folder.join(".gitignore")) {
+        files::replace(&folder.join(".gitignore"), b"*\n", Access::Shared)?;
+    }
+    if !path.exists() {
+        File::create_new(path)?;
+    }
+    if is_unmade(path) {
+        // Transcripts can hold whatever the fixtures did.
+        files::set_mode(path, 0o600)?;
+    }
+    Ok(turn)
+}
+
+/// For a folder that cannot be written, where SQLite cannot start the log that it wants even to read.
+fn open_to_read(path: &Path) -> rusqlite::Result<Connection> {
+    let has_log = path.with_extension("sqlite-wal").exists();
+    let escaped = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let address = format!("file:{escaped}?immutable={}", !has_log);
+    Connection::open_with_flags(address, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+}
+
+/// How many migrations it has had, or why it must be left alone.
+fn inspect(connection: &Connection, path: &Path) -> rusqlite::Result<Result<usize>> {
+    connection.set_db_config(LEAVE_ON_CLOSE, true)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
+    let (version, tables): (i64, i64) =
+        connection.query_row(query, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let version = match usize::try_from(version) {
+        Ok(newer) if newer > MIGRATIONS.len() => {
+            let message =
+                format!("{} was written by a newer skillgate, and is left as it is", files::shown(path));
+            return Ok(Err(Error::new(ErrorKind::Storage, message).hint("upgrade skillgate")));
+        }
+        Ok(version) if version > 0 || tables == 0 => version,
+        _ => return Ok(Err(damaged(path, "it is not a store of runs"))),
+    };
+    if !Seal::of(path).is_intact() {
+        let found: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        if found != "ok" {
+            return Ok(Err(damaged(path, found.lines().last().unwrap_or_default())));
+        }
+    }
+    Ok(Ok(version))
+}
+
+fn migrate(connection: &mut Connection, version: usize) -> rusqlite::Result<()> {
+    if !connection.is_readonly("main")? {
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON",
+        )?;
+    }
+    for (done, migration) in (1_u32..).zip(MIGRATIONS).skip(version) {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? < done {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", done)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+pub fn is_damage(cause: &rusqlite::Error) -> bool {
+    matches!(cause.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+}
+
+fn damaged(path: &Path, how: &str) -> Error {
+    let path = files::shown(path);
+    Error::new(ErrorKind::Storage, format!("the store {path} is damaged ({how}), and is left as it is"))
+        .hint("move it away, with any -wal file beside it, to start a new one")
+}
+
+pub fn failure(path: &Path, cause: &rusqlite::Error) -> Error {
+    let hint = match cause.sqlite_error_code() {
+        _ if is_damage(cause) => return damaged(path, &cause.to_string()),
+        Some(ErrorCode::DatabaseBusy) => "another program is holding it; run this again",
+        _ => "check the folder's permissions and the free space on its disk",
+    };
+    Error::new(ErrorKind::Storage, format!("cannot use the store {}: {cause}", files::shown(path))).hint(hint)
+}

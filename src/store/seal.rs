@@ -1,0 +1,42 @@
+//! Remembers how the store's file was when skillgate last left it sound.
+//!
+//! SQLite goes on writing to a file that is damaged in a part that it has not read, and reading all of a
+//! large store at each opening would be slow. So that is done only when something else has touched the file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, Access};
+
+#[derive(Debug)]
+pub struct Seal {
+    store: PathBuf,
+    file: PathBuf,
+}
+
+impl Seal {
+    pub fn of(store: &Path) -> Seal {
+        Seal { store: store.to_owned(), file: store.with_extension("seal") }
+    }
+
+    fn imprint(&self) -> Option<String> {
+        let now = fs::metadata(&self.store).ok()?;
+        Some(format!("{} {:?}\n", now.len(), now.modified().ok()?))
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.file.is_file()
+            && fs::read_to_string(&self.file).is_ok_and(|sealed| Some(sealed) == self.imprint())
+    }
+
+    /// A seal that cannot be written only costs another reading.
+    pub fn renew(&self) {
+        if let Some(imprint) = self.imprint().filter(|_| !self.is_intact()) {
+            let _ = files::replace(&self.file, imprint.as_bytes(), Access::Shared);
+        }
+    }
+
+    pub fn remove(&self) {
+        let _ = fs::remove_file(&self.file);
+    }
+}
