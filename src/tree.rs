@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
@@ -193,6 +194,20 @@ impl Tree {
 
     pub fn digest(&self) -> Result<String> {
         files::digest_of(&self.manifest()?)
+    }
+
+    /// The files that are gone, or that were written after about `time` and differ from what was pinned.
+    pub fn edited_since(&self, time: SystemTime) -> impl Iterator<Item = &str> {
+        // Some file systems round their times down.
+        let time = time - Duration::from_secs(2);
+        let is_edited = move |blob: &Blob| {
+            let is_recent = |now: fs::Metadata| now.modified().is_ok_and(|written| written >= time);
+            fs::metadata(&blob.path).map_or(true, is_recent)
+                && blob
+                    .digest()
+                    .is_ok_and(|was| !Blob::at(&blob.path).is_ok_and(|now| now.digest() == Ok(was)))
+        };
+        self.iter().filter(move |(_, blob)| is_edited(blob)).map(|(path, _)| path)
     }
 
     pub fn write_to(&self, folder: &Path) -> Result<()> {

@@ -13,7 +13,10 @@ use crate::error::{Error, Result};
 use crate::process::Finished;
 use crate::record::{Ending, Tool, Usage};
 use crate::settings::{Harness, Settings};
-use crate::workspace::{Shell, Workspace};
+use crate::workspace::{self, MAX_FILE, Shell, Workspace};
+
+/// No model makes so many, but a program in a loop would fill the memory with them.
+const MAX_CALLS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Program {
@@ -48,6 +51,12 @@ pub fn describe(command: &mut Command, agent: &Agent, job: &Job, workspace: &Wor
         .env("SKILLGATE_SEED", agent.seed.to_string());
 }
 
+/// Keeps just enough of an answer that is over the limit to show that it is.
+pub fn add_to_answer(trace: &mut Trace, words: &str) {
+    let room = usize::try_from(MAX_FILE + 1).unwrap_or(usize::MAX).saturating_sub(trace.answer.len());
+    trace.answer.push_str(&words[..words.ceil_char_boundary(room)]);
+}
+
 impl Adapter for Program {
     fn skills_folder(&self) -> &'static str {
         ".agents/skills"
@@ -77,6 +86,9 @@ impl Adapter for Program {
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
+        if trace.calls.len() > MAX_CALLS {
+            return;
+        }
         // Any other line is part of a plain answer, which may well be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;
@@ -103,7 +115,8 @@ impl Adapter for Program {
                 });
             }
             "answer" => {
-                string(&event["text"]).clone_into(&mut trace.answer);
+                trace.answer.clear();
+                add_to_answer(trace, string(&event["text"]));
                 trace.completed = true;
             }
             "error" => {
@@ -118,7 +131,7 @@ impl Adapter for Program {
             _ => {
                 trace.traced = was_traced;
                 if !trace.completed {
-                    trace.answer.push_str(line);
+                    add_to_answer(trace, line);
                 }
             }
         }
@@ -127,13 +140,18 @@ impl Adapter for Program {
     fn conclude(
         &self,
         agent: &Agent,
-        _: &Job,
+        job: &Job,
         finished: &Finished,
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
         if let Some(error) = Shell::new(&self.line, |_| None).missing_program(finished, &agent.environment) {
             return Err(Outage { error: Box::new(error), recourse: Recourse::Stop });
         }
+        if trace.calls.len() > MAX_CALLS {
+            let cause = "it reported more tool calls than the limit of 10,000 a trial";
+            return Err(Cause::Other.outage(Harness::Command, cause));
+        }
+        workspace::check_complaint(&finished.stderr, &job.pack.files)?;
         trace.completed = true;
         outage::conclude(Harness::Command, finished, trace)
     }

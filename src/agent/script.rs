@@ -8,7 +8,7 @@ use super::{Adapter, Agent, Job, Outage, Trace, outage};
 use crate::error::Result;
 use crate::process::Finished;
 use crate::record::Ending;
-use crate::workspace::{Shell, Workspace};
+use crate::workspace::{self, Shell, Workspace};
 
 pub struct Script;
 
@@ -32,7 +32,7 @@ impl Adapter for Script {
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
-        trace.answer.push_str(line);
+        super::command::add_to_answer(trace, line);
     }
 
     fn conclude(
@@ -42,6 +42,10 @@ impl Adapter for Script {
         finished: &Finished,
         _: &mut Trace,
     ) -> Result<Ending, Outage> {
+        workspace::check_complaint(&finished.stderr, &job.pack.files)?;
+        if let Some(signal) = finished.exit.killed_by() {
+            return Err(workspace::killed("the script", signal).into());
+        }
         if finished.exit.success() {
             return Ok(Ending::Finished);
         }

@@ -2,6 +2,7 @@
 
 mod acts;
 mod calls;
+mod command;
 mod golden;
 mod grounding;
 mod json;
@@ -51,7 +52,7 @@ impl Checker<'_> {
     pub async fn workspace(&self) -> Result<Workspace> {
         let mut workspace = tokio::task::block_in_place(|| Workspace::new(&self.case.fixtures))?;
         if !self.case.setup.is_empty() {
-            verifier::set_up(self, &workspace).await?;
+            command::set_up(self, &workspace).await?;
             workspace.mark_start(self.case).await?;
         }
         Ok(workspace)

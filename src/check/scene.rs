@@ -14,7 +14,7 @@ use crate::pack::Subject;
 use crate::record::{Change, ChangedFile, Content, Evidence, MAX_CALL_TEXT};
 use crate::{files, workspace};
 
-pub const FILES_CUT: &str = "the agent changed more files than skillgate records";
+pub const FILES_CUT: &str = "the agent changed more than the limit of 5,000 files";
 pub const UNTRACED: &str =
     "the command printed no events, so its tool calls are not known; see docs/agents.md";
 
@@ -43,6 +43,9 @@ impl<'a> Scene<'a> {
         let evidence = self.evidence;
         let text = |label, text, cut| Ok(Reading { label, content: Cow::Owned(Content::Text { text }), cut });
         match subject {
+            Subject::Answer if self.is_answer_cut() => {
+                Err(Seen::unknown("the answer is over the limit of 16 MiB"))
+            }
             Subject::Answer => text("the answer", evidence.answer.clone(), false),
             Subject::Trace if !evidence.traced => Err(Seen::unknown(UNTRACED)),
             Subject::Trace => {
@@ -60,7 +63,7 @@ impl<'a> Scene<'a> {
                 text(
                     "the trace",
                     CUT.replace_all(&parts.join("\n"), "\n").into_owned(),
-                    parts.iter().any(|part| is_cut(part)),
+                    self.is_answer_cut() || parts.iter().any(|part| is_cut(part)),
                 )
             }
             Subject::CreatedPaths => {
@@ -70,6 +73,10 @@ impl<'a> Scene<'a> {
             }
             Subject::File(path) => self.file(path).await,
         }
+    }
+
+    pub fn is_answer_cut(self) -> bool {
+        self.evidence.answer.len() as u64 > workspace::MAX_FILE
     }
 
     /// A file as the trial left it, whether or not the agent touched it.

@@ -1,70 +1,17 @@
-//! Runs a case's own commands: its setup, and verifiers of what the agent left.
+//! The `command` check: a verifier of what the agent left.
 //!
-//! A verifier runs in a workspace rebuilt from the evidence, and its scripts come from the pack only
-//! then, so the agent can neither read nor replace them.
+//! It runs in a workspace rebuilt from the evidence, and its scripts come from the pack only then, so
+//! the agent can neither read nor replace them.
 
-use std::path::Path;
-use std::process::ExitStatus;
-use std::time::Duration;
-
+use super::command::{Ran, execute, name, set_up};
 use super::scene::Scene;
 use super::seen::{Seen, Truth};
 use super::{Checker, acts};
-use crate::error::{Error, ErrorKind, Result};
-use crate::pack::{Script, Setup};
-use crate::process::{self, Exit, Finished};
+use crate::error::Result;
+use crate::files;
+use crate::pack::Script;
 use crate::record::{Change, ChangedFile, Content};
-use crate::tree::Tree;
 use crate::workspace::{Shell, Workspace};
-use crate::{files, text};
-
-const OUTPUT_KEPT: usize = 2000;
-
-struct Ran {
-    status: ExitStatus,
-    /// The end of what it printed.
-    output: String,
-}
-
-impl Ran {
-    fn succeeded(&self, script: &Script) -> bool {
-        self.status.code() == Some(script.exit_code.into())
-    }
-
-    fn ending(&self, script: &Script) -> String {
-        match (self.status.code(), script.exit_code) {
-            (None, _) => "was ended by a signal".to_owned(),
-            (Some(0), 0) => "succeeded".to_owned(),
-            (Some(_), 0) => "failed".to_owned(),
-            (Some(code), _) if self.succeeded(script) => format!("exited with {code}"),
-            (Some(code), wanted) => format!("exited with {code}, not {wanted}"),
-        }
-    }
-}
-
-fn name(script: &Script) -> String {
-    format!("`{}`", text::one_line(&script.line, 120))
-}
-
-/// Runs the case's `setup` in a workspace that holds its fixtures.
-pub async fn set_up(checker: &Checker<'_>, workspace: &Workspace) -> Result<()> {
-    for Setup { script, files } in &checker.case.setup {
-        let fault = |what: &str| format!("the setup command {} {what}", name(script));
-        let ran = execute(checker, script, files, workspace, "").await;
-        let ran = ran.map_err(|error| Error {
-            message: fault(&format!("could not be run: {}", error.message)),
-            ..error
-        })?;
-        if !ran.succeeded(script) {
-            let last = ran.output.lines().rfind(|line| !line.trim().is_empty());
-            let said = last.map(|line| format!(": {}", text::one_line(line, 200))).unwrap_or_default();
-            return Err(
-                Error::invalid(fault(&(ran.ending(script) + &said))).hint("correct the case's `setup`")
-            );
-        }
-    }
-    Ok(())
-}
 
 pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
     let (case, evidence) = (scene.checker.case, scene.evidence);
@@ -83,8 +30,10 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
     let unkept = evidence.files.iter().filter(|file| matches!(file.content, Content::Unread { .. }));
     let absent =
         unkept.map(|file| &file.path).find(|path| !ran.status.success() || !passed || is_output(path));
+    let cut =
+        [(evidence.files_cut, "some of the agent's files"), (scene.is_answer_cut(), "the end of the answer")];
     if let Some(absent) =
-        absent.map(String::as_str).or(evidence.files_cut.then_some("some of the agent's files"))
+        absent.map(String::as_str).or(cut.into_iter().find_map(|(is_cut, what)| is_cut.then_some(what)))
     {
         let what = format!("{ending}, but ran without {absent}, which skillgate could not keep");
         return seen(Truth::Unknown, &what).detail(ran.output);
@@ -146,67 +95,4 @@ async fn rebuild(scene: Scene<'_>) -> Result<Workspace> {
     workspace.apply(kept)?;
     workspace.apply(evidence.files.iter().collect())?;
     Ok(workspace)
-}
-
-/// Runs a script in `workspace`, with a copy of `pack` that is gone when it ends.
-async fn execute(
-    checker: &Checker<'_>,
-    script: &Script,
-    pack: &Tree,
-    workspace: &Workspace,
-    input: &str,
-) -> Result<Ran> {
-    let copy = workspace.scratch.join("pack");
-    pack.write_to(&copy)?;
-    let shell = Shell::new(&script.line, |path| {
-        let has = |tree: &Tree| tree.get(path).is_some() || tree.within(path).next().is_some();
-        // Elsewhere a folder such as `scripts/` is more likely the agent's.
-        let is_own = pack.get(path).is_some() || (path.starts_with("evals/") && has(pack));
-        (is_own && !has(&checker.case.fixtures)).then(|| copy.join(path))
-    });
-    let mut command = shell.command(workspace, checker.environment);
-    command.env("SKILLGATE_PACK_DIR", &copy);
-    let mut stdout = String::new();
-    let mut keep_end = |line: &[u8]| {
-        stdout.push_str(&String::from_utf8_lossy(line));
-        stdout.drain(..stdout.ceil_char_boundary(stdout.len().saturating_sub(OUTPUT_KEPT)));
-        true
-    };
-    let limit = script.timeout.map_or(checker.timeout, Duration::from_secs);
-    let finished = process::supervise(command, input.as_bytes(), limit, checker.cancel, &mut keep_end).await;
-    if copy.exists() {
-        files::remove_folder(&copy).map_err(Error::writing(&copy))?;
-    }
-    let finished =
-        finished.map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start sh: {cause}")))?;
-    if let Some(error) = shell.missing_program(&finished, checker.environment) {
-        return Err(error);
-    }
-    if let Some(program) = lacking_program(&finished, &copy) {
-        let message = format!("`{program}` is not installed, or is not on PATH");
-        return Err(
-            Error::new(ErrorKind::AgentUnavailable, message).hint("install it, or correct the script")
-        );
-    }
-    match finished.exit {
-        Exit::Status(status) => {
-            Ok(Ran { status, output: stdout + &text::shorten(&finished.stderr, OUTPUT_KEPT) })
-        }
-        Exit::TimedOut => {
-            let whose = if script.timeout.is_some() { "its" } else { "the case's" };
-            Err(Error::new(ErrorKind::Timeout, format!("it did not finish within {whose} timeout")))
-        }
-        _ => Err(Error::new(ErrorKind::Cancelled, "it was stopped")),
-    }
-}
-
-/// A program that a failed script of the pack could not find, as in `PACK/a.sh: 3: jq: not found`.
-fn lacking_program<'a>(finished: &'a Finished, pack: &Path) -> Option<&'a str> {
-    let failed = matches!(finished.exit, Exit::Status(status) if !status.success());
-    finished.stderr.lines().filter(|line| failed && line.starts_with(&*pack.to_string_lossy())).find_map(
-        |line| {
-            let blame = line.strip_suffix(": not found").or(line.strip_suffix(": command not found"))?;
-            blame.rsplit(": ").next().filter(|program| !program.contains('/'))
-        },
-    )
 }

@@ -65,7 +65,7 @@ pub fn fail(mut error: Error) -> Status {
 pub fn usage(usage: &clap::Error) -> Status {
     let text = usage.render().ansi().to_string();
     if !usage.use_stderr() {
-        return out(&text).map_or(NOT_SCORED, |()| GREEN);
+        return out(&text).map_or_else(fail, |()| GREEN);
     }
     let secrets = secrets();
     let plain = usage.to_string();

@@ -1,6 +1,7 @@
 //! Runs a program so that it cannot outlive, block or flood its caller.
 
 mod strays;
+mod warden;
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
@@ -13,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 pub use strays::{MARK, kill_marked};
+pub use warden::{Charge, Warden};
 
 /// The most that a program may print, on both streams together.
 const MAX_OUTPUT: usize = 256 << 20;
@@ -36,6 +38,19 @@ pub enum Exit {
 impl Exit {
     pub fn success(self) -> bool {
         matches!(self, Exit::Status(status) if status.success())
+    }
+
+    /// The signal from outside that ended it, as against one that its own crash raised.
+    /// A shell reports that of its last command as 128 + n.
+    pub fn killed_by(self) -> Option<&'static str> {
+        const OUTSIDE: [(i32, &str); 6] =
+            [(1, "SIGHUP"), (2, "SIGINT"), (9, "SIGKILL"), (15, "SIGTERM"), (24, "SIGXCPU"), (25, "SIGXFSZ")];
+        let Exit::Status(status) = self else { return None };
+        // 129 is also what git exits with on a wrong flag, which is far more likely than a hangup.
+        let signal = status.code().filter(|code| *code > 129).map(|code| code - 128);
+        #[cfg(unix)]
+        let signal = signal.or(std::os::unix::process::ExitStatusExt::signal(&status));
+        OUTSIDE.into_iter().find(|(number, _)| cfg!(unix) && Some(*number) == signal).map(|(_, name)| name)
     }
 }
 
@@ -165,6 +180,7 @@ async fn read_some(pipe: &mut Option<impl AsyncRead + Unpin>, buffer: &mut Vec<u
 struct Family {
     leader: Box<dyn ChildWrapper>,
     mark: String,
+    _charge: Option<Charge>,
 }
 
 impl Family {
@@ -177,8 +193,9 @@ impl Family {
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        Ok(Family { leader: command.spawn()?, mark })
+        command.wrap(process_wrap::tokio::JobObject).wrap(process_wrap::tokio::KillOnDrop);
+        let leader = command.spawn()?;
+        Ok(Family { _charge: leader.id().map(Charge::group), leader, mark })
     }
 
     /// Asks first: agents put their tools in process groups of their own, and end them on SIGTERM.

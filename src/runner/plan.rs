@@ -14,7 +14,7 @@ use crate::judge::Judge;
 use crate::record::{Library, Run, SCHEMA, Setup, Trial};
 use crate::secrets::Secrets;
 use crate::settings::{Harness, Settings};
-use crate::workspace::Environment;
+use crate::workspace::{self, Environment};
 use crate::{files, pack, text};
 
 #[derive(Debug, Clone, Default)]
@@ -204,6 +204,7 @@ impl Plan {
         let mut source = Source::Missing;
         // With nothing to run, that is the error to report, not a missing agent.
         if cases.iter().any(|at| arm::skip_cause(&subject.pack.cases[*at], wanted).is_none()) {
+            self.tolerate(workspace::check_place(config, &subject.pack.root), &mut notes)?;
             let triggers_only = cases.iter().all(|at| subject.pack.cases[*at].trigger_only);
             let judged = self.seat_judge(agents, wanted != Harness::Script && !triggers_only).await;
             self.tolerate(judged, &mut notes)?;

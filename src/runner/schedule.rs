@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind};
 use crate::record::{self, Event, Gate, Library, Outcome, Run, Time, Trial};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::{gate, text, workspace};
+use crate::{gate, process, text, workspace};
 
 /// Where a trial belongs: its arm, its task, and its place among the task's trials.
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +43,8 @@ impl Plan {
     /// Runs the plan to its end or until `cancel`, and stores the runs.
     pub async fn run(self, config: &Config, observer: Observer, cancel: &CancellationToken) -> Library {
         workspace::sweep();
+        // One for the whole run, and not one for each trial.
+        let _warden = process::Warden::call();
         let store = Store::open(&config.state());
         let bench = Arc::new(Bench {
             judge: self.judge,
@@ -72,6 +74,7 @@ impl Plan {
             halted: None,
         };
         scheduler.run_all().await;
+        scheduler.note_edits();
         let outline = library.clone();
         library.runs = scheduler.runs.into_iter().map(|run| finish(run, &bench, self.stores_runs)).collect();
         gate::conclude_library(&mut library);
@@ -115,6 +118,24 @@ impl Scheduler {
         self.queue_mutants();
         self.drain().await;
         self.diagnose().await;
+    }
+
+    /// The trials had the pack as it was at the start, and the user may think otherwise.
+    fn note_edits(&mut self) {
+        for (run, arm, _) in self.arms.iter().filter(|(_, arm, _)| arm.role == Role::Own) {
+            let (run, pack) = (&mut self.runs[*run], &arm.subject.pack);
+            if run.all_trials().all(|trial| trial.reused) {
+                continue;
+            }
+            let start = UNIX_EPOCH + Duration::from_secs(run.started_at.as_second().unsigned_abs());
+            let edited: Vec<&str> = pack.files.edited_since(start).collect();
+            if !edited.is_empty() {
+                let edited = text::one_line(&edited.join(", "), 200);
+                run.notes.push(format!(
+                    "The pack changed during the run ({edited}). The verdict is on the pack as it was."
+                ));
+            }
+        }
     }
 
     /// It starts when the verdict is in, so that neither its cost nor its outages can change that.

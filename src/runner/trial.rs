@@ -16,6 +16,7 @@ use crate::record::{
 use crate::secrets::Secrets;
 use crate::settings::{GUARD, Policy, Settings};
 use crate::store::{Label, Store};
+use crate::workspace::{self, Workspace};
 use crate::{files, gate};
 
 /// The waits before trying a rate-limited trial again. The agent has already retried by itself.
@@ -155,7 +156,7 @@ impl Ticket {
             return Err(error.clone());
         }
         let mut waits = RETRY_WAITS.into_iter();
-        let Attempt { mut evidence, recourse, workspace } = loop {
+        let Attempt { mut evidence, mut recourse, workspace } = loop {
             let workspace = checker.workspace().await?;
             self.admit(checker, &workspace.prepared, &mut finished.trial).await?;
             let attempt = agent.attempt(job, workspace, &self.bench.halt).await?;
@@ -173,6 +174,9 @@ impl Ticket {
                 break attempt;
             }
         };
+        if let (None | Some(Recourse::GoOn), Err(error)) = (recourse, had_room(&workspace, &evidence, job)) {
+            (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
+        }
         finished.stop = recourse == Some(Recourse::Stop);
         finished.trial.workspace = self.bench.options.keep_workspaces.then(|| workspace.keep());
         (evidence.id, evidence.input) = (uuid::Uuid::new_v4().simple().to_string(), job.case.input_digest()?);
@@ -329,6 +333,13 @@ impl Ticket {
         }
         Ok(grade)
     }
+}
+
+/// An error if the agent may have lacked the disk for its work.
+fn had_room(workspace: &Workspace, evidence: &Evidence, job: &Job) -> Result<()> {
+    workspace.scratch.had_room()?;
+    let mut failed = evidence.tool_calls.iter().filter(|call| call.ok == Some(false));
+    failed.try_for_each(|call| workspace::check_complaint(&call.output, &job.pack.files))
 }
 
 /// Stored evidence that running this trial now could have produced.

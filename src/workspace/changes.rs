@@ -5,18 +5,16 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use walkdir::WalkDir;
 
 use super::Workspace;
-use crate::document::{self, Format, Reading};
+use super::content::{MAX_FILE, content, too_large};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence};
-use crate::tree::Blob;
+use crate::tree::{Blob, MAX_BYTES};
 
-const MAX_FILE: u64 = 16 << 20;
 const MAX_TOTAL: u64 = 64 << 20;
 const MAX_FILES: usize = 5000;
 const ANSWER_FILE: &str = "output/answer.txt";
@@ -47,10 +45,12 @@ impl Workspace {
         Ok(())
     }
 
-    /// Differs whenever what is at `path` does. A folder of packages goes by its sizes and times.
+    /// Differs whenever what is at `path` does. A folder of packages or a huge file goes by sizes and times.
     fn stamp(&self, path: &str) -> String {
         let full = self.path.join(path);
-        if let Ok(real) = self.regular_file(&full) {
+        if let Ok(real) = self.regular_file(&full)
+            && real.metadata().is_ok_and(|now| now.len() <= MAX_BYTES)
+        {
             let digest = File::open(&real).and_then(|file| files::copy_with_digest(file, io::sink())).ok();
             return format!("{digest:?} {}", real.metadata().is_ok_and(|now| files::is_executable(&now)));
         }
@@ -83,7 +83,7 @@ impl Workspace {
             let unread = |cause: &str| Content::Unread { cause: cause.to_owned() };
             let content = match real {
                 Err(content) => content,
-                Ok(_) if size > MAX_FILE => unread("it is over the limit of 16 MiB for one output file"),
+                Ok(_) if size > MAX_FILE => too_large("it"),
                 Ok(_) if size > room => unread("the trial's files are over the limit of 64 MiB"),
                 Ok(real) => match fs::read(real) {
                     Ok(bytes) => content(&path, bytes).await,
@@ -102,14 +102,16 @@ impl Workspace {
             content,
         };
         if !present.iter().any(|path| files::below(path, "output").is_some()) && !evidence.answer.is_empty() {
-            let _ = fs::write(self.path.join(ANSWER_FILE), &evidence.answer);
-            let text = evidence.answer.clone();
-            evidence.files.push(plain(
-                ANSWER_FILE,
-                Change::Answer,
-                text.len() as u64,
-                Content::Text { text },
-            ));
+            let size = evidence.answer.len() as u64;
+            let content = if size > MAX_FILE {
+                too_large("it")
+            } else {
+                Content::Text { text: evidence.answer.clone() }
+            };
+            if let Some(text) = content.text().filter(|_| !self.path.is_symlink()) {
+                let _ = fs::write(self.path.join(ANSWER_FILE), text);
+            }
+            evidence.files.push(plain(ANSWER_FILE, Change::Answer, size, content));
             present.insert(ANSWER_FILE.to_owned());
         }
         let known: BTreeSet<&str> = case
@@ -135,7 +137,7 @@ impl Workspace {
         let (mut changed, mut present) = (Vec::new(), HashSet::new());
         let unused_repository =
             !self.path.join(".git/index").exists() && case.fixtures.within(".git").next().is_none();
-        let mut walk = WalkDir::new(&self.path).min_depth(1).into_iter();
+        let mut walk = WalkDir::new(&self.path).follow_root_links(false).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
             let (full, is_folder) = match &entry {
                 Ok(entry) => (entry.path(), entry.file_type().is_dir()),
@@ -189,30 +191,4 @@ fn is_same(file: &Path, fixture: &Blob) -> bool {
     file.metadata()
         .is_ok_and(|now| now.len() == fixture.size && files::is_executable(&now) == fixture.executable)
         && digest().is_some_and(|digest| fixture.digest().is_ok_and(|was| was == digest))
-}
-
-/// The content of one of the pack's own files.
-pub async fn read(path: &str, blob: &Blob) -> Content {
-    if blob.size > MAX_FILE {
-        return Content::Unread { cause: "it is over the limit of 16 MiB for one file".to_owned() };
-    }
-    match blob.read() {
-        Ok(bytes) => content(path, bytes).await,
-        Err(error) => Content::Unread { cause: error.to_string() },
-    }
-}
-
-/// A file's content, with the text read out of it if it is a document.
-async fn content(path: &str, bytes: Vec<u8>) -> Content {
-    let Some(format) = Format::of(path) else { return Content::of(bytes) };
-    match document::read(format, &bytes).await {
-        Reading::Text { text, .. } if text.len() as u64 > MAX_FILE => {
-            Content::Unread { cause: "its text is over the limit of 16 MiB for one output file".to_owned() }
-        }
-        Reading::Text { text, pages } => {
-            Content::Document { base64: BASE64_STANDARD.encode(bytes), text, pages }
-        }
-        Reading::Invalid(cause) => Content::Invalid { cause },
-        Reading::Unreadable(cause) => Content::Unread { cause },
-    }
 }

@@ -68,7 +68,6 @@ pub enum Home {
 pub struct Environment {
     variables: BTreeMap<String, OsString>,
     pub home: Home,
-    /// Unset when the project is so wide a folder, such as the home, that all paths are in it.
     project: Option<PathBuf>,
     /// Folders of the project that were taken off PATH.
     pub off_path: Vec<PathBuf>,
@@ -81,12 +80,10 @@ pub struct Environment {
 impl Environment {
     /// The basics, proxies and certificates, and the names that the user listed.
     pub fn new(config: &Config, keys: &Keys, listed: &[String]) -> Environment {
-        let wide = config.home.starts_with(&config.root) || env::temp_dir() == config.root;
-        let project = (!wide).then(|| config.root.clone());
         let mut environment = Environment {
             variables: BTreeMap::new(),
             home: Home::Scratch,
-            project,
+            project: super::scratch::project(config).map(Path::to_owned),
             off_path: Vec::new(),
             listed: listed.to_vec(),
             keys: Vec::new(),

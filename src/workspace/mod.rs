@@ -1,13 +1,15 @@
 //! The scratch folder in which one trial runs.
 
 mod changes;
+mod content;
 mod environment;
+mod room;
+mod scratch;
 mod shell;
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::{fs, io};
 
 use tokio::process::Command;
 
@@ -16,18 +18,18 @@ use crate::record::{Change, ChangedFile, Content};
 use crate::tree::Tree;
 use crate::{files, process};
 
-pub use changes::{is_litter, read};
+pub use changes::is_litter;
+pub use content::{MAX_FILE, read};
 pub use environment::{Environment, Home, NETWORK, fits};
-pub use shell::{Invocation, Shell};
-
-const PREFIX: &str = "skillgate-trial-";
-const LOCK: &str = "lock";
+pub use room::check_complaint;
+pub use scratch::{Scratch, check_place, sweep};
+pub use shell::{Invocation, Shell, killed, not_installed};
 
 /// A workspace, with a home and a temporary folder beside it. Dropping it removes them all.
 #[derive(Debug)]
 pub struct Workspace {
     /// Holds the workspace and its neighbours.
-    pub scratch: PathBuf,
+    pub scratch: Scratch,
     /// The agent's working folder.
     pub path: PathBuf,
     /// Where copies of the skill are, from the workspace.
@@ -36,32 +38,19 @@ pub struct Workspace {
     pub prepared: Vec<ChangedFile>,
     /// How it left each of those paths; `None` if it deleted it.
     stamps: HashMap<String, Option<String>>,
-    /// Held while the trial lives, so that [`sweep`] can tell what a killed run left.
-    lock: Option<File>,
-    keep: bool,
 }
 
 impl Workspace {
     pub fn new(fixtures: &Tree) -> Result<Workspace> {
-        let temp = std::env::temp_dir();
         let create = || -> io::Result<Workspace> {
-            let scratch =
-                tempfile::Builder::new().prefix(PREFIX).rand_bytes(8).tempdir_in(files::real(&temp)?)?.keep();
-            let mut workspace = Workspace {
+            let scratch = Scratch::new()?;
+            let workspace = Workspace {
                 path: scratch.join("work"),
                 scratch,
                 staged: Vec::new(),
                 prepared: Vec::new(),
                 stamps: HashMap::new(),
-                lock: None,
-                keep: false,
             };
-            files::set_mode(&workspace.scratch, 0o700)?;
-            // It gets its name only once it is held, or another run could sweep it in between.
-            let lock = tempfile::NamedTempFile::new_in(&workspace.scratch)?;
-            if lock.as_file().try_lock().is_ok() {
-                workspace.lock = Some(lock.persist(workspace.scratch.join(LOCK))?);
-            }
             // An empty repository stops agents from looking for skills in the folders above.
             for folder in ["home", "tmp", "work/output", "work/.git/objects", "work/.git/refs"] {
                 fs::create_dir_all(workspace.scratch.join(folder))?;
@@ -71,7 +60,7 @@ impl Workspace {
             fs::write(workspace.path.join(".git/config"), "[core]\n\trepositoryformatversion = 0\n")?;
             Ok(workspace)
         };
-        let workspace = create().map_err(Error::writing(&temp))?;
+        let workspace = create().map_err(Error::writing(&std::env::temp_dir()))?;
         fixtures.write_to(&workspace.path)?;
         Ok(workspace)
     }
@@ -116,7 +105,7 @@ impl Workspace {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, environment: &Environment) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.path).env_clear().envs(environment.variables());
-        command.env("PWD", &self.path).env(process::MARK, mark(&self.scratch));
+        command.env("PWD", &self.path).env(process::MARK, self.scratch.name());
         for name in ["TMPDIR", "TEMP", "TMP"] {
             command.env(name, self.temp());
         }
@@ -137,36 +126,8 @@ impl Workspace {
     }
 
     /// Leaves the folder in place, and gives its path.
-    pub fn keep(mut self) -> String {
-        self.keep = true;
+    pub fn keep(self) -> String {
+        self.scratch.keep();
         self.path.display().to_string()
-    }
-}
-
-impl Drop for Workspace {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(self.scratch.join(LOCK));
-        self.lock = None;
-        if !self.keep {
-            let _ = files::remove_folder(&self.scratch);
-        }
-    }
-}
-
-fn mark(scratch: &Path) -> String {
-    scratch.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// Ends the agents and removes the workspaces that a killed skillgate left behind.
-pub fn sweep() {
-    let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
-        let (scratch, lock) = (entry.path(), entry.path().join(LOCK));
-        let plain = entry.file_type().is_ok_and(|kind| kind.is_dir()) && lock.is_file();
-        // A workspace that was kept meanwhile has lost its lock file by the time the lock is free.
-        if plain && File::open(&lock).is_ok_and(|file| file.try_lock().is_ok() && lock.exists()) {
-            process::kill_marked(&mark(&scratch));
-            let _ = files::remove_folder(&scratch);
-        }
     }
 }

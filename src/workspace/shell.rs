@@ -129,14 +129,19 @@ impl Shell {
         };
         let is_absent = |program: &&String| which::which_in(program, environment.get("PATH"), ".").is_err();
         let blamed = self.programs.iter().chain(&self.interpreters).find(is_blamed);
-        blamed.or_else(|| self.interpreters.iter().find(is_absent)).map(|program| {
-            Error::new(
-                ErrorKind::AgentUnavailable,
-                format!("`{program}` is not installed, or is not on PATH"),
-            )
-            .hint("install it, or correct the command")
-        })
+        blamed.or_else(|| self.interpreters.iter().find(is_absent)).map(|program| not_installed(program))
     }
+}
+
+pub fn not_installed(program: &str) -> Error {
+    Error::new(ErrorKind::AgentUnavailable, format!("`{program}` is not installed, or is not on PATH"))
+        .hint("install it, or correct the command")
+}
+
+/// For a line that a signal from outside ended, which says nothing of the skill.
+pub fn killed(what: &str, signal: &str) -> Error {
+    Error::new(ErrorKind::AgentUnavailable, format!("{what} was killed by {signal}"))
+        .hint("see whether the machine ran out of memory or of another limit, then run this again")
 }
 
 fn interpreter(path: &str) -> Option<&'static str> {

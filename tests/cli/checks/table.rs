@@ -146,7 +146,7 @@ fn commands() {
         (FAILS, "command: grep -q dollars notes/fees.md", ""),
         (BROKEN, "command: grep -q TODO output/a.md", ""),
         (BROKEN, "command: ./absent.sh", ""),
-        (BROKEN, "command: kill -9 $$", ""),
+        (BROKEN, "command: kill -SEGV $$", ""),
         (UNKNOWN, "command: no-such-program-here", ""),
         (UNKNOWN, "command: {run: sleep 600, timeout: 1}", ""),
         (HOLDS, "command: {run: exit 3, exit_code: 3}", ""),

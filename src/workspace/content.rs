@@ -1,0 +1,38 @@
+//! What evidence keeps of a file.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::document::{self, Format, Reading};
+use crate::record::Content;
+use crate::tree::Blob;
+
+/// Also for the answer. One that is longer than this is only the start of what was said.
+pub const MAX_FILE: u64 = 16 << 20;
+
+pub fn too_large(what: &str) -> Content {
+    Content::Unread { cause: format!("{what} is over the limit of 16 MiB for one file") }
+}
+
+/// The content of one of the pack's own files.
+pub async fn read(path: &str, blob: &Blob) -> Content {
+    if blob.size > MAX_FILE {
+        return too_large("it");
+    }
+    match blob.read() {
+        Ok(bytes) => content(path, bytes).await,
+        Err(error) => Content::Unread { cause: error.to_string() },
+    }
+}
+
+/// A file's content, with the text read out of it if it is a document.
+pub async fn content(path: &str, bytes: Vec<u8>) -> Content {
+    let Some(format) = Format::of(path) else { return Content::of(bytes) };
+    match document::read(format, &bytes).await {
+        Reading::Text { text, .. } if text.len() as u64 > MAX_FILE => too_large("its text"),
+        Reading::Text { text, pages } => {
+            Content::Document { base64: BASE64_STANDARD.encode(bytes), text, pages }
+        }
+        Reading::Invalid(cause) => Content::Invalid { cause },
+        Reading::Unreadable(cause) => Content::Unread { cause },
+    }
+}

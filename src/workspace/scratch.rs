@@ -1,0 +1,129 @@
+//! Folders in the temporary folder that do not stay, however skillgate ends.
+//!
+//! Each has a lock file beside it, which is made first, held throughout, and removed last. So a lock
+//! that nobody holds marks what a killed skillgate left, and a folder without one was kept on purpose.
+
+use std::fs::{self, File};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use tempfile::NamedTempFile;
+
+use super::room::Room;
+use crate::config::Config;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::process::{self, Charge};
+
+const PREFIX: &str = "skillgate-trial-";
+const LOCK: &str = ".lock";
+
+/// A folder that only its owner can enter. Dropping it removes it.
+#[derive(Debug)]
+pub struct Scratch {
+    path: PathBuf,
+    lock: NamedTempFile,
+    room: Room,
+    kept: bool,
+    _charge: Charge,
+}
+
+impl Scratch {
+    pub fn new() -> io::Result<Scratch> {
+        let temp = files::real(&env::temp_dir())?;
+        let lock = loop {
+            let lock =
+                tempfile::Builder::new().prefix(PREFIX).rand_bytes(8).suffix(LOCK).tempfile_in(&temp)?;
+            // Where there are no locks, a sweep cannot take one either.
+            let _ = lock.as_file().lock();
+            // Unless a sweep came between making and holding it.
+            if lock.path().exists() {
+                break lock;
+            }
+        };
+        let path = lock.path().with_extension("");
+        let charge = Charge::folder(&name(&path));
+        files::create_private_folder(&path)?;
+        Ok(Scratch { path, lock, room: Room::from_now(), kept: false, _charge: charge })
+    }
+
+    /// Also the mark of the processes that run in it.
+    pub fn name(&self) -> String {
+        name(&self.path)
+    }
+
+    /// An error if the disk has been full at any time that we know of since this was made.
+    pub fn had_room(&self) -> Result<()> {
+        self.room.check(&self.path)
+    }
+
+    pub fn keep(mut self) {
+        self.kept = true;
+    }
+}
+
+impl Deref for Scratch {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // The other trials must hear of a full disk before this makes room on it.
+        let _ = self.had_room();
+        if !self.kept && files::remove_folder(&self.path).is_err() {
+            // The next sweep tries again.
+            self.lock.disable_cleanup(true);
+        }
+    }
+}
+
+fn name(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Ends the agents and removes the folders of a skillgate that was killed along with its warden.
+pub fn sweep() {
+    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
+        let is_lock =
+            entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(LOCK))
+                && entry.metadata().is_ok_and(|lock| lock.is_file() && files::is_own(&lock));
+        let Some(Ok(lock)) = is_lock.then(|| File::open(entry.path())) else { continue };
+        // A folder that was kept meanwhile has lost its lock file by the time the lock is free.
+        if lock.try_lock().is_ok() && entry.path().exists() {
+            let folder = entry.path().with_extension("");
+            process::kill_marked(&name(&folder));
+            let _ = files::remove_folder(&folder).and_then(|()| fs::remove_file(entry.path()));
+        }
+    }
+}
+
+/// Refuses a temporary folder that is missing, or in the project or the pack. Their goldens and their
+/// instructions for agents would be just above the workspace.
+pub fn check_place(config: &Config, pack: &Path) -> Result<()> {
+    let given = env::temp_dir();
+    let hint = "set TMPDIR to a folder outside the project";
+    let temp = files::real(&given).map_err(|cause| {
+        let message = format!("cannot use the temporary folder {}: {cause}", given.display());
+        Error::new(ErrorKind::Storage, message).hint(hint)
+    })?;
+    let mut hidden = project(config).map(|root| ("project", root)).into_iter().chain([("pack", pack)]);
+    if let Some((what, root)) = hidden.find(|(_, root)| temp.starts_with(root)) {
+        let (temp, root) = (temp.display(), root.display());
+        let message =
+            format!("the temporary folder {temp} is inside the {what} {root}, which no trial may see");
+        return Err(Error::invalid(message).hint(hint));
+    }
+    Ok(())
+}
+
+/// The project's root, unless that is so wide a folder, such as the home, that nothing can be kept out of it.
+pub(super) fn project(config: &Config) -> Option<&Path> {
+    let is_wide = |folder: &Path| files::real(folder).unwrap_or(folder.to_owned()).starts_with(&config.root);
+    let is_temp = files::real(&env::temp_dir()).is_ok_and(|temp| temp == config.root);
+    Some(&*config.root).filter(|_| !is_wide(&config.home) && !is_temp)
+}
