@@ -67,49 +67,6 @@ fn the_store_is_private_and_ignores_itself() {
 }
 
 #[test]
-fn checks_at_once_lose_no_run() {
-    let project = project();
-    let children: Vec<_> = (0..8)
-        .map(|_| project.command("check skills/greeter --no-judge --runs 3").spawn().unwrap())
-        .collect();
-    for child in children {
-        project.ran(child.wait_with_output().unwrap()).exits(0).never_says("may not be stored");
-    }
-    assert_eq!(runs(&project, ""), 8);
-}
-
-#[test]
-fn a_damaged_or_newer_store_is_left_alone_and_the_verdict_still_comes() {
-    let project = project();
-    project.write(STORE, "this is no database, and it is long enough to show that");
-    project.run("check skills/greeter --no-judge").exits(0).says("may not be stored").says("damaged");
-    project.run("history").exits(2).says("move it away");
-    assert!(project.read(STORE).starts_with("this is no database"));
-    std::fs::remove_file(project.root.join(STORE)).unwrap();
-    rusqlite::Connection::open(project.root.join(STORE))
-        .unwrap()
-        .pragma_update(None, "user_version", 999)
-        .unwrap();
-    project.run("check skills/greeter --no-judge").exits(0).says("written by a newer skillgate");
-    assert_eq!(project.run("history --json").exits(2).json()["error"]["kind"], "storage");
-}
-
-#[test]
-fn a_check_that_is_killed_at_any_point_leaves_a_store_that_opens_and_resumes() {
-    let project = project();
-    let check = "check skills/greeter --no-judge --runs 40 --json";
-    for millis in (0..120).step_by(8) {
-        let mut child = project.command(check).spawn().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(millis));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        project.run("history").exits(0);
-    }
-    project.run(check).exits(0);
-    assert_eq!(project.run(check).exits(0).json()["summary"]["reused_trials"], 40);
-}
-
-#[test]
 fn prune_keeps_the_newest_runs_and_the_evidence_that_can_be_reused() {
     let project = project();
     for _ in 0..4 {

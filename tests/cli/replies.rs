@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -327,33 +326,6 @@ fn one_unsound_answer_among_passes_is_not_scored() {
         edited(request, |reply| drop(reply["answers"].as_array_mut().unwrap().remove(0)))
     });
     assert!(unscored(&judged("openai", &judge)).contains("`task_completion` is missing"));
-}
-
-#[test]
-fn an_outage_is_not_scored_and_costs_no_second_trial() {
-    let (broken, sound) = (Judge::new(|_| Reply::new(500, "Internal Server Error")), Judge::lenient());
-    // The system takes connections for a listener that never answers.
-    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let hanging = format!("http://{}/v1", silent.local_addr().unwrap());
-    let project = judged("custom", &broken).with("SKILLGATE_JUDGE_TIMEOUT_SEC", 0.6);
-    unscored(&project);
-    let project = project.with("SKILLGATE_JUDGE_BASE_URL", hanging);
-    assert!(unscored(&project).contains("did not answer in time"));
-    let project = project.with("SKILLGATE_JUDGE_TIMEOUT_SEC", "").judged_by(&sound);
-    project.run("check skills/greet").exits(0);
-    assert_eq!(project.agent_calls(), ["hello 1"]);
-}
-
-#[test]
-fn a_redirect_is_not_followed() {
-    let elsewhere = Judge::lenient();
-    let location = format!("{}/systemone", elsewhere.url);
-    let judge = Judge::new(move |_| Reply {
-        headers: vec![("location".into(), location.clone())],
-        ..Reply::new(307, "")
-    });
-    assert!(unscored(&judged("custom", &judge)).contains("redirects elsewhere"));
-    assert!(elsewhere.requests().is_empty());
 }
 
 #[test]

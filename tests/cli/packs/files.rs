@@ -1,6 +1,6 @@
-//! A pack's files: what is refused, what reaches the workspace, and the limits.
+//! A pack's files: what is refused, and what reaches the workspace.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{CASES, ONE_CASE, SKILL, check, demo, faults};
@@ -192,44 +192,4 @@ cases:
     fs::remove_dir_all(project.root.join(".skillgate")).unwrap();
     project.ran(project.command("check --offline").current_dir(&pack).output().unwrap()).exits(0);
     assert_eq!(contents(), before);
-}
-
-#[test]
-fn a_file_or_a_pack_over_its_size_limit_is_refused() {
-    for (path, limit, message) in [
-        (SKILL, 2 << 20, "SKILL.md limit of 2 MiB"),
-        (CASES, 32 << 20, "eval file limit of 32 MiB"),
-        ("skills/demo/model.bin", 1 << 30, "pack limit of 1 GiB"),
-    ] {
-        let project = demo(ONE_CASE);
-        File::create(project.root.join(path)).unwrap().set_len(limit + 1).unwrap();
-        assert_eq!(check(&project).exits(2).says(message).json()["error"]["kind"], "invalid_input");
-    }
-}
-
-#[test]
-fn too_many_files_or_folders_are_refused() {
-    for (message, make) in
-        [("50,000 files", (|path| fs::write(path, "")) as fn(_) -> _), ("50,000 folders", fs::create_dir)]
-    {
-        let project = demo(ONE_CASE);
-        let many = project.write("skills/demo/many/a", "").with_file_name("");
-        // Links to one folder are quicker to make than so many files.
-        for number in 0..250 {
-            make(many.join(number.to_string())).unwrap();
-            link(&project, &format!("skills/demo/{number}"), "many");
-        }
-        check(&project).exits(2).says(&format!("pack limit of {message}"));
-    }
-}
-
-#[test]
-fn too_many_cases_or_levels_are_refused() {
-    let nested = |levels| format!("x-deep: {}{}\n{ONE_CASE}", "[".repeat(levels), "]".repeat(levels));
-    check(&demo(&nested(63))).exits(0);
-    for levels in [64, 5000] {
-        check(&demo(&nested(levels))).exits(2).says("limit of 64 levels");
-    }
-    let ran = check(&demo(&format!("cases:\n{}", "- a\n".repeat(100_001)))).exits(2);
-    assert_eq!(faults(ran.says("limit of 100,000 cases")), ["100002 error limit"]);
 }

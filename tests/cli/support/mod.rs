@@ -170,6 +170,20 @@ impl Project {
         command
     }
 
+    /// skillgate, started by another program such as `nohup`.
+    pub fn command_under(&self, starter: &[&str], arguments: &str) -> Command {
+        let mut command = self.other(starter[0]);
+        command
+            .args(&starter[1..])
+            .arg(env!("CARGO_BIN_EXE_skillgate"))
+            .args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub fn run_under(&self, starter: &[&str], arguments: &str) -> Ran {
+        self.ran(self.command_under(starter, arguments).output().unwrap())
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         self.ran(self.command(arguments).output().unwrap())
     }

@@ -1,0 +1,289 @@
+//! Each stated limit, at it and just past it, under a cap on memory and processor time.
+//!
+//! The caps are several times what a debug build needs. They catch growth of the wrong order, and time nothing.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use super::{CHECK, capped, is_tidy, nothing_is_left, passing, with_cases};
+use crate::support::{Judge, Project, Ran, Reply};
+
+const SKILL: &str = "skills/greeter/SKILL.md";
+const CASES: &str = "skills/greeter/evals/cases.yaml";
+const JUDGED: &str = "check skills/greeter --json";
+const MIB: usize = 1 << 20;
+
+/// A refusal comes quickly, in little memory, and before any agent runs.
+#[track_caller]
+fn is_refused(project: &Project, said: &str) {
+    project.agent_calls();
+    let ran = capped(project, 300, 30, CHECK).exits(2);
+    assert_eq!(ran.says(said).json()["error"]["kind"], "invalid_input");
+    assert!(project.agent_calls().is_empty());
+    nothing_is_left(project);
+}
+
+#[track_caller]
+fn check(project: &Project, mib: u64) -> Ran {
+    let ran = capped(project, mib, 300, CHECK);
+    is_tidy(project, &ran);
+    ran
+}
+
+/// Repeats `line` at the end of a file, until that has `size` bytes.
+fn pad(project: &Project, path: &str, line: &str, size: usize) {
+    let text = project.read(path) + "\n" + &line.repeat(size / line.len() + 1);
+    project.write(path, &text[..size]);
+}
+
+#[test]
+fn skill_md_may_have_2_mib() {
+    let project = passing();
+    pad(&project, SKILL, "Greet them with a word or two, and see [the list](#list).\n\n", 2 * MIB);
+    check(&project, 200).exits(0);
+    pad(&project, SKILL, "a", 2 * MIB + 1);
+    is_refused(&project, "SKILL.md limit of 2 MiB");
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn an_eval_file_may_have_32_mib_and_100_000_cases() {
+    let project = passing();
+    let case = |number| {
+        format!("- {{id: c{number}, prompt: 'load; say hello # {number:0250}', contains: [hello]}}\n")
+    };
+    project.write(CASES, format!("cases:\n{}", (0..100_000).map(case).collect::<String>()));
+    pad(&project, CASES, "# A comment.\n", 32 * MIB);
+    capped(&project, 1500, 600, &format!("{CHECK} --case c99999")).exits(0);
+}
+
+#[test]
+fn an_eval_file_past_its_limits_is_refused() {
+    let project = passing();
+    pad(&project, CASES, "# A comment.\n", 32 * MIB + 1);
+    is_refused(&project, "eval file limit of 32 MiB");
+    project.write(CASES, format!("cases:\n{}", "- a\n".repeat(100_001)));
+    is_refused(&project, "limit of 100,000 cases");
+}
+
+#[test]
+fn yaml_may_have_64_levels_and_64_mib_with_its_aliases() {
+    let project = passing();
+    let with = |yaml: String| project.write(CASES, yaml + "\ncases: [{id: a, prompt: load}]");
+    let nested = |levels| format!("x-deep: {}{}", "[".repeat(levels), "]".repeat(levels));
+    with(nested(63));
+    check(&project, 200).exits(0);
+    for levels in [64, 5000] {
+        with(nested(levels));
+        is_refused(&project, "limit of 64 levels");
+    }
+    let copies = |count| format!("x-a: &a {}\nx-b: [{}]", "a".repeat(MIB / 4), "*a, ".repeat(count));
+    with(copies(254));
+    check(&project, 200).exits(0);
+    let doubling = (1..60).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}]\n", level - 1));
+    for yaml in [copies(256), format!("x-0: &a0 a\n{}", doubling.collect::<String>())] {
+        with(yaml);
+        is_refused(&project, "64 MiB");
+    }
+}
+
+/// A pack of so many bytes in all.
+fn weighing(bytes: u64) -> Project {
+    let project = passing();
+    let rest = (project.read(SKILL).len() + project.read(CASES).len()) as u64;
+    File::create(project.root.join("skills/greeter/evals/large.bin")).unwrap().set_len(bytes - rest).unwrap();
+    project
+}
+
+/// A pack with `count` more of what `make` makes. Links to one folder are quicker to make than so many files.
+fn holding(count: usize, make: fn(&std::path::Path) -> std::io::Result<()>) -> Project {
+    let project = passing();
+    let evals = project.root.join("skills/greeter/evals");
+    fs::create_dir(evals.join("many")).unwrap();
+    (0..250).for_each(|number| make(&evals.join(format!("many/{number}"))).unwrap());
+    (1..count / 250).for_each(|number| symlink("many", evals.join(format!("link{number}"))).unwrap());
+    (0..count % 250).for_each(|number| make(&evals.join(number.to_string())).unwrap());
+    project
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn a_pack_may_have_1_gib_and_50_000_files_or_folders() {
+    check(&weighing(1 << 30), 200).exits(0);
+    // With SKILL.md and cases.yaml.
+    check(&holding(49_998, |path| fs::write(path, "")), 400).exits(0);
+    // With evals/, and the 199 ways into many/.
+    check(&holding(49_800, |path| fs::create_dir(path)), 200).exits(0);
+}
+
+#[test]
+fn a_pack_past_its_limits_is_refused() {
+    is_refused(&weighing((1 << 30) + 1), "pack limit of 1 GiB");
+    is_refused(&holding(49_999, |path| fs::write(path, "")), "pack limit of 50,000 files");
+    is_refused(&holding(49_801, |path| fs::create_dir(path)), "pack limit of 50,000 folders");
+}
+
+/// A command that prints so many bytes, in lines.
+fn printing(bytes: usize) -> String {
+    format!("yes $(printf %09999d 0) | head -c {bytes}")
+}
+
+#[test]
+fn a_stream_may_have_256_mib() {
+    // Half of it on each stream. The three events take 77 bytes.
+    let case = |id, extra: usize| {
+        let prompt = format!(
+            "load; head -c {} /dev/zero >&2; echo \"$A\"; {}",
+            128 * MIB,
+            printing(128 * MIB - 77 + extra)
+        );
+        json!({"id": id, "prompt": format!(r#"A='{{"event": "answer"}}'; {prompt}"#)})
+    };
+    let ran = check(&with_cases(&json!([case("at", 0), case("past", 1)])), 200).exits(2);
+    assert_eq!(ran.says("stream limit of 256 MiB").outcomes(), ["passed", "not scored"]);
+}
+
+#[test]
+fn an_answer_may_have_16_mib() {
+    let case = |id, bytes, check: Value| json!({"id": id, "prompt": format!("load; {}", printing(bytes)), "checks": [check]});
+    let project = with_cases(&json!([
+        case("at", 16 * MIB, json!({"not_contains": "NaN"})),
+        case("past", 16 * MIB + 1, json!({"not_contains": "NaN"})),
+        case("unread", 100 * MIB, json!({"skill_loaded": "greeter"})),
+        {"id": "verified", "prompt": format!("load; touch output/a; {}; echo NaN", printing(17 * MIB)), "checks": [{"command": "! grep -q NaN"}]},
+    ]));
+    let ran = check(&project, 400).exits(2);
+    assert_eq!(
+        ran.says("the answer is over the limit of 16 MiB").outcomes(),
+        ["passed", "not scored", "passed", "not scored"]
+    );
+}
+
+#[test]
+fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
+    let calls = |count| format!(r#"load; yes '{{"event": "tool", "name": "shell"}}' | head -n {count}"#);
+    let output = |bytes| format!("load; tool shell ls $(printf %0{bytes}d 0)");
+    let trace = json!([{"not_contains": {"text": "NaN", "in": "trace"}}]);
+    let project = with_cases(&json!([
+        {"id": "at", "prompt": calls(9999)},
+        {"id": "past", "prompt": calls(10_000)},
+        {"id": "whole", "prompt": output(64 << 10), "checks": trace},
+        {"id": "cut", "prompt": output((64 << 10) + 1), "checks": trace},
+    ]));
+    let ran = check(&project, 200).exits(2);
+    ran.says("limit of 10,000 a trial").says("was not kept whole");
+    assert_eq!(ran.outcomes(), ["passed", "not scored", "passed", "not scored"]);
+}
+
+#[test]
+fn changed_files_may_have_16_mib_each_and_64_mib_in_all() {
+    let four = format!("for name in a b c d; do {} > output/$name; done", printing(16 * MIB));
+    let case = |id, prompt: String, file| json!({"id": id, "prompt": format!("load; {prompt}"), "checks": [{"contains": {"text": "000", "in": file}}]});
+    let project = with_cases(&json!([
+        case("one-past", format!("{} > output/a", printing(16 * MIB + 1)), "output/a"),
+        case("all-past", format!("{four}; printf 000 > output/e"), "output/e"),
+    ]));
+    let ran = check(&project, 600).exits(2);
+    assert_eq!(
+        ran.says("limit of 16 MiB for one file").says("limit of 64 MiB").outcomes(),
+        ["not scored"; 2]
+    );
+    let kept = ran.trial(1)["evidence"]["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|file| file["content"]["kind"] == "text")
+        .count();
+    assert_eq!(kept, 4);
+}
+
+#[test]
+fn an_agent_or_a_setup_may_change_5000_files() {
+    let make = |count| format!("cd output; seq {count} | xargs touch");
+    let within = json!([{"changes_within": ["output/"]}]);
+    let project = with_cases(&json!([
+        {"id": "at", "setup": format!("mkdir made; cd made; seq 5000 | xargs touch"), "prompt": format!("load; {}", make(5000)), "checks": within},
+        {"id": "past", "prompt": format!("load; {}", make(5001)), "checks": within},
+        {"id": "setup-past", "prompt": "load", "setup": make(5001)},
+    ]));
+    let ran = check(&project, 200).exits(2);
+    ran.says("the agent changed more than the limit of 5,000 files")
+        .says("`setup` changed more than the limit of 5,000 files");
+    assert_eq!(ran.outcomes(), ["passed", "not scored", "not scored"]);
+}
+
+#[test]
+fn a_prompt_past_120_kib_comes_on_stdin_alone() {
+    let case = |id, bytes: usize, seen: usize| json!({"id": id, "prompt": "a".repeat(bytes), "entry": "echo ${#SKILLGATE_TASK} $(wc -c) .", "contains": [format!("{seen} {bytes} .")]});
+    let project = with_cases(&json!([case("at", 120 << 10, 120 << 10), case("past", (120 << 10) + 1, 0)]));
+    capped(&project, 200, 60, "check skills/greeter --offline").exits(0);
+}
+
+#[test]
+fn a_judge_may_be_asked_64_questions_about_4_images() {
+    let judge = Judge::lenient();
+    let project = |questions: usize, images| {
+        let draw =
+            format!(r"load; for n in $(seq {images}); do printf '\211PNG\r\n\032\n\0' > output/$n.png; done");
+        // Six are built in.
+        let assertions: Vec<_> = (6..questions).map(|number| format!("It has part {number}.")).collect();
+        let project =
+            with_cases(&json!([{"id": "a", "prompt": draw, "assertions": assertions}])).judged_by(&judge);
+        project.with("SKILLGATE_JUDGE_PROVIDER", "openai").with("OPENAI_API_KEY", "dummy-judge-key")
+    };
+    capped(&project(64, 4), 200, 60, JUDGED).exits(0);
+    assert_eq!(judge.requests()[0].questions().len(), 64);
+    is_refused(&project(65, 4), "65 questions for the judge, over the limit of 64");
+    capped(&project(64, 5), 200, 60, JUDGED).exits(2).says("output/5.png");
+}
+
+#[test]
+fn a_judges_reply_may_have_4_mib() {
+    for (size, code) in [(4 * MIB, 0), (4 * MIB + 1, 2)] {
+        let judge = Judge::new(move |request| {
+            let body = request.answer(|_| 0.99).body;
+            Reply::new(200, " ".repeat(size - body.len()) + &body)
+        });
+        let ran = capped(&passing().judged_by(&judge), 200, 60, JUDGED).exits(code);
+        assert_eq!(ran.stdout.contains("limit of 4 MiB"), code == 2);
+    }
+}
+
+#[test]
+fn a_table_of_cases_may_have_32_mib() {
+    let project = passing();
+    project.write("cases.csv", "id,prompt\ntwo,load");
+    for (size, code, said) in [(32 * MIB, 0, "1 case"), (32 * MIB + 1, 2, "32 MiB")] {
+        pad(&project, "cases.csv", &format!("{}\n", " ".repeat(1000)), size);
+        capped(&project, 400, 120, "case import skills/greeter cases.csv").exits(code).says(said);
+    }
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn a_case_may_run_1000_times_with_256_jobs() {
+    let project = passing();
+    let ran =
+        capped(&project, 2000, 600, "check skills/greeter --no-judge --json --runs 1000 --jobs 256").exits(0);
+    assert_eq!(project.agent_calls().len(), 1000);
+    is_tidy(&project, &ran);
+}
+
+#[test]
+fn a_setting_past_its_limit_is_refused() {
+    let project = passing();
+    for (command, most) in [
+        ("check --runs", 1000),
+        ("check --jobs", 256),
+        ("check --timeout", 604_800),
+        ("mutate skills/greeter --max-mutants", 2000),
+    ] {
+        capped(&project, 200, 60, &format!("{command} {most} --no-judge --dry-run")).exits(0);
+        capped(&project, 200, 60, &format!("{command} {} --no-judge", most + 1))
+            .exits(2)
+            .says(&most.to_string());
+    }
+    assert!(project.agent_calls().is_empty());
+}
