@@ -26,9 +26,10 @@ use crate::{files, text, yaml};
 /// A trial's `CODEX_HOME`, in its scratch folder.
 const HOME: &str = "codex";
 
+const CREDENTIALS: [&str; 2] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
+
 /// Not all of `CODEX_*`: when Codex itself runs skillgate, those name its session, and no trial would be reused.
 const OWN_VARIABLES: &[&str] = &[
-    "CODEX_ACCESS_TOKEN",
     "CODEX_AGENT_IDENTITY_*",
     "CODEX_AUTHAPI_BASE_URL",
     "CODEX_CA_CERTIFICATE",
@@ -83,7 +84,7 @@ impl Codex {
         let mut carried: Table =
             CARRIED.iter().filter_map(|key| Some(((*key).to_owned(), user.get(*key)?.clone()))).collect();
 
-        let mut credentials = vec!["CODEX_API_KEY".to_owned()];
+        let mut credentials = CREDENTIALS.map(str::to_owned).to_vec();
         let provider_name = user.get("model_provider").and_then(toml::Value::as_str).unwrap_or("openai");
         let mut needs_login = provider_name == "openai";
         if let Some(provider) = chosen(&user, "model_provider", "model_providers") {
@@ -115,7 +116,7 @@ impl Codex {
         for name in &credentials {
             environment.allow_key(keys, name);
         }
-        let has_credentials = !needs_login || environment.get("CODEX_API_KEY").is_some();
+        let has_credentials = !needs_login || CREDENTIALS.iter().any(|name| environment.get(name).is_some());
         let login = folder.join("auth.json");
         secrets.add_from_json(&login);
         let omit =

@@ -98,10 +98,10 @@ impl Provider {
             && choice.base_url.is_some()
             && variable(&seat.variable("BASE_URL")).is_none();
         // System One servers each take images in a form of their own, if at all.
-        let is_blind = preset.is_custom() && wire == Wire::SystemOne
-            // OpenRouter shows an image inside a state of named parts to Jev alone.
-            || preset.id == "jev" && model.as_ref().is_some_and(|model| !model.contains("jev"));
-        let image_bytes = if is_blind { 0 } else { preset.image_bytes };
+        let own_form = preset.is_custom() && wire == Wire::SystemOne;
+        // OpenRouter shows an image inside a state of named parts to Jev alone.
+        let not_jev = preset.id == "jev" && model.as_ref().is_some_and(|model| !model.contains("jev"));
+        let image_bytes = if own_form || not_jev { 0 } else { preset.image_bytes };
         let key_name = choice.key_env.iter().chain(&preset.keys).next().cloned().unwrap_or_default();
         Ok(Provider {
             preset,

@@ -482,6 +482,8 @@ fn an_agent_gets_the_variables_of_its_way_to_a_model_and_none_of_a_session() {
     assert!(
         codex.contains("AWS_REGION=") && codex.contains("OPENAI_PROJECT=") && !codex.contains("TOOL_CALL")
     );
+    let codex = seen("codex", &[("SKILLGATE_CODEX_ACCESS_TOKEN", "made-up-token")]);
+    assert!(codex.lines().any(|line| line == "CODEX_ACCESS_TOKEN=made-up-token"));
     let cursor = seen("cursor", &[("DBUS_SESSION_BUS_ADDRESS", "none"), ("CURSOR_SANDBOX", "native")]);
     assert!(
         cursor.contains("DBUS_") && cursor.contains("LOGIN_SHELL=0") && !cursor.contains("CURSOR_SANDBOX")
