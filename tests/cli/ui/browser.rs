@@ -75,7 +75,7 @@ impl Browser {
     #[track_caller]
     pub fn click(&self, words: &str) {
         let xpath = format!(
-            "(//a | //button)[normalize-space() = '{words}' or @aria-label = '{words}' or @title = '{words}']"
+            "(//a | //button | //summary)[normalize-space() = '{words}' or @aria-label = '{words}' or @title = '{words}']"
         );
         self.act(&xpath, "click", &json!({}));
     }

@@ -108,4 +108,15 @@ fn a_newcomer_goes_from_nothing_to_a_deployed_skill() {
     browser.click("Save the case");
     browser.sees("Run 4 cases");
     browser.sees("stale");
+    browser.click("Edit what-is-the-capital");
+    browser.click("Remove this case");
+    reaches("cannot be undone", "remove-case");
+    browser.click("Remove what-is-the-capital");
+    browser.sees("Run 3 cases");
+
+    browser.click("Settings");
+    browser.click("Agent");
+    reaches("with its own login", "agent-judge");
+    browser.click("Save");
+    browser.sees("Saved agent (claude)");
 }
