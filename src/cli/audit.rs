@@ -35,18 +35,12 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     /// Use at most this many items, half of them right and half wrong
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..), help_heading = "Spending")]
+    #[arg(long, value_name = "N", help_heading = "Spending")]
+    #[arg(value_parser = values::within(2_u32.., "it must be a whole number from 2 up"))]
     max_items: Option<u32>,
     /// Items at a time
-    #[arg(
-        long,
-        short,
-        env = "SKILLGATE_JOBS",
-        value_name = "N",
-        default_value_t = 4,
-        help_heading = "Spending"
-    )]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, short, env = "SKILLGATE_JOBS", value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = values::within(1..=256_u16, "it must be from 1 to 256"), help_heading = "Spending")]
     jobs: u16,
     #[command(flatten)]
     rules: JudgeRules,

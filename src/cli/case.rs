@@ -43,7 +43,6 @@ pub enum Command {
     },
     /// Change parts of a case
     #[command(after_help = "An empty value removes a part, and a list is replaced whole.")]
-    #[command(mut_group("Fields", |fields| fields.required(true)))]
     Edit {
         #[command(flatten)]
         target: Target,
@@ -67,7 +66,7 @@ pub enum Command {
     Accept(Accept),
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "The case")]
 pub struct Fields {
     /// What the user says to the agent
@@ -156,6 +155,10 @@ impl Command {
                 let saved =
                     scaffold::add_case(&target.folder(config)?, id.as_deref(), &fields.into(), force)?;
                 target.report("added the case", &saved)
+            }
+            Command::Edit { fields, .. } if fields == Fields::default() => {
+                Err(Error::invalid("no part of the case is named, so there is nothing to change")
+                    .hint("name one, such as --prompt TEXT; `skillgate case edit --help` lists them"))
             }
             Command::Edit { target, id, fields } => target.report(
                 "changed the case",

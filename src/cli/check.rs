@@ -6,7 +6,7 @@ use super::console::{self, Printing};
 use super::running::{self, Running};
 use super::selecting::Packs;
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, help, progress, status_of};
+use super::{GREEN, NOT_SCORED, RED, Status, help, progress, status_of, values};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Gate, Library, Run};
@@ -47,7 +47,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "early_stop", help_heading = "Experiments")]
     baseline: bool,
     /// The lift that green needs, such as 0.2 for 20 points; implies --baseline
-    #[arg(long, value_name = "-1..1", value_parser = lift, allow_negative_numbers = true)]
+    #[arg(long, value_name = "-1..1", allow_negative_numbers = true)]
+    #[arg(value_parser = values::within(-1.0..=1.0_f64, "it must be from -1 to 1; write 20 points as 0.2"))]
     #[arg(conflicts_with = "early_stop", help_heading = "Experiments")]
     min_lift: Option<f64>,
     /// Run each red positive case again with the skill forced, and say what to mend
@@ -61,13 +62,6 @@ pub struct Args {
     /// Also write summary.json, report.html, junit.xml and the trials there
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
-}
-
-fn lift(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|lift| (-1.0..=1.0).contains(lift))
-        .ok_or("it must be from -1 to 1; write 20 points as 0.2")
 }
 
 impl Args {

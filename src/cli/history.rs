@@ -100,7 +100,11 @@ impl Args {
         if self.json {
             console::json(&headings)
         } else if headings.is_empty() {
-            console::out("No runs yet. `skillgate check` makes one.\n")
+            let said = match &self.pack {
+                Some(name) => format!("No runs of `{name}`. `skillgate history` lists those of every pack."),
+                None => "No runs yet. `skillgate check` makes one.".to_owned(),
+            };
+            console::out(&Screen::default().line(PLAIN, said).finish())
         } else {
             let titles = ["RUN", "AGE", "GATE", "PACK", "PASSED", "HOW"]
                 .map(|title| (BOLD, title.to_owned()))

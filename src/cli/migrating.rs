@@ -6,7 +6,7 @@ use crate::error::Error;
 
 /// Each as it is typed there. Its last word is the one that clap refuses, and PACK stands for any path.
 #[rustfmt::skip]
-const ABSENT: [(&str, &str); 25] = [
+const ABSENT: [(&str, &str); 26] = [
     ("--key-env", "leave it out, since a key's usual variable is always read; for another name, use `skillgate judge provider set ID --key-env NAME`"),
     ("check --summary", "use `--json`, or `--format markdown >> \"$GITHUB_STEP_SUMMARY\"` for a job summary"),
     ("check --temperature", "leave it out; no agent takes one"),
@@ -24,6 +24,7 @@ const ABSENT: [(&str, &str); 25] = [
     ("checks", "run `skillgate judge show --json`, which has each question's words"),
     ("judge reset", "remove the `judge:` block from evals/cases.yaml"),
     ("judge provider set --region", "leave it out; no provider takes one"),
+    ("judge provider set --decisions-path", "give the whole address as `--base-url`, ending in /systemone, /decisions or /evaluate"),
     ("skill", "edit the pack's files yourself, or bring in a SKILL.md with `skillgate import --md FILE`"),
     ("ui --host", "leave it out, since the UI listens only on 127.0.0.1; from another machine, forward its port with `ssh -L`"),
     ("ui --root", "start it in that folder, or set `SKILLGATE_ROOT`"),

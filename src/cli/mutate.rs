@@ -8,7 +8,7 @@ use super::console::{self, Printing};
 use super::running::Running;
 use super::selecting::Cases;
 use super::signals::Signals;
-use super::{GREEN, NOT_SCORED, RED, Status, help, progress};
+use super::{GREEN, NOT_SCORED, RED, Status, help, progress, values};
 use crate::config::Config;
 use crate::error::Result;
 use crate::mutate::{self, Brood};
@@ -33,10 +33,12 @@ pub struct Args {
     #[arg(long, conflicts_with = "dry_run")]
     list: bool,
     /// Exit 1 unless this share of the mutants is caught, such as 0.8
-    #[arg(long, value_name = "0..1", value_parser = share)]
+    #[arg(long, value_name = "0..1")]
+    #[arg(value_parser = values::within(0.0..=1.0_f64, "it must be from 0 to 1; write 80% as 0.8"))]
     min_score: Option<f64>,
     /// Try at most this many, taken from every kind
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = values::within(1..=2000_u16, "it must be from 1 to 2,000"))]
     max_mutants: u16,
     /// Mutate only what was edited since the merge base with REF
     #[arg(long, value_name = "REF")]
@@ -47,13 +49,6 @@ pub struct Args {
     running: Running,
     #[command(flatten)]
     printing: Printing,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("it must be from 0 to 1; write 80% as 0.8")
 }
 
 #[derive(Serialize)]

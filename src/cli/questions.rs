@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::authoring::Target;
-use super::{GREEN, Status, console, help};
+use super::{GREEN, Status, console, help, values};
 use crate::config::Config;
 use crate::error::Result;
 use crate::record::SCHEMA;
@@ -83,7 +83,7 @@ pub struct Add {
     #[arg(long, value_name = "A,B", conflicts_with = "at_least")]
     pass: Vec<String>,
     /// The least probability of yes, or the lowest level that passes [default: 0.8, for yes/no]
-    #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<f64>().ok().filter(|n| n.is_finite()).ok_or("it must be a number"))]
+    #[arg(long, value_name = "N", value_parser = values::within(f64::MIN..=f64::MAX, "it must be a number"))]
     at_least: Option<f64>,
     /// A failing answer warns, and does not fail the trial
     #[arg(long)]

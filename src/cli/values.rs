@@ -1,5 +1,8 @@
 //! Parsers for the values of flags that more than one command has.
 
+use std::ops::RangeBounds;
+use std::str::FromStr;
+
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use encoding_rs::Encoding;
@@ -15,4 +18,12 @@ pub fn agent() -> impl TypedValueParser<Value = Harness> {
 
 pub fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label(name.as_bytes()).ok_or("there is no such encoding")
+}
+
+/// Takes a number in the range. `rule` is what anything else is told, in place of clap's `1..=256`.
+pub fn within<T: FromStr + PartialOrd>(
+    range: impl RangeBounds<T> + Clone,
+    rule: &'static str,
+) -> impl Fn(&str) -> Result<T, &'static str> + Clone {
+    move |text| text.parse().ok().filter(|number| range.contains(number)).ok_or(rule)
 }

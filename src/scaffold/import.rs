@@ -166,7 +166,10 @@ async fn fetch(
         fs::create_dir_all(&folder).map_err(Error::writing(&folder)).map(|()| folder)
     };
     let mut folders = match origin {
-        Origin::Folder(path) => pack::find_packs(&pack::folder(path)?)?,
+        Origin::Folder(path) => {
+            let hint = "name a folder, a git URL, a zip archive or a Markdown file";
+            pack::find_packs(&pack::folder(path).map_err(|error| error.hint(hint))?)?
+        }
         Origin::Agent(agent) => installed(config, *agent)?,
         Origin::Git { url, reference } => {
             git::clone(url, reference.as_deref(), &named(Path::new(url))?).await?;

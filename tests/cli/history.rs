@@ -39,6 +39,7 @@ fn every_run_is_listed_and_reprinted_as_it_was() {
         [runs(&project, "--pack rude"), runs(&project, "--pack ./skills/rude/"), runs(&project, "--limit 2")],
         [1, 1, 2]
     );
+    project.run("history --pack nope").exits(0).says("No runs of `nope`");
     project.run("history show nope").exits(2).says("there is no run `nope`");
 }
 

@@ -92,6 +92,7 @@ fn an_edit_may_mend_a_pack_but_not_leave_it_broken() {
 fn what_an_anchor_shares_does_not_change_for_the_others() {
     let text = "cases:\n  - &base {id: one, prompt: a, tags: [x]}\n  - {<<: *base, id: two}\n";
     let project = greeter(text);
+    project.run("case edit --id one").exits(2).says("nothing to change");
     project.run("case edit --id one --tag y").exits(2).says("anchor");
     project.run("case remove --id one").exits(2).says("anchor");
     project.run("case edit --id two --tag y").exits(0);

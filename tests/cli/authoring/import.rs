@@ -37,6 +37,7 @@ fn a_folder_comes_with_its_evals_and_without_its_secrets() {
     symlink(project.write("../private", "mine"), project.scratch.join("from/alpha/leak")).unwrap();
     project.run("import ../from --dry-run").exits(0).says("would import");
     project.run("import ../from --only gamma").exits(2).says("choose among alpha, beta");
+    project.run("import ../absent").exits(2).says("does not exist").says("a git URL");
     project.run("import ../home").exits(2).says("no skill to import");
     assert!(names_in(&project, "skills").is_empty());
     insta::assert_snapshot!(project.run("import ../from").exits(0).stdout);
