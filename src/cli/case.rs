@@ -12,7 +12,7 @@ use super::{GREEN, NOT_SCORED, Status, console, help, values};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::pack::Match;
-use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
 use crate::scaffold::{self, CaseFields, CaseImport, CaseRow, OnConflict, Pick};
 use crate::text;
 
@@ -178,8 +178,9 @@ fn list(cases: &[CaseRow], json: bool) -> Result<Status> {
     if json {
         return console::json(&cases).map(|()| GREEN);
     } else if cases.is_empty() {
-        screen.line(PLAIN, "This pack has no case yet.").put(BOLD, "next: ");
-        screen.line(PLAIN, "`skillgate case add`, or `skillgate case import`");
+        screen
+            .line(PLAIN, "This pack has no case yet.")
+            .next_step("`skillgate case add`, or `skillgate case import`");
     }
     let row = |case: &CaseRow| {
         let (fields, assertions) = (&case.fields, case.fields.assertions.as_ref().map_or(0, Vec::len));
@@ -236,9 +237,7 @@ impl Import {
             screen.put(screen::GREEN, head).line(PLAIN, text::one_line(&ids.join(", "), 300));
         }
         for column in &imported.ignored_columns {
-            screen
-                .put(YELLOW, "note: ")
-                .line(PLAIN, format!("the column `{column}` is not known, and is left out"));
+            screen.note(format!("the column `{column}` is not known, and is left out"));
         }
         if !dry_run {
             authoring::written(&mut screen, &imported.saved);
@@ -284,7 +283,7 @@ impl Accept {
         };
         screen.put(BOLD, &proposal.case).line(DIM, format!("  {from}")).quote(2, diff);
         for note in &proposal.notes {
-            screen.put(YELLOW, "note: ").line(PLAIN, note);
+            screen.note(note);
         }
         console::out(&console::secrets().mask(&screen.finish()))?;
         if !self.yes {

@@ -8,7 +8,7 @@ use crate::config::{Config, Keys};
 use crate::error::Result;
 use crate::readiness::{self, Part, Presence};
 use crate::record::SCHEMA;
-use crate::report::screen::{self, BOLD, PLAIN, Screen};
+use crate::report::screen::{self, PLAIN, Screen};
 use crate::settings::{Harness, Settings};
 
 #[derive(Debug, clap::Args)]
@@ -49,7 +49,7 @@ impl Args {
             });
             let mut screen = Screen::default();
             screen.table(0, &presences.iter().map(login::row).chain(rows).collect::<Vec<_>>());
-            console::out(&screen.gap().put(BOLD, "next: ").line(PLAIN, next).finish())?;
+            console::out(&screen.gap().next_step(next).finish())?;
         }
         Ok(GREEN)
     }

@@ -94,9 +94,7 @@ fn install(examples: &[&Example], library: &std::path::Path) -> Result<()> {
     }
     if let Some(first) = examples.first() {
         let offline = if first.offline { " --offline" } else { "" };
-        screen
-            .put(BOLD, "next: ")
-            .line(PLAIN, format!("skillgate check {}{offline}", text::shell_word(&shown(first))));
+        screen.next_step(format!("skillgate check {}{offline}", text::shell_word(&shown(first))));
     }
     console::out(&screen.finish())
 }

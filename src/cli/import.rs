@@ -6,7 +6,7 @@ use super::examples::Place;
 use super::{GREEN, Status, console, help, values};
 use crate::config::Config;
 use crate::error::Result;
-use crate::report::screen::{self, BOLD, PLAIN, Screen, YELLOW};
+use crate::report::screen::{self, PLAIN, Screen, YELLOW};
 use crate::scaffold::{self, Import, Imported, Origin};
 use crate::settings::Harness;
 use crate::text;
@@ -80,13 +80,10 @@ fn render(imported: &Imported, dry_run: bool) -> String {
     }
     if let Some(first) = imported.packs.first().filter(|_| !dry_run) {
         let path = text::shell_word(&first.path);
-        screen.put(BOLD, "next: ").line(
-            PLAIN,
-            match first.cases + first.errors {
-                0 => format!("give it a case with `skillgate case add {path} --prompt TEXT`"),
-                _ => format!("`skillgate lint {path}`; read its scripts before a check runs them"),
-            },
-        );
+        screen.next_step(match first.cases + first.errors {
+            0 => format!("give it a case with `skillgate case add {path} --prompt TEXT`"),
+            _ => format!("`skillgate lint {path}`; read its scripts before a check runs them"),
+        });
     }
     screen.finish()
 }

@@ -10,7 +10,7 @@ use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::record::{self, SCHEMA};
-use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
 use crate::text;
 
 #[derive(Debug, clap::Subcommand)]
@@ -127,14 +127,10 @@ fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<
             .put(BOLD, provider.label())
             .line(PLAIN, format!(" at {}", provider.address()));
         if provider.is_uncalibrated() {
-            screen
-                .put(YELLOW, "note: ")
-                .line(PLAIN, "it is not a decision model, so reports mark it as uncalibrated");
+            screen.note("it is not a decision model, so reports mark it as uncalibrated");
         }
         let test = format!("try it with `skillgate judge test{}`", seat.flag());
-        screen
-            .put(BOLD, "next: ")
-            .line(PLAIN, provider.check_key().map_or_else(|error| error.to_string(), |()| test));
+        screen.next_step(provider.check_key().map_or_else(|error| error.to_string(), |()| test));
         Some((provider.label(), provider.address()))
     };
     let note = match Provider::load(config, keys, seat) {
@@ -146,7 +142,7 @@ fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<
         Err(error) => Some(error.to_string()),
     };
     if let Some(note) = note {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
     console::out(&screen.finish())
 }

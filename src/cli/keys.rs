@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{GREEN, Status, console};
 use crate::config::{Config, Keys, Origin};
 use crate::error::{Error, Result};
-use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
+use crate::report::screen::{self, DIM, PLAIN, Screen};
 use crate::text;
 
 const MAX_KEY: u64 = 16 << 10;
@@ -58,7 +58,7 @@ impl Command {
                     ),
                 );
                 if let Some(origin @ Origin::Variable(_)) = keys.origin(&name) {
-                    screen.put(YELLOW, "note: ").line(PLAIN, format!("{origin} is set, and is used instead"));
+                    screen.note(format!("{origin} is set, and is used instead"));
                 }
             }
             Command::Clear { name } => {
@@ -69,7 +69,7 @@ impl Command {
                     if cleared { format!("Cleared {name}.") } else { format!("{name} was not saved.") },
                 );
                 if let Some(origin) = keys.origin(&name) {
-                    screen.put(YELLOW, "note: ").line(PLAIN, format!("it is still set by {origin}"));
+                    screen.note(format!("it is still set by {origin}"));
                 }
             }
             Command::List { json: true } => {

@@ -26,8 +26,9 @@ impl Args {
         if self.json {
             return console::raw(&console::secrets().mask(&crate::report::json(&packs)?)).map(|()| GREEN);
         } else if packs.is_empty() {
-            screen.line(PLAIN, "There is no pack yet.").put(BOLD, "next: ");
-            screen.line(PLAIN, "`skillgate new NAME`, `skillgate import` or `skillgate examples install`");
+            screen
+                .line(PLAIN, "There is no pack yet.")
+                .next_step("`skillgate new NAME`, `skillgate import` or `skillgate examples install`");
         }
         let secrets = console::secrets();
         let row = |pack: &Standing| {

@@ -6,7 +6,7 @@ use super::examples::Place;
 use super::{GREEN, Status, console};
 use crate::config::Config;
 use crate::error::Result;
-use crate::report::screen::{self, BOLD, PLAIN, Screen, YELLOW};
+use crate::report::screen::{self, PLAIN, Screen, YELLOW};
 use crate::{files, scaffold, text};
 
 #[derive(Debug, clap::Args)]
@@ -25,9 +25,7 @@ impl Init {
                 .put(style, word)
                 .line(PLAIN, path.strip_prefix(".").unwrap_or(&path).display().to_string());
         }
-        screen
-            .put(BOLD, "next: ")
-            .line(PLAIN, "`skillgate new NAME`, or `skillgate import` for skills that you have");
+        screen.next_step("`skillgate new NAME`, or `skillgate import` for skills that you have");
         console::out(&screen.finish()).map(|()| GREEN)
     }
 }
@@ -48,9 +46,7 @@ impl New {
             .put(screen::GREEN, "made ")
             .line(PLAIN, format!("{folder}, with a starter skill and three cases"));
         let check = format!("skillgate check {}", text::shell_word(&folder));
-        screen
-            .put(BOLD, "next: ")
-            .line(PLAIN, format!("write your own in SKILL.md and evals/cases.yaml, then `{check}`"));
+        screen.next_step(format!("write your own in SKILL.md and evals/cases.yaml, then `{check}`"));
         console::out(&screen.finish()).map(|()| GREEN)
     }
 }

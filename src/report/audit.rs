@@ -54,7 +54,7 @@ pub fn render(audit: &Audit) -> String {
         _ => audit.error.as_ref().and_then(|error| error.hint.as_deref()),
     };
     if let Some(next) = next {
-        screen.put(BOLD, "next: ").line(PLAIN, next);
+        screen.next_step(next);
     }
     screen.finish()
 }
@@ -90,7 +90,7 @@ fn subject(source: Source, path: Option<&str>, items: usize) -> String {
 fn notes(screen: &mut Screen, notes: &[String]) {
     screen.gap();
     for note in notes {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
 }
 

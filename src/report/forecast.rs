@@ -32,7 +32,7 @@ pub fn render(forecast: &Forecast) -> String {
         let name = pack.arm.as_ref().map_or(pack.pack.clone(), |arm| format!("{}, {arm}", pack.pack));
         screen.gap().put(BOLD, name).line(DIM, setup).table(2, &rows.collect::<Vec<_>>());
         for note in pack.notes.iter().cloned().chain(pack.error.iter().map(ToString::to_string)) {
-            screen.put(YELLOW, "note: ").line(PLAIN, note);
+            screen.note(note);
         }
     }
     screen.gap().put(BOLD, "DRY RUN  ").line(PLAIN, total(forecast));

@@ -32,6 +32,14 @@ impl Screen {
         self.put(style, piece).end()
     }
 
+    pub fn note(&mut self, note: impl AsRef<str>) -> &mut Screen {
+        self.put(YELLOW, "note: ").line(PLAIN, note)
+    }
+
+    pub fn next_step(&mut self, step: impl AsRef<str>) -> &mut Screen {
+        self.put(BOLD, "next: ").line(PLAIN, step)
+    }
+
     pub fn end(&mut self) -> &mut Screen {
         self.text.push('\n');
         self

@@ -39,7 +39,7 @@ fn packs(screen: &mut Screen, library: &Library) {
     notes.dedup();
     screen.gap();
     for note in notes {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
     let row = |run: &Run| {
         let said = match &run.error {
@@ -121,16 +121,14 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
         }
     }
     for note in &run.notes {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
     if let Some(hint) = run.error.as_ref().and_then(|error| error.hint.as_ref()) {
-        screen.put(BOLD, "next: ").line(PLAIN, hint);
+        screen.next_step(hint);
     }
     if let Some(id) = run.failed_task_ids.first() {
         let source = library.sources.as_ref().unwrap_or(&run.run_id);
-        screen
-            .put(BOLD, "next: ")
-            .line(PLAIN, format!("see what happened with `skillgate replay {source} --case {id}`"));
+        screen.next_step(format!("see what happened with `skillgate replay {source} --case {id}`"));
     }
 }
 

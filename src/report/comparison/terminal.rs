@@ -58,7 +58,7 @@ pub fn details(screen: &mut Screen, comparison: &Comparison) {
     }
     screen.gap();
     for note in words::notes(comparison) {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
 }
 

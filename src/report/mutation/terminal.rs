@@ -25,14 +25,14 @@ pub fn render(mutation: &Mutation) -> String {
     let row = |(label, figure): (&str, String)| vec![(DIM, label.to_owned()), (PLAIN, figure)];
     screen.table(2, &words::figures(mutation).into_iter().map(row).collect::<Vec<_>>()).gap();
     for note in &mutation.notes {
-        screen.put(YELLOW, "note: ").line(PLAIN, note);
+        screen.note(note);
     }
     if let Some(error) = &mutation.error {
         screen.put(YELLOW, "not scored: ").line(PLAIN, &error.message);
     }
     let advice = (mutation.count(Fate::Missed) > 0).then_some(words::ADVICE);
     for next in mutation.error.iter().filter_map(|error| error.hint.as_deref()).chain(advice) {
-        screen.put(BOLD, "next: ").line(PLAIN, next);
+        screen.next_step(next);
     }
     let (headline, outcome) = words::headline(mutation);
     screen.gap().put(screen::mark(outcome).0.bold(), headline.to_uppercase());
@@ -54,7 +54,7 @@ pub fn dry_run(mutation: &Mutation, forecast: &Forecast) -> String {
     let mut screen = Screen::default();
     for control in forecast.packs.iter().take(1) {
         for note in control.notes.iter().cloned().chain(control.error.iter().map(ToString::to_string)) {
-            screen.put(YELLOW, "note: ").line(PLAIN, note);
+            screen.note(note);
         }
     }
     screen.put(BOLD, "DRY RUN  ").line(PLAIN, forecast::total(forecast));
