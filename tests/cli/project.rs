@@ -98,13 +98,19 @@ fn imports(code: &str, depth: usize) -> BTreeSet<String> {
     names
 }
 
-/// The modules that a file under src/ imports from its own row or from a later one.
-fn out_of_order(path: &Path, code: &str) -> Vec<String> {
+/// Each module's row in src/lib.rs.
+fn rows() -> HashMap<String, usize> {
     let declaration = Regex::new(r"(?m)^(?:pub\S* )?mod (\w+);").unwrap();
     let mut rows = HashMap::new();
     for (row, block) in fs::read_to_string("src/lib.rs").unwrap().split("\n\n").enumerate() {
         rows.extend(declaration.captures_iter(block).map(|found| (found[1].to_owned(), row)));
     }
+    rows
+}
+
+/// The modules that a file under src/ imports from its own row or from a later one.
+fn out_of_order(path: &Path, code: &str) -> Vec<String> {
+    let rows = rows();
     let module = Path::new(path.iter().nth(1).unwrap()).file_stem().unwrap().to_str().unwrap();
     let own = *rows.get(module).unwrap_or_else(|| panic!("{module} has no row in src/lib.rs"));
     let depth = path.iter().count() - 1 - usize::from(path.ends_with("mod.rs"));
@@ -148,6 +154,15 @@ fn an_import_out_of_order_is_found_however_it_is_written() {
     ] {
         assert_eq!(out_of_order(Path::new(path), code).join(" "), found, "{code}");
     }
+}
+
+#[test]
+fn the_architecture_page_names_each_module_and_no_other() {
+    let page = fs::read_to_string("docs/architecture.md").unwrap();
+    let table = page.lines().skip_while(|line| !line.starts_with("| Modules")).skip(2);
+    let cells = table.map_while(|row| row.split('|').nth(1));
+    let named = cells.flat_map(|cell| cell.split(',')).map(|name| name.trim_matches([' ', '`']).to_owned());
+    assert_eq!(named.collect::<BTreeSet<_>>(), rows().into_keys().collect());
 }
 
 /// The anchors that GitHub gives a page's headings.
