@@ -84,7 +84,7 @@ fn error_document(error: Error) {
     let by_format = arguments.windows(2).any(|pair| pair == ["--format", "json"]);
     if by_format || arguments.iter().any(|word| word == "--json" || word == "--format=json") {
         let _ = match arguments[0].as_str() {
-            "check" | "report" | "rescore" => json(&Run::refused("", "", error)),
+            "check" | "run" | "report" | "rescore" => json(&Run::refused("", "", error)),
             _ => json(&json!({"schema": SCHEMA, "error": error})),
         };
     }

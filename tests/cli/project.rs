@@ -231,6 +231,7 @@ fn what_was_typed_for_skillgate_ai_works_or_gets_advice() {
     assert_eq!(project.run("version").exits(0).stdout, project.run("--version").stdout);
     project.run("run skills/greeter --sandbox local --no-judge").exits(0).says("GREEN");
     project.run("judge provider test").exits(2).says("no judge is selected");
+    assert_eq!(project.run("run --runs x --json").exits(2).json()["gate"], "not scored");
     let refused = project.run("check skills/greeter --summary github --json").exits(2);
     assert_eq!(refused.says("--format markdown").json()["error"]["kind"], "invalid_input");
 }
