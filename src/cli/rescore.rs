@@ -12,6 +12,9 @@ use crate::settings::{JudgeRules, Settings};
 pub struct Args {
     /// A run's id, the start of one, or `latest`
     run: String,
+    /// A variable to pass on to the checks' commands (repeatable)
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
     #[command(flatten)]
     judge: JudgeRules,
     /// Check by code alone
@@ -35,7 +38,7 @@ impl Args {
             Error::invalid(format!("the latest check was of {} packs, and rescore takes one", runs.len()))
                 .hint("name a run from `skillgate history`, or run `skillgate check`, which reuses the evidence")
         })?;
-        let flags = Settings { judge: self.judge, ..Settings::default() };
+        let flags = Settings { judge: self.judge, env: self.env, ..Settings::default() };
         let options = Options {
             flags,
             no_judge: self.no_judge,

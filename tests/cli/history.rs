@@ -108,3 +108,13 @@ fn replay_shows_a_trial_with_no_model_call() {
     assert_eq!(project.run("replay --json").json().as_array().unwrap().len(), 2);
     assert_eq!((judge.requests().len(), project.agent_calls().len()), (asked, 0));
 }
+
+#[test]
+fn rescore_passes_a_variable_to_a_command_as_check_does() {
+    let project = Project::with_agent().with("REGION", "north");
+    project
+        .pack("greeter", "cases: [{id: a, prompt: load; say hi, checks: [command: test $REGION = north]}]");
+    project.run("check skills/greeter --no-judge --env REGION").exits(0);
+    project.run("rescore latest --no-judge --env REGION").exits(0);
+    project.run("rescore latest --no-judge").exits(1);
+}
