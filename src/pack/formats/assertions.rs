@@ -15,14 +15,14 @@ const JUDGED: [&str; 8] =
 impl Reader<'_> {
     pub fn assertion(&mut self, item: &Node, case: &mut Case) {
         if let Some(statement) = item.text() {
-            return case.assertions.extend(Some(statement.trim().to_owned()).filter(|text| !text.is_empty()));
+            return state(statement, case);
         }
         let mut fields = Fields::of(item);
         let kind = fields.text(&["type", "kind"]).ok().flatten();
         let read = match kind.map(plain).filter(|kind| !JUDGED.contains(&&**kind)) {
             Some(kind) => typed(&kind, &mut fields),
             None => fields.need(&WORDS).map(|statement| {
-                case.assertions.push(statement.trim().to_owned());
+                state(statement, case);
                 Vec::new()
             }),
         };
@@ -31,6 +31,11 @@ impl Reader<'_> {
         let first_key = item.entries().first().and_then(|(key, _)| key.text());
         self.add(&mut case.checks, kind.or(first_key).unwrap_or("assertion"), item, read);
     }
+}
+
+/// The judge could only guess at a blank statement.
+fn state(statement: &str, case: &mut Case) {
+    case.assertions.extend(Some(statement.trim().to_owned()).filter(|text| !text.is_empty()));
 }
 
 fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {

@@ -154,8 +154,8 @@ impl Reader<'_> {
         for item in fields.items(&STATEMENTS) {
             self.assertion(item, case);
         }
-        let prohibitions = fields.texts(&PROHIBITIONS)?;
-        case.assertions.extend(prohibitions.iter().map(|deed| format!("The agent does not do this: {deed}")));
+        let prohibitions = fields.texts(&PROHIBITIONS)?.into_iter().filter(|deed| !deed.trim().is_empty());
+        case.assertions.extend(prohibitions.map(|deed| format!("The agent does not do this: {deed}")));
         self.outcome(fields, case)?;
         // The judge's own questions are not asked of a negative case, so nothing else would read this.
         if !case.should_trigger && case.assertions.is_empty() && !case.expected.is_empty() {

@@ -122,3 +122,20 @@ fn a_pattern_of_several_lines_rules_out_the_same_text_when_saved_on_windows() {
     let ran = project.run(CHECK).exits(1);
     assert_eq!(super::answer(&ran, 0), "sorry\nagain");
 }
+
+#[test]
+fn the_judge_is_never_asked_about_a_blank_statement() {
+    let asked = |case: &serde_json::Value| {
+        let judge = Judge::new(|request| request.answer(|_| 0.9));
+        let project = demo(&[("evals/evals.json", &case.to_string())]).judged_by(&judge);
+        let run = project.run("check skills/demo --json").exits(0).json();
+        run["tasks"][0]["judge"]["answers"].as_object().unwrap().len()
+    };
+    let mut case = json!({"prompt": "load; say hi", "assertions": ["It greets."]});
+    let questions = asked(&case);
+    case["expectations"] = json!([" ", {"text": " "}]);
+    case["must_not"] = json!([""]);
+    assert_eq!(asked(&case), questions);
+    case["must_not"] = json!(["Swear."]);
+    assert_eq!(asked(&case), questions + 1);
+}
