@@ -125,10 +125,7 @@ impl Pack {
 
     /// The staged skill and the evals.
     pub fn manifest(&self) -> Result<Manifest> {
-        let mut manifest = self
-            .files
-            .filter(|path, _| path.split('/').any(|name| name.eq_ignore_ascii_case("evals")))
-            .manifest()?;
+        let mut manifest = self.files.filter(|path, _| in_evals(path)).manifest()?;
         manifest.extend(self.private.manifest()?);
         manifest.extend(self.skill.files.manifest()?);
         Ok(manifest)
@@ -137,6 +134,11 @@ impl Pack {
     pub fn evals(&self) -> Tree {
         evals(&self.files, &self.private)
     }
+}
+
+/// Whether a path leads through a folder called `evals`, at any depth.
+fn in_evals(path: &str) -> bool {
+    path.split('/').any(|name| name.eq_ignore_ascii_case("evals"))
 }
 
 fn evals(pack: &Tree, private: &Tree) -> Tree {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::front_matter;
+use super::{front_matter, in_evals};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::Result;
 use crate::files;
@@ -40,7 +40,6 @@ impl Skill {
         }
 
         // A link is judged by its target too, or one could carry a golden into the workspace.
-        let in_evals = |path: &str| path.split('/').any(|name| name.eq_ignore_ascii_case("evals"));
         let mut staged = pack.filter(|path, blob| {
             !in_evals(path) && !files::relative(&blob.path, root).is_some_and(|target| in_evals(&target))
         });

@@ -164,7 +164,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if name != super::SPANNED {
+        if name != super::spanned::SPANNED {
             return visitor.visit_newtype_struct(self);
         }
         let position = vec![self.node.span.start, self.node.span.end];
