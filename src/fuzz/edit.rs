@@ -25,10 +25,14 @@ pub fn check(bytes: &[u8]) {
                 true
             }
             (0, Value::Object(map)) => map.insert("added".to_owned(), json!([value])).is_none(),
-            (_, Value::Array(items)) => items.pop().is_none(),
+            (_, Value::Array(items)) => {
+                items.pop();
+                false
+            }
             (_, Value::Object(map)) => {
                 let first = map.keys().next().cloned().unwrap_or_default();
-                map.shift_remove(&first).is_none()
+                map.shift_remove(&first);
+                false
             }
             (_, scalar) => {
                 scalar.clone_from(&value);
@@ -38,7 +42,8 @@ pub fn check(bytes: &[u8]) {
         let Some(edited) = rewrite(text, &old, &new) else { continue };
         assert_eq!(meaning(&mut Source::new("", &edited)).as_ref(), Some(&new), "{edited}");
         let marks = |text: &str| text.matches('#').count();
-        assert!(!adds || marks(&edited) >= marks(text), "a comment is lost in {edited:?}");
+        let wanted = marks(text) + marks(&value.to_string());
+        assert!(!adds || marks(&edited) >= wanted, "a comment is lost in {edited:?}");
         assert!(text.contains('\r') || !edited.contains('\r'), "{edited:?}");
     }
 }

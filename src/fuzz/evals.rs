@@ -84,6 +84,7 @@ fn check_case(case: &Case, file: &[u8]) {
     assert!(case.id.starts_with(char::is_alphanumeric) && case.id.chars().all(is_plain), "{}", case.id);
     assert!(!case.prompt.trim().is_empty() || case.draft || case.obstacle.is_some(), "{}", case.id);
     assert!(case.min_pass_rate.is_none_or(|rate| (0.0..=1.0).contains(&rate)) && case.timeout != Some(0));
+    assert!(case.assertions.iter().all(|statement| !statement.trim().is_empty()), "{}", case.id);
     // Such a trial is stopped once the skill loads, and would come to no check.
     assert!(!case.trigger_only || (case.checks.is_empty() && case.assertions.is_empty()), "{}", case.id);
     for (path, blob) in case.fixtures.iter() {

@@ -12,6 +12,9 @@ mod vary;
 
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::diagnostic::Diagnostic;
 use crate::pack::Pack;
@@ -78,6 +81,8 @@ fn pack(files: &[(&str, &[u8])]) -> Pack {
     Pack::of(root.to_owned(), tree, Vec::new(), None).unwrap()
 }
 
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\u{1b}\\[[0-9;]*m").unwrap());
+
 /// Each fault has a rule and a fix, marks a part of its own line, and is shown with nothing that a terminal obeys.
 fn check_faults(pack: &Pack, faults: &[Diagnostic]) {
     for fault in faults {
@@ -92,7 +97,7 @@ fn check_faults(pack: &Pack, faults: &[Diagnostic]) {
         }
     }
     let shown = report::faults::diagnostics(&faults.iter().take(8).collect::<Vec<_>>());
-    let shown = anstream::adapter::strip_str(&shown).to_string();
+    let shown = COLOUR.replace_all(&shown, "");
     assert_eq!(shown, text::printable(&shown));
 }
 

@@ -15,8 +15,10 @@ pub fn check(bytes: &[u8]) {
         (Harness::Command, &Program::default()),
     ];
     let (text, windows) = (String::from_utf8_lossy(bytes), super::as_on_windows(bytes));
-    let events: Vec<Value> = text.lines().filter_map(event).collect();
     for (harness, adapter) in adapters {
+        // A command's indented line is a part of its answer, which may be JSON.
+        let lines = text.lines().filter(|line| harness != Harness::Command || line.starts_with('{'));
+        let events: Vec<Value> = lines.filter_map(event).collect();
         let (finished, evidence) = read(harness, adapter, &text);
         assert!(!finished || ends_normally(harness, &events), "{harness:?} is said to have finished");
         assert!(evidence.usage.cost_usd.is_none_or(f64::is_finite));

@@ -1,0 +1,1 @@
+{cases: [{id: a, prompt: Greet Ada., tags: [x]}]} # in one line
