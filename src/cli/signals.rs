@@ -28,6 +28,9 @@ impl Signals {
                 signals.on(number, async move { stream.recv().await.is_some() });
             }
         }
+        // Once it is caught, a write past `ulimit -f` fails as on a full disk, and does not end skillgate.
+        #[cfg(unix)]
+        let _ = tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into());
         #[cfg(not(unix))]
         signals.on(2, async { tokio::signal::ctrl_c().await.is_ok() });
         signals

@@ -10,8 +10,9 @@ mod seal;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -51,7 +52,12 @@ impl Store {
         if let Some(error) = self.damage.get() {
             return Err(error.clone());
         }
-        work(connection.as_mut().expect("it is open until it is dropped")).map_err(|cause| {
+        let connection = connection.as_mut().expect("it is open until it is dropped");
+        work(connection).map_err(|cause| {
+            if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
+                // Whoever has held it this long would make every trial wait as long again.
+                let _ = connection.busy_timeout(Duration::ZERO);
+            }
             let error = failure(&self.path, &cause);
             if is_damage(&cause) {
                 let _ = self.damage.set(error.clone());

@@ -25,6 +25,7 @@ macro_rules! with_both {
 mod baseline;
 mod check;
 mod deploy;
+mod faults;
 mod isolation;
 mod judge;
 mod mutate;

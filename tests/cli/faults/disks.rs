@@ -140,6 +140,22 @@ fn a_disk_that_has_room_again_by_the_end_of_a_trial_is_no_red_either() {
 }
 
 #[test]
+fn a_limit_on_the_size_of_files_is_like_a_full_disk() {
+    let project = with_cases(&json!([
+        {"id": "passes", "prompt": "load; seq 100000", "entry": "seq 100000 > output/a.txt", "contains": ["1"]},
+        {"id": "fails", "prompt": "say no"},
+    ]));
+    let stored = run_id(&project.run(CHECK).exits(1).json());
+    let limited =
+        |check: &str| project.run_under(&["sh", "-c", r#"ulimit -f 100 && exec "$@""#, "sh"], check);
+    limited(&format!("{CHECK} --fresh")).exits(1).says("may not be stored");
+    limited(&format!("{CHECK} --fresh --case passes")).exits(0).says("may not be stored");
+    limited("check skills/greeter --offline").exits(2).says("the script was killed by SIGXFSZ");
+    assert!(stored_runs(&project).contains(&stored));
+    nothing_is_left(&project);
+}
+
+#[test]
 fn a_pack_that_is_about_full_disks_is_still_scored() {
     let line = "echo 'write error: No space left on device' >&2; exit 1";
     let project = with_cases(&json!([{"id": "a", "prompt": "Go.", "entry": line, "contains": ["hello"]}]));

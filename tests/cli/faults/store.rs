@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::{STORE, draw, nothing_is_left, passing, run_id, stored_runs};
-use crate::support::{Judge, Project};
+use crate::support::{Judge, Project, wait_until};
 
 const CHECK: &str = "check skills/greeter --json";
 const DEPLOY: &str = "deploy skills/greeter --dest installed";
@@ -28,6 +28,21 @@ fn eight_checks_at_once_lose_no_run_with_or_without_a_store() {
         }
     }
     assert_eq!((ids.len(), stored_runs(&project)), (16, ids));
+    nothing_is_left(&project);
+}
+
+#[test]
+#[ignore = "slow: waits half a minute for the store"]
+fn a_store_that_another_program_holds_is_waited_for_only_once() {
+    let project = passing();
+    let stored = run_id(&project.run(super::CHECK).exits(0).json());
+    let holder = Connection::open(project.root.join(STORE)).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut check = project.command("check skills/greeter --no-judge --runs 20").spawn().unwrap();
+    wait_until("the check has ended", || check.try_wait().unwrap().is_some());
+    project.ran(check.wait_with_output().unwrap()).exits(0).says("another program is holding it");
+    drop(holder);
+    assert_eq!(stored_runs(&project), [stored].into());
     nothing_is_left(&project);
 }
 
