@@ -3,6 +3,7 @@
 //! The caps are several times what a debug build needs. They catch growth of the wrong order, and time nothing.
 
 use std::fs::{self, File};
+use std::io::{Cursor, Write};
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
@@ -258,6 +259,21 @@ fn a_table_of_cases_may_have_32_mib() {
     for (size, code, said) in [(32 * MIB, 0, "1 case"), (32 * MIB + 1, 2, "32 MiB")] {
         pad(&project, "cases.csv", &format!("{}\n", " ".repeat(1000)), size);
         capped(&project, 400, 120, "case import skills/greeter cases.csv").exits(code).says(said);
+    }
+}
+
+#[test]
+fn an_archive_may_have_50_000_entries() {
+    let project = passing();
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (entries, code, said) in [(50_000, 0, "greeter"), (50_001, 2, "limit of 50,000 files")] {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        archive.start_file("SKILL.md", stored).unwrap();
+        archive.write_all(project.read(SKILL).as_bytes()).unwrap();
+        (1..entries).for_each(|number| archive.add_directory(number.to_string(), stored).unwrap());
+        project.write("a.zip", archive.finish().unwrap().into_inner());
+        capped(&project, 200, 60, "import a.zip --dest imported").exits(code).says(said);
+        nothing_is_left(&project);
     }
 }
 

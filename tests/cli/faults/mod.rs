@@ -1,5 +1,7 @@
 //! What docs/faults.md promises: after each fault the verdict is right, the message is clear, no process or
 //! folder stays, and no stored run is lost.
+//!
+//! Those that are slow or mount a disk run with `cargo test --test cli -- faults:: --skip real_agents --ignored`.
 
 mod agents;
 mod disks;
