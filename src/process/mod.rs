@@ -180,7 +180,7 @@ async fn read_some(pipe: &mut Option<impl AsyncRead + Unpin>, buffer: &mut Vec<u
 struct Family {
     leader: Box<dyn ChildWrapper>,
     mark: String,
-    _charge: Option<Charge>,
+    _charges: [Option<Charge>; 2],
 }
 
 impl Family {
@@ -188,6 +188,8 @@ impl Family {
         let given = command.as_std().get_envs().find_map(|(name, value)| value.filter(|_| name == MARK));
         let mark = given
             .map_or_else(|| uuid::Uuid::new_v4().to_string(), |mark| mark.to_string_lossy().into_owned());
+        // The group is known only once it runs, and a kill may come first. A given mark is a charge already.
+        let marked = given.is_none().then(|| Charge::marked(&mark));
         command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
@@ -195,7 +197,7 @@ impl Family {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject).wrap(process_wrap::tokio::KillOnDrop);
         let leader = command.spawn()?;
-        Ok(Family { _charge: leader.id().map(Charge::group), leader, mark })
+        Ok(Family { _charges: [marked, leader.id().map(Charge::group)], leader, mark })
     }
 
     /// Asks first: agents put their tools in process groups of their own, and end them on SIGTERM.

@@ -63,9 +63,9 @@ pub struct Charge {
 }
 
 impl Charge {
-    /// A scratch folder, and the processes that have its name for their mark.
-    pub fn folder(name: &str) -> Charge {
-        Charge::new(name.to_owned())
+    /// The processes with this mark, and the scratch folder of that name if there is one.
+    pub fn marked(mark: &str) -> Charge {
+        Charge::new(mark.to_owned())
     }
 
     pub(super) fn group(leader: u32) -> Charge {

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The warden: it outlives a skillgate that is killed, and clears up after it. $1 is the temporary folder.
-# Each line of its input adds (+) or takes off (-) a charge: a process group as -ID, or a scratch folder's name.
+# Each line of its input adds (+) or takes off (-) a charge: a process group as -ID, or a mark, which may name a folder.
 # shellcheck disable=SC2046,SC2086 # Charges and process ids are lists of plain words.
 
 charges=' '
@@ -11,11 +11,11 @@ while read -r sign charge; do
   esac
 done
 
-groups='' folders=''
+groups='' marks=''
 for charge in $charges; do
   case $charge in
     -*) groups="$groups $charge" ;;
-    *) folders="$folders $charge" ;;
+    *) marks="$marks $charge" ;;
   esac
 done
 
@@ -30,7 +30,7 @@ with_descendants() {
 }
 
 strays() {
-  for folder in $folders; do with_descendants $(having environ "SKILLGATE_PROCESS=$folder"); done
+  for mark in $marks; do with_descendants $(having environ "SKILLGATE_PROCESS=$mark"); done
 }
 
 # Once a parent is gone, nothing says whose children these were.
@@ -41,10 +41,10 @@ if [ -n "$groups" ]; then
 fi
 kill -s KILL -- $groups $known $(strays)
 
-for folder in $folders; do
+for mark in $marks; do
   # One without a lock is meant to be kept.
-  if [ -f "$1/$folder.lock" ] && [ ! -L "$1/$folder" ]; then
-    chmod -R u+rwx "$1/$folder"
-    rm -rf "${1:?}/$folder" && rm -f "$1/$folder.lock"
+  if [ -f "$1/$mark.lock" ] && [ ! -L "$1/$mark" ]; then
+    chmod -R u+rwx "$1/$mark"
+    rm -rf "${1:?}/$mark" && rm -f "$1/$mark.lock"
   fi
 done

@@ -43,7 +43,7 @@ impl Scratch {
             }
         };
         let path = lock.path().with_extension("");
-        let charge = Charge::folder(&name(&path));
+        let charge = Charge::marked(&name(&path));
         files::create_private_folder(&path)?;
         Ok(Scratch { path, lock, room: Room::from_now(), kept: false, _charge: charge })
     }
