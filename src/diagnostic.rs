@@ -1,6 +1,7 @@
 //! Faults in files that users write, each tied to the text at fault.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,16 +50,13 @@ pub struct Diagnostic {
 pub struct Source {
     pub file: String,
     pub text: String,
-    line_starts: Vec<usize>,
+    line_starts: OnceLock<Vec<usize>>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Source {
     pub fn new(file: impl Into<String>, text: impl Into<String>) -> Source {
-        let text = text.into();
-        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = [0].into_iter().chain(breaks).collect();
-        Source { file: file.into(), text, line_starts, diagnostics: Vec::new() }
+        Source { file: file.into(), text: text.into(), line_starts: OnceLock::new(), diagnostics: Vec::new() }
     }
 
     /// Decodes a file. Bytes that are not text are reported, and leave the source empty.
@@ -79,15 +77,20 @@ impl Source {
         source
     }
 
+    fn line_starts(&self) -> &[usize] {
+        let breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+        self.line_starts.get_or_init(|| [0].into_iter().chain(breaks).collect())
+    }
+
     /// The line that holds this byte, counted from 1.
     pub fn line(&self, at: usize) -> usize {
-        self.line_starts.partition_point(|start| *start <= at)
+        self.line_starts().partition_point(|start| *start <= at)
     }
 
     /// The text of a line, counted from 1, without the space around it.
     pub fn span_of_line(&self, line: usize) -> Span {
         let start_of =
-            |index: usize| self.line_starts.get(index).copied().unwrap_or(usize::MAX).min(self.text.len());
+            |index: usize| self.line_starts().get(index).copied().unwrap_or(usize::MAX).min(self.text.len());
         let start = start_of(line.saturating_sub(1));
         let text = self.text[start..start_of(line).max(start)].trim_end();
         start + text.len() - text.trim_start().len()..start + text.len()
@@ -109,7 +112,7 @@ impl Source {
         let boundary = |at: usize| self.text.floor_char_boundary(at);
         let start = boundary(span.start);
         let line = self.line(start);
-        let from = boundary(self.line_starts[line - 1].max(start.saturating_sub(MARGIN)));
+        let from = boundary(self.line_starts()[line - 1].max(start.saturating_sub(MARGIN)));
         let text = self.text[from..boundary(start + MARGIN)].lines().next().unwrap_or_default();
         let within = |at: usize| text.floor_char_boundary(at.max(start) - from);
         self.diagnostics.push(Diagnostic {

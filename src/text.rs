@@ -74,10 +74,15 @@ pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Op
         return None;
     }
     let word = plain(word);
+    let measure = |candidate: &'a str| {
+        let (other, most) = (plain(candidate), (candidate.len() + 1).div_euclid(4).min(2));
+        let may_be_near = word.chars().count().abs_diff(other.chars().count()) <= most;
+        let distance = may_be_near.then(|| strsim::osa_distance(&word, &other))?;
+        (distance <= most).then_some((distance, candidate))
+    };
     known
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &plain(candidate)), candidate))
-        .filter(|(distance, candidate)| *distance <= (candidate.len() + 1).div_euclid(4).min(2))
+        .filter_map(measure)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }

@@ -115,16 +115,25 @@ impl Tree {
     /// Lists the files under `root` whose paths, and whose folders' paths, pass `wanted`.
     /// Links are followed inside `root`. Those that lead out of it or nowhere are returned apart.
     pub fn read(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
-        let root = files::real(root).map_err(Error::reading(root))?;
-        let (mut tree, mut strays, mut bytes) = (Tree::default(), Vec::new(), 0);
-        let (mut folders, mut met_link) = (0, false);
-        let mut walk = WalkDir::new(&root).min_depth(1).follow_links(true).into_iter();
+        Tree::read_real(&files::real(root).map_err(Error::reading(root))?, wanted)
+    }
+
+    /// Like [`Tree::read`], where the links in `root` itself are already resolved.
+    pub fn read_real(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
+        Tree::walk(root, &wanted, false)
+    }
+
+    /// Minding links doubles the system calls and most packs have none, so the first one starts the walk over.
+    fn walk(root: &Path, wanted: &dyn Fn(&str) -> bool, has_links: bool) -> Result<(Tree, Vec<String>)> {
+        let (mut tree, mut strays, mut folders, mut bytes) = (Tree::default(), Vec::new(), 0, 0);
+        let mut walk = WalkDir::new(root).min_depth(1).follow_links(has_links).into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
+                Ok(entry) if entry.path_is_symlink() && !has_links => return Tree::walk(root, wanted, true),
                 Ok(entry) => entry,
                 Err(cause) => {
-                    let path = cause.path().unwrap_or(&root);
-                    let name = files::relative(path, &root).unwrap_or_default();
+                    let path = cause.path().unwrap_or(root);
+                    let name = files::relative(path, root).unwrap_or_default();
                     match (wanted(&name), path.is_symlink()) {
                         (false, _) => {}
                         (true, true) => strays.push(name),
@@ -133,13 +142,11 @@ impl Tree {
                     continue;
                 }
             };
-            let name = files::relative(entry.path(), &root).unwrap_or_default();
-            // Resolving a path takes a system call for each of its parts, and most packs have no link.
-            met_link |= entry.path_is_symlink();
-            let path = if met_link { files::real(entry.path()) } else { Ok(entry.path().to_owned()) };
+            let name = files::relative(entry.path(), root).unwrap_or_default();
+            let path = if has_links { files::real(entry.path()) } else { Ok(entry.path().to_owned()) };
             let path = path.map_err(Error::reading(entry.path()))?;
-            let target = files::relative(&path, &root);
-            if !wanted(&name) || !target.as_deref().is_some_and(&wanted) {
+            let target = files::relative(&path, root);
+            if !wanted(&name) || !target.as_deref().is_some_and(wanted) {
                 if wanted(&name) {
                     strays.push(name);
                 }
@@ -156,7 +163,7 @@ impl Tree {
                 // Links between folders can multiply them without adding a file.
                 folders += 1;
             }
-            check_size(&root, tree.0.len(), folders, bytes)?;
+            check_size(root, tree.0.len(), folders, bytes)?;
         }
         Ok((tree, strays))
     }

@@ -120,7 +120,7 @@ fn remedy(pack: &Pack, path: &str, source: &Source) -> String {
 }
 
 pub fn size(rules: &LintRules, source: &mut Source) {
-    let (lines, most) = (source.text.lines().count(), rules.max_skill_lines());
+    let (lines, most) = (source.line(source.text.len().saturating_sub(1)), rules.max_skill_lines());
     if let Some(most) = usize::try_from(most).ok().filter(|most| lines > *most) {
         let message =
             format!("SKILL.md has {lines} lines, over the limit of {most}, and all of it is loaded");

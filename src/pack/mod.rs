@@ -95,7 +95,7 @@ impl Pack {
     /// Like [`Pack::read`], with an eval file in place of the pack's own.
     pub fn read_with(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
-        let (tree, strays) = Tree::read(&root, belongs)?;
+        let (tree, strays) = Tree::read_real(&root, belongs)?;
         Pack::of(root, tree, strays, cases)
     }
 
@@ -112,7 +112,7 @@ impl Pack {
     /// Swaps in the skill of another version of this pack, and gives the manifest of that version's evals.
     pub fn take_skill_from(&mut self, folder: &Path) -> Result<Manifest> {
         let root = files::real(folder).map_err(Error::reading(folder))?;
-        let (tree, strays) = Tree::read(&root, belongs)?;
+        let (tree, strays) = Tree::read_real(&root, belongs)?;
         let found = formats::Files::find(&root, &tree, &strays, None)?;
         let rest = found.rest().filter(|path, _| self.private.get(path).is_none());
         let (skill, diagnostics) = Skill::load(&root, &rest, &strays)?;
