@@ -13,7 +13,7 @@ use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub use strays::{MARK, kill_marked};
+pub use strays::{Elders, MARK, kill_marked};
 pub use warden::{Charge, Warden};
 
 /// The most that a program may print, on both streams together.
@@ -180,6 +180,7 @@ async fn read_some(pipe: &mut Option<impl AsyncRead + Unpin>, buffer: &mut Vec<u
 struct Family {
     leader: Box<dyn ChildWrapper>,
     mark: String,
+    elders: &'static Elders,
     _charges: [Option<Charge>; 2],
 }
 
@@ -196,14 +197,15 @@ impl Family {
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject).wrap(process_wrap::tokio::KillOnDrop);
+        let elders = Elders::ours();
         let leader = command.spawn()?;
-        Ok(Family { _charges: [marked, leader.id().map(Charge::group)], leader, mark })
+        Ok(Family { _charges: [marked, leader.id().map(Charge::group)], leader, mark, elders })
     }
 
     /// Asks first: agents put their tools in process groups of their own, and end them on SIGTERM.
     async fn stop(mut self) {
         // Once the leader is gone, nothing else says whose children these were.
-        let descendants = strays::find(&self.mark);
+        let descendants = strays::find(&self.mark, self.elders);
         #[cfg(unix)]
         if self.leader.signal(rustix::process::Signal::TERM.as_raw()).is_ok() {
             let _ = timeout(GRACE, self.leader.wait()).await;
@@ -217,6 +219,6 @@ impl Family {
 impl Drop for Family {
     fn drop(&mut self) {
         let _ = self.leader.start_kill();
-        kill_marked(&self.mark);
+        kill_marked(&self.mark, self.elders);
     }
 }

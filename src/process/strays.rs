@@ -4,16 +4,44 @@
 //! Only Linux shows other processes' variables; elsewhere nothing is found, and the process
 //! group or the job object is the whole of the supervision.
 
+use std::collections::HashSet;
 use std::fs;
+use std::sync::LazyLock;
 
 pub const MARK: &str = "SKILLGATE_PROCESS";
 
-/// The processes that carry `mark`, and their descendants.
-pub fn find(mark: &str) -> Vec<i32> {
-    let variable = format!("{MARK}={mark}");
+/// A process's id, and the inode that tells it from a later one with the same id.
+type Process = (i32, u64);
+
+/// Processes that cannot carry a mark, and whose variables need not be read after each trial.
+#[derive(Debug, Default)]
+pub struct Elders(HashSet<Process>);
+
+impl Elders {
+    /// Those that ran before we started our first program, which is when to call this first.
+    pub fn ours() -> &'static Elders {
+        static OURS: LazyLock<Elders> = LazyLock::new(|| Elders(running().collect()));
+        &OURS
+    }
+}
+
+#[cfg(unix)]
+fn running() -> impl Iterator<Item = Process> {
+    use std::os::unix::fs::DirEntryExt;
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    let (mut found, others): (Vec<i32>, Vec<i32>) = all.into_iter().partition(|pid| {
+    entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino())))
+}
+
+#[cfg(not(unix))]
+fn running() -> impl Iterator<Item = Process> {
+    std::iter::empty()
+}
+
+/// The processes that carry `mark`, and their descendants.
+pub fn find(mark: &str, elders: &Elders) -> Vec<i32> {
+    let variable = format!("{MARK}={mark}");
+    let all = running().filter(|process| !elders.0.contains(process)).map(|(pid, _)| pid);
+    let (mut found, others): (Vec<i32>, Vec<i32>) = all.partition(|pid| {
         let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         variables.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
     });
@@ -47,9 +75,9 @@ pub fn kill(pids: &[i32]) {
 pub fn kill(_: &[i32]) {}
 
 /// Kills what carries `mark`, and looks again in case it forked meanwhile.
-pub fn kill_marked(mark: &str) {
+pub fn kill_marked(mark: &str, elders: &Elders) {
     for _ in 0..20 {
-        let found = find(mark);
+        let found = find(mark, elders);
         if found.is_empty() {
             return;
         }

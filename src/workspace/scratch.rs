@@ -14,7 +14,7 @@ use super::room::Room;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::process::{self, Charge};
+use crate::process::{self, Charge, Elders};
 
 const PREFIX: &str = "skillgate-trial-";
 const LOCK: &str = ".lock";
@@ -96,7 +96,7 @@ pub fn sweep() {
         // A folder that was kept meanwhile has lost its lock file by the time the lock is free.
         if lock.try_lock().is_ok() && entry.path().exists() {
             let folder = entry.path().with_extension("");
-            process::kill_marked(&name(&folder));
+            process::kill_marked(&name(&folder), &Elders::default());
             let _ = files::remove_folder(&folder).and_then(|()| fs::remove_file(entry.path()));
         }
     }
