@@ -13,8 +13,10 @@ use crate::error::{Error, Result};
 /// A relative path in its one spelling (`a/b`), or `None` if it would leave the folder it starts
 /// in. That folder itself is the empty string.
 pub fn confine(path: &str) -> Option<String> {
-    let drive = path.as_bytes().get(1) == Some(&b':');
-    if path.starts_with(['/', '\\']) || path.starts_with("~/") || drive || path.contains('\0') {
+    let is_rooted = |path: &str| {
+        path.starts_with(['/', '\\']) || path.starts_with("~/") || path.as_bytes().get(1) == Some(&b':')
+    };
+    if is_rooted(path) || path.contains('\0') {
         return None;
     }
     let mut parts = Vec::new();
@@ -25,7 +27,8 @@ pub fn confine(path: &str) -> Option<String> {
             name => parts.push(name),
         }
     }
-    Some(parts.join("/"))
+    // Without its `./`, `./C:/x` would start at a drive.
+    Some(parts.join("/")).filter(|path| !is_rooted(path))
 }
 
 /// What is left of `path` below `folder`; empty if they are the same. Both are confined paths.
@@ -203,7 +206,9 @@ mod tests {
 
     #[test]
     fn paths_that_leave_are_refused() {
-        for path in ["../x", "a/../../x", "/etc/passwd", "\\x", "C:\\x", "~/x", "a\\..\\..\\x"] {
+        for path in
+            ["../x", "a/../../x", "/etc/passwd", "\\x", "C:\\x", "~/x", "./C:/x", "a/../~/x", "a\\..\\..\\x"]
+        {
             assert_eq!(confine(path), None, "{path}");
         }
         assert_eq!(confine("./a//b/../c/").as_deref(), Some("a/c"));
@@ -219,7 +224,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_confined_path_only_descends(path in r"[ab./\\]{0,12}") {
+        fn a_confined_path_only_descends(path in r"[ab.:~/\\]{0,12}") {
             if let Some(confined) = confine(&path) {
                 prop_assert!(Path::new(&confined).components().all(|part| matches!(part, Component::Normal(_))));
                 prop_assert_eq!(confine(&confined), Some(confined));

@@ -89,6 +89,8 @@ impl Adapter for Program {
         if trace.calls.len() > MAX_CALLS {
             return;
         }
+        // .NET and PowerShell start their output with a byte order mark.
+        let line = line.trim_start_matches('\u{feff}');
         // Any other line is part of a plain answer, which may well be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;

@@ -16,15 +16,14 @@ pub fn check(bytes: &[u8]) {
     }
     assert_eq!(Shell::new(&line, |_| None).line, line.trim());
     let pointed = Shell::new(&line, |path| FILES.contains(&path).then(|| Path::new(PACK).join(path))).line;
-    // `Shell` takes a quote in a comment, or one after a backslash, for the start of a quoted text.
-    let Some(written) = shlex::split(line.trim()).filter(|_| !line.contains(['#', '\\'])) else { return };
+    let Some(written) = shlex::split(line.trim()) else { return };
     // With the pack's folder and the added interpreters taken out again, the words are those that were written.
     let gist = |words: Vec<String>| {
         let words = words.concat().replace(&format!("{PACK}/"), "");
         ["python3", "node", "sh"].iter().fold(words, |words, program| words.replace(program, ""))
     };
     let words = shlex::split(&pointed).unwrap_or_else(|| panic!("the quotes no longer close in {pointed:?}"));
-    if !line.contains("./") && !line.contains("/.") && !line.contains("//") {
+    if !line.contains("./") && !line.contains("/.") && !line.contains("//") && !line.contains('\\') {
         assert_eq!(gist(words), gist(written), "{pointed:?}");
     }
 }

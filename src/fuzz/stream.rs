@@ -17,7 +17,9 @@ pub fn check(bytes: &[u8]) {
     let (text, windows) = (String::from_utf8_lossy(bytes), super::as_on_windows(bytes));
     for (harness, adapter) in adapters {
         // A command's indented line is a part of its answer, which may be JSON.
-        let lines = text.lines().filter(|line| harness != Harness::Command || line.starts_with('{'));
+        let lines = text.lines().filter(|line| {
+            harness != Harness::Command || line.trim_start_matches('\u{feff}').starts_with('{')
+        });
         let events: Vec<Value> = lines.filter_map(event).collect();
         let (finished, evidence) = read(harness, adapter, &text);
         assert!(!finished || ends_normally(harness, &events), "{harness:?} is said to have finished");
@@ -26,7 +28,7 @@ pub fn check(bytes: &[u8]) {
         let back: Evidence = serde_json::from_str(&stored).unwrap();
         assert_eq!(serde_json::to_string(&back).unwrap(), stored);
 
-        if let Some(windows) = windows.as_ref().filter(|_| harness != Harness::Command) {
+        if let Some(windows) = &windows {
             let (alike, other) = read(harness, adapter, &String::from_utf8_lossy(windows));
             let gist = |evidence: &Evidence| {
                 let Evidence { answer, tool_calls, usage, traced, .. } = evidence;

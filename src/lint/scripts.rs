@@ -26,7 +26,7 @@ fn script<'a>(evals: &mut Evals<'a>, case: &'a Case, line: &str, invocation: &In
     let (fixture, own) = (case.fixtures.get(path), evals.pack.files.get(path));
     if let Some(blob) = fixture.or(own) {
         // A script of the pack is given to the interpreter that its name suggests; a fixture is not.
-        let is_helped = fixture.is_none() && Shell::has_interpreter(path);
+        let is_helped = fixture.is_none() && Shell::is_script(path);
         if cfg!(unix) && *direct && !blob.executable && !is_helped && !is_made(evals, case, line, path) {
             let fix = "run `chmod +x` on it, or put its interpreter before it";
             evals.warn("script-cannot-run", case, written, format!("`{path}` is not executable"), fix);

@@ -16,9 +16,10 @@ use crate::{files, text};
 const INTERPRETERS: [(&str, &str); 6] =
     [("py", "python3"), ("sh", "sh"), ("js", "node"), ("mjs", "node"), ("rb", "ruby"), ("pl", "perl")];
 
-/// A quoted string or a bare word.
+/// A comment or a line's continuation, which are no words; else a quoted string or a bare word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\s'";&|<>()]+)"#).expect("the pattern is valid")
+    Regex::new(r#"(?s)(?:^|[ \t\n])#[^\n]*|\\\n|'([^']*)'|"((?:[^"\\]|\\.)*)"|((?:\\.|[^\s'";&|<>()])+)"#)
+        .expect("the pattern is valid")
 });
 
 pub struct Shell {
@@ -65,23 +66,20 @@ impl Shell {
         found
     }
 
-    /// Whether a script of the pack is given an interpreter for its name.
-    pub fn has_interpreter(path: &str) -> bool {
-        interpreter(path).is_some()
-    }
-
     /// `find` gives the real place of a relative path, if it has one outside the workspace.
     pub fn new(line: &str, find: impl Fn(&str) -> Option<PathBuf>) -> Shell {
         let (written, mut programs, mut interpreters) = (line.trim(), Vec::new(), Vec::new());
         let (mut end, mut expects_program) = (0, true);
         let line = WORD.replace_all(written, |word: &Captures| {
-            let bare = word.iter().skip(1).flatten().next().map_or("", |part| part.as_str());
             let span = word.get(0).map_or(end..end, |whole| whole.range());
             let gap = &written[end..span.start];
-            let continues_word = gap.is_empty() && span.start > 0;
+            let continues_word = gap.is_empty() && span.start > 0 && !written[..end].ends_with('\n');
             end = span.end;
             // The `&` of `2>&1` starts no command.
             expects_program |= gap.contains([';', '&', '|', '(', '\n']) && !gap.contains(['<', '>']);
+            let Some(bare) = word.iter().skip(1).flatten().next().map(|part| part.as_str()) else {
+                return word[0].to_owned();
+            };
             let is_program = expects_program && !continues_word && !bare.contains('=');
             expects_program &= !is_program;
             // A plain word such as README.md is far more likely an output than a file of the pack.
@@ -107,6 +105,7 @@ impl Shell {
         Shell { line: line.into_owned(), programs, interpreters }
     }
 
+    /// Whether a file of the pack is given an interpreter for its name.
     pub fn is_script(path: &str) -> bool {
         interpreter(path).is_some()
     }

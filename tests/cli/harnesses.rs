@@ -90,6 +90,7 @@ fn a_command_that_breaks_is_not_scored() {
         (r#"load; echo '{"event": "answ'"#, "cannot be read", 2),
         (r#"event error '"kind": "login"'"#, "renew its credentials", 1),
         (r#"event error '"kind": "quota"'"#, "used up its quota", 1),
+        (r#"printf '\357\273\277'; event error '"kind": "quota"'"#, "used up its quota", 1),
     ] {
         let cases = json!({"cases": [{"id": "a", "prompt": prompt}, {"id": "b", "prompt": prompt}]});
         project.pack("greeter", &cases.to_string()).run(&format!("{CHECK} --jobs 1")).exits(2).says(message);
@@ -125,9 +126,15 @@ fn the_default_entry_is_agent_entry_py() {
 
 #[test]
 fn an_entry_finds_the_skills_scripts_anywhere_in_its_line() {
-    for entry in
-        ["scripts/hi.sh", "sh 'scripts/hi.sh'", "A=1 scripts/hi.sh 2>&1", "true && scripts/hi.sh | cat"]
-    {
+    for entry in [
+        "scripts/hi.sh",
+        "sh 'scripts/hi.sh'",
+        "A=1 scripts/hi.sh 2>&1",
+        "true && scripts/hi.sh | cat",
+        "true # it's next\nsh scripts/hi.sh 'a'",
+        r"echo it\'s; sh scripts/hi.sh 'a'",
+        "true && \\\nscripts/hi.sh",
+    ] {
         let project = scripted(entry);
         project.write("skills/greeter/scripts/hi.sh", "echo Hello");
         project.run(OFFLINE).exits(0);
