@@ -42,8 +42,13 @@ pub struct Row {
     pub cells: Vec<(String, Value)>,
 }
 
-/// `is_prompt` tells the name of the one column that every table has.
-pub fn read(path: &Path, encoding: Option<&'static Encoding>, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
+/// `is_prompt` tells the name of the one column that every table has. `usual` is a header for errors to suggest.
+pub fn read(
+    path: &Path,
+    encoding: Option<&'static Encoding>,
+    is_prompt: fn(&str) -> bool,
+    usual: &str,
+) -> Result<Sheet> {
     let shown = files::shown(path);
     let mut bytes = Vec::new();
     File::open(path)
@@ -73,14 +78,14 @@ pub fn read(path: &Path, encoding: Option<&'static Encoding>, is_prompt: fn(&str
     let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
     match extension.as_deref() {
         Some("yaml" | "yml") => records(source, yaml::parse_yaml),
-        Some("csv" | "tsv") => table(&source, is_prompt),
+        Some("csv" | "tsv") => table(&source, is_prompt, usual),
         Some("jsonl" | "ndjson" | "json") => records(source, yaml::parse_json),
         _ if source.text.trim_start().starts_with(['{', '[']) => records(source, yaml::parse_json),
-        _ => table(&source, is_prompt),
+        _ => table(&source, is_prompt, usual),
     }
 }
 
-fn table(source: &Source, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
+fn table(source: &Source, is_prompt: fn(&str) -> bool, usual: &str) -> Result<Sheet> {
     let text = format!("{}\n{END}", source.text);
     let records = |delimiter| {
         let mut reader = csv::ReaderBuilder::new();
@@ -96,8 +101,9 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool) -> Result<Sheet> {
     let Some((delimiter, at, header)) =
         headers.max_by_key(|(_, at, row)| (named(row) > 1, std::cmp::Reverse(*at), named(row)))
     else {
-        return Err(Error::invalid(format!("{} has no column called `prompt`", source.file))
-            .hint("start it with a row of column names, such as id,prompt,expected"));
+        let needed = usual.split(',').find(|name| is_prompt(name)).unwrap_or(usual);
+        return Err(Error::invalid(format!("{} has no column called `{needed}`", source.file))
+            .hint(format!("start it with a row of column names, such as {usual}")));
     };
     let place = |record: &csv::StringRecord| {
         let start = record.position().and_then(|at| usize::try_from(at.byte()).ok()).unwrap_or(0);
@@ -144,8 +150,9 @@ fn records(mut source: Source, parse: fn(&mut Source) -> Option<Node>) -> Result
         for record in listed.unwrap_or(part).items() {
             let place = format!("{}:{}", source.file, source.line(record.span.start));
             let Value::Object(cells) = record.json_as_spelt() else {
-                return Err(Error::invalid(format!("{place}: this is not an object"))
-                    .hint(r#"write each case as {"id": "…", "prompt": "…"}"#));
+                return Err(Error::invalid(format!("{place}: this is not an object")).hint(
+                    r#"write each row as {"name": "value", …}, with the names that its columns would have"#,
+                ));
             };
             sheet.rows.push(Row { place, cells: cells.into_iter().collect() });
         }

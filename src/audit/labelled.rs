@@ -36,7 +36,7 @@ pub fn items(
             .hint("set one to `block` under `judge.on_fail`"));
     }
     let (mut items, mut unlabelled) = (Vec::new(), Vec::new());
-    let rows = sheet::read(path, encoding, |name| is_one_of(TASK, name))?.rows;
+    let rows = sheet::read(path, encoding, |name| is_one_of(TASK, name), "task,answer,expected,ok")?.rows;
     for row in &rows {
         match row.kind()? {
             Some(kind) => items.push(row.item(kind, instructions, &policy)?),

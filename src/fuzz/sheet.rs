@@ -21,7 +21,7 @@ pub fn check(bytes: &[u8]) {
     let file = sheets.join(if bytes.starts_with(b"cases:") { "rows.yaml" } else { "rows" });
     let read = |bytes: &[u8]| {
         fs::write(&file, bytes).unwrap();
-        sheet::read(&file, None, |name| name.trim().eq_ignore_ascii_case("prompt"))
+        sheet::read(&file, None, |name| name.trim().eq_ignore_ascii_case("prompt"), "prompt")
     };
     if let Some(windows) = super::as_on_windows(bytes) {
         assert_eq!(format!("{:?}", read(&windows)), format!("{:?}", read(bytes)));

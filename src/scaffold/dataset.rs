@@ -47,7 +47,8 @@ pub struct ImportedCases {
 
 /// Imports every row or none. Files that the rows name are copied from beside `file` if the pack lacks them.
 pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<ImportedCases> {
-    let sheet = sheet::read(file, options.encoding, |name| column(name) == Some("prompt"))?;
+    let sheet =
+        sheet::read(file, options.encoding, |name| column(name) == Some("prompt"), "id,prompt,expected")?;
     if sheet.rows.is_empty() {
         return Err(
             Error::invalid(format!("{} holds no case", files::shown(file))).hint("add a row for each")
