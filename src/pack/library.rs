@@ -35,8 +35,17 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
         Some(folder) if folder.is_dir() => Ok(folder),
         Some(_) => Err(Error::invalid(format!("{} is a file", path.display()))
             .hint("name a pack's folder, or a folder of packs")),
-        None => Err(Error::invalid(format!("{} does not exist", files::shown(path)))
-            .hint("name a pack or a folder of packs, or get one from `skillgate new NAME` or `skillgate examples install`")),
+        None => {
+            let (missing, usual) = (
+                Error::invalid(format!("{} does not exist", files::shown(path))),
+                Path::new("skills").join(path),
+            );
+            Err(if is_pack(&usual) {
+                missing.hint(format!("did you mean {}?", usual.display()))
+            } else {
+                missing.hint("name a pack or a folder of packs, or get one from `skillgate new NAME` or `skillgate examples install`")
+            })
+        }
     }
 }
 
