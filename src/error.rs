@@ -46,6 +46,10 @@ impl Error {
         Error::new(ErrorKind::InvalidInput, message)
     }
 
+    pub fn bug(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Internal, message).hint("this is a bug in skillgate; please report it")
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Error {
         Error { hint: Some(hint.into()), ..self }
     }
@@ -93,7 +97,6 @@ impl fmt::Display for Error {
 
 impl From<serde_json::Error> for Error {
     fn from(cause: serde_json::Error) -> Error {
-        Error::new(ErrorKind::Internal, format!("cannot convert a record: {cause}"))
-            .hint("this is a bug in skillgate; please report it")
+        Error::bug(format!("cannot convert a record: {cause}"))
     }
 }

@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use super::comparison::words as compared;
 use super::words::{self, Problem};
 use crate::diagnostic::Diagnostic;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::record::{Comparison, Gate, Library, Mutation, Outcome, Run, Task};
 use crate::text;
 
@@ -64,8 +64,7 @@ impl Sheet {
 
 impl From<askama::Error> for Error {
     fn from(cause: askama::Error) -> Error {
-        Error::new(ErrorKind::Internal, format!("cannot make the page: {cause}"))
-            .hint("this is a bug in skillgate; please report it")
+        Error::bug(format!("cannot make the page: {cause}"))
     }
 }
 

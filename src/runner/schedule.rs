@@ -229,8 +229,7 @@ impl Scheduler {
             };
             let Some(slot) = owners.remove(&id) else { continue };
             let finished = finished.unwrap_or_else(|panic| {
-                let error = Error::new(ErrorKind::Internal, panic.to_string())
-                    .hint("this is a bug in skillgate; please report it");
+                let error = Error::bug(panic.to_string());
                 Finished::from(Trial::unscored(self.number(slot), error))
             });
             self.take_in(slot, finished);

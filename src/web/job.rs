@@ -100,10 +100,7 @@ impl App {
         lock(&self.jobs.all).push(Arc::clone(&job));
         let (link, working) = (job.link(), tokio::spawn(work(Arc::clone(&job))));
         tokio::spawn(async move {
-            let end = working.await.unwrap_or_else(|panic| {
-                Err(Error::new(ErrorKind::Internal, panic.to_string())
-                    .hint("this is a bug in skillgate; please report it"))
-            });
+            let end = working.await.unwrap_or_else(|panic| Err(Error::bug(panic.to_string())));
             let _ = job.end.set(end);
             drop(turn);
         });
