@@ -18,12 +18,31 @@ fn the_first_example_is_green_offline() {
 }
 
 #[test]
+fn a_bare_name_is_pointed_to_its_folder() {
+    let ran = installed("json-response").run("check json-response --offline");
+    ran.exits(2).says("did you mean skills/json-response?");
+}
+
+#[test]
 fn its_twin_is_red_with_a_diff() {
     let project = installed("json-response-sabotaged");
     insta::assert_snapshot!(steady(
         &project.run("check skills/json-response-sabotaged --offline").exits(1).stdout
     ));
     project.run("check skills/json-response-sabotaged --offline --expect-fail").exits(0).says("RED");
+}
+
+#[test]
+fn the_red_in_the_readme_is_a_real_one() {
+    let readme = fs::read_to_string("README.md").unwrap();
+    let shown = readme.split_once("```text\n").unwrap().1.split_once("```").unwrap().0;
+    let ran =
+        installed("json-response-sabotaged").run("check skills/json-response-sabotaged --offline").exits(1);
+    let printed: Vec<&str> = ran.stdout.lines().collect();
+    assert_eq!(shown.lines().last(), printed.last().copied());
+    for line in shown.lines() {
+        assert!(printed.contains(&line), "{line:?} is not in\n{}", ran.stdout);
+    }
 }
 
 #[test]
