@@ -15,9 +15,6 @@ use crate::record::{Ending, Tool, Usage};
 use crate::settings::{Harness, Settings};
 use crate::workspace::{self, MAX_FILE, Shell, Workspace};
 
-/// No model makes so many, but a program in a loop would fill the memory with them.
-const MAX_CALLS: usize = 10_000;
-
 #[derive(Default)]
 pub struct Program {
     line: String,
@@ -86,9 +83,6 @@ impl Adapter for Program {
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
-        if trace.calls.len() > MAX_CALLS {
-            return;
-        }
         // .NET and PowerShell start their output with a byte order mark.
         let line = line.trim_start_matches('\u{feff}');
         // Any other line is part of a plain answer, which may well be JSON itself.
@@ -148,10 +142,6 @@ impl Adapter for Program {
     ) -> Result<Ending, Outage> {
         if let Some(error) = Shell::new(&self.line, |_| None).missing_program(finished, &agent.environment) {
             return Err(Outage { error: Box::new(error), recourse: Recourse::Stop });
-        }
-        if trace.calls.len() > MAX_CALLS {
-            let cause = "it reported more tool calls than the limit of 10,000 a trial";
-            return Err(Cause::Other.outage(Harness::Command, cause));
         }
         workspace::check_complaint(&finished.stderr, &job.pack.files)?;
         trace.completed = true;

@@ -42,6 +42,8 @@ pub use {claude::Claude, codex::Codex, command::Program, cursor::Cursor, outage:
 
 /// The longest value that Linux takes in one variable.
 const MAX_VARIABLE: usize = 120 << 10;
+/// No model makes so many, but a program in a loop would fill the memory with them.
+const MAX_CALLS: usize = 10_000;
 
 /// What differs from one harness to the next.
 pub trait Adapter: Send + Sync {
@@ -211,7 +213,10 @@ impl Agent {
         let answered = |trace: &Trace| sighting::has_answered(self, job, trace);
         let mut on_line = |line: &[u8]| {
             self.adapter.read(&String::from_utf8_lossy(line), &mut trace);
-            !over_budget(&trace) && !answered(&trace) && !trace.is_hopeless()
+            !over_budget(&trace)
+                && !answered(&trace)
+                && !trace.is_hopeless()
+                && trace.calls.len() <= MAX_CALLS
         };
         let finished = process::supervise(command, input.as_bytes(), job.timeout, cancel, &mut on_line)
             .await
@@ -219,6 +224,7 @@ impl Agent {
         let duration_ms = record::millis(start.elapsed());
         tokio::task::block_in_place(|| self.adapter.complete(self, &workspace, &mut trace));
         let ending = match finished.exit {
+            _ if trace.calls.len() > MAX_CALLS => Err(outage::too_many_calls(self.harness)),
             Exit::Status(_) => self.adapter.conclude(self, job, &finished, &mut trace),
             Exit::Stopped if answered(&trace) => trace.outage.take().map_or(Ok(Ending::Triggered), Err),
             Exit::Stopped => trace.outage.take().map_or(Ok(Ending::OverBudget), Err),

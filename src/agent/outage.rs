@@ -207,3 +207,7 @@ pub fn timeout(harness: Harness, limit: Duration) -> Outage {
 pub fn flood(harness: Harness) -> Outage {
     Cause::Other.outage(harness, "its output passed the stream limit of 256 MiB a trial")
 }
+
+pub fn too_many_calls(harness: Harness) -> Outage {
+    Cause::Other.outage(harness, "it made more tool calls than the limit of 10,000 a trial")
+}

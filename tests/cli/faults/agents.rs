@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::stopping::{LINGER, no_child_is_left};
-use super::{CHECK, capped, is_tidy, with_cases};
+use super::{CHECK, capped, is_tidy, passing, with_cases};
 
 /// Without end, in lines of 60 kB.
 const LINES: &str = "yes $(printf %060000d 0)";
 
 #[test]
 fn a_flood_or_an_endless_line_is_stopped_and_the_other_cases_go_on() {
-    let event = r#"yes "{\"event\": \"tool\", \"output\": \"$(printf %02000d 0)\"}""#;
-    for flood in [LINES, "cat /dev/zero", "cat /dev/zero >&2", event] {
+    for flood in [LINES, "cat /dev/zero", "cat /dev/zero >&2"] {
         let project = with_cases(&json!([
             {"id": "floods", "prompt": format!("load; {flood}")},
             {"id": "next", "prompt": "load"},
@@ -20,6 +19,17 @@ fn a_flood_or_an_endless_line_is_stopped_and_the_other_cases_go_on() {
         assert_eq!(ran.says("stream limit of 256 MiB").outcomes(), ["not scored", "passed"], "{flood}");
         assert!(ran.stdout.len() < 8 << 20, "{flood}: {}", ran.stdout.len());
         is_tidy(&project, &ran);
+    }
+}
+
+#[test]
+fn a_flood_of_tool_calls_is_stopped_whichever_agent_makes_it() {
+    let claude = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Bash"}]}});
+    let codex = json!({"type": "item.completed", "item": {"type": "command_execution", "exit_code": 0}});
+    for (agent, call) in [("claude", claude), ("codex", codex)] {
+        let project = passing().with_stand_in(agent, &format!("yes '{call}'"));
+        let ran = capped(&project, 200, 60, &format!("{CHECK} --harness {agent} --sandbox off")).exits(2);
+        is_tidy(&project, ran.says("limit of 10,000 a trial"));
     }
 }
 
