@@ -4,7 +4,6 @@ use std::path::Path;
 use std::str::FromStr;
 
 use clap::ValueEnum;
-use tempfile::TempDir;
 
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -12,6 +11,7 @@ use crate::record::{self, Comparison, Experiment, Run};
 use crate::runner::{Subject, Variant};
 use crate::settings::{Harness, Settings};
 use crate::store::Store;
+use crate::workspace::Scratch;
 use crate::{files, gate, git, pack, text, tree};
 
 /// The skill at each ref, and in the working tree if there is only one ref. All get the working tree's
@@ -20,13 +20,13 @@ pub async fn versions(
     config: &Config,
     path: &Path,
     references: &[String],
-    exports: &TempDir,
+    exports: &Scratch,
 ) -> Result<Vec<Variant>> {
     let folder = pack::folder(path)?;
     let mut variants = Vec::new();
     for (at, reference) in references.iter().enumerate() {
         let mut subject = Subject::load(config, &folder)?;
-        let export = exports.path().join(at.to_string()).join(pack::folder_name(&folder));
+        let export = exports.join(at.to_string()).join(pack::folder_name(&folder));
         git::export(&folder, reference, &export).await?;
         let todays = subject.pack.evals().manifest()?;
         let then =

@@ -16,6 +16,7 @@ use crate::report::{Format, comparison};
 use crate::runner::{Plan, Variant};
 use crate::store::Store;
 use crate::text;
+use crate::workspace::Scratch;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -96,7 +97,7 @@ impl Command {
             }
             Command::Versions { pack, references, common, .. } => {
                 let signals = Signals::watch();
-                let exports = tempfile::tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
+                let exports = Scratch::new()?;
                 let variants = compare::versions(
                     config,
                     pack.as_deref().unwrap_or(Path::new(".")),

@@ -13,6 +13,7 @@ use crate::diagnostic::Severity;
 use crate::error::{Error, Result};
 use crate::pack::{self, Pack};
 use crate::settings::Harness;
+use crate::workspace::Scratch;
 use crate::{deploy, files, git, text, tree};
 
 #[derive(Debug, Clone)]
@@ -76,8 +77,7 @@ pub struct Import {
 
 /// Imports every skill that the origins hold, with its evals, or none of them.
 pub async fn import(config: &Config, request: &Import, library: &Path) -> Result<Imported> {
-    let temporary = tempfile::tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
-    let scratch = files::real(temporary.path()).map_err(Error::reading(temporary.path()))?;
+    let scratch = Scratch::new()?;
     let (mut imported, mut found) = (Imported::default(), Vec::<(String, Pack)>::new());
     for (number, origin) in request.origins.iter().enumerate() {
         let own = scratch.join(number.to_string());

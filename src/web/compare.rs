@@ -20,6 +20,7 @@ use crate::report::comparison::words;
 use crate::report::html::Sheet;
 use crate::runner::{Options, Plan, Selection};
 use crate::store::Heading;
+use crate::workspace::Scratch;
 
 /// Each with its name in an address, and its tab.
 const KINDS: [(Experiment, &str, &str); 4] = [
@@ -76,7 +77,7 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
         let runs = if kind == Experiment::Runs {
             vec![run::load(&own, &choice.old)?, run::load(&own, &choice.new)?]
         } else {
-            let exports = tempfile::tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
+            let exports = Scratch::new()?;
             job.run(&own, Box::pin(plan(&own, &choice, kind, &exports))).await?.runs
         };
         let comparison = compare::conclude(&own.config, kind, &runs)?;
@@ -87,7 +88,7 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
     }))
 }
 
-async fn plan(app: &App, choice: &Choice, kind: Experiment, exports: &tempfile::TempDir) -> Result<Plan> {
+async fn plan(app: &App, choice: &Choice, kind: Experiment, exports: &Scratch) -> Result<Plan> {
     let folder = app.pack(&choice.pack)?;
     let variants = if kind == Experiment::Models {
         if choice.mode == Mode::Offline {

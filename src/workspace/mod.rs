@@ -42,8 +42,8 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(fixtures: &Tree) -> Result<Workspace> {
+        let scratch = Scratch::new()?;
         let create = || -> io::Result<Workspace> {
-            let scratch = Scratch::new()?;
             let workspace = Workspace {
                 path: scratch.join("work"),
                 scratch,

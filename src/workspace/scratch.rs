@@ -30,7 +30,11 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> io::Result<Scratch> {
+    pub fn new() -> Result<Scratch> {
+        Scratch::create().map_err(Error::writing(&env::temp_dir()))
+    }
+
+    fn create() -> io::Result<Scratch> {
         let temp = files::real(&env::temp_dir())?;
         let lock = loop {
             let lock =

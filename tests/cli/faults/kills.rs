@@ -40,6 +40,26 @@ fn the_agents_and_their_folders_do_not_outlive_a_killed_check() {
 }
 
 #[test]
+fn the_copies_that_a_comparison_or_an_import_made_do_not_outlive_it() {
+    let project = lingering();
+    project.git("init -q").git("add .").git("commit -qm first");
+    let compare =
+        project.command("compare versions skills/greeter --git HEAD --no-judge --jobs 1").spawn().unwrap();
+    wait_until("the slow case has started", || has_started(&project));
+    kill(compare);
+    no_child_is_left(&project);
+
+    let git = project.program("../bin/git", r#"touch "$0.started"; exec sleep 600"#);
+    let path = format!("{}:{}", git.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let project = project.with("PATH", path);
+    let import = project.command("import file:///absent/skills.git").spawn().unwrap();
+    wait_until("the clone has started", || git.with_extension("started").exists());
+    assert!(!project.leftovers().is_empty());
+    kill(import);
+    nothing_is_left(&project);
+}
+
+#[test]
 fn a_kill_of_the_whole_process_group_spares_the_warden_and_the_kept_workspaces() {
     use std::os::unix::process::CommandExt;
 
