@@ -297,9 +297,8 @@ fn a_setting_past_its_limit_is_refused() {
         ("mutate skills/greeter --max-mutants", 2000),
     ] {
         capped(&project, 200, 60, &format!("{command} {most} --no-judge --dry-run")).exits(0);
-        capped(&project, 200, 60, &format!("{command} {} --no-judge", most + 1))
-            .exits(2)
-            .says(&most.to_string());
+        let refused = capped(&project, 200, 60, &format!("{command} {} --no-judge", most + 1)).exits(2);
+        assert!(refused.stderr.replace(',', "").contains(&most.to_string()), "{}", refused.stderr);
     }
     assert!(project.agent_calls().is_empty());
 }
