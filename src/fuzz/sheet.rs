@@ -23,7 +23,8 @@ pub fn check(bytes: &[u8]) {
         fs::write(&file, bytes).unwrap();
         sheet::read(&file, None, |name| name.trim().eq_ignore_ascii_case("prompt"), "prompt")
     };
-    if let Some(windows) = super::as_on_windows(bytes) {
+    // A workbook is known by its first bytes, and nothing saves one with a byte order mark.
+    if let Some(windows) = super::as_on_windows(bytes).filter(|_| !bytes.starts_with(b"PK\x03\x04")) {
         assert_eq!(format!("{:?}", read(&windows)), format!("{:?}", read(bytes)));
     }
     if let Ok(sheet) = read(bytes).inspect_err(check_error) {
