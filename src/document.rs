@@ -17,6 +17,8 @@ pub const SUBCOMMAND: &str = "read-document";
 const TIME_LIMIT: Duration = Duration::from_mins(1);
 const MAX_UNPACKED: u64 = 256 << 20;
 /// Typesetters join these letters, and nobody types them so.
+/// The reader crashed, ran out of time or could not start, which may not happen a second time.
+pub const GAVE_UP: &str = "the document reader gave up on it";
 const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -60,7 +62,7 @@ pub async fn read(format: Format, bytes: &[u8]) -> Reading {
         // The PDF library prints warnings of its own before our line.
         serde_json::from_str(stdout.lines().last()?).ok()
     };
-    run.await.unwrap_or_else(|| Reading::Unreadable(format!("the {} reader gave up on it", format.name())))
+    run.await.unwrap_or_else(|| Reading::Unreadable(GAVE_UP.to_owned()))
 }
 
 /// Reads a document in this process.

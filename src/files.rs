@@ -1,6 +1,5 @@
 //! Confined paths, digests and atomic writes.
 
-use std::fmt::Write as _;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
@@ -88,10 +87,8 @@ pub fn copy_with_digest(mut from: impl Read, mut to: impl Write) -> io::Result<S
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut out, byte| {
-        let _ = write!(out, "{byte:02x}");
-        out
-    })
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 /// Reads a file that may not exist.

@@ -69,7 +69,7 @@ pub fn binomial(n: usize, p: f64) -> Vec<f64> {
 }
 
 /// The distribution of the sum of two independent counts.
-pub fn convolve(first: &[f64], second: &[f64]) -> Vec<f64> {
+fn convolve(first: &[f64], second: &[f64]) -> Vec<f64> {
     let mut sum = vec![0.0; first.len() + second.len() - 1];
     for (j, b) in second.iter().enumerate().filter(|(_, b)| **b > 0.0) {
         for (i, a) in first.iter().enumerate() {

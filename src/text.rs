@@ -21,10 +21,9 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}[… {} bytes cut …]{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
-/// Whether `text` bears the mark of [`shorten`].
-pub fn is_shortened(text: &str) -> bool {
-    text.contains(" bytes cut …]")
-}
+/// The mark that [`shorten`] leaves.
+pub static CUT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[… \d+ bytes cut …\]").expect("the pattern is valid"));
 
 /// The start of `text` on one line of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
@@ -65,7 +64,9 @@ pub fn count(n: usize, noun: &str) -> String {
 
 /// A key in one spelling, so that `expectedOutput` and `expected-output` are `expected_output`.
 pub fn plain(key: &str) -> String {
-    key.to_lowercase().replace(['-', '_', ' '], "")
+    let mut plain = key.to_lowercase();
+    plain.retain(|c| !matches!(c, '-' | '_' | ' '));
+    plain
 }
 
 /// The known word that `word` is probably a slip for.
@@ -76,7 +77,9 @@ pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Op
     let word = plain(word);
     let measure = |candidate: &'a str| {
         let (other, most) = (plain(candidate), (candidate.len() + 1).div_euclid(4).min(2));
-        let may_be_near = word.chars().count().abs_diff(other.chars().count()) <= most;
+        // Each letter that the other lacks takes an edit, and counting those is far cheaper than the distance.
+        let may_be_near = word.chars().count().abs_diff(other.chars().count()) <= most
+            && word.chars().filter(|letter| !other.contains(*letter)).nth(most).is_none();
         let distance = may_be_near.then(|| strsim::osa_distance(&word, &other))?;
         (distance <= most).then_some((distance, candidate))
     };

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -54,6 +55,17 @@ pub fn add_to_answer(trace: &mut Trace, words: &str) {
     trace.answer.push_str(&words[..words.ceil_char_boundary(room)]);
 }
 
+/// Splits a line at an event that is indented, or that follows output with no line break.
+fn trailing_event(line: &str) -> Option<(&str, &str)> {
+    #[derive(Deserialize)]
+    struct Named {
+        event: String,
+    }
+    let (before, rest) = line.split_at(line.find('{').filter(|at| *at > 0)?);
+    let Named { event } = serde_json::from_str(rest).ok()?;
+    ["start", "skill", "tool", "usage", "answer", "error"].contains(&&*event).then_some((before, rest))
+}
+
 impl Adapter for Program {
     fn skills_folder(&self) -> &'static str {
         ".agents/skills"
@@ -85,6 +97,12 @@ impl Adapter for Program {
     fn read(&self, line: &str, trace: &mut Trace) {
         // .NET and PowerShell start their output with a byte order mark.
         let line = line.trim_start_matches('\u{feff}');
+        if let Some((before, event)) = trailing_event(line).filter(|_| trace.traced) {
+            if !trace.completed {
+                add_to_answer(trace, before.trim_end());
+            }
+            return self.read(event, trace);
+        }
         // Any other line is part of a plain answer, which may well be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;

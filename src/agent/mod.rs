@@ -265,7 +265,10 @@ impl Agent {
 
 /// The variables that go into a fingerprint.
 fn deciding(environment: &Environment) -> Value {
-    environment.deciding().map(|(name, value)| json!([name, value.to_string_lossy()])).collect()
+    environment
+        .deciding()
+        .map(|(name, value)| json!([name, value.map(|value| value.to_string_lossy())]))
+        .collect()
 }
 
 /// Builds an adapter, which adds that agent's own variables to `environment`.

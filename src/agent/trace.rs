@@ -10,6 +10,9 @@ use super::{Outage, Recourse};
 use crate::record::{Evidence, MAX_CALL_TEXT, Tool, ToolCall, Usage};
 use crate::text;
 
+/// For one event. A value takes some forty times the room in memory that it can take in a line.
+const MAX_VALUES: usize = 1_000_000;
+
 #[derive(Debug, Default)]
 pub struct Trace {
     pub answer: String,
@@ -53,11 +56,15 @@ impl Trace {
         if !line.starts_with('{') {
             return None;
         }
+        self.traced = true;
+        if line.len() > MAX_VALUES && values(line) > MAX_VALUES {
+            self.unreadable.get_or_insert("it is over the limit of a million JSON values".to_owned());
+            return None;
+        }
         // JavaScript can cut a tool's output in the middle of an emoji, which serde refuses.
         let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\\ufffd").to_owned();
         let event =
             serde_json::from_str(line).or_else(|_| serde_json::from_str(&SURROGATES.replace_all(line, mend)));
-        self.traced = true;
         if event.is_err() {
             self.unreadable.get_or_insert_with(|| text::one_line(line, 80));
         }
@@ -126,6 +133,20 @@ impl Trace {
             ..Evidence::default()
         }
     }
+}
+
+/// About how many values a JSON text holds.
+fn values(json: &str) -> usize {
+    let (mut count, mut quoted, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => quoted = !quoted,
+            b',' | b'[' | b'{' if !quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 pub fn string(value: &Value) -> &str {

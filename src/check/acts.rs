@@ -74,7 +74,7 @@ pub fn of(call: &ToolCall) -> Vec<Act> {
 }
 
 /// The line inside `bash -lc LINE`, which is how Codex reports every command.
-pub fn unwrapped(line: &str) -> String {
+fn unwrapped(line: &str) -> String {
     match shlex::split(line).as_deref() {
         Some([shell, flag, inner])
             if ["sh", "bash", "zsh", "dash"].contains(&name(shell)) && ["-c", "-lc"].contains(&&**flag) =>

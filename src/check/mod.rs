@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
 use crate::pack::{Case, Check, Job, Pack, Subject};
-use crate::record::{ChangedFile, Content, Ending, Evidence, Finding, Outcome, Trigger};
+use crate::record::{Change, ChangedFile, Content, Ending, Evidence, Finding, Layout, Outcome, Trigger};
 use crate::settings::{Budgets, Harness};
 use crate::text;
 use crate::workspace::{Environment, Workspace};
@@ -60,9 +60,10 @@ impl Checker<'_> {
 
     /// Checks the workspace as `setup` left it. A precondition says nothing of the skill, so one that
     /// holds counts for nothing, and one that does not is not scored.
-    pub async fn preconditions(&self, prepared: &[ChangedFile]) -> Vec<Finding> {
+    pub async fn preconditions(&self, prepared: &[ChangedFile], layout: &Layout) -> Vec<Finding> {
         let mut findings = Vec::new();
-        let evidence = &Evidence { prepared: prepared.to_vec(), ..Evidence::default() };
+        let evidence =
+            &Evidence { prepared: prepared.to_vec(), layout: layout.clone(), ..Evidence::default() };
         for check in &self.case.preconditions {
             let mut seen = if check.reads_workspace() || matches!(check, Check::Unknown { .. }) {
                 see(Scene { checker: self, evidence, before: true }, check).await
@@ -127,9 +128,14 @@ impl Checker<'_> {
                     self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
                 is_reported && paths::output(scene, path).truth != Truth::Holds
             }
-            Some(file) => file.size == 0,
+            Some(file) => file.change == Change::Deleted || file.is_empty(),
             None => !scene.paths_at_start().contains(path.as_str()),
         });
+        // An optional output that is there must be as sound as any other.
+        let optional = self.case.output.iter().filter(|_| self.case.output_optional && unwritten.is_none());
+        let written =
+            optional.filter(|path| evidence.file(path).is_some()).map(|path| paths::output(scene, path));
+        findings.extend(written.filter(|seen| seen.truth != Truth::Holds).map(|seen| seen.finding("output")));
         let unwritten = unwritten.map(Subject::File);
         for check in
             self.case.checks.iter().filter(|check| unwritten.is_none() || check.subject() != unwritten)

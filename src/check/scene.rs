@@ -4,23 +4,16 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Checker;
 use super::seen::Seen;
 use crate::pack::Subject;
 use crate::record::{Change, ChangedFile, Content, Evidence, MAX_CALL_TEXT};
-use crate::{files, workspace};
+use crate::{files, text, workspace};
 
 pub const FILES_CUT: &str = "the agent changed more than the limit of 5,000 files";
 pub const UNTRACED: &str =
     "the command printed no events, so its tool calls are not known; see docs/agents.md";
-
-/// The mark that skillgate leaves where it shortens a text.
-static CUT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\[… \d+ bytes cut …\]").expect("the pattern is valid"));
 
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
@@ -62,7 +55,7 @@ impl<'a> Scene<'a> {
                     calls.chain([&*evidence.answer]).filter(|part| !part.is_empty()).collect();
                 text(
                     "the trace",
-                    CUT.replace_all(&parts.join("\n"), "\n").into_owned(),
+                    text::CUT.replace_all(&parts.join("\n"), "\n").into_owned(),
                     self.is_answer_cut() || parts.iter().any(|part| is_cut(part)),
                 )
             }
@@ -148,5 +141,5 @@ fn overlay<'a>(mut paths: BTreeSet<&'a str>, changed: &'a [ChangedFile]) -> BTre
 
 /// Whether a text of the trace was too long to keep whole.
 pub fn is_cut(text: &str) -> bool {
-    text.len() >= MAX_CALL_TEXT - 8 && CUT.is_match(text)
+    text.len() >= MAX_CALL_TEXT - 8 && text::CUT.is_match(text)
 }

@@ -7,7 +7,7 @@ use super::command::{Ran, execute, name, set_up};
 use super::scene::Scene;
 use super::seen::{Seen, Truth};
 use super::{Checker, acts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Script;
 use crate::record::{Change, ChangedFile, Content};
@@ -17,19 +17,26 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
     let (case, evidence) = (scene.checker.case, scene.evidence);
     let seen = |truth, what: &str| Seen::new(truth, format!("{} {what}", name(script)));
     let verify = async {
-        execute(scene.checker, script, &scene.checker.pack.files, &rebuild(scene).await?, &evidence.answer)
-            .await
+        let copy = rebuild(scene).await?;
+        let is_unkept = |file: &&ChangedFile| match file.content {
+            Content::Invalid { .. } => file.change != Change::Deleted && !copy.path.join(&file.path).exists(),
+            Content::Unread { .. } => true,
+            _ => false,
+        };
+        let unkept: Vec<_> = evidence.files.iter().filter(is_unkept).map(|file| &file.path).collect();
+        Ok::<_, Error>((
+            execute(scene.checker, script, &scene.checker.pack.files, &copy, &evidence.answer).await?,
+            unkept,
+        ))
     };
-    let ran = match verify.await {
-        Ok(ran) => ran,
+    let (ran, unkept) = match verify.await {
+        Ok(verified) => verified,
         Err(error) => return seen(Truth::Unknown, &format!("could not be run: {error}")),
     };
     let (passed, ending) = (ran.succeeded(script), ran.ending(script));
     // Any missing file may explain a failure. A missing output may also hide one.
     let is_output = |path: &String| case.output.as_ref() == Some(path) || path.starts_with("output/");
-    let unkept = evidence.files.iter().filter(|file| matches!(file.content, Content::Unread { .. }));
-    let absent =
-        unkept.map(|file| &file.path).find(|path| !ran.status.success() || !passed || is_output(path));
+    let absent = unkept.into_iter().find(|path| !ran.status.success() || !passed || is_output(path));
     let cut =
         [(evidence.files_cut, "some of the agent's files"), (scene.is_answer_cut(), "the end of the answer")];
     if let Some(absent) =
@@ -94,5 +101,6 @@ async fn rebuild(scene: Scene<'_>) -> Result<Workspace> {
     }
     workspace.apply(kept)?;
     workspace.apply(evidence.files.iter().collect())?;
+    workspace.arrange(&evidence.layout).map_err(Error::writing(&workspace.path))?;
     Ok(workspace)
 }

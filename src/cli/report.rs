@@ -152,7 +152,7 @@ impl Args {
     ) -> Result<Option<T>> {
         let [source] = &self.sources[..] else { return Ok(None) };
         match file(source) {
-            Some(path) => report::read_experiment(&path, id),
+            Some(path) => report::saved::read_experiment(&path, id),
             None if source == "latest" => Ok(None),
             None => stored(&history::store(config)?, source),
         }
@@ -191,7 +191,7 @@ pub fn file(source: &str) -> Option<PathBuf> {
 
 fn load(config: &Config, source: &str) -> Result<Library> {
     match file(source) {
-        Some(path) => report::read(&path),
+        Some(path) => report::saved::read(&path),
         None => history::result(&history::store(config)?, source),
     }
 }

@@ -114,7 +114,7 @@ pub fn before_run(pack: &Pack, settings: &Settings, known: Vec<Diagnostic>) -> R
 }
 
 fn examine(config: &Config, folder: &Path, eval_file: Option<&Path>, below: &Settings) -> Examined {
-    let (name, cases, rules, (diagnostics, listing)) = match Pack::read_with(folder, eval_file) {
+    let (name, cases, rules, (diagnostics, listing)) = match Pack::read_real(folder.to_owned(), eval_file) {
         Ok(pack) => {
             let settings = pack.settings.clone().or(below);
             let found = faults(&pack, &settings);

@@ -88,7 +88,7 @@ impl Case {
 
     /// Whether code looks at what the agent produced, and not only at whether it produced something.
     /// Checks of an optional file do not count, since there may be nothing for them to read.
-    pub fn code_reads_content(&self) -> bool {
+    fn code_reads_content(&self) -> bool {
         let reads = |leaf: &&Check| match leaf.subject() {
             Some(Subject::File(path)) => !(self.output_optional && self.output.as_ref() == Some(&path)),
             Some(subject) => subject == Subject::Answer,

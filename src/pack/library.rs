@@ -70,6 +70,7 @@ pub fn has_evals(pack: &Path) -> bool {
 pub struct Target {
     /// The place to name.
     pub root: PathBuf,
+    /// With links resolved.
     pub folders: Vec<PathBuf>,
     /// It takes the place of each pack's own.
     pub eval_file: Option<PathBuf>,

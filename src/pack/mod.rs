@@ -61,7 +61,7 @@ impl Pack {
     /// Reads a pack that is fit to run. If it has errors, they are all in the one `Error`.
     /// `cases` names an eval file that takes the place of the pack's own.
     pub fn load(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
-        Pack::fit(Pack::read_with(folder, cases)?)
+        Pack::fit(Pack::read_real(files::real(folder).map_err(Error::reading(folder))?, cases)?)
     }
 
     /// Like [`Pack::load`], as the pack would be with these files added or replaced.
@@ -89,12 +89,11 @@ impl Pack {
     /// Reads whatever can be read, and keeps every fault in `diagnostics`. Having no evals is not a fault.
     /// It fails only if the folder cannot be listed or is past the limits.
     pub fn read(folder: &Path) -> Result<Pack> {
-        Pack::read_with(folder, None)
+        Pack::read_real(files::real(folder).map_err(Error::reading(folder))?, None)
     }
 
-    /// Like [`Pack::read`], with an eval file in place of the pack's own.
-    pub fn read_with(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
-        let root = files::real(folder).map_err(Error::reading(folder))?;
+    /// Like [`Pack::read`], where the links in `root` are already resolved, and `cases` is as for [`Pack::load`].
+    pub fn read_real(root: PathBuf, cases: Option<&Path>) -> Result<Pack> {
         let (tree, strays) = Tree::read_real(&root, belongs)?;
         Pack::of(root, tree, strays, cases)
     }

@@ -1,6 +1,7 @@
 //! What one trial left. Grading reads nothing else of the trial.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
@@ -35,7 +36,13 @@ pub struct Evidence {
     /// What the case's `setup` changed before the agent started. A run holds only the paths.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prepared: Vec<ChangedFile>,
+    /// As `setup` left it. Kept only in the store.
+    #[serde(default, skip_serializing_if = "Layout::is_empty")]
+    pub prepared_layout: Layout,
     pub files: Vec<ChangedFile>,
+    /// As the agent left it. Kept only in the store.
+    #[serde(default, skip_serializing_if = "Layout::is_empty")]
+    pub layout: Layout,
     /// Some changed files are missing from `files`, because there were too many.
     pub files_cut: bool,
     pub usage: Usage,
@@ -141,6 +148,31 @@ pub struct ChangedFile {
     pub content: Content,
 }
 
+impl ChangedFile {
+    /// It is a file with nothing in it. A pipe or a link has no size either.
+    pub fn is_empty(&self) -> bool {
+        match &self.content {
+            Content::Invalid { cause } => cause == Content::EMPTY,
+            Content::Unread { .. } => false,
+            _ => self.size == 0,
+        }
+    }
+}
+
+/// What a workspace holds that is no file, and that a verifier may look for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Layout {
+    pub empty_folders: BTreeSet<String>,
+    /// The relative links that stay in the workspace, each with its target as written.
+    pub links: BTreeMap<String, String>,
+}
+
+impl Layout {
+    fn is_empty(&self) -> bool {
+        self.empty_folders.is_empty() && self.links.is_empty()
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum Content {
@@ -167,6 +199,9 @@ pub enum Content {
 }
 
 impl Content {
+    /// Why a document of no bytes is invalid.
+    pub const EMPTY: &str = "it is empty";
+
     pub fn of(bytes: Vec<u8>) -> Content {
         match String::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => Content::Text { text },
@@ -268,6 +303,7 @@ impl Evidence {
             }
         }
         let per_file = ((64 << 10) / self.files.len().max(1)).clamp(100, 16 << 10);
+        (self.prepared_layout, self.layout) = Default::default();
         self.prepared.retain(|file| !file.path.starts_with(".git/"));
         for file in &mut self.prepared {
             file.content = Content::Unread { cause: "it is kept only in the store".to_owned() };

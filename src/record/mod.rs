@@ -15,7 +15,7 @@ pub use comparison::{
     Comparison, Conclusion, Difference, Experiment, Indifferent, LeftOut, Movement, Pairing, Score, Side,
 };
 pub use evidence::{
-    Change, ChangedFile, Content, Ending, Evidence, MAX_CALL_TEXT, Tool, ToolCall, Trigger, Usage,
+    Change, ChangedFile, Content, Ending, Evidence, Layout, MAX_CALL_TEXT, Tool, ToolCall, Trigger, Usage,
 };
 pub use library::{Library, Shard};
 pub use mutation::{Fate, Mutant, Mutation, Mutator, Untried};

@@ -56,9 +56,9 @@ impl Replay {
 
     /// The trial in a replay file, or all those in a summary.json.
     pub fn read(path: &Path) -> Result<Vec<Replay>> {
-        let document = super::read_json(path)?;
+        let document = super::saved::read_json(path)?;
         if document.get("trial").is_none() {
-            return Ok(super::read(path)?.runs.iter().flat_map(Replay::all).collect());
+            return Ok(super::saved::read(path)?.runs.iter().flat_map(Replay::all).collect());
         }
         serde_json::from_value(document).map(|replay| vec![replay]).map_err(|cause| {
             Error::invalid(format!("{} is not a replay: {cause}", path.display()))

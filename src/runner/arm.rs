@@ -1,127 +1,19 @@
 //! An arm: one pack under one set of conditions. Each arm of a plan becomes one run.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::neighbours::Neighbours;
+use super::subject::{Subject, rules};
 use crate::agent::{Agent, Job};
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::pack::{Case, Pack, Skill};
-use crate::record::{Mutator, Rules, Run, Task, Trial};
-use crate::settings::{Activation, Budgets, Harness, MAX_QUESTIONS, OnUnsure, Question, Settings};
-use crate::text::{self, near_miss};
+use crate::pack::{Case, Skill};
+use crate::record::{Mutator, Run, Task, Trial};
+use crate::settings::{Budgets, Harness, MAX_QUESTIONS, Question, Settings};
 use crate::workspace::Environment;
-use crate::{files, lint};
+use crate::{files, text};
 
 const MAX_SKILL_TEXT: usize = 128 << 10;
-
-/// A pack, with the settings that it has before any flag.
-#[derive(Clone)]
-pub struct Subject {
-    pub pack: Pack,
-    /// From the project's root.
-    pub path: String,
-    pub settings: Settings,
-    pub warnings: Vec<Diagnostic>,
-    /// The eval file that takes the place of the pack's own, from the project's root.
-    pub eval_file: Option<String>,
-}
-
-impl Subject {
-    pub fn load(config: &Config, folder: &Path) -> Result<Subject> {
-        Subject::with_cases(config, folder, None)
-    }
-
-    pub fn with_cases(config: &Config, folder: &Path, eval_file: Option<&Path>) -> Result<Subject> {
-        let pack = Pack::load(folder, eval_file)?;
-        let eval_file = eval_file.and(pack.eval_files.first()).map(|file| config.pack_path(&file.real));
-        let (below, warnings) = config.settings(&pack.root)?;
-        let settings = pack.settings.clone().or(&below);
-        let warnings = lint::before_run(&pack, &settings, warnings)?;
-        Ok(Subject { path: config.pack_path(&pack.root), pack, settings, warnings, eval_file })
-    }
-
-    /// Names the pack's bytes and what is asked of them. A green vouches for this and nothing else.
-    pub fn digest(&self) -> Result<String> {
-        let settings = &self.settings;
-        let rules =
-            (rules(settings), settings.floor(), settings.budgets, settings.activation.unwrap_or_default());
-        let questions = [true, false].map(|should_trigger| settings.judge.policy(should_trigger, &[]));
-        files::digest_of(&(&self.pack.skill.name, self.pack.manifest()?, rules, questions))
-    }
-
-    /// The flags that ask less of the pack than it asks of itself.
-    pub fn lowered_by(&self, flags: &Settings) -> Vec<String> {
-        let (own, flagged) = (&self.settings, flags.clone().or(&self.settings));
-        let mut lowered = vec![
-            ("--runs", flagged.runs() < own.runs()),
-            ("--threshold", flagged.threshold() < own.threshold()),
-            ("--min-pass-rate", flags.min_pass_rate.is_some() && flagged.floor() < own.floor()),
-            ("--max-flaky-rate", flagged.max_flaky_rate.unwrap_or(1.0) > own.max_flaky_rate.unwrap_or(1.0)),
-        ];
-        let (mut forced, mut unsure, mut confidence) = (false, false, false);
-        for case in self.pack.cases.iter().filter(|_| flags.activation.is_some() || flags.judge.is_set()) {
-            let own = case.settings().or(own);
-            let flagged = flags.clone().or(&own);
-            let (was, is) = (own.judge.policy(false, &[]), flagged.judge.policy(false, &[]));
-            forced |= self.is_forced(case, &flagged) && !self.is_forced(case, &own);
-            unsure |= is.on_unsure == OnUnsure::Majority && was.on_unsure != OnUnsure::Majority;
-            confidence |= is.min_confidence < was.min_confidence;
-        }
-        lowered.extend([("--activation", forced), ("--on-unsure", unsure), ("--min-confidence", confidence)]);
-        lowered.into_iter().filter(|(_, lowered)| *lowered).map(|(flag, _)| flag.to_owned()).collect()
-    }
-
-    /// A case that is about triggering is never forced: it would then test nothing.
-    pub(super) fn is_forced(&self, case: &Case, settings: &Settings) -> bool {
-        case.should_trigger
-            && !case.trigger_only
-            && (self.pack.skill.manual_only || settings.activation == Some(Activation::Forced))
-    }
-
-    /// The positions of the cases with one of these ids and one of these tags. An empty list allows all.
-    pub fn select(&self, ids: &[String], tags: &[String]) -> Vec<usize> {
-        let wanted = |case: &Case| {
-            (ids.is_empty() || ids.contains(&case.id))
-                && (tags.is_empty() || tags.iter().any(|tag| case.tags.contains(tag)))
-        };
-        self.pack.cases.iter().enumerate().filter(|(_, case)| wanted(case)).map(|(at, _)| at).collect()
-    }
-}
-
-/// Refuses an id or a tag that nothing has, since a slip would otherwise check less than was meant.
-pub fn check_known<'a>(
-    what: &str,
-    asked: &[String],
-    known: &(impl Iterator<Item = &'a String> + Clone),
-) -> Result<()> {
-    let Some(unknown) = asked.iter().find(|name| !known.clone().any(|known| known == *name)) else {
-        return Ok(());
-    };
-    let mut some: Vec<&str> = known.clone().map(String::as_str).collect();
-    let meant = near_miss(unknown, some.iter().copied());
-    some.sort_unstable();
-    some.dedup();
-    some.truncate(12);
-    let hint = match meant {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None if some.is_empty() => format!("no case has any {what}"),
-        None => format!("some that exist are {}", some.join(", ")),
-    };
-    Err(Error::invalid(format!("no case has the {what} `{unknown}`")).hint(hint))
-}
-
-fn rules(settings: &Settings) -> Rules {
-    Rules {
-        runs: settings.runs(),
-        threshold: settings.threshold(),
-        max_flaky_rate: settings.max_flaky_rate,
-        ..Rules::default()
-    }
-}
 
 /// Where an arm's evidence comes from.
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! Plans arms that differ in one thing, so that they can be compared.
 
-use super::arm::{self, Arm, Role, Source, Subject};
+use super::arm::{Arm, Role, Source};
+use super::subject::Subject;
 use super::{Options, Plan, Selection};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
@@ -30,9 +31,7 @@ impl Plan {
         let keys = Keys::load(config)?;
         let (mut plan, mut agents) = (Plan::new(&keys, options), Agents::new(config, &keys));
         for Variant { label, subject, flags, notes } in variants {
-            let all = subject.pack.cases.iter();
-            arm::check_known("id", &selection.cases, &all.clone().map(|case| &case.id))?;
-            arm::check_known("tag", &selection.tags, &all.flat_map(|case| &case.tags))?;
+            selection.check_names_in([&subject].into_iter())?;
             plan.settings = plan.options.flags.clone().or(&subject.settings);
             let (flags, cases) =
                 (flags.or(&plan.options.flags), subject.select(&selection.cases, &selection.tags));

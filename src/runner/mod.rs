@@ -10,6 +10,7 @@ mod rescore;
 mod schedule;
 mod selection;
 mod shards;
+mod subject;
 mod trial;
 
 use std::sync::{Arc, OnceLock};
@@ -22,13 +23,14 @@ use crate::record::Event;
 use crate::secrets::Secrets;
 use crate::store::Store;
 
-pub use arm::{Subject, check_known, skip_cause};
+pub use arm::skip_cause;
 pub use experiment::Variant;
 pub use forecast::{Forecast, RELIABILITY};
 pub use mutants::Broken;
 pub use plan::{Options, Plan};
-pub use selection::Selection;
+pub use selection::{Selection, check_known};
 pub use shards::merge;
+pub use subject::Subject;
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::arm::{Arm, Role, Source, Subject};
+use super::arm::{Arm, Role, Source};
+use super::subject::Subject;
 use super::{Options, Plan, Selection, Variant};
 use crate::config::Config;
 use crate::error::{Error, Result};

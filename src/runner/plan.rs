@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::arm::{self, Arm, Role, Source, Subject};
+use super::arm::{self, Arm, Role, Source};
 use super::neighbours::{Neighbourhood, Neighbours};
 use super::selection::{Candidate, Selection};
 use super::shards::Split;
+use super::subject::Subject;
 use crate::agent::{Agent, Agents};
 use crate::config::{Config, Keys, Provider, Seat};
 use crate::error::{Error, Result};

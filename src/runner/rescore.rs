@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::arm::{Arm, Role, Source, Subject};
+use super::arm::{Arm, Role, Source};
 use super::neighbours::Neighbours;
+use super::subject::Subject;
 use super::{Options, Plan};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};

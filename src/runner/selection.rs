@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::arm::{Subject, check_known};
+use super::Subject;
 use crate::config::{Config, SETTINGS_FILE};
 use crate::error::{Error, Result};
 use crate::git::{self, Changes};
@@ -148,4 +148,26 @@ fn affected(config: &Config, pack: &Path, changes: &Changes) -> (bool, String) {
         }
         ([], None) => (false, format!("nothing in it changed since {}", changes.since)),
     }
+}
+
+/// Refuses an id or a tag that nothing has, since a slip would otherwise check less than was meant.
+pub fn check_known<'a>(
+    what: &str,
+    asked: &[String],
+    known: &(impl Iterator<Item = &'a String> + Clone),
+) -> Result<()> {
+    let Some(unknown) = asked.iter().find(|name| !known.clone().any(|known| known == *name)) else {
+        return Ok(());
+    };
+    let mut some: Vec<&str> = known.clone().map(String::as_str).collect();
+    let meant = text::near_miss(unknown, some.iter().copied());
+    some.sort_unstable();
+    some.dedup();
+    some.truncate(12);
+    let hint = match meant {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if some.is_empty() => format!("no case has any {what}"),
+        None => format!("some that exist are {}", some.join(", ")),
+    };
+    Err(Error::invalid(format!("no case has the {what} `{unknown}`")).hint(hint))
 }

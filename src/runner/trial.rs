@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::judge::{Grade, Judge};
 use crate::pack::Case;
 use crate::record::{
-    self, ChangedFile, Content, Ending, Event, Evidence, Finding, Grader, Outcome, Run, Trial,
+    self, ChangedFile, Content, Ending, Event, Evidence, Finding, Grader, Layout, Outcome, Run, Trial,
 };
 use crate::secrets::Secrets;
 use crate::settings::{GUARD, Policy, Settings};
@@ -106,7 +106,7 @@ impl Ticket {
             }
         };
         if finished.trial.reused && evidence.error().is_none() {
-            self.admit(&checker, &evidence.prepared, &mut finished.trial).await?;
+            self.admit(&checker, &evidence.prepared, &evidence.prepared_layout, &mut finished.trial).await?;
         }
         finished.trial.findings.extend(findings);
         finished.trial.error = evidence.error().cloned();
@@ -132,8 +132,14 @@ impl Ticket {
     }
 
     /// Records the preconditions. An error if one does not hold, since the case then tests nothing.
-    async fn admit(&self, checker: &Checker<'_>, prepared: &[ChangedFile], trial: &mut Trial) -> Result<()> {
-        trial.findings = checker.preconditions(prepared).await;
+    async fn admit(
+        &self,
+        checker: &Checker<'_>,
+        prepared: &[ChangedFile],
+        layout: &Layout,
+        trial: &mut Trial,
+    ) -> Result<()> {
+        trial.findings = checker.preconditions(prepared, layout).await;
         match trial.findings.iter().find(|finding| finding.blocking) {
             None => Ok(()),
             Some(unmet) if self.bench.halt.is_cancelled() => {
@@ -158,7 +164,7 @@ impl Ticket {
         let mut waits = RETRY_WAITS.into_iter();
         let Attempt { mut evidence, mut recourse, workspace } = loop {
             let workspace = checker.workspace().await?;
-            self.admit(checker, &workspace.prepared, &mut finished.trial).await?;
+            self.admit(checker, &workspace.prepared, &workspace.layout, &mut finished.trial).await?;
             let attempt = agent.attempt(job, workspace, &self.bench.halt).await?;
             finished.spent_usd += attempt.evidence.usage.cost_usd.unwrap_or(0.0);
             let (Some(Recourse::Retry), Some(error), Some(wait)) =
@@ -190,7 +196,8 @@ impl Ticket {
                 if evidence.masked && gate::outcome(&findings) != Outcome::NotScored {
                     store.save_grade(&checks_key(&evidence, checker)?, &evidence, &findings)?;
                 }
-                store.save_evidence(self.arm.key(job)?.as_deref(), label, &evidence)
+                let key = self.arm.key(job)?.filter(|_| !reader_gave_up(&evidence));
+                store.save_evidence(key.as_deref(), label, &evidence)
             });
         }
         Ok((evidence, findings))
@@ -376,6 +383,12 @@ fn checks_key(evidence: &Evidence, checker: &Checker) -> Result<String> {
         checker.budgets,
         verifiers,
     ))
+}
+
+/// An outage of ours, so the trial is not to be reused.
+fn reader_gave_up(evidence: &Evidence) -> bool {
+    let mut files = evidence.files.iter().chain(&evidence.prepared);
+    files.any(|file| matches!(&file.content, Content::Unread { cause } if cause == crate::document::GAVE_UP))
 }
 
 /// Masks the keys in evidence, and says whether there were any.

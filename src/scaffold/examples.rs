@@ -9,6 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use serde::Serialize;
 
 use super::draft::items;
+use super::library::Arrivals;
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::pack::{CASE_FILES, Pack};
@@ -66,16 +67,15 @@ impl Example {
         if target.symlink_metadata().is_ok() {
             return Ok(false);
         }
+        let arrivals = Arrivals::new(library)?;
         let write = || {
             let pack =
                 FOLDERS.iter().find_map(|folder| folder.get_dir(self.name)).ok_or(io::ErrorKind::NotFound)?;
-            fs::create_dir_all(library)?;
-            let draft = tempfile::tempdir_in(library)?;
-            extract(pack, draft.path())?;
-            fs::write(draft.path().join(self.name).join(MARKER), format!("{}\n", self.name))?;
-            fs::rename(draft.path().join(self.name), &target)
+            extract(pack, &arrivals.staged(""))?;
+            fs::write(arrivals.staged(self.name).join(MARKER), format!("{}\n", self.name))
         };
-        write().map(|()| true).map_err(Error::writing(&target))
+        write().map_err(Error::writing(&target))?;
+        arrivals.land(&[self.name]).map(|()| true)
     }
 }
 
@@ -92,7 +92,7 @@ pub fn original_cases(pack: &Pack) -> HashSet<String> {
 }
 
 fn extract(folder: &Dir, to: &Path) -> io::Result<()> {
-    fs::create_dir(to.join(folder.path()))?;
+    fs::create_dir_all(to.join(folder.path()))?;
     folder.entries().iter().try_for_each(|entry| match entry {
         DirEntry::Dir(inner) if inner.path().ends_with("__pycache__") => Ok(()),
         DirEntry::Dir(inner) => extract(inner, to),

@@ -1,18 +1,25 @@
 //! Puts new packs into a library: all of them, or none.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::{self, Pack};
 
+const PREFIX: &str = ".skillgate-arrivals-";
+/// Keeps the search for packs out of the folder that holds it.
+const TAG: &str = "CACHEDIR.TAG";
+
 /// Packs on their way into a library. Dropping it removes those that have not landed.
 pub struct Arrivals {
     pub library: PathBuf,
+    /// Locked, so that one that is not marks what a killed skillgate left.
+    _tag: File,
     staging: TempDir,
 }
 
@@ -20,11 +27,14 @@ impl Arrivals {
     pub fn new(library: &Path) -> Result<Arrivals> {
         let prepare = || {
             fs::create_dir_all(library)?;
+            sweep(library)?;
             // On the library's own disk, so that landing is a rename.
-            let staging = tempfile::tempdir_in(library)?;
-            // This keeps the search for packs out of it, also if a kill leaves it behind.
-            fs::write(staging.path().join("CACHEDIR.TAG"), "")?;
-            std::io::Result::Ok(Arrivals { library: files::real(library)?, staging })
+            let staging = tempfile::Builder::new().prefix(PREFIX).tempdir_in(library)?;
+            let tag = NamedTempFile::new_in(&staging)?;
+            // Where there are no locks, a sweep cannot take one either.
+            let _ = tag.as_file().lock();
+            let tag = tag.persist(staging.path().join(TAG))?;
+            io::Result::Ok(Arrivals { library: files::real(library)?, _tag: tag, staging })
         };
         prepare().map_err(Error::writing(library))
     }
@@ -71,4 +81,16 @@ impl Arrivals {
         }
         Ok(())
     }
+}
+
+/// Removes the packs that a killed skillgate did not land.
+fn sweep(library: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(library)?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && File::open(entry.path().join(TAG)).is_ok_and(|tag| tag.try_lock().is_ok())
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    Ok(())
 }

@@ -12,7 +12,7 @@ use super::content::{MAX_FILE, content, too_large};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Case;
-use crate::record::{Change, ChangedFile, Content, Evidence};
+use crate::record::{Change, ChangedFile, Content, Evidence, Layout};
 use crate::tree::{Blob, MAX_BYTES};
 
 const MAX_TOTAL: u64 = 64 << 20;
@@ -23,7 +23,7 @@ const ANSWER_FILE: &str = "output/answer.txt";
 const LITTER: [&str; 6] =
     ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".cc-writes", ".DS_Store"];
 /// Recorded as one entry each, without their contents.
-const BULK: [&str; 2] = ["node_modules", ".venv"];
+pub(super) const BULK: [&str; 2] = ["node_modules", ".venv"];
 
 /// A changed path, with the file to read or the reason not to.
 type Found = (String, Result<PathBuf, Content>);
@@ -34,14 +34,14 @@ impl Workspace {
         let mut made = Evidence::default();
         self.record_changes(case, &mut made).await;
         if made.files_cut {
-            return Err(Error::invalid("`setup` changed more than the limit of 5,000 files")
+            return Err(Error::invalid("`setup` changed more than the limit of 5,000 files or folders")
                 .hint("make fewer, or put packages in node_modules or .venv"));
         }
         let stamps = made.files.iter().map(|file| {
             (file.path.clone(), (file.change != Change::Deleted).then(|| self.stamp(&file.path)))
         });
         self.stamps = tokio::task::block_in_place(|| stamps.collect());
-        self.prepared = made.files;
+        (self.prepared, self.layout) = (made.files, made.layout);
         Ok(())
     }
 
@@ -68,13 +68,16 @@ impl Workspace {
 
     /// Fills in the files of `evidence`.
     pub async fn record_changes(&self, case: &Case, evidence: &mut Evidence) {
-        let (mut changed, mut present) = tokio::task::block_in_place(|| self.scan(case));
+        let (mut changed, mut present, layout) = tokio::task::block_in_place(|| self.scan(case));
         // The declared output and output/ get the room first.
         changed.sort_by_key(|(path, _)| {
             (case.output.as_ref() != Some(path), !path.starts_with("output/"), path.clone())
         });
         evidence.prepared.clone_from(&self.prepared);
-        evidence.files_cut = changed.len() > MAX_FILES;
+        evidence.prepared_layout.clone_from(&self.layout);
+        let layout = Some(layout).filter(|own| own.empty_folders.len() + own.links.len() <= MAX_FILES);
+        evidence.files_cut = changed.len() > MAX_FILES || layout.is_none();
+        evidence.layout = layout.unwrap_or_default();
         let mut room = MAX_TOTAL;
         for (path, real) in changed.into_iter().take(MAX_FILES) {
             let change = if self.was_there(case, &path) { Change::Modified } else { Change::Created };
@@ -132,9 +135,9 @@ impl Workspace {
         is_litter(path) || self.staged.iter().any(|skill| files::below(path, skill).is_some())
     }
 
-    /// What changed, and all the paths that are present.
-    fn scan(&self, case: &Case) -> (Vec<Found>, HashSet<String>) {
-        let (mut changed, mut present) = (Vec::new(), HashSet::new());
+    /// What changed, all the paths that are present, and what is there that is no file.
+    fn scan(&self, case: &Case) -> (Vec<Found>, HashSet<String>, Layout) {
+        let (mut changed, mut present, mut layout) = (Vec::new(), HashSet::new(), Layout::default());
         let unused_repository =
             !self.path.join(".git/index").exists() && case.fixtures.within(".git").next().is_none();
         let mut walk = WalkDir::new(&self.path).follow_root_links(false).min_depth(1).into_iter();
@@ -149,6 +152,8 @@ impl Workspace {
                 BULK.iter().any(|name| full.ends_with(name)) && case.fixtures.within(&path).next().is_none();
             if is_folder && (ignored || bulk) {
                 walk.skip_current_dir();
+            } else if let (Ok(entry), false) = (&entry, ignored) {
+                self.note(&mut layout, &path, entry);
             }
             let real = match &entry {
                 _ if ignored || (is_folder && !bulk) => continue,
@@ -170,7 +175,7 @@ impl Workspace {
                 changed.push((path, real));
             }
         }
-        (changed, present)
+        (changed, present, layout)
     }
 
     /// Follows a link only within the workspace, and never opens a pipe or a device.

@@ -27,6 +27,9 @@ pub async fn read(path: &str, blob: &Blob) -> Content {
 /// A file's content, with the text read out of it if it is a document.
 pub async fn content(path: &str, bytes: Vec<u8>) -> Content {
     let Some(format) = Format::of(path) else { return Content::of(bytes) };
+    if bytes.is_empty() {
+        return Content::Invalid { cause: Content::EMPTY.to_owned() };
+    }
     match document::read(format, &bytes).await {
         Reading::Text { text, .. } if text.len() as u64 > MAX_FILE => too_large("its text"),
         Reading::Text { text, pages } => {

@@ -168,15 +168,19 @@ impl Environment {
     }
 
     /// The variables that could change what an agent does, as against where it finds its tools.
-    /// Credentials are left out, so that a new key does not discard evidence.
-    pub fn deciding(&self) -> impl Iterator<Item = (&String, &OsString)> {
+    /// The value of a credential is left out, so that a new key does not discard evidence, but whether
+    /// a pack got the one that it asked for is not.
+    pub fn deciding(&self) -> impl Iterator<Item = (&String, Option<&OsString>)> {
         let incidental = |name: &str| {
             name == "PATH"
                 || fits(BASICS, name)
                 || fits(NETWORK, name)
                 || TOOL_HOMES.iter().any(|(home, _)| *home == name)
         };
-        self.variables().filter(move |(name, _)| !incidental(name) && !self.is_secret(name))
+        let shown = self.variables().map(move |(name, value)| {
+            (name, Some(value).filter(|_| !incidental(name) && !self.is_secret(name)))
+        });
+        shown.filter(|(name, value)| value.is_some() || self.listed.contains(name))
     }
 }
 

@@ -3,6 +3,7 @@
 mod changes;
 mod content;
 mod environment;
+mod layout;
 mod room;
 mod scratch;
 mod shell;
@@ -14,7 +15,7 @@ use std::{fs, io};
 use tokio::process::Command;
 
 use crate::error::{Error, Result};
-use crate::record::{Change, ChangedFile, Content};
+use crate::record::{Change, ChangedFile, Content, Layout};
 use crate::tree::Tree;
 use crate::{files, process};
 
@@ -38,6 +39,8 @@ pub struct Workspace {
     pub prepared: Vec<ChangedFile>,
     /// How it left each of those paths; `None` if it deleted it.
     stamps: HashMap<String, Option<String>>,
+    /// As `setup` left it.
+    pub layout: Layout,
 }
 
 impl Workspace {
@@ -50,6 +53,7 @@ impl Workspace {
                 staged: Vec::new(),
                 prepared: Vec::new(),
                 stamps: HashMap::new(),
+                layout: Layout::default(),
             };
             // An empty repository stops agents from looking for skills in the folders above.
             for folder in ["home", "tmp", "work/output", "work/.git/objects", "work/.git/refs"] {
@@ -81,7 +85,8 @@ impl Workspace {
             }
         }
         for file in changed.iter().filter(|file| file.change != Change::Deleted) {
-            let Some((path, bytes)) = files::confine(&file.path).zip(Content::bytes(&file.content)) else {
+            let bytes = if file.is_empty() { Some([][..].into()) } else { file.content.bytes() };
+            let Some((path, bytes)) = files::confine(&file.path).zip(bytes) else {
                 continue;
             };
             let target = self.path.join(path);

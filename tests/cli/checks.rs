@@ -246,6 +246,9 @@ x-optional: &optional {output_optional: true, golden: *lines, contains: It decli
 cases:
   - {<<: *optional, id: passed-absent, prompt: load; say No.}
   - {<<: *optional, id: passed-empty, prompt: load; touch output/a.txt}
+  - {<<: *optional, id: failed-pipe, prompt: load; mkfifo output/a.txt}
+  - {<<: *optional, id: failed-link, prompt: load; ln -s /absent output/a.txt}
+  - {id: failed-unchecked-pipe, prompt: load; mkfifo a.pdf, output_optional: yes, golden: {output_path: a.pdf}}
   - {<<: *optional, id: failed-wrong, prompt: load; echo DROP > output/a.txt}
   - {id: passed-pdf, prompt: load; touch output/a.pdf, output_optional: yes, min_pages: 2,
      golden: {output_path: output/a.pdf, path: evals/goldens/absent.pdf}}
@@ -254,6 +257,33 @@ cases:
     ends_as_named(&with_goldens(cases).judged_by(&judge), "");
     assert!(judge.requests().iter().any(|request| request.body.to_string().contains("It declines.")));
     ends_as_named(&with_goldens(&cases.replace("passed", "skipped")), "--no-judge");
+}
+
+#[test]
+fn a_verifier_sees_the_folders_and_links_that_were_left_or_is_not_scored() {
+    let project = demo(
+        r"
+x-given: &given {input: {files: [{src: evals/fixtures/in.txt, dest: build/old/in.txt}]}}
+cases:
+  - {id: passed-made, prompt: load; mkdir -p logs/new, checks: [command: test -d logs/new]}
+  - {id: failed-made, prompt: load; mkdir logs, checks: [command: test ! -e logs]}
+  - {<<: *given, id: passed-removed, prompt: load; rm -r build, checks: [command: test ! -e build]}
+  - {<<: *given, id: failed-emptied, prompt: load; rm build/old/in.txt, checks: [command: test ! -e build]}
+  - {id: passed-setup, setup: mkdir a b, preconditions: [command: test -d a], prompt: load; rmdir a,
+     checks: [command: test -d b -a ! -e a]}
+  - {<<: *given, id: passed-link, prompt: load; mkdir a; ln -s ../build/old a/now, checks: [command: grep in a/now/in.txt]}
+  - {<<: *given, id: failed-link, prompt: load; ln -s build/old/in.txt now, checks: [command: test ! -L now]}
+  - {id: passed-empty-pdf, prompt: load; touch output/a.pdf, checks: [command: test -f output/a.pdf]}
+  - {id: unscored-broken-pdf, prompt: load; echo SECRET > output/a.pdf, checks: [command: '! grep -r SECRET output']}
+  - {id: unscored-outside-link, prompt: load; ln -s $HOME home, checks: [command: test -L home]}
+",
+    );
+    project.write("skills/demo/evals/fixtures/in.txt", "in\n");
+    // The second time, from the store.
+    for _ in 0..2 {
+        ends_as_named(&project, "--no-judge");
+    }
+    assert_eq!(project.agent_calls().len(), 10);
 }
 
 #[test]

@@ -87,6 +87,22 @@ fn whatever_could_change_a_trial_is_in_its_key() {
 }
 
 #[test]
+fn a_key_that_a_pack_gains_or_loses_counts_and_its_value_does_not() {
+    let judge = Judge::lenient();
+    let mut project = checked(&judge);
+    for (value, flags, agent_calls) in [
+        ("", "--env SHOP_TOKEN", 0),
+        ("the-first-value", "--env SHOP_TOKEN", 2),
+        ("the-second-value", "--env SHOP_TOKEN", 0),
+        ("", "--env PATH", 2),
+    ] {
+        project = project.with("SHOP_TOKEN", value);
+        project.run(&format!("{CHECK} {flags}")).exits(0);
+        assert_eq!(project.agent_calls().len(), agent_calls, "{value} {flags}");
+    }
+}
+
+#[test]
 fn a_command_of_unknown_version_is_never_reused() {
     let judge = Judge::lenient();
     let project = checked(&judge).with("SKILLGATE_COMMAND_VERSION", "");

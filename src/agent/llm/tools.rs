@@ -10,11 +10,11 @@ use super::SKILLS;
 use crate::agent::trace::first_of;
 use crate::pack::Skill;
 use crate::record::Tool;
+use crate::workspace::MAX_FILE;
 use crate::{files, text};
 
 /// Bytes of one result. Open models have small contexts.
 const MAX_RESULT: usize = 32 << 10;
-const MAX_FILE: u64 = 16 << 20;
 /// A search enters these only if it starts in them, or it would show a skill that was never loaded.
 const UNSEARCHED: [&str; 3] = [".git", ".agents", ".skillgate"];
 

@@ -19,7 +19,7 @@ pub fn write(evidence: &Evidence, whole: bool, folder: &Path) -> Result<Vec<Stri
     let keep = |name: &str, bytes: &[u8]| -> Result<Option<String>> {
         let own = files::below(name, "output").unwrap_or(name);
         let written = create(folder, own, bytes)? || create(folder, &format!("workspace/{name}"), bytes)?;
-        let is_cut = !whole && str::from_utf8(bytes).is_ok_and(text::is_shortened);
+        let is_cut = !whole && str::from_utf8(bytes).is_ok_and(|own| text::CUT.is_match(own));
         Ok(match (written, is_cut) {
             (false, _) => Some("is left out: its name is taken, or this file system refuses it".to_owned()),
             (true, true) => Some("is shortened: the store here does not have it whole".to_owned()),

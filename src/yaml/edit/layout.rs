@@ -155,7 +155,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Just before the line break.
-    pub fn line_end(&self, at: usize) -> usize {
+    fn line_end(&self, at: usize) -> usize {
         self.rest(at).find(['\r', '\n']).map_or(self.text.len(), |length| at + length)
     }
 

@@ -115,7 +115,8 @@ fn what_is_no_plain_file_of_the_workspace_is_never_read_or_written_through() {
         assert_eq!(ran.never_says("not for the run").outcomes(), rows.each_ref().map(|row| row.1));
         for (case, (prompt, _, said)) in rows.iter().enumerate() {
             let trial = ran.trial(case).to_string();
-            assert!(trial.contains(said) || trial.contains("it was deleted"), "{prompt}: {trial}");
+            let said = if *said == "was not written" && setup.is_string() { "it was deleted" } else { said };
+            assert!(trial.contains(said), "{prompt}: {trial}");
         }
         is_tidy(&project, &ran);
     }

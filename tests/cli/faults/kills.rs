@@ -60,6 +60,21 @@ fn the_copies_that_a_comparison_or_an_import_made_do_not_outlive_it() {
 }
 
 #[test]
+fn packs_that_a_killed_command_did_not_land_are_never_checked_and_go_with_the_next() {
+    let project = Project::new();
+    let [left, busy] = ["left", "busy"].map(|name| {
+        project.write(&format!("skills/.skillgate-arrivals-{name}/packs/a/SKILL.md"), "half");
+        project.write(&format!("skills/.skillgate-arrivals-{name}/CACHEDIR.TAG"), "")
+    });
+    let held = std::fs::File::open(&busy).unwrap();
+    held.lock().unwrap();
+    project.run("examples install json-response").exits(0);
+    assert!(!left.exists() && busy.exists());
+    assert_eq!(project.run("lint --json").json()["packs"].as_array().unwrap().len(), 1);
+    assert_eq!(std::fs::read_dir(project.root.join("skills")).unwrap().count(), 2);
+}
+
+#[test]
 fn a_kill_of_the_whole_process_group_spares_the_warden_and_the_kept_workspaces() {
     use std::os::unix::process::CommandExt;
 
@@ -112,8 +127,14 @@ fn a_check_that_is_killed_at_random_moments_resumes_to_the_same_verdict() {
     let whole = u64::try_from(start.elapsed().as_micros()).unwrap();
 
     for round in 0..6 {
-        let (project, mut stored) = (project(), std::collections::BTreeSet::new());
-        let moments = [0, 1, 2].map(|at| Duration::from_micros(whole * draw(round * 3 + at, 700) / 1000));
+        let project = project();
+        // Half the rounds have a run to lose, and the others a store to make.
+        if round >= 3 {
+            project.pack("other", "cases: [{id: a, prompt: load}]").run("check skills/other").exits(0);
+            project.agent_calls();
+        }
+        let mut stored = stored_runs(&project);
+        let moments = [0, 1, 2].map(|at| Duration::from_micros(whole * draw(round * 3 + at, 1100) / 1000));
         for moment in moments {
             let check = project.command(&check).spawn().unwrap();
             std::thread::sleep(moment);

@@ -67,6 +67,23 @@ fn an_eval_file_past_its_limits_is_refused() {
     is_refused(&project, "eval file limit of 32 MiB");
     project.write(CASES, format!("cases:\n{}", "- a\n".repeat(100_001)));
     is_refused(&project, "limit of 100,000 cases");
+
+    fs::remove_file(project.root.join(CASES)).unwrap();
+    let case = r#"{"prompt": "a"}"#;
+    let listed = |cases: &str| format!(r#"{{"evals": [{cases}{case}]}}"#);
+    let deep = format!(r#"{{"prompt": "a", "x": {}{}}}"#, "[".repeat(5000), "]".repeat(5000));
+    for (name, text, said) in [
+        ("evals.json", listed(&" ".repeat(32 * MIB)), "limit of 32 MiB"),
+        ("evals.json", listed(&format!("{case},").repeat(100_000)), "limit of 100,000 cases"),
+        ("evals.json", listed(&format!("{deep},")), "limit of 64 levels"),
+        ("evals.jsonl", case.to_owned() + &"\n".repeat(32 * MIB), "limit of 32 MiB"),
+        ("evals.jsonl", format!("{case}\n").repeat(100_001), "limit of 100,000 cases"),
+        ("evals.jsonl", format!("{case}\n{deep}\n"), "limit of 64 levels"),
+    ] {
+        let file = project.write(&format!("skills/greeter/evals/{name}"), text);
+        is_refused(&project, said);
+        fs::remove_file(file).unwrap();
+    }
 }
 
 #[test]
@@ -176,6 +193,58 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
     let ran = check(&project, 200).exits(2);
     ran.says("limit of 10,000 a trial").says("was not kept whole");
     assert_eq!(ran.outcomes(), ["passed", "not scored", "passed", "not scored"]);
+}
+
+#[test]
+fn an_event_may_have_a_million_values() {
+    let event = |count, quote| {
+        let zeros = format!("yes 0, | head -n {count} | tr -d '\\n'");
+        format!(r#"load; printf '{{"event": "tool", "input": [{quote}'; {zeros}; echo '0{quote}]}}'"#)
+    };
+    let project = with_cases(&json!([
+        {"id": "below", "prompt": event(999_000, "")},
+        {"id": "past", "prompt": event(10_000_000, "")},
+        {"id": "text", "prompt": event(2_000_000, "\"")},
+    ]));
+    let ran = check(&project, 300).exits(2);
+    assert_eq!(ran.says("limit of a million JSON values").outcomes(), ["passed", "not scored", "passed"]);
+}
+
+/// The agent removes the skillgate that runs it, as an upgrade would, and may leave a `reader` in its place.
+#[cfg(target_os = "linux")]
+fn is_not_scored_or_reused_with(reader: &str) {
+    let project = passing();
+    let own = project.scratch.join("skillgate");
+    fs::copy(env!("CARGO_BIN_EXE_skillgate"), &own).unwrap();
+    if !reader.is_empty() {
+        project.program("../skillgate (deleted)", reader);
+    }
+    let sample = fs::canonicalize("tests/samples/documents/report.docx").unwrap();
+    let prompt = format!("load; rm -f {}; cp {} a.docx", own.display(), sample.display());
+    project.pack(
+        "greeter",
+        &json!({"cases": [{"id": "a", "prompt": prompt, "golden": {"output_path": "a.docx"}, "not_contains": "zebra"}]}).to_string(),
+    );
+    // A shell starts it, so that no other test's fork still holds the copy open for writing.
+    let start =
+        format!("until {0} --version >/dev/null; do sleep 0.1; done; exec {0} {CHECK}", own.display());
+    let ran = project.ran(project.other("sh").args(["-c", &start]).output().unwrap()).exits(2);
+    is_tidy(&project, ran.says("reader gave up on it"));
+    project.run(CHECK).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_document_reader_that_cannot_start_or_crashes_is_an_outage() {
+    is_not_scored_or_reused_with("");
+    is_not_scored_or_reused_with("kill -KILL $$");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "slow: waits a minute for the reader"]
+fn a_document_may_take_a_minute_to_read() {
+    is_not_scored_or_reused_with("exec sleep 600");
 }
 
 #[test]

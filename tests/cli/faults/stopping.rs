@@ -98,6 +98,11 @@ fn sigint_exits_130_and_the_same_command_resumes() {
 }
 
 #[test]
+fn sighup_exits_129_and_the_same_command_resumes() {
+    is_interrupted_and_resumes(Signal::HUP, 129);
+}
+
+#[test]
 fn sigterm_exits_143_and_the_same_command_resumes() {
     is_interrupted_and_resumes(Signal::TERM, 143);
 }

@@ -17,13 +17,16 @@ const PAGE: usize = 4096;
 fn eight_checks_at_once_lose_no_run_with_or_without_a_store() {
     let judge = Judge::lenient();
     let project = passing().judged_by(&judge);
+    project.pack("rude", "cases: [{id: one, prompt: load; say go away, contains: [hello]}]");
     let mut ids = BTreeSet::new();
     for flags in ["", "--fresh"] {
-        let check = format!("{CHECK} --runs 3 {flags}");
-        let checks: Vec<_> = (0..8).map(|_| project.command(&check).spawn().unwrap()).collect();
+        let start = |(pack, code)| {
+            (project.command(&format!("check skills/{pack} --json --runs 3 {flags}")).spawn().unwrap(), code)
+        };
+        let checks: Vec<_> = [("greeter", 0), ("rude", 1)].repeat(4).into_iter().map(start).collect();
         stored_runs(&project);
-        for check in checks {
-            let ran = project.ran(check.wait_with_output().unwrap()).exits(0);
+        for (check, code) in checks {
+            let ran = project.ran(check.wait_with_output().unwrap()).exits(code);
             ids.insert(run_id(&ran.never_says("may not be stored").json()));
         }
     }
