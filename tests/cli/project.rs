@@ -74,6 +74,20 @@ fn results_of_format_1_still_open() {
     project.run("replay --failed").exits(0).says("Votes").says("created output/card.txt");
 }
 
+#[test]
+fn a_store_of_format_1_with_a_row_in_every_table_still_opens() {
+    let project = Project::new();
+    project.write(".skillgate/runs.sqlite", fs::read("tests/samples/format-1/every-table.sqlite").unwrap());
+    assert_eq!(project.run("history --json").exits(0).json().as_array().unwrap().len(), 4);
+    let library = project.run("report latest --json").exits(1).json();
+    assert_eq!([&library["runs"][0]["gate"], &library["runs"][1]["gate"]], ["green", "red"]);
+    project.run("compare show latest").exits(0).says("small").says("large");
+    assert_eq!(project.run("report 561e542f62f4 --json").exits(0).json()["score"], 0.0);
+    project.run("replay 727cd8dd4993").exits(0).says("go away");
+    project.run("report 727cd8dd4993 --format workspace --output review");
+    assert!(project.read("review/iteration-1/feedback.json").contains("Too curt."));
+}
+
 /// The top-level modules that a file names. `depth` is the number of `super`s that lead to the crate's root.
 fn imports(code: &str, depth: usize) -> BTreeSet<String> {
     let start = Regex::new(&format!(r"\b(crate\s*::|(super\s*::\s*){{{depth},}})\s*")).unwrap();
