@@ -145,8 +145,8 @@ impl Tree {
             let name = files::relative(entry.path(), root).unwrap_or_default();
             let path = if has_links { files::real(entry.path()) } else { Ok(entry.path().to_owned()) };
             let path = path.map_err(Error::reading(entry.path()))?;
-            let target = files::relative(&path, root);
-            if !wanted(&name) || !target.as_deref().is_some_and(wanted) {
+            let is_stray = || has_links && !files::relative(&path, root).as_deref().is_some_and(wanted);
+            if !wanted(&name) || is_stray() {
                 if wanted(&name) {
                     strays.push(name);
                 }

@@ -14,22 +14,22 @@ const MAX_PER_WORD: usize = 16;
 pub fn pairs(texts: &[&str]) -> Vec<(usize, usize)> {
     let lowered: Vec<String> = texts.par_iter().map(|text| text.to_lowercase()).collect();
     let sets = by_rarity(&lowered.par_iter().map(|text| words(text)).collect::<Vec<_>>());
-    let (mut index, mut pairs) = (HashMap::<Word, Vec<usize>>::new(), Vec::new());
+    let mut index = HashMap::<Word, Vec<usize>>::new();
     for (at, set) in sets.iter().enumerate() {
-        let rarest = || set.iter().take(set.len() / 5 + 1);
-        let mut candidates: Vec<usize> =
-            rarest().filter_map(|word| index.get(word)).flatten().copied().collect();
-        candidates.sort_unstable();
-        candidates.dedup();
-        if let Some(earlier) = candidates.into_iter().find(|other| are_alike(set, &sets[*other])) {
-            pairs.push((at, earlier));
-        }
-        for word in rarest() {
+        for word in rarest(set) {
             let holders = index.entry(*word).or_default();
             holders.extend((holders.len() < MAX_PER_WORD).then_some(at));
         }
     }
-    pairs
+    let first_alike = |(at, set): (usize, &Vec<Word>)| {
+        let earlier = rarest(set).flat_map(|word| &index[word]).filter(|other| **other < at);
+        Some((at, *earlier.filter(|other| are_alike(set, &sets[**other])).min()?))
+    };
+    sets.par_iter().enumerate().filter_map(first_alike).collect()
+}
+
+fn rarest(set: &[Word]) -> impl Iterator<Item = &Word> {
+    set.iter().take(set.len() / 5 + 1)
 }
 
 /// How many texts have a word, and a number that tells it from the others.

@@ -26,6 +26,7 @@ pub struct Skill {
     pub unlisted: bool,
     /// Exactly what is staged and installed.
     pub files: Tree,
+    front_matter: Option<(yaml::Node, usize)>,
     names_own_folder: OnceLock<bool>,
 }
 
@@ -77,12 +78,14 @@ impl Skill {
             manual_only: false,
             unlisted: false,
             files,
+            front_matter: None,
             names_own_folder: OnceLock::new(),
         }
     }
 
     fn read_text(&mut self, source: &mut Source) {
-        let Some((node, body)) = front_matter::read(source) else { return };
+        self.front_matter = front_matter::read(source);
+        let Some((node, body)) = self.front_matter.clone() else { return };
         source.text[body..].trim().clone_into(&mut self.body);
         let text =
             |key| node.get(key).and_then(yaml::Node::text).map(str::trim).filter(|text| !text.is_empty());
@@ -133,7 +136,7 @@ impl Skill {
 
     /// The front matter and where the body starts, if it is a mapping. Its faults were reported on loading.
     pub fn front_matter(&self) -> Option<(yaml::Node, usize)> {
-        front_matter::read(&mut Source::new("", &self.text)).filter(|(node, _)| !node.entries().is_empty())
+        self.front_matter.clone().filter(|(node, _)| !node.entries().is_empty())
     }
 
     /// Where packs written for skillgate-ai expect to find themselves in a workspace.

@@ -1,6 +1,6 @@
 //! YAML or JSON as a tree with positions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
@@ -20,10 +20,10 @@ pub struct Node {
 #[derive(Debug, Clone)]
 pub enum Value {
     /// Holds its spelling, since `not_contains: null` may well mean the word.
-    Null(Rc<str>),
-    Text(Rc<str>),
-    List(Rc<[Node]>),
-    Map(Rc<[(Node, Node)]>),
+    Null(Arc<str>),
+    Text(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<[(Node, Node)]>),
 }
 
 impl Node {

@@ -1,7 +1,7 @@
 //! YAML text as a tree of nodes, with its aliases and merges worked out.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
@@ -60,7 +60,7 @@ pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -
             }
             Event::Scalar { value, style, anchor_id, .. } => {
                 let literal = literals.binary_search_by_key(&span.start, |literal| literal.start).is_ok();
-                let value: Rc<str> = if literal { source.text[span.clone()].into() } else { value.into() };
+                let value: Arc<str> = if literal { source.text[span.clone()].into() } else { value.into() };
                 (scalar(source, value, span, matches!(style, ScalarStyle::Plain { .. })), anchor_id)
             }
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
@@ -112,7 +112,7 @@ pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -
     Some(root.unwrap_or(Node::null(part.start..part.start)))
 }
 
-fn scalar(source: &mut Source, text: Rc<str>, span: Span, plain: bool) -> Node {
+fn scalar(source: &mut Source, text: Arc<str>, span: Span, plain: bool) -> Node {
     // `Invoice #1042` is read as `Invoice`. A comment that was meant has more space around its `#`.
     let after = source.text.get(span.end..).and_then(|rest| rest.strip_prefix(" #"));
     if plain && !span.is_empty() && after.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
