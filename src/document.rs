@@ -16,9 +16,9 @@ use crate::process;
 pub const SUBCOMMAND: &str = "read-document";
 const TIME_LIMIT: Duration = Duration::from_mins(1);
 const MAX_UNPACKED: u64 = 256 << 20;
-/// Typesetters join these letters, and nobody types them so.
 /// The reader crashed, ran out of time or could not start, which may not happen a second time.
 pub const GAVE_UP: &str = "the document reader gave up on it";
+/// Typesetters join these letters, and nobody types them so.
 const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -1,8 +1,9 @@
 //! Any program as the agent. docs/agents.md has the protocol.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use serde::Deserialize;
+use regex::Regex;
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -15,6 +16,10 @@ use crate::process::Finished;
 use crate::record::{Ending, Tool, Usage};
 use crate::settings::{Harness, Settings};
 use crate::workspace::{self, MAX_FILE, Shell, Workspace};
+
+static EVENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""event"\s*:\s*"(start|skill|tool|usage|answer|error)""#).expect("the pattern is valid")
+});
 
 #[derive(Default)]
 pub struct Program {
@@ -55,17 +60,6 @@ pub fn add_to_answer(trace: &mut Trace, words: &str) {
     trace.answer.push_str(&words[..words.ceil_char_boundary(room)]);
 }
 
-/// Splits a line at an event that is indented, or that follows output with no line break.
-fn trailing_event(line: &str) -> Option<(&str, &str)> {
-    #[derive(Deserialize)]
-    struct Named {
-        event: String,
-    }
-    let (before, rest) = line.split_at(line.find('{').filter(|at| *at > 0)?);
-    let Named { event } = serde_json::from_str(rest).ok()?;
-    ["start", "skill", "tool", "usage", "answer", "error"].contains(&&*event).then_some((before, rest))
-}
-
 impl Adapter for Program {
     fn skills_folder(&self) -> &'static str {
         ".agents/skills"
@@ -97,11 +91,11 @@ impl Adapter for Program {
     fn read(&self, line: &str, trace: &mut Trace) {
         // .NET and PowerShell start their output with a byte order mark.
         let line = line.trim_start_matches('\u{feff}');
-        if let Some((before, event)) = trailing_event(line).filter(|_| trace.traced) {
-            if !trace.completed {
-                add_to_answer(trace, before.trim_end());
-            }
-            return self.read(event, trace);
+        // It may be an event that ran into other output, or an answer that quotes one.
+        if trace.traced && !line.starts_with('{') && EVENT.is_match(line) {
+            trace.unreadable.get_or_insert_with(|| {
+                format!("an event must start its line: {}", crate::text::one_line(line, 80))
+            });
         }
         // Any other line is part of a plain answer, which may well be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");

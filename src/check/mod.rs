@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
 use crate::pack::{Case, Check, Job, Pack, Subject};
-use crate::record::{Change, ChangedFile, Content, Ending, Evidence, Finding, Layout, Outcome, Trigger};
+use crate::record::{ChangedFile, Content, Ending, Evidence, Finding, Layout, Outcome, Trigger};
 use crate::settings::{Budgets, Harness};
 use crate::text;
 use crate::workspace::{Environment, Workspace};
@@ -122,20 +122,18 @@ impl Checker<'_> {
         }
         let scene = Scene { checker: self, evidence, before: false };
         // A missing file is one fault, however many checks would have read it, or none if it is optional.
-        let unwritten = self.case.output.clone().filter(|path| match evidence.file(path) {
-            _ if !self.case.output_optional => {
+        let unwritten = self.case.output.clone().filter(|path| {
+            if !self.case.output_optional {
                 let is_reported =
                     self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
-                is_reported && paths::output(scene, path).truth != Truth::Holds
+                return is_reported && paths::output(scene, path).truth != Truth::Holds;
             }
-            Some(file) => file.change == Change::Deleted || file.is_empty(),
-            None => !scene.paths_at_start().contains(path.as_str()),
+            match paths::optional_output(scene, path) {
+                Some(seen) if seen.truth == Truth::Holds => return false,
+                fault => findings.extend(fault.map(|seen| seen.finding("output"))),
+            }
+            true
         });
-        // An optional output that is there must be as sound as any other.
-        let optional = self.case.output.iter().filter(|_| self.case.output_optional && unwritten.is_none());
-        let written =
-            optional.filter(|path| evidence.file(path).is_some()).map(|path| paths::output(scene, path));
-        findings.extend(written.filter(|seen| seen.truth != Truth::Holds).map(|seen| seen.finding("output")));
         let unwritten = unwritten.map(Subject::File);
         for check in
             self.case.checks.iter().filter(|check| unwritten.is_none() || check.subject() != unwritten)

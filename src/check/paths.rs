@@ -51,6 +51,27 @@ pub fn output(scene: Scene, path: &str) -> Seen {
     }
 }
 
+/// `None` if it was left out. One that is there must be as sound as any other.
+pub fn optional_output(scene: Scene, path: &str) -> Option<Seen> {
+    let Evidence { files: changed, layout, .. } = scene.evidence;
+    let left = || changed.iter().filter(|file| file.change != Change::Deleted);
+    if let Some(file) = left().find(|file| file.path == path) {
+        return (!file.is_empty()).then(|| output(scene, path));
+    }
+    let mut inner = left().map(|file| &file.path).chain(&layout.empty_folders);
+    let odd = left().filter(|file| matches!(file.content, Content::Invalid { .. })).map(|file| &file.path);
+    if inner.any(|own| files::below(own, path).is_some()) {
+        Some(Seen::broken(format!("{path} is a folder")))
+    } else if let Some(link) = odd
+        .chain(layout.links.keys())
+        .find(|own| files::below(path, own).is_some_and(|rest| !rest.is_empty()))
+    {
+        Some(Seen::unknown(format!("{path} lies behind the link {link}, which is not followed")))
+    } else {
+        scene.paths_at_end().contains(path).then(|| Seen::new(Truth::Holds, format!("{path} is the fixture")))
+    }
+}
+
 pub fn exists(scene: Scene, glob: &Glob) -> Seen {
     found(scene, glob, scene.paths_at_end(), ["exists", "does not exist"])
 }

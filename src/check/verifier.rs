@@ -101,6 +101,8 @@ async fn rebuild(scene: Scene<'_>) -> Result<Workspace> {
     }
     workspace.apply(kept)?;
     workspace.apply(evidence.files.iter().collect())?;
-    workspace.arrange(&evidence.layout).map_err(Error::writing(&workspace.path))?;
+    workspace
+        .arrange(&evidence.layout, &scene.checker.case.fixtures)
+        .map_err(Error::writing(&workspace.path))?;
     Ok(workspace)
 }

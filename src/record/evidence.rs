@@ -163,13 +163,16 @@ impl ChangedFile {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Layout {
     pub empty_folders: BTreeSet<String>,
-    /// The relative links that stay in the workspace, each with its target as written.
+    /// The links that stay in the workspace, each with its target from the link's folder.
     pub links: BTreeMap<String, String>,
+    /// The repository that every workspace starts with was removed.
+    #[serde(default)]
+    pub no_repository: bool,
 }
 
 impl Layout {
     fn is_empty(&self) -> bool {
-        self.empty_folders.is_empty() && self.links.is_empty()
+        self.empty_folders.is_empty() && self.links.is_empty() && !self.no_repository
     }
 }
 

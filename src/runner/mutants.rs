@@ -33,7 +33,7 @@ impl Plan {
     ) -> Result<Plan> {
         let control =
             Variant { label: "control".to_owned(), subject, flags: Settings::default(), notes: Vec::new() };
-        let mut plan = Plan::experiment(config, vec![control], selection, options).await?;
+        let mut plan = Box::pin(Plan::experiment(config, vec![control], selection, options)).await?;
         plan.stores_runs = false;
         let (control, whole) = (plan.arms[0].1.clone(), plan.library.runs[0].clone());
         let tasks: HashMap<usize, &Task> = control.cases.iter().copied().zip(&whole.tasks).collect();

@@ -86,9 +86,13 @@ impl Arrivals {
 /// Removes the packs that a killed skillgate did not land.
 fn sweep(library: &Path) -> io::Result<()> {
     for entry in fs::read_dir(library)?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && File::open(entry.path().join(TAG)).is_ok_and(|tag| tag.try_lock().is_ok())
-        {
+        // One without a tag may be about to get it.
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_left = || match File::open(entry.path().join(TAG)) {
+            Ok(tag) => tag.try_lock().is_ok(),
+            Err(_) => age().is_some_and(|age| age.as_secs() > 60),
+        };
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_left() {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Workspace;
 use super::content::{MAX_FILE, content, too_large};
+use super::{REPOSITORY, Workspace};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence, Layout};
-use crate::tree::{Blob, MAX_BYTES};
+use crate::tree::{Blob, MAX_BYTES, Tree};
 
 const MAX_TOTAL: u64 = 64 << 20;
 const MAX_FILES: usize = 5000;
@@ -23,7 +23,7 @@ const ANSWER_FILE: &str = "output/answer.txt";
 const LITTER: [&str; 6] =
     ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".cc-writes", ".DS_Store"];
 /// Recorded as one entry each, without their contents.
-pub(super) const BULK: [&str; 2] = ["node_modules", ".venv"];
+const BULK: [&str; 2] = ["node_modules", ".venv"];
 
 /// A changed path, with the file to read or the reason not to.
 type Found = (String, Result<PathBuf, Content>);
@@ -135,11 +135,25 @@ impl Workspace {
         is_litter(path) || self.staged.iter().any(|skill| files::below(path, skill).is_some())
     }
 
+    /// Whether the repository is more than the empty one that the workspace started with.
+    fn uses_repository(&self, case: &Case) -> bool {
+        let is_as_made = |(path, text): &(&str, &str)| {
+            self.regular_file(&self.path.join(path))
+                .is_ok_and(|real| is_same(&real, &Blob::of((*text).into())))
+        };
+        let has_hooks =
+            || fs::read_dir(self.path.join(".git/hooks")).is_ok_and(|mut all| all.next().is_some());
+        self.path.join(".git/index").exists()
+            || case.fixtures.within(".git").next().is_some()
+            || !REPOSITORY.iter().all(is_as_made)
+            || has_hooks()
+    }
+
     /// What changed, all the paths that are present, and what is there that is no file.
     fn scan(&self, case: &Case) -> (Vec<Found>, HashSet<String>, Layout) {
         let (mut changed, mut present, mut layout) = (Vec::new(), HashSet::new(), Layout::default());
-        let unused_repository =
-            !self.path.join(".git/index").exists() && case.fixtures.within(".git").next().is_none();
+        layout.no_repository = self.path.join(".git").symlink_metadata().is_err();
+        let unused_repository = !self.uses_repository(case);
         let mut walk = WalkDir::new(&self.path).follow_root_links(false).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
             let (full, is_folder) = match &entry {
@@ -148,8 +162,7 @@ impl Workspace {
             };
             let path = files::relative(full, &self.path).unwrap_or_default();
             let ignored = self.is_ignored(&path) || (path == ".git" && unused_repository);
-            let bulk =
-                BULK.iter().any(|name| full.ends_with(name)) && case.fixtures.within(&path).next().is_none();
+            let bulk = is_bulk(&path, &case.fixtures);
             if is_folder && (ignored || bulk) {
                 walk.skip_current_dir();
             } else if let (Ok(entry), false) = (&entry, ignored) {
@@ -185,6 +198,11 @@ impl Workspace {
         let real = real.ok_or_else(|| invalid("it is a link to nothing in the workspace"))?;
         if real.is_file() { Ok(real) } else { Err(invalid("it is not a regular file")) }
     }
+}
+
+/// Whether a folder holds packages that did not come as fixtures.
+pub(super) fn is_bulk(path: &str, fixtures: &Tree) -> bool {
+    BULK.iter().any(|name| Path::new(path).ends_with(name)) && fixtures.within(path).next().is_none()
 }
 
 pub fn is_litter(path: &str) -> bool {

@@ -171,11 +171,10 @@ impl Environment {
     /// The value of a credential is left out, so that a new key does not discard evidence, but whether
     /// a pack got the one that it asked for is not.
     pub fn deciding(&self) -> impl Iterator<Item = (&String, Option<&OsString>)> {
-        let incidental = |name: &str| {
-            name == "PATH"
-                || fits(BASICS, name)
-                || fits(NETWORK, name)
-                || TOOL_HOMES.iter().any(|(home, _)| *home == name)
+        let incidental = |name: &String| {
+            let is_usual =
+                fits(BASICS, name) || fits(NETWORK, name) || TOOL_HOMES.iter().any(|(home, _)| home == name);
+            name == "PATH" || (is_usual && !self.listed.contains(name))
         };
         let shown = self.variables().map(move |(name, value)| {
             (name, Some(value).filter(|_| !incidental(name) && !self.is_secret(name)))

@@ -26,6 +26,10 @@ pub use room::check_complaint;
 pub use scratch::{Scratch, check_place, sweep};
 pub use shell::{Invocation, Shell, killed, not_installed};
 
+/// Where the second is missing, Claude Code's sandbox puts a file that git cannot read.
+const REPOSITORY: [(&str, &str); 2] =
+    [(".git/HEAD", "ref: refs/heads/main\n"), (".git/config", "[core]\n\trepositoryformatversion = 0\n")];
+
 /// A workspace, with a home and a temporary folder beside it. Dropping it removes them all.
 #[derive(Debug)]
 pub struct Workspace {
@@ -59,9 +63,7 @@ impl Workspace {
             for folder in ["home", "tmp", "work/output", "work/.git/objects", "work/.git/refs"] {
                 fs::create_dir_all(workspace.scratch.join(folder))?;
             }
-            fs::write(workspace.path.join(".git/HEAD"), "ref: refs/heads/main\n")?;
-            // Where this is missing, Claude Code's sandbox puts a file that git cannot read.
-            fs::write(workspace.path.join(".git/config"), "[core]\n\trepositoryformatversion = 0\n")?;
+            REPOSITORY.iter().try_for_each(|(path, text)| fs::write(workspace.path.join(path), text))?;
             Ok(workspace)
         };
         let workspace = create().map_err(Error::writing(&std::env::temp_dir()))?;

@@ -246,6 +246,10 @@ x-optional: &optional {output_optional: true, golden: *lines, contains: It decli
 cases:
   - {<<: *optional, id: passed-absent, prompt: load; say No.}
   - {<<: *optional, id: passed-empty, prompt: load; touch output/a.txt}
+  - {<<: *optional, id: failed-folder, prompt: load; mkdir output/a.txt}
+  - {<<: *optional, id: failed-full-folder, prompt: load; mkdir output/a.txt; echo DROP > output/a.txt/b}
+  - {id: unscored-behind-link, prompt: load; mkdir v1; ln -s v1 now; echo DROP > now/a.txt, output_optional: yes,
+     golden: {output_path: now/a.txt}, not_contains: DROP}
   - {<<: *optional, id: failed-pipe, prompt: load; mkfifo output/a.txt}
   - {<<: *optional, id: failed-link, prompt: load; ln -s /absent output/a.txt}
   - {id: failed-unchecked-pipe, prompt: load; mkfifo a.pdf, output_optional: yes, golden: {output_path: a.pdf}}
@@ -273,6 +277,18 @@ cases:
      checks: [command: test -d b -a ! -e a]}
   - {<<: *given, id: passed-link, prompt: load; mkdir a; ln -s ../build/old a/now, checks: [command: grep in a/now/in.txt]}
   - {<<: *given, id: failed-link, prompt: load; ln -s build/old/in.txt now, checks: [command: test ! -L now]}
+  - {<<: *given, id: passed-chain, prompt: load; ln -s build/old v1; ln -s v1 now; ln -s now/in.txt a,
+     checks: [command: test -L a -a -L now && grep in a]}
+  - {<<: *given, id: passed-absolute, prompt: load; ln -s $PWD/build/old/in.txt build/a, checks: [command: test -L build/a -a -s build/a]}
+  - {id: passed-dangling, prompt: load; ln -s absent a, checks: [command: test -L a]}
+  - {id: passed-link-to-skill, prompt: load; ln -s $SKILLGATE_SKILL_DIR/SKILL.md a, checks: [command: grep name a]}
+  - {id: passed-repository-removed, prompt: load; rm -rf .git, checks: [command: test ! -e .git]}
+  - {id: passed-inner-removed, setup: git init -q sub, prompt: load; rm -rf sub, checks: [command: test ! -e sub]}
+  - {id: passed-packages-removed, input: {files: [{src: evals/fixtures/in.txt, dest: node_modules/x/in.txt}]},
+     prompt: load; rm -r node_modules, checks: [command: test ! -e node_modules]}
+  - {id: passed-remote, prompt: load; git remote add origin ../x, checks: [command: git remote get-url origin]}
+  - {id: passed-branch, prompt: load; git switch -qc idea, checks: [command: git branch --show-current | grep idea]}
+  - {id: passed-hook, prompt: load; mkdir .git/hooks; touch .git/hooks/pre-commit, checks: [command: test -f .git/hooks/pre-commit]}
   - {id: passed-empty-pdf, prompt: load; touch output/a.pdf, checks: [command: test -f output/a.pdf]}
   - {id: unscored-broken-pdf, prompt: load; echo SECRET > output/a.pdf, checks: [command: '! grep -r SECRET output']}
   - {id: unscored-outside-link, prompt: load; ln -s $HOME home, checks: [command: test -L home]}
@@ -283,7 +299,7 @@ cases:
     for _ in 0..2 {
         ends_as_named(&project, "--no-judge");
     }
-    assert_eq!(project.agent_calls().len(), 10);
+    assert_eq!(project.agent_calls().len(), 20);
 }
 
 #[test]

@@ -88,10 +88,10 @@ fn a_command_that_breaks_is_not_scored() {
         ("load; say Hello; echo oops >&2; exit 3", "(exit code 3) oops", 2),
         (r#"load; event error '"message": "no disk"'"#, "did not finish normally: no disk", 2),
         (r#"load; echo '{"event": "answ'"#, "cannot be read", 2),
-        (r#"load; printf '  '; event error '"message": "no disk"'"#, "did not finish normally: no disk", 2),
+        (r#"load; printf '  '; event error '"message": "no disk"'"#, "an event must start its line", 2),
         (
-            r#"load; printf Working...; event error '"message": "no disk"'"#,
-            "did not finish normally: no disk",
+            r#"load; printf "step {1/2} "; event error '"message": "no disk"'"#,
+            "an event must start its line",
             2,
         ),
         (r#"event error '"kind": "login"'"#, "renew its credentials", 1),

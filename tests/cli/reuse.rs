@@ -100,6 +100,12 @@ fn a_key_that_a_pack_gains_or_loses_counts_and_its_value_does_not() {
         project.run(&format!("{CHECK} {flags}")).exits(0);
         assert_eq!(project.agent_calls().len(), agent_calls, "{value} {flags}");
     }
+    // The value of any other variable that a pack lists does count, even of one that every agent gets.
+    for zone in ["UTC", "JST-9"] {
+        project = project.with("TZ", zone);
+        project.run(&format!("{CHECK} --env TZ")).exits(0);
+        assert_eq!(project.agent_calls().len(), 2);
+    }
 }
 
 #[test]

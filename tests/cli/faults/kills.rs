@@ -66,6 +66,9 @@ fn packs_that_a_killed_command_did_not_land_are_never_checked_and_go_with_the_ne
         project.write(&format!("skills/.skillgate-arrivals-{name}/packs/a/SKILL.md"), "half");
         project.write(&format!("skills/.skillgate-arrivals-{name}/CACHEDIR.TAG"), "")
     });
+    let untagged = project.root.join("skills/.skillgate-arrivals-early");
+    std::fs::create_dir(&untagged).unwrap();
+    std::fs::File::open(untagged).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     let held = std::fs::File::open(&busy).unwrap();
     held.lock().unwrap();
     project.run("examples install json-response").exits(0);
