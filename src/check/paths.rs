@@ -27,12 +27,19 @@ fn with_changes(seen: Seen, scene: Scene) -> Seen {
     }
 }
 
+fn is_behind(path: &str, link: &str) -> bool {
+    path != link && files::below(path, link).is_some()
+}
+
 pub fn output(scene: Scene, path: &str) -> Seen {
     let evidence = scene.evidence;
     let seen = |truth, what: &str| Seen::new(truth, format!("{path}{what}"));
     let Some(file) = evidence.file(path) else {
         if scene.paths_at_start().contains(path) {
             return seen(Truth::Fails, " is still the fixture; the agent did not change it");
+        }
+        if let Some(link) = evidence.layout.links.keys().find(|link| is_behind(path, link)) {
+            return seen(Truth::Unknown, &format!(" lies behind the link {link}, which is not followed"));
         }
         let written: Vec<&str> = evidence.work().take(8).map(|file| &*file.path).collect();
         let detail = match written[..] {
@@ -62,11 +69,8 @@ pub fn optional_output(scene: Scene, path: &str) -> Option<Seen> {
     let odd = left().filter(|file| matches!(file.content, Content::Invalid { .. })).map(|file| &file.path);
     if inner.any(|own| files::below(own, path).is_some()) {
         Some(Seen::broken(format!("{path} is a folder")))
-    } else if let Some(link) = odd
-        .chain(layout.links.keys())
-        .find(|own| files::below(path, own).is_some_and(|rest| !rest.is_empty()))
-    {
-        Some(Seen::unknown(format!("{path} lies behind the link {link}, which is not followed")))
+    } else if odd.chain(layout.links.keys()).any(|link| is_behind(path, link)) {
+        Some(output(scene, path))
     } else {
         scene.paths_at_end().contains(path).then(|| Seen::new(Truth::Holds, format!("{path} is the fixture")))
     }

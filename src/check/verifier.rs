@@ -7,6 +7,7 @@ use super::command::{Ran, execute, name, set_up};
 use super::scene::Scene;
 use super::seen::{Seen, Truth};
 use super::{Checker, acts};
+use crate::document::Format;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::Script;
@@ -34,8 +35,10 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
         Err(error) => return seen(Truth::Unknown, &format!("could not be run: {error}")),
     };
     let (passed, ending) = (ran.succeeded(script), ran.ending(script));
-    // Any missing file may explain a failure. A missing output may also hide one.
-    let is_output = |path: &String| case.output.as_ref() == Some(path) || path.starts_with("output/");
+    // Any missing file may explain a failure. A missing output or document may also hide one.
+    let is_output = |path: &String| {
+        case.output.as_ref() == Some(path) || path.starts_with("output/") || Format::of(path).is_some()
+    };
     let absent = unkept.into_iter().find(|path| !ran.status.success() || !passed || is_output(path));
     let cut =
         [(evidence.files_cut, "some of the agent's files"), (scene.is_answer_cut(), "the end of the answer")];

@@ -291,6 +291,8 @@ cases:
   - {id: passed-hook, prompt: load; mkdir .git/hooks; touch .git/hooks/pre-commit, checks: [command: test -f .git/hooks/pre-commit]}
   - {id: passed-empty-pdf, prompt: load; touch output/a.pdf, checks: [command: test -f output/a.pdf]}
   - {id: unscored-broken-pdf, prompt: load; echo SECRET > output/a.pdf, checks: [command: '! grep -r SECRET output']}
+  - {id: unscored-broken-elsewhere, prompt: load; echo junk > a.docx, checks: [command: test ! -e a.docx]}
+  - {id: unscored-behind-link, prompt: load; mkdir v1; ln -s v1 now; echo ok > now/a.txt, golden: {output_path: now/a.txt}, contains: ok}
   - {id: unscored-outside-link, prompt: load; ln -s $HOME home, checks: [command: test -L home]}
 ",
     );
@@ -299,7 +301,7 @@ cases:
     for _ in 0..2 {
         ends_as_named(&project, "--no-judge");
     }
-    assert_eq!(project.agent_calls().len(), 20);
+    assert_eq!(project.agent_calls().len(), 22);
 }
 
 #[test]
