@@ -122,19 +122,21 @@ impl Checker<'_> {
         }
         let scene = Scene { checker: self, evidence, before: false };
         // A missing file is one fault, however many checks would have read it, or none if it is optional.
-        let unwritten = self.case.output.clone().filter(|path| {
-            if !self.case.output_optional {
+        let is_unwritten = match &self.case.output {
+            Some(path) if self.case.output_optional => {
+                let seen = paths::optional_output(scene, path);
+                let is_sound = seen.as_ref().is_some_and(|seen| seen.truth == Truth::Holds);
+                findings.extend(seen.filter(|_| !is_sound).map(|seen| seen.finding("output")));
+                !is_sound
+            }
+            Some(path) => {
                 let is_reported =
                     self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
-                return is_reported && paths::output(scene, path).truth != Truth::Holds;
+                is_reported && paths::output(scene, path).truth != Truth::Holds
             }
-            match paths::optional_output(scene, path) {
-                Some(seen) if seen.truth == Truth::Holds => return false,
-                fault => findings.extend(fault.map(|seen| seen.finding("output"))),
-            }
-            true
-        });
-        let unwritten = unwritten.map(Subject::File);
+            None => false,
+        };
+        let unwritten = self.case.output.clone().filter(|_| is_unwritten).map(Subject::File);
         for check in
             self.case.checks.iter().filter(|check| unwritten.is_none() || check.subject() != unwritten)
         {

@@ -17,29 +17,16 @@ use crate::workspace::{Shell, Workspace};
 pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
     let (case, evidence) = (scene.checker.case, scene.evidence);
     let seen = |truth, what: &str| Seen::new(truth, format!("{} {what}", name(script)));
-    let verify = async {
-        let copy = rebuild(scene).await?;
-        let is_unkept = |file: &&ChangedFile| match file.content {
-            Content::Invalid { .. } => file.change != Change::Deleted && !copy.path.join(&file.path).exists(),
-            Content::Unread { .. } => true,
-            _ => false,
-        };
-        let unkept: Vec<_> = evidence.files.iter().filter(is_unkept).map(|file| &file.path).collect();
-        Ok::<_, Error>((
-            execute(scene.checker, script, &scene.checker.pack.files, &copy, &evidence.answer).await?,
-            unkept,
-        ))
-    };
-    let (ran, unkept) = match verify.await {
+    let (ran, unkept) = match verify(scene, script).await {
         Ok(verified) => verified,
         Err(error) => return seen(Truth::Unknown, &format!("could not be run: {error}")),
     };
     let (passed, ending) = (ran.succeeded(script), ran.ending(script));
     // Any missing file may explain a failure. A missing output or document may also hide one.
-    let is_output = |path: &String| {
+    let may_hide_failure = |path: &String| {
         case.output.as_ref() == Some(path) || path.starts_with("output/") || Format::of(path).is_some()
     };
-    let absent = unkept.into_iter().find(|path| !ran.status.success() || !passed || is_output(path));
+    let absent = unkept.into_iter().find(|path| !ran.status.success() || !passed || may_hide_failure(path));
     let cut =
         [(evidence.files_cut, "some of the agent's files"), (scene.is_answer_cut(), "the end of the answer")];
     if let Some(absent) =
@@ -62,6 +49,19 @@ pub async fn run(scene: Scene<'_>, script: &Script) -> Seen {
         None => seen(Truth::of(passed), &ending),
     }
     .detail(ran.output)
+}
+
+/// Runs the script in a copy of the workspace, and names the agent's files that the copy lacked.
+async fn verify<'a>(scene: Scene<'a>, script: &Script) -> Result<(Ran, Vec<&'a String>)> {
+    let Scene { checker, evidence, .. } = scene;
+    let copy = rebuild(scene).await?;
+    let is_unkept = |file: &&ChangedFile| match file.content {
+        Content::Invalid { .. } => file.change != Change::Deleted && !copy.path.join(&file.path).exists(),
+        Content::Unread { .. } => true,
+        _ => false,
+    };
+    let unkept = evidence.files.iter().filter(is_unkept).map(|file| &file.path).collect();
+    Ok((execute(checker, script, &checker.pack.files, &copy, &evidence.answer).await?, unkept))
 }
 
 /// A script of the case that the line starts, and that nobody asked the agent to make executable.
