@@ -1,6 +1,6 @@
 //! Checks of which files are there, which changed, and what a set of them holds.
 
-use super::scene::{FILES_CUT, Scene};
+use super::scene::{FILES_CUT, Scene, is_inside};
 use super::search::Haystack;
 use super::seen::{Seen, Truth};
 use crate::pack::{Glob, Pattern};
@@ -27,10 +27,6 @@ fn with_changes(seen: Seen, scene: Scene) -> Seen {
     }
 }
 
-fn is_behind(path: &str, link: &str) -> bool {
-    path != link && files::below(path, link).is_some()
-}
-
 pub fn output(scene: Scene, path: &str) -> Seen {
     let evidence = scene.evidence;
     let seen = |truth, what: &str| Seen::new(truth, format!("{path}{what}"));
@@ -38,8 +34,8 @@ pub fn output(scene: Scene, path: &str) -> Seen {
         if scene.paths_at_start().contains(path) {
             return seen(Truth::Fails, " is still the fixture; the agent did not change it");
         }
-        if let Some(link) = evidence.layout.links.keys().find(|link| is_behind(path, link)) {
-            return seen(Truth::Unknown, &format!(" lies behind the link {link}, which is not followed"));
+        if let Some(cause) = scene.unrecorded(path) {
+            return seen(Truth::Unknown, &format!(": {cause}"));
         }
         let written: Vec<&str> = evidence.work().take(8).map(|file| &*file.path).collect();
         let detail = match written[..] {
@@ -66,10 +62,11 @@ pub fn optional_output(scene: Scene, path: &str) -> Option<Seen> {
         return (!file.is_empty()).then(|| output(scene, path));
     }
     let mut inner = left().map(|file| &file.path).chain(&layout.empty_folders);
-    let odd = left().filter(|file| matches!(file.content, Content::Invalid { .. })).map(|file| &file.path);
+    let mut odd =
+        left().filter(|file| matches!(file.content, Content::Invalid { .. })).map(|file| &file.path);
     if inner.any(|own| files::below(own, path).is_some()) {
         Some(Seen::broken(format!("{path} is a folder")))
-    } else if odd.chain(layout.links.keys()).any(|link| is_behind(path, link)) {
+    } else if scene.unrecorded(path).is_some() || odd.any(|link| is_inside(path, link)) {
         Some(output(scene, path))
     } else {
         scene.paths_at_end().contains(path).then(|| Seen::new(Truth::Holds, format!("{path} is the fixture")))

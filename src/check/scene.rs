@@ -109,19 +109,35 @@ impl<'a> Scene<'a> {
 
     /// Why the evidence may lack a file at or below `path` that was there.
     pub fn blind_spot(self, path: &str) -> Option<&'static str> {
+        if self.evidence.files_cut {
+            Some(FILES_CUT)
+        } else if self.evidence.file("").is_some() {
+            Some("the workspace could not be read")
+        } else {
+            self.unrecorded(path)
+        }
+    }
+
+    /// Why nothing at `path` is recorded, even if it is the case's output. A workspace that is gone hides none.
+    pub fn unrecorded(self, path: &str) -> Option<&'static str> {
         let mut changed = self.evidence.prepared.iter().chain(&self.evidence.files);
         let hides = |file: &ChangedFile| {
             matches!(file.content, Content::Unread { .. })
-                && files::below(path, &file.path).is_some_and(|rest| !rest.is_empty())
+                && !file.path.is_empty()
+                && is_inside(path, &file.path)
         };
-        if self.evidence.files_cut {
-            Some(FILES_CUT)
-        } else if workspace::is_litter(path) || changed.any(hides) {
+        if workspace::is_litter(path) || changed.any(hides) {
             Some("skillgate does not record caches or installed packages")
+        } else if self.evidence.layout.links.keys().any(|link| is_inside(path, link)) {
+            Some("skillgate does not follow a link to a folder")
         } else {
             None
         }
     }
+}
+
+pub fn is_inside(path: &str, folder: &str) -> bool {
+    files::below(path, folder).is_some_and(|rest| !rest.is_empty())
 }
 
 fn kept(file: &ChangedFile) -> Option<Cow<'_, Content>> {

@@ -250,6 +250,8 @@ cases:
   - {<<: *optional, id: failed-full-folder, prompt: load; mkdir output/a.txt; echo DROP > output/a.txt/b}
   - {id: unscored-behind-link, prompt: load; mkdir v1; ln -s v1 now; echo DROP > now/a.txt, output_optional: yes,
      golden: {output_path: now/a.txt}, not_contains: DROP}
+  - {id: unscored-among-packages, prompt: load; mkdir .venv; echo DROP > .venv/a.txt, output_optional: yes,
+     golden: {output_path: .venv/a.txt}, not_contains: DROP}
   - {<<: *optional, id: failed-pipe, prompt: load; mkfifo output/a.txt}
   - {<<: *optional, id: failed-link, prompt: load; ln -s /absent output/a.txt}
   - {id: failed-unchecked-pipe, prompt: load; mkfifo a.pdf, output_optional: yes, golden: {output_path: a.pdf}}
@@ -293,6 +295,8 @@ cases:
   - {id: unscored-broken-pdf, prompt: load; echo SECRET > output/a.pdf, checks: [command: '! grep -r SECRET output']}
   - {id: unscored-broken-elsewhere, prompt: load; echo junk > a.docx, checks: [command: test ! -e a.docx]}
   - {id: unscored-behind-link, prompt: load; mkdir v1; ln -s v1 now; echo ok > now/a.txt, golden: {output_path: now/a.txt}, contains: ok}
+  - {id: unscored-absent-behind-link, prompt: load; mkdir v1; ln -s v1 now; touch now/a, checks: [not: {file_exists: now/a}]}
+  - {id: unscored-present-behind-link, prompt: load; mkdir v1; ln -s v1 now; touch now/a, checks: [file_exists: now/a]}
   - {id: unscored-outside-link, prompt: load; ln -s $HOME home, checks: [command: test -L home]}
 ",
     );
@@ -301,7 +305,7 @@ cases:
     for _ in 0..2 {
         ends_as_named(&project, "--no-judge");
     }
-    assert_eq!(project.agent_calls().len(), 22);
+    assert_eq!(project.agent_calls().len(), 24);
 }
 
 #[test]
