@@ -12,7 +12,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use sha2::{Digest, Sha256};
 
-use super::{App, Shared, lock, page};
+use super::{App, Shared, lock, notice, page};
 use crate::report::html::AsText;
 
 /// The same in every copy of skillgate. The page that refuses a request needs them.
@@ -43,7 +43,8 @@ pub async fn guard(State(app): Shared, request: Request, next: Next) -> Response
             lock(&app.launcher).take();
             // Files may have come and gone since the last page.
             crate::pack::forget_outside_evals();
-            masked(&app, next.run(request).await).await
+            let named = app.notices.take(request.uri().query().unwrap_or_default());
+            masked(&app, notice::showing(named, next.run(request)).await).await
         }
     };
     for (name, value) in HEADERS {

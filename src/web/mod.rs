@@ -11,6 +11,7 @@ mod history;
 mod job;
 mod markdown;
 mod mutation;
+mod notice;
 mod pack;
 mod page;
 mod run;
@@ -49,8 +50,7 @@ struct App {
     /// Holds the token, until a browser has come with it.
     launcher: Mutex<Option<NamedTempFile>>,
     jobs: job::Jobs,
-    /// How the last change went, until a page has shown it.
-    notice: Mutex<Option<Result<String>>>,
+    notices: notice::Notices,
     stop: CancellationToken,
 }
 
@@ -109,7 +109,7 @@ impl Server {
             token: uuid::Uuid::new_v4().simple().to_string(),
             launcher: Mutex::default(),
             jobs: job::Jobs::default(),
-            notice: Mutex::default(),
+            notices: notice::Notices::default(),
             stop,
         };
         Ok(Server { app: Arc::new(app), listener })

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Response};
 
 use super::job::BackgroundRun;
-use super::{App, lock};
+use super::{App, notice};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{self, Time};
 use crate::report::html::parts::Trouble;
@@ -43,15 +43,9 @@ impl App {
             project: crate::pack::folder_name(&self.config.root),
             running: self.jobs.running(),
             body: body.render()?,
-            notice: lock(&self.notice).take(),
+            notice: notice::current(),
         };
         Ok(Html(layout.render()?).into_response())
-    }
-
-    /// Answers a change: leads to a page, which says how it went. Reloading that page repeats nothing.
-    pub fn tell(&self, outcome: Result<String>, page: &str) -> Response {
-        *lock(&self.notice) = Some(outcome);
-        Redirect::to(page).into_response()
     }
 }
 
@@ -70,9 +64,8 @@ struct Failure<'a> {
 }
 
 fn failure(status: StatusCode, heading: &str, error: &Error, sections: &[(&str, &str)]) -> Response {
-    let page = Failure { heading, error }
-        .render()
-        .and_then(|body| Layout { sections, title: heading, body, ..Layout::default() }.render());
+    let layout = Layout { sections, title: heading, notice: notice::current(), ..Layout::default() };
+    let page = Failure { heading, error }.render().and_then(|body| Layout { body, ..layout }.render());
     (status, Html(page.unwrap_or_default())).into_response()
 }
 

@@ -2,6 +2,7 @@
 
 mod browser;
 mod guards;
+mod notices;
 mod packs;
 mod pages;
 mod runs;
@@ -68,7 +69,7 @@ impl Page {
 
     /// Of the job, run or comparison that it shows.
     pub fn id(&self) -> &str {
-        self.url.query().unwrap().strip_prefix("id=").unwrap()
+        self.url.query().unwrap().split('&').find_map(|pair| pair.strip_prefix("id=")).unwrap()
     }
 }
 
