@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod ballot;
 mod judge;
+pub mod machine;
 pub mod model;
 
 use std::collections::BTreeMap;
@@ -40,6 +41,8 @@ pub struct Project {
 
 impl Project {
     pub fn new() -> Project {
+        #[cfg(unix)]
+        machine::stop_passing_on_ignored_signals();
         let folder = tempfile::tempdir().unwrap();
         let scratch = folder.path().canonicalize().unwrap();
         for name in ["project/skills", "home", "tmp"] {
@@ -55,7 +58,7 @@ impl Project {
         };
         project.write("skillgate.yaml", "");
         project
-            .with("PATH", std::env::var("PATH").unwrap())
+            .with("PATH", &*machine::PATH)
             .with("HOME", home.display())
             .with("TMPDIR", scratch.join("tmp").display())
             .with("CLAUDE_BIN", "/absent/claude")
