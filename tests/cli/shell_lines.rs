@@ -44,7 +44,7 @@ fn a_line_finds_the_packs_scripts_and_the_agents_files() {
     let copies = json!({"setup": "cp scripts/release.sh a.sh", "checks": [{"file_exists": "a.sh"}]});
     let rows = [
         ("true", verifier("scripts/release.sh | grep -q shipped")),
-        ("true", verifier("timeout 60 sh -e scripts/release.sh | grep -q shipped")),
+        ("true", verifier("nice -n 5 sh -e scripts/release.sh | grep -q shipped")),
         ("true", verifier(r#"test "$(evals/verify.sh)" = verified"#)),
         ("true", verifier(r#"grep -q shipped "$SKILLGATE_PACK_DIR/scripts/release.sh""#)),
         (writes, verifier("sh scripts/release.sh | grep -q mine")),

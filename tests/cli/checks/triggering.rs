@@ -47,7 +47,7 @@ fn ends([positive, negative]: [&str; 2], lines: &[&str]) {
 fn any_part_of_the_instructions_loads_the_skill() {
     let lines = [
         "cat FILE",
-        "timeout 5 sed -n 8,9p FILE",
+        "nice -n 5 sed -n 8,9p FILE",
         "tail -n 1 FILE",
         "head -c 140 FILE",
         "nl FILE | cut -c 1-60",

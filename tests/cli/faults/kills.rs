@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::stopping::{has_started, lingering, no_child_is_left};
 use super::{CHECK, STORE, draw, is_tidy, nothing_is_left, run_id, stored_runs, with_cases};
-use crate::support::agents::processes_in;
+use crate::support::processes::processes_in;
 use crate::support::{Judge, Project, wait_until};
 
 fn kill(mut check: Child) {

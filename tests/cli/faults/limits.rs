@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use super::{CHECK, capped, is_tidy, nothing_is_left, passing, with_cases};
+use super::{CHECK, capped, is_tidy, limited, memory_cap, nothing_is_left, passing, with_cases};
 use crate::support::{Judge, Project, Ran, Reply};
 
 const SKILL: &str = "skills/greeter/SKILL.md";
@@ -111,8 +111,7 @@ const TOO_MANY_VALUES: &str = "over the limit of 2,000,000 values";
 
 /// Runs skillgate in 2 GiB of address space.
 fn in_2_gib(project: &Project, arguments: &str) -> Ran {
-    let caps = "ulimit -v 2097152 && TOKIO_WORKER_THREADS=2 RAYON_NUM_THREADS=2 exec \"$@\"";
-    project.run_under(&["sh", "-c", caps, "sh"], arguments)
+    limited(project, &memory_cap("-v", 2048), arguments)
 }
 
 /// As many items as fit in 32 MB, between `start` and `end`.

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::agents::processes_in;
+use crate::support::processes::processes_in;
 use crate::support::{Project, Ran, wait_until};
 
 const CHECK: &str = "check skills/greeter --no-judge --jobs 1 --json";
@@ -63,14 +63,22 @@ fn is_tidy(project: &Project, ran: &Ran) {
     assert!(stored_runs(project).contains(&run_id(&ran.json())));
 }
 
-/// Runs skillgate with so many MiB of memory and seconds of processor time. Only Linux enforces the first.
+/// Runs skillgate with so many MiB of memory and seconds of processor time.
 fn capped(project: &Project, mib: u64, seconds: u64, arguments: &str) -> Ran {
-    // The stacks of the threads count, and by default there are some for each core.
-    let caps = format!(
-        "ulimit -d {} && ulimit -t {seconds} && TOKIO_WORKER_THREADS=2 RAYON_NUM_THREADS=2 exec \"$@\"",
-        mib << 10
-    );
-    project.run_under(&["sh", "-c", &caps, "sh"], arguments)
+    let memory = memory_cap("-d", mib);
+    limited(project, &format!("{memory} && ulimit -t {seconds}"), arguments)
+}
+
+/// Only Linux enforces such a cap, and macOS may refuse to set it.
+fn memory_cap(flag: &str, mib: u64) -> String {
+    if cfg!(target_os = "linux") { format!("ulimit {flag} {}", mib << 10) } else { "true".to_owned() }
+}
+
+/// Runs skillgate after these `ulimit` commands.
+fn limited(project: &Project, limits: &str, arguments: &str) -> Ran {
+    // The stacks of the threads count as memory, and by default there are some for each core.
+    let line = format!("{limits} && TOKIO_WORKER_THREADS=2 RAYON_NUM_THREADS=2 exec \"$@\"");
+    project.run_under(&["sh", "-c", &line, "sh"], arguments)
 }
 
 /// A number below `end` that looks random, and is the same for the same `seed` on every run.

@@ -45,13 +45,6 @@ fn signal(child: &Child, signal: Signal) {
 pub fn no_child_is_left(project: &Project) {
     let pids = project.read("../pids");
     assert!(pids.lines().count() >= 2);
-    // On Linux a zombie would count here, and `nothing_is_left` sees all that runs.
-    if !cfg!(target_os = "linux") {
-        let lives = |pid: &str| {
-            rustix::process::test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_ok()
-        };
-        wait_until("every descendant has ended", || !pids.lines().any(lives));
-    }
     nothing_is_left(project);
 }
 

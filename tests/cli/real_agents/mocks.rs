@@ -157,8 +157,8 @@ fn the_server_sees_no_key(agent: &str) {
     let mut check = project.command(CHECK).spawn().unwrap();
     let mut variables = None;
     crate::support::wait_until("the server has started", || {
-        let processes = crate::support::agents::processes_in(&project.scratch.join("tmp"));
-        let server = processes.iter().find(|(_, line)| line.split('\0').nth(1) == Some("mock-server"));
+        let processes = crate::support::processes::processes_in(&project.scratch.join("tmp"));
+        let server = processes.iter().find(|(_, line)| line.split(' ').nth(1) == Some("mock-server"));
         variables = server.and_then(|(id, _)| std::fs::read_to_string(format!("/proc/{id}/environ")).ok());
         variables.as_ref().is_some_and(|variables| !variables.is_empty())
     });

@@ -1,8 +1,5 @@
 //! Stand-ins for the agents' programs, and ways to look at a trial.
 
-use std::fs;
-use std::path::Path;
-
 use serde_json::Value;
 
 use super::{Project, Ran};
@@ -39,24 +36,11 @@ echo "{agent}" >> "$here/calls"
         self.write(&format!("../{agent}.out"), "");
     }
 
-    /// The command lines of the processes that live in this project's workspaces. Only Linux shows them.
+    /// The command lines of the processes that live in this project's workspaces.
+    #[cfg(unix)]
     pub fn survivors(&self) -> Vec<String> {
-        processes_in(&self.scratch.join("tmp")).into_iter().map(|(_, line)| line).collect()
+        super::processes::processes_in(&self.scratch.join("tmp")).into_iter().map(|(_, line)| line).collect()
     }
-}
-
-/// The id and the command line of each process whose working folder is in `folder`. Only Linux shows them.
-pub fn processes_in(folder: &Path) -> Vec<(i32, String)> {
-    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-    processes
-        .filter(|process| process.path().join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(folder)))
-        .filter_map(|process| {
-            Some((
-                process.file_name().to_str()?.parse().ok()?,
-                fs::read_to_string(process.path().join("cmdline")).ok()?,
-            ))
-        })
-        .collect()
 }
 
 impl Ran {

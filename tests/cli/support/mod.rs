@@ -5,6 +5,8 @@ pub mod ballot;
 mod judge;
 pub mod machine;
 pub mod model;
+#[cfg(unix)]
+pub mod processes;
 
 use std::collections::BTreeMap;
 use std::fs;
