@@ -83,9 +83,10 @@ pub fn watch_signals(on_signal: impl Fn(u8) + Clone + Send + 'static) {
     let _ = signal(Signal::XFSZ.as_raw().into());
 }
 
-/// Listening for SIGHUP would undo `nohup`. Only Linux shows, without unsafe code, that it is ignored.
+/// Listening for SIGHUP would undo `nohup`. Asking the system takes unsafe code, but a child inherits
+/// an ignored signal, so we see whether a shell survives one.
 fn is_under_nohup() -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_some_and(|mask| mask & 1 == 1)
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "kill -s HUP $$"]).env_clear();
+    shell.output().is_ok_and(|output| output.status.success())
 }

@@ -5,7 +5,7 @@ use std::process::Child;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{CHECK, nothing_is_left};
+use super::{CHECK, nothing_is_left, with_cases};
 use crate::support::{Project, wait_until};
 
 /// Starts children that do their best to stay, and writes down their ids.
@@ -101,15 +101,12 @@ fn sigterm_exits_143_and_the_same_command_resumes() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_hangup_is_ignored_under_nohup() {
-    let project = lingering();
-    let check = project.command_under(&["nohup"], CHECK).spawn().unwrap();
-    wait_until("the slow case has started", || has_started(&project));
-    let status = std::fs::read_to_string(format!("/proc/{}/status", check.id())).unwrap();
-    signal(&check, Signal::HUP);
-    signal(&check, Signal::TERM);
-    project.ran(check.wait_with_output().unwrap()).exits(143);
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
-    assert_eq!(u64::from_str_radix(ignored.trim(), 16).unwrap() & 1, 1);
+    let project = with_cases(&json!([
+        {"id": "hangs-up", "prompt": "load; kill -s HUP $(cat $(dirname $0)/id); sleep 0.5"},
+        {"id": "next", "prompt": "load"},
+    ]));
+    let noting_id = ["sh", "-c", r#"echo $$ > ../id; exec "$@""#, "sh"];
+    project.run_under(&noting_id, CHECK).exits(129);
+    project.run_under(&[&["nohup"], &noting_id[..]].concat(), &format!("{CHECK} --fresh")).exits(0);
 }
