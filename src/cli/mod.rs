@@ -131,6 +131,7 @@ pub fn main() -> ExitCode {
         return status;
     }
     crate::log::start(console::secrets);
+    crate::process::raise_open_files_limit();
     let matches = without_blank_variables(command()).try_get_matches();
     let result = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => tokio::runtime::Runtime::new()

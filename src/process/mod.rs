@@ -23,7 +23,7 @@ pub use listeners::is_anothers_port;
 pub use orphans::{MARK, PreexistingPids, kill_marked};
 pub use pipes::MAX_OUTPUT;
 use pipes::Pipes;
-pub use platform::{detach, watch_signals};
+pub use platform::{detach, raise_open_files_limit, watch_signals};
 pub use reaper::{CleanupGuard, Reaper};
 pub use running::Running;
 pub use tail::Tail;

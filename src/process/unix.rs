@@ -6,7 +6,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::StopSignal;
@@ -62,6 +62,17 @@ pub fn spawn_reaper() -> Option<Child> {
     shell.args(["-c", include_str!("reaper.sh"), "reaper"]).arg(std::env::temp_dir());
     detach(&mut shell);
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+/// Each running trial holds several files open, and macOS starts a program with room for only 256.
+pub fn raise_open_files_limit() {
+    // It is enough for the most jobs, and macOS may refuse more even where the hard limit is "unlimited".
+    const WANTED: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let raised = WANTED.min(maximum.unwrap_or(u64::MAX));
+    if current.is_some_and(|current| current < raised) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
+    }
 }
 
 /// Calls `on_signal` with the number of each signal that asks skillgate to stop.

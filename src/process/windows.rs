@@ -35,6 +35,9 @@ pub fn spawn_reaper() -> Option<Child> {
     None
 }
 
+/// Windows has no such limit.
+pub fn raise_open_files_limit() {}
+
 /// Calls `on_signal` on Ctrl-C, with the number that it has on Unix.
 pub fn watch_signals(on_signal: impl Fn(u8) + Clone + Send + 'static) {
     tokio::spawn(async move {

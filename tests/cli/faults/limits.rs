@@ -429,6 +429,15 @@ fn a_case_may_run_1000_times_with_256_jobs() {
 }
 
 #[test]
+fn a_low_soft_limit_on_open_files_does_not_limit_the_jobs() {
+    // Each agent waits until the last has started, so all 64 run at once.
+    let prompt = "load; cd $(dirname $0); until [ $(wc -l < calls) -ge 64 ]; do sleep 1; done";
+    let project = with_cases(&json!([{"id": "a", "prompt": prompt}]));
+    limited(&project, "ulimit -Sn 256", "check skills/greeter --no-judge --runs 64 --jobs 64").exits(0);
+    assert_eq!(project.agent_calls().len(), 64);
+}
+
+#[test]
 fn a_setting_past_its_limit_is_refused() {
     let project = passing();
     for (command, most) in [

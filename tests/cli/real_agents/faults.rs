@@ -1,9 +1,9 @@
 //! What docs/faults.md and docs/security.md say of the real agents.
 
 use super::{CHECK, GREET, greeting_model, with_key};
-use crate::support::processes::processes_in;
 use crate::support::model::Model;
 use crate::support::model::Step::{Hang, Load, Run, Say};
+use crate::support::processes::processes_in;
 use crate::support::wait_until;
 
 with_both![
