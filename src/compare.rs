@@ -137,9 +137,9 @@ pub struct Contender {
 }
 
 impl FromStr for Contender {
-    type Err = &'static str;
+    type Err = String;
 
-    fn from_str(text: &str) -> Result<Contender, &'static str> {
+    fn from_str(text: &str) -> Result<Contender, String> {
         // A model's name may itself hold a colon.
         let mut parts =
             text.splitn(3, ':').map(str::trim).map(|part| Some(part).filter(|part| !part.is_empty()));
@@ -148,8 +148,10 @@ impl FromStr for Contender {
             .flatten()
             .zip(parts.next().flatten())
             .ok_or("write LABEL:HARNESS[:MODEL], such as small:claude:haiku")?;
-        let harness = <Harness as ValueEnum>::from_str(harness, true)
-            .map_err(|_| "its harness must be auto, claude, codex, cursor, llm, command or script")?;
+        let harness = <Harness as ValueEnum>::from_str(harness, true).map_err(|_| {
+            let names: Vec<&str> = Harness::value_variants().iter().map(|known| known.name()).collect();
+            format!("its harness must be {}", crate::text::or_list(&names))
+        })?;
         Ok(Contender { label: label.to_owned(), harness, model: parts.next().flatten().map(str::to_owned) })
     }
 }

@@ -165,6 +165,10 @@ impl Redirect for Claude {
         Box::new(Claude::default())
     }
 
+    fn probe_arguments(&self) -> &'static [&'static str] {
+        &["auth", "status"]
+    }
+
     fn is_confirmed_by(&self, stdout: &str, _: &str) -> bool {
         let status: Value = serde_json::from_str(stdout).unwrap_or_default();
         status["authMethod"] == "api_key" && status["apiProvider"] == "firstParty"
@@ -282,4 +286,10 @@ impl Adapter for Claude {
     fn carried(&self) -> Value {
         json!(MODEL_SETTINGS.map(|key| self.carried.get(key)))
     }
+}
+
+#[cfg(any(test, fuzzing))]
+pub fn ends_normally(events: &[Value]) -> bool {
+    let end = events.iter().rfind(|event| event["type"] == "result");
+    end.is_some_and(|end| end["subtype"] == "success" && end["is_error"] != true)
 }

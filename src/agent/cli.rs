@@ -6,37 +6,53 @@ use std::pin::Pin;
 use tokio::process::Command;
 
 use super::Adapter;
-use super::claude::Claude;
-use super::codex::Codex;
 use super::consult::Judging;
-use super::cursor::Cursor;
 use super::sandbox::SandboxProbe;
 use crate::config::{self, Config, Keys};
 use crate::error::{Error, Result};
-use crate::harness::{Description, Harness};
+use crate::harness::{Description, Harness, with_agents};
 use crate::pack::Pack;
 use crate::secrets::Secrets;
 use crate::text;
 use crate::workspace::{Environment, Workspace};
 
-/// Reads the user's configuration of an agent. Its variables go into `environment`, and its credentials
-/// into `secrets`.
-pub fn configure(
-    harness: Harness,
-    config: &Config,
-    keys: &Keys,
-    environment: &mut Environment,
-    secrets: &mut Secrets,
-) -> Result<Box<dyn Cli>> {
-    Ok(match harness {
-        Harness::Claude => Box::new(Claude::new(config, keys, environment, secrets)?),
-        Harness::Codex => Box::new(Codex::new(config, keys, environment, secrets)?),
-        Harness::Cursor => Box::new(Cursor::new(keys, environment)),
-        Harness::Auto | Harness::Llm | Harness::Command | Harness::Script => {
-            return Err(not_an_agent(harness));
+macro_rules! define_adapters {
+    ($($(#[$($attribute:tt)*])* $agent:ident in $module:ident as $description:ident,)*) => {
+        /// Reads the user's configuration of an agent. Its variables go into `environment`, and its
+        /// credentials into `secrets`.
+        pub fn configure(
+            harness: Harness,
+            config: &Config,
+            keys: &Keys,
+            environment: &mut Environment,
+            secrets: &mut Secrets,
+        ) -> Result<Box<dyn Cli>> {
+            match harness {
+                $(Harness::$agent => {
+                    Ok(Box::new(super::$module::$agent::new(config, keys, environment, secrets)?))
+                })*
+                Harness::Auto | Harness::Llm | Harness::Command | Harness::Script => {
+                    Err(not_an_agent(harness))
+                }
+            }
         }
-    })
+
+        /// What reads each agent's stream, and the rule by which such a stream ends well.
+        #[cfg(any(test, fuzzing))]
+        pub fn readers() -> Vec<(Box<dyn Adapter>, EndsNormally)> {
+            vec![$((
+                Box::<super::$module::$agent>::default() as Box<dyn Adapter>,
+                super::$module::ends_normally as EndsNormally,
+            ),)*]
+        }
+    };
 }
+
+with_agents!(define_adapters);
+
+/// Whether these events end a good run. The fuzzer holds an adapter to this, so the two share no code.
+#[cfg(any(test, fuzzing))]
+pub type EndsNormally = fn(&[serde_json::Value]) -> bool;
 
 pub fn not_an_agent(harness: Harness) -> Error {
     let names: Vec<&str> = crate::harness::agents().map(Description::name).collect();
@@ -50,6 +66,11 @@ pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 pub trait Cli: Adapter {
     /// Whether it has a way to a model that its login probe need not be asked about.
     fn has_credentials(&self, environment: &Environment) -> bool;
+
+    /// Whether its files show a login, for an agent that has no command to tell.
+    fn has_stored_login(&self) -> bool {
+        false
+    }
 
     /// Its program without arguments, isolated as in a trial.
     fn bare_command(
@@ -100,6 +121,12 @@ impl Standalone {
 
 /// The folder that holds the user's own settings and skills for an agent.
 pub fn user_folder(config: &Config, agent: &Description) -> PathBuf {
-    let moved = agent.user_folder_variable.and_then(config::variable);
-    moved.map_or_else(|| config.home.join(agent.user_folder), PathBuf::from)
+    for (variable, rest) in agent.user_folder_variables {
+        if let Some(value) = config::variable(variable) {
+            let mut folder = PathBuf::from(value);
+            folder.extend(Path::new(rest));
+            return folder;
+        }
+    }
+    config.home.join(agent.user_folder)
 }

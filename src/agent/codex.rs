@@ -241,6 +241,10 @@ impl Redirect for Codex {
         Box::new(Codex { carried, ..Codex::default() })
     }
 
+    fn probe_arguments(&self) -> &'static [&'static str] {
+        &["login", "status"]
+    }
+
     fn is_confirmed_by(&self, _: &str, stderr: &str) -> bool {
         stderr.contains("Not logged in")
     }
@@ -400,4 +404,10 @@ fn read_config(path: &Path) -> Result<Table> {
 
 fn is_in_mention(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_-:".contains(c)
+}
+
+#[cfg(any(test, fuzzing))]
+pub fn ends_normally(events: &[Value]) -> bool {
+    let has = |kind: &str| events.iter().any(|event| event["type"] == kind);
+    has("turn.completed") && !has("turn.failed")
 }

@@ -14,15 +14,21 @@ use crate::harness::{CURSOR, Harness};
 use crate::pack::{self, Pack};
 use crate::process::Finished;
 use crate::record::{Ending, Tool, Usage};
+use crate::secrets::Secrets;
 use crate::workspace::{Environment, Home, Workspace};
+
+#[cfg(any(test, fuzzing))]
+pub use super::claude::ends_normally;
 
 const KEY: &str = CURSOR.keys[0].name;
 const STORE: &str = "AGENT_CLI_CREDENTIAL_STORE";
 
+#[derive(Default)]
 pub struct Cursor;
 
 impl Cursor {
-    pub fn new(keys: &Keys, environment: &mut Environment) -> Cursor {
+    #[allow(clippy::unnecessary_wraps, reason = "every agent is made in the same way")]
+    pub fn new(_: &Config, keys: &Keys, environment: &mut Environment, _: &mut Secrets) -> Result<Cursor> {
         environment.allow_family(
             &["CURSOR_*", STORE],
             &["CURSOR_AGENT*", "CURSOR_SANDBOX*", "CURSOR_ORIG_*", "CURSOR_TRACE_ID", "CURSOR_CONFIG_DIR"],
@@ -43,7 +49,7 @@ impl Cursor {
             // On macOS it would save its token in the Keychain, and a scratch home has none: a dialog opens.
             environment.set(STORE, "memory");
         }
-        Cursor
+        Ok(Cursor)
     }
 }
 

@@ -193,6 +193,7 @@ impl Installed {
                 let said = self.ask(agent, arguments).await?.map(|(_, said)| said).unwrap_or_default();
                 serde_json::from_str::<Value>(&said).unwrap_or_default()[field].as_bool()
             }
+            LoginProbe::Files => Some(agent.cli.has_stored_login()),
         };
         Ok(match signed_in {
             Some(true) => Login::SignedIn,

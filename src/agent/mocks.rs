@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 
 use super::{Outage, Trace, TrialInput};
 use crate::error::{Error, ErrorKind, Result};
-use crate::harness::{Ability, Harness, HarnessKind};
+use crate::harness::{self, Ability, Harness, HarnessKind};
 use crate::mock::{self, Host, ServerCommand};
 use crate::pack::Mocks;
 use crate::record::Ending;
@@ -18,8 +18,10 @@ const AGENTS_OWN_PROGRAMS: [&str; 3] = ["git", "node", "rg"];
 
 /// Why this harness cannot be given these mocks.
 pub fn lack_of_mocks(harness: Harness, mocks: &Mocks) -> Option<Error> {
-    let cannot = |message: String, hint| Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint));
-    let (name, other) = (harness.name(), "check this case with --harness claude or codex");
+    let cannot =
+        |message: String, hint: &str| Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint));
+    let name = harness.name();
+    let other = &format!("check this case with --harness {}", harness::names_with(Ability::MarksOwnCalls));
     if mocks.is_empty() {
         return None;
     }

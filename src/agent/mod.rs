@@ -57,7 +57,7 @@ use self_test::Redirect;
 pub use self_test::{SelfTest, SelfTests};
 pub use trace::Trace;
 #[cfg(any(test, fuzzing))]
-pub use {claude::Claude, codex::Codex, command::Program, cursor::Cursor, outage::conclude};
+pub use {cli::readers, command::Program, outage::conclude};
 
 /// What differs from one harness to the next.
 pub trait Adapter: Send + Sync {

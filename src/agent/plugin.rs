@@ -2,7 +2,7 @@
 
 use super::{Adapter, Trace, TrialInput};
 use crate::error::Error;
-use crate::harness::{Ability, Harness, HarnessKind};
+use crate::harness::{self, Ability, Harness, HarnessKind};
 use crate::pack::{Need, Pack, Plugin};
 use crate::record::Tool;
 
@@ -28,8 +28,9 @@ pub fn lack_of_plugin(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let cannot_give = |what: String| {
         let message =
             format!("the skill needs {what} `{}`, which {} cannot provide", plugin.name, harness.name());
+        let able = harness::names_with(Ability::WholePlugins);
         Error::invalid(message)
-            .hint("use --harness claude, or set `plugin: false` to check the skill by itself")
+            .hint(format!("use --harness {able}, or set `plugin: false` to check the skill by itself"))
     };
     if trial.plugin.is_none() {
         let needs = plugin.needs_in_words().map(|needs| format!("{needs} from "));

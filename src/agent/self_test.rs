@@ -15,7 +15,7 @@ use super::installed::PROBE_TIME;
 use super::outage::unavailable;
 use super::{Agent, Agents, TrialInput};
 use crate::error::{Error, Result};
-use crate::harness::{Harness, LoginProbe};
+use crate::harness::Harness;
 use crate::pack::Pack;
 use crate::record::ToolCall;
 use crate::secrets::Secrets;
@@ -152,7 +152,10 @@ pub trait Redirect: Sync {
     /// The same agent with no way to a model but `url`. `environment` has lost its credentials already.
     fn to(&self, url: &str, environment: &mut Environment) -> Box<dyn Cli>;
 
-    /// Whether its login probe, on stdout and stderr, shows that it has none of the user's credentials.
+    /// The arguments of a command that asks no model, such as its login probe.
+    fn probe_arguments(&self) -> &'static [&'static str];
+
+    /// Whether that command shows that this is the real agent, with none of the user's credentials.
     fn is_confirmed_by(&self, stdout: &str, stderr: &str) -> bool;
 }
 
@@ -177,11 +180,9 @@ async fn with_scripted_model(
             agent.program.display()
         ))
     };
-    let (LoginProbe::ExitCode { arguments } | LoginProbe::JsonField { arguments, .. }) =
-        agent.harness.description().ok_or_else(not_confirmed)?.login_probe;
     let workspace = Workspace::new(&Tree::default())?;
     let mut probe = cli.bare_command(&agent.program, &environment, &workspace)?;
-    probe.args(arguments);
+    probe.args(redirect.probe_arguments());
     let answer = cancel.run_until_cancelled(process::capture(probe, b"", PROBE_TIME)).await;
     let Some(Ok((finished, stdout))) = answer else { return Err(not_confirmed()) };
     if !redirect.is_confirmed_by(&stdout, &finished.stderr) {

@@ -69,10 +69,9 @@ fn folders(config: &Config, agent: &Description) -> BTreeSet<PathBuf> {
     let here = env::current_dir().unwrap_or_default();
     let projects = here.ancestors().filter(|folder| folder.starts_with(&config.root)).chain([&*config.root]);
     let in_projects = projects.flat_map(|project| agent.skill_folders.iter().map(|name| project.join(name)));
-    // A variable may have moved its own folder out of the home.
-    let shared = agent.skill_folders.iter().filter(|name| !Path::new(name).starts_with(agent.user_folder));
+    let shared = agent.other_user_skills.iter().map(|name| config.home.join(name));
     let own = [agent::user_folder(config, agent).join("skills"), skills_folder(config, agent)];
-    let all = in_projects.chain(shared.map(|name| config.home.join(name))).chain(own);
+    let all = in_projects.chain(shared).chain(own);
     all.map(|folder| resolve(&folder)).collect()
 }
 

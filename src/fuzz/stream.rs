@@ -2,27 +2,17 @@
 
 use serde_json::Value;
 
-use crate::agent::{AGENTS, Adapter, Claude, Codex, Cursor, Program, Trace, conclude};
+use crate::agent::{Adapter, Program, Trace, conclude, readers};
 use crate::process::{Exit, Finished};
 use crate::record::{Ending, Evidence};
 use crate::settings::Harness;
 
-/// Whether these events end a good run. Each protocol's rule is stated apart from its adapter.
-type EndsNormally = fn(&[Value]) -> bool;
-
 pub fn check(bytes: &[u8]) {
-    let adapters: [(&dyn Adapter, EndsNormally); 4] = [
-        (&Claude::default(), has_good_result),
-        (&Codex::default(), has_completed_turn),
-        (&Cursor, has_good_result),
-        (&Program::default(), has_no_error),
-    ];
-    for agent in AGENTS.iter() {
-        assert!(adapters.iter().any(|(adapter, _)| adapter.harness() == *agent), "{agent:?} is not fuzzed");
-    }
+    let mut adapters = readers();
+    adapters.push((Box::new(Program::default()), has_no_error));
     let (text, windows) = (String::from_utf8_lossy(bytes), super::as_on_windows(bytes));
     for (adapter, ends_normally) in adapters {
-        let harness = adapter.harness();
+        let (harness, adapter) = (adapter.harness(), &*adapter);
         // A command's indented line is a part of its answer, which may be JSON.
         let lines = text.lines().filter(|line| {
             harness != Harness::Command || line.trim_start_matches('\u{feff}').starts_with('{')
@@ -62,18 +52,6 @@ fn event(line: &str) -> Option<Value> {
     serde_json::from_str(&line.replace("\\ud", "\\u0").replace("\\uD", "\\u0")).ok()
 }
 
-fn last<'a>(events: &'a [Value], key: &str, kind: &str) -> Option<&'a Value> {
-    events.iter().rfind(|event| event[key] == kind)
-}
-
-fn has_good_result(events: &[Value]) -> bool {
-    last(events, "type", "result").is_some_and(|end| end["subtype"] == "success" && end["is_error"] != true)
-}
-
-fn has_completed_turn(events: &[Value]) -> bool {
-    last(events, "type", "turn.completed").is_some() && last(events, "type", "turn.failed").is_none()
-}
-
 fn has_no_error(events: &[Value]) -> bool {
-    last(events, "event", "error").is_none()
+    !events.iter().any(|event| event["event"] == "error")
 }

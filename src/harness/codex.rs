@@ -9,12 +9,14 @@ pub const CODEX: Description = Description {
     program_variable: "CODEX_BIN",
     install_command: "npm install -g @openai/codex",
     keys: &[AgentKey { name: "CODEX_API_KEY", prefix: None }],
+    reserved_variables: &["CODEX_*"],
     login_arguments: &["login"],
     login_probe: LoginProbe::ExitCode { arguments: &["login", "status"] },
     project_skills: ".agents/skills",
     skill_folders: &[".agents/skills", ".codex/skills"],
     user_folder: ".codex",
-    user_folder_variable: Some("CODEX_HOME"),
+    user_folder_variables: &[("CODEX_HOME", "")],
+    other_user_skills: &[".agents/skills"],
     // Its stream and its model know the same tools by different names.
     tools: &[
         ("command_execution", ToolKind::Shell),
@@ -28,7 +30,6 @@ pub const CODEX: Description = Description {
         Ability::Judge,
         Ability::Conversations,
         Ability::TakesEffort,
-        Ability::ReadsSharedSkills,
         Ability::FindsNestedSkills,
         Ability::FixedTools,
         Ability::TakesImages,

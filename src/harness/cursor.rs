@@ -9,6 +9,7 @@ pub const CURSOR: Description = Description {
     program_variable: "CURSOR_AGENT_BIN",
     install_command: "curl https://cursor.com/install -fsS | bash",
     keys: &[AgentKey { name: "CURSOR_API_KEY", prefix: None }],
+    reserved_variables: &["CURSOR_*"],
     login_arguments: &["login"],
     // It exits 0 when it is signed out too.
     login_probe: LoginProbe::JsonField {
@@ -18,7 +19,8 @@ pub const CURSOR: Description = Description {
     project_skills: ".cursor/skills",
     skill_folders: &[".cursor/skills", ".agents/skills", ".claude/skills", ".codex/skills"],
     user_folder: ".cursor",
-    user_folder_variable: None,
+    user_folder_variables: &[],
+    other_user_skills: &[".agents/skills", ".claude/skills", ".codex/skills"],
     tools: &[
         ("shell", ToolKind::Shell),
         ("read", ToolKind::Read),
@@ -33,7 +35,6 @@ pub const CURSOR: Description = Description {
     ],
     abilities: &[
         Ability::Conversations,
-        Ability::ReadsSharedSkills,
         Ability::FindsNestedSkills,
         Ability::HidesSkills,
         Ability::McpServers,

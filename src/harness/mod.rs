@@ -5,62 +5,65 @@
 mod claude;
 mod codex;
 mod cursor;
+mod list;
 mod tools;
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use claude::CLAUDE;
-pub use codex::CODEX;
-pub use cursor::CURSOR;
+use crate::text;
+
+pub(crate) use list::with_agents;
 pub use tools::ToolKind;
 
 /// The folder for skills that several agents read, below a user's home.
 pub const SHARED_SKILLS: &str = ".agents/skills";
 
-/// What runs the cases.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Harness {
-    #[default]
-    Auto,
-    #[value(alias = "claude-code")]
-    Claude,
-    Codex,
-    #[value(aliases = ["cursor-agent", "agent"])]
-    Cursor,
-    Llm,
-    Command,
-    Script,
+macro_rules! define_harness {
+    ($($(#[$($attribute:tt)*])* $agent:ident in $module:ident as $description:ident,)*) => {
+        $(pub use $module::$description;)*
+
+        /// What runs the cases.
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "lowercase")]
+        pub enum Harness {
+            #[default]
+            Auto,
+            $($(#[$($attribute)*])* $agent,)*
+            Llm,
+            Command,
+            Script,
+        }
+
+        impl Harness {
+            pub fn name(self) -> &'static str {
+                match self {
+                    Harness::Auto => "auto",
+                    $(Harness::$agent => stringify!($module),)*
+                    Harness::Llm => "llm",
+                    Harness::Command => "command",
+                    Harness::Script => "script",
+                }
+            }
+
+            /// Other code matches on this, so that it needs neither a list of the agents nor a wildcard arm.
+            pub fn kind(self) -> HarnessKind {
+                match self {
+                    Harness::Auto => HarnessKind::Auto,
+                    $(Harness::$agent => HarnessKind::Agent(&$description),)*
+                    Harness::Llm => HarnessKind::Llm,
+                    Harness::Command => HarnessKind::Command,
+                    Harness::Script => HarnessKind::Script,
+                }
+            }
+        }
+    };
 }
 
+with_agents!(define_harness);
+
 impl Harness {
-    pub fn name(self) -> &'static str {
-        match self {
-            Harness::Auto => "auto",
-            Harness::Claude => "claude",
-            Harness::Codex => "codex",
-            Harness::Cursor => "cursor",
-            Harness::Llm => "llm",
-            Harness::Command => "command",
-            Harness::Script => "script",
-        }
-    }
-
-    /// Other code matches on this, so that it needs neither a list of the agents nor a wildcard arm.
-    pub fn kind(self) -> HarnessKind {
-        match self {
-            Harness::Auto => HarnessKind::Auto,
-            Harness::Claude => HarnessKind::Agent(&CLAUDE),
-            Harness::Codex => HarnessKind::Agent(&CODEX),
-            Harness::Cursor => HarnessKind::Agent(&CURSOR),
-            Harness::Llm => HarnessKind::Llm,
-            Harness::Command => HarnessKind::Command,
-            Harness::Script => HarnessKind::Script,
-        }
-    }
-
     /// `None` for a harness that is not an agent which the user installs.
     pub fn description(self) -> Option<&'static Description> {
         match self.kind() {
@@ -99,6 +102,13 @@ pub fn agents() -> impl Iterator<Item = &'static Description> {
     Harness::value_variants().iter().filter_map(|harness| harness.description())
 }
 
+/// The agents that have an ability, for a message: "claude or codex".
+pub fn names_with(ability: Ability) -> String {
+    let able = agents().filter(|agent| agent.harness.has(ability));
+    let names: Vec<&str> = able.map(Description::name).collect();
+    text::or_list(&names)
+}
+
 /// Each folder below a user's home in which some agent finds skills.
 pub fn user_skill_folders() -> impl Iterator<Item = String> {
     agents().map(|agent| format!("{}/skills", agent.user_folder)).chain([SHARED_SKILLS.to_owned()])
@@ -122,17 +132,22 @@ pub struct Description {
     pub install_command: &'static str,
     /// The keys that `skillgate keys` offers for it. The first is the usual one.
     pub keys: &'static [AgentKey],
+    /// The variables that no pack may set, whichever agent runs it. A `*` at the end stands for any text.
+    /// Those that the adapter passes on are refused in this agent's trials anyway.
+    pub reserved_variables: &'static [&'static str],
     /// The arguments that start its own sign-in.
     pub login_arguments: &'static [&'static str],
     pub login_probe: LoginProbe,
     /// Where it looks for a project's skills.
     pub project_skills: &'static str,
-    /// Every folder in which it finds skills, both in a project and below the user's home.
+    /// Every folder of a project in which it finds skills.
     pub skill_folders: &'static [&'static str],
     /// The folder below the user's home that holds its settings and `skills/`.
     pub user_folder: &'static str,
-    /// The variable that moves that folder.
-    pub user_folder_variable: Option<&'static str>,
+    /// The variables that move that folder, each with the rest of the path. The first that is set wins.
+    pub user_folder_variables: &'static [(&'static str, &'static str)],
+    /// The other folders below the user's home in which it finds skills.
+    pub other_user_skills: &'static [&'static str],
     /// Its own names for its tools.
     pub tools: &'static [(&'static str, ToolKind)],
     pub abilities: &'static [Ability],
@@ -163,6 +178,9 @@ pub enum LoginProbe {
     ExitCode { arguments: &'static [&'static str] },
     /// With these arguments, it prints a JSON object in which this field is true if it is.
     JsonField { arguments: &'static [&'static str], field: &'static str },
+    /// It has no command for that. Its adapter's `has_stored_login` looks at its files.
+    #[allow(dead_code, reason = "no agent needs this yet")]
+    Files,
 }
 
 /// What only some agents do. An agent that lacks an ability is never relied on for it.
@@ -178,8 +196,6 @@ pub enum Ability {
     TakesEffort,
     /// After it loads a skill, it says which folder the skill came from.
     NamesSkillFolder,
-    /// It also finds the user's skills in `~/.agents/skills`.
-    ReadsSharedSkills,
     /// It finds skills at any depth below a skills folder.
     FindsNestedSkills,
     /// A trial gives it no tools but those in its description.

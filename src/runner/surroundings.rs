@@ -4,7 +4,7 @@ use super::arm::{Arm, Role, Source};
 use super::obstacles::{Obstacle, ObstacleKind};
 use crate::agent;
 use crate::error::{Error, ErrorKind};
-use crate::harness::{self, Ability, Description, Harness};
+use crate::harness::{self, Ability, Harness};
 use crate::pack::{Case, Variables};
 use crate::{mock, text};
 
@@ -117,10 +117,8 @@ pub fn images(arm: &Arm, case: &Case) -> Option<Obstacle> {
     }
     // A dry run that found no agent cannot tell which it would be.
     if arm.harness != Harness::Auto && !arm.harness.has(Ability::TakesImages) {
-        let able = harness::agents().filter(|agent| agent.harness.has(Ability::TakesImages));
-        let names: Vec<&str> = able.map(Description::name).collect();
         let message = format!("the {} harness cannot attach `input.images` to a prompt", arm.harness.name());
-        let hint = format!("check this case with --harness {}", text::or_list(&names));
+        let hint = format!("check this case with --harness {}", harness::names_with(Ability::TakesImages));
         return Some(obstacle(ObstacleKind::Images, message, hint));
     }
     let assertions: Vec<String> = case.all_assertions().cloned().collect();
@@ -140,11 +138,13 @@ pub fn history(arm: &Arm, case: &Case) -> Option<Obstacle> {
     let history = case.surroundings.history.as_ref().filter(|_| arm.starts_agent())?;
     let (message, hint) = if arm.harness != Harness::Auto && !arm.harness.has(Ability::TakesHistory) {
         let message = format!("the {} harness cannot start from a `history_file`", arm.harness.name());
-        (message, "check this case with --harness claude, or write its conversation as `turns`")
+        let able = harness::names_with(Ability::TakesHistory);
+        (message, format!("check this case with --harness {able}, or write its conversation as `turns`"))
     } else if arm.role == Role::Baseline && history.shows_skill(&arm.configured.pack.skill.name) {
-        ("its history shows the skill, so it has no baseline".to_owned(), "take the skill out of the history")
+        let message = "its history shows the skill, so it has no baseline".to_owned();
+        (message, "take the skill out of the history".to_owned())
     } else {
         return None;
     };
-    Some(obstacle(ObstacleKind::History, message, hint.to_owned()))
+    Some(obstacle(ObstacleKind::History, message, hint))
 }

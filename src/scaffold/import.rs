@@ -12,7 +12,7 @@ use crate::agent;
 use crate::config::Config;
 use crate::diagnostic::Severity;
 use crate::error::{Error, Result};
-use crate::harness::{Ability, Harness};
+use crate::harness::{Harness, SHARED_SKILLS};
 use crate::pack::{self, Pack};
 use crate::workspace::Scratch;
 use crate::{deploy, files, git, text, tree};
@@ -216,8 +216,8 @@ fn cut_outside_links(clone: &Path, notes: &mut Vec<String>) -> Result<()> {
 fn installed(config: &Config, agent: Harness) -> Result<Vec<PathBuf>> {
     let description = agent.description().ok_or_else(|| agent::not_an_agent(agent))?;
     let mut libraries = vec![deploy::skills_folder(config, description)];
-    if agent.has(Ability::ReadsSharedSkills) {
-        libraries.push(config.home.join(crate::harness::SHARED_SKILLS));
+    if description.other_user_skills.contains(&SHARED_SKILLS) {
+        libraries.push(config.home.join(SHARED_SKILLS));
     }
     let mut found = Vec::new();
     for library in libraries {

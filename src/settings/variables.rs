@@ -1,15 +1,12 @@
 //! Which variables `env` may name, and which may be given a value.
 
 use super::JUDGE_KEYS;
+use crate::harness;
 
 /// These decide which code an agent's process loads, where it sends its key and which model it asks,
 /// or are set by the trial itself. A name that ends in `*` stands for all that start that way.
 const RESERVED: &[&str] = &[
-    // The agents, and skillgate.
-    "ANTHROPIC_*",
-    "CLAUDE*",
-    "CODEX_*",
-    "CURSOR_*",
+    // The llm harness, and skillgate. Each agent's description has more.
     "OPENAI_*",
     "LLM_API_KEY",
     "LLM_BASE_URL",
@@ -84,7 +81,8 @@ fn name_fault(name: &str) -> Option<VariableFault> {
 
 fn reserved_fault(name: &str, fix: &'static str) -> Option<VariableFault> {
     let fault = format!("cannot set {name}, which decides how the agent starts or reaches its model");
-    fits(RESERVED, name).then_some((fault, fix))
+    let is_agents = harness::agents().any(|agent| fits(agent.reserved_variables, name));
+    (is_agents || fits(RESERVED, name)).then_some((fault, fix))
 }
 
 /// Whether a variable's name is among `names`.

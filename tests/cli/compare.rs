@@ -250,7 +250,7 @@ fn models_get_a_table_and_the_cases_on_which_they_disagree() {
         ("", "two arms or more"),
         ("--arm small:command", "two arms are labelled `small`"),
         ("--arm big", "write LABEL:HARNESS"),
-        ("--arm big:gemini", "its harness must be"),
+        ("--arm big:nobody", "its harness must be"),
         ("--arm big:codex --fresh", "CODEX_BIN"),
         ("--arm big:codex --offline", "--offline runs no agent"),
     ] {
