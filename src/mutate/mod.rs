@@ -58,6 +58,7 @@ impl Brood {
 
         // That harness runs no script, so no case could tell.
         let harness = flags.harness.or(configured.settings.harness);
+        let with_scripts = flaws.len();
         flaws.retain(|flaw| harness != Some(Harness::Llm) || flaw.kind != Mutator::StubScript);
 
         let all = flaws.len();
@@ -73,6 +74,7 @@ impl Brood {
             unchanged: all - edited,
             need_model: edited - runnable,
             over_limit: runnable - flaws.len(),
+            need_scripts: with_scripts - all,
         };
 
         let vocabulary = Vocabulary::of(&configured.pack.cases)?;

@@ -56,6 +56,25 @@ impl Mutation {
     pub fn count(&self, outcome: Fate) -> usize {
         self.mutants.iter().filter(|mutant| mutant.outcome == outcome).count()
     }
+
+    /// If not, a case that was left out may catch a mutant that is shown as missed.
+    pub fn has_all_cases(&self) -> bool {
+        self.cases.is_empty() && self.tags.is_empty()
+    }
+
+    /// Every mutant of the skill got an answer from all the cases.
+    pub fn is_whole(&self) -> bool {
+        self.has_all_cases() && self.untried.count() == 0 && self.count(Fate::NotScored) == 0
+    }
+
+    /// Of several results for the same files, oldest first, the one that says most about the pack.
+    /// That is the newest whole one. Without one, a result that found fewer gaps replaces none that found more.
+    pub fn most_telling(results: Vec<Mutation>) -> Option<Mutation> {
+        results.into_iter().max_by_key(|result| {
+            let gaps = if result.is_whole() { 0 } else { result.count(Fate::Missed) };
+            (result.is_whole(), result.has_all_cases(), gaps)
+        })
+    }
 }
 
 /// How many mutants are not in `mutants`, by reason.
@@ -67,6 +86,16 @@ pub struct Untried {
     pub need_model: usize,
     /// They are past `--max-mutants`.
     pub over_limit: usize,
+    /// They change a script, and the harness runs none.
+    #[serde(default)]
+    pub need_scripts: usize,
+}
+
+impl Untried {
+    pub fn count(self) -> usize {
+        let Untried { unchanged, need_model, over_limit, need_scripts } = self;
+        [unchanged, need_model, over_limit, need_scripts].into_iter().fold(0, usize::saturating_add)
+    }
 }
 
 /// The skill with one thing broken.

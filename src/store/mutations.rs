@@ -20,7 +20,17 @@ impl Store {
         self.by_id("mutations", id, "give more of the id")
     }
 
+    /// The result that says most about the pack as it was last mutated.
     pub fn latest_mutation(&self, pack: &str) -> Result<Option<Mutation>> {
-        self.document("SELECT document FROM mutations WHERE pack = ? ORDER BY sequence DESC LIMIT 1", [pack])
+        let query = "SELECT document FROM mutations WHERE pack = ?1 AND document ->> 'digest' = (
+                SELECT document ->> 'digest' FROM mutations WHERE pack = ?1 ORDER BY sequence DESC LIMIT 1
+            ) ORDER BY sequence";
+        self.documents(query, [pack]).map(Mutation::most_telling)
+    }
+
+    /// A pack's newest results first.
+    pub fn mutations(&self, pack: &str, limit: u32) -> Result<Vec<Mutation>> {
+        let query = "SELECT document FROM mutations WHERE pack = ? ORDER BY sequence DESC LIMIT ?";
+        self.documents(query, (pack, limit))
     }
 }

@@ -157,7 +157,11 @@ fn listing_and_a_dry_run_run_nothing() {
     kinds.sort_unstable();
     kinds.dedup();
     assert_eq!((kinds.len(), project.agent_calls().len()), (6, 0));
-    project.run("mutate skills/json-response --list --harness llm").exits(0).never_says("stub-script");
+    project
+        .run("mutate skills/json-response --list --harness llm")
+        .exits(0)
+        .never_says("stub-script")
+        .says("runs no script, so 1 mutant went untried");
     project.run("mutate skills/json-response --min-score 80").exits(2).says("write 80% as 0.8");
     project.run("mutate skills/json-response --case nothing").exits(2).says("no case has the id");
 }
@@ -228,4 +232,24 @@ fn the_skills_text_stays_text_and_its_keys_are_masked() {
         .never_says("<script>")
         .never_says("judge-key");
     project.run(&format!("{MUTATE} --list --json")).exits(0).never_says("judge-key");
+}
+
+#[test]
+fn a_partial_result_claims_nothing_about_what_it_left_out() {
+    let project =
+        project("# Manners\n\n- Bow.\n- Wave.\n- Smile.\n", &[case("one", "say ok"), case("two", "say ok")]);
+    let marked = |flags: &str, word: &str| {
+        let page = project.run(&format!("{MUTATE} {flags} --format html")).exits(0);
+        page.stdout.matches(&format!(r#"aria-label="{word}""#)).count()
+    };
+    project.run(&format!("{MUTATE} --max-mutants 1")).exits(0).says("PARTLY TRIED").never_says("ALL CAUGHT");
+    assert_eq!(marked("", "undefended"), 4);
+    // The description and the section are tried, and none of the section's items.
+    assert_eq!(marked("--max-mutants 2", "undefended"), 1);
+    assert_eq!((marked("--case one", "undefended"), marked("--case one", "not tried on every case")), (0, 4));
+    project
+        .run(&format!("{MUTATE} --case one"))
+        .says("another case may catch")
+        .never_says("text that can go");
+    project.run(&format!("{MUTATE} --case one --format github")).says("None of the chosen cases fails");
 }

@@ -11,6 +11,7 @@ const DEFENDED: Look = Look { class: "good", sign: "✓", word: "defended" };
 const PARTLY: Look = Look { class: "open", sign: "±", word: "partly defended" };
 const UNDEFENDED: Look = Look { class: "bad", sign: "✗", word: "undefended" };
 const UNKNOWN: Look = Look { class: "idle", sign: "?", word: "not scored" };
+const UNFINISHED: Look = Look { class: "idle", sign: "–", word: "not tried on every case" };
 
 pub fn sheet(mutation: &Mutation) -> askama::Result<Sheet> {
     let (word, outcome) = words::headline(mutation);
@@ -51,7 +52,13 @@ impl<'a> MutantView<'a> {
 }
 
 impl<'a> MutationView<'a> {
-    const LEGEND: [Look; 4] = [DEFENDED, PARTLY, UNDEFENDED, UNKNOWN];
+    fn legend(&self) -> Vec<Look> {
+        if self.mutation.has_all_cases() {
+            vec![DEFENDED, PARTLY, UNDEFENDED, UNKNOWN]
+        } else {
+            vec![DEFENDED, UNFINISHED, UNKNOWN]
+        }
+    }
 
     fn trouble(&self) -> Option<Trouble<'a>> {
         self.mutation.error.as_ref().map(Trouble::of)
@@ -72,7 +79,7 @@ impl<'a> MutationView<'a> {
         let line = |(number, text): (usize, &'a str)| Line {
             number,
             text,
-            look: look(&all, number).filter(|_| !text.trim().is_empty()),
+            look: look(self.mutation, &all, number).filter(|_| !text.trim().is_empty()),
             mutants: all
                 .iter()
                 .copied()
@@ -88,16 +95,23 @@ fn shown_below(mutant: &Mutant) -> usize {
     if mutant.kind == Mutator::DropSection { mutant.line } else { mutant.end_line }
 }
 
-fn look(mutants: &[&Mutant], line: usize) -> Option<Look> {
+fn look(mutation: &Mutation, mutants: &[&Mutant], line: usize) -> Option<Look> {
     let covering = || mutants.iter().filter(|mutant| (mutant.line..=mutant.end_line).contains(&line));
     // A section that is caught may owe that to any one of its lines, so it speaks only for its heading.
     let own = || covering().filter(|mutant| mutant.kind != Mutator::DropSection || mutant.line == line);
     let has = |fate| own().any(|mutant| mutant.outcome == fate);
+    if has(Fate::Missed) && !mutation.has_all_cases() {
+        return Some(UNFINISHED);
+    }
+    // One that is missed speaks for its other lines too, unless their own mutants may have been left out.
+    let is_in_missed_section = mutation.has_all_cases()
+        && mutation.untried.count() == 0
+        && covering().any(|mutant| mutant.outcome == Fate::Missed);
     match (has(Fate::Caught), has(Fate::Missed)) {
         (true, true) => Some(PARTLY),
         (false, true) => Some(UNDEFENDED),
         _ if has(Fate::NotScored) => Some(UNKNOWN),
         (true, false) => Some(DEFENDED),
-        (false, false) => covering().any(|mutant| mutant.outcome == Fate::Missed).then_some(UNDEFENDED),
+        (false, false) => is_in_missed_section.then_some(UNDEFENDED),
     }
 }

@@ -70,13 +70,14 @@ fn summary(mutation: &Mutation) -> String {
 
 fn annotations(mutation: &Mutation) -> String {
     let pack = if mutation.pack == "." { "" } else { &mutation.pack };
+    let none = if mutation.has_all_cases() { "No case" } else { "None of the chosen cases" };
     let missed = words::with(mutation, Fate::Missed).map(|mutant| {
         let place = Some((files::join(pack, &mutant.file), mutant.line));
         github::command(
             "warning",
             place,
             "skillgate: missed mutant",
-            &format!("No case fails after this change: {}\n{}", mutant.change, mutant.diff),
+            &format!("{none} fails after this change: {}\n{}", mutant.change, mutant.diff),
         )
     });
     let error = mutation

@@ -30,7 +30,7 @@ pub fn render(mutation: &Mutation) -> String {
     if let Some(error) = &mutation.error {
         screen.put(YELLOW, "not scored: ").line(PLAIN, &error.message);
     }
-    let advice = (mutation.count(Fate::Missed) > 0).then_some(words::ADVICE);
+    let advice = words::advice(mutation);
     for next in mutation.error.iter().filter_map(|error| error.hint.as_deref()).chain(advice) {
         screen.next_step(next);
     }

@@ -5,7 +5,16 @@ use crate::report::words;
 use crate::settings::Harness;
 use crate::text::{self, count, percent};
 
-pub const ADVICE: &str = "each missed mutant is a case to add, or text that can go";
+/// What to do about the missed mutants, if there are any.
+pub fn advice(mutation: &Mutation) -> Option<&'static str> {
+    if mutation.count(Fate::Missed) == 0 {
+        None
+    } else if mutation.has_all_cases() {
+        Some("each missed mutant is a case to add, or text that can go")
+    } else {
+        Some("another case may catch a missed mutant; leave out --case and --tag to try them all")
+    }
+}
 
 /// The result in a word or two, and the outcome whose colour it takes. Only a minimum makes it a gate.
 pub fn headline(mutation: &Mutation) -> (&'static str, Outcome) {
@@ -15,6 +24,7 @@ pub fn headline(mutation: &Mutation) -> (&'static str, Outcome) {
         _ if mutation.error.is_some() => ("not scored", Outcome::NotScored),
         _ if mutation.mutants.is_empty() => ("nothing mutated", Outcome::Skipped),
         _ if mutation.count(Fate::Missed) > 0 => ("gaps found", Outcome::Failed),
+        _ if mutation.untried.count() > 0 => ("partly tried", Outcome::Skipped),
         _ => ("all caught", Outcome::Passed),
     }
 }
@@ -61,6 +71,9 @@ pub fn limits(mutation: &Mutation) -> Vec<String> {
                 count(untried.need_model, "mutant")
             )
         }),
+        (untried.need_scripts > 0).then(|| {
+            format!("this harness runs no script, so {} went untried", count(untried.need_scripts, "mutant"))
+        }),
         listed("only case", &mutation.cases),
         listed("only tag", &mutation.tags),
         mutation.setup.as_ref().filter(|setup| setup.uncalibrated).map(|_| words::UNCALIBRATED.to_owned()),
@@ -78,7 +91,9 @@ pub fn account(mutant: &Mutant) -> String {
     let reason = text::one_line(mutant.reason.as_deref().unwrap_or_default(), 300);
     match (mutant.outcome, &mutant.caught_by) {
         (Fate::Caught, Some(case)) => format!("{case} failed twice: {reason}"),
-        (Fate::Missed, _) if mutant.tried.is_empty() => "no case lets the agent meet this change".to_owned(),
+        (Fate::Missed, _) if mutant.tried.is_empty() => {
+            "no case that ran lets the agent meet this change".to_owned()
+        }
         (Fate::Missed, _) if mutant.unconfirmed.is_empty() => {
             format!("it passed {}", count(mutant.tried.len(), "case"))
         }
