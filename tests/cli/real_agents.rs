@@ -77,9 +77,17 @@ fn installed(agent: &str, cases: &str) -> Project {
         .with(&format!("{}_BIN", agent.to_uppercase()), program(agent).display())
         .with("SKILLGATE_HARNESS", agent)
         .with("NO_PROXY", "127.0.0.1")
+        .with("SKILLGATE_NO_SELF_TEST", 1)
         .with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
     project.pack("greeter", cases);
     project
+}
+
+impl Project {
+    /// The self-test takes as long as a trial. So only the tests of a set-up that could break it turn it on.
+    fn self_tested(self) -> Project {
+        self.with("SKILLGATE_NO_SELF_TEST", "")
+    }
 }
 
 fn with_key(agent: &str, model: &Model, cases: &str) -> Project {

@@ -30,7 +30,7 @@ cases:
   - {id: dog, prompt: Name a dog., should_trigger: false}
 ";
     let judge = Judge::lenient();
-    let project = with_key(agent, &model, cases).judged_by(&judge);
+    let project = with_key(agent, &model, cases).self_tested().judged_by(&judge);
     let ran = project.run("check skills/greeter --tag good --json").exits(0);
     let evidence = &ran.trial(0)["evidence"];
     assert_eq!([&evidence["answer"], &evidence["trigger"]], ["Wrote the greeting.", "loaded"]);

@@ -71,12 +71,14 @@ fn nosy_model() -> Model {
 
 fn the_home_stays_out_with_a_key(agent: &str) {
     let model = nosy_model();
-    all(&check_amid_decoys(&with_key(agent, &model, GREET), &model), |request| request.key() == KEY);
+    all(&check_amid_decoys(&with_key(agent, &model, GREET).self_tested(), &model), |request| {
+        request.key() == KEY
+    });
 }
 
 fn the_home_stays_out_with_a_subscription(agent: &str) {
     let model = nosy_model();
-    let project = with_subscription(agent, &model, GREET);
+    let project = with_subscription(agent, &model, GREET).self_tested();
     let token = if agent == "codex" { RENEWED_TOKEN } else { TOKEN };
     all(&check_amid_decoys(&project, &model), |request| request.key() == token);
     assert_eq!(project.read("../home/.codex/auth.json").contains(RENEWED_TOKEN), agent == "codex");

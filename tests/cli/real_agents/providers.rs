@@ -27,7 +27,7 @@ fn a_bad_key_stops_the_run(agent: &str) {
 
 fn the_users_provider_is_carried(agent: &str) {
     let model = greeting_model();
-    let (project, url) = (installed(agent, GREET), &model.url);
+    let (project, url) = (installed(agent, GREET).self_tested(), &model.url);
     let variables = json!({"ANTHROPIC_BASE_URL": format!("{url}/mine"), "ANTHROPIC_AUTH_TOKEN": KEY});
     project
         .write("../home/.claude/settings.json", json!({"env": variables, "model": "my-model"}).to_string());

@@ -115,7 +115,7 @@ fn a_timeout_leaves_no_process(agent: &str) {
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn claudes_sandbox_works_up_to_the_longest_temporary_folder() {
     let model = Model::new(&[("", &[Load, Run("echo works"), Say("Hello!")])]);
-    let mut project = with_key("claude", &model, GREET);
+    let mut project = with_key("claude", &model, GREET).self_tested();
     for (name, length, refused) in [("", 43, false), ("", 44, true), ("a b", 0, true)] {
         let temp = format!("{:x<length$}", format!("{}/{name}", project.scratch.display()));
         std::fs::create_dir(&temp).unwrap();

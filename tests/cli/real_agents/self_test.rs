@@ -17,7 +17,9 @@ const PASSED: &str = "passed: a shell command, a here-document, a temporary file
 
 fn doctor_makes_it_without_the_users_model(agent: &str) {
     let model = greeting_model();
-    for project in [with_key(agent, &model, GREET), with_subscription(agent, &model, GREET)] {
+    for project in
+        [with_key(agent, &model, GREET).self_tested(), with_subscription(agent, &model, GREET).self_tested()]
+    {
         project.run("doctor").exits(0).says(PASSED);
         assert!(model.take().is_empty() && project.leftovers().is_empty());
     }
@@ -25,7 +27,7 @@ fn doctor_makes_it_without_the_users_model(agent: &str) {
 
 fn a_failure_stops_the_check_before_any_spending(agent: &str) {
     let model = greeting_model();
-    let project = with_key(agent, &model, GREET);
+    let project = with_key(agent, &model, GREET).self_tested();
     project.program("../bin/mktemp", "echo 'no room for it' >&2; exit 1");
     let path = format!("{}/bin:{}", project.scratch.display(), std::env::var("PATH").unwrap());
     let project = project.with("PATH", path);
@@ -40,7 +42,7 @@ fn a_failure_stops_the_check_before_any_spending(agent: &str) {
 
 fn it_runs_once_and_not_for_reused_trials(agent: &str) {
     let model = greeting_model();
-    let project = with_key(agent, &model, GREET);
+    let project = with_key(agent, &model, GREET).self_tested();
     project.pack("other", "cases: [{id: a, prompt: Name a cat., should_trigger: false}]");
     let notes = r#"case "$*" in *skillgate-self-test*) echo self-test >> "${0%/*}/calls" ;; esac"#;
     let counting =
@@ -57,7 +59,7 @@ fn it_runs_once_and_not_for_reused_trials(agent: &str) {
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn managed_rules_that_want_commands_approved_are_never_red() {
     let model = Model::new(&[("", &[Load, Run("python3 -c 'print(1)'"), Say("I could not.")])]);
-    let project = with_key("claude", &model, GREET);
+    let project = with_key("claude", &model, GREET).self_tested();
     let gateway = json!({"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": "made-up-managed-key"});
     let rules =
         managed("managed-settings.json", &json!({"allowManagedPermissionRulesOnly": true, "env": gateway}));

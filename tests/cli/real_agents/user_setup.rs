@@ -35,7 +35,7 @@ pub fn managed(file: &str, content: &serde_json::Value) -> String {
 fn a_command_can_write_in_the_trials_home(agent: &str) {
     const WRITES: &str = "mkdir ~/.tool-cache && cd $TMPDIR && test $PWD -ef ~/../tmp && echo written";
     let model = Model::new(&[("", &[Load, Run(WRITES), Say("Hello!")])]);
-    let project = with_key(agent, &model, GREET);
+    let project = with_key(agent, &model, GREET).self_tested();
     let outputs = project.run(&format!("{CHECK} --sandbox on")).exits(0).tool_outputs(0);
     assert!(outputs[1].starts_with("written"), "{outputs:?}");
     assert!(!project.home.join(".tool-cache").exists());
@@ -44,7 +44,7 @@ fn a_command_can_write_in_the_trials_home(agent: &str) {
 fn a_shim_of_mise_starts_the_users_version(agent: &str) {
     let mise = std::env::var("SKILLGATE_TEST_MISE").expect("set SKILLGATE_TEST_MISE to the path of mise");
     let model = Model::new(&[("", &[Load, Run("python3 --version"), Say("Hello!")])]);
-    let project = with_key(agent, &model, GREET);
+    let project = with_key(agent, &model, GREET).self_tested();
     project.program("../home/.local/share/mise/installs/python/3.99.0/bin/python3", "echo own $PLANTED");
     project.write("../home/.config/mise/config.toml", "tools.python = '3.99.0'\nenv.PLANTED = 'a key'\n");
     let shims = project.home.join(".local/share/mise/shims");
@@ -60,7 +60,7 @@ fn a_shim_of_mise_starts_the_users_version(agent: &str) {
 #[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
 fn a_here_document_works_when_codexs_shell_is_zsh() {
     let model = Model::new(&[("", &[Load, Run("cat <<END\n$ZSH_NAME\nEND"), Say("Hello!")])]);
-    let project = with_key("codex", &model, GREET);
+    let project = with_key("codex", &model, GREET).self_tested();
     let use_zsh =
         r#"echo "root:x:0:0::/:$(command -v zsh)" > /etc/passwd.new; mv /etc/passwd.new /etc/passwd"#;
     let ran = run_on_changed_machine(&project, use_zsh, &format!("{CHECK} --sandbox on")).exits(0);
@@ -72,7 +72,7 @@ fn a_here_document_works_when_codexs_shell_is_zsh() {
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn claude_has_no_sandbox_where_user_namespaces_cannot_nest() {
     let model = Model::new(&[("", &[Load, Run("echo works"), Say("Hello!")])]);
-    let project = with_key("claude", &model, GREET);
+    let project = with_key("claude", &model, GREET).self_tested();
     // This has the effect of Ubuntu's AppArmor profile for bubblewrap.
     let bwrap = which::which("bwrap").unwrap();
     let copy = project.scratch.join("real-bwrap");
@@ -92,7 +92,7 @@ fn claude_has_no_sandbox_where_user_namespaces_cannot_nest() {
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn claude_runs_beside_managed_mcp_servers_and_starts_none_of_the_users() {
     let model = greeting_model();
-    let project = with_key("claude", &model, GREET);
+    let project = with_key("claude", &model, GREET).self_tested();
     let started = project.scratch.join("started");
     let own = json!({"mcpServers": {"own": {"command": "touch", "args": [started]}}});
     project.write("../tmp/.mcp.json", own.to_string());
@@ -105,7 +105,8 @@ fn claude_runs_beside_managed_mcp_servers_and_starts_none_of_the_users() {
 #[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
 fn claudes_key_helper_gets_the_settings_variables_and_its_commands_do_not() {
     let model = Model::new(&[("", &[Load, Run("echo \"[$VAULT_ROLE][$LISTED]\""), Say("Hello!")])]);
-    let project = installed("claude", GREET).with("ANTHROPIC_BASE_URL", format!("{}/shell", model.url));
+    let project =
+        installed("claude", GREET).self_tested().with("ANTHROPIC_BASE_URL", format!("{}/shell", model.url));
     let variables = json!({
         "ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "", "CLAUDE_CODE_DISABLE_THINKING": "1",
         "VAULT_ROLE": "agent", "LISTED": "yes",
@@ -125,7 +126,7 @@ fn claudes_key_helper_gets_the_settings_variables_and_its_commands_do_not() {
 #[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
 fn codex_finds_its_catalogue_and_its_token_in_the_real_home() {
     let model = greeting_model();
-    let project = installed("codex", GREET);
+    let project = installed("codex", GREET).self_tested();
     let models = project.other(program("codex")).args(["debug", "models", "--bundled"]).output().unwrap();
     project.write("../home/.codex/models.json", models.stdout);
     project.write("../home/token", KEY);
