@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use rusqlite::Error::ToSqlConversionFailure;
-use rusqlite::{TransactionBehavior, params};
+use rusqlite::{TransactionBehavior, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 
 use super::{Store, facts};
@@ -11,6 +11,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::record::{Gate, Library, Partial, Run, RunFacts, Scope, Time};
 use crate::settings::Harness;
+
+/// The column of headings. An older heading has no model, which is then read from its run.
+const HEADING: &str = "CASE WHEN json_type(heading, '$.model') IS NULL
+    THEN json_set(heading, '$.model', document ->> '$.setup.model') ELSE heading END";
 
 /// A run as `history` lists it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,6 +31,9 @@ pub struct Heading {
     #[serde(default)]
     pub flaky_count: usize,
     pub harness: Option<Harness>,
+    /// The model that was asked for, or else the one that the agent reported.
+    #[serde(default)]
+    pub model: Option<String>,
     pub judge: Option<String>,
     #[serde(default)]
     pub uncalibrated: bool,
@@ -43,9 +50,11 @@ impl Heading {
         if self.flaky_count == 0 { String::new() } else { format!(", {} flaky", self.flaky_count) }
     }
 
-    /// "script, no judge"
+    /// "claude (haiku), no judge"
     pub fn how(&self) -> String {
-        let mut how: Vec<&str> = self.harness.iter().map(|harness| harness.name()).collect();
+        let model = self.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+        let agent = self.harness.map(|harness| format!("{}{model}", harness.name()));
+        let mut how: Vec<&str> = agent.as_deref().into_iter().collect();
         how.extend(self.uncalibrated.then_some("uncalibrated judge"));
         how.extend(self.scope.partial(self.harness, self.judge.is_some()).into_iter().map(Partial::label));
         how.dedup();
@@ -56,6 +65,8 @@ impl Heading {
 impl Store {
     /// `run` is changed only while this works.
     pub fn save_run(&self, run: &mut Run) -> Result<()> {
+        let asked = run.setup.as_ref().and_then(|setup| setup.model.clone());
+        let reported = run.trials().find_map(|trial| trial.evidence.as_ref()?.model.clone());
         let heading = Heading {
             run_id: run.run_id.clone(),
             started_at: run.started_at,
@@ -67,6 +78,7 @@ impl Store {
             task_count: run.task_count,
             flaky_count: run.tasks.iter().filter(|task| task.flaky).count(),
             harness: run.setup.as_ref().map(|setup| setup.harness),
+            model: asked.or(reported),
             judge: run.setup.as_ref().and_then(|setup| setup.judge.clone()),
             uncalibrated: run.setup.as_ref().is_some_and(|setup| setup.uncalibrated),
             scope: run.scope.clone(),
@@ -151,28 +163,50 @@ impl Store {
 
     /// The newest runs first. `only` is a pack's path and a skill's name, either of which may match.
     pub fn headings(&self, only: Option<(&str, &str)>, limit: u32) -> Result<Vec<Heading>> {
-        match only {
-            // With OR, SQLite would sort all of a pack's runs to find the newest.
-            Some((pack, skill)) => self.documents(
-                "SELECT heading, sequence FROM runs WHERE pack = ?
-                UNION SELECT heading, sequence FROM runs WHERE skill = ? ORDER BY sequence DESC LIMIT ?",
-                params![pack, skill, limit],
-            ),
-            None => self.documents("SELECT heading FROM runs ORDER BY sequence DESC LIMIT ?", [limit]),
-        }
+        let Some((pack, skill)) = only else { return self.find_headings(None, limit as usize, |_| true) };
+        // With OR, SQLite would sort all of a pack's runs to find the newest.
+        let query = format!(
+            "SELECT {HEADING} FROM runs WHERE sequence IN (
+                SELECT sequence FROM runs WHERE pack = ?
+                UNION SELECT sequence FROM runs WHERE skill = ? ORDER BY sequence DESC LIMIT ?
+            ) ORDER BY sequence DESC"
+        );
+        self.documents(&query, params![pack, skill, limit])
+    }
+
+    /// The newest runs that are wanted, of one pack or of all. It reads no further than it must.
+    pub fn find_headings(
+        &self,
+        pack: Option<&str>,
+        limit: usize,
+        is_wanted: impl Fn(&Heading) -> bool,
+    ) -> Result<Vec<Heading>> {
+        let condition = if pack.is_some() { "WHERE pack = ?" } else { "" };
+        let query = format!("SELECT {HEADING} FROM runs {condition} ORDER BY sequence DESC");
+        self.with(|connection| {
+            let mut statement = connection.prepare_cached(&query)?;
+            let mut rows = statement.query(params_from_iter(pack))?;
+            let mut found = Vec::new();
+            while found.len() < limit
+                && let Some(row) = rows.next()?
+            {
+                match self.parse::<Heading>(row.get_ref(0)?.as_str()?) {
+                    Ok(heading) => found.extend(Some(heading).filter(&is_wanted)),
+                    Err(error) => return Ok(Err(error)),
+                }
+            }
+            Ok(Ok(found))
+        })?
     }
 
     /// A pack's newest runs first, without the arms of comparisons, which may be of another version.
     pub fn checks(&self, pack: &str, limit: u32) -> Result<Vec<Heading>> {
-        self.documents(
-            "SELECT heading FROM runs WHERE pack = ? AND heading ->> '$.scope.arm' IS NULL ORDER BY sequence DESC LIMIT ?",
-            params![pack, limit],
-        )
+        self.find_headings(Some(pack), limit as usize, |heading| heading.scope.arm.is_none())
     }
 
     /// `None` if the run has been pruned.
     pub fn heading(&self, id: &str) -> Result<Option<Heading>> {
-        self.document("SELECT heading FROM runs WHERE id = ?", [id])
+        self.document(&format!("SELECT {HEADING} FROM runs WHERE id = ?"), [id])
     }
 
     /// The newest green that could once have unlocked a deploy of this pack.

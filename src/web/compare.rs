@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
+use super::chooser::{PackChoice, RunChoice, Search};
 use super::form::{ById, Form, Query, link};
 use super::job::End;
 use super::pack::{Mode, start_check};
@@ -18,8 +19,8 @@ use crate::error::{Error, Result};
 use crate::record::{Comparison, Experiment};
 use crate::report::comparison::words;
 use crate::report::html::Sheet;
+use crate::report::html::parts::Look;
 use crate::runner::{Options, Plan, Selection};
-use crate::store::Heading;
 use crate::workspace::Scratch;
 
 /// Each with its name in an address, and its tab.
@@ -49,20 +50,45 @@ pub struct Choice {
 struct ComparePage {
     kind: Experiment,
     pack: String,
-    packs: Vec<String>,
-    runs: Vec<Heading>,
+    has_packs: bool,
+    /// One of these two is there, as the kind needs.
+    packs: Option<PackChoice>,
+    runs: Option<RunChoice>,
     comparisons: Vec<Comparison>,
 }
 
-pub async fn choose(State(app): Shared, Query(choice): Query<Choice>) -> Result<Response> {
+impl ComparePage {
+    fn lacks_runs(&self) -> bool {
+        self.runs.as_ref().is_some_and(RunChoice::are_too_few)
+    }
+}
+
+pub async fn choose(
+    State(app): Shared,
+    Query(choice): Query<Choice>,
+    Query(search): Query<Search>,
+) -> Result<Response> {
+    let kind = choice.kind.unwrap_or(Experiment::Versions);
+    let address = format!("{}&kind={}", link("compare", "pack", &choice.pack), name_of(kind));
+    let (mut packs, mut runs) = (None, None);
+    if kind == Experiment::Runs {
+        runs = Some(RunChoice::of(&app, &search, &choice.old, &choice.new, &address)?);
+    } else {
+        packs = Some(PackChoice::of(&app, &search, &choice.pack, &address)?);
+    }
     let page = ComparePage {
-        kind: choice.kind.unwrap_or(Experiment::Versions),
+        kind,
         pack: choice.pack,
-        packs: app.packs()?.iter().map(|folder| app.config.pack_path(folder)).collect(),
-        runs: app.stored(|store| store.headings(None, LISTED))?,
+        has_packs: !app.packs()?.is_empty(),
+        packs,
+        runs,
         comparisons: app.stored(|store| store.comparisons(LISTED))?,
     };
     app.page("Compare", "Compare", &page)
+}
+
+fn name_of(kind: Experiment) -> &'static str {
+    KINDS.iter().find(|(own, ..)| *own == kind).map_or("", |(_, name, _)| name)
 }
 
 pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Response> {
@@ -70,7 +96,7 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
     if kind == Experiment::Baseline {
         return start_check(&app, &choice.pack, Options { baseline: true, ..choice.mode.options(&app) });
     }
-    let name = KINDS.iter().find(|(own, ..)| *own == kind).map_or("", |(_, name, _)| name);
+    let name = name_of(kind);
     let back = format!("{}&kind={name}", link("compare", "pack", &choice.pack));
     let own = Arc::clone(&app);
     Ok(app.start(format!("Comparing {name}"), back, async move |job| {

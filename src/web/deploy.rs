@@ -7,7 +7,9 @@ use axum::extract::State as Extract;
 use axum::response::Response;
 use serde::Deserialize;
 
+use super::chooser::{Chooser, Search};
 use super::form::Query;
+use super::skills::Card;
 use super::{App, Shared};
 use crate::agent::{self, AGENTS};
 use crate::deploy::{self, Deployment, Refusal, Request, Standing, State};
@@ -54,11 +56,12 @@ struct Candidate {
 #[derive(Template)]
 #[template(path = "deploy.html")]
 struct DeployPage {
-    candidates: Vec<Candidate>,
+    candidates: Vec<(Candidate, Card)>,
+    chooser: Chooser,
     installed: Vec<Standing>,
 }
 
-pub async fn list(Extract(app): Shared) -> Result<Response> {
+pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<Response> {
     let candidate = |folder: &Path| {
         let refusal = deploy::refusal(&app.config, folder).unwrap_or_else(|error| Some(Refusal::from(error)));
         let look = match &refusal {
@@ -73,10 +76,14 @@ pub async fn list(Extract(app): Shared) -> Result<Response> {
             refusal.map(|Refusal { red, error }| if red { error.to_string() } else { error.message });
         Candidate { name: pack::folder_name(folder), path: app.config.pack_path(folder), look, obstacle }
     };
-    let mut candidates: Vec<Candidate> = app.packs()?.iter().map(|folder| candidate(folder)).collect();
-    candidates.sort_by_key(|candidate| candidate.obstacle.is_some());
+    let mut found: Vec<_> =
+        search.packs(&app)?.into_iter().map(|folder| (candidate(&folder), folder)).collect();
+    found.sort_by_key(|(candidate, _)| candidate.obstacle.is_some());
+    let chooser = search.cut(&mut found, "deploy");
+    let (candidates, folders): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let candidates = candidates.into_iter().zip(Card::all(&app, &folders)?).collect();
     let installed = deploy::status(&app.config, None, &Request::default())?;
-    app.page("Deploy", "Deploy", &DeployPage { candidates, installed })
+    app.page("Deploy", "Deploy", &DeployPage { candidates, chooser, installed })
 }
 
 fn look_of(standing: &Standing) -> Look {

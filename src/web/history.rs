@@ -5,18 +5,23 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
-use super::form::Query;
+use super::chooser::{Chooser, Search};
+use super::form::{Query, link};
 use super::{Shared, page};
 use crate::error::Result;
 use crate::report::html::parts::Look;
 use crate::store::Heading;
 
-const PAGE: u32 = 50;
-
+/// The query of a page about all packs, or about one.
 #[derive(Deserialize)]
 pub struct Filter {
-    pack: Option<String>,
-    limit: Option<String>,
+    pub pack: Option<String>,
+}
+
+impl Filter {
+    pub fn address(&self, page: &str) -> String {
+        self.pack.as_ref().map_or_else(|| page.to_owned(), |pack| link(page, "pack", pack))
+    }
 }
 
 #[derive(Template)]
@@ -24,15 +29,15 @@ pub struct Filter {
 struct HistoryPage {
     pack: Option<String>,
     runs: Vec<Heading>,
-    /// The limit that shows older runs, if there are any.
-    more: Option<u32>,
+    chooser: Chooser,
 }
 
-pub async fn list(State(app): Shared, Query(Filter { pack, limit }): Query<Filter>) -> Result<Response> {
-    let limit = limit.and_then(|limit| limit.parse().ok()).unwrap_or(PAGE).max(1);
-    let mut runs =
-        app.stored(|store| store.headings(pack.as_deref().map(|pack| (pack, "")), limit.saturating_add(1)))?;
-    let more = (runs.len() > limit as usize).then(|| limit.saturating_add(PAGE));
-    runs.truncate(limit as usize);
-    app.page("History", "History", &HistoryPage { pack, runs, more })
+pub async fn list(
+    State(app): Shared,
+    Query(filter): Query<Filter>,
+    Query(search): Query<Search>,
+) -> Result<Response> {
+    let mut runs = search.runs(&app, filter.pack.as_deref())?;
+    let chooser = search.cut(&mut runs, &filter.address("history"));
+    app.page("History", "History", &HistoryPage { pack: filter.pack, runs, chooser })
 }

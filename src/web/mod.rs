@@ -3,6 +3,7 @@
 //! Every page is one segment below the token and every link is relative, so no page holds the token.
 
 mod cases;
+mod chooser;
 mod compare;
 mod deploy;
 mod form;

@@ -1,11 +1,13 @@
 //! The front page: how each pack stands.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 
+use super::chooser::{Chooser, Search};
+use super::form::Query;
 use super::{App, Shared, page};
 use crate::error::Result;
 use crate::record::Gate;
@@ -26,11 +28,20 @@ pub struct Card {
     pub gist: String,
     /// Its latest checks, newest first.
     pub runs: Vec<Heading>,
+    /// The run that its state rests on.
+    pub basis: Option<Heading>,
+    cases: usize,
 }
 
 impl Card {
+    pub fn all(app: &App, folders: &[PathBuf]) -> Result<Vec<Card>> {
+        let store = Store::existing(&app.config.state())?;
+        folders.iter().map(|folder| Card::of(app, store.as_ref(), folder)).collect()
+    }
+
     pub fn of(app: &App, store: Option<&Store>, folder: &Path) -> Result<Card> {
-        let Standing { pack: path, state, reason, cases, .. } = scaffold::standing(&app.config, folder)?;
+        let Standing { pack: path, state, reason, cases, run: basis, .. } =
+            scaffold::standing(&app.config, folder)?;
         let runs = store.map(|store| store.checks(&path, TREND)).transpose()?.unwrap_or_default();
         let look = match state {
             GateState::Green => Look::of_gate(Gate::Green),
@@ -51,7 +62,13 @@ impl Card {
             look: Look { word: state.name(), ..look },
             gist,
             runs,
+            basis,
+            cases,
         })
+    }
+
+    pub fn case_count(&self) -> String {
+        text::count(self.cases, "case")
     }
 
     /// A bar for each run, oldest first: its place, its height of 24 and the run.
@@ -65,20 +82,26 @@ impl Card {
 #[template(path = "skills.html")]
 struct SkillsPage {
     library: String,
+    /// How many packs it has, shown or not.
+    total: usize,
     cards: Vec<Card>,
+    chooser: Chooser,
     /// The starter packs that could be installed.
     examples: Vec<&'static Example>,
 }
 
-pub async fn list(State(app): Shared) -> Result<Response> {
-    let store = Store::existing(&app.config.state())?;
-    let cards =
-        app.packs()?.iter().map(|folder| Card::of(&app, store.as_ref(), folder)).collect::<Result<_>>()?;
-    app.page(
-        "Skills",
-        "Skills",
-        &SkillsPage { library: files::shown(&app.library), cards, examples: missing_examples(&app) },
-    )
+pub async fn list(State(app): Shared, Query(search): Query<Search>) -> Result<Response> {
+    let mut folders = search.packs(&app)?;
+    let total = if search.is_empty() { folders.len() } else { app.packs()?.len() };
+    let chooser = search.cut(&mut folders, "./");
+    let page = SkillsPage {
+        library: files::shown(&app.library),
+        total,
+        cards: Card::all(&app, &folders)?,
+        chooser,
+        examples: missing_examples(&app),
+    };
+    app.page("Skills", "Skills", &page)
 }
 
 fn missing_examples(app: &App) -> Vec<&'static Example> {

@@ -1,6 +1,7 @@
 // Pages are made on the server. This fetches their slow parts and follows a run.
 
 const POLL_MS = 600;
+const TYPING_MS = 200;
 
 /**
  * Only the server's own markup comes through here, in which all text is escaped already.
@@ -38,6 +39,44 @@ async function follow(live) {
   }
 }
 
+/**
+ * Renews a list as the user types or asks for more. What is ticked goes along, so that it stays ticked.
+ * @param {HTMLInputElement} field
+ * @param {Element} list
+ */
+function search(field, list) {
+  let latest = 0;
+  /** @param {string} wanted */
+  async function renew(wanted) {
+    const address = new URL(wanted, location.href);
+    for (const ticked of list.querySelectorAll("input:checked")) {
+      address.searchParams.set(ticked.getAttribute("name") ?? "", ticked.getAttribute("value") ?? "");
+    }
+    const own = ++latest;
+    const page = await load(address.href);
+    if (own !== latest) return;
+    list.replaceChildren(...(page.querySelector("#choices") ?? page.querySelector("main") ?? page.body).childNodes);
+    history.replaceState(history.state, "", address);
+  }
+  let typing = 0;
+  field.addEventListener("input", () => {
+    const wanted = `${field.dataset.address}q=${encodeURIComponent(field.value)}`;
+    clearTimeout(typing);
+    typing = setTimeout(() => renew(wanted).catch(() => sayGone(list)), TYPING_MS);
+  });
+  // Enter would send the form around the list, which may start a run.
+  field.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") event.preventDefault();
+  });
+  list.addEventListener("click", (event) => {
+    if (!(event.target instanceof HTMLAnchorElement) || event.target.id !== "more") return;
+    event.preventDefault();
+    renew(event.target.href).catch(() => sayGone(list));
+  });
+}
+
+const [searchField, choices] = [document.getElementById("search"), document.getElementById("choices")];
+if (searchField instanceof HTMLInputElement && choices) search(searchField, choices);
 for (const panel of document.querySelectorAll("[data-load]")) fill(panel).catch(() => sayGone(panel));
 for (const live of document.querySelectorAll("#live")) follow(live).catch(() => sayGone(live));
 

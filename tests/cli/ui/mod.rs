@@ -1,6 +1,7 @@
 //! `skillgate ui`, through HTTP and through a browser.
 
 mod browser;
+mod choosers;
 mod guards;
 mod notices;
 mod packs;

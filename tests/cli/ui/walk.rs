@@ -78,7 +78,7 @@ fn a_newcomer_goes_from_nothing_to_a_deployed_skill() {
     browser.click("Stored runs");
     browser.sees("it costs nothing");
     // Enter, to show that the keyboard will do.
-    browser.fill("new", "\u{e004}\u{e007}");
+    browser.fill("new", "\u{e007}");
     reaches("1 regressed", "comparison");
 
     browser.click("Deploy");

@@ -1,0 +1,164 @@
+//! Searching a list of runs or packs, and going past its first rows. Every page with such a list uses this,
+//! with the markup of templates/chooser.html.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::App;
+use super::skills::Card;
+use crate::error::Result;
+use crate::store::{Heading, Store};
+
+/// The rows that a list starts with, and that each "Show more" adds.
+const STEP: usize = 50;
+
+/// The part of a query that says which rows are wanted.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Search {
+    q: String,
+    limit: String,
+}
+
+/// What the search field and "Show more" need.
+pub struct Chooser {
+    /// The page's address without the search, ready for one more parameter.
+    pub address: String,
+    pub query: String,
+    /// The limit that shows more rows, if there are any.
+    pub more: Option<usize>,
+    /// A search found nothing.
+    pub has_no_match: bool,
+}
+
+impl Search {
+    fn limit(&self) -> usize {
+        self.limit.parse::<usize>().unwrap_or(STEP).max(1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.q.trim().is_empty()
+    }
+
+    /// Whether every word of the search is in the text, in any letter case.
+    pub fn matches(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.q.split_whitespace().all(|word| text.contains(&word.to_lowercase()))
+    }
+
+    /// Cuts `rows` to those that the page at `address` shows.
+    pub fn cut<T>(&self, rows: &mut Vec<T>, address: &str) -> Chooser {
+        let more = (rows.len() > self.limit()).then(|| self.limit().saturating_add(STEP));
+        rows.truncate(self.limit());
+        let separator = if address.contains('?') { '&' } else { '?' };
+        Chooser {
+            address: format!("{address}{separator}"),
+            query: self.q.clone(),
+            more,
+            has_no_match: rows.is_empty() && !self.is_empty(),
+        }
+    }
+
+    /// The newest runs that match, and one more than `cut` keeps if there is one.
+    pub fn runs(&self, app: &App, pack: Option<&str>) -> Result<Vec<Heading>> {
+        let limit = self.limit().saturating_add(1);
+        app.stored(|store| store.find_headings(pack, limit, |run| self.matches(&words_of(run))))
+    }
+
+    /// The packs that match by their path or by their latest run. None is loaded, so this is quick.
+    pub fn packs(&self, app: &App) -> Result<Vec<PathBuf>> {
+        if self.is_empty() {
+            return app.packs();
+        }
+        let store = Store::existing(&app.config.state())?;
+        let mut found = Vec::new();
+        for folder in app.packs()? {
+            let path = app.config.pack_path(&folder);
+            let latest = store.as_ref().map(|store| store.checks(&path, 1)).transpose()?.unwrap_or_default();
+            let run = latest.first().map(words_of).unwrap_or_default();
+            if self.matches(&format!("{path} {run}")) {
+                found.push(folder);
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// What a search can find a run by.
+fn words_of(run: &Heading) -> String {
+    let Heading { run_id, pack, skill, started_at, .. } = run;
+    let (gate, arm) = (run.gate.name(), run.scope.arm.as_deref().unwrap_or_default());
+    format!(
+        "{run_id} {pack} {skill} {gate} {arm} {} {} {}",
+        run.how(),
+        run.flaky(),
+        started_at.strftime("%F")
+    )
+}
+
+/// A list from which a form takes one pack.
+pub struct PackChoice {
+    pub cards: Vec<Card>,
+    pub chooser: Chooser,
+    chosen: String,
+}
+
+impl PackChoice {
+    /// The chosen pack stays in the list whatever is searched for, so that the form keeps it.
+    pub fn of(app: &App, search: &Search, chosen: &str, address: &str) -> Result<PackChoice> {
+        let mut folders = search.packs(app)?;
+        let chooser = search.cut(&mut folders, address);
+        let folder = app.pack(chosen).ok().or_else(|| folders.first().cloned());
+        let chosen = folder.as_ref().map(|folder| app.config.pack_path(folder)).unwrap_or_default();
+        if let Some(folder) = folder {
+            folders.retain(|other| *other != folder);
+            folders.insert(0, folder);
+        }
+        Ok(PackChoice { cards: Card::all(app, &folders)?, chooser, chosen })
+    }
+
+    pub fn is_chosen(&self, card: &Card) -> bool {
+        card.path == self.chosen
+    }
+}
+
+/// A list from which a form takes an old run and a new one.
+pub struct RunChoice {
+    pub runs: Vec<Heading>,
+    pub chooser: Chooser,
+    old: String,
+    new: String,
+}
+
+impl RunChoice {
+    /// The chosen runs stay in the list likewise. Until they are chosen, they are the newest two.
+    pub fn of(app: &App, search: &Search, old: &str, new: &str, address: &str) -> Result<RunChoice> {
+        let mut runs = search.runs(app, None)?;
+        let chooser = search.cut(&mut runs, address);
+        let usual = |at: usize| runs.get(at).map(|run| run.run_id.clone()).unwrap_or_default();
+        let old = if old.is_empty() { usual(1) } else { old.to_owned() };
+        let new = if new.is_empty() { usual(0) } else { new.to_owned() };
+        for id in [&old, &new] {
+            if runs.iter().all(|run| run.run_id != *id)
+                && let Some(run) = app.stored(|store| store.heading(id))?
+            {
+                runs.insert(0, run);
+            }
+        }
+        Ok(RunChoice { runs, chooser, old, new })
+    }
+
+    /// The store does not have two runs.
+    pub fn are_too_few(&self) -> bool {
+        self.runs.len() < 2 && self.chooser.query.is_empty() && self.chooser.more.is_none()
+    }
+
+    pub fn is_old(&self, run: &Heading) -> bool {
+        run.run_id == self.old
+    }
+
+    pub fn is_new(&self, run: &Heading) -> bool {
+        run.run_id == self.new
+    }
+}
