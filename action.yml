@@ -26,7 +26,7 @@ inputs:
     description: The Cloudflare account, for clef.
     default: ""
   harness:
-    description: What runs the cases, one of auto, claude, codex, cursor, llm, command and script.
+    description: What runs the cases, one of auto, claude, codex, cursor, copilot, gemini, opencode, llm, command and script.
     default: ""
   args:
     description: More flags for `skillgate check`. They are split like shell words, and nothing is expanded.

@@ -3,11 +3,9 @@
 # It must work in the bash 3.2 of macOS, where `set -u` takes an empty array for an unset one.
 set -eo pipefail
 
-CLAUDE_PACKAGE=@anthropic-ai/claude-code@2.1.358
-CODEX_PACKAGE=@openai/codex@0.177.3
+# The agents' keys are added to these.
 KEYS=(JEV_API_KEY OPENROUTER_API_KEY OPENAI_API_KEY CLOUDFLARE_API_TOKEN CUSTOM_DECISION_API_KEY
-  CHAT_JUDGE_API_KEY ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY
-  CODEX_ACCESS_TOKEN CURSOR_API_KEY LLM_API_KEY)
+  CHAT_JUDGE_API_KEY LLM_API_KEY)
 # GitHub drops a step's whole summary if it passes 1 MiB.
 SUMMARY_BYTES=1000000
 
@@ -16,6 +14,7 @@ main() {
   scratch=$(mktemp -d "$RUNNER_TEMP/skillgate.XXXXXX")
   # Fixes where the store is, and makes the paths in annotations start at the workspace.
   export SKILLGATE_ROOT=${SKILLGATE_ROOT:-$GITHUB_WORKSPACE}
+  add_agents_keys
   split_words "$INPUT_ARGS"
   case $1 in
     install)
@@ -242,37 +241,48 @@ install_skillgate() {
   echo "$scratch/bin" >>"$GITHUB_PATH"
 }
 
-# A *_BIN variable that is wrong is for skillgate to report, not for another copy to hide.
-has_agent() {
-  case $1 in
-    claude) [ -n "$CLAUDE_BIN" ] || command -v claude ;;
-    codex) [ -n "$CODEX_BIN" ] || command -v codex ;;
-    cursor) [ -n "$CURSOR_AGENT_BIN" ] || command -v cursor-agent || command -v agent ;;
-  esac >/dev/null
+agent_table() { grep -v '^#' "$GITHUB_ACTION_PATH/action/agents.txt" | tr -d '\r'; }
+
+# Sets the variables that describe an agent, from its row in that table.
+read_agent() {
+  local key_list program_list
+  read -r agent_names agent_variable program_list agent_package key_list || return
+  agent=${agent_names%%,*}
+  IFS=, read -ra agent_programs <<<"$program_list"
+  read -ra agent_keys <<<"$key_list"
 }
 
-missing_agent() {
-  case $(chosen_harness) in
-    claude | claude-code) has_agent claude || echo claude ;;
-    codex) has_agent codex || echo codex ;;
-    cursor | cursor-agent | agent) has_agent cursor || echo cursor ;;
-    auto)
-      if has_agent claude || has_agent codex || has_agent cursor; then
-        return
-      elif has_key ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN; then
-        echo claude
-      elif has_key CODEX_API_KEY CODEX_ACCESS_TOKEN; then
-        echo codex
-      elif has_key CURSOR_API_KEY; then
-        echo cursor
-      fi
-      ;;
-  esac
+add_agents_keys() {
+  while read_agent; do KEYS+=("${agent_keys[@]}"); done < <(agent_table)
+}
+
+# A *_BIN variable that is wrong is for skillgate to report, not for another copy to hide.
+has_agent() {
+  local program
+  if [ -n "${!agent_variable}" ]; then return 0; fi
+  for program in "${agent_programs[@]}"; do
+    if command -v "$program" >/dev/null; then return 0; fi
+  done
+  return 1
+}
+
+# Stops at the agent that is to be installed. Returns 1 if there is none.
+find_missing_agent() {
+  local harness
+  harness=$(chosen_harness)
+  while read_agent; do
+    if [ "$harness" = auto ] && has_agent; then return 1; fi
+  done < <(agent_table)
+  while read_agent; do
+    if [ "$harness" = auto ] && has_key "${agent_keys[@]}"; then return 0; fi
+    if [[ ,$agent_names, == *,"$harness",* ]] && ! has_agent; then return 0; fi
+  done < <(agent_table)
+  return 1
 }
 
 npm_install() {
-  # Claude Code's install script puts its program in place, and npm wants such scripts approved.
-  mkdir agent && echo '{"allowScripts": {"@anthropic-ai/claude-code": true}}' >agent/package.json &&
+  # An agent's install script may put its program in place, and npm wants such scripts approved.
+  mkdir agent && printf '{"allowScripts": {"%s": true}}\n' "${1%@*}" >agent/package.json &&
     npm install --prefix "$scratch/agent" --no-audit --no-fund "$1"
 }
 
@@ -282,19 +292,15 @@ cursor_install() {
 }
 
 install_agent() {
-  local agent program programs=$scratch/agent/node_modules/.bin
-  agent=$(missing_agent)
-  program=$agent
-  case $agent in
-    '') return ;;
-    claude) untrusted installer npm_install "$CLAUDE_PACKAGE" ;;
-    codex) untrusted installer npm_install "$CODEX_PACKAGE" ;;
-    cursor)
-      program=cursor-agent programs=$scratch/agent/.local/bin
-      untrusted installer cursor_install
-      ;;
-  esac || give_up "The agent $agent could not be installed." "$scratch/log"
-  untrusted installer "$programs/$program" --version ||
+  local programs=$scratch/agent/node_modules/.bin
+  find_missing_agent || return 0
+  if [ "$agent" = cursor ]; then
+    programs=$scratch/agent/.local/bin
+    untrusted installer cursor_install
+  else
+    untrusted installer npm_install "$agent_package"
+  fi || give_up "The agent $agent could not be installed." "$scratch/log"
+  untrusted installer "$programs/${agent_programs[0]}" --version ||
     give_up "The agent $agent was installed but does not start." "$scratch/log"
   echo "$programs" >>"$GITHUB_PATH"
 }

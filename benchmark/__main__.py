@@ -29,7 +29,7 @@ PYTHON_TOOLS = ["skillgate-ai==0.7.9", "skills-ref==0.1.1"]
 
 def install(tools: Path) -> None:
     """Installs the tools that skillgate is measured against, unless they are there."""
-    agent = re.findall(r"^CLAUDE_PACKAGE=(.+)", (REPOSITORY / "action/run.sh").read_text(), re.MULTILINE)
+    agent = re.findall(r"@anthropic-ai/claude-code@\S+", (REPOSITORY / "action/agents.txt").read_text())
     pins, installed = " ".join(PYTHON_TOOLS + agent), tools / "pins"
     if installed.exists() and installed.read_text() == pins:
         return

@@ -41,8 +41,6 @@ use log::Log;
 /// A trial's `CODEX_HOME`, in its scratch folder.
 const HOME: &str = "codex";
 
-const CREDENTIALS: [&str; 2] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
-
 /// Not all of `CODEX_*`: when Codex itself runs skillgate, those name its session, and no trial would be reused.
 const OWN_VARIABLES: &[&str] = &[
     "CODEX_AGENT_IDENTITY_*",
@@ -91,7 +89,7 @@ impl Codex {
         carried.retain(|key, _| is_carried(key));
         user_paths::resolve_catalogue(&mut carried, config, &folder)?;
 
-        let mut credentials = CREDENTIALS.map(str::to_owned).to_vec();
+        let mut credentials: Vec<String> = CODEX.key_names().map(str::to_owned).collect();
         let provider_name = user.get("model_provider").and_then(toml::Value::as_str).unwrap_or("openai");
         let mut needs_login = provider_name == "openai";
         if let Some(mut provider) = chosen(&user, "model_provider", "model_providers") {
@@ -124,7 +122,7 @@ impl Codex {
         for name in &credentials {
             environment.allow_key(keys, name);
         }
-        let has_credentials = !needs_login || CREDENTIALS.iter().any(|name| environment.get(name).is_some());
+        let has_credentials = !needs_login || CODEX.key_names().any(|name| environment.get(name).is_some());
         let login = folder.join("auth.json");
         secrets.add_from_json(&login);
         let omit =

@@ -8,10 +8,12 @@ pub const CLAUDE: Description = Description {
     programs: &["claude"],
     program_variable: "CLAUDE_BIN",
     install_command: "npm install -g @anthropic-ai/claude-code",
+    tested_package: Some("@anthropic-ai/claude-code@2.1.358"),
     keys: &[
         AgentKey { name: "ANTHROPIC_API_KEY", prefix: Some("sk-ant-api") },
         AgentKey { name: "CLAUDE_CODE_OAUTH_TOKEN", prefix: Some("sk-ant-oat") },
     ],
+    other_keys: &["ANTHROPIC_AUTH_TOKEN"],
     reserved_variables: &["ANTHROPIC_*", "CLAUDE*"],
     login_arguments: &["auth", "login"],
     login_probe: LoginProbe::JsonField { arguments: &["auth", "status"], field: "loggedIn" },

@@ -8,7 +8,9 @@ pub const CURSOR: Description = Description {
     programs: &["cursor-agent", "agent"],
     program_variable: "CURSOR_AGENT_BIN",
     install_command: "curl https://cursor.com/install -fsS | bash",
+    tested_package: None,
     keys: &[AgentKey { name: "CURSOR_API_KEY", prefix: None }],
+    other_keys: &[],
     reserved_variables: &["CURSOR_*"],
     login_arguments: &["login"],
     // It exits 0 when it is signed out too.

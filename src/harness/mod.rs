@@ -6,6 +6,8 @@ mod claude;
 mod codex;
 mod cursor;
 mod list;
+#[cfg(test)]
+mod tables;
 mod tools;
 
 use clap::ValueEnum;
@@ -130,8 +132,13 @@ pub struct Description {
     /// The variable that gives the path of the program.
     pub program_variable: &'static str,
     pub install_command: &'static str,
+    /// Its package on npm, at the version that the tests run and the Action installs.
+    #[allow(dead_code, reason = "only the generated tables read it")]
+    pub tested_package: Option<&'static str>,
     /// The keys that `skillgate keys` offers for it. The first is the usual one.
     pub keys: &'static [AgentKey],
+    /// Other keys that give it a model.
+    pub other_keys: &'static [&'static str],
     /// The variables that no pack may set, whichever agent runs it. A `*` at the end stands for any text.
     /// Those that the adapter passes on are refused in this agent's trials anyway.
     pub reserved_variables: &'static [&'static str],
@@ -156,6 +163,11 @@ pub struct Description {
 impl Description {
     pub fn name(&self) -> &'static str {
         self.harness.name()
+    }
+
+    /// The variables in which it takes a key.
+    pub fn key_names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.keys.iter().map(|key| key.name).chain(self.other_keys.iter().copied())
     }
 
     /// What its tool with exactly this name is for.

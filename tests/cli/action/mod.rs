@@ -367,11 +367,10 @@ fn action_yml_hands_every_input_to_the_script_through_the_environment() {
         );
         assert!(script.contains(&name), "{input}");
     }
-    // The image and the docs name the agents that the action installs.
-    for (_, package) in script.lines().filter_map(|line| line.split_once("_PACKAGE=")) {
-        assert!(
-            read("Dockerfile").contains(package) && read("docs/github-action.md").contains(package),
-            "{package}"
-        );
+    // The image has agents at the versions that the action installs.
+    let image = read("Dockerfile");
+    let packages = image.lines().find_map(|line| line.strip_prefix("ARG AGENTS=")).unwrap();
+    for package in packages.trim_matches('"').split(' ') {
+        assert!(read("action/agents.txt").contains(&format!(" {package} ")), "{package}");
     }
 }

@@ -31,7 +31,7 @@ mkdir "$2/bin" && cp "$HOME/skillgate" "$2/bin/"
 pub const NPM: &str = r#"
 echo "npm $*" >>"$HOME/calls"
 env >>"$HOME/installer-env"
-case $* in *claude-code@*) name=claude ;; *) name=codex ;; esac
+for name in claude codex copilot gemini opencode; do case $6 in *$name*) break ;; esac; done
 mkdir -p "$3/node_modules/.bin" && cp "$HOME/agent" "$3/node_modules/.bin/$name"
 "#;
 
