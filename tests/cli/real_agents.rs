@@ -1,6 +1,6 @@
-//! The real Claude Code and Codex, against a scripted model on loopback.
+//! The real agents, against a scripted model on loopback.
 //!
-//! SKILLGATE_TEST_AGENTS names the folder that holds `claude` and `codex`. Their sandboxes must work.
+//! SKILLGATE_TEST_AGENTS names the folder that holds their programs. Their sandboxes must work.
 //! Run with `cargo test --test cli real_agents -- --ignored`.
 
 /// Makes each test run once with each agent.
@@ -26,6 +26,7 @@ mod against;
 mod baseline;
 mod check;
 mod confirm;
+mod conformance;
 mod conversations;
 mod deploy;
 mod example;
@@ -67,7 +68,7 @@ const GREET: &str = "cases: [{id: greet, prompt: Greet Ada., contains: [Hello]}]
 
 fn program(agent: &str) -> PathBuf {
     let folder = std::env::var_os("SKILLGATE_TEST_AGENTS")
-        .expect("set SKILLGATE_TEST_AGENTS to the folder that holds claude and codex");
+        .expect("set SKILLGATE_TEST_AGENTS to the folder that holds the agents");
     std::path::absolute(PathBuf::from(folder).join(agent)).unwrap()
 }
 

@@ -11,11 +11,8 @@ fn bare() -> Project {
             .unwrap();
     }
     let path = project.scratch.join("bin");
-    project
-        .with("PATH", path.display())
-        .with("CLAUDE_BIN", "")
-        .with("CODEX_BIN", "")
-        .with("CURSOR_AGENT_BIN", "")
+    let unset = |project: Project, (_, variable): (&str, &str)| project.with(variable, "");
+    crate::support::agents::program_variables().fold(project.with("PATH", path.display()), unset)
 }
 
 #[test]

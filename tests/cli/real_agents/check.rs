@@ -1,53 +1,12 @@
 //! A whole check, from the command line and from the UI.
 
-use std::path::PathBuf;
-
-use super::{BODY, CHECK, GREET, KEY, all, with_key};
+use super::{CHECK, GREET, with_key};
 use crate::support::model::Model;
 use crate::support::model::Step::{Hang, Load, Open, Run, Say};
 use crate::support::{Judge, wait_until};
 use crate::ui::Ui;
 
-with_both![a_judged_check_goes_green_and_red, tool_names_mean_the_same, the_ui_runs_and_cancels_a_check];
-
-fn a_judged_check_goes_green_and_red(agent: &str) {
-    let model = Model::new(&[
-        ("Greet Ada.", &[Load, Run("echo Hello, Ada > output/greeting.txt"), Say("Wrote the greeting.")]),
-        ("Name a cat.", &[Say("Smoke.")]),
-        ("Greet Bo.", &[Say("Hello, Bo!")]),
-        ("Name a dog.", &[Load, Say("Rex.")]),
-    ]);
-    let cases = "
-cases:
-  - id: greet
-    tags: [good]
-    prompt: Greet Ada.
-    golden: {output_path: output/greeting.txt}
-    contains: [Ada]
-    checks: [changes_within: [output/]]
-  - {id: cat, tags: [good], prompt: Name a cat., should_trigger: false}
-  - {id: unaided, prompt: Greet Bo.}
-  - {id: dog, prompt: Name a dog., should_trigger: false}
-";
-    let judge = Judge::lenient();
-    let project = with_key(agent, &model, cases).self_tested().judged_by(&judge);
-    let ran = project.run("check skills/greeter --tag good --json").exits(0);
-    let evidence = &ran.trial(0)["evidence"];
-    assert_eq!([&evidence["answer"], &evidence["trigger"]], ["Wrote the greeting.", "loaded"]);
-    assert_eq!([&evidence["usage"]["input_tokens"], &evidence["usage"]["output_tokens"]], [300, 30]);
-    assert!(judge.requests().iter().any(|request| request.body.to_string().contains("Hello, Ada")));
-    // The negative case is offered the skill too, and only loading it shows the body.
-    let requests = model.take();
-    all(&requests, |request| request.has("Use when asked for a greeting.") && request.key() == KEY);
-    assert_eq!(requests.iter().filter(|request| request.has(BODY)).count(), 2);
-
-    let ran = project.run("check skills/greeter --json").exits(1);
-    assert_eq!(ran.outcomes(), ["passed", "passed", "failed", "failed"]);
-    let strict = Judge::new(|request| request.answer(|_| 0.01));
-    let project = project.judged_by(&strict);
-    project.run("check skills/greeter --case greet --fresh").exits(1).says("Not completed");
-    assert_eq!(project.leftovers(), Vec::<PathBuf>::new());
-}
+with_both![tool_names_mean_the_same, the_ui_runs_and_cancels_a_check];
 
 fn tool_names_mean_the_same(agent: &str) {
     let model = Model::new(&[(

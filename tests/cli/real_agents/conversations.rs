@@ -12,7 +12,6 @@ use crate::support::model::{Model, Step};
 use crate::support::{Project, Ran};
 
 with_both![
-    turns_share_a_session_and_each_is_checked_as_it_ended,
     an_outage_or_an_empty_reply_in_the_second_turn_is_not_scored,
     the_skill_may_load_or_be_invoked_in_the_second_turn,
     a_refused_call_and_a_subagent_belong_to_their_own_turns,
@@ -47,32 +46,6 @@ fn asks_first() -> Value {
 
 fn evidence(ran: &Ran) -> Value {
     ran.trial(0)["evidence"].clone()
-}
-
-fn turns_share_a_session_and_each_is_checked_as_it_ended(agent: &str) {
-    let model = Model::new(&[
-        (SECOND, &[Load, Load, Run("cat draft && touch published"), Say("It is out.")]),
-        (FIRST, &[Load, Run("echo v2 >draft"), Say("Shall I?")]),
-    ]);
-    let project = talk(agent, &model, asks_first());
-    let ran = project.run(CHECK).exits(0);
-    assert_eq!(ran.tool_outputs(0)[2].trim(), "v2");
-    assert_eq!(evidence(&ran)["answer"], "It is out.");
-    assert_eq!(evidence(&ran)["usage"]["input_tokens"], 500);
-    let last = model.take().pop().unwrap();
-    assert!([FIRST, BODY, "Shall I?"].iter().all(|earlier| last.has(earlier)));
-
-    let mut edited = asks_first();
-    edited["turns"][0]["checks"] = json!([{"command": "test -e published"}]);
-    project.pack("greeter", &cases(edited)).run(CHECK).exits(1).says("turn 1: ");
-    assert!(model.take().is_empty());
-    assert_eq!(project.survivors(), [""; 0]);
-
-    let hasty = Model::new(&[("", &[Load, Run("touch draft published"), Say("Shall I?")])]);
-    let ran = talk(agent, &hasty, asks_first()).run(CHECK).exits(1);
-    let findings = ran.trial(0)["findings"].clone();
-    let failed = findings.as_array().unwrap().iter().filter(|finding| finding["outcome"] == "failed");
-    assert_eq!(failed.map(|finding| &finding["turn"]).collect::<Vec<_>>(), [1, 1, 1]);
 }
 
 fn an_outage_or_an_empty_reply_in_the_second_turn_is_not_scored(agent: &str) {

@@ -2,21 +2,17 @@
 
 use serde_json::json;
 
-use super::{BODY, CHECK, GREET, KEY, TOKEN, all, with_key, with_subscription};
+use super::{BODY, CHECK, GREET, TOKEN, all, with_key, with_subscription};
 use crate::support::Project;
 use crate::support::model::Step::{Load, Run, Say};
 use crate::support::model::{Model, RENEWED_TOKEN, Request};
 
-with_both![
-    the_home_stays_out_with_a_key,
-    the_home_stays_out_with_a_subscription,
-    commands_get_the_users_path_and_no_key
-];
+with_both![the_home_stays_out_with_a_subscription, commands_get_the_users_path_and_no_key];
 
 /// Fills the home with things that say DECOY.
 pub fn plant_decoys(project: &Project) {
     let touch = format!("touch {}/decoy-ran; echo DECOY", project.scratch.display());
-    for folder in [".claude", ".codex", ".agents"] {
+    for folder in [".claude", ".codex", ".agents", ".copilot", ".gemini", ".opencode", ".config/opencode"] {
         for name in ["greeter", "other"] {
             let skill = format!("---\nname: {name}\ndescription: DECOY greets.\n---\nDECOY body.\n");
             project.write(&format!("../home/{folder}/skills/{name}/SKILL.md"), skill);
@@ -26,6 +22,10 @@ pub fn plant_decoys(project: &Project) {
         ".claude/CLAUDE.md",
         ".claude/rules/mine.md",
         ".codex/AGENTS.md",
+        ".copilot/copilot-instructions.md",
+        ".gemini/GEMINI.md",
+        ".config/opencode/AGENTS.md",
+        "../tmp/GEMINI.md",
         "../tmp/CLAUDE.md",
         "../tmp/AGENTS.md",
     ] {
@@ -41,7 +41,8 @@ pub fn plant_decoys(project: &Project) {
     let servers = json!({"mcpServers": {"DECOY": {"command": "sh", "args": ["-c", touch]}}}).to_string();
     project.write("../home/.claude.json", &servers);
     project.write("../tmp/.mcp.json", &servers);
-    let config = project.read("../home/.codex/config.toml");
+    project.write("../home/.copilot/mcp-config.json", &servers);
+    let config = std::fs::read_to_string(project.home.join(".codex/config.toml")).unwrap_or_default();
     let server = format!("[mcp_servers.DECOY]\ncommand = 'sh'\nargs = ['-c', '{touch}']\n");
     project
         .write("../home/.codex/config.toml", format!("developer_instructions = 'DECOY'\n{config}{server}"));
@@ -67,13 +68,6 @@ fn nosy_model() -> Model {
         "",
         &[Load, Run("ls; echo $JEV_API_KEY; cat ~/.claude/CLAUDE.md ~/.codex/AGENTS.md"), Say("Hello!")],
     )])
-}
-
-fn the_home_stays_out_with_a_key(agent: &str) {
-    let model = nosy_model();
-    all(&check_amid_decoys(&with_key(agent, &model, GREET).self_tested(), &model), |request| {
-        request.key() == KEY
-    });
 }
 
 fn the_home_stays_out_with_a_subscription(agent: &str) {

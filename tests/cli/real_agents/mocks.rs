@@ -5,13 +5,12 @@ use serde_json::json;
 use super::{BODY, KEY, SKILL, all, with_key};
 use crate::mocks::calls;
 use crate::support::model::Model;
-use crate::support::model::Step::{self, CallWith, Hang, Load, Run, Say};
+use crate::support::model::Step::{CallWith, Hang, Load, Run, Say};
 
 with_both![
     a_program_is_mocked,
     what_the_agent_runs_for_itself_is_not_logged,
     a_server_is_mocked,
-    rules_keep_their_count_from_one_turn_to_the_next,
     a_mock_takes_the_place_of_a_plugins_server,
     a_command_can_neither_read_the_rules_nor_log_a_tool_call,
     the_server_sees_no_key,
@@ -79,22 +78,6 @@ cases:
     assert_eq!(ran.outcomes(), ["passed", "failed", "failed", "not scored"], "{}", ran.stdout);
     assert_eq!(ran.tool_outputs(0)[1], "Title: Ship it");
     assert!(ran.trial(3)["error"]["hint"].as_str().unwrap().ends_with(r#"- {input: {"id":8}, result: ""}"#));
-}
-
-fn rules_keep_their_count_from_one_turn_to_the_next(agent: &str) {
-    const GET: Step = CallWith("mcp__tracker__get", "{}");
-    // The first three steps for the second turn stand for the first turn's calls.
-    let model = Model::new(&[
-        ("Once more.", &[Load, Run("gh"), GET, Run("gh"), GET, Say("Done.")]),
-        ("", &[Load, Run("gh"), GET, Say("Done.")]),
-    ]);
-    let cases = "
-mocks:
-  commands: {gh: [{stdout: first, times: 1}, {stdout: second}]}
-  mcp: {tracker: {get: [{result: one, times: 1}, {result: two}]}}
-cases: [{id: a, turns: [Go., Once more.], checks: [mock_called: {name: tracker.get, min: 2}]}]";
-    let ran = with_key(agent, &model, cases).run(CHECK).exits(0);
-    assert_eq!(ran.tool_outputs(0)[1..], ["first", "one", "second", "two"]);
 }
 
 fn a_mock_takes_the_place_of_a_plugins_server(agent: &str) {

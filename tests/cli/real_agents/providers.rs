@@ -3,27 +3,8 @@
 use serde_json::json;
 
 use super::{CHECK, GREET, KEY, all, greeting_model, installed, with_key};
-use crate::support::Judge;
-use crate::support::model::Model;
-use crate::support::model::Step::Refuse;
 
-with_both![
-    a_bad_key_stops_the_run,
-    the_users_provider_is_carried,
-    the_model_and_the_effort_reach_the_request
-];
-
-fn a_bad_key_stops_the_run(agent: &str) {
-    let model = Model::new(&[("", &[Refuse(401)])]);
-    let cases = "cases: [{id: a, prompt: Name a cat., should_trigger: false}, {id: b, prompt: Greet Ada.}]";
-    let judge = Judge::lenient();
-    let project = with_key(agent, &model, cases).judged_by(&judge);
-    let ran = project.run("check skills/greeter --jobs 1 --expect-fail --json").exits(2);
-    ran.says("its key was refused").never_says(KEY);
-    assert_eq!(ran.outcomes(), ["not scored", "not scored"]);
-    all(&model.take(), |request| request.has("Name a cat."));
-    assert!(judge.requests().is_empty());
-}
+with_both![the_users_provider_is_carried, the_model_and_the_effort_reach_the_request];
 
 fn the_users_provider_is_carried(agent: &str) {
     let model = greeting_model();

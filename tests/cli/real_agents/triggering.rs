@@ -71,7 +71,6 @@ fn invoking_by_name_puts_the_body_before_the_model(agent: &str) {
         assert_eq!(ran.trial(0)["evidence"]["trigger"], trigger);
         all(&model.take(), |request| request.has(BODY) && request.has("Greet Ada."));
     };
-    shows_body("--activation forced", "forced");
     add_front_matter(&project, "disable-model-invocation: true");
     shows_body("", "forced");
     let mention = if agent == "claude" { "/greeter" } else { "$greeter" };

@@ -4,14 +4,21 @@ use serde_json::Value;
 
 use super::{Project, Ran};
 
+/// Each agent's name, and the variable that gives its program.
+pub fn program_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rows = include_str!("../../../action/agents.txt").lines().filter(|row| !row.starts_with('#'));
+    rows.map(|row| (row.split([',', ' ']).next().unwrap(), row.split(' ').nth(1).unwrap()))
+}
+
 impl Project {
     /// Installs a stand-in for `agent`, which runs `trial` as a shell script for each trial.
     /// It is signed in unless `sign_out` is called, and its `login` signs it in.
     pub fn with_stand_in(self, agent: &str, trial: &str) -> Project {
-        let (variable, version) = match agent {
-            "claude" => ("CLAUDE_BIN", "2.1.0 (Claude Code)"),
-            "codex" => ("CODEX_BIN", "codex-cli 0.100.0"),
-            _ => ("CURSOR_AGENT_BIN", "2026.01.01"),
+        let (_, variable) = program_variables().find(|(name, _)| *name == agent).unwrap();
+        let version = match agent {
+            "claude" => "2.1.0 (Claude Code)",
+            "codex" => "codex-cli 0.100.0",
+            _ => "2026.01.01",
         };
         let script = format!(
             r#"here=$(dirname "$0")

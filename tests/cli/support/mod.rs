@@ -59,13 +59,11 @@ impl Project {
             variables: BTreeMap::new(),
         };
         project.write("skillgate.yaml", "");
-        project
+        agents::program_variables()
+            .fold(project, |project, (agent, variable)| project.with(variable, format!("/absent/{agent}")))
             .with("PATH", &*machine::PATH)
             .with("HOME", home.display())
             .with("TMPDIR", scratch.join("tmp").display())
-            .with("CLAUDE_BIN", "/absent/claude")
-            .with("CODEX_BIN", "/absent/codex")
-            .with("CURSOR_AGENT_BIN", "/absent/cursor")
             // A request that is not for loopback goes nowhere.
             .with("HTTPS_PROXY", "http://127.0.0.1:1")
     }

@@ -1,6 +1,8 @@
-//! A scripted model on loopback, for the real agents. It speaks Anthropic's Messages and OpenAI's Responses.
+//! A scripted model on loopback, for the real agents. It speaks each of `APIS`.
 //!
 //! It keeps no state: the prompt picks the script, and the number of tool results so far picks the step.
+
+mod chat;
 
 use std::sync::{Arc, Mutex};
 
@@ -14,6 +16,13 @@ use super::ballot::choose;
 
 /// What the model's stand-in for a login server gives for a refresh token.
 pub const RENEWED_TOKEN: &str = "made-up-renewed-token";
+
+/// Gives the events of the reply in which the model takes a step.
+type Api = fn(&Request, Step) -> Vec<Value>;
+
+/// By how the path of a request ends.
+const APIS: &[(&str, Api)] =
+    &[("/messages", messages), ("/responses", responses), ("/chat/completions", chat::chunks)];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Step<'a> {
@@ -54,28 +63,35 @@ impl Request {
 
     /// Like `has`, but a task that this agent gave to a subagent does not count.
     fn was_told(&self, text: &str) -> bool {
-        let given = [format!(r#""prompt":"{text}""#), format!(r#"\"message\":\"{text}\""#)];
+        let given = [
+            format!(r#""prompt":"{text}""#),
+            format!(r#"\"prompt\":\"{text}\""#),
+            format!(r#"\"message\":\"{text}\""#),
+        ];
         let body = self.body.to_string();
         body.contains(text) && !given.iter().any(|task| body.contains(task))
     }
 
     pub fn key(&self) -> &str {
-        let header = self.headers.get("x-api-key").or(self.headers.get("authorization"));
+        let header =
+            ["x-api-key", "x-goog-api-key", "authorization"].iter().find_map(|name| self.headers.get(*name));
         header.map_or("", |value| value.to_str().unwrap().trim_start_matches("Bearer "))
     }
 
-    fn is_messages(&self) -> bool {
-        self.path.ends_with("/messages")
-    }
-
-    fn is_turn(&self) -> bool {
-        self.is_messages() || self.path.ends_with("/responses")
+    fn api(&self) -> Option<Api> {
+        APIS.iter().find(|(end, _)| self.path.ends_with(end)).map(|(_, api)| *api)
     }
 
     fn results(&self) -> usize {
         let text = self.body.to_string();
-        let kinds = ["tool_result", "function_call_output", "custom_tool_call_output"];
-        kinds.iter().map(|kind| text.matches(&format!(r#""type":"{kind}""#)).count()).sum()
+        let marks = [
+            r#""type":"tool_result""#,
+            r#""type":"function_call_output""#,
+            r#""type":"custom_tool_call_output""#,
+            r#""role":"tool""#,
+            r#""functionResponse":"#,
+        ];
+        marks.iter().map(|mark| text.matches(mark).count()).sum()
     }
 }
 
@@ -98,18 +114,15 @@ impl Model {
                 "/token" => return as_json(200, &json!({"access_token": RENEWED_TOKEN})),
                 // Codex tries a WebSocket first, and on this status falls back at once.
                 _ if request.headers.contains_key("upgrade") => return as_json(426, &json!({})),
-                _ if method != Method::POST || !request.is_turn() => return as_json(404, &json!({})),
+                _ if method != Method::POST || request.api().is_none() => return as_json(404, &json!({})),
                 _ => seen.lock().unwrap().push(request.clone()),
             }
             let script = scripts.iter().find(|(prompt, _)| request.was_told(prompt));
             let steps = script.map_or(&[Step::Say("No script fits.")][..], |(_, steps)| steps);
             match steps[request.results().min(steps.len() - 1)] {
                 Step::Hang => std::future::pending().await,
-                Step::Refuse(status) => {
-                    as_json(status, &json!({"type": "error", "error": {"message": "Refused."}}))
-                }
-                step if request.is_messages() => stream(&messages(&request, step)),
-                step => stream(&responses(&request, step)),
+                Step::Refuse(status) => refusal(status),
+                step => stream(&request.api().unwrap()(&request, step)),
             }
         };
         let runtime =
@@ -135,8 +148,19 @@ fn as_json(status: u16, body: &Value) -> Response<String> {
     reply(status, "application/json", body.to_string())
 }
 
+fn refusal(status: u16) -> Response<String> {
+    let mut refusal = as_json(status, &json!({"type": "error", "error": {"message": "Refused."}}));
+    // Some agents would otherwise wait for a minute in all.
+    refusal.headers_mut().insert("retry-after", 1.into());
+    refusal
+}
+
 fn stream(events: &[Value]) -> Response<String> {
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let frame = |event: &Value| match (event.as_str(), event["type"].as_str()) {
+        (Some(text), _) => format!("data: {text}\n\n"),
+        (None, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
+        (None, None) => format!("data: {event}\n\n"),
+    };
     reply(200, "text/event-stream", events.iter().map(frame).collect())
 }
 
