@@ -11,6 +11,7 @@ pub mod mutation;
 mod odds;
 mod pairing;
 mod summary;
+pub mod trend;
 
 use crate::record::{CaseResult, Finding, Gate, Outcome, Rules};
 use crate::stats;

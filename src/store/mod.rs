@@ -7,6 +7,7 @@ mod integrity;
 mod mutations;
 mod notes;
 mod opening;
+mod outcomes;
 mod prune;
 mod runs;
 

@@ -14,13 +14,14 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files::{self, Access};
 
 /// Applied in order. The database's `user_version` says how many it has had. Never edit a released one.
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 7] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
     include_str!("migrations/4.sql"),
     include_str!("migrations/5.sql"),
     include_str!("migrations/6.sql"),
+    include_str!("migrations/7.sql"),
 ];
 /// The migrations after these only add tables.
 const NEEDED_TO_READ: usize = 5;

@@ -126,6 +126,7 @@ fn delete_rows(transaction: &Transaction, keep: Keep) -> rusqlite::Result<Pruned
         "DELETE FROM grades WHERE evidence NOT IN (SELECT id FROM evidence);
         DELETE FROM snapshots WHERE evidence NOT IN (SELECT id FROM evidence);
         DELETE FROM verifications WHERE evidence NOT IN (SELECT id FROM evidence);
+        DELETE FROM run_outcomes WHERE run NOT IN (SELECT id FROM runs);
         DELETE FROM run_versions WHERE run NOT IN (SELECT id FROM runs);
         DELETE FROM pack_versions WHERE digest NOT IN (SELECT version FROM run_versions)",
     )?;

@@ -6,10 +6,10 @@ use rusqlite::Error::ToSqlConversionFailure;
 use rusqlite::{TransactionBehavior, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, facts};
+use super::{Store, facts, outcomes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::record::{Gate, Library, Partial, Run, RunFacts, Scope, Time};
+use crate::record::{Gate, Library, Partial, Run, RunFacts, RunOutcomes, Scope, Time};
 use crate::settings::Harness;
 
 /// The column of headings. An older heading has no model, which is then read from its run.
@@ -94,6 +94,7 @@ impl Store {
         let (heading, document) = (serde_json::to_string(&heading)?, document?);
         let decides = run.digest.as_ref().filter(|_| run.shortfall().is_none());
         let facts = RunFacts::of(run).filter(RunFacts::matters);
+        let endings = serde_json::to_string(&RunOutcomes::of(run)?)?;
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute(
@@ -102,6 +103,7 @@ impl Store {
             )?;
             transaction.execute("INSERT OR IGNORE INTO pack_versions VALUES (?, ?)", [&version_digest, &version])?;
             transaction.execute("INSERT INTO run_versions VALUES (?, ?)", [&run.run_id, &version_digest])?;
+            outcomes::insert(&transaction, &run.run_id, &endings)?;
             for task in &run.tasks {
                 let document = serde_json::to_string(task).map_err(|cause| ToSqlConversionFailure(cause.into()))?;
                 transaction.prepare_cached("INSERT INTO tasks (run, document) VALUES (?, ?)")?.execute([&run.run_id, &document])?;

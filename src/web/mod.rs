@@ -18,6 +18,7 @@ mod page;
 mod run;
 mod settings;
 mod skills;
+mod trends;
 
 use std::io::Write;
 use std::net::Ipv4Addr;
@@ -181,6 +182,7 @@ fn router(app: &Arc<App>) -> Router {
         ("feedback.json", get(run::feedback)),
         ("report.html", get(run::report)),
         ("history", get(history::list)),
+        ("trends", get(trends::show)),
         ("compare", get(compare::choose).post(compare::start)),
         ("comparison", get(compare::show)),
         ("deploy", get(deploy::list)),

@@ -14,9 +14,10 @@ use crate::report::html::parts::Trouble;
 use crate::text;
 
 /// Each with its link.
-const SECTIONS: [(&str, &str); 5] = [
+const SECTIONS: [(&str, &str); 6] = [
     ("Skills", "./"),
     ("History", "history"),
+    ("Trends", "trends"),
     ("Compare", "compare"),
     ("Deploy", "deploy"),
     ("Settings", "settings"),

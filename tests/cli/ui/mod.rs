@@ -7,6 +7,7 @@ mod notices;
 mod packs;
 mod pages;
 mod runs;
+mod trends;
 mod walk;
 
 use std::io::{BufRead, BufReader};
