@@ -36,6 +36,11 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+/// A text in the form in which to ask whether another repeats it: in lower case, with single spaces.
+pub fn comparable(text: &str) -> String {
+    one_line(text, usize::MAX).to_lowercase()
+}
+
 /// "a, b or c"
 pub fn or_list(items: &[&str]) -> String {
     match items {

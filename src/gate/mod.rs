@@ -17,7 +17,7 @@ use crate::record::{CaseResult, Finding, Gate, Outcome, Rules};
 use crate::stats;
 use crate::text::percents_apart;
 
-pub use conclusion::{conclude, conclude_library};
+pub use conclusion::{conclude, conclude_library, root_error};
 pub use confirm::{confirmation, needs_another_trial};
 pub use diagnosis::{diagnose, needs_diagnosis};
 pub use odds::{CaseRule, chance_of_red, chances_to_run};

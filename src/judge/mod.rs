@@ -34,7 +34,7 @@ use crate::settings::{Policy, Question};
 use client::Client;
 use fault::{Cause, Fault};
 pub use state::{ContextBudget, State};
-pub use text_model::{Prompt, TextModel};
+pub use text_model::{Prompt, TextModel, Wanted};
 #[cfg(any(test, fuzzing))]
 pub use wire::Reply;
 

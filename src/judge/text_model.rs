@@ -8,11 +8,12 @@ use serde_json::Value;
 use super::chat::{self, Chat};
 use super::fault::{Cause, Fault};
 use super::{ballot, client};
-use crate::agent::{Agents, Consultant, Query};
+use crate::agent::{Agents, Consultant, Llm, Query};
 use crate::config::{Provider, Wire};
-use crate::error::{ErrorKind, Result};
-use crate::harness::Harness;
+use crate::error::{Error, ErrorKind, Result};
+use crate::harness::{Ability, Harness};
 use crate::record::Usage;
+use crate::secrets::Secrets;
 use crate::{files, http};
 
 /// How long one reply may take, where no judge's setting says.
@@ -40,7 +41,54 @@ pub struct Prompt<'a> {
     pub schema: &'a Value,
 }
 
+/// What decides which model writes.
+pub struct Wanted<'a> {
+    /// What the user named, if anything.
+    pub harness: Option<Harness>,
+    pub model: Option<String>,
+    /// The flag that gives `harness`, for a hint.
+    pub flag: &'static str,
+    pub judge: Option<&'a Provider>,
+    pub under_test: Harness,
+    pub model_under_test: Option<String>,
+}
+
 impl TextModel {
+    /// The one that is named, or else a judge that writes text, or else the harness under test.
+    pub async fn choose(wanted: Wanted<'_>, agents: &mut Agents<'_>) -> Result<TextModel> {
+        let Wanted { harness, model, flag, judge, under_test, model_under_test } = wanted;
+        let named = harness.filter(|harness| *harness != Harness::Auto);
+        if let (None, Some(judge)) = (named, judge)
+            && let Some(model) = TextModel::of_judge(judge, model.clone(), agents).await?
+        {
+            return Ok(model);
+        }
+        match named.unwrap_or(under_test) {
+            Harness::Auto => TextModel::agent(agents, None, model).await,
+            Harness::Llm => {
+                let (url, key) = Llm::server(agents.keys)?;
+                let usual = crate::config::variable("LLM_MODEL");
+                let of_agent = if under_test == Harness::Llm { model_under_test } else { None };
+                TextModel::chat(url, key, model.or(usual).or(of_agent))
+            }
+            harness if harness.has(Ability::Judge) => TextModel::agent(agents, Some(harness), model).await,
+            harness => Err(Error::invalid(format!(
+                "the {} harness cannot, and no judge that writes text is in use",
+                harness.name()
+            ))
+            .hint(format!("pass {flag} with claude, codex or llm, or select the judge `agent` or `chat`"))),
+        }
+    }
+
+    /// What went wrong in [`TextModel::ask`], masked and on one line.
+    pub fn explain(fault: &Fault, secrets: &Secrets) -> String {
+        // A server that refuses a key may quote a part of it.
+        if fault.cause == Cause::BadKey {
+            return "its key was refused".to_owned();
+        }
+        crate::text::one_line(&secrets.mask(&fault.upstream), 300)
+    }
+
     /// The judge's model, or another where the judge is. `None` for a decision model, which writes no text.
     pub async fn of_judge(
         provider: &Provider,

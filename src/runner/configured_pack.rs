@@ -35,6 +35,12 @@ impl ConfiguredPack {
         ConfiguredPack::of(config, pack, eval_file)
     }
 
+    /// Like [`ConfiguredPack::load`], but the skill may have no evals yet. `root` has its links resolved.
+    pub fn read(config: &Config, root: &Path) -> Result<ConfiguredPack> {
+        let pack = Pack::read_under(&config.settings(root)?.0, root.to_owned(), None)?;
+        ConfiguredPack::of(config, pack, None)
+    }
+
     pub(super) fn of(config: &Config, mut pack: Pack, eval_file: Option<&Path>) -> Result<ConfiguredPack> {
         let (below, warnings) = config.settings(&pack.root)?;
         let eval_file = eval_file.and(pack.eval_files.first()).map(|file| config.pack_path(&file.real));

@@ -2,6 +2,7 @@
 
 use super::arm::{Arm, Role};
 use super::configured_pack::ConfiguredPack;
+use super::neighbours::Neighbourhood;
 use super::{Options, Plan, Selection};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
@@ -32,6 +33,7 @@ impl Plan {
         selection.check_names_in(variants.iter().map(|variant| &variant.configured))?;
         let confirm = options.flags.confirm.take().unwrap_or(0);
         let keys = Keys::load(config)?;
+        let around = options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
         let (mut plan, mut agents) = (Plan::new(&keys, options), Agents::new(config, &keys));
         for Variant { label, configured, mut flags, mut notes } in variants {
             if flags.confirm.is_none() && confirm > 0 {
@@ -43,12 +45,22 @@ impl Plan {
             plan.settings = plan.options.flags.clone().or(&configured.settings);
             let (flags, cases) =
                 (flags.or(&plan.options.flags), configured.select(&selection.cases, &selection.tags));
-            let (mut run, arm) = plan.arm(configured, flags, cases, selection, &mut agents).await?;
+            let (mut run, mut arm) = plan.arm(configured, flags, cases, selection, &mut agents).await?;
             run.scope.arm = Some(label);
             run.notes.extend(notes);
-            plan.push(run, vec![arm]);
+            if let Some(around) = &around {
+                arm.neighbours = around.of(&arm.configured.pack, &mut run.notes);
+                run.scope.neighbours = arm.neighbours.iter().map(|skill| skill.name.clone()).collect();
+            }
+            let baseline = plan.options.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
+            plan.push(run, [arm].into_iter().chain(baseline).collect());
         }
         Ok(plan)
+    }
+
+    /// Only the evidence of this plan is stored, so its runs can neither unlock nor block a deploy.
+    pub fn unstored(self) -> Plan {
+        Plan { stores_runs: false, ..self }
     }
 }
 

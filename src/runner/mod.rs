@@ -25,8 +25,10 @@ mod shards;
 mod simulated_user;
 mod skill_obstacles;
 mod surroundings;
+mod totals;
 mod trial;
 mod unread_keys;
+mod writer;
 
 use std::sync::{Arc, OnceLock};
 
@@ -50,6 +52,8 @@ pub use mutants::Broken;
 pub use plan::{Options, Plan};
 pub use selection::{Selection, check_known};
 pub use shards::merge;
+pub use totals::Totals;
+pub use writer::{Commission, Writer, WriterChoice, WriterForecast};
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 

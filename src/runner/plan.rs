@@ -39,6 +39,8 @@ pub struct Options {
     pub verbose: bool,
     /// A missing agent or judge is then noted, and is no error.
     pub dry_run: bool,
+    /// What the command has used before this plan. It counts towards the limits.
+    pub earlier: Option<super::Totals>,
 }
 
 pub struct Plan {

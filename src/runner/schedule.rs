@@ -4,7 +4,7 @@ mod against;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -13,13 +13,11 @@ use super::against::BaseArms;
 use super::arm::{Arm, Role};
 use super::mutants::{self, Next};
 use super::trial::{Finished, TrialTask};
-use super::{Observer, Plan, RunContext};
+use super::{Observer, Plan, RunContext, Totals};
 use crate::agent::SelfTests;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
-use crate::record::{
-    self, AS_IT_WAS, AT_BASE, Event, Gate, Library, Mutator, Outcome, Run, Spent, Time, Trial,
-};
+use crate::record::{self, AS_IT_WAS, AT_BASE, Event, Gate, Library, Mutator, Outcome, Run, Time, Trial};
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::{gate, process, text, workspace};
@@ -39,8 +37,7 @@ struct Scheduler {
     runs: Vec<Run>,
     waiting: VecDeque<TrialIndex>,
     settings: Settings,
-    start: Instant,
-    spent: Spent,
+    totals: Totals,
     /// Why everything was stopped.
     halted: Option<Error>,
     /// Trials may use what is stored, and spend nothing.
@@ -83,8 +80,7 @@ impl Plan {
             runs: std::mem::take(&mut library.runs),
             waiting: VecDeque::new(),
             settings: self.settings,
-            start: Instant::now(),
-            spent: Spent::default(),
+            totals: context.options.earlier.unwrap_or_default(),
             halted: None,
             is_reuse_only: false,
         };
@@ -350,29 +346,9 @@ impl Scheduler {
         if let Some(error) = self.context.judge.as_ref().and_then(|judge| judge.down()) {
             return Some(error.clone());
         }
-        let (kind, limit) = self.limit_reached()?;
+        let (kind, limit) = self.totals.limit_reached(&self.settings)?;
         let error = Error::new(kind, format!("not run: the {limit} was reached"));
         Some(error.hint("run this again to go on from here, or raise the limit"))
-    }
-
-    fn limit_reached(&self) -> Option<(ErrorKind, String)> {
-        let used = self.spent.usage();
-        if let Some(limit) = self.settings.max_spend_usd
-            && used.cost_usd.unwrap_or(0.0) >= limit
-        {
-            return Some((ErrorKind::Cancelled, format!("spending limit of {}", text::dollars(limit))));
-        }
-        if let Some(limit) = self.settings.max_tokens
-            && used.tokens().unwrap_or(0) >= limit
-        {
-            return Some((ErrorKind::Cancelled, format!("token limit of {limit}")));
-        }
-        if let Some(limit) = self.settings.time_limit
-            && self.start.elapsed() >= Duration::from_secs(limit)
-        {
-            return Some((ErrorKind::Timeout, format!("time limit of {limit} s")));
-        }
-        None
     }
 
     fn why_halted(&self) -> Error {
@@ -390,7 +366,7 @@ impl Scheduler {
     }
 
     fn take_in(&mut self, index: TrialIndex, Finished { mut trial, stop }: Finished) {
-        self.spent = self.spent.plus(trial.spent);
+        self.totals.spent = self.totals.spent.plus(trial.spent);
         if let Some(error) = trial
             .error
             .as_mut()

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agent::{Agents, Llm};
+use crate::agent::Agents;
 use crate::error::{Error, ErrorKind, Result};
-use crate::harness::{Ability, Harness};
+use crate::harness::Harness;
 use crate::http::{Cause, Fault};
-use crate::judge::{Judge, Prompt, TextModel};
+use crate::judge::{Judge, Prompt, TextModel, Wanted};
 use crate::pack::SimulatedUser;
 use crate::record::{Evidence, Message, Usage};
 use crate::secrets::{Masked, Secrets};
@@ -54,7 +54,15 @@ impl UserModel {
         judge: Option<&Judge>,
         agents: &mut Agents<'_>,
     ) -> Result<UserModel> {
-        let model = choose_model(settings, harness, judge, agents).await.map_err(|error| Error {
+        let wanted = Wanted {
+            harness: settings.user_harness,
+            model: settings.user_model.clone(),
+            flag: "--user-harness",
+            judge: judge.map(|judge| &judge.first),
+            under_test: harness,
+            model_under_test: settings.model.clone(),
+        };
+        let model = TextModel::choose(wanted, agents).await.map_err(|error| Error {
             kind: ErrorKind::AgentUnavailable,
             message: format!("no model can play the user: {}", error.message),
             ..error
@@ -87,16 +95,10 @@ impl UserModel {
     }
 
     fn report(&self, fault: &Fault, secrets: &Secrets) -> Error {
-        // A server that refuses a key may quote a part of it.
-        let said = if fault.cause == Cause::BadKey {
-            "its key was refused".into()
-        } else {
-            secrets.mask(&fault.upstream)
-        };
         let message = format!(
             "the simulated user ({}) gave no reply that can be used: {}",
             self.model.label,
-            text::one_line(&said, 300)
+            TextModel::explain(fault, secrets)
         );
         let error = Error::new(ErrorKind::AgentUnavailable, message)
             .hint("run this again, or choose another model with --user-harness and --user-model");
@@ -104,35 +106,6 @@ impl UserModel {
             let _ = self.down.set(error.clone());
         }
         error
-    }
-}
-
-async fn choose_model(
-    settings: &Settings,
-    under_test: Harness,
-    judge: Option<&Judge>,
-    agents: &mut Agents<'_>,
-) -> Result<TextModel> {
-    let named = settings.user_harness.filter(|harness| *harness != Harness::Auto);
-    let model = settings.user_model.clone();
-    if let (None, Some(judge)) = (named, judge)
-        && let Some(model) = TextModel::of_judge(&judge.first, model.clone(), agents).await?
-    {
-        return Ok(model);
-    }
-    match named.unwrap_or(under_test) {
-        Harness::Llm => {
-            let (url, key) = Llm::server(agents.keys)?;
-            let usual = crate::config::variable("LLM_MODEL");
-            let of_agent = settings.model.clone().filter(|_| under_test == Harness::Llm);
-            TextModel::chat(url, key, model.or(usual).or(of_agent))
-        }
-        harness if harness.has(Ability::Judge) => TextModel::agent(agents, Some(harness), model).await,
-        harness => Err(Error::invalid(format!(
-            "the {} harness cannot, and no judge that writes text is in use",
-            harness.name()
-        ))
-        .hint("pass --user-harness with claude, codex or llm, or select the judge `agent` or `chat`")),
     }
 }
 

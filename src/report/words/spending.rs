@@ -24,17 +24,25 @@ pub fn trials(all: usize, reused: usize) -> Option<String> {
 
 /// "900 tokens and $0.50 on the agent; 500 tokens on the judge; no price for 1 grade"
 pub fn spent(spent: Spent) -> Option<String> {
-    if spent.is_nothing() {
+    spent_with_writer(spent, Paid::default())
+}
+
+/// The same, with the model that wrote cases or descriptions.
+pub fn spent_with_writer(spent: Spent, writer: Paid) -> Option<String> {
+    if spent.is_nothing() && writer.is_nothing() {
         return None;
     }
     let mut parts = Vec::new();
-    for (paid, whom) in [(spent.agent, "agent"), (spent.judge, "judge"), (spent.user, "simulated user")] {
+    let payees =
+        [(writer, "writer"), (spent.agent, "agent"), (spent.judge, "judge"), (spent.user, "simulated user")];
+    for (paid, whom) in payees {
         let amounts = [paid.usage.tokens().map(tokens), paid.usage.cost_usd.map(text::dollars)];
         let amounts: Vec<String> = amounts.into_iter().flatten().collect();
         if !amounts.is_empty() {
             parts.push(format!("{} on the {whom}", amounts.join(" and ")));
         }
     }
+    parts.extend(gaps(writer, "request"));
     parts.extend(gaps(spent.agent, ATTEMPT));
     parts.extend(gaps(spent.judge, GRADE));
     parts.extend(gaps(spent.user, USER_TURN));

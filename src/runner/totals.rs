@@ -1,0 +1,64 @@
+//! What one command has run and paid for, and the limits on that.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use crate::error::ErrorKind;
+use crate::record::{self, Paid, Run, Spent};
+use crate::settings::Settings;
+use crate::text;
+
+/// A command with several plans carries this from each to the next, so that one limit covers them all.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Totals {
+    pub trials: usize,
+    pub reused_trials: usize,
+    pub spent: Spent,
+    /// On the model that writes cases or descriptions.
+    pub writer_spent: Paid,
+    #[serde(skip)]
+    start: Instant,
+}
+
+impl Default for Totals {
+    fn default() -> Totals {
+        Totals {
+            trials: 0,
+            reused_trials: 0,
+            spent: Spent::default(),
+            writer_spent: Paid::default(),
+            start: Instant::now(),
+        }
+    }
+}
+
+impl Totals {
+    pub fn add_runs(&mut self, runs: &[Run]) {
+        let (trials, reused) = record::count_trials(runs);
+        self.trials += trials;
+        self.reused_trials += reused;
+        self.spent = self.spent.plus(runs.iter().map(Run::spent).sum());
+    }
+
+    /// The first limit of these settings that has been reached.
+    pub fn limit_reached(&self, settings: &Settings) -> Option<(ErrorKind, String)> {
+        let used = self.spent.usage().plus(self.writer_spent.usage);
+        if let Some(limit) = settings.max_spend_usd
+            && used.cost_usd.unwrap_or(0.0) >= limit
+        {
+            return Some((ErrorKind::Cancelled, format!("spending limit of {}", text::dollars(limit))));
+        }
+        if let Some(limit) = settings.max_tokens
+            && used.tokens().unwrap_or(0) >= limit
+        {
+            return Some((ErrorKind::Cancelled, format!("token limit of {limit}")));
+        }
+        if let Some(limit) = settings.time_limit
+            && self.start.elapsed() >= Duration::from_secs(limit)
+        {
+            return Some((ErrorKind::Timeout, format!("time limit of {limit} s")));
+        }
+        None
+    }
+}

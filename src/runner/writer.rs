@@ -1,0 +1,181 @@
+//! The model that writes cases for `case suggest` and descriptions for `tune`.
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::configured_pack::ConfiguredPack;
+use super::{Forecast, Totals};
+use crate::agent::Agents;
+use crate::config::{Config, Keys, Provider, Seat};
+use crate::error::{Error, ErrorKind, Result};
+use crate::judge::{Prompt, TextModel, Wanted};
+use crate::record::{Paid, SCHEMA};
+use crate::secrets::Secrets;
+use crate::settings::{Harness, Settings};
+use crate::text;
+
+/// The bytes of SKILL.md that a writer is shown.
+const MAX_SKILL_TEXT: usize = 48 << 10;
+/// A rough figure for English text, which is enough for a forecast.
+const BYTES_PER_TOKEN: usize = 4;
+const CHOOSE_ANOTHER: &str =
+    "run this again, or choose another model with --writer-harness and --writer-model";
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct WriterChoice {
+    /// What writes: claude, codex or llm [default: the judge, else the agent]
+    #[arg(long, value_name = "NAME", hide_possible_values = true)]
+    pub writer_harness: Option<Harness>,
+    /// The model that writes [default: the usual one of what writes]
+    #[arg(long, value_name = "MODEL")]
+    pub writer_model: Option<String>,
+}
+
+pub struct Writer {
+    model: TextModel,
+    secrets: Secrets,
+    /// For the limits on spending and time.
+    settings: Settings,
+}
+
+/// A request for a list.
+pub struct Commission {
+    pub role: &'static str,
+    /// What the model is told about the skill.
+    pub facts: Value,
+    pub request: String,
+    /// The name of the list in the reply.
+    pub list: &'static str,
+    /// The schema of one item.
+    pub item: Value,
+}
+
+/// What a command that asks a writer would do.
+#[derive(Debug, Serialize)]
+pub struct WriterForecast {
+    pub schema: u32,
+    pub dry_run: bool,
+    /// Null if none would be asked.
+    pub writer: Option<String>,
+    /// About how long its one prompt would be.
+    pub writer_input_tokens: usize,
+    pub notes: Vec<String>,
+    /// The most trials that would follow. Null if none would.
+    pub trials: Option<Forecast>,
+}
+
+impl Writer {
+    /// The one that is asked for, or else a judge that writes text, or else the agent of the pack.
+    pub async fn choose(
+        config: &Config,
+        configured: &ConfiguredPack,
+        flags: &Settings,
+        choice: &WriterChoice,
+    ) -> Result<Writer> {
+        flags.check_flags()?;
+        if flags.harness == Some(Harness::Script) {
+            return Err(Error::invalid("this command needs a model, and an offline run has none")
+                .hint("leave out --offline and --harness script"));
+        }
+        let keys = Keys::load(config)?;
+        let settings = flags.clone().or(&configured.settings);
+        let judge = Provider::load(config, &keys, Seat::First)?.filter(Provider::is_uncalibrated);
+        if choice.writer_harness.is_none() {
+            judge.iter().try_for_each(Provider::check_key)?;
+        }
+        let wanted = Wanted {
+            harness: choice.writer_harness,
+            model: choice.writer_model.clone(),
+            flag: "--writer-harness",
+            judge: judge.as_ref(),
+            under_test: settings.harness.unwrap_or_default(),
+            model_under_test: settings.model.clone(),
+        };
+        let mut agents = Agents::new(config, &keys);
+        let model = Box::pin(TextModel::choose(wanted, &mut agents)).await.map_err(|error| Error {
+            kind: ErrorKind::AgentUnavailable,
+            message: format!("no model can write: {}", error.message),
+            ..error
+        })?;
+        Ok(Writer { model, secrets: keys.secrets(), settings })
+    }
+
+    pub fn label(&self) -> &str {
+        &self.model.label
+    }
+
+    /// SKILL.md as a writer is shown it. It is masked first, since half a key could not be found.
+    pub fn skill_text(&self, configured: &ConfiguredPack) -> String {
+        text::shorten(&self.secrets.mask(&configured.pack.skill.text), MAX_SKILL_TEXT).into_owned()
+    }
+
+    /// The start of a text on one line, masked likewise.
+    pub fn excerpt(&self, whole: &str, limit: usize) -> String {
+        text::one_line(&self.secrets.mask(whole), limit)
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// `commission` is `None` if the writer would not be asked.
+    pub fn forecast(&self, commission: Option<&Commission>, trials: Option<Forecast>) -> WriterForecast {
+        let bytes = commission.map_or(0, |commission| commission.role.len() + self.prompt(commission).len());
+        WriterForecast {
+            schema: SCHEMA,
+            dry_run: true,
+            writer: commission.map(|_| self.label().to_owned()),
+            writer_input_tokens: bytes / BYTES_PER_TOKEN,
+            notes: Vec::new(),
+            trials,
+        }
+    }
+
+    /// The items of the reply, masked and not yet checked. What it used is added to `totals` in any case.
+    pub async fn ask(
+        &self,
+        commission: &Commission,
+        totals: &mut Totals,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Value>> {
+        if let Some((kind, limit)) = totals.limit_reached(&self.settings) {
+            let message = format!("the writer was not asked: the {limit} was reached");
+            return Err(Error::new(kind, message).hint("raise the limit"));
+        }
+        let list = commission.list;
+        let schema = serde_json::json!({
+            "type": "object",
+            "properties": {list: {"type": "array", "items": commission.item}},
+            "required": [list],
+            "additionalProperties": false,
+        });
+        let text = self.prompt(commission);
+        let prompt = Prompt { role: commission.role, text: &text, schema: &schema };
+        let Some((reply, usage)) =
+            cancel.run_until_cancelled(Box::pin(self.model.ask::<Value>(&prompt))).await
+        else {
+            return Err(Error::new(ErrorKind::Cancelled, "this was stopped before the writer answered"));
+        };
+        totals.writer_spent = totals.writer_spent.plus(Paid::of(usage));
+        let mut reply = reply.map_err(|fault| self.unusable(&TextModel::explain(&fault, &self.secrets)))?;
+        self.secrets.mask_value(&mut reply);
+        match reply[list].as_array() {
+            Some(items) if !items.is_empty() => Ok(items.clone()),
+            _ => Err(self.unusable(&format!("it lists no {list}"))),
+        }
+    }
+
+    /// The error for a reply that is of no use.
+    pub fn unusable(&self, cause: &str) -> Error {
+        let message = format!("the writer ({}) gave no reply that can be used: {cause}", self.label());
+        Error::new(ErrorKind::AgentUnavailable, message).hint(CHOOSE_ANOTHER)
+    }
+
+    fn prompt(&self, commission: &Commission) -> String {
+        let mut facts = commission.facts.clone();
+        self.secrets.mask_value(&mut facts);
+        // As JSON the facts are one line, so nothing in them can pose as words of ours.
+        format!("{facts}\n\n{}", commission.request)
+    }
+}
