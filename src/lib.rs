@@ -66,6 +66,8 @@ mod readiness;
 
 mod scaffold;
 
+mod suggest;
+
 mod report;
 
 mod web;

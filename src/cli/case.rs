@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::authoring::{self, Target};
 use super::status::{GREEN, NOT_SCORED, Status};
-use super::{console, help, values};
+use super::{console, help, suggest, values};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::pack::Match;
@@ -65,6 +65,10 @@ pub enum Command {
     Import(Import),
     /// Make a case's latest output its golden, after showing the diff
     Accept(Accept),
+    /// Ask a model for new cases, and add them as drafts
+    Suggest(Box<suggest::Suggest>),
+    /// Turn drafts into cases that run
+    Pin(suggest::Pin),
 }
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
@@ -149,7 +153,7 @@ impl From<Fields> for CaseFields {
 }
 
 impl Command {
-    pub fn run(self, config: &Config) -> Result<Status> {
+    pub async fn run(self, config: &Config) -> Result<Status> {
         match self {
             Command::List(target) => list(&scaffold::list_cases(&target.folder(config)?)?, target.json),
             Command::Add { target, id, force, fields } => {
@@ -170,6 +174,8 @@ impl Command {
             }
             Command::Import(import) => import.run(config),
             Command::Accept(accept) => accept.run(config),
+            Command::Suggest(args) => Box::pin(args.run(config)).await,
+            Command::Pin(args) => args.run(config),
         }
     }
 }

@@ -31,6 +31,7 @@ mod schema;
 mod selecting;
 mod signals;
 mod status;
+mod suggest;
 mod ui;
 mod values;
 
@@ -182,7 +183,7 @@ async fn run(command: Command) -> Result<Status> {
         Command::New(args) => args.run(&Config::find()?),
         Command::List(args) => args.run(&Config::find()?),
         Command::Import(args) => args.run(&Config::find()?).await,
-        Command::Case(command) => command.run(&Config::find()?),
+        Command::Case(command) => Box::pin(command.run(&Config::find()?)).await,
         Command::Examples(command) => command.run(&Config::find()?),
         Command::Example(one) => one.run(&Config::find()?),
         Command::Schema(args) => args.run(),

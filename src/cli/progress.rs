@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::record::{Event, Library};
 use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
 use crate::report::{Format, faults, words};
-use crate::runner::Plan;
+use crate::runner::{Observer, Plan};
 use crate::text;
 
 struct Progress {
@@ -35,15 +35,22 @@ pub async fn run(plan: Plan, config: &Config, format: Format, cancel: &Cancellat
         screen.line(DIM, format!("Using {setup}"));
     }
     console::err(&console::secrets().mask(&(faults::of_library(plan.outline()) + &screen.finish())));
+    let (observer, bar) = start();
+    let library = plan.run(config, observer, cancel).await;
+    bar.finish_and_clear();
+    library
+}
+
+/// An observer that shows the trials of any number of plans, and its bar, which the caller must finish.
+pub fn start() -> (Observer, ProgressBar) {
     let live = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let bar = if live { ProgressBar::no_length() } else { ProgressBar::hidden() };
     if let Ok(style) = ProgressStyle::with_template("{spinner} {bar:20} {pos}/{len} {elapsed}  {wide_msg}") {
         bar.set_style(style.progress_chars("━╸─"));
     }
     let progress = Progress { bar: bar.clone(), running: Mutex::default() };
-    let library = plan.run(config, Arc::new(move |event| progress.show(&event)), cancel).await;
-    bar.finish_and_clear();
-    library
+    let observer: Observer = Arc::new(move |event| progress.show(&event));
+    (observer, bar)
 }
 
 impl Progress {

@@ -5,7 +5,7 @@ use super::status::{GREEN, NOT_SCORED, Status};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::report::{self, Format, faults};
-use crate::runner::{Options, Plan};
+use crate::runner::{Options, Plan, WriterForecast};
 use crate::settings::{Harness, Settings};
 
 #[derive(Debug, clap::Args)]
@@ -81,4 +81,14 @@ pub fn forecast(config: &Config, plan: Plan, format: Format) -> Result<Status> {
         _ => console::out(&report::forecast::render(&forecast))?,
     }
     Ok(if unusable || forecast.packs.iter().any(|pack| pack.error.is_some()) { NOT_SCORED } else { GREEN })
+}
+
+/// Prints what `case suggest` or `tune` would do.
+pub fn writer_forecast(forecast: &WriterForecast, json: bool) -> Result<Status> {
+    if json {
+        console::json(forecast)?;
+    } else {
+        console::out(&report::writing::dry_run(forecast))?;
+    }
+    Ok(GREEN)
 }

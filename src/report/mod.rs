@@ -17,10 +17,12 @@ pub mod replay;
 mod sarif;
 pub mod saved;
 pub mod screen;
+pub mod suggestions;
 pub mod terminal;
 mod turns;
 pub mod words;
 pub mod workspace;
+pub mod writing;
 
 use std::io::{self, BufWriter, Write};
 

@@ -13,6 +13,7 @@ mod library;
 mod questions;
 mod start;
 mod state;
+mod suggested;
 mod writing;
 
 pub use accept::{Pick, Proposal, accept_golden, propose_golden};
@@ -24,3 +25,4 @@ pub use import::{Import, Imported, Origin, import};
 pub use questions::{NewQuestion, add_question, questions, remove_question, set_question};
 pub use start::{init, new_pack};
 pub use state::{GateState, Standing, standing, standings};
+pub use suggested::{NewCase, add_drafts, check_editable, check_new_case, pin_cases};

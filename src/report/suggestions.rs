@@ -1,0 +1,107 @@
+//! The result of `case suggest`, for a person at a terminal.
+
+use super::comparison::words::score;
+use super::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
+use super::{words, writing};
+use crate::record::Outcome;
+use crate::suggest::{Proof, Suggestions, Worth};
+use crate::text::{self, count};
+
+/// `pack` is the pack's folder as the user would type it.
+pub fn render(result: &Suggestions, pack: &str) -> String {
+    let mut screen = Screen::default();
+    let mut rows = Vec::new();
+    for case in &result.added {
+        let prompt = text::one_line(&case.prompt, 70);
+        rows.push(vec![(BOLD, case.id.clone()), (DIM, case.kind.name().to_owned()), (PLAIN, prompt)]);
+    }
+    screen.table(2, &rows);
+    for refused in &result.refused {
+        screen.put(YELLOW, format!("  refused suggestion {}: ", refused.number)).line(PLAIN, &refused.reason);
+    }
+    for file in &result.files {
+        screen.line(DIM, format!("  wrote {file}"));
+    }
+    screen.gap();
+    if let Some(setup) = &result.setup {
+        screen.line(DIM, format!("  Run on {}", words::setup(setup)));
+    }
+    for proof in &result.proofs {
+        let (style, sign) = screen::mark(outcome(proof.result));
+        screen
+            .put(style, format!("  {sign} "))
+            .put(BOLD, &proof.id)
+            .line(PLAIN, format!("  {}", worth(proof)));
+        if let Some(reason) = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref()) {
+            screen.line(DIM, format!("      {reason}"));
+        }
+    }
+    writing::closing(&mut screen, &result.totals, &result.notes, result.error.as_ref());
+    for step in next_steps(result, &text::shell_word(pack)) {
+        screen.next_step(step);
+    }
+    let (style, headline) =
+        if result.error.is_some() { (YELLOW, "NOT SCORED") } else { (PLAIN, "SUGGESTED") };
+    screen.gap().put(style.bold(), headline).line(PLAIN, format!("  {}", tally(result))).finish()
+}
+
+fn outcome(worth: Worth) -> Outcome {
+    match worth {
+        Worth::NeedsTheSkill | Worth::StaysUnloaded => Outcome::Passed,
+        Worth::PassesEitherWay => Outcome::Skipped,
+        Worth::Fails => Outcome::Failed,
+        Worth::NotScored => Outcome::NotScored,
+    }
+}
+
+/// What a draft's trials show.
+pub fn worth(proof: &Proof) -> String {
+    let said = match proof.result {
+        Worth::NeedsTheSkill => "passes with the skill and fails without it",
+        Worth::StaysUnloaded => "passes: the skill does not load",
+        Worth::PassesEitherWay => "passes either way, so it tests nothing",
+        Worth::Fails => "fails with the skill, so read it: the case or the skill is wrong",
+        Worth::NotScored => "not scored",
+    };
+    if proof.with_skill.trials() < 2 || proof.result == Worth::NotScored {
+        said.to_owned()
+    } else if proof.without_skill.trials() == 0 {
+        format!("{said} ({})", score(proof.with_skill))
+    } else {
+        format!("{said} (with: {}; without: {})", score(proof.with_skill), score(proof.without_skill))
+    }
+}
+
+/// "greeter: 6 drafts added, 2 refused; 4 of 6 are worth pinning"
+pub fn tally(result: &Suggestions) -> String {
+    let mut parts = vec![format!("{}: {} added", result.skill, count(result.added.len(), "draft"))];
+    if !result.refused.is_empty() {
+        parts.push(format!("{} refused", result.refused.len()));
+    }
+    if !result.proofs.is_empty() {
+        let useful = result.proofs.iter().filter(|proof| proof.is_useful()).count();
+        parts.push(format!("{useful} of {} worth pinning", result.proofs.len()));
+    }
+    parts.join("; ")
+}
+
+fn next_steps(result: &Suggestions, pack: &str) -> Vec<String> {
+    let mut steps: Vec<String> = result.error.iter().filter_map(|error| error.hint.clone()).collect();
+    let has_drafts = !result.added.is_empty() || !result.proofs.is_empty();
+    if has_drafts && (result.proofs.is_empty() || result.error.is_some()) {
+        steps.push(format!(
+            "to run the drafts and write no more: `skillgate case suggest {pack} --prove --count 0`"
+        ));
+    }
+    let useful: Vec<&str> =
+        result.proofs.iter().filter(|proof| proof.is_useful()).map(|proof| &*proof.id).collect();
+    if !useful.is_empty() {
+        steps
+            .push(format!("read the drafts, and then `skillgate case pin {pack} --id {}`", useful.join(",")));
+    } else if has_drafts && result.proofs.is_empty() {
+        steps.push(format!(
+            "read the drafts, and keep the good ones with `skillgate case pin {pack} --id ID`"
+        ));
+    }
+    steps
+}

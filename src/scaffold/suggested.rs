@@ -1,0 +1,112 @@
+//! Adds the cases that a model wrote as drafts, and pins drafts.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::cases::Names;
+use super::draft::{Draft, Saved, mapping};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::Pack;
+use crate::tree::{Blob, Tree};
+
+/// Nothing in these folders is ever read as an eval file.
+const FIXTURE_FOLDERS: [&str; 2] = ["evals/fixtures", "evals/files"];
+
+/// A case that is not in the pack yet.
+pub struct NewCase {
+    /// The words from which its id is made.
+    pub name: String,
+    /// All its keys but `id`, `status` and `input`.
+    pub keys: Map<String, Value>,
+    /// Each fixture's confined path in the workspace, and its text.
+    pub files: Vec<(String, String)>,
+}
+
+/// Fails if no case could be added to this pack, whatever the case.
+pub fn check_editable(folder: &Path) -> Result<()> {
+    let mut draft = Draft::open(folder)?;
+    draft.cases()?;
+    fixture_folder(&draft.pack).map(drop)
+}
+
+/// Writes nothing. The case is checked as a pinned one, since a draft is allowed more faults.
+pub fn check_new_case(folder: &Path, case: &NewCase) -> Result<()> {
+    let mut draft = Draft::open(folder)?;
+    add_all(&mut draft, std::slice::from_ref(case), "pinned")?;
+    draft.check(None).map(drop)
+}
+
+/// Gives the ids that the cases got.
+pub fn add_drafts(folder: &Path, cases: &[NewCase]) -> Result<(Vec<String>, Saved)> {
+    let mut draft = Draft::open(folder)?;
+    let ids = add_all(&mut draft, cases, "draft")?;
+    Ok((ids, draft.save(None)?))
+}
+
+fn add_all(draft: &mut Draft, cases: &[NewCase], status: &str) -> Result<Vec<String>> {
+    let home = fixture_folder(&draft.pack)?;
+    // A case's fixtures get a new folder with its id for a name, so they can replace no file.
+    let folders = draft.pack.files.within(home).filter_map(|(path, _)| path.split('/').next());
+    let taken = draft.pack.cases.iter().map(|case| case.id.as_str()).chain(folders);
+    let mut names = Names::new("-", taken.map(str::to_lowercase));
+    let mut ids = Vec::new();
+    for case in cases {
+        let id = names.make(&case.name);
+        let mut written = json!({"id": id, "status": status});
+        mapping(&mut written).extend(case.keys.clone());
+        let mut fixtures = Vec::new();
+        for (dest, content) in &case.files {
+            let src = format!("{home}/{id}/{dest}");
+            draft.put(&src, content.clone().into_bytes(), false)?;
+            fixtures.push(json!({"src": src, "dest": dest}));
+        }
+        if !fixtures.is_empty() {
+            written["input"] = json!({"files": fixtures});
+        }
+        draft.cases()?.push(written);
+        ids.push(id);
+    }
+    Ok(ids)
+}
+
+/// The first folder that no case takes whole, since such a case would be given the new fixtures too.
+fn fixture_folder(pack: &Pack) -> Result<&'static str> {
+    let given = |pack: &Pack| pack.cases.iter().map(|case| case.fixtures.iter().count()).sum::<usize>();
+    if given(pack) == 0 {
+        return Ok(FIXTURE_FOLDERS[0]);
+    }
+    for folder in FIXTURE_FOLDERS {
+        let path = format!("{folder}/a new case/file");
+        let mut edits = Tree::default();
+        edits.insert(path.clone(), Blob::held(pack.root.join(path), Vec::new(), false));
+        if given(&pack.load_edited(&edits)?) == given(pack) {
+            return Ok(folder);
+        }
+    }
+    let [first, second] = FIXTURE_FOLDERS;
+    let pack = files::shown(&pack.root);
+    Err(Error::invalid(format!("the cases of {pack} take all of {first} and {second} as their input"))
+        .hint("move those inputs into a folder one level down, so that new fixtures have a place"))
+}
+
+/// Pins the drafts with these ids, or with none all the drafts of the cases file. Gives those that it pinned.
+pub fn pin_cases(folder: &Path, ids: &[String]) -> Result<(Vec<String>, Saved)> {
+    let mut draft = Draft::open(folder)?;
+    let own_file = draft.pack.place_of(draft.path);
+    let drafts = draft.pack.cases.iter().filter(|case| case.draft && case.file == own_file);
+    let mut pinned: Vec<String> = drafts.map(|case| case.id.clone()).collect();
+    for id in ids {
+        draft.position(id)?;
+    }
+    pinned.retain(|id| ids.is_empty() || ids.contains(id));
+    if pinned.is_empty() {
+        return Ok((pinned, Saved { id: None, files: Vec::new(), warnings: Vec::new() }));
+    }
+    for id in &pinned {
+        let at = draft.position(id)?;
+        mapping(&mut draft.cases()?[at]).insert("status".to_owned(), "pinned".into());
+    }
+    Ok((pinned, draft.save(None)?))
+}

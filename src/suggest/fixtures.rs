@@ -1,0 +1,79 @@
+//! Which files a model may put into a workspace.
+
+use serde::Deserialize;
+
+use crate::files;
+use crate::ignored::Ignored;
+
+const MAX_FILES: usize = 5;
+const MAX_BYTES: usize = 16 << 10;
+const MAX_PATH: usize = 100;
+/// An agent reads these as its settings or its orders, and `head` makes a folder a git repository with
+/// settings of its own. All other such files, and their folders, start with a dot.
+const SETTINGS: [&str; 9] = [
+    "skill.md",
+    "claude.md",
+    "claude.local.md",
+    "agents.md",
+    "agents.override.md",
+    "gemini.md",
+    "opencode.json",
+    "opencode.jsonc",
+    "head",
+];
+/// Windows takes these for devices, with any ending.
+const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    /// In the workspace.
+    pub path: String,
+    pub content: String,
+}
+
+/// The error says why the files are refused.
+pub fn check(all: &[File]) -> Result<(), String> {
+    if all.len() > MAX_FILES {
+        return Err(format!("it is over the limit of {MAX_FILES} fixtures"));
+    }
+    for (at, file) in all.iter().enumerate() {
+        if let Some(fault) = fault(file, &all[..at]) {
+            return Err(format!("the fixture `{}` {fault}", crate::text::one_line(&file.path, MAX_PATH)));
+        }
+    }
+    Ok(())
+}
+
+fn fault(file: &File, earlier: &[File]) -> Option<&'static str> {
+    // Some file systems ignore the case of letters.
+    let path = file.path.to_lowercase();
+    let clashes = |other: &File| {
+        let other = other.path.to_lowercase();
+        files::below(&path, &other).or(files::below(&other, &path)).is_some()
+    };
+    if path.len() > MAX_PATH || !file.path.split('/').all(is_plain) {
+        Some("is not a plain path inside the workspace")
+    } else if path.split('/').any(|name| SETTINGS.contains(&name) || Ignored::of(name).is_some()) {
+        Some("has a name that agents or their tools act on")
+    } else if files::below(&path, "output").is_some() {
+        Some("is in output/, where only the agent may write")
+    } else if earlier.iter().any(clashes) {
+        Some("has the same path as another")
+    } else if file.content.len() > MAX_BYTES {
+        Some("is over the limit of 16 KiB")
+    } else {
+        None
+    }
+}
+
+/// Whether this is one name that is not hidden, and means the same on every system.
+fn is_plain(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().to_lowercase();
+    let is_port = stem.len() == 4 && ["com", "lpt"].contains(&stem.trim_end_matches(char::is_numeric));
+    name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && !name.ends_with('.')
+        && !is_port
+        && !DEVICES.contains(&stem.as_str())
+}

@@ -1,0 +1,281 @@
+//! Asks a model for new cases, adds them as drafts, and runs them with and without the skill.
+
+mod commission;
+mod fixtures;
+mod proof;
+mod reply;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::{Error, Result};
+use crate::pack::Case;
+use crate::record::{SCHEMA, Setup};
+use crate::runner::{
+    Commission, ConfiguredPack, Observer, Options, Plan, Selection, Totals, Variant, Writer, WriterChoice,
+    WriterForecast,
+};
+use crate::scaffold::{self, NewCase};
+use crate::settings::Settings;
+use crate::tree::Manifest;
+use crate::{files, pack, text};
+
+pub use proof::{Proof, Worth};
+pub use reply::Kind;
+use reply::Suggested;
+
+/// Marks a case that a model wrote. It stays when the case is pinned.
+pub const TAG: &str = "model-written";
+pub const USUAL_COUNT: u8 = 8;
+pub const MAX_COUNT: u8 = 30;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// How many cases to ask for. With none, only the earlier drafts are proved.
+    pub count: usize,
+    pub prove: bool,
+    pub writer: WriterChoice,
+}
+
+/// The result of `case suggest`.
+#[derive(Debug, Serialize)]
+pub struct Suggestions {
+    pub schema: u32,
+    pub skill: String,
+    /// The pack's folder, from the project's root.
+    pub pack: String,
+    pub writer: String,
+    /// Why nothing was added, or why a proof is not scored.
+    pub error: Option<Error>,
+    pub added: Vec<Added>,
+    pub refused: Vec<Refused>,
+    /// The files that were written.
+    pub files: Vec<String>,
+    /// The warnings that the pack did not have before.
+    pub warnings: Vec<Diagnostic>,
+    /// What ran the proofs.
+    pub setup: Option<Setup>,
+    /// One for each model-written draft of the pack, earlier ones too.
+    pub proofs: Vec<Proof>,
+    pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Added {
+    pub id: String,
+    pub kind: Kind,
+    pub prompt: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Refused {
+    /// Its place in the reply, counted from 1.
+    pub number: usize,
+    pub reason: String,
+}
+
+/// A request that has been checked as far as it can be without spending.
+pub struct Suggester {
+    configured: ConfiguredPack,
+    request: Request,
+    options: Options,
+    writer: Writer,
+    commission: Commission,
+    notes: Vec<String>,
+}
+
+impl Suggester {
+    pub async fn new(
+        config: &Config,
+        folder: &Path,
+        request: Request,
+        options: Options,
+    ) -> Result<Suggester> {
+        let configured = ConfiguredPack::read(config, &pack::folder(folder)?)?;
+        if request.count > 0 {
+            scaffold::check_editable(&configured.pack.root)?;
+        } else if !request.prove || !configured.pack.cases.iter().any(is_suggested_draft) {
+            return Err(Error::invalid("with --count 0 there is nothing to do").hint(format!(
+                "it is for use with --prove, on a pack that has drafts with the tag `{TAG}`"
+            )));
+        }
+        let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
+        let (undefended, note) = commission::undefended(config, &configured, &writer)?;
+        let commission = commission::of(&configured, &writer, &undefended, request.count);
+        let notes = if request.count > 0 { note.into_iter().collect() } else { Vec::new() };
+        let suggester = Suggester { configured, request, options, writer, commission, notes };
+        // A missing agent or judge is found now, before the writer is paid.
+        if suggester.request.prove && !suggester.options.dry_run {
+            suggester.plan(config, suggester.with_placeholders(), Totals::default()).await?;
+        }
+        Ok(suggester)
+    }
+
+    /// The model that will be asked.
+    pub fn writer(&self) -> &str {
+        self.writer.label()
+    }
+
+    pub async fn forecast(&self, config: &Config) -> Result<WriterForecast> {
+        let mut trials = None;
+        if self.request.prove {
+            trials =
+                Some(self.plan(config, self.with_placeholders(), Totals::default()).await?.forecast(config)?);
+        }
+        let commission = (self.request.count > 0).then_some(&self.commission);
+        Ok(WriterForecast { notes: self.notes.clone(), ..self.writer.forecast(commission, trials) })
+    }
+
+    /// An error is part of the result, so that what was spent and written before it is still reported.
+    pub async fn run(self, config: &Config, observer: Observer, cancel: &CancellationToken) -> Suggestions {
+        let mut result = Suggestions {
+            schema: SCHEMA,
+            skill: self.configured.pack.skill.name.clone(),
+            pack: self.configured.path.clone(),
+            writer: self.writer().to_owned(),
+            error: None,
+            added: Vec::new(),
+            refused: Vec::new(),
+            files: Vec::new(),
+            warnings: Vec::new(),
+            setup: None,
+            proofs: Vec::new(),
+            notes: self.notes.clone(),
+            totals: Totals::default(),
+        };
+        if self.request.count > 0 {
+            result.error = self.add_drafts(&mut result, cancel).await.err();
+        }
+        if self.request.prove && result.error.is_none() {
+            result.error = self.prove(config, &mut result, observer, cancel).await.err();
+        }
+        let _ = self.writer.secrets().mask_record(&mut result.error);
+        let _ = self.writer.secrets().mask_record(&mut result.warnings);
+        result
+    }
+
+    async fn add_drafts(&self, result: &mut Suggestions, cancel: &CancellationToken) -> Result<()> {
+        let items = self.writer.ask(&self.commission, &mut result.totals, cancel).await?;
+        if items.len() > self.request.count {
+            let (all, count) = (items.len(), self.request.count);
+            result
+                .notes
+                .push(format!("The writer gave {all} cases. Those after number {count} are not read."));
+        }
+        let mut known = HashMap::new();
+        for case in &self.configured.pack.cases {
+            known
+                .insert(input_of(&case.prompt, case.fixtures.manifest()?), format!("the case `{}`", case.id));
+        }
+        let (mut accepted, mut cases) = (Vec::new(), Vec::new());
+        for (number, item) in (1..=self.request.count).zip(&items) {
+            match self.accept(item, number, &mut known) {
+                Ok((suggested, case)) => {
+                    accepted.push(suggested);
+                    cases.push(case);
+                }
+                Err(reason) => {
+                    result.refused.push(Refused { number, reason: self.writer.excerpt(&reason, 300) })
+                }
+            }
+        }
+        if cases.is_empty() {
+            return Err(self.writer.unusable("every suggestion was refused"));
+        }
+        let (ids, saved) = scaffold::add_drafts(&self.configured.pack.root, &cases)?;
+        for (id, Suggested { kind, prompt, .. }) in ids.into_iter().zip(accepted) {
+            result.added.push(Added { id, kind, prompt });
+        }
+        (result.files, result.warnings) = (saved.files, saved.warnings);
+        Ok(())
+    }
+
+    /// The error says why the item is refused. `known` names the owner of each input, and gains this one's.
+    fn accept(
+        &self,
+        item: &Value,
+        number: usize,
+        known: &mut HashMap<(String, Manifest), String>,
+    ) -> Result<(Suggested, NewCase), String> {
+        let suggested = Suggested::read(item)?;
+        if suggested.kind == Kind::Negative && self.configured.pack.skill.manual_only {
+            return Err("it is a negative case, and no model can choose this skill".to_owned());
+        }
+        let given =
+            suggested.files.iter().map(|file| (file.path.clone(), files::digest(file.content.as_bytes())));
+        let input = input_of(&suggested.prompt, given.collect());
+        if let Some(owner) = known.get(&input) {
+            return Err(format!("it repeats {owner}"));
+        }
+        let case = suggested.to_case()?;
+        scaffold::check_new_case(&self.configured.pack.root, &case).map_err(|error| {
+            // The place of a fault is of no use, since that line was never written.
+            let fault = error.diagnostics.iter().find(|fault| fault.severity == Severity::Error);
+            fault.map_or(&error.message, |fault| &fault.message).clone()
+        })?;
+        known.insert(input, format!("suggestion {number}"));
+        Ok((suggested, case))
+    }
+
+    async fn prove(
+        &self,
+        config: &Config,
+        result: &mut Suggestions,
+        observer: Observer,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let configured = ConfiguredPack::load(config, &self.configured.pack.root)?;
+        let plan = self.plan(config, configured, result.totals).await?;
+        let library = Box::pin(plan.run(config, observer, cancel)).await;
+        result.totals.add_runs(&library.runs);
+        for run in library.runs {
+            result.proofs.extend(run.tasks.iter().map(Proof::of));
+            result.notes.extend(run.notes);
+            result.setup = run.setup;
+        }
+        result.proofs.iter().find_map(|proof| proof.error.clone()).map_or(Ok(()), Err)
+    }
+
+    /// The model-written drafts, with the skill and without it. The run is not stored, so `deploy` never sees it.
+    async fn plan(&self, config: &Config, mut configured: ConfiguredPack, earlier: Totals) -> Result<Plan> {
+        configured.pack.cases.retain(is_suggested_draft);
+        for case in &mut configured.pack.cases {
+            case.draft = false;
+        }
+        let label = "drafts".to_owned();
+        let variant = Variant { label, configured, flags: Settings::default(), notes: Vec::new() };
+        let options = Options { baseline: true, earlier: Some(earlier), ..self.options.clone() };
+        let selection = Selection::default();
+        Ok(Box::pin(Plan::experiment(config, vec![variant], &selection, options)).await?.unstored())
+    }
+
+    /// The pack with an empty case for each that is to be written.
+    fn with_placeholders(&self) -> ConfiguredPack {
+        let mut configured = self.configured.clone();
+        configured.pack.cases.extend((1..=self.request.count).map(|number| Case {
+            id: format!("suggestion {number}"),
+            tags: vec![TAG.to_owned()],
+            draft: true,
+            should_trigger: true,
+            ..Case::default()
+        }));
+        configured
+    }
+}
+
+fn is_suggested_draft(case: &Case) -> bool {
+    case.draft && case.tags.iter().any(|tag| tag == TAG)
+}
+
+/// Two cases with the same input test the same thing.
+fn input_of(prompt: &str, fixtures: Manifest) -> (String, Manifest) {
+    (text::comparable(prompt), fixtures)
+}
