@@ -119,6 +119,12 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
 
 static COMPILED: LazyLock<Vec<Regex>> =
     LazyLock::new(|| PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){pattern}"))).collect());
+/// The same patterns for output that is all ASCII. The classes for all of Unicode are slow to compile: they took a
+/// quarter of the time of a short check.
+static COMPILED_FOR_ASCII: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let narrowed = |pattern: &str| pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]");
+    PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){}", narrowed(pattern)))).collect()
+});
 /// From Claude Code, and from the llm harness.
 static NO_TOOL: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(?:<tool_use_error>)?(?:[Ee]rror: )?(?:No such tool available|there is no tool `)")
@@ -176,9 +182,13 @@ pub fn of(call: &ToolCall, number: usize, access: Access) -> Vec<Sign> {
 }
 
 fn of_output(output: &str, number: usize, access: Access) -> Vec<Sign> {
+    if output.is_empty() {
+        return Vec::new();
+    }
+    let compiled = if output.is_ascii() { &COMPILED_FOR_ASCII } else { &COMPILED };
     let mut signs = Vec::new();
     let mut lines_taken = Vec::new();
-    for ((kind, when, _), pattern) in PATTERNS.iter().zip(COMPILED.iter()) {
+    for ((kind, when, _), pattern) in PATTERNS.iter().zip(compiled.iter()) {
         for found in pattern.captures_iter(output).take(MAX_MATCHES) {
             let whole = found.get_match();
             let start = output[..whole.end()].rfind('\n').map_or(0, |at| at + 1);
@@ -241,6 +251,7 @@ mod tests {
             ("Exit code 127\n/usr/bin/bash: line 1: pandoc: command not found", Program, "pandoc"),
             ("zsh:1: command not found: pandoc", Program, "pandoc"),
             ("sh: 1: pandoc: not found", Program, "pandoc"),
+            ("sh: 1: prüfer: not found", Program, "prüfer"),
             ("env: ‘pandoc’: No such file or directory", Program, "pandoc"),
             ("timeout: failed to run command ‘pandoc’: No such file or directory", Program, "pandoc"),
             ("Error: spawn pandoc ENOENT", Program, "pandoc"),
