@@ -155,7 +155,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Just before the line break.
-    fn line_end(&self, at: usize) -> usize {
+    pub fn line_end(&self, at: usize) -> usize {
         self.rest(at).find(['\r', '\n']).map_or(self.text.len(), |length| at + length)
     }
 
@@ -175,6 +175,23 @@ impl<'a> Layout<'a> {
             end = self.line_end(self.text.len() - comment.len());
         }
         end
+    }
+
+    /// The start of the comment lines just above the entry at `at`, or else of the entry itself.
+    pub fn entry_top(&self, place: &Place, at: usize) -> usize {
+        let earlier = at.checked_sub(1).map(|earlier| &place.entries[earlier]);
+        let floor = earlier.map_or(place.lead, |earlier| self.entry_end(earlier));
+        let mut top = place.entries[at].start;
+        while self.before(top).trim().is_empty()
+            && let Some(above) = self.text[..top - self.before(top).len()].strip_suffix('\n')
+            && let end = above.trim_end_matches('\r').len()
+            && let comment = self.before(end).trim_start()
+            && comment.starts_with('#')
+            && end - comment.len() >= floor
+        {
+            top = end - comment.len();
+        }
+        top
     }
 
     pub fn comments(&self, part: &Span) -> Vec<&'a str> {

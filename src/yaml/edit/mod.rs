@@ -3,6 +3,7 @@
 //! The caller changes the [`meaning`] as plain data. [`rewrite`] splices the differences into the
 //! text and reads the result back, so a layout that it gets wrong is refused and never written.
 
+mod fates;
 mod layout;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod write;
 
 use serde_json::Value;
 
+use self::fates::{Added, Fate, same};
 use self::layout::{Entry, Kind, Layout, Place};
 use self::write::Style;
 use crate::diagnostic::{Source, Span};
@@ -39,56 +41,6 @@ pub fn rewrite(text: &str, old: &Value, new: &Value) -> Option<String> {
     })
 }
 
-/// Whether two values read the same, given that scalars are read as text.
-fn same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
-        }
-        (Value::String(text), Value::Bool(_) | Value::Number(_)) => text == &b.to_string(),
-        _ => a == b,
-    }
-}
-
-enum Fate<'a> {
-    Kept,
-    Changed(&'a Value, &'a Value),
-    Removed,
-}
-
-type Added<'a> = Vec<(Option<&'a str>, &'a Value)>;
-
-/// What becomes of each written entry of a collection, and what is added after them.
-fn fates<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Fate<'a>>, Added<'a>)> {
-    let fate = |old: Option<&'a Value>, new: Option<&'a Value>| match (old, new) {
-        (Some(old), Some(new)) if !same(old, new) => Fate::Changed(old, new),
-        (Some(_), None) => Fate::Removed,
-        _ => Fate::Kept,
-    };
-    match (place.kind, old, new) {
-        (Kind::Map, Value::Object(old), Value::Object(new)) => {
-            let keys = place.entries.iter().map(|entry| entry.key.as_deref().unwrap_or("<<"));
-            // A key that came from a merge is overridden by writing it out.
-            let added = new.iter().filter(|(key, value)| {
-                old.get(*key).is_none_or(|old| !same(old, value) && keys.clone().all(|own| own != *key))
-            });
-            let added = added.map(|(key, value)| (Some(key.as_str()), value)).collect();
-            Some((keys.map(|key| fate(old.get(key), new.get(key))).collect(), added))
-        }
-        (Kind::List, Value::Array(old), Value::Array(new)) => {
-            let (mut surplus, mut rest) = (old.len().saturating_sub(new.len()), new.iter().peekable());
-            let fates = old.iter().map(|item| {
-                let gone = surplus > 0 && rest.peek().is_none_or(|next| !same(item, next));
-                surplus -= usize::from(gone);
-                fate(Some(item), if gone { None } else { rest.next() })
-            });
-            Some((fates.collect(), rest.map(|item| (None, item)).collect()))
-        }
-        _ => None,
-    }
-}
-
 struct Editor<'a> {
     text: &'a str,
     layout: &'a Layout<'a>,
@@ -99,23 +51,31 @@ struct Editor<'a> {
 impl Editor<'_> {
     /// Edits a collection entry by entry. False if it has to be replaced whole.
     fn within(&mut self, place: &Place, old: &Value, new: &Value) -> bool {
-        let Some((fates, added)) = fates(place, old, new) else { return false };
-        let kept = place.entries.iter().zip(&fates).rfind(|(_, fate)| !matches!(fate, Fate::Removed));
+        let Some((fates, added)) = fates::of(place, old, new) else { return false };
+        let kept = place.entries.iter().zip(&fates).rfind(|(_, fate)| fate.stays());
         let (Some((last_kept, _)), Some(last)) = (kept, place.entries.last()) else { return false };
-        for (entry, fate) in place.entries.iter().zip(&fates) {
+        for (at, (entry, fate)) in place.entries.iter().zip(&fates).enumerate() {
             match fate {
                 Fate::Changed(old, new) if !self.within(&entry.value, old, new) => {
                     self.replace(place, entry, new);
                 }
-                Fate::Removed if place.flow => self.remove_from_flow(entry),
-                Fate::Removed => self.remove_from_block(entry),
+                Fate::Removed | Fate::Moved if place.flow => self.remove_from_flow(entry),
+                Fate::Removed => self.remove_from_block(entry, entry.start),
+                Fate::Moved => self.remove_from_block(entry, self.layout.entry_top(place, at)),
                 _ => {}
             }
         }
+        let mut appended = Vec::new();
+        for item in added {
+            match item.before {
+                Some(at) => self.insert(place, at, &item),
+                None => appended.push(item),
+            }
+        }
         if place.flow {
-            self.add_to_flow(last_kept, last, &added);
+            self.add_to_flow(last_kept, last, &appended);
         } else {
-            self.add_to_block(place, last, &added);
+            self.add_to_block(place, last, &appended);
         }
         true
     }
@@ -154,21 +114,23 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// The comments that stay when an entry goes, each after a line break. Those in a whole record, such
-    /// as a case, are about that record and go with it.
+    /// The comments that stay when an entry goes, each after a line break. Those in an item of a list go
+    /// with it, or they would seem to be about the next item.
     fn remains(&self, entry: &Entry, part: &Span) -> String {
+        if entry.key.is_none() {
+            return String::new();
+        }
         let indent = " ".repeat(self.layout.before(entry.start).len());
-        let record = entry.key.is_none() && entry.value.kind == Kind::Map;
-        let comments = self.layout.comments(part).into_iter().filter(|_| !record);
-        comments.flat_map(|comment| ["\n", &indent, comment]).collect()
+        self.layout.comments(part).into_iter().flat_map(|comment| ["\n", &indent, comment]).collect()
     }
 
-    fn remove_from_block(&mut self, entry: &Entry) {
-        let (end, before) = (self.layout.entry_end(entry), self.layout.before(entry.start));
-        let above = &self.text[..entry.start - before.len()];
-        let mut start = without_break(above).map_or(entry.start, str::len);
+    /// `top` is the entry's start, or that of the comments above it if they go too.
+    fn remove_from_block(&mut self, entry: &Entry, top: usize) {
+        let (end, before) = (self.layout.entry_end(entry), self.layout.before(top));
+        let above = &self.text[..top - before.len()];
+        let mut start = without_break(above).map_or(top, str::len);
         if !before.trim().is_empty() {
-            start = entry.start;
+            start = top;
         } else if let Some(higher) = without_break(&self.text[..start])
             && entry.key.is_none()
         {
@@ -194,11 +156,58 @@ impl Editor<'_> {
         }
     }
 
-    fn add_to_flow(&mut self, last_kept: &Entry, last: &Entry, added: &Added) {
+    /// Puts a new item in front of the item at `at`, and of the comments above that.
+    fn insert(&mut self, place: &Place, at: usize, item: &Added) {
+        let start = place.entries[at].start;
+        let (indent, top) = (self.layout.before(start), self.layout.entry_top(place, at));
+        let above = without_break(&self.text[..top - self.layout.before(top).len()]);
+        let (position, written) = match above {
+            Some(above) if indent.trim().is_empty() => {
+                let lines = if place.flow {
+                    format!("{indent}{},", write::flow(item.value))
+                } else {
+                    self.block_lines(place, item, indent.len())
+                };
+                // Items that are set apart by blank lines stay so.
+                let gap = if without_break(above).is_some() { "\n" } else { "" };
+                (above.len(), format!("\n{lines}{gap}"))
+            }
+            _ if place.flow => (start, format!("{}, ", write::flow(item.value))),
+            _ => {
+                let entry = self.style.entry(None, item.value, indent.len());
+                (start, format!("{entry}\n{}", " ".repeat(indent.len())))
+            }
+        };
+        self.splices.push((position..position, written));
+    }
+
+    /// An added entry with its indentation. One that has moved keeps its spelling and its comments.
+    fn block_lines(&self, place: &Place, item: &Added, column: usize) -> String {
+        let Some(from) = item.moved_from else {
+            return " ".repeat(column) + &self.style.entry(item.key, item.value, column);
+        };
+        let (top, end) = (self.layout.entry_top(place, from), self.layout.entry_end(&place.entries[from]));
+        " ".repeat(self.layout.before(top).len()) + &self.text[top..end].replace("\r\n", "\n")
+    }
+
+    fn add_to_flow(&mut self, last_kept: &Entry, last: &Entry, added: &[Added]) {
         let end = last_kept.value.end;
         let own_line = self.layout.before(last.start);
+        let written: Vec<String> = added.iter().map(|item| write::flow_entry(item.key, item.value)).collect();
+        let line_end = self.layout.line_end(end);
+        let after = self.text.get(end..line_end).unwrap_or_default().trim_start();
+        let has_comment = after.trim_start_matches([',', ' ']).starts_with('#');
+        if has_comment && last_kept.start == last.start && !added.is_empty() {
+            // The comment stays beside the entry that it is about.
+            let below = format!("\n{}", " ".repeat(own_line.len()));
+            let (first_comma, last_comma) = if after.starts_with(',') { ("", ",") } else { (",", "") };
+            let lines = format!("{below}{}{last_comma}", written.join(&format!(",{below}")));
+            self.splices.push((end..end, first_comma.to_owned()));
+            self.splices.push((line_end..line_end, lines));
+            return;
+        }
         let gap = if own_line.trim().is_empty() { format!(",\n{own_line}") } else { ", ".to_owned() };
-        let entries = added.iter().flat_map(|(key, value)| [gap.clone(), write::flow_entry(*key, value)]);
+        let entries = written.into_iter().flat_map(|entry| [gap.clone(), entry]);
         self.splices.push((end..end, entries.collect()));
         // With all after it gone, its comma would dangle.
         if last_kept.start != last.start && self.text.get(end..).is_some_and(|rest| rest.starts_with(", ")) {
@@ -207,15 +216,14 @@ impl Editor<'_> {
         }
     }
 
-    fn add_to_block(&mut self, place: &Place, last: &Entry, added: &Added) {
+    fn add_to_block(&mut self, place: &Place, last: &Entry, added: &[Added]) {
         let (end, column) = (self.layout.entry_end(last), self.layout.before(last.start).len());
         // Items that are set apart by blank lines stay so.
         let above = without_break(&self.text[..last.start - column]).and_then(without_break);
         let gap = if place.kind == Kind::List && above.is_some() { "\n\n" } else { "\n" };
-        let lines = added.iter().flat_map(|(key, value)| {
-            [gap.to_owned(), " ".repeat(column), self.style.entry(*key, value, column)]
-        });
-        self.splices.push((end..end, lines.collect()));
+        let lines = added.iter().flat_map(|item| [gap.to_owned(), self.block_lines(place, item, column)]);
+        let lines: String = lines.collect();
+        self.splices.push((end..end, lines));
     }
 
     fn finish(mut self, newline: &str) -> Option<String> {

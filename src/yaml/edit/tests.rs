@@ -36,6 +36,22 @@ fn only_the_value_changes() {
 }
 
 #[test]
+fn a_comment_stays_with_its_item() {
+    let block = "l:\n  # top\n  - alpha # A\n  - beta # B\n";
+    let flow = "l: [\n  alpha, # A\n  beta # B\n  ]\n";
+    for (text, list, wanted) in [
+        (block, json!(["x", "alpha", "z", "beta"]), "l:\n  - x\n  # top\n  - alpha # A\n  - z\n  - beta # B\n"),
+        (block, json!(["alpha", "x", "betas"]), "l:\n  # top\n  - alpha # A\n  - x\n  - betas # B\n"),
+        (block, json!(["beta", "alpha"]), "l:\n  - beta # B\n  # top\n  - alpha # A\n"),
+        (block, json!(["x", "alpha"]), "l:\n  - x\n  # top\n  - alpha # A\n"),
+        (flow, json!(["alpha", "x", "beta", "z"]), "l: [\n  alpha, # A\n  x,\n  beta, # B\n  z\n  ]\n"),
+        ("l: [a, b] # L\n", json!(["x", "a", "z", "b"]), "l: [x, a, z, b] # L\n"),
+    ] {
+        assert_eq!(edited(text, |file| file["l"] = list).unwrap(), wanted);
+    }
+}
+
+#[test]
 fn an_empty_file_keeps_its_comments() {
     for (text, kept) in [("", ""), ("# mine", "# mine\n"), ("# mine\n{}\n", "# mine\n")] {
         assert_eq!(edited(text, |file| *file = json!({"a": "b"})).unwrap(), format!("{kept}a: b\n"));
@@ -93,9 +109,12 @@ proptest! {
             pointers(&old, "", &mut all);
             let (at, mut new, mut record_gone) = (index.get(&all), old.clone(), false);
             match (action, new.pointer_mut(at).unwrap()) {
-                (0, Value::Array(items)) => items.push(value),
+                (0, Value::Array(items)) => items.insert(index.index(items.len() + 1), value),
                 (0, Value::Object(map)) => drop(map.insert("added".to_owned(), value)),
-                (1, Value::Array(items)) if !items.is_empty() => record_gone = items.remove(index.index(items.len())).is_object(),
+                (1, Value::Array(items)) if !items.is_empty() => {
+                    items.remove(index.index(items.len()));
+                    record_gone = true;
+                }
                 (1, Value::Object(map)) if !map.is_empty() => {
                     let key = map.keys().nth(index.index(map.len())).unwrap().clone();
                     map.shift_remove(&key);

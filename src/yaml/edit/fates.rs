@@ -1,0 +1,178 @@
+//! Works out what becomes of each entry of a list or a mapping, so that a comment stays with its entry.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::{DiffTag, TextDiff};
+
+use super::layout::{Kind, Place};
+
+/// How many items further on an edited item is looked for.
+const MAX_SHIFT: usize = 20;
+
+#[derive(Clone, Copy)]
+pub enum Fate<'a> {
+    Kept,
+    Changed(&'a Value, &'a Value),
+    Removed,
+    /// It is among the added entries too.
+    Moved,
+}
+
+impl<'a> Fate<'a> {
+    fn of(old: Option<&'a Value>, new: Option<&'a Value>) -> Fate<'a> {
+        match (old, new) {
+            (Some(old), Some(new)) if !same(old, new) => Fate::Changed(old, new),
+            (Some(_), None) => Fate::Removed,
+            _ => Fate::Kept,
+        }
+    }
+
+    pub fn stays(self) -> bool {
+        matches!(self, Fate::Kept | Fate::Changed(..))
+    }
+}
+
+pub struct Added<'a> {
+    pub key: Option<&'a str>,
+    pub value: &'a Value,
+    /// The written entry that it goes in front of, which is one that stays. With none, it goes last.
+    pub before: Option<usize>,
+    /// The written entry that it was.
+    pub moved_from: Option<usize>,
+}
+
+/// Whether two values read the same, given that scalars are read as text.
+pub fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }
+        (Value::String(text), Value::Bool(_) | Value::Number(_)) => text == &b.to_string(),
+        _ => a == b,
+    }
+}
+
+/// The fate of each written entry of a collection, and what is added to it.
+pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Fate<'a>>, Vec<Added<'a>>)> {
+    match (place.kind, old, new) {
+        (Kind::Map, Value::Object(old), Value::Object(new)) => {
+            let keys = place.entries.iter().map(|entry| entry.key.as_deref().unwrap_or("<<"));
+            // A key that came from a merge is overridden by writing it out.
+            let added = new.iter().filter(|(key, value)| {
+                old.get(*key).is_none_or(|old| !same(old, value) && keys.clone().all(|own| own != *key))
+            });
+            let added = added
+                .map(|(key, value)| Added { key: Some(key.as_str()), value, before: None, moved_from: None })
+                .collect();
+            Some((keys.map(|key| Fate::of(old.get(key), new.get(key))).collect(), added))
+        }
+        (Kind::List, Value::Array(old), Value::Array(new)) if old.len() == place.entries.len() => {
+            Some(of_list(old, new))
+        }
+        _ => None,
+    }
+}
+
+/// The positions of the old and of the new items that lie between two unchanged items.
+#[derive(Default)]
+struct Gap {
+    old: Vec<usize>,
+    new: Vec<usize>,
+}
+
+fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Fate<'a>>, Vec<Added<'a>>) {
+    let old_texts: Vec<String> = old.iter().map(Value::to_string).collect();
+    let new_texts: Vec<String> = new.iter().map(Value::to_string).collect();
+    let (mut origins, gaps) = unchanged(&old_texts, &new_texts);
+
+    let mut fates = vec![Fate::Removed; old.len()];
+    let mut left_over: HashMap<&str, usize> =
+        gaps.iter().flat_map(|gap| &gap.old).map(|&from| (old_texts[from].as_str(), from)).collect();
+    let mut moves: HashMap<usize, usize> = HashMap::new();
+    for &to in gaps.iter().flat_map(|gap| &gap.new) {
+        if let Some(from) = left_over.remove(new_texts[to].as_str()) {
+            fates[from] = Fate::Moved;
+            moves.insert(to, from);
+        }
+    }
+
+    let likeness = |from: usize, to: usize| {
+        if start_alike(&old[from], &new[to]) {
+            return 1.0;
+        }
+        strsim::sorensen_dice(&old_texts[from], &new_texts[to])
+    };
+    for mut gap in gaps {
+        gap.old.retain(|from| !matches!(fates[*from], Fate::Moved));
+        gap.new.retain(|to| !moves.contains_key(to));
+        for (from, to) in edited(&gap, &likeness) {
+            origins[to] = Some(from);
+        }
+    }
+
+    let mut added = Vec::new();
+    let mut before = None;
+    for (to, value) in new.iter().enumerate().rev() {
+        if let Some(from) = origins[to] {
+            fates[from] = Fate::of(Some(&old[from]), Some(value));
+            before = Some(from);
+        } else {
+            added.push(Added { key: None, value, before, moved_from: moves.get(&to).copied() });
+        }
+    }
+    added.reverse();
+    (fates, added)
+}
+
+/// For each new item, the old one that it equals and whose place it keeps. The other items are in the gaps.
+fn unchanged(old: &[String], new: &[String]) -> (Vec<Option<usize>>, Vec<Gap>) {
+    let old: Vec<&str> = old.iter().map(String::as_str).collect();
+    let new: Vec<&str> = new.iter().map(String::as_str).collect();
+    let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_slices(&old, &new);
+    let mut origins = vec![None; new.len()];
+    let mut gaps = vec![Gap::default()];
+    for op in diff.ops() {
+        if op.tag() == DiffTag::Equal {
+            for (from, to) in op.old_range().zip(op.new_range()) {
+                origins[to] = Some(from);
+            }
+            gaps.push(Gap::default());
+        } else if let Some(gap) = gaps.last_mut() {
+            gap.old.extend(op.old_range());
+            gap.new.extend(op.new_range());
+        }
+    }
+    (origins, gaps)
+}
+
+/// Two mappings with the same first entry, such as an id, are most likely one that was edited.
+fn start_alike(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => old.iter().next() == new.iter().next(),
+        _ => false,
+    }
+}
+
+/// Pairs each item of a gap's shorter side with the most alike of its longer side, in order.
+fn edited(gap: &Gap, likeness: &dyn Fn(usize, usize) -> f64) -> Vec<(usize, usize)> {
+    let (mut old, mut new) = (gap.old.as_slice(), gap.new.as_slice());
+    let mut pairs = Vec::new();
+    while !old.is_empty() && !new.is_empty() {
+        let spare_old = old.len().saturating_sub(new.len()).min(MAX_SHIFT);
+        let spare_new = new.len().saturating_sub(old.len()).min(MAX_SHIFT);
+        let (mut best, mut best_likeness) = ((0, 0), -1.0);
+        for (from, to) in (0..=spare_old).flat_map(|from| (0..=spare_new).map(move |to| (from, to))) {
+            let alike = likeness(old[from], new[to]);
+            if alike > best_likeness {
+                (best, best_likeness) = ((from, to), alike);
+            }
+        }
+        pairs.push((old[best.0], new[best.1]));
+        old = &old[best.0 + 1..];
+        new = &new[best.1 + 1..];
+    }
+    pairs
+}
