@@ -9,6 +9,9 @@ use super::limits::{MAX_DEPTH, MAX_VALUES, MAX_WEIGHT, too_deep, too_heavy, too_
 use super::node::{Node, Value};
 use crate::diagnostic::{Source, Span};
 
+const CLOSE_QUOTES: &str =
+    "close the quotes, or write a text that holds quotes as a `>-` block on the lines below";
+
 /// A list or a mapping that has not ended yet.
 struct Open {
     start: usize,
@@ -44,9 +47,13 @@ pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -
         let (event, span) = match event {
             Ok((event, span)) => (event, span.byte_range().unwrap_or_default()),
             Err(cause) => {
-                let at = text.char_indices().nth(cause.marker().index());
-                let at = part.start + at.map_or(text.trim_end().len(), |(at, _)| at);
-                return scan_error(source, at, &cause);
+                let at = position(&text, &cause);
+                if let Some(quote) = unclosed_quote(&text, at) {
+                    let line = source.line(part.start + at);
+                    let cause = format!("this quote is not closed, so its text runs on to line {line}");
+                    return syntax_error(source, part.start + quote, &cause, CLOSE_QUOTES);
+                }
+                return scan_error(source, part.start + at, &cause);
             }
         };
         let span = part.start + span.start..part.start + span.end;
@@ -181,6 +188,26 @@ pub(super) fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, No
     entries
 }
 
+fn position(text: &str, cause: &ScanError) -> usize {
+    let at = text.char_indices().nth(cause.marker().index());
+    at.map_or(text.trim_end().len(), |(at, _)| at)
+}
+
+/// Where a quote opens that runs over other keys or items into the line of `at`. The parser takes the next
+/// quote in the file for its end, and so finds fault with a line that has none.
+fn unclosed_quote(text: &str, at: usize) -> Option<usize> {
+    let above = &text[..=text[..at].rfind('\n')?];
+    let cause = Parser::new_from_str(above).find_map(Result::err)?;
+    if !matches!(cause.kind(), ErrorKind::UnclosedQuotedScalar) {
+        return None;
+    }
+    let quote = position(above, &cause);
+    let line_end = text[at..].find('\n').map_or(text.len(), |length| at + length);
+    let mut first_words = text[quote..line_end].lines().skip(1).filter_map(|line| line.split_whitespace().next());
+    let passes_an_entry = first_words.any(|word| word.ends_with(':') || word.starts_with(['-', '{', '"', '\'']));
+    passes_an_entry.then_some(quote)
+}
+
 fn scan_error(source: &mut Source, at: usize, cause: &ScanError) -> Option<Node> {
     let fix = match cause.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(source, &(at..at + 1)),
@@ -197,9 +224,7 @@ fn scan_error(source: &mut Source, at: usize, cause: &ScanError) -> Option<Node>
         | ErrorKind::DocumentIndicatorInQuotedScalar
         | ErrorKind::InvalidQuotedScalarIndent
         | ErrorKind::InvalidTrailingSingleQuotedScalar
-        | ErrorKind::InvalidTrailingDoubleQuotedScalar => {
-            "close the quotes, or write a text that holds quotes as a `>-` block on the lines below"
-        }
+        | ErrorKind::InvalidTrailingDoubleQuotedScalar => CLOSE_QUOTES,
         ErrorKind::UnknownQuotedScalarEscape
         | ErrorKind::InvalidQuotedScalarHexEscape
         | ErrorKind::InvalidLowSurrogateHexEscape
