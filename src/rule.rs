@@ -170,6 +170,7 @@ const TABLE: [(Group, &[Rule]); 7] = [
         rule("outside-pack", WARNING, "An input lies outside the pack.", "Copy it into `evals/files/`."),
         rule("missing-script", ERROR, "A command runs a script that is not in the pack or the fixtures, and that nothing asks the agent to write.", "Add it, or correct the path."),
         rule("script-cannot-run", ERROR, "A command starts a script that is not executable.", "Run `chmod +x` on it, or name its interpreter."),
+        rule("same-dest", WARNING, "A later fixture has the same place in the workspace, so the agent never gets this one.", "Give each a `dest` of its own."),
         rule("golden-as-fixture", WARNING, "A fixture would give the answer away, and is not copied.", "Keep inputs under `evals/fixtures/`."),
     ]),
     (Group::Budgets, &[

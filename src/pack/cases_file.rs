@@ -238,9 +238,7 @@ impl Reader<'_> {
         }
         // What is missing from a case that will not run yet need not stop the others.
         let pending = case.draft || written.input.needs_upload == Some(true);
-        for fixture in &written.input.files {
-            self.fixture(fixture, pending, &mut case);
-        }
+        self.fixtures(&written.input.files, pending, &mut case);
         self.own(&written, node, pending, &mut case);
         self.content(&written, pending, &mut case);
         self.conversation(&written, pending, &mut case);

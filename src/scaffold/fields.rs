@@ -1,6 +1,5 @@
 //! Reads the parts of a case that a form or a flag can set, and writes them back with the files that they name.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -8,12 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::cases::flag;
 use super::draft::{Draft, items, mapping, set};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::pack::{self, GOLDENS, Match};
-use crate::tree::{self, Tree};
-
-const FIXTURES: &str = "evals/fixtures";
+use super::inputs::{self, Finder};
+use crate::error::Result;
+use crate::pack::{GOLDENS, Match};
 
 /// The parts of a case that a form or a flag can set. `None` leaves a part as it is, and an empty text or
 /// list removes it. A value that is the same as before changes no byte, so a form may send them all.
@@ -26,7 +22,7 @@ pub struct CaseFields {
     pub tags: Option<Vec<String>>,
     /// The command that `--offline` runs.
     pub entry: Option<String>,
-    /// Fixtures, by their paths from the pack or from evals/fixtures/.
+    /// Fixtures, by their paths from the pack or from evals/fixtures/. `SRC -> DEST` gives one its `dest`.
     pub inputs: Option<Vec<String>>,
     /// The file that the agent must write, from the workspace.
     pub output: Option<String>,
@@ -50,10 +46,6 @@ pub struct CaseFields {
     pub copy_from: Option<PathBuf>,
 }
 
-fn source_of(fixture: &Value) -> Option<&str> {
-    fixture.as_str().or(fixture["src"].as_str())
-}
-
 impl CaseFields {
     /// The parts that the loaded case no longer has as they were written.
     pub(super) fn of(case: &Value) -> CaseFields {
@@ -63,7 +55,7 @@ impl CaseFields {
             description: text(&case["description"]),
             entry: text(&case["entry"]),
             inputs: Some(
-                items(&case["input"]["files"]).iter().filter_map(source_of).map(Into::into).collect(),
+                items(&case["input"]["files"]).iter().filter_map(inputs::source_of).map(Into::into).collect(),
             ),
             golden: text(&case["golden"]["path"]),
             compare: Some(serde_json::from_value(case["golden"]["match"].clone()).ok()),
@@ -110,10 +102,15 @@ impl CaseFields {
         let switch = |key: &str, new: Option<bool>, default: bool| {
             new.filter(|new| *new != old[key].as_str().and_then(flag).unwrap_or(default)).map(Value::from)
         };
-        let (golden, inputs) = (self.golden.as_deref(), self.fixtures(at(&["input", "files"]), draft)?);
-        let golden = match golden.map(str::trim) {
+        let mut finder = Finder { draft, copy_from: self.copy_from.as_deref() };
+        let task = self.prompt.as_deref().or(old["prompt"].as_str()).unwrap_or_default();
+        let inputs = match &self.inputs {
+            Some(named) => Some(finder.fixtures(named, items(at(&["input", "files"])), task)?),
+            None => None,
+        };
+        let golden = match self.golden.as_deref().map(str::trim) {
             Some(path) if !path.is_empty() && old["golden"]["path"] != path => {
-                Some(self.bring(path, GOLDENS, draft)?)
+                Some(finder.bring(path, GOLDENS, false)?)
             }
             other => other.map(str::to_owned),
         };
@@ -155,64 +152,5 @@ impl CaseFields {
             }
         }
         Ok(())
-    }
-
-    /// A fixture that the case has already keeps its `dest`.
-    fn fixtures(&self, old: &Value, draft: &mut Draft) -> Result<Option<Vec<Value>>> {
-        let Some(inputs) = &self.inputs else { return Ok(None) };
-        let (mut old, mut fixtures) = (items(old).to_vec(), Vec::new());
-        for input in inputs.iter().map(|input| input.trim()).filter(|input| !input.is_empty()) {
-            let known = |src: &str| old.iter().position(|fixture| source_of(fixture) == Some(src));
-            let src =
-                if known(input).is_some() { input.to_owned() } else { self.bring(input, FIXTURES, draft)? };
-            let new = json!({"src": src, "dest": src.rsplit('/').next()});
-            fixtures.push(known(&src).map_or(new, |at| old.remove(at)));
-        }
-        Ok(Some(fixtures))
-    }
-
-    /// The path in the pack of a file or folder, which is copied into `home` if it is outside.
-    /// One that is nowhere is left for the pack's own check to report.
-    fn bring(&self, named: &str, home: &str, draft: &mut Draft) -> Result<String> {
-        let holds =
-            |path: &String| draft.get(path).is_some() || draft.pack.files.within(path).next().is_some();
-        let confined = files::confine(named).filter(|path| !path.is_empty());
-        let outside = self.copy_from.as_ref().and_then(|folder| files::real(&folder.join(named)).ok());
-        let Some(found) = outside else {
-            let places = confined.iter().flat_map(|path| [files::join(home, path), path.clone()]);
-            return Ok(places.into_iter().find(holds).unwrap_or_else(|| named.to_owned()));
-        };
-        if let Some(path) = files::relative(&found, &draft.pack.root)
-            && (home != GOLDENS || files::below(&path, GOLDENS).is_some())
-        {
-            return Ok(path);
-        }
-        let target = files::join(home, &pack::folder_name(&found));
-        let mut copies = Vec::new();
-        if found.is_dir() {
-            for (path, blob) in Tree::read(&found, |_| true)?.0.iter() {
-                copies.push((files::join(&target, path), blob.read()?, blob.executable));
-            }
-        } else {
-            let metadata = fs::metadata(&found).map_err(Error::reading(&found))?;
-            if !metadata.is_file() {
-                return Err(Error::reading(&found)("it is not a plain file"));
-            }
-            tree::check_size(&found, 1, 0, metadata.len())?;
-            let bytes = fs::read(&found).map_err(Error::reading(&found))?;
-            copies.push((target.clone(), bytes, files::is_executable(&metadata)));
-        }
-        for (path, bytes, executable) in copies {
-            let there = draft.get(&path).map(|blob| blob.digest()).transpose()?;
-            if there.is_some_and(|digest| digest != files::digest(&bytes)) {
-                return Err(Error::invalid(format!(
-                    "{} already exists, and differs from {named}",
-                    draft.shown(&path)
-                ))
-                .hint(format!("rename your file, or name the pack's own as {path}")));
-            }
-            draft.put(&path, bytes, executable)?;
-        }
-        Ok(target)
     }
 }

@@ -9,6 +9,7 @@ mod draft;
 mod examples;
 mod fields;
 mod import;
+mod inputs;
 mod library;
 mod questions;
 mod start;

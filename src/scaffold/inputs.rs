@@ -1,0 +1,175 @@
+//! The files that a case names: finding them, copying them into the pack, and their places in the workspace.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::draft::{Draft, items, mapping};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::pack::{self, GOLDENS};
+use crate::tree::{self, Tree};
+
+pub const FIXTURES: &str = "evals/fixtures";
+/// Stands between an input's `src` and its `dest`.
+pub const ARROW: &str = " -> ";
+
+pub fn source_of(fixture: &Value) -> Option<&str> {
+    fixture.as_str().or(fixture["src"].as_str())
+}
+
+fn file_name(path: &str) -> &str {
+    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn dest_of(fixture: &Value) -> &str {
+    fixture["dest"].as_str().unwrap_or_else(|| file_name(source_of(fixture).unwrap_or_default()))
+}
+
+/// The inputs of a case as they are typed, each with its `dest` if it has one.
+pub fn input_lines(case: &Value) -> Vec<String> {
+    let line = |fixture: &Value| {
+        let src = source_of(fixture)?;
+        Some(fixture["dest"].as_str().map_or_else(|| src.to_owned(), |dest| format!("{src}{ARROW}{dest}")))
+    };
+    items(&case["input"]["files"]).iter().filter_map(line).collect()
+}
+
+/// An input that was named, once its file is in the pack.
+struct Input<'a> {
+    src: String,
+    /// The one that was typed.
+    dest: Option<&'a str>,
+    /// Another input of the case has the same file name.
+    shares_name: bool,
+    /// What the case had for it.
+    old: Option<&'a Value>,
+}
+
+impl Input<'_> {
+    fn written(&self) -> Value {
+        match (self.old, self.dest) {
+            (Some(old), None) => old.clone(),
+            (Some(old), Some(dest)) => {
+                let mut fixture = old.clone();
+                mapping(&mut fixture).insert("src".to_owned(), self.src.as_str().into());
+                mapping(&mut fixture).insert("dest".to_owned(), dest.into());
+                fixture
+            }
+            (None, dest) => json!({"src": self.src, "dest": dest.unwrap_or(file_name(&self.src))}),
+        }
+    }
+}
+
+/// Whether the file that takes this fixture's place must have its `dest` too.
+fn dest_matters(fixture: &Value, prompt: &str) -> bool {
+    let dest = dest_of(fixture);
+    let mut words = prompt.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+    dest != file_name(source_of(fixture).unwrap_or_default())
+        || words.any(|word| word.trim_end_matches(['.', '/']) == dest)
+}
+
+/// Finds the files that an edit names.
+pub struct Finder<'a> {
+    pub draft: &'a mut Draft,
+    /// A folder in which they are looked for too, to be copied into the pack.
+    pub copy_from: Option<&'a Path>,
+}
+
+impl Finder<'_> {
+    /// What `input.files` becomes. A fixture that the case has already keeps its `dest`.
+    pub fn fixtures(&mut self, lines: &[String], old: &[Value], prompt: &str) -> Result<Vec<Value>> {
+        let mut inputs = self.inputs(lines, old)?;
+        // The old fixtures that no input names. An input in the position of one replaces it.
+        let mut dropped: Vec<Option<&Value>> = old.iter().map(Some).collect();
+        for input in &mut inputs {
+            let is_own = |fixture: &Value| source_of(fixture) == Some(input.src.as_str());
+            let own = dropped.iter().position(|fixture| fixture.is_some_and(is_own));
+            input.old = own.and_then(|at| dropped[at].take());
+        }
+        for (input, replaced) in inputs.iter_mut().zip(dropped) {
+            if let (None, None, Some(replaced)) = (input.old, input.dest, replaced)
+                && dest_matters(replaced, prompt)
+            {
+                input.dest = Some(dest_of(replaced));
+            }
+        }
+        let mut fixtures: Vec<Value> = inputs.iter().map(Input::written).collect();
+        for (at, input) in inputs.iter().enumerate() {
+            let is_taken = fixtures.iter().filter(|other| dest_of(other) == file_name(&input.src)).count() > 1;
+            if input.old.is_none() && input.dest.is_none() && (input.shares_name || is_taken) {
+                fixtures[at]["dest"] = files::below(&input.src, FIXTURES).unwrap_or(&input.src).into();
+            }
+        }
+        Ok(fixtures)
+    }
+
+    fn inputs<'l>(&mut self, lines: &'l [String], old: &[Value]) -> Result<Vec<Input<'l>>> {
+        let is_known = |src: &str| old.iter().any(|fixture| source_of(fixture) == Some(src));
+        let mut named: Vec<(&str, Option<&str>)> = Vec::new();
+        for line in lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()) {
+            named.push(match line.rsplit_once(ARROW) {
+                Some((src, dest)) if !is_known(line) => (src.trim(), Some(dest.trim())),
+                _ => (line, None),
+            });
+        }
+        let mut inputs = Vec::new();
+        for &(path, dest) in &named {
+            let shares_name = named.iter().any(|&(other, _)| other != path && file_name(other) == file_name(path));
+            let src = if is_known(path) { path.to_owned() } else { self.bring(path, FIXTURES, shares_name)? };
+            inputs.push(Input { src, dest, shares_name, old: None });
+        }
+        Ok(inputs)
+    }
+
+    /// The path in the pack of a file or folder, which is copied into `home` if it is outside.
+    /// One that is nowhere is left for the pack's own check to report.
+    /// With `keep_folders`, the copy has all of the path that was named, and not only its last part.
+    pub fn bring(&mut self, named: &str, home: &str, keep_folders: bool) -> Result<String> {
+        let draft = &mut *self.draft;
+        let holds =
+            |path: &String| draft.get(path).is_some() || draft.pack.files.within(path).next().is_some();
+        let confined = files::confine(named).filter(|path| !path.is_empty());
+        let outside = self.copy_from.and_then(|folder| files::real(&folder.join(named)).ok());
+        let Some(found) = outside else {
+            let places = confined.iter().flat_map(|path| [files::join(home, path), path.clone()]);
+            return Ok(places.into_iter().find(holds).unwrap_or_else(|| named.to_owned()));
+        };
+        if let Some(path) = files::relative(&found, &draft.pack.root)
+            && (home != GOLDENS || files::below(&path, GOLDENS).is_some())
+        {
+            return Ok(path);
+        }
+        let target = match &confined {
+            Some(path) if keep_folders => files::join(home, path),
+            _ => files::join(home, &pack::folder_name(&found)),
+        };
+        let mut copies = Vec::new();
+        if found.is_dir() {
+            for (path, blob) in Tree::read(&found, |_| true)?.0.iter() {
+                copies.push((files::join(&target, path), blob.read()?, blob.executable));
+            }
+        } else {
+            let metadata = fs::metadata(&found).map_err(Error::reading(&found))?;
+            if !metadata.is_file() {
+                return Err(Error::reading(&found)("it is not a plain file"));
+            }
+            tree::check_size(&found, 1, 0, metadata.len())?;
+            let bytes = fs::read(&found).map_err(Error::reading(&found))?;
+            copies.push((target.clone(), bytes, files::is_executable(&metadata)));
+        }
+        for (path, bytes, executable) in copies {
+            let there = draft.get(&path).map(|blob| blob.digest()).transpose()?;
+            if there.is_some_and(|digest| digest != files::digest(&bytes)) {
+                return Err(Error::invalid(format!(
+                    "{} already exists, and differs from {named}",
+                    draft.shown(&path)
+                ))
+                .hint(format!("rename your file, or name the pack's own as {path}")));
+            }
+            draft.put(&path, bytes, executable)?;
+        }
+        Ok(target)
+    }
+}
