@@ -263,7 +263,7 @@ pub struct Accept {
     /// Take the output from this run [default: the newest in which the case ran]
     #[arg(long)]
     run: Option<String>,
-    /// Take it from this trial [default: the first that failed, or else the first]
+    /// Take it from this trial [default: the first that ended as the case did]
     #[arg(long, value_name = "N")]
     trial: Option<u32>,
     /// Accept without being asked; nothing else does in CI or without a terminal

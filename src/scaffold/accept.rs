@@ -1,26 +1,22 @@
 //! Makes an output the golden, in two steps: a proposal to look at, and then the write.
 
+mod contents;
+mod source;
+
 use std::path::Path;
 
 use serde::Serialize;
 
+use self::contents::Contents;
+use self::source::Source;
 use super::draft::{Draft, Saved, items, mapping, set};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::pack::{Case, GOLDENS};
-use crate::record::{Change, Content, Ending, Evidence, Run, Trial};
-use crate::store::Store;
-use crate::{diff, document, files, text};
+use crate::record::{Change, Content, Ending, Evidence};
+use crate::{files, text};
 
-/// Which output to accept.
-#[derive(Debug, Clone, Default)]
-pub struct Pick {
-    pub case: String,
-    /// A run's id, or its start. By default, the pack's newest run in which the case ran.
-    pub run: Option<String>,
-    /// Counted from 1. By default, the trial that best explains the case's outcome.
-    pub trial: Option<u32>,
-}
+pub use self::source::Pick;
 
 /// What accepting would do.
 #[derive(Debug, Serialize)]
@@ -66,16 +62,15 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
     })?;
     let again =
         format!("run `skillgate check {} --case {id}`", text::shell_word(&files::shown(&draft.pack.root)));
-    let (run, trial, evidence) =
-        stored(config, &draft.pack.root, pick).map_err(|error| match error.hint {
-            None => error.hint(&again),
-            Some(_) => error,
-        })?;
-    let content = output(&case, &evidence).map_err(|cause| {
-        Error::invalid(format!("the output of `{id}` in run {} cannot be the golden: {cause}", run.run_id))
-            .hint(&again)
+    let source = Source::find(config, &draft.pack, pick).map_err(|error| match error.hint {
+        None => error.hint(&again),
+        Some(_) => error,
     })?;
-    let bytes = content.bytes().unwrap_or_default().into_owned();
+    let unfit = |cause: String| {
+        let run = &source.run.run_id;
+        Error::invalid(format!("the output of `{id}` in run {run} cannot be the golden: {cause}"))
+    };
+    let content = output(&case, &source.evidence).map_err(|cause| unfit(cause).hint(&again))?;
 
     let written = draft.cases()?[at]["golden"].clone();
     let named = written["path"].as_str().and_then(|path| files::confine(path.trim()));
@@ -84,11 +79,17 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         set(mapping(&mut draft.cases()?[at]), &["golden", "path"], golden.clone().into());
     }
     let old = draft.get(&golden).map(|blob| blob.read()).transpose()?;
-    let mut notes: Vec<String> = trial
-        .failures()
-        .filter(|finding| finding.check != "golden")
-        .map(|finding| format!("this output also failed: {}", finding.message))
-        .collect();
+    let contents = Contents::of(&content, &golden, &case)
+        .map_err(|cause| unfit(cause).hint("give the case a golden of the same kind as its output"))?;
+    let mut notes = source.doubts(&draft.pack)?;
+    notes.extend_from_slice(&contents.notes);
+    let mut diff = None;
+    if old.as_ref() != Some(&contents.bytes) {
+        let label = case.output.as_deref().unwrap_or("the answer");
+        let (shown, explanations) = contents.difference(&golden, old.as_deref(), label);
+        diff = Some(shown);
+        notes.extend(explanations);
+    }
     let sharing = items(&draft.file["cases"]).iter().filter(|other| {
         other["id"] != **id
             && other["golden"]["path"].as_str().and_then(files::confine).as_ref() == Some(&golden)
@@ -102,50 +103,15 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
     }
     let proposal = Proposal {
         case: id.clone(),
-        run_id: run.run_id,
-        trial: trial.number,
-        diff: (old.as_ref() != Some(&bytes)).then(|| difference(&golden, old.as_deref(), &case, &content)),
-        token: files::digest_of(&(&golden, old.as_deref().map(files::digest), files::digest(&bytes)))?,
+        run_id: source.run.run_id.clone(),
+        trial: source.trial.number,
+        diff,
+        token: files::digest_of(&(&golden, old.as_deref().map(files::digest), files::digest(&contents.bytes)))?,
         golden,
         notes,
     };
-    draft.put(&proposal.golden, bytes, false)?;
+    draft.put(&proposal.golden, contents.bytes, false)?;
     Ok((draft, proposal))
-}
-
-/// The picked trial, with its evidence in full: the run's own copy is abridged.
-fn stored(config: &Config, root: &Path, pick: &Pick) -> Result<(Run, Trial, Evidence)> {
-    let (pack, id) = (config.pack_path(root), &pick.case);
-    let never = || {
-        let trial = pick.trial.map_or(String::new(), |number| format!("trial {number} of "));
-        let runs = pick.run.as_ref().map_or("no stored run".to_owned(), |run| format!("no run `{run}`"));
-        Error::invalid(format!("{runs} of {pack} has an output for {trial}`{id}`"))
-    };
-    let store = Store::existing(&config.state())?.ok_or_else(never)?;
-    let recent = store.checks(&pack, 200)?.into_iter();
-    let ids = pick.run.clone().map_or_else(|| recent.map(|run| run.run_id).collect(), |run| vec![run]);
-    for run_id in ids {
-        let run = store.run(&run_id)?;
-        let ran = |trial: &Trial| trial.evidence.is_some() || (trial.error.is_some() && !trial.dropped);
-        let task =
-            run.tasks.iter().find(|task| run.pack == pack && task.id == *id && task.trials.iter().any(ran));
-        let Some(task) = task else { continue };
-        let trial = match pick.trial {
-            Some(number) => task.trials.iter().find(|trial| trial.number == number),
-            None => task.telling_trial(),
-        };
-        let trial = trial.cloned().ok_or_else(never)?;
-        let evidence = trial.evidence.as_ref().map(|kept| store.evidence(&kept.id)).transpose()?.flatten();
-        let evidence = evidence.ok_or_else(|| match &trial.error {
-            Some(error) => Error::invalid(format!(
-                "`{id}` did not finish normally in run {}: {}",
-                run.run_id, error.message
-            )),
-            None => never(),
-        })?;
-        return Ok((run, trial, evidence));
-    }
-    Err(never())
 }
 
 fn output(case: &Case, evidence: &Evidence) -> Result<Content, String> {
@@ -182,21 +148,4 @@ fn unused_path(draft: &Draft, case: &Case) -> String {
         path = format!("{GOLDENS}/{}-{number}.{extension}", case.id);
     }
     path
-}
-
-fn difference(golden: &str, old: Option<&[u8]>, case: &Case, new: &Content) -> String {
-    let size =
-        |bytes: &[u8]| format!("[{}, sha256 {}]\n", text::count(bytes.len(), "byte"), files::digest(bytes));
-    let is_text = document::Format::of(golden).is_none();
-    let before =
-        old.map_or(String::new(), |old| text::decode(old).filter(|_| is_text).unwrap_or_else(|| size(old)));
-    let bytes = new.bytes().unwrap_or_default();
-    let after = match new {
-        Content::Text { text } => text.clone(),
-        other => size(&bytes) + other.text().unwrap_or_default(),
-    };
-    // Only the encoding differs.
-    let (before, after) =
-        if before == after { (size(old.unwrap_or_default()), size(&bytes)) } else { (before, after) };
-    diff::unified((golden, &before), (case.output.as_deref().unwrap_or("the answer"), &after))
 }
