@@ -11,12 +11,23 @@ use crate::tree::Blob;
 use crate::yaml::Spanned;
 
 impl Reader<'_> {
-    pub(super) fn fixtures(&mut self, fixtures: &[Spanned<written::Fixture>], pending: bool, case: &mut Case) {
+    pub(super) fn fixtures(
+        &mut self,
+        fixtures: &[Spanned<written::Fixture>],
+        pending: bool,
+        case: &mut Case,
+    ) {
         let mut all = Vec::new();
         for fixture in fixtures {
             let placed = self.files_of(fixture, "workspace", pending, case);
             for (target, blob) in &placed {
-                faults::place(self.source, &mut case.fixtures, target.clone(), Arc::clone(blob), &fixture.span);
+                faults::place(
+                    self.source,
+                    &mut case.fixtures,
+                    target.clone(),
+                    Arc::clone(blob),
+                    &fixture.span,
+                );
             }
             all.push((fixture, placed));
         }
@@ -26,7 +37,8 @@ impl Reader<'_> {
                 .iter()
                 .all(|(target, blob)| case.fixtures.get(target).is_some_and(|last| last.path != blob.path));
             if is_replaced && let Some((target, _)) = placed.first() {
-                let message = format!("a later input is also put at `{target}`, so the agent never gets this one");
+                let message =
+                    format!("a later input is also put at `{target}`, so the agent never gets this one");
                 self.source.warn("same-dest", &fixture.span, message, "give each input a `dest` of its own");
             }
         }

@@ -106,7 +106,11 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         run_id: source.run.run_id.clone(),
         trial: source.trial.number,
         diff,
-        token: files::digest_of(&(&golden, old.as_deref().map(files::digest), files::digest(&contents.bytes)))?,
+        token: files::digest_of(&(
+            &golden,
+            old.as_deref().map(files::digest),
+            files::digest(&contents.bytes),
+        ))?,
         golden,
         notes,
     };

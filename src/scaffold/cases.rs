@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::draft::{Draft, Saved, items, mapping};
 use super::examples;
@@ -29,6 +30,9 @@ pub struct CaseRow {
     /// What it says now, for filling a form.
     #[serde(flatten)]
     pub fields: CaseFields,
+    /// All of it, as its file has it. Null unless it is editable.
+    #[serde(skip)]
+    pub written: Value,
 }
 
 /// The cases of a pack, from all its eval files. Errors in the pack fail this only if they leave no case.
@@ -63,6 +67,7 @@ pub fn list_cases(folder: &Path) -> Result<Vec<CaseRow>> {
             original: originals.contains(&case.id),
             checks: case.all_checks().count(),
             fields: known,
+            written: own.cloned().unwrap_or_default(),
         }
     });
     Ok(rows.collect())

@@ -199,6 +199,12 @@ impl Draft {
     /// Checks and writes.
     pub fn save(mut self, id: Option<&str>) -> Result<Saved> {
         let saved = self.check(id)?;
+        self.write()?;
+        Ok(saved)
+    }
+
+    /// Writes the files that were put, unchecked. Only a file that nothing reads yet may skip [`Draft::save`].
+    pub fn write(self) -> Result<()> {
         // An editor does not take our lock.
         for (path, blob) in self.added.iter() {
             let before = self.pack.files.get(path).map(|old| old.digest()).transpose()?;
@@ -211,8 +217,7 @@ impl Draft {
         let mut order: Vec<_> = self.added.iter().collect();
         order.sort_by_key(|(path, _)| *path == self.path);
         let blobs: Vec<&Blob> = order.into_iter().map(|(_, blob)| &**blob).collect();
-        writing::write_all(&self.pack.root, &blobs)?;
-        Ok(saved)
+        writing::write_all(&self.pack.root, &blobs)
     }
 }
 

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::draft::{Draft, items, mapping};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::ignored::Ignored;
 use crate::pack::{self, GOLDENS};
 use crate::tree::{self, Tree};
 
 pub const FIXTURES: &str = "evals/fixtures";
 /// Stands between an input's `src` and its `dest`.
-pub const ARROW: &str = " -> ";
+const ARROW: &str = " -> ";
 
 pub fn source_of(fixture: &Value) -> Option<&str> {
     fixture.as_str().or(fixture["src"].as_str())
@@ -34,6 +35,34 @@ pub fn input_lines(case: &Value) -> Vec<String> {
         Some(fixture["dest"].as_str().map_or_else(|| src.to_owned(), |dest| format!("{src}{ARROW}{dest}")))
     };
     items(&case["input"]["files"]).iter().filter_map(line).collect()
+}
+
+/// Puts a file in evals/fixtures/, and gives its path from the pack. It never replaces a different file.
+pub fn add_fixture(folder: &Path, name: &str, bytes: Vec<u8>) -> Result<String> {
+    let is_plain = |path: &String| {
+        let has_odd_sign = path.contains(char::is_control) || path.contains(ARROW);
+        !path.is_empty() && !has_odd_sign && Ignored::along(path).next().is_none()
+    };
+    let Some(path) = files::confine(name.trim()).filter(is_plain) else {
+        return Err(Error::invalid(format!("`{name}` cannot be the name of a file in {FIXTURES}"))
+            .hint("rename the file, with a plain name such as orders.csv"));
+    };
+    let path = files::join(FIXTURES, &path);
+    let mut draft = Draft::open(folder)?;
+    let there = draft.get(&path).map(|blob| blob.digest()).transpose()?;
+    if there.is_some_and(|digest| digest != files::digest(&bytes)) || draft.pack.files.clashes_with(&path) {
+        return Err(Error::invalid(format!(
+            "{} already exists, and differs from this file",
+            draft.shown(&path)
+        ))
+        .hint("rename your file, or pick the one that is there"));
+    }
+    let size: u64 = draft.pack.files.iter().map(|(_, blob)| blob.size).sum();
+    tree::check_size(&draft.pack.root, draft.pack.files.iter().count() + 1, 0, size + bytes.len() as u64)?;
+    draft.put(&path, bytes, false)?;
+    // The pack need not load yet: this may be the first of two fixtures that it lacks.
+    draft.write()?;
+    Ok(path)
 }
 
 /// An input that was named, once its file is in the pack.
@@ -97,7 +126,8 @@ impl Finder<'_> {
         }
         let mut fixtures: Vec<Value> = inputs.iter().map(Input::written).collect();
         for (at, input) in inputs.iter().enumerate() {
-            let is_taken = fixtures.iter().filter(|other| dest_of(other) == file_name(&input.src)).count() > 1;
+            let is_taken =
+                fixtures.iter().filter(|other| dest_of(other) == file_name(&input.src)).count() > 1;
             if input.old.is_none() && input.dest.is_none() && (input.shares_name || is_taken) {
                 fixtures[at]["dest"] = files::below(&input.src, FIXTURES).unwrap_or(&input.src).into();
             }
@@ -116,7 +146,8 @@ impl Finder<'_> {
         }
         let mut inputs = Vec::new();
         for &(path, dest) in &named {
-            let shares_name = named.iter().any(|&(other, _)| other != path && file_name(other) == file_name(path));
+            let shares_name =
+                named.iter().any(|&(other, _)| other != path && file_name(other) == file_name(path));
             let src = if is_known(path) { path.to_owned() } else { self.bring(path, FIXTURES, shares_name)? };
             inputs.push(Input { src, dest, shares_name, old: None });
         }

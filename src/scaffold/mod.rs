@@ -23,6 +23,7 @@ pub use dataset::{CaseImport, OnConflict, import_cases};
 pub use draft::Saved;
 pub use examples::{EXAMPLES, Example};
 pub use import::{Import, Imported, Origin, import};
+pub use inputs::{FIXTURES, add_fixture, input_lines};
 pub use questions::{NewQuestion, add_question, questions, remove_question, set_question};
 pub use start::{init, new_pack};
 pub use state::{GateState, Standing, standing, standings};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rusqlite::{OptionalExtension, TransactionBehavior};
+
 use super::Store;
 use crate::error::Result;
 
@@ -16,14 +18,22 @@ impl Store {
         })
     }
 
-    /// Replaces the notes on these cases, and leaves the others.
-    pub fn save_notes(&self, run_id: &str, notes: &Notes) -> Result<()> {
+    /// Replaces a note with what `change` makes of it, in one step, and gives the new note.
+    pub fn change_note(
+        &self,
+        run_id: &str,
+        case: &str,
+        change: impl FnOnce(&str) -> String,
+    ) -> Result<String> {
         self.with(|connection| {
-            let transaction = connection.transaction()?;
-            for (case, note) in notes {
-                transaction.execute("REPLACE INTO notes VALUES (?, ?, ?)", [run_id, case, note])?;
-            }
-            transaction.commit()
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let query = "SELECT note FROM notes WHERE run = ? AND case_id = ?";
+            let old: Option<String> =
+                transaction.query_row(query, [run_id, case], |row| row.get(0)).optional()?;
+            let note = change(&old.unwrap_or_default());
+            transaction.execute("REPLACE INTO notes VALUES (?, ?, ?)", [run_id, case, note.as_str()])?;
+            transaction.commit()?;
+            Ok(note)
         })
     }
 }

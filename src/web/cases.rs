@@ -1,187 +1,178 @@
-//! Adding, editing and removing a case, and accepting an output as its golden.
+//! Adding, editing and removing a case. A form that is refused comes back with all that was typed.
 
+mod typed;
+
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Mutex;
 
 use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::Deserialize;
 
-use super::form::{Form, Query, link};
-use super::{App, Shared};
+use self::typed::{MATCHES, Typed};
+use super::fixtures::{MAX_UPLOAD_MIB, PackFiles};
+use super::form::{Confirmation, Form, Query, link};
+use super::{App, Shared, lock};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::pack::{self, Match};
-use crate::report::html::parts::{Quote, Trouble};
-use crate::scaffold::{self, CaseFields, Pick, Proposal, Saved};
-use crate::secrets::{MASK, Secrets};
+use crate::report::html::parts::Trouble;
+use crate::scaffold::{self, CaseRow, Saved};
+use crate::secrets::Secrets;
+use crate::{pack, record};
 
-const MATCHES: [(Option<Match>, &str, &str); 4] = [
-    (None, "", "An example for the judge"),
-    (Some(Match::Json), "json", "To match as JSON"),
-    (Some(Match::Lines), "lines", "To match line by line"),
-    (Some(Match::Exact), "exact", "To match byte for byte"),
-];
+/// The case that each form for a new case has added, so that going back to the form adds no second one.
+#[derive(Default)]
+pub struct AddedCases(Mutex<HashMap<String, String>>);
 
 #[derive(Deserialize)]
 pub struct ByCase {
     pack: String,
     /// With none, a new case.
     case: Option<String>,
+    /// Tells one form for a new case from another.
+    form: Option<String>,
 }
 
-/// A case as its form has it. A list has an item on each line, and a box that is not ticked is empty.
-#[derive(Serialize, Deserialize, Default)]
-#[serde(default)]
-pub struct Typed {
-    /// Names the case as it was when the form was shown.
-    shown: String,
-    /// An item of a list holds that list's separator, so the form would cut it in two.
-    #[serde(skip)]
-    splits_items: bool,
-    #[serde(skip)]
+#[derive(Template, Default)]
+#[template(path = "edit-case.html")]
+struct CasePage {
+    name: String,
+    pack: String,
+    case: Option<String>,
+    /// The id under which this form adds a case.
+    form: String,
+    typed: Typed,
+    other_keys: Option<String>,
     removable: bool,
-    id: String,
-    prompt: String,
-    unrelated: String,
-    draft: String,
-    inputs: String,
-    output: String,
-    golden: String,
-    compare: String,
-    contains: String,
-    not_contains: String,
-    expected: String,
-    assertions: String,
-    entry: String,
-    tags: String,
+    files: PackFiles,
+    error: Option<Error>,
+    /// The fields that were changed both here and in the file, each with the file's text.
+    replaced: Vec<(String, String)>,
+    /// It is for another case than the form that was sent, so the user may want a new case instead.
+    offers_new: bool,
 }
 
-impl Typed {
-    fn of(case: CaseFields) -> Typed {
-        let lines = |list: Option<Vec<String>>| list.unwrap_or_default().join("\n");
-        let tick = |ticked: bool| if ticked { "on" } else { "" }.to_owned();
-        let compare = MATCHES.iter().find(|(own, ..)| *own == case.compare.flatten());
-        let holds = |list: &Option<Vec<String>>, separator| {
-            list.iter().flatten().any(|item| item.contains(separator))
-        };
-        let by_line = [&case.inputs, &case.contains, &case.not_contains, &case.assertions];
-        Typed {
-            shown: String::new(),
-            splits_items: by_line.iter().any(|list| holds(list, '\n')) || holds(&case.tags, ','),
-            removable: false,
-            id: String::new(),
-            prompt: case.prompt.unwrap_or_default(),
-            unrelated: tick(case.should_trigger == Some(false)),
-            draft: tick(case.draft == Some(true)),
-            inputs: lines(case.inputs),
-            output: case.output.unwrap_or_default(),
-            golden: case.golden.unwrap_or_default(),
-            compare: compare.map_or("", |(_, name, _)| name).to_owned(),
-            contains: lines(case.contains),
-            not_contains: lines(case.not_contains),
-            expected: case.expected.unwrap_or_default(),
-            assertions: lines(case.assertions),
-            entry: case.entry.unwrap_or_default(),
-            tags: case.tags.unwrap_or_default().join(", "),
+impl CasePage {
+    fn blank(app: &App, path: &str, form: String) -> CasePage {
+        let folder = app.pack(path).ok();
+        CasePage {
+            name: folder.as_deref().map_or_else(|| path.to_owned(), pack::folder_name),
+            pack: path.to_owned(),
+            form,
+            files: folder.as_deref().map(PackFiles::of).unwrap_or_default(),
+            ..CasePage::default()
         }
     }
 
-    fn check_shown(&self, shown: &str) -> Result<()> {
-        if self.shown == shown {
+    /// Makes it the form of this case, and leaves its fields as they are.
+    fn point_at(&mut self, row: &CaseRow, secrets: &Secrets) {
+        self.case = Some(row.id.clone());
+        self.other_keys = typed::other_keys(row, secrets);
+        self.removable = !row.original;
+    }
+
+    /// After a refusal, fits the form of the case `id` to the pack as it is now, so that it can be saved.
+    fn catch_up(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) -> Result<()> {
+        let Some(row) = rows.iter().find(|row| row.id == id) else {
+            self.follow_missing(id, rows, secrets);
+            return Ok(());
+        };
+        if !row.editable {
             return Ok(());
         }
-        Err(Error::invalid("this case has changed since the form was opened")
-            .hint("open it again from the pack's page, and repeat your edit"))
+        let now = Typed::of(row, secrets)?;
+        if self.case.is_none() {
+            let error = Error::invalid(format!("this form has already added the case `{id}`"));
+            self.error = Some(error.hint("save it again to change that case, or save it as a new case"));
+            self.offers_new = true;
+            self.typed.shown = now.shown;
+        } else if let Err(error) = now.check_shown(&self.typed.shown) {
+            self.error =
+                Some(error.hint("the form now has those changes and yours; check it, and save again"));
+            (self.typed, self.replaced) = self.typed.merged_into(&now, secrets)?;
+        }
+        self.point_at(row, secrets);
+        Ok(())
     }
 
-    /// Only what differs from the form as it was shown, since that had its keys masked and its lists flattened.
-    fn changes(&self, old: &Typed, secrets: &Secrets) -> Result<CaseFields> {
-        old.check_shown(&self.shown)?;
-        let text = |field: fn(&Typed) -> &String| match field(self).trim() {
-            new if new == secrets.mask(field(old)).trim() => Ok(None),
-            new if new.contains(MASK) => {
-                Err(Error::invalid(format!("saving would write {MASK} in place of a key"))
-                    .hint("edit this case in evals/cases.yaml"))
-            }
-            new => Ok(Some(new.to_owned())),
+    /// The case `id` was renamed or removed.
+    fn follow_missing(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) {
+        let is_same = |row: &&CaseRow| {
+            row.editable && Typed::of(row, secrets).is_ok_and(|now| now.shown == self.typed.shown)
         };
-        let list = |field, separator| {
-            let items = |text: String| {
-                text.split(separator).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
-            };
-            match text(field)? {
-                Some(_) if old.splits_items => {
-                    Err(Error::invalid("an item of this case's lists would be cut in two")
-                        .hint("edit its lists in evals/cases.yaml"))
-                }
-                text => Ok(text.map(items)),
-            }
-        };
-        let compare =
-            |wanted: String| MATCHES.iter().find(|(_, name, _)| *name == wanted).map(|(own, ..)| *own);
-        Ok(CaseFields {
-            prompt: text(|case| &case.prompt)?,
-            should_trigger: text(|case| &case.unrelated)?.map(|tick| tick.is_empty()),
-            draft: text(|case| &case.draft)?.map(|tick| !tick.is_empty()),
-            inputs: list(|case| &case.inputs, '\n')?,
-            output: text(|case| &case.output)?,
-            golden: text(|case| &case.golden)?,
-            compare: text(|case| &case.compare)?.and_then(compare),
-            contains: list(|case| &case.contains, '\n')?,
-            not_contains: list(|case| &case.not_contains, '\n')?,
-            expected: text(|case| &case.expected)?,
-            assertions: list(|case| &case.assertions, '\n')?,
-            entry: text(|case| &case.entry)?,
-            tags: list(|case| &case.tags, ',')?,
-            ..CaseFields::default()
-        })
+        if let Some(row) = rows.iter().find(is_same) {
+            let error = Error::invalid(format!("the case `{id}` is now called `{}`", row.id));
+            self.error = Some(error.hint("nothing was saved; save again to change it under its new name"));
+            self.offers_new = true;
+            self.point_at(row, secrets);
+        } else {
+            let error = Error::invalid(format!("there is no case `{id}` any more"));
+            self.error = Some(error.hint("nothing was saved; save again to add what is below as a new case"));
+            self.case = None;
+            id.clone_into(&mut self.typed.id);
+        }
+    }
+
+    fn respond(&self, app: &App) -> Result<Response> {
+        app.page("Skills", self.case.as_deref().unwrap_or("New case"), self)
     }
 }
 
-#[derive(Template)]
-#[template(path = "edit-case.html")]
-struct CasePage<'a> {
-    name: String,
-    pack: &'a str,
-    case: Option<&'a str>,
-    typed: &'a Typed,
-    error: Option<Error>,
+fn editable_case(folder: &Path, id: &str) -> Result<CaseRow> {
+    match scaffold::list_cases(folder)?.into_iter().find(|row| row.id == id) {
+        Some(row) if row.editable => Ok(row),
+        Some(row) => {
+            Err(Error::invalid(format!("`{id}` cannot be edited here"))
+                .hint(format!("edit it in {}", row.file)))
+        }
+        None => {
+            Err(Error::invalid(format!("there is no case `{id}`")).hint("the pack's page lists its cases"))
+        }
+    }
 }
 
 impl ByCase {
-    fn written(&self, folder: &Path) -> Result<Typed> {
-        let Some(id) = &self.case else { return Ok(Typed::default()) };
-        match scaffold::list_cases(folder)?.into_iter().find(|row| row.id == *id) {
-            Some(row) if row.editable => {
-                let typed = Typed::of(row.fields);
-                Ok(Typed { shown: files::digest_of(&typed)?, removable: !row.original, ..typed })
-            }
-            Some(row) => Err(Error::invalid(format!("`{id}` cannot be edited here"))
-                .hint(format!("edit it in {}", row.file))),
-            None => {
-                Err(Error::invalid(format!("there is no case `{id}`"))
-                    .hint("the pack's page lists its cases"))
-            }
-        }
+    /// The case that is named, or else the one that this form has added.
+    fn id(&self, app: &App) -> Option<String> {
+        self.case.clone().or_else(|| lock(&app.added_cases.0).get(self.form.as_ref()?).cloned())
     }
 
-    fn form(&self, app: &App, folder: &Path, typed: &Typed, error: Option<Error>) -> Result<Response> {
-        let page = CasePage {
-            name: pack::folder_name(folder),
-            pack: &self.pack,
-            case: self.case.as_deref(),
-            typed,
-            error,
-        };
-        app.page("Skills", page.case.unwrap_or("New case"), &page)
+    fn save(&self, app: &App, typed: &Typed) -> Result<Saved> {
+        let (folder, secrets) = (app.pack(&self.pack)?, app.secrets());
+        if let Some(id) = self.id(app) {
+            let old = Typed::of(&editable_case(&folder, &id)?, &secrets)?;
+            old.check_shown(&typed.shown)?;
+            return scaffold::edit_case(&folder, &id, &typed.changes(&old, &secrets)?);
+        }
+        let fields = typed.changes(&Typed::default(), &secrets)?;
+        let saved = scaffold::add_case(&folder, Some(typed.id.as_str()), &fields, false)?;
+        if let (Some(form), Some(id)) = (&self.form, &saved.id) {
+            lock(&app.added_cases.0).insert(form.clone(), id.clone());
+        }
+        Ok(saved)
     }
 }
 
 pub async fn edit(State(app): Shared, Query(which): Query<ByCase>) -> Result<Response> {
     let folder = app.pack(&which.pack)?;
-    which.form(&app, &folder, &which.written(&folder)?, None)
+    let Some(id) = which.id(&app) else {
+        return match which.form {
+            Some(form) => CasePage::blank(&app, &which.pack, form).respond(&app),
+            // The form's id is in its address, because going back loads that address again.
+            None => {
+                let address = format!("{}&form={}", link("case", "pack", &which.pack), record::new_id());
+                Ok(Redirect::to(&address).into_response())
+            }
+        };
+    };
+    let (row, secrets) = (editable_case(&folder, &id)?, app.secrets());
+    let mut page = CasePage::blank(&app, &which.pack, record::new_id());
+    page.typed = Typed::of(&row, &secrets)?;
+    page.point_at(&row, &secrets);
+    page.offers_new = which.case.is_none();
+    page.respond(&app)
 }
 
 pub async fn save(
@@ -189,18 +180,23 @@ pub async fn save(
     Query(which): Query<ByCase>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let folder = app.pack(&which.pack)?;
-    let saved =
-        typed.changes(&which.written(&folder)?, &app.secrets()).and_then(|fields| match &which.case {
-            Some(id) => scaffold::edit_case(&folder, id, &fields),
-            None => scaffold::add_case(&folder, Some(&typed.id), &fields, false),
-        });
-    match saved {
-        Ok(saved) => Ok(app.tell(Ok(said(&saved)), &link("pack", "pack", &which.pack))),
-        Err(error) => {
-            Ok((StatusCode::BAD_REQUEST, which.form(&app, &folder, &typed, Some(error))?).into_response())
+    let mut error = match which.save(&app, &typed) {
+        Ok(saved) => return tell_saved(&app, Ok(saved), &which.pack),
+        Err(error) => error,
+    };
+    let secrets = app.secrets();
+    secrets.mask_record(&mut error)?;
+    let blank = CasePage::blank(&app, &which.pack, record::new_id());
+    let mut page = CasePage { case: which.case.clone(), typed, error: Some(error), ..blank };
+    if let Some(id) = which.id(&app) {
+        // A pack that cannot be read now may be put right, and then this form can be sent as it is.
+        if let Ok(rows) = app.pack(&which.pack).and_then(|folder| scaffold::list_cases(&folder)) {
+            page.catch_up(&id, &rows, &secrets)?;
         }
+    } else if let Some(form) = which.form {
+        page.form = form;
     }
+    Ok((StatusCode::BAD_REQUEST, page.respond(&app)?).into_response())
 }
 
 pub async fn remove(
@@ -209,54 +205,24 @@ pub async fn remove(
     Form(Confirmation { shown }): Form<Confirmation>,
 ) -> Result<Response> {
     let (folder, id) = (app.pack(&which.pack)?, which.case.as_deref().unwrap_or_default());
-    let removed =
-        which.written(&folder)?.check_shown(&shown).and_then(|()| scaffold::remove_case(&folder, id));
+    let now = Typed::of(&editable_case(&folder, id)?, &app.secrets())?;
+    let removed = now.check_shown(&shown).and_then(|()| scaffold::remove_case(&folder, id));
     Ok(app.tell(removed.map(|_| format!("Removed {id}.")), &link("pack", "pack", &which.pack)))
 }
 
-fn said(saved: &Saved) -> String {
-    match &saved.files[..] {
-        [] => "Nothing had to change.".to_owned(),
-        files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
-    }
-}
-
-#[derive(Deserialize)]
-pub struct Output {
-    pack: String,
-    case: String,
-    run: String,
-}
-
-impl Output {
-    fn pick(&self) -> Pick {
-        Pick { case: self.case.clone(), run: Some(self.run.clone()), trial: None }
-    }
-}
-
-#[derive(Template)]
-#[template(path = "accept.html")]
-struct AcceptPage<'a> {
-    output: &'a Output,
-    proposal: Result<Proposal>,
-}
-
-pub async fn propose(State(app): Shared, Query(output): Query<Output>) -> Result<Response> {
-    let proposal = scaffold::propose_golden(&app.config, &app.pack(&output.pack)?, &output.pick());
-    app.page("History", "Accept as the golden", &AcceptPage { output: &output, proposal })
-}
-
-#[derive(Deserialize)]
-pub struct Confirmation {
-    /// Names the diff or the case that was shown.
-    shown: String,
-}
-
-pub async fn accept(
-    State(app): Shared,
-    Query(output): Query<Output>,
-    Form(Confirmation { shown }): Form<Confirmation>,
-) -> Result<Response> {
-    let saved = scaffold::accept_golden(&app.config, &app.pack(&output.pack)?, &output.pick(), &shown);
-    Ok(app.tell(saved.map(|saved| said(&saved)), &link("pack", "pack", &output.pack)))
+/// Leads to the pack's page, which says what an edit did and shows the warnings that it brought.
+pub fn tell_saved(app: &App, saved: Result<Saved>, pack: &str) -> Result<Response> {
+    let mut notice = saved.and_then(|saved| {
+        let said = match &saved.files[..] {
+            [] => "Nothing had to change.".to_owned(),
+            files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
+        };
+        if saved.warnings.is_empty() {
+            return Ok(said);
+        }
+        // Only an error is shown with the lines at fault.
+        Err(Error { diagnostics: saved.warnings.into(), ..Error::invalid(said) })
+    });
+    app.secrets().mask_record(&mut notice)?;
+    Ok(app.tell(notice, &link("pack", "pack", pack)))
 }

@@ -27,6 +27,13 @@ pub struct ByPack {
     pub pack: String,
 }
 
+/// The form of a button that acts on what its page showed.
+#[derive(Deserialize)]
+pub struct Confirmation {
+    /// Names the diff or the case that was shown.
+    pub shown: String,
+}
+
 impl<T: DeserializeOwned + Send, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 

@@ -2,16 +2,19 @@
 //!
 //! Every page is one segment below the token and every link is relative, so no page holds the token.
 
+mod accept;
 mod cases;
 mod chooser;
 mod compare;
 mod deploy;
+mod fixtures;
 mod form;
 mod guard;
 mod history;
 mod job;
 mod markdown;
 mod mutation;
+mod notes;
 mod notice;
 mod pack;
 mod page;
@@ -40,6 +43,8 @@ use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::store::Store;
 
+const SCRIPT: &str = concat!(include_str!("templates/ui.js"), include_str!("templates/editing.js"));
+
 /// What all requests share.
 struct App {
     config: Config,
@@ -51,6 +56,7 @@ struct App {
     token: String,
     /// Holds the token, until a browser has come with it.
     launcher: Mutex<Option<NamedTempFile>>,
+    added_cases: cases::AddedCases,
     jobs: job::Jobs,
     notices: notice::Notices,
     stop: CancellationToken,
@@ -110,6 +116,7 @@ impl Server {
             port: listener.local_addr().map_err(unusable)?.port(),
             token: uuid::Uuid::new_v4().simple().to_string(),
             launcher: Mutex::default(),
+            added_cases: cases::AddedCases::default(),
             jobs: job::Jobs::default(),
             notices: notice::Notices::default(),
             stop,
@@ -174,11 +181,13 @@ fn router(app: &Arc<App>) -> Router {
         ("check", post(pack::check)),
         ("case", get(cases::edit).post(cases::save)),
         ("remove-case", post(cases::remove)),
-        ("accept", get(cases::propose).post(cases::accept)),
+        ("fixture", post(fixtures::upload)),
+        ("accept", get(accept::propose).post(accept::accept)),
         ("job", get(job::show)),
         ("cancel", post(job::cancel)),
         ("run", get(run::show)),
-        ("notes", post(run::save_notes)),
+        ("notes", post(notes::save_all)),
+        ("note", post(notes::save_one)),
         ("feedback.json", get(run::feedback)),
         ("report.html", get(run::report)),
         ("history", get(history::list)),
@@ -198,7 +207,7 @@ fn router(app: &Arc<App>) -> Router {
         .fold(Router::new(), |router, (name, route)| router.route(&format!("/{{token}}/{name}"), route))
         .route("/report.css", asset("text/css", html::STYLE))
         .route("/ui.css", asset("text/css", include_str!("templates/ui.css")))
-        .route("/ui.js", asset("text/javascript", include_str!("templates/ui.js")))
+        .route("/ui.js", asset("text/javascript", SCRIPT))
         .fallback(page::not_found)
         .layer(middleware::from_fn_with_state(Arc::clone(app), guard::guard))
         .with_state(Arc::clone(app))

@@ -13,7 +13,7 @@ use super::job::End;
 use super::page;
 use super::skills::Card;
 use super::{App, Shared, markdown};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Pack};
 use crate::report::html::Sheet;
@@ -30,6 +30,8 @@ use crate::{lint, text};
 struct PackPage<'a> {
     card: Card,
     cases: Vec<CaseRow>,
+    /// The fault that keeps cases out of that list.
+    unreadable: Option<Diagnostic>,
     findings: Faults<'a>,
     policy: Policy,
     front_matter: &'a str,
@@ -55,7 +57,10 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
     for case in &mut cases {
         secrets.mask_record(&mut case.fields.prompt)?;
     }
+    let mut unreadable = pack.diagnostics.iter().find(|fault| hides_cases(fault, &pack)).cloned();
+    secrets.mask_record(&mut unreadable)?;
     let page = PackPage {
+        unreadable,
         card: Card::of(&app, Store::existing(&app.config.state())?.as_ref(), &folder)?,
         cases,
         findings: Faults::of(findings.iter().collect()),
@@ -68,6 +73,11 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
         instructions: markdown::render(&secrets.mask(&skill.body)),
     };
     app.page("Skills", &page.card.name, &page)
+}
+
+fn hides_cases(fault: &Diagnostic, pack: &Pack) -> bool {
+    let is_in_evals = fault.severity == Severity::Error && !fault.file.ends_with("SKILL.md");
+    is_in_evals && (pack.cases.is_empty() || fault.code == "syntax")
 }
 
 /// How much of a check is wanted.

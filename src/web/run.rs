@@ -1,6 +1,5 @@
 //! A stored run: the report's own markup, and a reviewer's notes.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use askama::Template;
@@ -8,7 +7,7 @@ use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 
-use super::form::{ById, Form, Query, link};
+use super::form::{ById, Query};
 use super::page;
 use super::{App, Shared};
 use crate::deploy;
@@ -17,7 +16,7 @@ use crate::record::{CaseResult, Run};
 use crate::report::html::Sheet;
 use crate::report::html::parts::Look;
 use crate::report::{self, Format, workspace};
-use crate::store::{Notes, Store};
+use crate::store::Notes;
 
 #[derive(Template)]
 #[template(path = "stored-run.html")]
@@ -54,30 +53,6 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
         has_pack: app.pack(&run.pack).is_ok(),
     };
     app.page("History", &format!("{} is {}", run.skill, run.gate.name()), &page)
-}
-
-pub async fn save_notes(
-    State(app): Shared,
-    Query(ById { id }): Query<ById>,
-    Form(mut notes): Form<Notes>,
-) -> Result<Response> {
-    let (run, secrets) = (load(&app, &id)?, app.secrets());
-    let known: HashSet<&String> = run.tasks.iter().map(|task| &task.id).collect();
-    // Only what was edited is saved, so that a page left open in another tab erases nothing.
-    for case in &known {
-        let shown = notes.remove(&format!("shown {case}"));
-        if shown.is_some_and(|shown| notes.get(*case).is_some_and(|note| note.trim() == shown.trim())) {
-            notes.remove(*case);
-        }
-    }
-    for (case, note) in &mut notes {
-        if !known.contains(case) {
-            return Err(Error::invalid(format!("that run has no case `{case}`")).hint("reload its page"));
-        }
-        *note = secrets.mask(note.trim()).into_owned();
-    }
-    Store::open(&app.config.state())?.save_notes(&run.run_id, &notes)?;
-    Ok(app.tell(Ok("Saved your notes.".to_owned()), &link("run", "id", &run.run_id)))
 }
 
 pub async fn feedback(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {

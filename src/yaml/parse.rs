@@ -203,8 +203,10 @@ fn unclosed_quote(text: &str, at: usize) -> Option<usize> {
     }
     let quote = position(above, &cause);
     let line_end = text[at..].find('\n').map_or(text.len(), |length| at + length);
-    let mut first_words = text[quote..line_end].lines().skip(1).filter_map(|line| line.split_whitespace().next());
-    let passes_an_entry = first_words.any(|word| word.ends_with(':') || word.starts_with(['-', '{', '"', '\'']));
+    let mut first_words =
+        text[quote..line_end].lines().skip(1).filter_map(|line| line.split_whitespace().next());
+    let passes_an_entry =
+        first_words.any(|word| word.ends_with(':') || word.starts_with(['-', '{', '"', '\'']));
     passes_an_entry.then_some(quote)
 }
 

@@ -37,7 +37,9 @@ impl Contents {
             }
             let mut notes = vec![format!("{golden} is a text file, so only the document's text is saved")];
             if is_compared(Match::Exact) {
-                notes.push("`match: exact` never finds a document equal to a text; use `match: lines`".to_owned());
+                notes.push(
+                    "`match: exact` never finds a document equal to a text; use `match: lines`".to_owned(),
+                );
             }
             return Ok(Contents { bytes: text.clone().into_bytes(), shown: text.clone(), notes });
         }

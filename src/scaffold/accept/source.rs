@@ -42,15 +42,18 @@ impl Source {
         for run_id in ids {
             let run = store.run(&run_id)?;
             let ran = |trial: &Trial| trial.evidence.is_some() || (trial.error.is_some() && !trial.dropped);
-            let task =
-                run.tasks.iter().find(|task| run.pack == pack && task.id == *id && task.trials.iter().any(ran));
+            let task = run
+                .tasks
+                .iter()
+                .find(|task| run.pack == pack && task.id == *id && task.trials.iter().any(ran));
             let Some(task) = task else { continue };
             let trial = match pick.trial {
                 Some(number) => task.trials.iter().find(|trial| trial.number == number),
                 None => usual_trial(task),
             };
             let trial = trial.cloned().ok_or_else(never)?;
-            let evidence = trial.evidence.as_ref().map(|kept| store.evidence(&kept.id)).transpose()?.flatten();
+            let evidence =
+                trial.evidence.as_ref().map(|kept| store.evidence(&kept.id)).transpose()?.flatten();
             let evidence = evidence.ok_or_else(|| match &trial.error {
                 Some(error) => Error::invalid(format!(
                     "`{id}` did not finish normally in run {}: {}",

@@ -40,7 +40,11 @@ fn a_comment_stays_with_its_item() {
     let block = "l:\n  # top\n  - alpha # A\n  - beta # B\n";
     let flow = "l: [\n  alpha, # A\n  beta # B\n  ]\n";
     for (text, list, wanted) in [
-        (block, json!(["x", "alpha", "z", "beta"]), "l:\n  - x\n  # top\n  - alpha # A\n  - z\n  - beta # B\n"),
+        (
+            block,
+            json!(["x", "alpha", "z", "beta"]),
+            "l:\n  - x\n  # top\n  - alpha # A\n  - z\n  - beta # B\n",
+        ),
         (block, json!(["alpha", "x", "betas"]), "l:\n  # top\n  - alpha # A\n  - x\n  - betas # B\n"),
         (block, json!(["beta", "alpha"]), "l:\n  - beta # B\n  # top\n  - alpha # A\n"),
         (block, json!(["x", "alpha"]), "l:\n  - x\n  # top\n  - alpha # A\n"),

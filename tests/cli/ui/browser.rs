@@ -85,6 +85,20 @@ impl Browser {
         self.act(&format!("//*[@name = '{name}']"), "value", &json!({"text": text}));
     }
 
+    /// For a field that is not sent with its form.
+    #[track_caller]
+    pub fn fill_by_id(&self, id: &str, text: &str) {
+        self.act(&format!("//*[@id = '{id}']"), "value", &json!({"text": text}));
+    }
+
+    pub fn back(&self) {
+        self.ask("/back", &json!({})).unwrap();
+    }
+
+    pub fn clear_console(&self) {
+        self.ask("/se/log", &json!({"type": "browser"})).unwrap();
+    }
+
     fn evaluate(&self, expression: &str) -> Value {
         self.ask("/execute/sync", &json!({"script": format!("return {expression}"), "args": []}))
             .unwrap_or_default()

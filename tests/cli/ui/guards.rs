@@ -10,8 +10,7 @@ use crate::support::{Project, wait_until};
 
 const CASES: &str = "cases: [{id: one, prompt: load; say hello, contains: [hello]}]";
 const READS: &str = "./ pack plan case accept job run feedback.json report.html history trends compare comparison deploy install settings readiness";
-const CHANGES: &str =
-    "examples check case remove-case accept cancel notes compare install rollback settings test-judge";
+const CHANGES: &str = "examples check case remove-case fixture accept cancel note notes compare install rollback settings test-judge";
 
 #[test]
 fn without_the_token_nothing_is_read_or_changed() {

@@ -1,8 +1,11 @@
 //! `skillgate ui`, through HTTP and through a browser.
 
+mod accepting;
 mod browser;
 mod choosers;
+mod editing;
 mod guards;
+mod notes;
 mod notices;
 mod packs;
 mod pages;

@@ -38,7 +38,7 @@ fn a_pack_shows_its_findings_and_questions_even_when_it_is_broken() {
 }
 
 /// What a form sends back to name what it showed.
-fn shown(page: &super::Page) -> String {
+pub fn shown(page: &super::Page) -> String {
     page.text.split(r#"name="shown" value=""#).nth(1).unwrap().split('"').next().unwrap().to_owned()
 }
 
