@@ -164,7 +164,8 @@ pub fn models(config: &Config, path: &Path, contenders: &[Contender]) -> Result<
     for Contender { label, harness, model } in contenders.iter().cloned() {
         if variants.iter().any(|variant| variant.label == label) {
             return Err(Error::invalid(format!("two arms are labelled `{label}`"))
-                .hint("give each arm a label of its own"));
+                .hint("give each arm a label of its own")
+                .ui_hint("choose two different agents or models"));
         }
         let mut configured = ConfiguredPack::load(config, &pack::folder(path)?)?;
         // The pack's model is one agent's, and would mean nothing to another.

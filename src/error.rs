@@ -30,6 +30,9 @@ pub struct Error {
     pub message: String,
     /// The next step.
     pub hint: Option<String>,
+    /// The same step in the local UI, where that has a field or a button for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ui_hint: Option<Box<str>>,
     /// The provider's own words, kept under `--verbose`.
     pub upstream: Option<String>,
     /// The faults in the user's files, where those are the cause.
@@ -39,7 +42,8 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), hint: None, upstream: None, diagnostics: Box::default() }
+        let message = message.into();
+        Error { kind, message, hint: None, ui_hint: None, upstream: None, diagnostics: Box::default() }
     }
 
     pub fn invalid(message: impl Into<String>) -> Error {
@@ -51,7 +55,26 @@ impl Error {
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Error {
-        Error { hint: Some(hint.into()), ..self }
+        Error { hint: Some(hint.into()), ui_hint: None, ..self }
+    }
+
+    /// Follows a `hint` that names a flag or a command. The UI shows this in its place.
+    pub fn ui_hint(self, hint: impl Into<Box<str>>) -> Error {
+        Error { ui_hint: Some(hint.into()), ..self }
+    }
+
+    /// Makes it read as it should on a page of the UI.
+    pub fn use_ui_hint(&mut self) {
+        if let Some(hint) = self.ui_hint.take() {
+            self.hint = Some(hint.into());
+        }
+    }
+
+    /// A copy for a page of the UI.
+    pub fn in_ui(&self) -> Error {
+        let mut error = self.clone();
+        error.use_ui_hint();
+        error
     }
 
     /// The error for a pack or a settings file with faults.

@@ -116,6 +116,7 @@ fn none_installed() -> Error {
              or run the skill's scripts alone with --offline"
         ),
     )
+    .ui_hint(format!("install one with `{install}`, or run the skill's scripts alone, offline"))
 }
 
 fn signed_out(agent: &Description) -> Error {

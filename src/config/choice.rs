@@ -222,7 +222,7 @@ fn read(path: &Path) -> Result<Option<JudgeChoice>> {
     let choice: Option<JudgeChoice> = yaml::load(&mut source);
     if source.has_errors() {
         let error = Error::faults(&files::shown(path), source.finish());
-        return Err(error.hint("correct the file, or replace it with `skillgate judge provider set ID`"));
+        return Err(error.hint("correct the file, or replace it with `skillgate judge provider set ID`").ui_hint("correct the file, or save a judge on the Settings page"));
     }
     Ok(choice.map(JudgeChoice::trimmed).filter(|choice| !choice.is_none()))
 }

@@ -11,6 +11,7 @@ pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) 
     let base = choice.base_url.as_ref().or(preset.base_url.as_ref()).ok_or_else(|| {
         Error::invalid(format!("the {} judge has no address", preset.id))
             .hint(format!("pass --base-url, or set {}", seat.variable("BASE_URL")))
+            .ui_hint("fill in “Address” on the Settings page")
     })?;
     let mut url = http::web_address(base).ok_or_else(|| {
         Error::invalid("the judge's base URL is not a web address")
@@ -52,12 +53,17 @@ fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<Str
         "pass --account-id, or set {}, with the 32 hex digits from Cloudflare's dashboard",
         seat.variable("ACCOUNT_ID")
     );
+    let refusal = |message: &str| {
+        Error::invalid(message).hint(&hint).ui_hint(
+            "fill in “Account id” on the Settings page, with the 32 hex digits from Cloudflare's dashboard",
+        )
+    };
     match &choice.account_id {
         Some(id) if id.len() == 32 && id.chars().all(|c| c.is_ascii_hexdigit()) => {
             Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}"))
         }
         // Not repeated, since it is often the token.
-        Some(_) => Err(Error::invalid("that is not a Cloudflare account id").hint(hint)),
-        None => Err(Error::invalid("Cloudflare needs an account id").hint(hint)),
+        Some(_) => Err(refusal("that is not a Cloudflare account id")),
+        None => Err(refusal("Cloudflare needs an account id")),
     }
 }

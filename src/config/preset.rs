@@ -92,7 +92,8 @@ impl Preset {
         };
         let own = &self.name;
         Err(Error::invalid(format!("the key for {name} looks like one from {owner}, not from {own}"))
-            .hint(format!("run `skillgate keys set {name}` with a key from {own}, or select another judge")))
+            .hint(format!("run `skillgate keys set {name}` with a key from {own}, or select another judge"))
+            .ui_hint(format!("paste a key from {own} on the Settings page, or choose another provider there")))
     }
 
     pub(super) fn check_model(&self, model: &str) -> Result<()> {
@@ -105,7 +106,8 @@ impl Preset {
     pub(super) fn check_host(&self, url: &Url) -> Result<()> {
         self.rival(|other| other.hosts(url)).map_or(Ok(()), |other| {
             Err(Error::invalid(format!("that base URL belongs to {}, not to {}", other.name, self.name))
-                .hint(format!("select the provider {}, or leave the base URL out", other.id)))
+                .hint(format!("select the provider {}, or leave the base URL out", other.id))
+                .ui_hint(format!("choose {} on the Settings page, or leave “Address” empty", other.name)))
         })
     }
 }

@@ -141,17 +141,18 @@ impl Provider {
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
             .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, go without a key with `agent` (your Claude Code or Codex login) or `chat` (a local model), both uncalibrated, or check by code alone with --no-judge")
+            .ui_hint("choose a provider on the Settings page, or run with no judge")
     }
 
     pub fn check_key(&self) -> Result<()> {
         let name = &self.key_name;
-        let lacking =
-            |message: String| Error::new(ErrorKind::JudgeUnavailable, message).hint(self.key_hint());
+        let with_hints = |error: Error| Error { ui_hint: self.key_ui_hint(), ..error.hint(self.key_hint()) };
+        let lacking = |message: String| with_hints(Error::new(ErrorKind::JudgeUnavailable, message));
         match &self.key {
             Some(key) if keys::is_plain(&key.value) => self.preset.check_key(name, &key.value),
             Some(_) => {
-                Err(Error::invalid(format!("the key for {name} holds a space or a special character"))
-                    .hint(self.key_hint()))
+                let message = format!("the key for {name} holds a space or a special character");
+                Err(with_hints(Error::invalid(message)))
             }
             None if self.preset.is_custom() && self.url.as_ref().is_none_or(http::is_loopback) => Ok(()),
             None if self.untrusted => Err(lacking(format!(
@@ -177,6 +178,27 @@ impl Provider {
             Some(Origin::Variable(variable)) if variable != name => format!("put a valid key in {variable}"),
             _ => format!("run `skillgate keys set {name}`, or set SKILLGATE_{name}"),
         }
+    }
+
+    /// The same step in the UI. `None` where its Settings page cannot help.
+    pub fn key_ui_hint(&self) -> Option<Box<str>> {
+        if self.seat == Seat::Second {
+            return None;
+        }
+        if self.untrusted {
+            return Some("if you trust that address, save it yourself on the Settings page".into());
+        }
+        match self.key.as_ref().map(|key| &key.origin) {
+            // It outranks a saved key.
+            Some(Origin::Variable(variable)) if *variable != self.key_name => None,
+            _ => Some("paste a valid key under “API key” on the Settings page".into()),
+        }
+    }
+
+    /// The step in the UI that corrects one of its values. `None` where a variable gives that value.
+    pub fn field_ui_hint(&self, field: &str, variable_name: &str) -> Option<Box<str>> {
+        let is_on_page = self.seat == Seat::First && variable(&self.seat.variable(variable_name)).is_none();
+        is_on_page.then(|| format!("correct “{field}” on the Settings page").into())
     }
 
     pub fn set_command(&self) -> String {

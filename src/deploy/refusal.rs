@@ -41,16 +41,26 @@ pub fn red(
     let say = |red: &&RunFacts| format!("{name} on {} is red: {}", red.agent, red.failure());
     let message = newest.iter().map(say).collect::<Vec<_>>().join("; ");
     let open = |red: &&RunFacts| source(&red.run_id).unwrap_or_else(|| red.run_id.clone());
-    let mut hint = format!(
+    let hint = format!(
         "see why with `skillgate report {}`; then fix the pack, or get a green from {}",
         newest.first().map(open).unwrap_or_default(),
         commands.join(" and from ")
     );
+    let mut other_way = String::new();
     if let Some(red) = newest.iter().find(|red| could_be_ruled_out(red, decision, &configured.settings)) {
         let advice = "name the `harness` and the `model` that it is for in skillgate.yaml";
-        hint = format!("{hint}. If the skill is not meant for {}, {advice}", red.agent);
+        other_way = format!(". If the skill is not meant for {}, {advice}", red.agent);
     }
-    Refusal { red: true, error: Error::invalid(message).hint(hint) }
+    let mut error = Error::invalid(message).hint(hint + &other_way);
+    // The UI has no field for a stricter rule, so there too only the command can lift such a red.
+    if rule_flags(configured, &decision.reds.iter().collect::<Vec<_>>()).is_empty() {
+        let on_model = newest.iter().any(|red| red.agent.harness != Harness::Script);
+        let place = if on_model { " on the same agent and model" } else { "" };
+        error = error.ui_hint(format!(
+            "see why on the History page; then fix the pack, or get a green{place} with “Reuse nothing” ticked{other_way}"
+        ));
+    }
+    Refusal { red: true, error }
 }
 
 /// Whether it would stop blocking if the settings named a real agent on which the pack is green.
@@ -145,7 +155,10 @@ pub fn no_green(configured: &ConfiguredPack, store: Option<&Store>) -> Result<Re
         [] => format!("{name} has never been checked as it is now"),
         _ => format!("no green vouches for {name} as it is now; {}", causes.join("; ")),
     };
-    Ok(Error::invalid(message).hint(format!("run `{}`, in full and with a judge", check(configured))).into())
+    let error = Error::invalid(message)
+        .hint(format!("run `{}`, in full and with a judge", check(configured)))
+        .ui_hint("open the pack and run all its cases with a judge");
+    Ok(error.into())
 }
 
 pub fn not_in_report(configured: &ConfiguredPack, report: &Report) -> Result<Refusal> {

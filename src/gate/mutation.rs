@@ -78,4 +78,5 @@ fn not_green(control: &Run) -> Error {
     let why = failed.map(|task| format!("`{}` failed: {}", task.id, task.failures.join("; ")));
     Error::invalid(format!("{lead}: {}", why.unwrap_or_else(|| control.reasons.join("; "))))
         .hint("make `skillgate check` green first")
+        .ui_hint("run the pack, and make it green first")
 }

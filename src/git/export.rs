@@ -86,7 +86,8 @@ async fn write_folder(folder: &Path, reference: &str, to: &Path, is_pack: bool) 
             return Err(Error::invalid(format!(
                 "{path} in {at} is a submodule or is in Git LFS, so the commit does not hold it"
             ))
-            .hint("check each version, and compare the two runs with --run"));
+            .hint("check each version, and compare the two runs with --run")
+            .ui_hint("check each version, and compare the two runs under “Stored runs”"));
         }
         entry.write(to)?;
     }

@@ -18,7 +18,29 @@ impl Fault {
         let (what, hint) = self.words(provider, question);
         Error {
             upstream: secrets.map(|secrets| self.masked(provider, secrets.clone())),
+            ui_hint: self.ui_hint(provider),
             ..Error::new(ErrorKind::JudgeUnavailable, format!("{} {what}", provider.preset.name)).hint(hint)
+        }
+    }
+
+    /// The next step, where the UI has a field for it.
+    fn ui_hint(&self, provider: &Provider) -> Option<Box<str>> {
+        let address = || provider.field_ui_hint("Address", "BASE_URL");
+        match self.cause {
+            Cause::BadKey if provider.preset.is_cloudflare() => {
+                let check = "check the account id and that the token has Workers AI Read";
+                provider.key_ui_hint().map(|step| format!("{check}, then {step}").into())
+            }
+            Cause::BadKey => provider.key_ui_hint(),
+            Cause::UnknownModel => provider.field_ui_hint("Model", "MODEL"),
+            Cause::ModelNotAllowed | Cause::DataPolicy => provider
+                .field_ui_hint("Model", "MODEL")
+                .map(|step| format!("allow the model in your account, or {step}").into()),
+            Cause::UnknownAccount => provider.field_ui_hint("Account id", "ACCOUNT_ID"),
+            Cause::NoRoute => address().map(|step| format!("{step}; it usually ends in /v1").into()),
+            Cause::Redirect => address(),
+            Cause::Chat => address().map(|step| format!("{step}, or choose “Chat” there").into()),
+            _ => None,
         }
     }
 

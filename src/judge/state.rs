@@ -338,6 +338,7 @@ fn too_long(least: u64, budget: ContextBudget) -> Error {
     );
     Error::new(ErrorKind::JudgeUnavailable, message)
         .hint("make the case smaller, give the judge a larger --window if it has one, or give the case a check such as `contains` and use --no-judge")
+        .ui_hint("make the case smaller, choose a judge with a larger window, or give the case a check by code and run with no judge")
 }
 
 fn unseen(cause: &str) -> Error {

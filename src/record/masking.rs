@@ -85,7 +85,7 @@ impl Mask for Ending {
 
 impl Mask for Error {
     fn mask(&mut self, secrets: &Secrets) -> bool {
-        let Error { message, upstream, kind: _, hint: _, diagnostics: _ } = self;
+        let Error { message, upstream, kind: _, hint: _, ui_hint: _, diagnostics: _ } = self;
         message.mask(secrets) | upstream.mask(secrets)
     }
 }

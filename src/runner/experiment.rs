@@ -82,7 +82,8 @@ impl Arm {
             return Err(Error::invalid(
                 "a baseline needs a model, since without the skill there is no script to run",
             )
-            .hint("leave out --offline and --harness script, or leave out --baseline"));
+            .hint("leave out --offline and --harness script, or leave out --baseline")
+            .ui_hint("under “Check with”, choose an agent"));
         }
         for task in run.tasks.iter_mut().filter(|task| task.should_trigger && !task.trigger_only) {
             task.baseline =

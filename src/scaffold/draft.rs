@@ -210,7 +210,7 @@ impl Draft {
             let before = self.pack.files.get(path).map(|old| old.digest()).transpose()?;
             if files::read_optional(&blob.path)?.map(|now| files::digest(&now)).as_deref() != before {
                 let message = format!("{} changed during the edit, so nothing was written", self.shown(path));
-                return Err(Error::invalid(message).hint("run the command again"));
+                return Err(Error::invalid(message).hint("run the command again").ui_hint("save again"));
             }
         }
         // The cases file goes last, so that it never names a file that is not there yet.
@@ -222,9 +222,11 @@ impl Draft {
 }
 
 pub fn no_case(pack: &Pack, id: &str) -> Error {
-    let hint = near_miss(id, pack.cases.iter().map(|case| &*case.id))
-        .map_or("`skillgate case list` names them".to_owned(), |meant| format!("did you mean `{meant}`?"));
-    Error::invalid(format!("{} has no case `{id}`", pack.skill.name)).hint(hint)
+    let error = Error::invalid(format!("{} has no case `{id}`", pack.skill.name));
+    match near_miss(id, pack.cases.iter().map(|case| &*case.id)) {
+        Some(meant) => error.hint(format!("did you mean `{meant}`?")),
+        None => error.hint("`skillgate case list` names them").ui_hint("the pack's page lists its cases"),
+    }
 }
 
 /// `text` in the encoding that `original` has.

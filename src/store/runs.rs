@@ -143,7 +143,12 @@ impl Store {
     pub fn run(&self, id: &str) -> Result<Run> {
         let hint = "`skillgate history` lists the runs";
         let run = self.by_id("runs", id, hint)?;
-        self.with_parts(run.ok_or_else(|| Error::invalid(format!("there is no run `{id}`")).hint(hint))?)
+        let missing = || {
+            Error::invalid(format!("there is no run `{id}`"))
+                .hint(hint)
+                .ui_hint("it may have been pruned; the History page lists the runs that are kept")
+        };
+        self.with_parts(run.ok_or_else(missing)?)
     }
 
     fn with_parts(&self, mut run: Run) -> Result<Run> {
@@ -158,7 +163,7 @@ impl Store {
         // Without a failed case, the rest could add up to a green.
         if run.tasks.len() != run.task_count {
             let message = format!("run {} in {} has lost cases", run.run_id, files::shown(&self.path));
-            return Err(Error::new(ErrorKind::Storage, message).hint("run `skillgate check` again"));
+            return Err(Error::new(ErrorKind::Storage, message).hint("run `skillgate check` again").ui_hint("run the pack again"));
         }
         Ok(run)
     }

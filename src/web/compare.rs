@@ -149,7 +149,8 @@ struct ComparisonPage<'a> {
 }
 
 pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
-    let comparison = load(&app, &id)?;
+    let mut comparison = load(&app, &id)?;
+    comparison.error.iter_mut().for_each(Error::use_ui_hint);
     let page = ComparisonPage { sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
     app.page("Compare", &words::title(&comparison), &page)
 }

@@ -73,7 +73,7 @@ pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<
         };
         // Only the hint of a red says something that the pack's page does not: what lifts it.
         let obstacle =
-            refusal.map(|Refusal { red, error }| if red { error.to_string() } else { error.message });
+            refusal.map(|Refusal { red, error }| if red { error.in_ui().to_string() } else { error.message });
         Candidate { name: pack::folder_name(folder), path: app.config.pack_path(folder), look, obstacle }
     };
     let mut found: Vec<_> =

@@ -23,10 +23,11 @@ struct MutationPage<'a> {
 
 pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Response> {
     let folder = app.pack(&query.pack)?;
-    let mutation = app.stored(|store| store.latest_mutation(&query.pack))?.ok_or_else(|| {
+    let mut mutation = app.stored(|store| store.latest_mutation(&query.pack))?.ok_or_else(|| {
         Error::invalid("this pack has not been mutated")
             .hint(format!("run `skillgate mutate {}`", text::shell_word(&query.pack)))
     })?;
+    mutation.error.iter_mut().for_each(Error::use_ui_hint);
     let digests = ConfiguredPack::load(&app.config, &folder).and_then(|configured| configured.digests());
     let stale = !digests.is_ok_and(|digests| digests.contains(&mutation.digest));
     let page = MutationPage { sheet: Sheet::of_mutation(&mutation)?, stale, mutation: &mutation };

@@ -42,7 +42,8 @@ pub fn load(app: &App, id: &str) -> Result<Run> {
 }
 
 pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
-    let library = report::alone(load(&app, &id)?);
+    let mut library = report::alone(load(&app, &id)?);
+    library.runs[0].use_ui_hints();
     let run = &library.runs[0];
     let is_cleared = |folder: PathBuf| matches!(deploy::refusal(&app.config, &folder), Ok(None));
     let page = RunPage {

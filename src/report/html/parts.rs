@@ -115,12 +115,19 @@ pub struct Trouble<'a> {
     /// Its message only repeats its one fault.
     pub is_one_fault: bool,
     pub faults: Faults<'a>,
+    pub hint: Option<&'a str>,
 }
 
 impl<'a> Trouble<'a> {
     pub fn of(error: &'a Error) -> Trouble<'a> {
         let is_one_fault = matches!(&*error.diagnostics, [fault] if fault.severity == Severity::Error);
-        Trouble { error, is_one_fault, faults: Faults::of(error.diagnostics.iter().collect()) }
+        let faults = Faults::of(error.diagnostics.iter().collect());
+        Trouble { error, is_one_fault, faults, hint: error.hint.as_deref() }
+    }
+
+    /// With the next step as the UI offers it.
+    pub fn in_ui(error: &'a Error) -> Trouble<'a> {
+        Trouble { hint: error.ui_hint.as_deref().or(error.hint.as_deref()), ..Trouble::of(error) }
     }
 }
 
