@@ -52,6 +52,9 @@ pub struct Run {
     pub failed_task_ids: Vec<String>,
     /// Why the run, or a part of it, is not scored.
     pub error: Option<Error>,
+    /// The user stopped it before all its trials had finished. Left out if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
     /// Why the gate is red, beyond its failed cases.
     pub reasons: Vec<String>,
     /// Under `--against`, how each case compares with the merge base.

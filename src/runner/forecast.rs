@@ -29,6 +29,9 @@ pub struct Forecast {
     pub trials_to_reuse: usize,
     /// The agent's, from past trials. Null unless there is history for every pack with trials to run.
     pub cost_usd: Option<f64>,
+    /// The same, if nothing were reused.
+    #[serde(skip)]
+    pub fresh_cost_usd: Option<f64>,
     /// That of simulated users, likewise. Absent if it is not known, or if no such case is to run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_cost_usd: Option<f64>,
@@ -152,6 +155,7 @@ impl Plan {
             trials_to_run: all().map(|case| case.run).sum(),
             trials_to_reuse: all().map(|case| case.reuse).sum(),
             cost_usd: cost(|case| case.run as f64),
+            fresh_cost_usd: cost(|case| (case.run + case.reuse) as f64),
             duration_ms: millis
                 .and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok())
                 .map(record::millis),

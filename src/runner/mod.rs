@@ -10,6 +10,7 @@ mod conversation;
 mod earlier_runs;
 mod experiment;
 mod forecast;
+mod fresh;
 mod gather;
 mod mutants;
 mod neighbours;

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::against::BaseArms;
-use super::arm::{Arm, Role};
+use super::arm::{Arm, Role, Source};
 use super::mutants::{self, Next};
 use super::trial::{Finished, TrialTask};
 use super::{Observer, Plan, RunContext, Totals};
@@ -66,6 +66,9 @@ impl Plan {
         context.stored(|store| {
             self.arms.iter().try_for_each(|(_, arm)| arm.configured.update_stored_digests(store))
         });
+        if context.options.fresh {
+            context.stored(|store| super::fresh::retire_evidence(store, &self.arms, &self.base_arms));
+        }
         let mut library = self.library;
         let mut scheduler = Scheduler {
             context: Arc::clone(&context),
@@ -86,6 +89,7 @@ impl Plan {
         };
         scheduler.run_all(&self.base_arms).await;
         scheduler.note_edits();
+        scheduler.note_unfinished(cancel.is_cancelled());
         let outline = library.clone();
         library.runs =
             scheduler.runs.into_iter().map(|run| finish(run, &context, self.stores_runs)).collect();
@@ -153,6 +157,29 @@ impl Scheduler {
                 ));
             }
         }
+    }
+
+    /// Marks the runs that the user cancelled, and says how to go on with a fresh run after an outage.
+    fn note_unfinished(&mut self, is_cancelled: bool) {
+        let is_fresh = self.is_fresh();
+        for run in &mut self.runs {
+            let errors = run.all_trials().filter_map(|trial| trial.error.as_ref());
+            let kinds: Vec<ErrorKind> = errors.map(|error| error.kind).collect();
+            run.cancelled = is_cancelled && kinds.contains(&ErrorKind::Cancelled);
+            let outages = [ErrorKind::AgentUnavailable, ErrorKind::JudgeUnavailable];
+            if is_fresh && outages.iter().any(|outage| kinds.contains(outage)) {
+                run.notes.push(
+                    "This was a fresh run. Another would pay for its finished trials again, so go on with a plain one."
+                        .to_owned(),
+                );
+            }
+        }
+    }
+
+    /// Whether the same command would pay again for the trials that this run has finished.
+    fn is_fresh(&self) -> bool {
+        let is_reusable = |arm: &Arm| matches!(&arm.source, Source::Agent(agent) if agent.version.is_some());
+        self.context.options.fresh && self.arms.iter().any(|(_, arm, _)| is_reusable(arm))
     }
 
     /// It starts when the verdict is in, so that neither its cost nor its outages can change that.
@@ -348,14 +375,22 @@ impl Scheduler {
         }
         let (kind, limit) = self.totals.limit_reached(&self.settings)?;
         let error = Error::new(kind, format!("not run: the {limit} was reached"));
-        Some(error.hint("run this again to go on from here, or raise the limit"))
+        Some(self.with_way_to_go_on(error, ", or raise the limit"))
     }
 
     fn why_halted(&self) -> Error {
-        self.halted.clone().unwrap_or_else(|| {
-            Error::new(ErrorKind::Cancelled, "the run was interrupted")
-                .hint("run the same command to go on from here")
-        })
+        let cancelled = || self.with_way_to_go_on(Error::new(ErrorKind::Cancelled, "the run was cancelled"), "");
+        self.halted.clone().unwrap_or_else(cancelled)
+    }
+
+    fn with_way_to_go_on(&self, error: Error, other_way: &str) -> Error {
+        if self.is_fresh() {
+            error
+                .hint(format!("run this again without --fresh to go on from here{other_way}"))
+                .ui_hint(format!("run it again without “Reuse nothing” to go on from here{other_way}"))
+        } else {
+            error.hint(format!("run this again to go on from here{other_way}"))
+        }
     }
 
     fn halt(&mut self, error: Error) {

@@ -158,6 +158,7 @@ fn absorb(whole: &mut Run, part: Run) -> Result<()> {
     whole.started_at = whole.started_at.min(part.started_at);
     whole.duration_ms = whole.duration_ms.max(part.duration_ms);
     whole.error = None;
+    whole.cancelled |= part.cancelled;
     whole.notes.extend(part.notes.into_iter().filter(|note| !whole.notes.contains(note)).collect::<Vec<_>>());
     whole.passed_over.absorb(part.passed_over);
     whole.tasks.extend(part.tasks);

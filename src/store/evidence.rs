@@ -157,6 +157,16 @@ impl Store {
         })
     }
 
+    /// The same, for all evidence under these keys.
+    pub fn stop_reusing_keys(&self, keys: &[String]) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let keys = serde_json::to_string(keys)?;
+        let update = "UPDATE evidence SET key = NULL WHERE key IN (SELECT value FROM json_each(?))";
+        self.with(|connection| connection.execute(update, [keys]).map(drop))
+    }
+
     pub fn save_grade(&self, key: &str, evidence: &Evidence, grade: &Masked<impl Serialize>) -> Result<()> {
         let document = serde_json::to_string(grade)?;
         self.with(|connection| {

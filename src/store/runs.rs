@@ -37,6 +37,8 @@ pub struct Heading {
     pub judge: Option<String>,
     #[serde(default)]
     pub uncalibrated: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
     pub scope: Scope,
     pub pass_rate: Option<f64>,
     /// The pack's files that could be run. Its digest leaves that out.
@@ -55,6 +57,7 @@ impl Heading {
         let model = self.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
         let agent = self.harness.map(|harness| format!("{}{model}", harness.name()));
         let mut how: Vec<&str> = agent.as_deref().into_iter().collect();
+        how.extend(self.cancelled.then_some("cancelled"));
         how.extend(self.uncalibrated.then_some("uncalibrated judge"));
         how.extend(self.scope.partial(self.harness, self.judge.is_some()).into_iter().map(Partial::label));
         how.dedup();
@@ -81,6 +84,7 @@ impl Store {
             model: asked.or(reported),
             judge: run.setup.as_ref().and_then(|setup| setup.judge.clone()),
             uncalibrated: run.setup.as_ref().is_some_and(|setup| setup.uncalibrated),
+            cancelled: run.cancelled,
             scope: run.scope.clone(),
             pass_rate: run.summary.pass_rate.map(|rate| rate.value),
             executables: crate::tree::executables(&run.files),

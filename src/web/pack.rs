@@ -6,7 +6,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::State;
 use axum::response::{Html, Response};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::form::{ByPack, Form, Query, link};
 use super::job::End;
@@ -105,12 +105,24 @@ impl Mode {
 #[template(path = "plan.html")]
 struct PlanPanel {
     pack: String,
-    /// The cases that a full check runs and a sentence on how, or what stops it.
-    full: Result<(usize, String)>,
+    /// What a full check would do, or what stops it.
+    full: Result<Outlook>,
     /// The cases that a check with no judge runs, if that can start.
     unjudged: Option<usize>,
     /// The cases that scripts alone can run.
     offline: usize,
+}
+
+/// What the Run button says.
+#[derive(Serialize, Deserialize)]
+struct Outlook {
+    cases: usize,
+    /// The agent and the judge.
+    how: String,
+    /// What it reuses and costs.
+    cost: String,
+    /// The same with "Reuse nothing" ticked.
+    fresh_cost: String,
 }
 
 /// The Run button. It is fetched after its page, because asking an agent whether it is ready takes a moment.
@@ -119,8 +131,8 @@ pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Htm
     let mut full = forecast(&app, &folder, Mode::Full).await;
     app.secrets().mask_record(&mut full)?;
     let unjudged = match &full {
-        Ok((cases, _)) => Some(*cases),
-        Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|(cases, _)| cases),
+        Ok(outlook) => Some(outlook.cases),
+        Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|outlook| outlook.cases),
     };
     let cases = Pack::load(&folder, None).map(|pack| pack.cases).unwrap_or_default();
     let offline = cases.iter().filter(|case| runner::skip_cause(case, Harness::Script).is_none()).count();
@@ -128,7 +140,7 @@ pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Htm
 }
 
 /// From the very plan that the button would run.
-async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<(usize, String)> {
+async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<Outlook> {
     let plan = Box::pin(Plan::check(&app.config, folder, &Selection::default(), mode.options(app))).await?;
     plan.outline().error.clone().map_or(Ok(()), Err)?;
     let forecast = plan.forecast(&app.config)?;
@@ -141,13 +153,16 @@ async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<(usize, String
             how.push(format!("A case that fails gets up to {} more trials.", pack.rules.confirm));
         }
     }
+    let about = |usd: Option<f64>| usd.filter(|usd| *usd > 0.0).map(|usd| format!("About {}.", text::dollars(usd)));
+    let (mut cost, mut fresh_cost) = (Vec::new(), Vec::new());
     if forecast.trials_to_reuse > 0 {
-        how.push(format!("It reuses {} from earlier runs.", text::count(forecast.trials_to_reuse, "trial")));
+        let all = text::count(forecast.trials_to_run + forecast.trials_to_reuse, "trial");
+        cost.push(format!("It reuses {} from earlier runs.", text::count(forecast.trials_to_reuse, "trial")));
+        fresh_cost.push(format!("It runs {all}, and takes none from earlier runs."));
     }
-    how.extend(
-        forecast.cost_usd.filter(|usd| *usd > 0.0).map(|usd| format!("About {}.", text::dollars(usd))),
-    );
-    Ok((cases, how.join(" ")))
+    cost.extend(about(forecast.cost_usd));
+    fresh_cost.extend(about(forecast.fresh_cost_usd));
+    Ok(Outlook { cases, how: how.join(" "), cost: cost.join(" "), fresh_cost: fresh_cost.join(" ") })
 }
 
 #[derive(Deserialize, Default)]

@@ -117,6 +117,9 @@ pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a CaseResult> + Clone)) -> Stri
 /// What a reader must know before trusting the verdict.
 fn limits(run: &Run) -> Vec<String> {
     let mut limits: Vec<String> = run.partial().into_iter().map(Partial::in_verdict).collect();
+    if run.cancelled {
+        limits.insert(0, "cancelled before it finished".to_owned());
+    }
     if run.baseline.as_ref().is_some_and(|baseline| baseline.error.is_some()) {
         limits.push("the baseline is not fully scored".to_owned());
     }

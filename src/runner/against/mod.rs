@@ -44,6 +44,10 @@ impl WaitingArm {
 }
 
 impl BaseArms {
+    pub fn arms(&self) -> impl Iterator<Item = &Arm> {
+        self.as_it_was.iter().chain([&self.at_base]).map(|waiting| &waiting.arm)
+    }
+
     /// `waiting`, narrowed to the compared cases at these positions. None of those may be new.
     pub fn narrow(&self, waiting: &WaitingArm, cases: &[usize]) -> (Run, Arm) {
         let tasks = || cases.iter().filter_map(|at| self.tasks[*at]);

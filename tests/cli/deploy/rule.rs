@@ -127,19 +127,25 @@ fn retrying_the_failed_cases_lifts_no_red() {
 }
 
 #[test]
-fn a_fresh_run_that_broke_off_lifts_a_red_only_if_it_ran_every_trial() {
+fn a_check_that_finishes_a_fresh_run_lifts_a_red() {
     let (judge, down) = (Judge::lenient(), Judge::new(|_| Reply::new(401, "{}")));
     let project = project(&judge);
     fail(&project, "a1");
     check(&project, "", 1);
     fail(&project, "");
-    // The limit stops it after `a`, so the next check reuses the old trial of `b`.
-    check(&project, "--fresh --jobs 1 --max-tokens 1", 2);
-    check(&project, "", 0);
+    // The limit stops it after `a`, and the next check must not reuse the old trial of `b`.
+    check(&project, "--fresh --jobs 1 --max-tokens 1", 2).says("without --fresh");
     is_blocked(&project);
+    project.agent_calls();
+    check(&project, "", 0);
+    assert_eq!(project.agent_calls(), ["b 1"]);
+    project.run(DEPLOY).exits(0);
 
+    fail(&project, "a1");
+    check(&project, "--fresh", 1);
+    fail(&project, "");
     let project = project.judged_by(&down);
-    check(&project, "--fresh", 2);
+    check(&project, "--fresh", 2).says("go on with a plain one");
     let project = project.judged_by(&judge);
     project.agent_calls();
     check(&project, "", 0);
