@@ -182,7 +182,10 @@ pub fn models(config: &Config, path: &Path, contenders: &[Contender]) -> Result<
 
 pub fn of(kind: Experiment, runs: &[Run]) -> Result<Comparison> {
     let mut comparison = gate::compare(kind, record::new_id(), runs).ok_or_else(too_few_arms)?;
-    if kind != Experiment::Runs {
+    if kind == Experiment::Runs {
+        // Its runs may be of any age.
+        comparison.started_at = record::Time::now();
+    } else {
         (comparison.trials, comparison.reused_trials) = record::count_trials(runs);
         comparison.spent = runs.iter().map(Run::spent).sum();
     }

@@ -121,7 +121,7 @@ impl Command {
                     Error::invalid(format!("there is no comparison `{id}`"))
                         .hint("`skillgate compare list` lists them")
                 };
-                show(&history::store(config)?.comparison(&id)?.ok_or_else(missing)?, printing.format())
+                show(&history::store(config)?.listed_comparison(&id)?.ok_or_else(missing)?, printing.format())
                     .map(|()| GREEN)
             }
             Command::List { limit, json } => list(config, limit, json).map(|()| GREEN),

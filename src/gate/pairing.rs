@@ -32,7 +32,11 @@ impl<'a> Column<'a> {
 /// Sets runs side by side. `None` if there are not two.
 pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison> {
     let [first, .., last] = runs else { return None };
+    let has_two_packs = first.pack != last.pack;
     let label = |run: &'_ Run| {
+        if has_two_packs {
+            return format!("{} ({})", run.pack, run.run_id);
+        }
         run.scope.arm.clone().filter(|_| kind != Experiment::Runs).unwrap_or(run.run_id.clone())
     };
     let labels: Vec<String> = runs.iter().map(label).collect();
@@ -45,6 +49,7 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
     // A checkout may convert the line endings, which would hide an edit among all the other lines.
     let [before, after] = [first, last].map(|run| run.skill_text.replace("\r\n", "\n"));
     let mut comparison = Comparison {
+        first_pack: has_two_packs.then(|| first.pack.clone()),
         changed_files: tree::changes(&first.files, &last.files),
         skill_diff: (before != after).then(|| diff::unified((&old, &before), (&new, &after))),
         ..pair(kind, id, &columns)?
@@ -54,6 +59,7 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
         run.setup.as_ref().map(|setup| (setup.harness, setup.agent_version.clone(), setup.model.clone()))
     };
     let cautions = [
+        (has_two_packs, "These runs are of different packs. Their cases are paired by id alone."),
         (
             comparison.changed_files.iter().any(|change| change.starts_with("evals/")),
             "The evals differ between these runs, so a case may have moved because its checks did.",
@@ -198,6 +204,7 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
         kind,
         skill: last.skill.clone(),
         pack: last.pack.clone(),
+        first_pack: None,
         started_at: last.started_at,
         error: error.or_else(|| cases.is_empty().then(nothing)),
         differences: (1..arms.len()).map(against_first).collect(),

@@ -28,8 +28,12 @@ pub struct Comparison {
     pub schema: u32,
     pub comparison_id: String,
     pub kind: Experiment,
+    /// This and `pack` are those of the last arm.
     pub skill: String,
     pub pack: String,
+    /// The first arm's pack, if it is another one. Each arm's label then names its pack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_pack: Option<String>,
     #[schemars(with = "String")]
     pub started_at: Time,
     /// Why a case, or the whole, is not scored. Null if the comparison finished.

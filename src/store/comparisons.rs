@@ -1,10 +1,14 @@
 //! Stored comparisons. Each goes when the run of its last arm is pruned.
 
+use std::cmp::Reverse;
+
 use rusqlite::params;
 
 use super::Store;
 use crate::error::Result;
-use crate::record::Comparison;
+use crate::record::{Comparison, Run};
+
+const HINT: &str = "`skillgate compare list` lists them";
 
 impl Store {
     pub fn save_comparison(&self, comparison: &Comparison) -> Result<()> {
@@ -18,7 +22,7 @@ impl Store {
 
     /// The comparison with this id, or with an id that starts so, or for `latest` the newest.
     pub fn comparison(&self, id: &str) -> Result<Option<Comparison>> {
-        self.by_id("comparisons", id, "`skillgate compare list` lists them")
+        self.by_id("comparisons", id, HINT)
     }
 
     /// The newest comparison in which this run is the last arm.
@@ -29,8 +33,27 @@ impl Store {
         )
     }
 
-    /// Newest first.
+    /// Newest first, with the baselines, which are stored inside their runs and have their ids.
     pub fn comparisons(&self, limit: u32) -> Result<Vec<Comparison>> {
-        self.documents("SELECT document FROM comparisons ORDER BY sequence DESC LIMIT ?", [limit])
+        let mut all: Vec<Comparison> =
+            self.documents("SELECT document FROM comparisons ORDER BY sequence DESC LIMIT ?", [limit])?;
+        let baselines = "SELECT document -> 'baseline' FROM runs WHERE json_type(document, '$.baseline') = 'object'
+            ORDER BY sequence DESC LIMIT ?";
+        all.extend(self.documents::<Comparison>(baselines, [limit])?);
+        all.sort_by_key(|comparison| Reverse(comparison.started_at));
+        all.truncate(limit as usize);
+        Ok(all)
+    }
+
+    /// Like `comparison`, for any that `comparisons` lists.
+    pub fn listed_comparison(&self, id: &str) -> Result<Option<Comparison>> {
+        if id == "latest" {
+            return Ok(self.comparisons(1)?.pop());
+        }
+        if let Some(comparison) = self.comparison(id)? {
+            return Ok(Some(comparison));
+        }
+        let run: Option<Run> = self.by_id("runs", id, HINT)?;
+        Ok(run.and_then(|run| run.baseline))
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::extract::State;
-use axum::response::Response;
+use axum::response::{Html, Response};
 use serde::Deserialize;
 
 use super::chooser::{PackChoice, RunChoice, Search};
 use super::form::{ById, Form, Query, link};
-use super::job::End;
-use super::pack::{Mode, start_check};
+use super::job::{self, End};
+use super::pack::{Mode, end_of_check};
 use super::page;
 use super::{App, Shared, run};
 use crate::agent::AGENTS;
@@ -18,8 +18,9 @@ use crate::compare::{self, Contender};
 use crate::error::{Error, Result};
 use crate::record::{Comparison, Experiment};
 use crate::report::comparison::words;
+use crate::report::forecast;
 use crate::report::html::Sheet;
-use crate::report::html::parts::Look;
+use crate::report::html::parts::{Look, Trouble};
 use crate::runner::{Options, Plan, Selection};
 use crate::workspace::Scratch;
 
@@ -45,11 +46,52 @@ pub struct Choice {
     mode: Mode,
 }
 
+impl Choice {
+    fn kind(&self) -> Experiment {
+        self.kind.unwrap_or(Experiment::Versions)
+    }
+
+    /// Fills in what a new form starts with.
+    fn with_defaults(mut self) -> Choice {
+        let agent = |at: usize| AGENTS.get(at).map_or("", |agent| agent.name());
+        let (old, new) = match self.kind() {
+            Experiment::Versions => ("HEAD", ""),
+            Experiment::Models => (agent(0), agent(1)),
+            Experiment::Baseline | Experiment::Runs => ("", ""),
+        };
+        for (field, usual) in [(&mut self.old, old), (&mut self.new, new)] {
+            if field.is_empty() {
+                field.push_str(usual);
+            }
+        }
+        self
+    }
+
+    /// The page with this form as it was filled in.
+    fn link(&self) -> String {
+        let mode = match self.mode {
+            Mode::Full => "full",
+            Mode::NoJudge => "no-judge",
+            Mode::Offline => "offline",
+        };
+        let fields = [
+            ("kind", name_of(self.kind())),
+            ("pack", self.pack.as_str()),
+            ("mode", mode),
+            ("old", self.old.as_str()),
+            ("new", self.new.as_str()),
+            ("old_model", self.old_model.as_str()),
+            ("new_model", self.new_model.as_str()),
+        ];
+        format!("compare?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
+    }
+}
+
 #[derive(Template)]
 #[template(path = "compare.html")]
 struct ComparePage {
     kind: Experiment,
-    pack: String,
+    typed: Choice,
     has_packs: bool,
     /// One of these two is there, as the kind needs.
     packs: Option<PackChoice>,
@@ -68,7 +110,7 @@ pub async fn choose(
     Query(choice): Query<Choice>,
     Query(search): Query<Search>,
 ) -> Result<Response> {
-    let kind = choice.kind.unwrap_or(Experiment::Versions);
+    let kind = choice.kind();
     let address = format!("{}&kind={}", link("compare", "pack", &choice.pack), name_of(kind));
     let (mut packs, mut runs) = (None, None);
     if kind == Experiment::Runs {
@@ -78,7 +120,7 @@ pub async fn choose(
     }
     let page = ComparePage {
         kind,
-        pack: choice.pack,
+        typed: choice.with_defaults(),
         has_packs: !app.packs()?.is_empty(),
         packs,
         runs,
@@ -92,19 +134,25 @@ fn name_of(kind: Experiment) -> &'static str {
 }
 
 pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Response> {
-    let kind = choice.kind.unwrap_or(Experiment::Versions);
-    if kind == Experiment::Baseline {
-        return start_check(&app, &choice.pack, Options { baseline: true, ..choice.mode.options(&app) });
+    let (kind, back) = (choice.kind(), choice.link());
+    if app.jobs.running().is_some() {
+        return Ok(app.tell(Err(job::another_is_running()), &back));
     }
-    let name = name_of(kind);
-    let back = format!("{}&kind={name}", link("compare", "pack", &choice.pack));
+    if kind == Experiment::Baseline {
+        app.pack(&choice.pack)?;
+    }
     let own = Arc::clone(&app);
-    Ok(app.start(format!("Comparing {name}"), back, async move |job| {
+    Ok(app.start(format!("Comparing {}", name_of(kind)), back, async move |job| {
         let runs = if kind == Experiment::Runs {
             vec![run::load(&own, &choice.old)?, run::load(&own, &choice.new)?]
         } else {
             let exports = Scratch::new()?;
-            job.run(&own, Box::pin(plan(&own, &choice, kind, &exports))).await?.runs
+            let library = job.run(&own, Box::pin(plan(&own, &choice, &exports))).await?;
+            // A baseline is one run, which holds its comparison.
+            if kind == Experiment::Baseline {
+                return end_of_check(&own, library);
+            }
+            library.runs
         };
         let comparison = compare::conclude(&own.config, kind, &runs)?;
         match load(&own, &comparison.comparison_id) {
@@ -114,8 +162,37 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
     }))
 }
 
-async fn plan(app: &App, choice: &Choice, kind: Experiment, exports: &Scratch) -> Result<Plan> {
-    let folder = app.pack(&choice.pack)?;
+#[derive(Template)]
+#[template(path = "compare-cost.html")]
+struct CostPanel {
+    cost: Result<String>,
+}
+
+/// What the form would run and cost, or why it would be refused. It is fetched again as the form changes.
+pub async fn cost(State(app): Shared, Query(choice): Query<Choice>) -> Result<Html<String>> {
+    let mut cost = Box::pin(forecast_of(&app, &choice)).await;
+    app.secrets().mask_record(&mut cost)?;
+    Ok(Html(CostPanel { cost }.render()?))
+}
+
+/// From the very plan that the button would run.
+async fn forecast_of(app: &App, choice: &Choice) -> Result<String> {
+    let exports = Scratch::new()?;
+    let plan = plan(app, choice, &exports).await?;
+    plan.outline().error.clone().map_or(Ok(()), Err)?;
+    let expected = plan.forecast(&app.config)?;
+    match expected.packs.iter().find_map(|pack| pack.error.clone()) {
+        Some(error) => Err(error),
+        None => Ok(forecast::total(&expected)),
+    }
+}
+
+async fn plan(app: &App, choice: &Choice, exports: &Scratch) -> Result<Plan> {
+    let (folder, kind) = (app.pack(&choice.pack)?, choice.kind());
+    if kind == Experiment::Baseline {
+        let options = Options { baseline: true, ..choice.mode.options(app) };
+        return Box::pin(Plan::check(&app.config, &folder, &Selection::default(), options)).await;
+    }
     let variants = if kind == Experiment::Models {
         if choice.mode == Mode::Offline {
             return Err(Error::invalid("scripts alone use no model").hint("choose a check with an agent"));
@@ -136,7 +213,7 @@ fn contender(agent: &str, model: &str) -> Result<Contender> {
 }
 
 fn load(app: &App, id: &str) -> Result<Comparison> {
-    app.stored(|store| store.comparison(id))?.ok_or_else(|| {
+    app.stored(|store| store.listed_comparison(id))?.ok_or_else(|| {
         Error::invalid(format!("there is no comparison `{id}`")).hint("the Compare page lists them")
     })
 }
@@ -144,6 +221,7 @@ fn load(app: &App, id: &str) -> Result<Comparison> {
 #[derive(Template)]
 #[template(path = "stored-comparison.html")]
 struct ComparisonPage<'a> {
+    app: &'a App,
     comparison: &'a Comparison,
     sheet: Sheet,
 }
@@ -151,6 +229,6 @@ struct ComparisonPage<'a> {
 pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
     let mut comparison = load(&app, &id)?;
     comparison.error.iter_mut().for_each(Error::use_ui_hint);
-    let page = ComparisonPage { sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
+    let page = ComparisonPage { app: &app, sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
     app.page("Compare", &words::title(&comparison), &page)
 }

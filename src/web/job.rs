@@ -78,6 +78,10 @@ impl Jobs {
     }
 }
 
+pub fn another_is_running() -> Error {
+    Error::invalid("another run is under way").hint("wait for it to end, or cancel it")
+}
+
 impl App {
     /// Starts `work`, and leads to the page that follows it.
     pub fn start<F>(
@@ -90,8 +94,7 @@ impl App {
         F: Future<Output = Result<End>> + Send + 'static,
     {
         let Ok(turn) = Arc::clone(&self.jobs.turn).try_lock_owned() else {
-            let error = Error::invalid("another run is under way").hint("wait for it to end, or cancel it");
-            return self.tell(Err(error), &self.jobs.running().map_or(back, |job| job.link()));
+            return self.tell(Err(another_is_running()), &self.jobs.running().map_or(back, |job| job.link()));
         };
         let job = Arc::new(BackgroundRun {
             id: record::new_id(),

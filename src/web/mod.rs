@@ -82,6 +82,11 @@ impl App {
         Store::existing(&self.config.state())?.map_or_else(|| Ok(T::default()), |store| read(&store))
     }
 
+    /// A run may have been pruned, or be of another project. A page links only to one that is here.
+    fn has_run(&self, id: &str) -> bool {
+        matches!(self.stored(|store| store.heading(id)), Ok(Some(_)))
+    }
+
     fn secrets(&self) -> Secrets {
         Keys::load(&self.config).map(|keys| keys.secrets()).unwrap_or_default()
     }
@@ -193,6 +198,7 @@ fn router(app: &Arc<App>) -> Router {
         ("history", get(history::list)),
         ("trends", get(trends::show)),
         ("compare", get(compare::choose).post(compare::start)),
+        ("compare-cost", get(compare::cost)),
         ("comparison", get(compare::show)),
         ("deploy", get(deploy::list)),
         ("install", get(deploy::preview).post(deploy::install)),

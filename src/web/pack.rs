@@ -16,6 +16,7 @@ use super::{App, Shared, markdown};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Pack};
+use crate::record::{Library, Run};
 use crate::report::html::Sheet;
 use crate::report::html::parts::{Faults, Look};
 use crate::report::{mutation, words};
@@ -186,11 +187,17 @@ pub fn start_check(app: &Arc<App>, path: &str, options: Options) -> Result<Respo
     Ok(app.start(title, link("pack", "pack", path), async move |job| {
         let selection = Selection::default();
         let library = job.run(&own, Box::pin(Plan::check(&own.config, &folder, &selection, options))).await?;
-        match library.pack().filter(|run| super::run::load(&own, &run.run_id).is_ok()) {
-            Some(run) => Ok(End::Stored(link("run", "id", &run.run_id))),
-            None => Sheet::of(&library).map(End::Unstored),
-        }
+        end_of_check(&own, library)
     }))
+}
+
+/// Where a finished check is shown.
+pub fn end_of_check(app: &App, mut library: Library) -> Result<End> {
+    if let Some(run) = library.pack().filter(|run| app.has_run(&run.run_id)) {
+        return Ok(End::Stored(link("run", "id", &run.run_id)));
+    }
+    library.runs.iter_mut().for_each(Run::use_ui_hints);
+    Sheet::of(&library).map(End::Unstored)
 }
 
 /// What a button that leads to Settings says, if that is where the error is put right.

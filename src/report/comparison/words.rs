@@ -13,11 +13,8 @@ pub fn headline(comparison: &Comparison) -> &'static str {
 /// "greeter, main → working tree"
 pub fn title(comparison: &Comparison) -> String {
     let labels: Vec<&str> = comparison.arms.iter().map(|arm| &*arm.label).collect();
-    format!(
-        "{}, {}",
-        comparison.skill,
-        labels.join(if comparison.kind == Experiment::Models { " vs " } else { " → " })
-    )
+    let arms = labels.join(if comparison.kind == Experiment::Models { " vs " } else { " → " });
+    if comparison.first_pack.is_some() { arms } else { format!("{}, {arms}", comparison.skill) }
 }
 
 /// "2 regressed, 4 same, of 6 cases; 1 left out"

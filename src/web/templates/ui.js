@@ -1,6 +1,7 @@
 // Pages are made on the server. This fetches their slow parts and follows a run.
 
 const POLL_MS = 600;
+const FORM_MS = 500;
 const TYPING_MS = 200;
 
 /**
@@ -27,6 +28,53 @@ async function fill(panel) {
   const part = await load(panel.getAttribute("data-load") ?? "");
   // An error comes as a whole page.
   panel.replaceChildren(...(part.querySelector("main") ?? part.body).childNodes);
+}
+
+/**
+ * Fills a panel from its form's fields, and again whenever one changes.
+ * @param {Element} panel
+ * @param {HTMLFormElement} form
+ */
+function fillFromForm(panel, form) {
+  let [shown, typing] = ["", 0];
+  /** @param {string} query */
+  async function renew(query) {
+    const part = await load(`${panel.getAttribute("data-from-form")}?${query}`);
+    if (query === shown) panel.replaceChildren(...(part.querySelector("main") ?? part.body).childNodes);
+  }
+  /** @param {number} delay */
+  function changed(delay) {
+    const query = String(new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)])));
+    if (query === shown) return;
+    shown = query;
+    const waiting = document.createElement("p");
+    waiting.className = "note busy";
+    waiting.textContent = "Working out the cost";
+    panel.replaceChildren(waiting);
+    clearTimeout(typing);
+    typing = setTimeout(() => renew(query).catch(() => sayGone(panel)), delay);
+  }
+  form.addEventListener("input", () => changed(FORM_MS));
+  // By then the browser has put back what was typed before Back.
+  window.addEventListener("pageshow", () => changed(0));
+  changed(0);
+}
+
+/**
+ * Makes a link take some of its form's fields along.
+ * @param {HTMLAnchorElement} link
+ * @param {HTMLFormElement} form
+ */
+function keepFields(link, form) {
+  function update() {
+    const [address, fields] = [new URL(link.href), new FormData(form)];
+    for (const name of link.dataset.keep?.split(" ") ?? []) {
+      if (fields.has(name)) address.searchParams.set(name, String(fields.get(name)));
+    }
+    link.href = address.href;
+  }
+  form.addEventListener("change", update);
+  link.addEventListener("click", update);
 }
 
 /** @param {Element} live */
@@ -78,6 +126,10 @@ function search(field, list) {
 const [searchField, choices] = [document.getElementById("search"), document.getElementById("choices")];
 if (searchField instanceof HTMLInputElement && choices) search(searchField, choices);
 for (const panel of document.querySelectorAll("[data-load]")) fill(panel).catch(() => sayGone(panel));
+for (const form of document.forms) {
+  for (const panel of form.querySelectorAll("[data-from-form]")) fillFromForm(panel, form);
+  for (const link of form.querySelectorAll("a")) if (link.dataset.keep) keepFields(link, form);
+}
 for (const live of document.querySelectorAll("#live")) follow(live).catch(() => sayGone(live));
 
 // Not `disabled`, which would keep the button's value out of the form.
