@@ -89,6 +89,18 @@ impl Installation {
         damaged.map(|number| self.item(number, "json")).collect()
     }
 
+    /// What the installed copy is, if no deploy put it there as it is now.
+    pub fn unrecorded_copy(&self) -> Option<&'static str> {
+        let (installed, receipts) = (self.installed()?, self.receipts());
+        if installed.is_empty() || receipts.iter().any(|receipt| receipt.files == installed) {
+            None
+        } else if receipts.is_empty() {
+            Some("a copy that skillgate did not install")
+        } else {
+            Some("a copy that was written or edited by hand")
+        }
+    }
+
     /// What a rollback would restore.
     pub fn previous(&self) -> Option<Manifest> {
         self.set_aside().or_else(|| self.last_replaced()).map(|copy| manifest(&copy).unwrap_or_default())

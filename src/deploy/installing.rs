@@ -32,6 +32,9 @@ pub struct Deployment {
     /// Where the copy that it replaced now is.
     pub kept: Option<PathBuf>,
     pub warning: Option<String>,
+    /// For a rollback, when the restored copy was deployed. `None` if no deploy put it there.
+    #[serde(skip)]
+    pub deployed_at: Option<Time>,
 }
 
 /// One deploy, of one pack or of several.
@@ -113,8 +116,15 @@ impl<'a> Installer<'a> {
                 clearance,
                 files: pack.skill.files.manifest()?,
             };
+            let changes = tree::changes(&installation.installed().unwrap_or_default(), &receipt.files);
+            if !changes.is_empty()
+                && let Some(copy) = installation.unrecorded_copy()
+            {
+                warnings.push(format!("this replaces {copy}, which is kept and can be restored"));
+            }
             deployments.push(Deployment {
-                changes: tree::changes(&installation.installed().unwrap_or_default(), &receipt.files),
+                changes,
+                deployed_at: None,
                 kept: if request.dry_run {
                     None
                 } else {

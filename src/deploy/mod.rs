@@ -27,7 +27,7 @@ use installing::Installer;
 pub use library::{LibraryDeploy, deploy_library, packs_of_library};
 pub use refusal::{Refusal, changes, shortfall};
 pub use report::Report;
-pub use rollback::roll_back;
+pub use rollback::{roll_back, roll_back_skill};
 pub use status::{Standing, State, status};
 use target::Target;
 pub use target::{Request, skills_folder};

@@ -43,11 +43,27 @@ pub fn roll_back(config: &Config, path: Option<&Path>, request: &Request) -> Res
             .hint(format!(
                 "to undo that deploy, run `skillgate deploy {} --rollback`",
                 text::shell_word(&pack)
-            )));
+            ))
+            .ui_hint("to undo that deploy, choose “Restore…” in its row on the Deploy page"));
     }
-    Err(Error::invalid("there is no earlier copy to restore").hint(
-        "`skillgate deploy --status` lists what is installed; name the folder to go back in with --target or --dest",
-    ))
+    Err(nothing_to_restore())
+}
+
+/// Puts back what the last deploy of an installed skill replaced, whichever pack that came from.
+pub fn roll_back_skill(config: &Config, skill: &str, request: &Request) -> Result<Vec<Deployment>> {
+    let mut meant = deployed(config, request)?;
+    meant.retain(|one| one.installation.skill == skill);
+    let mut restored = Vec::new();
+    for one in of_last_deploy(&meant) {
+        restored.extend(restore(one, request.dry_run)?);
+    }
+    if restored.is_empty() { Err(nothing_to_restore()) } else { Ok(restored) }
+}
+
+fn nothing_to_restore() -> Error {
+    Error::invalid("there is no earlier copy to restore")
+        .hint("`skillgate deploy --status` lists what is installed; name the folder to go back in with --target or --dest")
+        .ui_hint("the Deploy page lists what is installed")
 }
 
 fn deployed(config: &Config, request: &Request) -> Result<Vec<Deployed>> {
@@ -78,13 +94,16 @@ fn of_last_deploy(all: &[Deployed]) -> Vec<&Deployed> {
 fn restore(Deployed { target, installation, .. }: &Deployed, dry_run: bool) -> Result<Option<Deployment>> {
     let Some(previous) = installation.previous() else { return Ok(None) };
     let receipt = installation.receipts().into_iter().rfind(|receipt| receipt.files == previous);
+    let warning =
+        installation.unrecorded_copy().map(|copy| format!("this takes out {copy}, and keeps it beside the skills folder"));
     Ok(Some(Deployment {
+        deployed_at: receipt.as_ref().map(|receipt| receipt.at),
         changes: tree::changes(&installation.installed().unwrap_or_default(), &previous),
         kept: if dry_run { None } else { installation.roll_back()? },
         skill: installation.skill.clone(),
         target: *target,
         path: installation.path.clone(),
         clearance: receipt.map(|receipt| receipt.clearance).unwrap_or_default(),
-        warning: None,
+        warning,
     }))
 }

@@ -40,6 +40,9 @@ pub struct Standing {
     #[serde(flatten)]
     pub clearance: Clearance,
     pub remarks: Vec<String>,
+    /// A rollback has an earlier copy to put back.
+    #[serde(skip)]
+    pub can_restore: bool,
 }
 
 /// Of all installed skills, or of those of the pack or library at `path`.
@@ -74,6 +77,7 @@ fn standing(config: &Config, target: &Target, installation: Installation) -> Sta
     }
     let receipt = own.or(receipts.last());
     Standing {
+        can_restore: !receipts.is_empty() && installation.previous().is_some(),
         skill: installation.skill,
         target: target.agent,
         path: installation.path,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::chooser::{Chooser, Search};
 use super::form::Query;
 use super::skills::Card;
-use super::{App, Shared};
+use super::{App, Shared, page};
 use crate::agent::{self, AGENTS};
 use crate::deploy::{self, Deployment, Refusal, Request, Standing, State};
 use crate::error::Result;
@@ -21,7 +21,10 @@ use crate::{files, pack};
 
 #[derive(Deserialize)]
 pub struct Destination {
+    #[serde(default)]
     pack: String,
+    /// For a rollback, an installed skill in place of a pack, which may be gone or in another project.
+    skill: Option<String>,
     /// With none, the agent that the green run used.
     target: Option<Harness>,
 }
@@ -42,7 +45,11 @@ impl Destination {
     }
 
     fn roll_back(&self, app: &App, dry_run: bool) -> Result<Vec<Deployment>> {
-        deploy::roll_back(&app.config, Some(&app.pack(&self.pack)?), &self.request(dry_run)?)
+        let request = self.request(dry_run)?;
+        match &self.skill {
+            Some(skill) => deploy::roll_back_skill(&app.config, skill, &request),
+            None => deploy::roll_back(&app.config, Some(&app.pack(&self.pack)?), &request),
+        }
     }
 }
 
@@ -55,7 +62,8 @@ struct Candidate {
 
 #[derive(Template)]
 #[template(path = "deploy.html")]
-struct DeployPage {
+struct DeployPage<'a> {
+    app: &'a App,
     candidates: Vec<(Candidate, Card)>,
     chooser: Chooser,
     installed: Vec<Standing>,
@@ -83,7 +91,7 @@ pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<
     let (candidates, folders): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     let candidates = candidates.into_iter().zip(Card::all(&app, &folders)?).collect();
     let installed = deploy::status(&app.config, None, &Request::default())?;
-    app.page("Deploy", "Deploy", &DeployPage { candidates, chooser, installed })
+    app.page("Deploy", "Deploy", &DeployPage { app: &app, candidates, chooser, installed })
 }
 
 fn look_of(standing: &Standing) -> Look {
@@ -123,12 +131,30 @@ pub async fn install(Extract(app): Shared, Query(to): Query<Destination>) -> Res
     app.tell(done.map(|done| said(&app, "Deployed", &done)), "deploy")
 }
 
+#[derive(Template)]
+#[template(path = "restore.html")]
+struct RestorePage<'a> {
+    app: &'a App,
+    plan: Vec<Deployment>,
+}
+
+/// What a rollback would put back.
+pub async fn preview_roll_back(Extract(app): Shared, Query(to): Query<Destination>) -> Result<Response> {
+    let plan = to.roll_back(&app, true)?;
+    app.page("Deploy", "Restore", &RestorePage { app: &app, plan })
+}
+
 pub async fn roll_back(Extract(app): Shared, Query(to): Query<Destination>) -> Response {
     app.tell(to.roll_back(&app, false).map(|done| said(&app, "Restored", &done)), "deploy")
 }
 
 fn said(app: &App, verb: &str, done: &[Deployment]) -> String {
-    let sentence = |one: &Deployment| format!("{verb} {} in {}.", one.skill, app.place(&one.path));
+    let sentence = |one: &Deployment| {
+        let kept = one.kept.as_ref().map(|kept| format!(" The copy that was there is kept in {}.", app.place(kept)));
+        let warning = one.warning.as_ref().map(|warning| format!(" Warning: {warning}."));
+        let place = app.place(&one.path);
+        format!("{verb} {} in {place}.{}{}", one.skill, kept.unwrap_or_default(), warning.unwrap_or_default())
+    };
     done.iter().map(sentence).collect::<Vec<_>>().join(" ")
 }
 

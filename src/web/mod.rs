@@ -202,7 +202,7 @@ fn router(app: &Arc<App>) -> Router {
         ("comparison", get(compare::show)),
         ("deploy", get(deploy::list)),
         ("install", get(deploy::preview).post(deploy::install)),
-        ("rollback", post(deploy::roll_back)),
+        ("rollback", get(deploy::preview_roll_back).post(deploy::roll_back)),
         ("settings", get(settings::show).post(settings::save)),
         ("readiness", get(settings::readiness)),
         ("test-judge", post(settings::test)),
