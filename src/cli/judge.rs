@@ -116,30 +116,44 @@ fn none_selected(seat: Seat) -> Error {
 }
 
 fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<()> {
+    if choice.clears() {
+        return clear(config, keys, seat);
+    }
+    let has_new_address = Provider::unsaved(config, keys, seat, &choice)?.has_new_address(config);
+    let provider = Provider::select(config, keys, seat, choice)?;
+    let not_in_use = provider.why_not_in_use(config, keys);
+    let saved = if not_in_use.is_some() { "saved " } else { "" };
+    let second = if seat == Seat::Second { "second " } else { "" };
     let mut screen = Screen::default();
-    let saved = if choice.clears() {
-        seat.clear(config)?;
-        screen.line(PLAIN, "The saved judge is cleared.");
-        None
+    screen
+        .put(PLAIN, format!("The {saved}{second}judge is "))
+        .put(BOLD, provider.label())
+        .line(PLAIN, format!(" at {}", provider.address()));
+    if provider.is_uncalibrated() {
+        screen.note("it is not a decision model, so reports mark it as uncalibrated");
+    }
+    if has_new_address && let Some(key) = &provider.key {
+        let (name, origin) = (&provider.key_name, &key.origin);
+        screen.note(format!("the key {name}, from {origin}, will be sent to this new address"));
+    }
+    if let Some(cause) = not_in_use {
+        screen.note(cause);
     } else {
-        let provider = Provider::select(config, keys, seat, choice)?;
-        screen
-            .put(PLAIN, if seat == Seat::First { "The judge is " } else { "The second judge is " })
-            .put(BOLD, provider.label())
-            .line(PLAIN, format!(" at {}", provider.address()));
-        if provider.is_uncalibrated() {
-            screen.note("it is not a decision model, so reports mark it as uncalibrated");
-        }
         let test = format!("try it with `skillgate judge test{}`", seat.flag());
         screen.next_step(provider.check_key().map_or_else(|error| error.to_string(), |()| test));
-        Some((provider.label(), provider.address()))
-    };
+    }
+    console::out(&screen.finish())
+}
+
+fn clear(config: &Config, keys: &Keys, seat: Seat) -> Result<()> {
+    seat.clear(config)?;
+    let mut screen = Screen::default();
+    screen.line(PLAIN, "The saved judge is cleared.");
     let note = match Provider::load(config, keys, seat) {
-        Ok(Some(used)) if saved != Some((used.label(), used.address())) => {
-            let cause = if saved.is_some() { "a variable".to_owned() } else { used.selected_by.to_string() };
-            Some(format!("because of {cause}, the judge here is {} at {}", used.label(), used.address()))
+        Ok(Some(used)) => {
+            Some(format!("because of {}, the judge here is {} at {}", used.selected_by, used.label(), used.address()))
         }
-        Ok(_) => None,
+        Ok(None) => None,
         Err(error) => Some(error.to_string()),
     };
     if let Some(note) = note {

@@ -109,6 +109,13 @@ impl JudgeChoice {
         read(&seat.file(config))
     }
 
+    /// What was saved, if that is of this provider. A file that cannot be read is about to be replaced.
+    pub fn saved_for(config: &Config, seat: Seat, preset: &Preset) -> JudgeChoice {
+        let is_same = |saved: &JudgeChoice| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id);
+        let saved = JudgeChoice::saved(config, seat).ok().flatten().filter(is_same);
+        JudgeChoice { provider: preset.id.clone(), ..saved.unwrap_or_default() }
+    }
+
     /// The choice in force and where it comes from.
     pub(super) fn load(config: &Config, seat: Seat) -> Result<Option<(JudgeChoice, Origin)>> {
         let (variables, file) = (JudgeChoice::from_variables(seat)?, seat.file(config));

@@ -59,7 +59,7 @@ fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<Str
         )
     };
     match &choice.account_id {
-        Some(id) if id.len() == 32 && id.chars().all(|c| c.is_ascii_hexdigit()) => {
+        Some(id) if Preset::is_account_id(id) => {
             Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}"))
         }
         // Not repeated, since it is often the token.

@@ -118,6 +118,12 @@ impl Keys {
     }
 
     pub fn set(&mut self, name: &str, key: &str) -> Result<()> {
+        self.put(name, key)?;
+        self.save()
+    }
+
+    /// Like `set`, but the file stays as it is until `save`.
+    pub fn put(&mut self, name: &str, key: &str) -> Result<()> {
         // A line of a `.env` file is easily pasted whole.
         let key = unquoted(key.trim().strip_prefix(&format!("{name}=")).unwrap_or(key));
         if key.is_empty() || !is_plain(key) {
@@ -133,19 +139,24 @@ impl Keys {
         }
         check_agent_key(name, key)?;
         self.saved.insert(name.to_owned(), key.to_owned());
-        self.save()
+        Ok(())
     }
 
     /// False if no such key was saved.
     pub fn clear(&mut self, name: &str) -> Result<bool> {
-        let removed = self.saved.remove(name).is_some();
+        let removed = self.remove(name);
         if removed {
             self.save()?;
         }
         Ok(removed)
     }
 
-    fn save(&self) -> Result<()> {
+    /// Like `clear`, but the file stays as it is until `save`.
+    pub fn remove(&mut self, name: &str) -> bool {
+        self.saved.remove(name).is_some()
+    }
+
+    pub fn save(&self) -> Result<()> {
         let lines: Vec<String> = self.saved.iter().map(|(name, key)| format!("{name}={key}\n")).collect();
         files::write_atomic(&self.file, lines.concat().as_bytes(), Access::OwnerOnly)
     }

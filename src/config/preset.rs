@@ -73,6 +73,11 @@ impl Preset {
         self.id == "clef"
     }
 
+    /// Whether it has the form of Cloudflare's.
+    pub fn is_account_id(text: &str) -> bool {
+        text.len() == 32 && text.chars().all(|c| c.is_ascii_hexdigit())
+    }
+
     /// Whether `url` is on this provider's own host.
     pub(super) fn hosts(&self, url: &Url) -> bool {
         let own = self.base_url.as_ref().and_then(|base| Url::parse(base).ok());

@@ -57,11 +57,37 @@ impl Provider {
 
     /// Saves a choice, unless it has a slip. Its key may be set later.
     pub fn select(config: &Config, keys: &Keys, seat: Seat, choice: JudgeChoice) -> Result<Provider> {
-        let choice = choice.trimmed();
-        let (mut provider, whole) = Provider::vet(config, seat, &choice)?;
-        provider.selected_by = choice.save(config, seat)?;
+        let provider = Provider::unsaved(config, keys, seat, &choice)?;
+        Ok(Provider { selected_by: choice.trimmed().save(config, seat)?, ..provider })
+    }
+
+    /// The judge that a choice would give, with its key.
+    pub fn unsaved(config: &Config, keys: &Keys, seat: Seat, choice: &JudgeChoice) -> Result<Provider> {
+        let (mut provider, whole) = Provider::vet(config, seat, choice)?;
         provider.find_key(&whole, config, keys);
         Ok(provider)
+    }
+
+    /// Whether it is on another server than the one saved for its provider, or else than the provider's own.
+    pub fn has_new_address(&self, config: &Config) -> bool {
+        let saved = JudgeChoice::saved_for(config, self.seat, self.preset);
+        let earlier = Provider::vet(config, self.seat, &saved);
+        self.url.is_some() && !earlier.is_ok_and(|(earlier, _)| earlier.origin() == self.origin())
+    }
+
+    /// For a judge that was just saved: why checks do not use it. `None` if they do.
+    pub fn why_not_in_use(&self, config: &Config, keys: &Keys) -> Option<String> {
+        let used = match Provider::load(config, keys, self.seat) {
+            Ok(used) => used?,
+            Err(error) => return Some(error.to_string()),
+        };
+        if used.label() == self.label() && used.url == self.url {
+            return None;
+        }
+        let names = ["PROVIDER", "MODEL", "BASE_URL", "ACCOUNT_ID", "AGENT", "WIRE"];
+        let names = names.map(|name| self.seat.variable(name));
+        let set: Vec<String> = names.into_iter().filter(|name| variable(name).is_some()).collect();
+        Some(format!("because of {}, the judge here is {} at {}", set.join(" and "), used.label(), used.address()))
     }
 
     /// Finds a choice's slips and saves nothing. Also gives the choice as the variables complete it.

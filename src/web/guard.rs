@@ -43,7 +43,7 @@ pub async fn guard(State(app): Shared, request: Request, next: Next) -> Response
             lock(&app.launcher).take();
             // Files may have come and gone since the last page.
             crate::pack::forget_outside_evals();
-            let named = app.notices.take(request.uri().query().unwrap_or_default());
+            let named = notice::take(&app, request.uri().query().unwrap_or_default());
             masked(&app, notice::showing(named, next.run(request)).await).await
         }
     };

@@ -10,8 +10,10 @@ mod deploy;
 mod fixtures;
 mod form;
 mod guard;
+mod held;
 mod history;
 mod job;
+mod judge_form;
 mod markdown;
 mod mutation;
 mod notes;
@@ -58,7 +60,10 @@ struct App {
     launcher: Mutex<Option<NamedTempFile>>,
     added_cases: cases::AddedCases,
     jobs: job::Jobs,
-    notices: notice::Notices,
+    /// Those that no page has shown yet.
+    notices: held::Held<notice::Notice>,
+    /// The keys in forms that were tested or refused, until they are saved.
+    typed_keys: held::Held<String>,
     stop: CancellationToken,
 }
 
@@ -123,7 +128,8 @@ impl Server {
             launcher: Mutex::default(),
             added_cases: cases::AddedCases::default(),
             jobs: job::Jobs::default(),
-            notices: notice::Notices::default(),
+            notices: held::Held::new(),
+ typed_keys: held::Held::new(),
             stop,
         };
         Ok(Server { app: Arc::new(app), listener })

@@ -2,18 +2,12 @@
 //!
 //! The redirect that answers a change names its notice, so no other request can take it.
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
-
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::{App, lock};
+use super::App;
 use crate::error::Result;
-use crate::record;
 
 const PARAMETER: &str = "notice";
-/// A notice waits only until its redirect is followed, which a script may never do.
-const MAX_WAITING: usize = 100;
 
 /// What was done, or why it was not.
 pub type Notice = Result<String>;
@@ -22,28 +16,10 @@ tokio::task_local! {
     static CURRENT: Option<Notice>;
 }
 
-/// The notices that no page has shown yet, each with its id.
-#[derive(Default)]
-pub struct Notices(Mutex<VecDeque<(String, Notice)>>);
-
-impl Notices {
-    fn add(&self, notice: Notice) -> String {
-        let id = record::new_id();
-        let mut waiting = lock(&self.0);
-        if waiting.len() == MAX_WAITING {
-            waiting.pop_front();
-        }
-        waiting.push_back((id.clone(), notice));
-        id
-    }
-
-    /// Removes and gives the notice that a request's query names.
-    pub fn take(&self, query: &str) -> Option<Notice> {
-        let (_, id) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == PARAMETER)?;
-        let mut waiting = lock(&self.0);
-        let at = waiting.iter().position(|(own, _)| *own == id)?;
-        waiting.remove(at).map(|(_, notice)| notice)
-    }
+/// Removes and gives the notice that a request's query names.
+pub fn take(app: &App, query: &str) -> Option<Notice> {
+    let (_, id) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == PARAMETER)?;
+    app.notices.take(&id)
 }
 
 /// Answers a request. The page that `answering` makes shows the notice.

@@ -4,32 +4,18 @@ use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
-use serde::Deserialize;
 
 use super::form::{Form, Query};
+use super::judge_form::{self, Fields, Proposal};
 use super::{App, Shared};
 use crate::agent::{AGENTS, Agents};
 use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, Seat, Wire};
 use crate::error::{Error, Result};
-use crate::harness::{self, Harness};
-use crate::http;
+use crate::harness;
 use crate::judge::Judge;
 use crate::readiness::{self, Part, Presence};
 use crate::record::Outcome;
 use crate::report::html::parts::{Look, Trouble};
-
-/// Has no `Debug`, since it holds a key.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-pub struct Fields {
-    provider: String,
-    model: String,
-    base_url: String,
-    account_id: String,
-    /// Who judges, for the provider `agent`.
-    agent: Option<Harness>,
-    key: String,
-}
 
 #[derive(Template)]
 #[template(path = "settings.html")]
@@ -40,24 +26,21 @@ struct SettingsPage<'a> {
     fields: &'a Fields,
     key_name: String,
     key_origin: Option<Origin>,
-    error: Option<Error>,
+    has_login: bool,
+    /// The new server, if the old key would go there.
+    moves_key_to: Option<String>,
+    /// Of a test, or of a save that was refused.
+    outcome: Option<Result<String>>,
 }
 
-/// What was saved for this provider. A file that cannot be read is about to be replaced.
-fn saved(app: &App, preset: &Preset) -> JudgeChoice {
-    let saved = JudgeChoice::saved(&app.config, Seat::First).ok().flatten();
-    saved
-        .filter(|saved| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id))
-        .unwrap_or_default()
-}
+impl SettingsPage<'_> {
+    fn has_saved_key(&self) -> bool {
+        matches!(self.key_origin, Some(Origin::User(_)))
+    }
 
-fn key_name(choice: &JudgeChoice, preset: &Preset) -> String {
-    choice.key_env.iter().chain(&preset.keys).next().cloned().unwrap_or_default()
-}
-
-/// The saved address without any password or query, which may be secret.
-fn shown_address(choice: &JudgeChoice) -> String {
-    choice.base_url.as_deref().and_then(http::web_address).map(|url| http::shown(&url)).unwrap_or_default()
+    fn allows_the_move(&self) -> bool {
+        self.moves_key_to.as_ref() == Some(&self.fields.send_key_to)
+    }
 }
 
 pub async fn show(State(app): Shared, Query(Fields { provider, .. }): Query<Fields>) -> Result<Response> {
@@ -66,73 +49,90 @@ pub async fn show(State(app): Shared, Query(Fields { provider, .. }): Query<Fiel
         .into_iter()
         .find_map(|id| Preset::all().iter().find(|preset| preset.id == id));
     let preset = wanted.unwrap_or(&Preset::all()[0]);
-    let choice = saved(&app, preset);
-    let vetted = Provider::vet(&app.config, Seat::First, &choice);
-    let fields = Fields {
-        agent: vetted.ok().and_then(|(provider, _)| provider.agent),
-        base_url: shown_address(&choice),
-        model: choice.model.unwrap_or_default(),
-        account_id: choice.account_id.unwrap_or_default(),
-        ..Fields::default()
-    };
-    form(&app, preset, &fields, None)
+    form(&app, preset, &Fields::of_saved(&app, preset), None)
 }
 
-fn form(app: &App, preset: &'static Preset, fields: &Fields, error: Option<Error>) -> Result<Response> {
-    let (keys, key_name) = (Keys::load(&app.config)?, key_name(&saved(app, preset), preset));
-    let current = Provider::load(&app.config, &keys, Seat::First);
-    let page = SettingsPage { current, preset, fields, key_origin: keys.origin(&key_name), key_name, error };
+fn form(app: &App, preset: &'static Preset, fields: &Fields, outcome: Option<Result<String>>) -> Result<Response> {
+    let keys = Keys::load(&app.config)?;
+    let saved = JudgeChoice::saved_for(&app.config, Seat::First, preset);
+    let (key_name, key_origin) = match judge_form::old_key(&keys, &saved, preset) {
+        Some((name, origin)) => (name, Some(origin)),
+        None => (judge_form::key_name(&saved, preset), None),
+    };
+    let page = SettingsPage {
+        current: Provider::load(&app.config, &keys, Seat::First),
+        preset,
+        fields,
+        key_name,
+        key_origin,
+        has_login: judge_form::has_login(&saved),
+        moves_key_to: Proposal::of(app, preset, fields).ok().and_then(|proposal| proposal.moves_key_to(app)),
+        outcome,
+    };
     app.page("Settings", "Settings", &page)
+}
+
+fn checked_proposal(app: &App, preset: &Preset, fields: &Fields) -> Result<Proposal> {
+    let proposal = Proposal::of(app, preset, fields)?;
+    proposal.check_key_stays(app, fields)?;
+    Ok(proposal)
 }
 
 pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<Response> {
     let preset = Preset::named(&fields.provider)?;
-    match select(&app, preset, &fields) {
-        Ok(said) => Ok(app.tell(Ok(said), "settings")),
+    let saved = checked_proposal(&app, preset, &fields).and_then(|proposal| proposal.save(&app).map(|()| proposal));
+    match saved {
+        Ok(proposal) => {
+            app.typed_keys.take(&fields.held_key);
+            Ok(app.tell(said_of_saved(&app, &proposal), "settings"))
+        }
         Err(error) => {
-            // A token is often pasted there by mistake.
-            fields.account_id.clear();
-            Ok((StatusCode::BAD_REQUEST, form(&app, preset, &fields, Some(error))?).into_response())
+            fields.keep_typed(&app, preset)?;
+            Ok((StatusCode::BAD_REQUEST, form(&app, preset, &fields, Some(Err(error)))?).into_response())
         }
     }
 }
 
-/// What the form has no field for stays as it was saved.
-fn select(app: &App, preset: &Preset, fields: &Fields) -> Result<String> {
-    let (mut keys, mut choice) = (Keys::load(&app.config)?, saved(app, preset));
-    let key_name = key_name(&choice, preset);
-    if fields.base_url != shown_address(&choice) {
-        choice.base_url = Some(fields.base_url.clone());
+/// An error if the judge that was saved is not the one that checks use.
+fn said_of_saved(app: &App, proposal: &Proposal) -> Result<String> {
+    let (provider, label) = (&proposal.provider, proposal.provider.label());
+    if let Some(cause) = provider.why_not_in_use(&app.config, &proposal.keys) {
+        let error = Error::invalid(format!("{label} is saved, but is not in use: {cause}"));
+        return Err(error.hint("stop the UI, change or unset the variable, and start the UI again"));
     }
-    choice.provider.clone_from(&preset.id);
-    (choice.model, choice.account_id) = (Some(fields.model.clone()), Some(fields.account_id.clone()));
-    let usual_agent = harness::judges().next().map(|agent| agent.harness);
-    if preset.wire == Wire::Agent
-        && let Some(agent) = fields.agent.or(usual_agent)
-    {
-        choice = choice.with_agent(agent);
-    }
-    // A form that is refused must not cost the user the key that they had.
-    Provider::vet(&app.config, Seat::First, &choice)?;
-    if !fields.key.trim().is_empty() && !key_name.is_empty() {
-        keys.set(&key_name, &fields.key)?;
-    }
-    let provider = Provider::select(&app.config, &keys, Seat::First, choice)?;
-    let next = if provider.check_key().is_ok() { "Test it to be sure." } else { "It still needs a key." };
-    Ok(format!("Saved {} as the judge. {next}", provider.label()))
+    let next = if provider.check_key().is_ok() { " Test it to be sure." } else { "" };
+    Ok(format!("Saved {label} as the judge. {}{next}", proposal.about_key()))
 }
 
-pub async fn test(State(app): Shared) -> Response {
-    let testing = async {
-        let keys = Keys::load(&app.config)?;
-        let provider =
-            Provider::selected(&app.config, &keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
-        let judge = Judge::new(provider, None, false, &mut Agents::new(&app.config, &keys)).await?;
-        let label = judge.first.label();
-        let answered = judge.probe(keys.secrets()).await?;
-        Ok(format!("The judge works: {label} got all {answered} known answers right."))
-    };
-    app.tell(testing.await, "settings")
+/// Tests the judge in the form, and saves nothing. With no form, it tests the judge in use.
+pub async fn test(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<Response> {
+    if fields.provider.is_empty() {
+        return Ok(app.tell(test_in_use(&app).await, "settings"));
+    }
+    let preset = Preset::named(&fields.provider)?;
+    let outcome =
+        if fields.in_use.is_some() { test_in_use(&app).await } else { test_form(&app, preset, &fields).await };
+    fields.keep_typed(&app, preset)?;
+    form(&app, preset, &fields, Some(outcome))
+}
+
+async fn test_in_use(app: &App) -> Result<String> {
+    let keys = Keys::load(&app.config)?;
+    let provider = Provider::selected(&app.config, &keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
+    Ok(format!("The judge in use works: {}", probe(app, &keys, provider).await?))
+}
+
+async fn test_form(app: &App, preset: &Preset, fields: &Fields) -> Result<String> {
+    let proposal = checked_proposal(app, preset, fields)?;
+    proposal.provider.check_key()?;
+    let answered = probe(app, &proposal.keys, proposal.provider.clone()).await?;
+    Ok(format!("The judge in this form works: {answered} {} A test saves nothing.", proposal.about_key()))
+}
+
+async fn probe(app: &App, keys: &Keys, provider: Provider) -> Result<String> {
+    let judge = Judge::new(provider, None, false, &mut Agents::new(&app.config, keys)).await?;
+    let answered = judge.probe(keys.secrets()).await?;
+    Ok(format!("{} at {} got all {answered} known answers right.", judge.first.label(), judge.first.address()))
 }
 
 #[derive(Template)]

@@ -86,7 +86,7 @@ fn an_agent_can_be_chosen_as_the_judge() {
 fn a_judge_that_fails_its_test_is_not_said_to_work() {
     let judge = Judge::new(|_| Reply::new(401, "{}"));
     let project = Project::new().judged_by(&judge);
-    Ui::start(&project).post("test-judge", &[]).says(r#"role="alert""#).never_says("The judge works");
+    Ui::start(&project).post("test-judge", &[]).says(r#"role="alert""#).never_says("works");
 }
 
 #[test]

@@ -46,8 +46,9 @@ fn a_newcomer_goes_from_nothing_to_a_deployed_skill() {
     browser.fill("base_url", &judge.url);
     browser.fill("key", "made-up-judge-key");
     browser.click("Save");
-    browser.click("Test");
-    browser.sees("The judge works");
+    browser.sees("Saved custom as the judge");
+    browser.click("Test the judge in use");
+    browser.sees("The judge in use works");
     reaches("signed in", "settings");
 
     let hold = project.write("../hold", "");
