@@ -144,9 +144,8 @@ impl Args {
             .cancel
             .run_until_cancelled(Box::pin(Plan::check(&config, &path, &self.packs.selection(), options)))
             .await;
-        let plan = plan.ok_or_else(|| {
-            Error::new(ErrorKind::Cancelled, "the check was cancelled before it started")
-        })??;
+        let plan = plan
+            .ok_or_else(|| Error::new(ErrorKind::Cancelled, "the check was cancelled before it started"))??;
         Ok((config, plan))
     }
 

@@ -150,9 +150,12 @@ fn clear(config: &Config, keys: &Keys, seat: Seat) -> Result<()> {
     let mut screen = Screen::default();
     screen.line(PLAIN, "The saved judge is cleared.");
     let note = match Provider::load(config, keys, seat) {
-        Ok(Some(used)) => {
-            Some(format!("because of {}, the judge here is {} at {}", used.selected_by, used.label(), used.address()))
-        }
+        Ok(Some(used)) => Some(format!(
+            "because of {}, the judge here is {} at {}",
+            used.selected_by,
+            used.label(),
+            used.address()
+        )),
         Ok(None) => None,
         Err(error) => Some(error.to_string()),
     };

@@ -111,7 +111,8 @@ impl JudgeChoice {
 
     /// What was saved, if that is of this provider. A file that cannot be read is about to be replaced.
     pub fn saved_for(config: &Config, seat: Seat, preset: &Preset) -> JudgeChoice {
-        let is_same = |saved: &JudgeChoice| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id);
+        let is_same =
+            |saved: &JudgeChoice| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id);
         let saved = JudgeChoice::saved(config, seat).ok().flatten().filter(is_same);
         JudgeChoice { provider: preset.id.clone(), ..saved.unwrap_or_default() }
     }
@@ -229,7 +230,9 @@ fn read(path: &Path) -> Result<Option<JudgeChoice>> {
     let choice: Option<JudgeChoice> = yaml::load(&mut source);
     if source.has_errors() {
         let error = Error::faults(&files::shown(path), source.finish());
-        return Err(error.hint("correct the file, or replace it with `skillgate judge provider set ID`").ui_hint("correct the file, or save a judge on the Settings page"));
+        return Err(error
+            .hint("correct the file, or replace it with `skillgate judge provider set ID`")
+            .ui_hint("correct the file, or save a judge on the Settings page"));
     }
     Ok(choice.map(JudgeChoice::trimmed).filter(|choice| !choice.is_none()))
 }

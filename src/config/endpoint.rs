@@ -59,9 +59,7 @@ fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<Str
         )
     };
     match &choice.account_id {
-        Some(id) if Preset::is_account_id(id) => {
-            Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}"))
-        }
+        Some(id) if Preset::is_account_id(id) => Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}")),
         // Not repeated, since it is often the token.
         Some(_) => Err(refusal("that is not a Cloudflare account id")),
         None => Err(refusal("Cloudflare needs an account id")),

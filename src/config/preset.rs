@@ -98,7 +98,9 @@ impl Preset {
         let own = &self.name;
         Err(Error::invalid(format!("the key for {name} looks like one from {owner}, not from {own}"))
             .hint(format!("run `skillgate keys set {name}` with a key from {own}, or select another judge"))
-            .ui_hint(format!("paste a key from {own} on the Settings page, or choose another provider there")))
+            .ui_hint(format!(
+                "paste a key from {own} on the Settings page, or choose another provider there"
+            )))
     }
 
     pub(super) fn check_model(&self, model: &str) -> Result<()> {

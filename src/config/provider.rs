@@ -87,7 +87,12 @@ impl Provider {
         let names = ["PROVIDER", "MODEL", "BASE_URL", "ACCOUNT_ID", "AGENT", "WIRE"];
         let names = names.map(|name| self.seat.variable(name));
         let set: Vec<String> = names.into_iter().filter(|name| variable(name).is_some()).collect();
-        Some(format!("because of {}, the judge here is {} at {}", set.join(" and "), used.label(), used.address()))
+        Some(format!(
+            "because of {}, the judge here is {} at {}",
+            set.join(" and "),
+            used.label(),
+            used.address()
+        ))
     }
 
     /// Finds a choice's slips and saves nothing. Also gives the choice as the variables complete it.

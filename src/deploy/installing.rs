@@ -157,7 +157,9 @@ impl<'a> Installer<'a> {
             HarnessKind::Command | HarnessKind::Llm => {
                 let message =
                     format!("the check used the {} harness, which has no skills folder", used.name());
-                return Err(Error::invalid(message).hint("pass --target or --dest").ui_hint("choose an agent above"));
+                return Err(Error::invalid(message)
+                    .hint("pass --target or --dest")
+                    .ui_hint("choose an agent above"));
             }
             HarnessKind::Auto | HarnessKind::Script => self.agents.choose(Harness::Auto).await?,
             HarnessKind::Agent(_) => {

@@ -94,8 +94,9 @@ fn of_last_deploy(all: &[Deployed]) -> Vec<&Deployed> {
 fn restore(Deployed { target, installation, .. }: &Deployed, dry_run: bool) -> Result<Option<Deployment>> {
     let Some(previous) = installation.previous() else { return Ok(None) };
     let receipt = installation.receipts().into_iter().rfind(|receipt| receipt.files == previous);
-    let warning =
-        installation.unrecorded_copy().map(|copy| format!("this takes out {copy}, and keeps it beside the skills folder"));
+    let warning = installation
+        .unrecorded_copy()
+        .map(|copy| format!("this takes out {copy}, and keeps it beside the skills folder"));
     Ok(Some(Deployment {
         deployed_at: receipt.as_ref().map(|receipt| receipt.at),
         changes: tree::changes(&installation.installed().unwrap_or_default(), &previous),

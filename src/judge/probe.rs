@@ -44,7 +44,7 @@ impl Judge {
                 let message = format!("{name} is unfit to judge: asked \"{}\", it {fault}", question.label);
                 return Err(Error::new(ErrorKind::JudgeUnavailable, message)
                     .hint("select a decision model with `skillgate judge provider set`")
-.ui_hint("choose a decision model on the Settings page"));
+                    .ui_hint("choose a decision model on the Settings page"));
             }
         }
         Ok(known.len())

@@ -275,7 +275,9 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
     let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
     let add = format!("`skillgate case add {} --prompt TEXT`", crate::text::shell_word(&files::shown(root)));
     if others.is_empty() {
-        return Error::invalid(missing).hint(format!("start one with {add}, or name one with --cases")).ui_hint("choose “Add a case” on the pack's page");
+        return Error::invalid(missing)
+            .hint(format!("start one with {add}, or name one with --cases"))
+            .ui_hint("choose “Add a case” on the pack's page");
     }
     Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))
         .hint(format!("write the cases in evals/cases.yaml, which {add} starts"))

@@ -155,7 +155,8 @@ impl Run {
     /// Makes its errors read as they should on a page of the UI.
     pub fn use_ui_hints(&mut self) {
         let tasks = self.tasks.iter_mut();
-        let trials = tasks.flat_map(|task| task.trials.iter_mut().chain(&mut task.baseline).chain(&mut task.forced));
+        let trials =
+            tasks.flat_map(|task| task.trials.iter_mut().chain(&mut task.baseline).chain(&mut task.forced));
         let of_trials = trials.filter_map(|trial| trial.error.as_mut());
         let of_baseline = self.baseline.as_mut().and_then(|baseline| baseline.error.as_mut());
         of_trials.chain(of_baseline).chain(self.error.as_mut()).for_each(Error::use_ui_hint);

@@ -379,7 +379,8 @@ impl Scheduler {
     }
 
     fn why_halted(&self) -> Error {
-        let cancelled = || self.with_way_to_go_on(Error::new(ErrorKind::Cancelled, "the run was cancelled"), "");
+        let cancelled =
+            || self.with_way_to_go_on(Error::new(ErrorKind::Cancelled, "the run was cancelled"), "");
         self.halted.clone().unwrap_or_else(cancelled)
     }
 

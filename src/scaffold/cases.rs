@@ -86,9 +86,9 @@ pub fn add_case(folder: &Path, id: Option<&str>, fields: &CaseFields, replace: b
     if taken.contains(&id) {
         let at = draft.position(&id)?;
         if !replace {
-            return Err(Error::invalid(format!("{} already has a case `{id}`", draft.pack.skill.name)).hint(
-                "choose another id, change it with `skillgate case edit`, or replace it with --force",
-            ).ui_hint("choose another id, or edit that case"));
+            return Err(Error::invalid(format!("{} already has a case `{id}`", draft.pack.skill.name))
+                .hint("choose another id, change it with `skillgate case edit`, or replace it with --force")
+                .ui_hint("choose another id, or edit that case"));
         }
         check_removable(&draft, &id)?;
         draft.cases()?[at] = case;

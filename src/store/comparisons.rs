@@ -37,7 +37,8 @@ impl Store {
     pub fn comparisons(&self, limit: u32) -> Result<Vec<Comparison>> {
         let mut all: Vec<Comparison> =
             self.documents("SELECT document FROM comparisons ORDER BY sequence DESC LIMIT ?", [limit])?;
-        let baselines = "SELECT document -> 'baseline' FROM runs WHERE json_type(document, '$.baseline') = 'object'
+        let baselines =
+            "SELECT document -> 'baseline' FROM runs WHERE json_type(document, '$.baseline') = 'object'
             ORDER BY sequence DESC LIMIT ?";
         all.extend(self.documents::<Comparison>(baselines, [limit])?);
         all.sort_by_key(|comparison| Reverse(comparison.started_at));

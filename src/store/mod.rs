@@ -109,7 +109,9 @@ impl Store {
             )?,
         };
         if found.len() > 1 {
-            return Err(Error::invalid(format!("more than one id starts with `{id}`")).hint(hint).ui_hint("give the whole id"));
+            return Err(Error::invalid(format!("more than one id starts with `{id}`"))
+                .hint(hint)
+                .ui_hint("give the whole id"));
         }
         Ok(found.pop())
     }

@@ -167,7 +167,9 @@ impl Store {
         // Without a failed case, the rest could add up to a green.
         if run.tasks.len() != run.task_count {
             let message = format!("run {} in {} has lost cases", run.run_id, files::shown(&self.path));
-            return Err(Error::new(ErrorKind::Storage, message).hint("run `skillgate check` again").ui_hint("run the pack again"));
+            return Err(Error::new(ErrorKind::Storage, message)
+                .hint("run `skillgate check` again")
+                .ui_hint("run the pack again"));
         }
         Ok(run)
     }

@@ -229,6 +229,7 @@ struct ComparisonPage<'a> {
 pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
     let mut comparison = load(&app, &id)?;
     comparison.error.iter_mut().for_each(Error::use_ui_hint);
-    let page = ComparisonPage { app: &app, sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
+    let page =
+        ComparisonPage { app: &app, sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
     app.page("Compare", &words::title(&comparison), &page)
 }

@@ -129,7 +129,7 @@ impl Server {
             added_cases: cases::AddedCases::default(),
             jobs: job::Jobs::default(),
             notices: held::Held::new(),
- typed_keys: held::Held::new(),
+            typed_keys: held::Held::new(),
             stop,
         };
         Ok(Server { app: Arc::new(app), listener })

@@ -154,7 +154,8 @@ async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<Outlook> {
             how.push(format!("A case that fails gets up to {} more trials.", pack.rules.confirm));
         }
     }
-    let about = |usd: Option<f64>| usd.filter(|usd| *usd > 0.0).map(|usd| format!("About {}.", text::dollars(usd)));
+    let about =
+        |usd: Option<f64>| usd.filter(|usd| *usd > 0.0).map(|usd| format!("About {}.", text::dollars(usd)));
     let (mut cost, mut fresh_cost) = (Vec::new(), Vec::new());
     if forecast.trials_to_reuse > 0 {
         let all = text::count(forecast.trials_to_run + forecast.trials_to_reuse, "trial");

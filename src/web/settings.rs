@@ -52,7 +52,12 @@ pub async fn show(State(app): Shared, Query(Fields { provider, .. }): Query<Fiel
     form(&app, preset, &Fields::of_saved(&app, preset), None)
 }
 
-fn form(app: &App, preset: &'static Preset, fields: &Fields, outcome: Option<Result<String>>) -> Result<Response> {
+fn form(
+    app: &App,
+    preset: &'static Preset,
+    fields: &Fields,
+    outcome: Option<Result<String>>,
+) -> Result<Response> {
     let keys = Keys::load(&app.config)?;
     let saved = JudgeChoice::saved_for(&app.config, Seat::First, preset);
     let (key_name, key_origin) = match judge_form::old_key(&keys, &saved, preset) {
@@ -80,7 +85,8 @@ fn checked_proposal(app: &App, preset: &Preset, fields: &Fields) -> Result<Propo
 
 pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<Response> {
     let preset = Preset::named(&fields.provider)?;
-    let saved = checked_proposal(&app, preset, &fields).and_then(|proposal| proposal.save(&app).map(|()| proposal));
+    let saved =
+        checked_proposal(&app, preset, &fields).and_then(|proposal| proposal.save(&app).map(|()| proposal));
     match saved {
         Ok(proposal) => {
             app.typed_keys.take(&fields.held_key);
@@ -110,15 +116,19 @@ pub async fn test(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
         return Ok(app.tell(test_in_use(&app).await, "settings"));
     }
     let preset = Preset::named(&fields.provider)?;
-    let outcome =
-        if fields.in_use.is_some() { test_in_use(&app).await } else { test_form(&app, preset, &fields).await };
+    let outcome = if fields.in_use.is_some() {
+        test_in_use(&app).await
+    } else {
+        test_form(&app, preset, &fields).await
+    };
     fields.keep_typed(&app, preset)?;
     form(&app, preset, &fields, Some(outcome))
 }
 
 async fn test_in_use(app: &App) -> Result<String> {
     let keys = Keys::load(&app.config)?;
-    let provider = Provider::selected(&app.config, &keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
+    let provider =
+        Provider::selected(&app.config, &keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
     Ok(format!("The judge in use works: {}", probe(app, &keys, provider).await?))
 }
 
@@ -132,7 +142,11 @@ async fn test_form(app: &App, preset: &Preset, fields: &Fields) -> Result<String
 async fn probe(app: &App, keys: &Keys, provider: Provider) -> Result<String> {
     let judge = Judge::new(provider, None, false, &mut Agents::new(&app.config, keys)).await?;
     let answered = judge.probe(keys.secrets()).await?;
-    Ok(format!("{} at {} got all {answered} known answers right.", judge.first.label(), judge.first.address()))
+    Ok(format!(
+        "{} at {} got all {answered} known answers right.",
+        judge.first.label(),
+        judge.first.address()
+    ))
 }
 
 #[derive(Template)]

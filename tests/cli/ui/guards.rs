@@ -9,7 +9,7 @@ use super::Ui;
 use crate::support::{Project, wait_until};
 
 const CASES: &str = "cases: [{id: one, prompt: load; say hello, contains: [hello]}]";
-const READS: &str = "./ pack plan case accept job run feedback.json report.html history trends compare comparison deploy install settings readiness";
+const READS: &str = "./ pack plan case accept job run feedback.json report.html history trends compare compare-cost comparison rollback deploy install settings readiness";
 const CHANGES: &str = "examples check case remove-case fixture accept cancel note notes compare install rollback settings test-judge";
 
 #[test]

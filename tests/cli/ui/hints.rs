@@ -1,0 +1,37 @@
+//! A page names its own fields and buttons as the next step, and the terminal its flags and commands.
+
+use super::Ui;
+use crate::support::{Judge, Project, Reply};
+
+#[test]
+fn a_refused_form_names_its_field() {
+    let project = Project::with_agent();
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hello, contains: [hello]}]");
+    let ui = Ui::start(&project);
+    ui.post("settings", &[("provider", "custom")]).says("fill in “Address”").never_says("--base-url");
+    ui.post("settings", &[("provider", "clef")]).says("fill in “Account id”").never_says("--account-id");
+    ui.post("test-judge", &[("provider", "jev")]).says("under “API key”").never_says("keys set");
+    ui.get("install?pack=skills/greeter").says("open the pack and run").never_says("skillgate check");
+    project.run("judge provider set custom").exits(2).says("--base-url").never_says("“Address”");
+}
+
+#[test]
+fn a_stored_run_has_the_hint_for_where_it_is_read() {
+    let judge = Judge::new(|_| Reply::new(401, "{}"));
+    let project = Project::with_agent().with("CUSTOM_DECISION_API_KEY", "made-up-key");
+    project.run(&format!("judge provider set custom --base-url {}", judge.url)).exits(0);
+    project.pack("greeter", "cases: [{id: one, prompt: load; say hello, contains: [hello]}]");
+    project.run("check").exits(2).says("skillgate keys set");
+    let ui = Ui::start(&project);
+    ui.get("run?id=latest").says("on the Settings page").never_says("keys set");
+    ui.get("report.html?id=latest").says("keys set").never_says("on the Settings page");
+}
+
+#[test]
+fn a_plain_red_is_lifted_by_the_tick_box() {
+    let judge = Judge::lenient();
+    let project = Project::with_agent().judged_by(&judge);
+    project.pack("greeter", "cases: [{id: one, prompt: load; say no, contains: [hello]}]");
+    project.run("check").exits(1);
+    Ui::start(&project).get("deploy").says("“Reuse nothing” ticked").never_says("--fresh");
+}
