@@ -7,7 +7,6 @@ mod comparisons;
 mod editing;
 mod fresh_runs;
 mod guards;
-mod guards;
 mod hints;
 mod judge_settings;
 mod live_forms;
