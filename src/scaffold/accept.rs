@@ -60,17 +60,19 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         Error::invalid(format!("`{id}` is a case on which the skill must not load, so it has no golden"))
             .hint("check its answer with `checks` or `assertions`")
     })?;
-    let again =
+    let command =
         format!("run `skillgate check {} --case {id}`", text::shell_word(&files::shown(&draft.pack.root)));
+    let run_again =
+        |error: Error| error.hint(&command).ui_hint("run the pack again, and accept from that run");
     let source = Source::find(config, &draft.pack, pick).map_err(|error| match error.hint {
-        None => error.hint(&again),
+        None => run_again(error),
         Some(_) => error,
     })?;
     let unfit = |cause: String| {
         let run = &source.run.run_id;
         Error::invalid(format!("the output of `{id}` in run {run} cannot be the golden: {cause}"))
     };
-    let content = output(&case, &source.evidence).map_err(|cause| unfit(cause).hint(&again))?;
+    let content = output(&case, &source.evidence).map_err(|cause| run_again(unfit(cause)))?;
 
     let written = draft.cases()?[at]["golden"].clone();
     let named = written["path"].as_str().and_then(|path| files::confine(path.trim()));

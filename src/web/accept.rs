@@ -61,6 +61,8 @@ struct AcceptPage<'a> {
 
 pub async fn propose(State(app): Shared, Query(output): Query<Output>) -> Result<Response> {
     let pick = output.pick()?;
+    // The page links to the run, which may have been pruned.
+    run::load(&app, &output.run)?;
     let proposal = scaffold::propose_golden(&app.config, &app.pack(&output.pack)?, &pick);
     let chosen = proposal.as_ref().ok().map(|proposal| proposal.trial).or(pick.trial);
     let trials = output.trials(&app, chosen);
