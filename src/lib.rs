@@ -67,6 +67,7 @@ mod readiness;
 mod scaffold;
 
 mod suggest;
+mod tune;
 
 mod report;
 

@@ -32,6 +32,7 @@ mod selecting;
 mod signals;
 mod status;
 mod suggest;
+mod tune;
 mod ui;
 mod values;
 
@@ -75,6 +76,8 @@ enum Command {
     Compare(Box<compare::Command>),
     /// Break a skill in small ways, and show what no case notices
     Mutate(Box<mutate::Args>),
+    /// Look for a description that makes the skill load when it should
+    Tune(Box<tune::Args>),
     /// List, show and prune stored runs
     History(history::Args),
     /// Show what happened in a stored trial
@@ -169,6 +172,7 @@ async fn run(command: Command) -> Result<Status> {
         Command::Lint(args) => args.run(&Config::find()?),
         Command::Compare(command) => Box::pin(command.run(&Config::find()?)).await,
         Command::Mutate(args) => Box::pin(args.run(&Config::find()?)).await,
+        Command::Tune(args) => Box::pin(args.run(&Config::find()?)).await,
         Command::Deploy(args) => args.run(&Config::find()?).await,
         Command::History(args) => args.run(&Config::find()?),
         Command::Replay(args) => args.run(&Config::find()?),

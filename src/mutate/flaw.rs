@@ -71,17 +71,10 @@ pub fn flaws(skill: &Skill) -> Result<Vec<Flaw>> {
 fn descriptions(skill: &Skill) -> Option<Vec<(Edit, String)>> {
     const MAX_SENTENCES: usize = 20;
     // No model chooses such a skill, so none reads its description.
-    let (front, body) = skill.front_matter().filter(|_| !skill.manual_only)?;
-    let (key, value) = front.entries().iter().find(|(key, _)| key.text() == Some("description"))?;
-    let description = value.text()?.trim();
-    let entry = skill.text.get(key.span.start..body)?;
-    let indent = skill.text.get(..key.span.start)?.rsplit('\n').next()?;
-    let continues = |line: &&str| {
-        line.trim().is_empty() || line.strip_prefix(indent).is_some_and(|rest| rest.starts_with([' ', '\t']))
-    };
-    let mut lines = entry.split_inclusive('\n');
-    let length = lines.next()?.len() + lines.take_while(continues).map(str::len).sum::<usize>();
-    let span = key.span.start..key.span.start + entry[..length].trim_end().len();
+    if skill.manual_only {
+        return None;
+    }
+    let (description, span) = (&skill.description()?, skill.description_lines()?);
     let edit = |kind, text: &str| {
         // A JSON string is a YAML one.
         Edit {
@@ -90,7 +83,7 @@ fn descriptions(skill: &Skill) -> Option<Vec<(Edit, String)>> {
             with: format!("description: {}", serde_json::Value::from(text.trim())),
         }
     };
-    let mut edits = vec![(edit(Mutator::BlankDescription, BLANK), description.to_owned())];
+    let mut edits = vec![(edit(Mutator::BlankDescription, BLANK), description.clone())];
     let sentences = markdown::sentences(description, 0..description.len(), |_| true);
     for sentence in sentences.iter().filter(|_| sentences.len() > 1).take(MAX_SENTENCES) {
         let rest = format!("{}{}", &description[..sentence.start], description[sentence.end..].trim_start());

@@ -4,6 +4,7 @@ mod case;
 mod cases_file;
 mod checks;
 mod declared;
+mod description;
 mod faults;
 mod fixtures;
 mod formats;

@@ -19,6 +19,7 @@ pub mod saved;
 pub mod screen;
 pub mod suggestions;
 pub mod terminal;
+pub mod tuning;
 mod turns;
 pub mod words;
 pub mod workspace;

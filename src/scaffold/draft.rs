@@ -221,6 +221,24 @@ impl Draft {
     }
 }
 
+/// Replaces the text of SKILL.md, which must still be `old`. The file keeps its encoding.
+pub fn replace_skill_text(folder: &Path, old: &str, new: &str) -> Result<Saved> {
+    const PATH: &str = "SKILL.md";
+    let mut draft = Draft::open(folder)?;
+    if draft.pack.skill.text != old {
+        return Err(Error::invalid(format!(
+            "{} was edited meanwhile, so it was not written",
+            draft.shown(PATH)
+        ))
+        .hint("make the change by hand, or run the command again"));
+    }
+    let original = draft.get(PATH).map(|blob| blob.read()).transpose()?.unwrap_or_default();
+    draft.put(PATH, encode_like(&original, new), false)?;
+    // Otherwise a pack without a cases file would get an empty one.
+    draft.file = draft.meaning.clone();
+    draft.save(None)
+}
+
 pub fn no_case(pack: &Pack, id: &str) -> Error {
     let error = Error::invalid(format!("{} has no case `{id}`", pack.skill.name));
     match near_miss(id, pack.cases.iter().map(|case| &*case.id)) {

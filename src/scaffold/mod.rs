@@ -20,7 +20,7 @@ mod writing;
 pub use accept::{Pick, Proposal, accept_golden, propose_golden};
 pub use cases::{CaseFields, CaseRow, add_case, edit_case, list_cases, remove_case};
 pub use dataset::{CaseImport, OnConflict, import_cases};
-pub use draft::Saved;
+pub use draft::{Saved, replace_skill_text};
 pub use examples::{EXAMPLES, Example};
 pub use import::{Import, Imported, Origin, import};
 pub use inputs::{FIXTURES, add_fixture, input_lines};

@@ -1,0 +1,123 @@
+//! Chooses the cases that can test a description, and splits them into three parts.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::pack::{Case, TriggerSource};
+use crate::record::LeftOut;
+use crate::runner::ConfiguredPack;
+use crate::settings::{Activation, Budgets};
+use crate::{files, text};
+
+/// The sign test can show nothing on fewer than six cases, and the last part has a third of them.
+const MIN_CASES: usize = 18;
+/// One for each part.
+const MIN_OF_EACH_KIND: usize = 3;
+/// A case's id is in the key of its evidence. With this after it, `check` never reuses a trial of `tune`, where
+/// a description is picked because its trials went well.
+const ID_ENDING: &str = ".tune";
+
+/// The ids of the cases in each part.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Parts {
+    /// The writer is shown what fails here.
+    pub learn: Vec<String>,
+    /// These pick the winner.
+    pub pick: Vec<String>,
+    /// These give the figure, and are used for nothing else.
+    pub test: Vec<String>,
+}
+
+impl Parts {
+    /// Each part gets its share of the positive cases and of the negative ones.
+    pub fn of(cases: &[Case], seed: u64) -> Parts {
+        let mut order: Vec<&Case> = cases.iter().collect();
+        order.sort_by_cached_key(|case| {
+            (case.should_trigger, files::digest(format!("{seed} {}", case.prompt).as_bytes()))
+        });
+        let part = |first: usize| -> Vec<String> {
+            order.iter().skip(first).step_by(3).map(|case| case.id.clone()).collect()
+        };
+        Parts { test: part(0), pick: part(1), learn: part(2) }
+    }
+}
+
+/// The selected cases that can test a description, and the others with the reason.
+pub fn usable(configured: &ConfiguredPack, selected: &[usize]) -> (Vec<Case>, Vec<LeftOut>) {
+    let (mut cases, mut left_out, mut prompts) = (Vec::new(), Vec::new(), HashSet::new());
+    for case in selected.iter().map(|at| &configured.pack.cases[*at]) {
+        let mut reason = why_unusable(configured, case);
+        // In two parts, one prompt would let the writer see what it is tested on.
+        if reason.is_none() && !prompts.insert(text::comparable(&case.prompt)) {
+            reason = Some("another case has its prompt");
+        }
+        match reason {
+            Some(reason) => left_out.push(LeftOut { id: case.id.clone(), reason: reason.to_owned() }),
+            None => cases.push(case.clone()),
+        }
+    }
+    (cases, left_out)
+}
+
+fn why_unusable(configured: &ConfiguredPack, case: &Case) -> Option<&'static str> {
+    let is_forced = case.activation.or(configured.settings.activation) == Some(Activation::Forced);
+    let is_label_sure = match case.trigger_source {
+        TriggerSource::Written => true,
+        TriggerSource::Default => case.unread_keys.is_empty(),
+        TriggerSource::Guess => false,
+    };
+    if case.draft {
+        Some("it is a draft")
+    } else if case.is_conversation() {
+        Some("it is a conversation")
+    } else if case.prompt.starts_with('/') || (is_forced && case.should_trigger && !case.trigger_only) {
+        Some("it invokes a skill by name")
+    } else if !is_label_sure {
+        Some("it does not say whether the skill should load")
+    } else {
+        None
+    }
+}
+
+pub fn check_enough(cases: &[Case], left_out: &[LeftOut], skill: &str) -> Result<()> {
+    let positive = cases.iter().filter(|case| case.should_trigger).count();
+    let negative = cases.len() - positive;
+    if cases.len() >= MIN_CASES && positive.min(negative) >= MIN_OF_EACH_KIND {
+        return Ok(());
+    }
+    let mut message = format!(
+        "{skill} has too few cases to tune on: {positive} on which it should load, and {negative} on which it \
+        should not"
+    );
+    if let Some(first) = left_out.first() {
+        let others = left_out.len();
+        message = format!("{message}; {others} left out, such as `{}`: {}", first.id, first.reason);
+    }
+    Err(Error::invalid(message).hint(format!(
+        "it takes {MIN_CASES}, with {MIN_OF_EACH_KIND} or more of each kind; add some with `skillgate case add` \
+        or `skillgate case suggest`"
+    )))
+}
+
+/// The case as it is run here: graded only on whether the skill loads.
+pub fn for_trial(case: &Case) -> Case {
+    Case {
+        id: format!("{}{ID_ENDING}", case.id),
+        trigger_only: true,
+        turns: Vec::new(),
+        output: None,
+        golden: None,
+        checks: Vec::new(),
+        expected: Vec::new(),
+        assertions: Vec::new(),
+        budgets: Budgets::default(),
+        ..case.clone()
+    }
+}
+
+/// The id that a case had before [`for_trial`].
+pub fn own_id(id: &str) -> String {
+    id.strip_suffix(ID_ENDING).unwrap_or(id).to_owned()
+}
