@@ -49,6 +49,7 @@ mod subagents;
 mod surroundings;
 mod triggering;
 mod user_setup;
+mod writing;
 
 use std::path::PathBuf;
 
