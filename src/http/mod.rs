@@ -32,6 +32,8 @@ pub struct Client {
 impl Client {
     /// `kind` says whose outage it is if no request can be made.
     pub fn new(url: Url, key: Option<String>, deadline: Duration, kind: ErrorKind) -> Result<Client> {
+        // This fails only if an earlier client has done it.
+        rustls::crypto::ring::default_provider().install_default().ok();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("skillgate/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none());
