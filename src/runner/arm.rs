@@ -12,6 +12,7 @@ use crate::judge::ContextBudget;
 use crate::pack::{Case, Skill};
 use crate::record::{CaseResult, Mutator, Run, Trial};
 use crate::settings::{Harness, MAX_QUESTIONS, Question, Settings};
+use crate::store::Store;
 use crate::workspace::Environment;
 use crate::{files, gate, text};
 
@@ -48,6 +49,8 @@ pub enum Role {
 pub struct Arm {
     pub configured: Arc<ConfiguredPack>,
     pub role: Role,
+    /// It shares no evidence with a check. See [`super::Plan::apart_from_gate`].
+    pub is_apart: bool,
     /// Other skills to stage.
     pub neighbours: Vec<Arc<Skill>>,
     pub flags: Settings,
@@ -114,6 +117,20 @@ impl Arm {
             timeout: Duration::from_secs(settings.timeout()),
             max_steps: settings.budgets.max_steps,
         }
+    }
+
+    /// What the keys of its evidence start from.
+    pub fn salt(&self, store: &Store) -> Result<String> {
+        Ok(self.marked(store.salt()?))
+    }
+
+    /// The name under which the time and the cost of a case's trials are stored.
+    pub fn cost_label(&self, case: &Case) -> String {
+        self.marked(case.id.clone())
+    }
+
+    fn marked(&self, name: String) -> String {
+        if self.is_apart { name + " apart" } else { name }
     }
 
     /// Closes the trials of each case that meets an obstacle.

@@ -58,9 +58,14 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Only the evidence of this plan is stored, so its runs can neither unlock nor block a deploy.
-    pub fn unstored(self) -> Plan {
-        Plan { stores_runs: false, ..self }
+    /// For trials from which someone picks the cases or the descriptions that went well. The runs are not
+    /// stored, and no check reuses the evidence, so they can neither unlock nor block a deploy.
+    pub fn apart_from_gate(mut self) -> Plan {
+        self.stores_runs = false;
+        for (_, arm) in &mut self.arms {
+            arm.is_apart = true;
+        }
+        self
     }
 }
 

@@ -219,7 +219,7 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
                 }
             }
         }
-        let typical = history.get(&task.id).copied().or(usual);
+        let typical = history.get(&arm.cost_label(case)).copied().or(usual);
         let mut typical_user_cost = None;
         if let (Some(store), true) = (store, task.simulated_user) {
             typical_user_cost =

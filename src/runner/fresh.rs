@@ -8,11 +8,11 @@ use crate::store::Store;
 /// Keeps all older evidence of these arms from being reused. A fresh run does this before its first
 /// trial, so that if it breaks off, the next check goes on with its trials and with none from before.
 pub(super) fn retire_evidence(store: &Store, arms: &[(usize, Arm)], base_arms: &[BaseArms]) -> Result<()> {
-    let salt = store.salt()?;
     let own = arms.iter().map(|(_, arm)| arm);
     let mut keys = Vec::new();
     for arm in own.chain(base_arms.iter().flat_map(BaseArms::arms)) {
         let Source::Agent(agent) = &arm.source else { continue };
+        let salt = arm.salt(store)?;
         for case in (0..arm.cases.len()).map(|task| arm.case(task)) {
             // Such a case gets no trial, so it keeps what it has.
             if arm.obstacle(case).is_some() {

@@ -176,12 +176,16 @@ impl RunningTrial<'_> {
         if evidence.masked && gate::outcome(findings.iter()) != Outcome::NotScored {
             store.save_grade(&reuse::checks_key(evidence, &self.checker)?, evidence, findings)?;
         }
-        let key = if files.reader_gave_up() { None } else { agent.key(&self.input, &store.salt()?)? };
+        let key = if files.reader_gave_up() {
+            None
+        } else {
+            agent.key(&self.input, &self.task.arm.salt(store)?)?
+        };
         store.save_evidence(&NewEvidence {
             key: key.as_deref(),
             label: Label {
                 pack: &self.task.arm.configured.path,
-                case: &self.input.case.id,
+                case: &self.task.arm.cost_label(self.input.case),
                 harness: agent.harness,
             },
             evidence,

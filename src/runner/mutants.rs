@@ -39,8 +39,8 @@ impl Plan {
             configured,
             notes: Vec::new(),
         };
-        let mut plan =
-            Box::pin(Plan::experiment(config, vec![control], selection, options)).await?.unstored();
+        let mut plan = Box::pin(Plan::experiment(config, vec![control], selection, options)).await?;
+        plan.stores_runs = false;
         let (control, whole) = (plan.arms[0].1.clone(), plan.library.runs[0].clone());
         let tasks: HashMap<usize, &CaseResult> = control.cases.iter().copied().zip(&whole.tasks).collect();
         for Broken { label, kind, skill, mut cases } in mutants {

@@ -280,6 +280,7 @@ impl Plan {
             judge_budget: self.judge.as_ref().map(Judge::budget),
             configured: Arc::new(configured),
             role: Role::Own,
+            is_apart: false,
             neighbours: Vec::new(),
             flags,
             source,

@@ -49,6 +49,7 @@ impl Plan {
             cases,
             configured: Arc::new(configured),
             role: Role::Own,
+            is_apart: false,
             neighbours: Vec::new(),
             user_model: None,
         };

@@ -127,7 +127,7 @@ pub fn find(
     fresh: bool,
 ) -> Result<Option<Evidence>> {
     let (Source::Agent(agent), false) = (&arm.source, fresh) else { return Ok(None) };
-    let Some(key) = agent.key(input, &store.salt()?)? else { return Ok(None) };
+    let Some(key) = agent.key(input, &arm.salt(store)?)? else { return Ok(None) };
     Ok(store.reusable(&key, record::days_ago(settings.evidence_days()))?.filter(|evidence| {
         let still_over = input.max_steps.is_some_and(|most| evidence.tool_calls.len() as u64 > most);
         Duration::from_millis(evidence.duration_ms) <= input.timeout

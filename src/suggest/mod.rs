@@ -244,7 +244,7 @@ impl Suggester {
         result.proofs.iter().find_map(|proof| proof.error.clone()).map_or(Ok(()), Err)
     }
 
-    /// The model-written drafts, with the skill and without it. The run is not stored, so `deploy` never sees it.
+    /// The model-written drafts, with the skill and without it.
     async fn plan(&self, config: &Config, mut configured: ConfiguredPack, earlier: Totals) -> Result<Plan> {
         configured.pack.cases.retain(is_suggested_draft);
         for case in &mut configured.pack.cases {
@@ -254,7 +254,7 @@ impl Suggester {
         let variant = Variant { label, configured, flags: Settings::default(), notes: Vec::new() };
         let options = Options { baseline: true, earlier: Some(earlier), ..self.options.clone() };
         let selection = Selection::default();
-        Ok(Box::pin(Plan::experiment(config, vec![variant], &selection, options)).await?.unstored())
+        Ok(Box::pin(Plan::experiment(config, vec![variant], &selection, options)).await?.apart_from_gate())
     }
 
     /// The pack with an empty case for each that is to be written.

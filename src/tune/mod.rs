@@ -97,7 +97,7 @@ impl Tuner {
         let plan = self.plan(config, vec![self.current(&self.all_ids())], Totals::default()).await?;
         for task in plan.outline().runs.iter().flat_map(|run| &run.tasks) {
             if let Some(error) = task.trials.first().and_then(|trial| trial.error.as_ref()) {
-                let id = split::own_id(&task.id);
+                let id = task.id.clone();
                 self.configured.pack.cases.retain(|case| case.id != id);
                 self.left_out.push(LeftOut { id, reason: error.message.clone() });
             }
@@ -184,19 +184,15 @@ impl Tuner {
         result: &mut Tuning,
     ) -> Result<Vec<Run>> {
         let plan = self.plan(runner.config, variants, result.totals).await?;
-        let mut runs = Box::pin(plan.run(runner.config, runner.observer.clone(), runner.cancel)).await.runs;
-        for task in runs.iter_mut().flat_map(|run| &mut run.tasks) {
-            task.id = split::own_id(&task.id);
-        }
+        let runs = Box::pin(plan.run(runner.config, runner.observer.clone(), runner.cancel)).await.runs;
         result.add_runs(&runs);
         Ok(runs)
     }
 
-    /// The runs are not stored, so `deploy` never sees them.
     async fn plan(&self, config: &Config, variants: Vec<Variant>, earlier: Totals) -> Result<Plan> {
         let options = Options { earlier: Some(earlier), ..self.options.clone() };
         let selection = Selection::default();
-        Ok(Box::pin(Plan::experiment(config, variants, &selection, options)).await?.unstored())
+        Ok(Box::pin(Plan::experiment(config, variants, &selection, options)).await?.apart_from_gate())
     }
 
     fn all_ids(&self) -> Vec<String> {

@@ -15,9 +15,6 @@ use crate::{files, text};
 const MIN_CASES: usize = 18;
 /// One for each part.
 const MIN_OF_EACH_KIND: usize = 3;
-/// A case's id is in the key of its evidence. With this after it, `check` never reuses a trial of `tune`, where
-/// a description is picked because its trials went well.
-const ID_ENDING: &str = ".tune";
 
 /// The ids of the cases in each part.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -104,7 +101,6 @@ pub fn check_enough(cases: &[Case], left_out: &[LeftOut], skill: &str) -> Result
 /// The case as it is run here: graded only on whether the skill loads.
 pub fn for_trial(case: &Case) -> Case {
     Case {
-        id: format!("{}{ID_ENDING}", case.id),
         trigger_only: true,
         turns: Vec::new(),
         output: None,
@@ -115,9 +111,4 @@ pub fn for_trial(case: &Case) -> Case {
         budgets: Budgets::default(),
         ..case.clone()
     }
-}
-
-/// The id that a case had before [`for_trial`].
-pub fn own_id(id: &str) -> String {
-    id.strip_suffix(ID_ENDING).unwrap_or(id).to_owned()
 }

@@ -68,6 +68,8 @@ fn drafts_are_added_proved_and_pinned() {
     );
     project.run("case pin greeter --id needs-it,nope").exits(2).says("has no case `nope`");
     project.run("case pin greeter --id needs-it,cat").exits(0).says("pinned 2 cases: needs-it, cat");
+    let forecast = project.run(&format!("{check} --dry-run --case needs-it")).exits(0).json();
+    assert_eq!(forecast["trials_to_reuse"], 0);
     project.run("case pin greeter --id cat").exits(0).says("nothing changed");
     assert_eq!(project.run(check).exits(0).outcomes(), ["passed", "passed", "skipped", "skipped", "passed"]);
     assert_eq!(

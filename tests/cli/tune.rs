@@ -57,7 +57,7 @@ fn a_gain_is_shown_on_cases_that_had_no_part_in_finding_it() {
     }
     // The third part runs last, and only with the current description and the winner.
     let calls = std::fs::read_to_string(project.scratch.join("calls")).unwrap();
-    let is_of_test = |call: &str| ids(&result, "test").iter().any(|id| call == format!("{id}.tune 1"));
+    let is_of_test = |call: &str| ids(&result, "test").iter().any(|id| call == format!("{id} 1"));
     let order: Vec<bool> = calls.lines().map(is_of_test).collect();
     assert_eq!(order, [vec![false; 7 + 3 * 7], vec![true; 2 * 7]].concat());
 
@@ -109,8 +109,7 @@ fn a_winner_that_does_not_hold_on_the_third_part_is_not_written() {
     // The prompts decide the split, so these cases change without an edit to them.
     let mut agent = std::fs::read_to_string(project.scratch.join("agent.sh")).unwrap();
     for id in ids(&result, "test").iter().take(4) {
-        agent =
-            agent.replace("eval ", &format!("[ $SKILLGATE_CASE != {id}.tune ] || load() {{ :; }}\neval "));
+        agent = agent.replace("eval ", &format!("[ $SKILLGATE_CASE != {id} ] || load() {{ :; }}\neval "));
     }
     project.write("../agent.sh", agent);
     let before = project.read(SKILL);
@@ -129,7 +128,7 @@ fn an_outage_is_never_a_failure_to_load() {
     // One outage in the third part, while the other cases there would show a gain.
     project.write(CASES, cases(r#"[ ! -e "$(dirname "$0")/down-$SKILLGATE_CASE" ] || exit 3; "#));
     let result = project.run(&format!("{TUNE} --max-tokens 0 --json")).exits(2).json();
-    project.write(&format!("../down-{}.tune", ids(&result, "test")[0]), "");
+    project.write(&format!("../down-{}", ids(&result, "test")[0]), "");
     let result = project.run(&format!("{TUNE} --write --json")).exits(2).json();
     assert_eq!(result["comparison"]["differences"][0]["improved"], 6);
     assert_eq!([&result["result"], &result["written"]], [&json!("not scored"), &json!(false)]);
