@@ -38,8 +38,8 @@ pub struct Args {
     #[arg(value_parser = values::within(0.0..=1.0_f64, "it must be from 0 to 1; write 80% as 0.8"))]
     min_score: Option<f64>,
     /// Try at most this many, taken from every kind
-    #[arg(long, value_name = "N", default_value_t = 100)]
-    #[arg(value_parser = values::within(1..=2000_u16, "it must be from 1 to 2,000"))]
+    #[arg(long, value_name = "N", default_value_t = mutate::USUAL_MUTANTS)]
+    #[arg(value_parser = values::within(1..=mutate::MAX_MUTANTS, "it must be from 1 to 2,000"))]
     max_mutants: u16,
     /// Mutate only what was edited since the merge base with REF
     #[arg(long, value_name = "REF")]

@@ -18,6 +18,9 @@ use crate::{gate, git, pack, text};
 use choice::Vocabulary;
 pub use flaw::flaws;
 
+pub const USUAL_MUTANTS: u16 = 100;
+pub const MAX_MUTANTS: u16 = 2000;
+
 /// The mutants of a pack, made and not yet run.
 pub struct Brood {
     /// With no mutant scored.
@@ -131,7 +134,8 @@ fn nothing_to_try(mutation: &Mutation) -> Option<Error> {
     } else if mutation.untried.need_model > 0 {
         Some(
             Error::invalid("every mutant changes what only a model reads, and no model runs")
-                .hint("leave out --offline and --harness script"),
+                .hint("leave out --offline and --harness script")
+                .ui_hint("choose a check with an agent"),
         )
     } else {
         let error =

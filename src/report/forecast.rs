@@ -38,7 +38,7 @@ pub fn render(forecast: &Forecast) -> String {
     screen.finish()
 }
 
-fn with_extra_trials(forecast: &Forecast) -> String {
+pub fn with_extra_trials(forecast: &Forecast) -> String {
     let cost = |usd: Option<f64>| usd.map(|usd| format!(" ({})", text::dollars(usd))).unwrap_or_default();
     format!(
         "With `confirm`, expect {:.1} trials{} at {} reliability, and at most {}{}.",

@@ -45,7 +45,7 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
     screen.gap().put(style.bold(), headline).line(PLAIN, format!("  {}", tally(result))).finish()
 }
 
-fn outcome(worth: Worth) -> Outcome {
+pub fn outcome(worth: Worth) -> Outcome {
     match worth {
         Worth::NeedsTheSkill | Worth::StaysUnloaded => Outcome::Passed,
         Worth::PassesEitherWay => Outcome::Skipped,

@@ -23,15 +23,19 @@ pub fn dry_run(forecast: &WriterForecast) -> String {
     screen.gap().put(BOLD, "DRY RUN  ").line(PLAIN, forecast_total(forecast)).finish()
 }
 
-/// What was run and paid, the notes, and why the result is not scored.
-pub fn closing(screen: &mut Screen, totals: &Totals, notes: &[String], error: Option<&Error>) {
+/// What was run and paid, each with its label.
+pub fn figures(totals: &Totals) -> Vec<(&'static str, String)> {
     let figures = [
         ("Trials", words::trials(totals.trials, totals.reused_trials)),
         ("Spent", words::spent_with_writer(totals.spent, totals.writer_spent)),
     ];
-    let rows = figures
-        .into_iter()
-        .filter_map(|(label, figure)| Some(vec![(DIM, label.to_owned()), (PLAIN, figure?)]));
+    figures.into_iter().filter_map(|(label, figure)| Some((label, figure?))).collect()
+}
+
+/// What was run and paid, the notes, and why the result is not scored.
+pub fn closing(screen: &mut Screen, totals: &Totals, notes: &[String], error: Option<&Error>) {
+    let rows =
+        figures(totals).into_iter().map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)]);
     screen.gap().table(2, &rows.collect::<Vec<_>>()).gap();
     for note in notes {
         screen.note(note);

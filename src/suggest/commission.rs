@@ -37,6 +37,10 @@ pub fn undefended(
 ) -> Result<(Vec<Mutant>, Option<String>)> {
     let Some(store) = Store::existing(&config.state())? else { return Ok((Vec::new(), None)) };
     let Some(mutation) = store.latest_mutation(&configured.path)? else { return Ok((Vec::new(), None)) };
+    // A case that was left out may well defend what such a result missed.
+    if !mutation.has_all_cases() {
+        return Ok((Vec::new(), None));
+    }
     let id = mutation.mutation_id;
     // The pack's digest would not do here, since adding a draft changes it.
     if mutation.skill_text != writer.secrets().mask_keys(&configured.pack.skill.text) {

@@ -103,9 +103,9 @@ impl Suggester {
         if request.count > 0 {
             scaffold::check_editable(&configured.pack.root)?;
         } else if !request.prove || !configured.pack.cases.iter().any(is_suggested_draft) {
-            return Err(Error::invalid("with --count 0 there is nothing to do").hint(format!(
-                "it is for use with --prove, on a pack that has drafts with the tag `{TAG}`"
-            )));
+            return Err(Error::invalid("with --count 0 there is nothing to do")
+                .hint(format!("it is for use with --prove, on a pack that has drafts with the tag `{TAG}`"))
+                .ui_hint("the pack has no model-written draft to run, so ask for 1 case or more"));
         }
         let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
         let (undefended, note) = commission::undefended(config, &configured, &writer)?;

@@ -69,5 +69,7 @@ fn score(trials: &[Trial]) -> Score {
 }
 
 fn needs_a_judge() -> Error {
-    Error::invalid("only a judge could assess its content").hint("leave out --no-judge")
+    Error::invalid("only a judge could assess its content")
+        .hint("leave out --no-judge")
+        .ui_hint("run the drafts with the judge")
 }

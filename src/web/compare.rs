@@ -8,6 +8,7 @@ use axum::response::{Html, Response};
 use serde::Deserialize;
 
 use super::chooser::{PackChoice, RunChoice, Search};
+use super::cost::{self, Cost};
 use super::form::{ById, Form, Query, link};
 use super::job::{self, End};
 use super::pack::{Mode, end_of_check};
@@ -18,9 +19,8 @@ use crate::compare::{self, Contender};
 use crate::error::{Error, Result};
 use crate::record::{Comparison, Experiment};
 use crate::report::comparison::words;
-use crate::report::forecast;
 use crate::report::html::Sheet;
-use crate::report::html::parts::{Look, Trouble};
+use crate::report::html::parts::Look;
 use crate::runner::{Options, Plan, Selection};
 use crate::workspace::Scratch;
 
@@ -162,29 +162,16 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
     }))
 }
 
-#[derive(Template)]
-#[template(path = "compare-cost.html")]
-struct CostPanel {
-    cost: Result<String>,
-}
-
 /// What the form would run and cost, or why it would be refused. It is fetched again as the form changes.
 pub async fn cost(State(app): Shared, Query(choice): Query<Choice>) -> Result<Html<String>> {
-    let mut cost = Box::pin(forecast_of(&app, &choice)).await;
-    app.secrets().mask_record(&mut cost)?;
-    Ok(Html(CostPanel { cost }.render()?))
+    cost::panel(&app, Box::pin(forecast_of(&app, &choice)).await, None)
 }
 
 /// From the very plan that the button would run.
-async fn forecast_of(app: &App, choice: &Choice) -> Result<String> {
+async fn forecast_of(app: &App, choice: &Choice) -> Result<Cost> {
     let exports = Scratch::new()?;
     let plan = plan(app, choice, &exports).await?;
-    plan.outline().error.clone().map_or(Ok(()), Err)?;
-    let expected = plan.forecast(&app.config)?;
-    match expected.packs.iter().find_map(|pack| pack.error.clone()) {
-        Some(error) => Err(error),
-        None => Ok(forecast::total(&expected)),
-    }
+    Cost::of(&plan.forecast(&app.config)?)
 }
 
 async fn plan(app: &App, choice: &Choice, exports: &Scratch) -> Result<Plan> {

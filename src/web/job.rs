@@ -15,10 +15,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::record::{self, Event, Library, Outcome};
 use crate::report::html::Sheet;
 use crate::report::html::parts::{self, Look, Trouble};
-use crate::runner::Plan;
+use crate::runner::{Observer, Plan};
 use crate::text;
 
-/// Past this many trials, the page lists only those that are running or did not pass.
+/// Past this many trials, the page lists those that are running, and then this many that did not pass.
 const MAX_ROWS: usize = 100;
 
 const WAITING: Look = Look { class: "idle", sign: "·", word: "waiting" };
@@ -37,7 +37,7 @@ pub struct BackgroundRun {
     /// The page that started it.
     back: String,
     started: Instant,
-    cancel: CancellationToken,
+    pub cancel: CancellationToken,
     trials: Mutex<Trials>,
     end: OnceLock<Result<End>>,
 }
@@ -47,6 +47,8 @@ pub enum End {
     Stored(String),
     /// The store failed, which changes no result.
     Unstored(Sheet),
+    /// The markup of a result that is never stored.
+    Shown(String),
 }
 
 #[derive(Default)]
@@ -61,6 +63,30 @@ struct Row {
     look: Look,
     outcome: Option<Outcome>,
     remark: String,
+}
+
+impl Trials {
+    fn shown(&self) -> Vec<Row> {
+        if self.rows.len() <= MAX_ROWS {
+            return self.rows.clone();
+        }
+        let running = self.rows.iter().filter(|row| row.look.word == RUNNING.word);
+        let has_problem = |row: &&Row| matches!(row.outcome, Some(Outcome::Failed | Outcome::NotScored));
+        running.chain(self.rows.iter().filter(has_problem).take(MAX_ROWS)).cloned().collect()
+    }
+
+    /// "3 running, 40 passed, 2 failed, 75 waiting"
+    fn tally(&self) -> String {
+        let outcomes = [Outcome::Passed, Outcome::Failed, Outcome::NotScored, Outcome::Skipped].map(Look::of);
+        let mut parts = Vec::new();
+        for look in [RUNNING].into_iter().chain(outcomes).chain([Look::DROPPED, WAITING]) {
+            let count = self.rows.iter().filter(|row| row.look.word == look.word).count();
+            if count > 0 {
+                parts.push(format!("{count} {}", look.word));
+            }
+        }
+        parts.join(", ")
+    }
 }
 
 impl Jobs {
@@ -127,11 +153,20 @@ impl BackgroundRun {
         app: &App,
         planning: impl Future<Output = Result<Plan>>,
     ) -> Result<Library> {
-        let plan = self.cancel.run_until_cancelled(planning).await;
-        let plan =
-            plan.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the run was cancelled before it started"))??;
-        let job = Arc::clone(&self);
-        Ok(plan.run(&app.config, Arc::new(move |event| job.observe(&event)), &self.cancel).await)
+        let plan = self.prepare(planning).await?;
+        Ok(plan.run(&app.config, self.observer(), &self.cancel).await)
+    }
+
+    /// Does what comes before any spending, unless it is cancelled.
+    pub async fn prepare<T>(&self, preparing: impl Future<Output = Result<T>>) -> Result<T> {
+        let prepared = self.cancel.run_until_cancelled(preparing).await;
+        prepared.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the run was cancelled before it started"))?
+    }
+
+    /// Keeps the page up to date.
+    pub fn observer(self: &Arc<BackgroundRun>) -> Observer {
+        let job = Arc::clone(self);
+        Arc::new(move |event| job.observe(&event))
     }
 
     fn observe(&self, event: &Event) {
@@ -152,6 +187,9 @@ impl BackgroundRun {
             }
             Event::TrialStarted { name } => (name, RUNNING, None, String::new()),
             Event::TrialRetrying { name, cause } => (name, RUNNING, None, format!("retrying: {cause}")),
+            Event::TrialFinished { name, trial } if trial.dropped => {
+                (name, Look::DROPPED, Some(Outcome::Skipped), "not needed".to_owned())
+            }
             Event::TrialFinished { name, trial } => {
                 let why = trial
                     .failures()
@@ -177,6 +215,7 @@ impl BackgroundRun {
 struct JobPage<'a> {
     job: &'a BackgroundRun,
     rows: Vec<Row>,
+    tally: String,
     done: usize,
     total: usize,
 }
@@ -194,12 +233,9 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
     }
     let trials = lock(&job.trials);
     let (total, done) = (trials.rows.len(), trials.rows.iter().filter(|row| row.outcome.is_some()).count());
-    let tells = |row: &&Row| {
-        total <= MAX_ROWS || (row.look.word != WAITING.word && row.outcome != Some(Outcome::Passed))
-    };
-    let rows = trials.rows.iter().filter(tells).take(MAX_ROWS).cloned().collect();
+    let (rows, tally) = (trials.shown(), trials.tally());
     drop(trials);
-    app.page("", &job.title, &JobPage { job: &job, rows, done, total })
+    app.page("", &job.title, &JobPage { job: &job, rows, tally, done, total })
 }
 
 pub async fn cancel(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {

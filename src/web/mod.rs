@@ -3,9 +3,11 @@
 //! Every page is one segment below the token and every link is relative, so no page holds the token.
 
 mod accept;
+mod again;
 mod cases;
 mod chooser;
 mod compare;
+mod cost;
 mod deploy;
 mod fixtures;
 mod form;
@@ -15,14 +17,17 @@ mod history;
 mod job;
 mod judge_form;
 mod markdown;
+mod mutate;
 mod mutation;
 mod notes;
 mod notice;
 mod pack;
 mod page;
 mod run;
+mod scenario;
 mod settings;
 mod skills;
+mod suggest;
 mod trends;
 
 use std::io::Write;
@@ -188,6 +193,15 @@ fn router(app: &Arc<App>) -> Router {
         ("examples", post(skills::install_examples)),
         ("pack", get(pack::show)),
         ("mutants", get(mutation::show)),
+        ("mutate", get(mutate::show).post(mutate::start)),
+        ("mutate-cost", get(mutate::cost)),
+        ("suggest", get(suggest::show).post(suggest::start)),
+        ("suggest-cost", get(suggest::cost)),
+        ("pin", post(suggest::pin)),
+        ("scenario", get(scenario::show)),
+        ("obstacles", get(scenario::obstacles)),
+        ("again", get(again::show).post(again::start)),
+        ("again-cost", get(again::cost)),
         ("plan", get(pack::plan)),
         ("check", post(pack::check)),
         ("case", get(cases::edit).post(cases::save)),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::form::{ByPack, Form, Query, link};
 use super::job::End;
 use super::page;
+use super::scenario::Scenarios;
 use super::skills::Card;
 use super::{App, Shared, markdown};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -33,6 +34,7 @@ struct PackPage<'a> {
     cases: Vec<CaseRow>,
     /// The fault that keeps cases out of that list.
     unreadable: Option<Diagnostic>,
+    scenarios: Scenarios,
     findings: Faults<'a>,
     policy: Policy,
     front_matter: &'a str,
@@ -64,6 +66,7 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
         unreadable,
         card: Card::of(&app, Store::existing(&app.config.state())?.as_ref(), &folder)?,
         cases,
+        scenarios: Scenarios::of(&pack),
         findings: Faults::of(findings.iter().collect()),
         policy: settings.judge.policy(true, &[]).for_trial(true),
         front_matter: front_matter.trim().trim_matches('-').trim(),

@@ -9,9 +9,11 @@ use axum::response::{IntoResponse, Response};
 
 use super::form::{ById, Query};
 use super::page;
+use super::scenario::Scenarios;
 use super::{App, Shared};
 use crate::deploy;
 use crate::error::{Error, Result};
+use crate::pack::Pack;
 use crate::record::{CaseResult, Run};
 use crate::report::html::Sheet;
 use crate::report::html::parts::Look;
@@ -24,6 +26,8 @@ struct RunPage<'a> {
     run: &'a Run,
     sheet: Sheet,
     notes: Notes,
+    /// Those of its cases, as the pack has them now.
+    scenarios: Scenarios,
     /// The pack is still there.
     has_pack: bool,
     /// The run is a whole green, and its pack may be deployed now.
@@ -46,7 +50,11 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
     library.runs[0].use_ui_hints();
     let run = &library.runs[0];
     let is_cleared = |folder: PathBuf| matches!(deploy::refusal(&app.config, &folder), Ok(None));
+    let pack = app.pack(&run.pack).and_then(|folder| Pack::read(&folder));
+    let mut scenarios = pack.as_ref().map(Scenarios::of).unwrap_or_default();
+    scenarios.keep_cases_of(run);
     let page = RunPage {
+        scenarios,
         can_deploy: run.passed && run.shortfall().is_none() && app.pack(&run.pack).is_ok_and(is_cleared),
         run,
         sheet: Sheet::of(&library)?,

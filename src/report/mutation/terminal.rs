@@ -58,6 +58,6 @@ pub fn dry_run(mutation: &Mutation, forecast: &Forecast) -> String {
         }
     }
     screen.put(BOLD, "DRY RUN  ").line(PLAIN, forecast::total(forecast));
-    screen.line(PLAIN, "That is with every mutant missed. A failure costs one more trial, and a catch saves the mutant's other cases.");
+    screen.line(PLAIN, words::FORECAST);
     list(mutation) + &screen.finish()
 }

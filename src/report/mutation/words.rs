@@ -5,6 +5,9 @@ use crate::report::words;
 use crate::settings::Harness;
 use crate::text::{self, count, percent};
 
+/// Follows the count of trials that a mutation would run.
+pub const FORECAST: &str = "That is with every mutant missed. A failure costs one more trial, and a catch saves the mutant's other cases.";
+
 /// What to do about the missed mutants, if there are any.
 pub fn advice(mutation: &Mutation) -> Option<&'static str> {
     if mutation.count(Fate::Missed) == 0 {

@@ -125,7 +125,13 @@ function search(field, list) {
 
 const [searchField, choices] = [document.getElementById("search"), document.getElementById("choices")];
 if (searchField instanceof HTMLInputElement && choices) search(searchField, choices);
-for (const panel of document.querySelectorAll("[data-load]")) fill(panel).catch(() => sayGone(panel));
+for (const panel of document.querySelectorAll("[data-load]")) {
+  const start = () => fill(panel).catch(() => sayGone(panel));
+  // What is folded away is fetched when it is first opened.
+  const fold = panel.closest("details:not([open])");
+  if (fold) fold.addEventListener("toggle", start, { once: true });
+  else start();
+}
 for (const form of document.forms) {
   for (const panel of form.querySelectorAll("[data-from-form]")) fillFromForm(panel, form);
   for (const link of form.querySelectorAll("a")) if (link.dataset.keep) keepFields(link, form);

@@ -99,6 +99,11 @@ impl Browser {
         self.ask("/se/log", &json!({"type": "browser"})).unwrap();
     }
 
+    #[track_caller]
+    pub fn search(&self, text: &str) {
+        self.act("//*[@id = 'search']", "value", &json!({"text": text}));
+    }
+
     fn evaluate(&self, expression: &str) -> Value {
         self.ask("/execute/sync", &json!({"script": format!("return {expression}"), "args": []}))
             .unwrap_or_default()

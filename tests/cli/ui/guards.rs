@@ -9,8 +9,8 @@ use super::Ui;
 use crate::support::{Project, wait_until};
 
 const CASES: &str = "cases: [{id: one, prompt: load; say hello, contains: [hello]}]";
-const READS: &str = "./ pack plan case accept job run feedback.json report.html history trends compare compare-cost comparison rollback deploy install settings readiness";
-const CHANGES: &str = "examples check case remove-case fixture accept cancel note notes compare install rollback settings test-judge";
+const READS: &str = "./ pack plan case accept job run feedback.json report.html again again-cost mutate mutate-cost mutants suggest suggest-cost scenario obstacles history trends compare compare-cost comparison rollback deploy install settings readiness";
+const CHANGES: &str = "examples check again mutate suggest pin case remove-case fixture accept cancel note notes compare install rollback settings test-judge";
 
 #[test]
 fn without_the_token_nothing_is_read_or_changed() {

@@ -1,10 +1,12 @@
 //! `skillgate ui`, through HTTP and through a browser.
 
 mod accepting;
+mod again;
 mod browser;
 mod choosers;
 mod comparisons;
 mod editing;
+mod experiments;
 mod fresh_runs;
 mod guards;
 mod hints;
@@ -16,6 +18,7 @@ mod packs;
 mod pages;
 mod restores;
 mod runs;
+mod scenarios;
 mod trends;
 mod walk;
 

@@ -120,7 +120,7 @@ fn a_pack_shows_its_latest_mutants_and_says_when_they_are_stale() {
     let project = Project::with_agent();
     project.pack("greeter", "cases: [{id: one, prompt: load; say ok, contains: [ok]}]");
     let ui = Ui::start(&project);
-    ui.get("pack?pack=skills/greeter").is(200).says("skillgate mutate skills/greeter");
+    ui.get("pack?pack=skills/greeter").is(200).says("mutate?pack=skills/greeter");
     ui.get("mutants?pack=skills/greeter").is(400).says("has not been mutated");
     project.run("mutate skills/greeter --no-judge --max-mutants 1").exits(0);
     project.run("mutate skills/greeter --no-judge").exits(0);

@@ -1,0 +1,88 @@
+//! Starting `mutate`.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{Html, Response};
+use serde::Deserialize;
+
+use super::cost::{self, Cost};
+use super::form::{ByPack, Form, Query, link};
+use super::job::End;
+use super::pack::Mode;
+use super::{App, Shared, mutation};
+use crate::error::{Error, Result};
+use crate::mutate::{self, Brood, MAX_MUTANTS, USUAL_MUTANTS};
+use crate::record::Mutation;
+use crate::report::html::Sheet;
+use crate::report::mutation::words;
+use crate::runner::{Plan, Selection};
+use crate::{pack, text};
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Wanted {
+    pack: String,
+    mode: Mode,
+    count: String,
+    max_spend: String,
+}
+
+#[derive(Template)]
+#[template(path = "mutate.html")]
+struct MutatePage {
+    name: String,
+    pack: String,
+}
+
+pub async fn show(State(app): Shared, Query(ByPack { pack: path }): Query<ByPack>) -> Result<Response> {
+    let page = MutatePage { name: pack::folder_name(&app.pack(&path)?), pack: path };
+    app.page("Skills", &format!("Mutate {}", page.name), &page)
+}
+
+pub async fn cost(State(app): Shared, Query(wanted): Query<Wanted>) -> Result<Html<String>> {
+    cost::panel(&app, Box::pin(forecast(&app, &wanted)).await, Some("Mutate"))
+}
+
+async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
+    let (outline, plan) = plan(app, wanted).await?;
+    let mut expected = plan.forecast(&app.config)?;
+    // The first is the control. A mutant that no case can meet is a result, and no error.
+    expected.packs.truncate(1);
+    let mut cost = Cost::of(&expected)?;
+    let mutants = text::count(outline.mutants.len(), "mutant");
+    cost.total = format!("{mutants}: {} {}", cost.total, words::FORECAST);
+    if outline.untried.count() > 0 {
+        let left_out = text::count(outline.untried.count(), "more mutant");
+        cost.notes.push(format!("This leaves out {left_out}, so the result will be partial."));
+    }
+    Ok(cost)
+}
+
+pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Response> {
+    let title = format!("Mutating {}", pack::folder_name(&app.pack(&wanted.pack)?));
+    let (back, own) = (link("mutate", "pack", &wanted.pack), Arc::clone(&app));
+    Ok(app.start(title, back, async move |job| {
+        let (outline, plan) = job.prepare(Box::pin(plan(&own, &wanted))).await?;
+        let secrets = plan.secrets().clone();
+        let library = Box::pin(plan.run(&own.config, job.observer(), &job.cancel)).await;
+        let mut result = mutate::conclude(&own.config, outline, &library.runs, &secrets)?;
+        if let Ok(Some(_)) = own.stored(|store| store.mutation(&result.mutation_id)) {
+            return Ok(End::Stored(mutation::link_to(&result)));
+        }
+        result.error.iter_mut().for_each(Error::use_ui_hint);
+        Sheet::of_mutation(&result).map(End::Unstored)
+    }))
+}
+
+async fn plan(app: &App, wanted: &Wanted) -> Result<(Mutation, Plan)> {
+    let (folder, selection) = (app.pack(&wanted.pack)?, Selection::default());
+    let most = cost::count(&wanted.count, "mutants", 1..=usize::from(MAX_MUTANTS))?;
+    let options = cost::limited(wanted.mode.options(app), &wanted.max_spend)?;
+    let brood = Box::pin(Brood::of(&app.config, &folder, &selection, &options.flags, most)).await?;
+    if let Some(error) = &brood.mutation.error {
+        return Err(error.clone());
+    }
+    Box::pin(brood.plan(&app.config, &selection, options)).await
+}

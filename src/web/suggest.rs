@@ -1,0 +1,163 @@
+//! Starting `case suggest`, and pinning its drafts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{Html, Response};
+use serde::Deserialize;
+
+use super::cost::{self, Cost, Obstacle};
+use super::form::{ByPack, Form, Query, link};
+use super::job::End;
+use super::pack::Mode;
+use super::{App, Shared};
+use crate::error::{Error, Result};
+use crate::report::html::parts::{Faults, Look, Trouble};
+use crate::report::{suggestions, writing};
+use crate::runner::WriterChoice;
+use crate::settings::Harness;
+use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT};
+use crate::{pack, scaffold, text};
+
+/// What follows the writing.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Proving {
+    #[default]
+    None,
+    Full,
+    NoJudge,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Wanted {
+    pack: String,
+    count: String,
+    prove: Proving,
+    writer: Harness,
+    writer_model: String,
+    max_spend: String,
+}
+
+#[derive(Template)]
+#[template(path = "suggest.html")]
+struct SuggestPage {
+    name: String,
+    pack: String,
+}
+
+pub async fn show(State(app): Shared, Query(ByPack { pack: path }): Query<ByPack>) -> Result<Response> {
+    let page = SuggestPage { name: pack::folder_name(&app.pack(&path)?), pack: path };
+    app.page("Skills", &format!("Suggest cases for {}", page.name), &page)
+}
+
+pub async fn cost(State(app): Shared, Query(wanted): Query<Wanted>) -> Result<Html<String>> {
+    cost::panel(&app, Box::pin(forecast(&app, &wanted)).await, Some("Suggest cases"))
+}
+
+async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
+    let expected = prepare(app, wanted).await?.forecast(&app.config).await?;
+    let obstacles = expected.trials.as_ref().map(Obstacle::all).unwrap_or_default();
+    Ok(Cost { total: writing::forecast_total(&expected), notes: expected.notes, obstacles })
+}
+
+async fn prepare(app: &App, wanted: &Wanted) -> Result<Suggester> {
+    let folder = app.pack(&wanted.pack)?;
+    let writer_harness = (wanted.writer != Harness::Auto).then_some(wanted.writer);
+    let model = wanted.writer_model.trim();
+    let prove = wanted.prove != Proving::None;
+    // With none to write, the drafts from before are run.
+    let least = usize::from(!prove);
+    let request = Request {
+        count: cost::count(&wanted.count, "cases", least..=usize::from(MAX_COUNT))?,
+        prove,
+        writer: WriterChoice { writer_harness, writer_model: (!model.is_empty()).then(|| model.to_owned()) },
+    };
+    let mode = if wanted.prove == Proving::NoJudge { Mode::NoJudge } else { Mode::Full };
+    let options = cost::limited(mode.options(app), &wanted.max_spend)?;
+    Box::pin(Suggester::new(&app.config, &folder, request, options)).await
+}
+
+pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Response> {
+    let title = format!("Suggesting cases for {}", pack::folder_name(&app.pack(&wanted.pack)?));
+    let (back, own) = (link("suggest", "pack", &wanted.pack), Arc::clone(&app));
+    Ok(app.start(title, back, async move |job| {
+        let suggester = job.prepare(Box::pin(prepare(&own, &wanted))).await?;
+        let result = Box::pin(suggester.run(&own.config, job.observer(), &job.cancel)).await;
+        Ok(End::Shown(ResultView::of(&result).render()?))
+    }))
+}
+
+#[derive(Template)]
+#[template(path = "suggestions.html")]
+struct ResultView<'a> {
+    result: &'a Suggestions,
+    drafts: Vec<Draft<'a>>,
+    warnings: Faults<'a>,
+}
+
+struct Draft<'a> {
+    id: &'a str,
+    /// Empty for a draft from before.
+    prompt: &'a str,
+    /// If it was run, how that went, and the reason for a failure or an error.
+    proof: Option<(Look, String, &'a str)>,
+    is_useful: bool,
+}
+
+impl<'a> ResultView<'a> {
+    fn of(result: &'a Suggestions) -> ResultView<'a> {
+        let mut ids: Vec<(&str, &str)> = result.added.iter().map(|case| (&*case.id, &*case.prompt)).collect();
+        for proof in &result.proofs {
+            if ids.iter().all(|(id, _)| *id != proof.id) {
+                ids.push((&proof.id, ""));
+            }
+        }
+        let mut drafts = Vec::new();
+        for (id, prompt) in ids {
+            let proof = result.proofs.iter().find(|proof| proof.id == id);
+            drafts.push(Draft {
+                id,
+                prompt,
+                proof: proof.map(account),
+                is_useful: proof.is_some_and(Proof::is_useful),
+            });
+        }
+        ResultView { result, drafts, warnings: Faults::of(result.warnings.iter().collect()) }
+    }
+
+    fn tally(&self) -> String {
+        suggestions::tally(self.result)
+    }
+
+    fn figures(&self) -> Vec<(&'static str, String)> {
+        let mut figures = vec![("Writer", self.result.writer.clone())];
+        figures.extend(writing::figures(&self.result.totals));
+        figures
+    }
+}
+
+fn account(proof: &Proof) -> (Look, String, &str) {
+    let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
+    let look = Look::of(suggestions::outcome(proof.result));
+    (look, suggestions::worth(proof), reason.map_or("", String::as_str))
+}
+
+/// The form has a field for each ticked draft, named by its id.
+pub async fn pin(
+    State(app): Shared,
+    Query(query): Query<ByPack>,
+    Form(ticked): Form<BTreeMap<String, String>>,
+) -> Result<Response> {
+    let (folder, ids) = (app.pack(&query.pack)?, ticked.into_keys().collect::<Vec<_>>());
+    // No ids would mean every draft.
+    if ids.is_empty() {
+        return Err(Error::invalid("no draft is ticked").hint("go back and tick those that you want to keep"));
+    }
+    let pinned = scaffold::pin_cases(&folder, &ids);
+    let said = pinned.map(|(pinned, _)| format!("Pinned {}.", text::count(pinned.len(), "case")));
+    Ok(app.tell(said, &link("pack", "pack", &query.pack)))
+}
