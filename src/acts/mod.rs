@@ -164,7 +164,7 @@ fn path(written: &str) -> String {
 
 /// The file in a tool's arguments, under the keys that tools commonly use for one.
 fn named_file(input: &Value) -> Option<String> {
-    ["path", "file_path"].iter().find_map(|key| input[key].as_str()).map(path)
+    ["path", "file_path", "paths"].iter().find_map(|key| input[key].as_str()).map(path)
 }
 
 fn any_kind(target: &str, certainty: Certainty) -> [Act; 4] {

@@ -1,6 +1,5 @@
 //! Codex. Only a scratch HOME and a scratch CODEX_HOME together keep the user's skills from it.
 
-mod images;
 mod judging;
 mod log;
 mod mocks;
@@ -25,7 +24,7 @@ use super::consult::Judging;
 use super::outage::{self, unavailable};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
-use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput};
+use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput, agent_files};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::harness::{CODEX, Harness};
@@ -298,7 +297,9 @@ impl Adapter for Codex {
 
     fn launch(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<(Command, String)> {
         let mut command = self.exec(agent, trial, workspace)?;
-        images::attach(&mut command, &trial.case.surroundings.images, workspace)?;
+        for file in agent_files::write_images(&trial.case.surroundings.images, workspace)? {
+            command.arg(format!("--image={}", file.display()));
+        }
         command.arg("-");
         let (name, prompt) = (super::plugin::full_name(trial), &trial.case.prompt);
         if !trial.forced {

@@ -38,6 +38,9 @@ pub trait Judging: Send + Sync {
     fn is_action(&self, _call: &ToolCall) -> bool {
         true
     }
+
+    /// Adds what its stream leaves out, once it has ended.
+    fn complete(&self, _workspace: &Workspace, _trace: &mut Trace) {}
 }
 
 pub struct Consultant {
@@ -124,6 +127,7 @@ impl Consultant {
             process::supervise(command, query.prompt.as_bytes(), query.limit, &never, &mut on_line)
                 .await
                 .map_err(|cause| stop(outage::unstarted(harness, &cause)))?;
+        self.judging.complete(&workspace, &mut trace);
         if acted(&trace) {
             let message = format!("{} used a tool, although it was given none", harness.name());
             return Err(stop(outage::unavailable(message, "select another judge")));

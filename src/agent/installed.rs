@@ -179,6 +179,7 @@ impl Installed {
         }
         // It may say "2.1.358 (Claude Code)" or "codex-cli 0.177.3".
         let number = said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let number = number.map(|number| number.trim_end_matches('.'));
         Ok(Some(number.map_or_else(|| agent.excerpt(&said, 60), str::to_owned)))
     }
 

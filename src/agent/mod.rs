@@ -1,11 +1,13 @@
 //! Runs one case through an agent and turns what it did into evidence.
 
+mod agent_files;
 mod claude;
 mod cli;
 mod codex;
 mod command;
 mod consult;
 mod conversation;
+mod copilot;
 mod cursor;
 mod installed;
 mod llm;

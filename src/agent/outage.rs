@@ -102,6 +102,7 @@ impl Cause {
                     "request timed out",
                     "error while reading the server response",
                     "connection failed",
+                    "could not connect",
                 ],
             ),
         ];

@@ -1,5 +1,6 @@
 //! What an agent's stream says, in the same terms for every agent.
 
+mod hidden_text;
 mod turns;
 
 use std::collections::HashMap;

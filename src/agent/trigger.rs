@@ -33,7 +33,8 @@ pub fn trigger(
     // An agent that lists the skill from the start does not hide it, whatever its `paths` say.
     let is_listed = trace.listed.is_some() && !unlisted;
     let scope = path_scope::in_effect(agent.harness, trial).filter(|_| !is_listed);
-    let may_be_unlisted = !trial.forced && (skill.model_only || scope.is_some());
+    let is_hidden = skill.model_only && agent.harness.has(Ability::HidesSkills);
+    let may_be_unlisted = !trial.forced && (is_hidden || scope.is_some());
     let refusal = (unlisted && !trial.baseline && !may_be_unlisted)
         .then_some("it is not among the skills that it lists");
     if let Some(cause) = trace.refused.as_deref().or(refusal) {

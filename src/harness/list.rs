@@ -15,6 +15,7 @@ macro_rules! with_agents {
             #[value(alias = "claude-code")] Claude in claude as CLAUDE,
             Codex in codex as CODEX,
             #[value(aliases = ["cursor-agent", "agent"])] Cursor in cursor as CURSOR,
+            Copilot in copilot as COPILOT,
         }
     };
 }

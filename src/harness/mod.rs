@@ -4,6 +4,7 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod cursor;
 mod list;
 #[cfg(test)]
@@ -191,7 +192,6 @@ pub enum LoginProbe {
     /// With these arguments, it prints a JSON object in which this field is true if it is.
     JsonField { arguments: &'static [&'static str], field: &'static str },
     /// It has no command for that. Its adapter's `has_stored_login` looks at its files.
-    #[allow(dead_code, reason = "no agent needs this yet")]
     Files,
 }
 

@@ -125,10 +125,13 @@ static COMPILED_FOR_ASCII: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let narrowed = |pattern: &str| pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]");
     PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){}", narrowed(pattern)))).collect()
 });
-/// From Claude Code, and from the llm harness.
+/// From Claude Code, the llm harness and Copilot.
 static NO_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^(?:<tool_use_error>)?(?:[Ee]rror: )?(?:No such tool available|there is no tool `)")
+    regex(
+        r"^(?:<tool_use_error>)?(?:[Ee]rror: )?(?:No such tool available|there is no tool `|Tool '[^']*' does not exist)",
+    )
 });
+static NO_SKILL: LazyLock<Regex> = LazyLock::new(|| regex("Unknown skill|^Skill not found"));
 static LOOPBACK: LazyLock<Regex> = LazyLock::new(|| regex(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]"));
 /// The last line of a Python traceback, and Node's and the system's words for a missing file.
 static SERVICE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
@@ -174,7 +177,7 @@ pub fn of(call: &ToolCall, number: usize, access: Access) -> Vec<Sign> {
     }
     match call.tool {
         Tool::Shell => of_output(&call.output, number, access),
-        Tool::Skill if call.ok == Some(false) && call.output.contains("Unknown skill") => {
+        Tool::Skill if call.ok == Some(false) && NO_SKILL.is_match(&call.output) => {
             vec![Sign::reported(Limit::new(LimitKind::Skill, &call.target, number))]
         }
         Tool::Skill | Tool::Read | Tool::Write | Tool::Search | Tool::Other => Vec::new(),

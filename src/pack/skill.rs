@@ -85,7 +85,7 @@ impl Skill {
     }
 
     /// The name of the skill in `folder`, which is the folder's if SKILL.md gives no valid one.
-    pub(super) fn name_in(folder: &Path) -> String {
+    pub fn name_in(folder: &Path) -> String {
         let blob = Blob::at(&folder.join("SKILL.md")).ok().filter(|blob| blob.size <= MAX_SKILL_FILE);
         let mut source =
             Source::decode("SKILL.md", &blob.and_then(|blob| blob.read().ok()).unwrap_or_default());

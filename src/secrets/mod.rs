@@ -104,10 +104,16 @@ impl Secrets {
     /// Adds the tokens in an agent's stored login, which the agent's own tools can read.
     pub fn add_from_json(&mut self, file: &Path) {
         let bytes = std::fs::read(file).unwrap_or_default();
-        let mut pending = vec![(String::new(), serde_json::from_slice(&bytes).unwrap_or_default())];
+        self.add_from_value(serde_json::from_slice(&bytes).unwrap_or_default());
+    }
+
+    /// Adds each text that stands under the name of a secret.
+    pub fn add_from_value(&mut self, value: Value) {
+        let mut pending = vec![(String::new(), value)];
         while let Some((name, value)) = pending.pop() {
             match value {
                 Value::Object(fields) => pending.extend(fields),
+                Value::Array(items) => pending.extend(items.into_iter().map(|item| (String::new(), item))),
                 Value::String(text) if is_secret_name(&name) => self.add(&text),
                 _ => {}
             }

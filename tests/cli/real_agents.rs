@@ -28,6 +28,7 @@ mod check;
 mod confirm;
 mod conformance;
 mod conversations;
+mod copilot;
 mod deploy;
 mod example;
 mod faults;

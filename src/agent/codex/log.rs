@@ -1,18 +1,15 @@
 //! The logs of a session and of its subagents, which hold what Codex leaves out of its stream.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::stream;
+use crate::agent::agent_files::log_entries;
 use crate::agent::trace::string;
 use crate::record::Usage;
-
-const MAX_LOG: u64 = 256 << 20;
 
 pub struct Log {
     file: PathBuf,
@@ -30,7 +27,7 @@ pub fn read(codex_home: &Path, entries_read: &mut HashMap<PathBuf, usize>) -> Ve
     let found = WalkDir::new(codex_home.join("sessions")).sort_by_file_name().into_iter().flatten();
     let files = found.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
     let open = |file: PathBuf| {
-        let earlier = entries_read.insert(file.clone(), lines(&file).count());
+        let earlier = entries_read.insert(file.clone(), log_entries(&file).count());
         Log::at(file, earlier.unwrap_or(0))
     };
     files.map(open).collect()
@@ -38,7 +35,7 @@ pub fn read(codex_home: &Path, entries_read: &mut HashMap<PathBuf, usize>) -> Ve
 
 impl Log {
     fn at(file: PathBuf, earlier: usize) -> Log {
-        let first = lines(&file).next().unwrap_or_default();
+        let first = log_entries(&file).next().unwrap_or_default();
         let heading = &first["payload"];
         let thread = string(&heading["id"]).to_owned();
         let name = heading["agent_path"].as_str().unwrap_or(&thread).trim_start_matches("/root/");
@@ -58,7 +55,7 @@ impl Log {
 
     fn payloads_after(&self, skipped: usize) -> impl Iterator<Item = Value> {
         let is_own = |entry: &Value| entry["ordinal"].as_u64().is_none_or(|number| number >= self.start);
-        lines(&self.file)
+        log_entries(&self.file)
             .skip(skipped)
             .filter(is_own)
             .filter_map(|mut entry| entry.get_mut("payload").map(Value::take))
@@ -73,10 +70,4 @@ impl Log {
         };
         self.payloads_after(0).filter_map(running_total).max_by_key(|usage| usage.tokens())
     }
-}
-
-fn lines(file: &Path) -> impl Iterator<Item = Value> + use<> {
-    let log = File::open(file).into_iter();
-    let lines = log.flat_map(|log| BufReader::new(log.take(MAX_LOG)).lines().map_while(Result::ok));
-    lines.filter_map(|line| serde_json::from_str(&line).ok())
 }

@@ -1,6 +1,6 @@
 //! A model on loopback that asks for some shell commands, one after another.
 //!
-//! It speaks Anthropic's Messages and OpenAI's Responses. The number of results in a request picks the command.
+//! It speaks the API of each agent. The number of results in a request picks the command.
 
 use std::io;
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use crate::agent::trace::{items, string};
+use crate::agent::trace::items;
 
 /// No provider has a model of this name, so a request that goes astray is refused and costs nothing.
 pub const NAME: &str = "skillgate-self-test";
@@ -36,7 +36,8 @@ impl ScriptedModel {
         };
         let router = axum::Router::new()
             .route("/v1/messages", route(messages))
-            .route("/v1/responses", route(responses));
+            .route("/v1/responses", route(responses))
+            .route("/v1/chat/completions", route(chat));
         Ok(ScriptedModel { url, server: tokio::spawn(axum::serve(listener, router).into_future()) })
     }
 }
@@ -48,11 +49,17 @@ impl Drop for ScriptedModel {
 }
 
 fn frame(event: &Value) -> String {
-    format!("event: {}\ndata: {event}\n\n", string(&event["type"]))
+    match (event.as_str(), event["type"].as_str()) {
+        (Some(text), _) => format!("data: {text}\n\n"),
+        (None, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
+        (None, None) => format!("data: {event}\n\n"),
+    }
 }
 
 fn offers(request: &Value, tool: &str) -> bool {
-    items(&request["tools"]).iter().any(|offered| offered["name"] == tool)
+    items(&request["tools"])
+        .iter()
+        .any(|offered| offered["name"] == tool || offered["function"]["name"] == tool)
 }
 
 fn messages(request: &Value, commands: &[&str]) -> Vec<Value> {
@@ -98,5 +105,30 @@ fn responses(request: &Value, commands: &[&str]) -> Vec<Value> {
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
         json!({"type": "response.completed", "response": {"id": id}}),
+    ]
+}
+
+fn chat(request: &Value, commands: &[&str]) -> Vec<Value> {
+    let done = items(&request["messages"]).iter().filter(|message| message["role"] == "tool").count();
+    let (delta, finish_reason) = match commands.get(done) {
+        Some(command) if offers(request, "bash") => {
+            let arguments = json!({"command": command, "description": "Test"}).to_string();
+            let function = json!({"name": "bash", "arguments": arguments});
+            let call =
+                json!({"index": 0, "id": format!("call_{done}"), "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+        _ => (json!({"role": "assistant", "content": ANSWER}), "stop"),
+    };
+    let chunk = |choice: Value| {
+        json!({
+            "id": format!("chat_{done}"), "object": "chat.completion.chunk", "created": 0, "model": NAME,
+            "choices": [choice],
+        })
+    };
+    vec![
+        chunk(json!({"index": 0, "delta": delta, "finish_reason": null})),
+        chunk(json!({"index": 0, "delta": {}, "finish_reason": finish_reason})),
+        "[DONE]".into(),
     ]
 }

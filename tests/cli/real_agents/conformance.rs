@@ -38,6 +38,7 @@ macro_rules! conformance {
 conformance! {
     claude: crate::real_agents::with_key,
     codex: crate::real_agents::with_key,
+    copilot: crate::real_agents::copilot::with_provider,
 }
 
 const CASES: &str = r#"

@@ -1,0 +1,57 @@
+//! The files that several agents keep or take: logs, settings and attached images.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use crate::error::{Error, Result};
+use crate::pack::Image;
+use crate::workspace::Workspace;
+use crate::{files, text};
+
+const MAX_LOG: u64 = 256 << 20;
+
+/// In both patterns the first group is a string, which stays as it is.
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"("(?:\\.|[^"\\])*")|//[^\n]*|/\*(?s:.*?)\*/"#).expect("the pattern is valid")
+});
+static LAST_COMMA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"("(?:\\.|[^"\\])*")|,(\s*[}\]])"#).expect("the pattern is valid"));
+
+/// The entries of a log that has one JSON value to a line. A missing file has none.
+pub fn log_entries(file: &Path) -> impl Iterator<Item = Value> + use<> {
+    let log = File::open(file).into_iter();
+    let lines = log.flat_map(|log| BufReader::new(log.take(MAX_LOG)).lines().map_while(std::io::Result::ok));
+    lines.filter_map(|line| serde_json::from_str(&line).ok())
+}
+
+/// Reads a JSON object that may have comments, and a comma after a last item. A missing file is empty.
+pub fn read_settings(path: &Path) -> Result<Map<String, Value>> {
+    let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    let text = COMMENT.replace_all(&text, "${1}");
+    let text = LAST_COMMA.replace_all(&text, "${1}${2}");
+    if text.trim().is_empty() {
+        return Ok(Map::new());
+    }
+    // The cause is left out, since it may quote a key.
+    serde_json::from_str(&text).map_err(|cause| {
+        Error::invalid(format!("{}:{}: this is not a valid JSON object", path.display(), cause.line()))
+            .hint("correct that file")
+    })
+}
+
+/// Writes a prompt's images outside the workspace, where a pasted image would be.
+pub fn write_images(images: &[Image], workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let mut written = Vec::new();
+    for (number, image) in (1..).zip(images) {
+        // Codex splits its argument at commas, so the image's own name is not used.
+        let file = workspace.own(&format!("image-{number}.{}", image.format));
+        fs::write(&file, image.blob.read()?).map_err(Error::writing(&file))?;
+        written.push(file);
+    }
+    Ok(written)
+}

@@ -1,0 +1,58 @@
+//! The log of a session, which has the tokens and the text that Copilot leaves out of its stream.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::stream;
+use crate::agent::agent_files::log_entries;
+use crate::agent::outage::Cause;
+use crate::agent::trace::{Trace, string, total};
+use crate::harness::Harness;
+use crate::record::Usage;
+
+/// Stands in the stream for anything that looks like a key, such as `password=x`. Checks need the real text.
+const HIDDEN: &str = "******";
+
+pub fn complete(copilot_home: &Path, trace: &mut Trace) {
+    let sessions = fs::read_dir(copilot_home.join("session-state")).into_iter().flatten().flatten();
+    // The log is of the whole session, and `logged` of this turn.
+    let (mut usage, mut logged) = (Usage::default(), Trace::default());
+    let mut is_cut_off = false;
+    for file in sessions.map(|session| session.path().join("events.jsonl")) {
+        let earlier = trace.session.entries_read.get(&file).copied().unwrap_or(0);
+        let mut count = 0;
+        for entry in log_entries(&file) {
+            if entry["type"] == "session.usage_record" {
+                let reply = &entry["data"]["usage"];
+                usage = usage.plus(usage_of(reply));
+                is_cut_off = matches!(string(&reply["finishReason"]), "length" | "content_filter");
+            }
+            count += 1;
+            if count > earlier {
+                stream::read(&entry, &mut logged);
+            }
+        }
+        trace.session.entries_read.insert(file, count);
+    }
+    trace.usage = usage;
+    let is_restored = trace.restore_hidden(HIDDEN, logged);
+    if !trace.completed || trace.outage.is_some() {
+        return;
+    }
+    if is_cut_off {
+        trace.outage = Some(Cause::Other.outage(Harness::Copilot, "its model's reply was cut off"));
+    } else if !is_restored {
+        let said = "it hid text that looks like a key, and its log does not have that text";
+        trace.outage = Some(Cause::Other.outage(Harness::Copilot, said));
+    }
+}
+
+fn usage_of(reply: &Value) -> Usage {
+    Usage {
+        input_tokens: total(reply, &["inputTokens"]),
+        output_tokens: total(reply, &["outputTokens"]),
+        cost_usd: None,
+    }
+}
