@@ -32,7 +32,7 @@ pub enum ProviderCommand {
     /// Select the judge, for all your projects
     #[command(after_help = help::after(
         "The providers are jev (OpenRouter), openai, clef (Cloudflare), custom, \
-         chat (any OpenAI-compatible server) and agent (Claude Code or Codex).",
+         chat (any OpenAI-compatible server) and agent (such as Claude Code).",
         &[
             "skillgate judge provider set jev",
             "skillgate judge provider set chat --base-url http://127.0.0.1:11434/v1",

@@ -171,7 +171,7 @@ impl Provider {
 
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
-            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, go without a key with `agent` (your Claude Code or Codex login) or `chat` (a local model), both uncalibrated, or check by code alone with --no-judge")
+            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, go without a key with `agent` (your agent's login) or `chat` (a local model), both uncalibrated, or check by code alone with --no-judge")
             .ui_hint("choose a provider on the Settings page, or run with no judge")
     }
 

@@ -4,8 +4,41 @@ use std::fmt::Write;
 
 use clap::ValueEnum;
 
-use super::agents;
+use super::{Ability, Description, agents};
 use crate::generated;
+
+/// The abilities that decide what a user can check. The others only guide skillgate.
+const SHOWN: &[(Ability, &str)] = &[
+    (Ability::Conversations, "Several turns"),
+    (Ability::McpServers, "`mocks.mcp`"),
+    (Ability::MarksOwnCalls, "Mocks of `git`, `node` and `rg`"),
+    (Ability::TakesImages, "`input.images`"),
+    (Ability::TakesHistory, "`history_file`"),
+    (Ability::Plugins, "A plugin's skills and files"),
+    (Ability::WholePlugins, "A plugin's agents, commands and variables"),
+    (Ability::FixedTools, "`subagents: false`"),
+    (Ability::TakesEffort, "`--reasoning-effort`"),
+    (Ability::ReportsCost, "Cost in dollars"),
+    (Ability::Judge, "Can be the judge"),
+];
+
+fn row(label: &str, cell: impl Fn(&'static Description) -> String) -> String {
+    let cells: Vec<String> = agents().map(cell).collect();
+    format!("| {label} | {} |\n", cells.join(" | "))
+}
+
+#[test]
+fn the_manual_shows_what_each_agent_can_do() {
+    let mut page = "\n## What each agent can do\n\n".to_owned();
+    page += &row("", |agent| format!("`{}`", agent.name()));
+    let _ = writeln!(page, "{}|", "|---".repeat(agents().count() + 1));
+    page += &row("Path of the program", |agent| format!("`{}`", agent.program_variable));
+    page += &row("Skill staged in", |agent| format!("`{}`", agent.project_skills));
+    for (ability, label) in SHOWN {
+        page += &row(label, |agent| String::from(if agent.harness.has(*ability) { "Yes" } else { "No" }));
+    }
+    generated::assert_page("docs/agents.md", "src/harness/tables.rs", &page);
+}
 
 #[test]
 fn the_action_knows_each_agent() {

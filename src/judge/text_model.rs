@@ -76,7 +76,10 @@ impl TextModel {
                 "the {} harness cannot, and no judge that writes text is in use",
                 harness.name()
             ))
-            .hint(format!("pass {flag} with claude, codex or llm, or select the judge `agent` or `chat`"))),
+            .hint(format!(
+                "pass {flag} with llm, {}, or select the judge `agent` or `chat`",
+                crate::harness::names_with(Ability::Judge)
+            ))),
         }
     }
 

@@ -24,7 +24,7 @@ const CHOOSE_ANOTHER: &str =
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct WriterChoice {
-    /// What writes: claude, codex or llm [default: the judge, else the agent]
+    /// What writes: llm, or an agent that can judge [default: the judge, else the agent]
     #[arg(long, value_name = "NAME", hide_possible_values = true)]
     pub writer_harness: Option<Harness>,
     /// The model that writes [default: the usual one of what writes]

@@ -140,7 +140,7 @@ pub struct Settings {
     /// That program's version, which lets its trials be reused
     #[arg(long, env = "SKILLGATE_COMMAND_VERSION", value_name = "TEXT", help_heading = "Agent")]
     pub command_version: Option<String>,
-    /// What plays a simulated user: claude, codex or llm [default: the judge, else the agent]
+    /// What plays a simulated user: llm, or an agent that can judge [default: the judge, else the agent]
     #[arg(
         long,
         env = "SKILLGATE_USER_HARNESS",

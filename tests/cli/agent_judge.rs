@@ -42,7 +42,7 @@ fn an_agent_whose_tools_cannot_be_taken_away_does_not_judge() {
     let project = project.with_stand_in("codex", "echo unknown command >&2; exit 2");
     project.run(CHECK).exits(2).says("it lists no models: unknown command");
     project.run("judge provider set jev --agent codex").exits(2).says("belongs to the provider agent");
-    project.with("SKILLGATE_JUDGE_AGENT", "cursor").run(CHECK).exits(2).says("use claude or codex");
+    project.with("SKILLGATE_JUDGE_AGENT", "cursor").run(CHECK).exits(2).says("use claude, codex");
 }
 
 #[test]

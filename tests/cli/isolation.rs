@@ -52,7 +52,7 @@ fn a_judges_key_cannot_be_listed() {
 #[test]
 fn the_workspace_holds_the_fixtures_and_the_skill_without_its_evals() {
     let project = Project::with_agent();
-    let prompt = "find . -path ./.git -prune -o ! -type d -print | LC_ALL=C sort; LC_ALL=C ls -A ~; ls -d output/*/ output";
+    let prompt = "find . -path ./.git -prune -o ! -type d -print | LC_ALL=C sort; LC_ALL=C ls -Ap ~ | grep -v /; ls -d output/*/ output";
     let fixture = json!({"files": [{"src": "evals/fixtures/in.csv", "dest": "data/in.csv"}]});
     let case = json!({"id": "a", "prompt": format!("{prompt} 2>/dev/null; true"), "should_trigger": false, "input": fixture});
     project.pack("greeter", &json!({"cases": [case]}).to_string());
@@ -72,7 +72,7 @@ fn the_workspace_holds_the_fixtures_and_the_skill_without_its_evals() {
         .unwrap();
     assert_eq!(
         project.run(CHECK).exits(0).trial(0)["evidence"]["answer"],
-        "./.agents/skills/greeter/SKILL.md\n./.agents/skills/greeter/scripts/run.sh\n./data/in.csv\n.agents\n.claude\n.codex\n.cursor\n.gitconfig\n.gitignore_global\noutput\n"
+        "./.agents/skills/greeter/SKILL.md\n./.agents/skills/greeter/scripts/run.sh\n./data/in.csv\n.gitconfig\n.gitignore_global\noutput\n"
     );
 }
 

@@ -41,7 +41,7 @@ const FINISHED: [Finished; 14] = [
 /// A sample that exits 1; then what skillgate says, its tool calls, and how often the agent runs for three
 /// cases: once if the run stops, three times if it goes on, and nine if each trial is retried.
 #[rustfmt::skip]
-const BROKEN: [(&str, &str, &str, usize); 11] = [
+const BROKEN: [(&str, &str, &str, usize); 14] = [
     ("claude/auth-failure", "is not signed in, or its key was refused: Invalid API key", "", 1),
     ("claude/max-budget", "did not finish normally: Reached maximum budget", "shell shell:open", 3),
     ("claude/max-turns", "did not finish normally: Reached maximum number of turns", "shell shell", 3),
@@ -51,8 +51,20 @@ const BROKEN: [(&str, &str, &str, usize); 11] = [
     ("codex/max-turns-sigterm", "did not finish normally: (exit code 1)", "shell shell", 3),
     ("codex/overloaded", "could not get an answer from its model", "", 9),
     ("codex/rate-limit", "is being rate limited", "", 9),
+    ("copilot/auth-failure", "is not signed in, or its key was refused", "", 1),
+    ("copilot/rate-limit", "is being rate limited", "", 9),
+    ("copilot/server-error", "could not get an answer from its model", "", 9),
     ("cursor/auth-failure.synthetic", "is not signed in, or its key was refused", "", 1),
     ("cursor/usage-limit.synthetic", "has used up its quota or credit", "", 1),
+];
+
+/// A sample that exits 0; then the exit code of a negative case, and what skillgate says.
+const EXIT_WELL: &[(&str, i32, &str)] = &[
+    ("copilot/broken-sandbox", 2, "could not start the sandbox"),
+    ("copilot/denied-path", 2, "denied a call"),
+    ("copilot/dropped-skill", 2, "never offered the skill"),
+    ("copilot/not-loaded", 0, r#""answer": "4""#),
+    ("copilot/skill-loaded", 1, r#""trigger": "loaded""#),
 ];
 
 fn sample(name: &str) -> String {
@@ -86,6 +98,7 @@ fn every_sample_has_an_expectation() {
         found.extend(path.strip_suffix(".jsonl").map(str::to_owned));
     }
     let expected = FINISHED.iter().map(|row| row.0).chain(BROKEN.iter().map(|row| row.0));
+    let expected = expected.chain(EXIT_WELL.iter().map(|row| row.0));
     assert_eq!(found, expected.map(str::to_owned).collect());
 }
 
@@ -101,6 +114,13 @@ fn finished_samples_are_read_in_full() {
         assert_eq!(evidence["trigger"], if loaded { "loaded" } else { "not_loaded" }, "{name}");
         let usage = json!({"input_tokens": input, "output_tokens": output, "cost_usd": cost});
         assert_eq!(evidence["usage"], usage, "{name}");
+    }
+}
+
+#[test]
+fn an_exit_code_of_0_does_not_make_a_sample_scored() {
+    for (name, code, message) in EXIT_WELL {
+        replaying(agent_of(name), sample(name), "", NEGATIVE).run(CHECK).exits(*code).says(message);
     }
 }
 

@@ -154,7 +154,7 @@ fn an_agent_that_needs_the_real_home_is_given_no_home_files() {
 #[test]
 fn images_are_not_scored_where_the_harness_or_the_judge_cannot_take_them() {
     let project = greeter("cases: [{id: a, prompt: load, input: {images: evals/screen.png}}]");
-    project.run(CHECK).exits(2).says("the command harness cannot attach").says("--harness claude or codex");
+    project.run(CHECK).exits(2).says("the command harness cannot attach").says("--harness claude, codex");
     let judge = Judge::lenient();
     let project =
         project.with_stand_in("codex", "exit 1").with("SKILLGATE_HARNESS", "codex").judged_by(&judge);

@@ -24,14 +24,15 @@ pub fn complete(copilot_home: &Path, trace: &mut Trace) {
         let earlier = trace.session.entries_read.get(&file).copied().unwrap_or(0);
         let mut count = 0;
         for entry in log_entries(&file) {
-            if entry["type"] == "session.usage_record" {
-                let reply = &entry["data"]["usage"];
-                usage = usage.plus(usage_of(reply));
-                is_cut_off = matches!(string(&reply["finishReason"]), "length" | "content_filter");
-            }
             count += 1;
+            let reply = &entry["data"]["usage"];
+            if entry["type"] == "session.usage_record" {
+                usage = usage.plus(usage_of(reply));
+            }
             if count > earlier {
                 stream::read(&entry, &mut logged);
+                // It has the model go on, and then reports only the rest of the reply.
+                is_cut_off |= matches!(string(&reply["finishReason"]), "length" | "content_filter");
             }
         }
         trace.session.entries_read.insert(file, count);

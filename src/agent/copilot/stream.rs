@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::agent::outage::{Cause, Outage, unavailable};
+use crate::agent::outage::{Cause, Outage, Recourse, unavailable};
 use crate::agent::trace::{Subagent, Trace, first_of, items, string};
 use crate::harness::{COPILOT, Harness};
 use crate::record::Tool;
@@ -130,7 +130,8 @@ fn finish_call(data: &Value, trace: &mut Trace) {
     // An organisation's policy can switch its sandbox on, and can take away the leave that a trial gives.
     if !ok && output.starts_with("<error: ") && output.contains("Cannot start sandboxed command") {
         let message = format!("copilot could not start the sandbox that its settings ask for: {output}");
-        note(trace, unavailable(message, "install what it names, or ask your administrator").into());
+        let error = unavailable(message, "install what it names, or ask your administrator");
+        note(trace, Outage { error: Box::new(error), recourse: Recourse::Stop });
     }
     // A plugin's hook would deny the call for a user too.
     if data["error"]["code"] == "denied" && !output.to_lowercase().contains("hook") {

@@ -313,6 +313,7 @@ fn the_chosen_agent_is_installed_at_its_pinned_version_and_without_keys() {
         ("", "", "ANTHROPIC_AUTH_TOKEN", claude),
         ("", "", "CODEX_API_KEY", codex),
         ("", "", "CODEX_ACCESS_TOKEN", codex),
+        ("", "", "COPILOT_GITHUB_TOKEN", Some("@github/copilot@1.0.102")),
         ("", "", "OPENAI_API_KEY", None),
         ("claude", "--offline", "ANTHROPIC_API_KEY", None),
     ] {

@@ -112,6 +112,10 @@ impl Model {
             match &*request.path {
                 "/ping" => return reply(200, "text/plain", "pong".to_owned()),
                 "/token" => return as_json(200, &json!({"access_token": RENEWED_TOKEN})),
+                "/copilot_internal/user" => {
+                    return as_json(200, &json!({"login": "ada", "chat_enabled": true}));
+                }
+                "/models" => return as_json(200, &chat::copilot_models()),
                 // Codex tries a WebSocket first, and on this status falls back at once.
                 _ if request.headers.contains_key("upgrade") => return as_json(426, &json!({})),
                 _ if method != Method::POST || request.api().is_none() => return as_json(404, &json!({})),

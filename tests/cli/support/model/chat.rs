@@ -3,6 +3,18 @@
 use serde_json::{Value, json};
 
 use super::{Request, Step};
+use crate::support::ballot::choose;
+
+/// What GitHub offers to a Copilot that is signed in.
+pub fn copilot_models() -> Value {
+    let limits = json!({"max_prompt_tokens": 128_000, "max_context_window_tokens": 128_000});
+    let supports = json!({"tool_calls": true, "streaming": true});
+    json!({"data": [{
+        "id": "gpt-5.4", "name": "GPT", "model_picker_enabled": true, "policy": {"state": "enabled"},
+        "supported_endpoints": ["/chat/completions"],
+        "capabilities": {"type": "chat", "family": "gpt-5.4", "supports": supports, "limits": limits},
+    }]})
+}
 
 /// Every turn takes 100 tokens in and 10 out.
 pub fn chunks(request: &Request, step: Step) -> Vec<Value> {
@@ -21,7 +33,13 @@ pub fn chunks(request: &Request, step: Step) -> Vec<Value> {
         Step::Call(name) => return chunks(request, Step::CallWith(name, "{}")),
         Step::CallWith(name, input) => tool_call(request, &own_name(request, name), input),
         Step::Say(text) => json!({"role": "assistant", "content": text}),
-        Step::SayAnd(..) | Step::Choose(_) | Step::Refuse(_) | Step::Hang => unreachable!(),
+        Step::Choose(wanted) => {
+            let instructions = request.body["messages"][0]["content"].as_str().unwrap();
+            let (_, rest) = instructions.split_once("this schema:\n").unwrap();
+            let schema: Value = rest.lines().next().unwrap().parse().unwrap();
+            json!({"role": "assistant", "content": choose(&schema, wanted).to_string()})
+        }
+        Step::SayAnd(..) | Step::Refuse(_) | Step::Hang => unreachable!(),
     };
     let finish_reason = if delta["tool_calls"].is_array() { "tool_calls" } else { "stop" };
     let chunk = |choices: Value, usage: Value| {
