@@ -182,7 +182,8 @@ impl Verifier<'_> {
         {
             return self.not_run(&format!("{} is not executable", named.path));
         }
-        let has_crashed = ran.code.is_none_or(|code| code >= NOT_EXECUTABLE);
+        // On Windows the status of a crash is negative.
+        let has_crashed = ran.code.is_none_or(|code| !(0..NOT_EXECUTABLE).contains(&code));
         self.observation(if has_crashed { Truth::Broken } else { Truth::Fails }, &ending)
     }
 

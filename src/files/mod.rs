@@ -143,7 +143,7 @@ pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
     create_private_folder(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) })
 }
 
-/// Removes a folder, also when a program left read-only folders in it.
+/// Removes a folder, also when a program left read-only folders or files in it.
 pub fn remove_folder(path: &Path) -> io::Result<()> {
     if fs::remove_dir_all(path).is_ok() || !path.exists() {
         return Ok(());
@@ -151,12 +151,13 @@ pub fn remove_folder(path: &Path) -> io::Result<()> {
     let mut folders = vec![path.to_owned()];
     while let Some(folder) = folders.pop() {
         set_mode(&folder, 0o700)?;
-        let entries = fs::read_dir(&folder)?.flatten();
-        folders.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
+        for entry in fs::read_dir(&folder)?.flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            } else {
+                platform::allow_removal(&entry);
+            }
+        }
     }
     fs::remove_dir_all(path)
 }

@@ -24,3 +24,6 @@ pub fn is_own(metadata: &fs::Metadata) -> bool {
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
+
+/// Only the folder's mode decides that.
+pub fn allow_removal(_: &fs::DirEntry) {}

@@ -32,3 +32,15 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
         _ => cause,
     })
 }
+
+/// Some file systems do not remove a read-only file, and git makes all its objects so.
+#[expect(clippy::permissions_set_readonly_false, reason = "on Windows it gives nobody else access")]
+pub fn allow_removal(entry: &fs::DirEntry) {
+    if let Ok(metadata) = entry.metadata()
+        && metadata.is_file()
+    {
+        let mut permissions = metadata.permissions();
+        permissions.set_readonly(false);
+        let _ = fs::set_permissions(entry.path(), permissions);
+    }
+}

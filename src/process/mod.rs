@@ -163,6 +163,12 @@ impl ProcessTree {
         Ok(ProcessTree { _guards: [marked, leader.id().map(CleanupGuard::group)], leader, mark, preexisting })
     }
 
+    /// For a leader that has exited. Windows cannot remove a folder until each program in it has ended.
+    async fn kill_the_rest(mut self) {
+        let _ = self.leader.start_kill();
+        let _ = timeout(GRACE, self.leader.wait()).await;
+    }
+
     /// Asks first: agents put their tools in process groups of their own, and end them when they are asked.
     async fn stop(mut self, pipes: &mut Pipes, listener: &mut dyn Listener) {
         // Once the leader is gone, nothing else says whose children these were.

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::pipes::Pipes;
-use super::{Exit, Finished, Listener, ProcessTree, log_start};
+use super::{Exit, Finished, Listener, ProcessTree, log_start, platform};
 
 /// How long to wait for the pipes to close, since something that got away may hold them for ever.
 const PIPE_WAIT: Duration = Duration::from_millis(500);
@@ -57,7 +57,7 @@ impl Running {
         listener: &mut dyn Listener,
     ) -> io::Result<Option<Exit>> {
         Ok(tokio::select! {
-            status = self.tree.leader.wait() => Some(Exit::Status(status?)),
+            status = platform::wait_for_leader(&mut *self.tree.leader) => Some(Exit::Status(status?)),
             exit = self.pipes.read(listener) => exit,
             never = self.input.feed() => never,
             () = sleep(limit) => Some(Exit::TimedOut),
@@ -70,7 +70,7 @@ impl Running {
         // An agent that waits for an answer would take the end of its input for a refusal, and go on.
         let Running { tree, mut pipes, input: _open_until_it_has_ended } = self;
         if let Exit::Status(_) = exit {
-            drop(tree);
+            tree.kill_the_rest().await;
         } else {
             pipes.stop(exit);
             tree.stop(&mut pipes, listener).await;

@@ -1,9 +1,9 @@
 //! Signals, process groups and `/proc`.
 
-use std::fs;
 use std::os::unix::fs::DirEntryExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::{fs, io};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
@@ -29,6 +29,10 @@ pub fn outside_signal(status: ExitStatus) -> Option<&'static str> {
 /// Makes the program and its children one group, which can be ended together.
 pub fn group(command: &mut CommandWrap) {
     command.wrap(ProcessGroup::leader());
+}
+
+pub async fn wait_for_leader(leader: &mut dyn ChildWrapper) -> io::Result<ExitStatus> {
+    leader.wait().await
 }
 
 /// Keeps the signals that skillgate gets, such as Ctrl-C, from reaching the program too.
