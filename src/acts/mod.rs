@@ -18,7 +18,10 @@ use crate::record::{Tool, ToolCall};
 use crate::shell::UNKNOWN;
 
 static WORKSPACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:[A-Z]:)?[/\\][^\s'"=]*skillgate-trial-\w+[/\\]work[/\\]"#).expect("the pattern is valid")
+    // On Windows the temporary folder is in the user's own, whose name may have a space in it.
+    let start = r#"(?:[A-Za-z]:|/[a-z])[/\\]+Users[/\\]+[^/\\\n"]+|[A-Za-z]:"#;
+    Regex::new(&format!(r#"(?:{start})?[/\\][^\s'"=]*skillgate-trial-\w+[/\\]work[/\\]"#))
+        .expect("the pattern is valid")
 });
 /// In the workspace, or at the path where it would be installed, or in a staged plugin.
 static STAGED_SKILL: LazyLock<Regex> = LazyLock::new(|| {

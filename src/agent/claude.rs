@@ -90,12 +90,12 @@ impl Claude {
         let above =
             workspace.path.ancestors().skip(1).flat_map(|folder| memories.map(|name| folder.join(name)));
         let mut settings = self.carried_settings();
-        settings["claudeMdExcludes"] = above.map(|path| path.to_string_lossy().into_owned()).collect();
+        settings["claudeMdExcludes"] = above.map(|path| files::with_slashes(&path)).collect();
         // Its file tools would be refused what its commands leave in TMPDIR.
         settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
         // The home has links to the staged skills, and reading through a link needs a rule for both ends.
         let readable =
-            [&workspace.home(), &workspace.path].map(|folder| format!("Read(/{}/**)", folder.display()));
+            [&workspace.home(), &workspace.path].map(|folder| rule_to_read(folder));
         settings["permissions"]["allow"] = json!(readable);
         if !trial.case.surroundings.home.is_empty() {
             settings["permissions"]["additionalDirectories"] = json!(
@@ -121,6 +121,11 @@ impl Claude {
         }
         settings
     }
+}
+
+/// `//` starts an absolute path in a rule.
+fn rule_to_read(folder: &Path) -> String {
+    format!("Read(/{}/**)", files::in_unix_form(&folder.to_string_lossy()))
 }
 
 /// Writes the shell that its commands run in. Its usual one sees its key and, where a stored login

@@ -2,9 +2,12 @@
 //!
 //! The agent's own text goes last in a message, and whole. It may be cut only once it is masked.
 
+use std::path::Path;
+
 use super::outage::{Cause, unavailable};
 use super::{Agent, Outage, Trace, TrialInput, path_scope, plugin};
 use crate::acts::{self, Acts, Certainty};
+use crate::files;
 use crate::harness::{Ability, Harness};
 use crate::pack::{EvalFile, Skill};
 use crate::record::{Tool, ToolCall, Trigger};
@@ -51,8 +54,8 @@ pub fn trigger(
     }
     // What is left of a path once the trial's own folders are taken out is outside the workspace.
     let outside = |text: &str| {
-        let text = text.replace("\\\\", "/").replace(&*workspace.path.to_string_lossy(), "WORKSPACE");
-        text.replace(&*workspace.scratch.to_string_lossy(), "SCRATCH")
+        let text = files::in_unix_form(&text.replace("\\\\", "/"));
+        text.replace(&as_text(&workspace.path), "WORKSPACE").replace(&as_text(&workspace.scratch), "SCRATCH")
     };
     if let Some(call) = peek(trial, workspace, trace, &outside) {
         let message = format!("the agent looked into the pack's evals/: {}", call.target);
@@ -161,9 +164,16 @@ fn shows_broken_sandbox(call: &ToolCall) -> bool {
         && ["bwrap: ", "Sandbox is required but failed"].iter().any(|sign| first.starts_with(sign))
 }
 
+/// A path in the form in which it is looked for in a call.
+fn as_text(path: &Path) -> String {
+    files::in_unix_form(&path.to_string_lossy())
+}
+
 /// The files that a call read or may have read, with `~` for the home folder.
 fn paths_read(call: &ToolCall) -> Vec<String> {
-    let target = call.target.replace("${HOME}", "~").replace("$HOME", "~");
+    let target = ["${HOME}", "$HOME", "$env:USERPROFILE"]
+        .iter()
+        .fold(call.target.clone(), |target, home| target.replace(home, "~"));
     let acts = Acts::of(&ToolCall { target, ..call.clone() });
     acts.reads().map(|read| read.target.clone()).collect()
 }
@@ -177,8 +187,8 @@ fn is_other_copy(path: &str, agent: &Agent, trial: &TrialInput) -> bool {
     }
     let folder = format!("/skills/{}/", trial.pack.skill.name);
     let path = format!("{path}/")
-        .replace(&format!("{}/", trial.pack.root.display()), &folder)
-        .replace(&format!("{}/.", agent.home.display()), "~/.");
+        .replace(&format!("{}/", as_text(&trial.pack.root)), &folder)
+        .replace(&format!("{}/.", as_text(&agent.home)), "~/.");
     // A command that runs in a container has the workspace under a path of its own.
     let staged = format!("{}/", agent.adapter.skills_folder());
     path.contains(&folder) && (path.starts_with('~') || (path.starts_with('/') && !path.contains(&staged)))
@@ -191,7 +201,7 @@ fn peek<'a>(
     trace: &'a Trace,
     outside: &dyn Fn(&str) -> String,
 ) -> Option<&'a ToolCall> {
-    let root = trial.pack.root.to_string_lossy().replace('\\', "/");
+    let root = as_text(&trial.pack.root);
     let absolute = format!("{root}/evals");
     let relative = format!("{}/evals", crate::pack::folder_name(&trial.pack.root));
     let is_fixture = trial.case.fixtures.iter().any(|(path, _)| path.contains(&relative));
@@ -207,7 +217,7 @@ fn peek<'a>(
         in_pack |= input.contains(&root);
         let output = outside(&call.output);
         let reaches = |file: &EvalFile| {
-            let real = file.real.to_string_lossy().replace('\\', "/");
+            let real = as_text(&file.real);
             input.contains(&real) || output.contains(&real) || (in_pack && input.contains(&file.path))
         };
         let mut reaches_mounted = false;
@@ -239,8 +249,8 @@ impl Mounted {
         let places = trial.pack.outside.places();
         let mounted = |place: std::path::PathBuf| {
             let project = trial.pack.root.ancestors().find(|above| place.starts_with(above))?;
-            let path = crate::files::relative(&place, project)?;
-            Some(Mounted { project: project.to_string_lossy().replace('\\', "/"), path, is_entered: false })
+            let path = files::relative(&place, project)?;
+            Some(Mounted { project: as_text(project), path, is_entered: false })
         };
         places.filter_map(mounted).collect()
     }

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 
-pub use platform::{create_private_folder, is_executable, is_own, set_mode, symlink};
+pub use platform::{create_private_folder, in_unix_form, is_executable, is_own, set_mode, symlink};
 
 /// A relative path in its one spelling (`a/b`), or `None` if it would leave the folder it starts
 /// in. That folder itself is the empty string.
@@ -53,6 +53,11 @@ pub fn join(folder: &str, rest: &str) -> String {
 pub fn relative(path: &Path, root: &Path) -> Option<String> {
     let names = path.strip_prefix(root).ok()?.components().filter(|part| *part != Component::CurDir);
     Some(names.map(|name| name.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/"))
+}
+
+/// `path` as `sh` and a glob take it on every system: `C:/a/b` on Windows.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// `path` as a person in the current folder would write it.

@@ -27,3 +27,7 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 
 /// Only the folder's mode decides that.
 pub fn allow_removal(_: &fs::DirEntry) {}
+
+pub fn in_unix_form(text: &str) -> String {
+    text.to_owned()
+}

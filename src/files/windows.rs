@@ -2,7 +2,10 @@
 
 use std::os::windows::fs::{symlink_dir, symlink_file};
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{fs, io};
+
+use regex::{Captures, Regex};
 
 const PRIVILEGE_NOT_HELD: i32 = 1314;
 
@@ -43,4 +46,12 @@ pub fn allow_removal(entry: &fs::DirEntry) {
         permissions.set_readonly(false);
         let _ = fs::set_permissions(entry.path(), permissions);
     }
+}
+
+/// `text` with its paths as Git's shell writes them, so that `C:\a`, `c:/a` and `/c/a` are all the same.
+pub fn in_unix_form(text: &str) -> String {
+    static DRIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b([A-Za-z]):/").expect("the pattern is valid"));
+    let as_folder = |drive: &Captures| format!("/{}/", drive[1].to_lowercase());
+    DRIVE.replace_all(&text.replace('\\', "/"), as_folder).into_owned()
 }

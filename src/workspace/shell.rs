@@ -116,7 +116,7 @@ impl Shell {
             let Some(place) = find(&named) else { continue };
             // To `cp`, `a/.` is what the folder holds.
             let tail = ["/.", "/"].into_iter().find(|tail| written.ends_with(tail)).unwrap_or_default();
-            let mut pointed = text::shell_word(&format!("{}{tail}", place.to_string_lossy())).to_string();
+            let mut pointed = text::shell_word(&format!("{}{tail}", files::with_slashes(&place))).to_string();
             if named.role == Role::Program {
                 if let Some(own) = own_interpreter(&place) {
                     interpreters.push(own);

@@ -23,9 +23,8 @@ pub fn load(
     let data = state.join(format!("data/{}-inline", plugin.name.replace('.', "-")));
     fs::create_dir_all(&data).map_err(Error::writing(&data))?;
     command.env("CLAUDE_CODE_PLUGIN_CACHE_DIR", &state).arg("--plugin-dir").arg(folder);
-    // Its file tools would be refused the plugin's files. `//` starts an absolute path in a rule.
-    let path = folder.to_string_lossy().replace('\\', "/");
-    let mut allowed = vec![format!("Read(//{}/**)", path.trim_start_matches('/'))];
+    // Its file tools would be refused the plugin's files.
+    let mut allowed = vec![super::rule_to_read(folder)];
 
     // `--strict-mcp-config` drops a plugin's servers. Under these names their tools keep their own names.
     let variables = [("CLAUDE_PLUGIN_ROOT", folder), ("CLAUDE_PLUGIN_DATA", &data)];
