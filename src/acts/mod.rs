@@ -4,6 +4,7 @@
 
 mod line;
 mod loading;
+mod powershell;
 
 use std::sync::LazyLock;
 
@@ -104,7 +105,10 @@ impl Acts {
         let sure = |kind, target: String| Act::new(kind, target, Certainty::Sure);
         let input = || serde_json::from_str::<Value>(&call.input).unwrap_or_default();
         let list = match kind {
-            Some(ToolKind::Shell) => return line::acts(&call.target, call.ok == Some(true)),
+            Some(ToolKind::Shell) => match powershell::line_of(call) {
+                Some(line) => powershell::acts(&line),
+                None => return line::acts(&call.target, call.ok == Some(true)),
+            },
             Some(ToolKind::Read) => {
                 vec![Act { shown: Shown::Whole, ..sure(ToolKind::Read, path(&call.target)) }]
             }

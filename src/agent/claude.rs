@@ -34,6 +34,9 @@ use crate::workspace::{Environment, Home, Workspace};
 use crate::{files, text};
 use user_settings::{CREDENTIALS, EFFORT, MODEL_SETTINGS, UserSettings, cloud_variables};
 
+/// Without Git for Windows, it has only the second.
+const SHELLS: &str = if cfg!(windows) { "Bash,PowerShell" } else { "Bash" };
+
 #[derive(Clone, Default)]
 pub struct Claude {
     carried: Map<String, Value>,
@@ -94,8 +97,7 @@ impl Claude {
         // Its file tools would be refused what its commands leave in TMPDIR.
         settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
         // The home has links to the staged skills, and reading through a link needs a rule for both ends.
-        let readable =
-            [&workspace.home(), &workspace.path].map(|folder| rule_to_read(folder));
+        let readable = [&workspace.home(), &workspace.path].map(|folder| rule_to_read(folder));
         settings["permissions"]["allow"] = json!(readable);
         if !trial.case.surroundings.home.is_empty() {
             settings["permissions"]["additionalDirectories"] = json!(
@@ -229,8 +231,11 @@ impl Adapter for Claude {
         }
         command
             .args(["--permission-mode", "acceptEdits"])
-            .args(["--allowedTools", &format!("Bash,Skill{web}")])
-            .args(["--tools", &format!("Bash,Read,Write,Edit,Glob,Grep,Skill{subagents}{web}{questions}")])
+            .args(["--allowedTools", &format!("{SHELLS},Skill{web}")])
+            .args([
+                "--tools",
+                &format!("{SHELLS},Read,Write,Edit,Glob,Grep,Skill{subagents}{web}{questions}"),
+            ])
             .args(["--settings", &self.settings(agent, trial, workspace).to_string()])
             .args(agent.model.iter().flat_map(|model| ["--model", model]))
             .args(agent.effort.iter().flat_map(|effort| ["--effort", effort]));
