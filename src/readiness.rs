@@ -10,6 +10,7 @@ use crate::judge::Judge;
 use crate::record::Outcome;
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::workspace::Environment;
 use crate::{files, pack, text};
 
 /// How an agent stands on this machine.
@@ -84,8 +85,8 @@ pub async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>, flags:
     parts.push(part("judge", true, judge(agents).await));
     let stored = Store::existing(&config.state()).map(|_| files::shown(&config.state()));
     parts.push(part("store", true, stored));
-    let python =
-        which::which("python3").map_err(|_| Error::invalid("not on PATH; the examples' scripts need it"));
+    let python = Environment::new(config, keys, &[]).find("python3");
+    let python = python.ok_or_else(|| Error::invalid("not on PATH; the examples' scripts need it"));
     parts.push(part("python3", false, python.map(|path| path.display().to_string())));
     parts.push(part("packs", true, packs(config)));
     parts

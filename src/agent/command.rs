@@ -65,7 +65,7 @@ impl Program {
         if let Some(program) = absent_first_program(&shell.line, workspace) {
             return Err(workspace::not_installed(&program));
         }
-        let mut command = shell.command(workspace, &agent.environment);
+        let mut command = shell.command(workspace, &agent.environment)?;
         describe(&mut command, agent, trial, workspace)?;
         command.env("SKILLGATE_ACTIVATION", if trial.forced { "forced" } else { "observed" });
         command.envs(agent.model.iter().map(|model| ("SKILLGATE_MODEL", model)));

@@ -19,8 +19,8 @@ use crate::process::{Exit, Finished, Running};
 use crate::record::{Ending, Evidence, Limit, LimitKind, Trigger, TurnState};
 use crate::workspace::{MissingPrograms, Workspace, Wrapper};
 
-/// The longest value that Linux takes in one variable.
-const MAX_VARIABLE: usize = 120 << 10;
+/// The longest value that Windows and Linux take in one variable.
+const MAX_VARIABLE: usize = if cfg!(windows) { 32_000 } else { 120 << 10 };
 
 /// How an agent is given the next turn.
 pub enum NextTurn {

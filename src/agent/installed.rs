@@ -165,8 +165,8 @@ impl Installed {
 
     async fn ask_version(&self, agent: &Standalone) -> Result<Option<String>> {
         let Some((finished, said)) = self.ask(agent, &["--version"]).await? else { return Ok(None) };
-        // A launcher that lacks Node would otherwise pass for an agent that is signed out.
-        if matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127))) {
+        // A launcher that lacks Node would otherwise pass for an agent that is signed out. 9009 is from cmd.exe.
+        if matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127 | 9009))) {
             let Description { install_command, program_variable, .. } = self.description;
             let complaint = agent.excerpt(&finished.stderr, 200);
             return Err(unavailable(

@@ -37,7 +37,7 @@ impl Adapter for Script {
 
     fn launch(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<(Command, String)> {
         let folder = agent.skill_folder(trial, workspace).unwrap_or_default();
-        let mut command = entry(trial, &folder).command(workspace, &agent.environment);
+        let mut command = entry(trial, &folder).command(workspace, &agent.environment)?;
         super::command::describe(&mut command, agent, trial, workspace)?;
         Ok((command, trial.case.prompt.clone()))
     }

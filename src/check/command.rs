@@ -96,7 +96,7 @@ async fn run_setup(
 /// An error says why the command has no result.
 pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<Ran> {
     let Execution { script, shell, sources, workspace, pack, stdin } = execution;
-    let mut command = shell.command(workspace, checker.environment);
+    let mut command = shell.command(workspace, checker.environment)?;
     command.env("SKILLGATE_PACK_DIR", pack);
     let programs = sources.programs().into_iter().chain(shell.interpreters.iter().cloned());
     let missing = MissingPrograms::watch(programs, &mut command, workspace, checker.environment)?;

@@ -76,6 +76,8 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     (LimitKind::Package, When::Always, r"Error.*: Cannot find (?:module|package) '(@?[\w-][\w./-]*)'"),
     (LimitKind::Package, When::Always, r"cannot load such file -- (\w[\w/-]*) \(LoadError\)"),
     (LimitKind::Package, When::Always, r"Can't locate \S+ in @INC \(you may need to install the ([\w:]+) "),
+    // Windows has a `python3` on PATH that says only this.
+    (LimitKind::Package, When::Always, r"^(Python) was not found; run without arguments"),
     (LimitKind::Package, When::Always, r"there is no package called ['‘]([\w.]+)['’]"),
     (LimitKind::Package, When::Always, r"(lib[\w.+-]+): cannot open shared object file"),
     (LimitKind::Package, When::Always, r"Executable doesn't exist at \S*ms-(playwright)"),

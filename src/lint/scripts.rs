@@ -4,17 +4,12 @@
 
 use super::evals::Evals;
 use crate::files;
-use crate::pack::{Case, Check};
+use crate::pack::Case;
 use crate::workspace::{Invocation, Shell};
 
 pub fn review(evals: &mut Evals) {
     for case in evals.cases().filter(|case| case.obstacle.is_none()) {
-        let checks = case.preconditions.iter().chain(case.all_checks()).flat_map(Check::leaves);
-        let verifiers =
-            checks.filter_map(|check| if let Check::Command(script) = check { Some(script) } else { None });
-        let scripts = case.setup.iter().map(|setup| &setup.script).chain(verifiers);
-        let services = case.surroundings.services.values().map(|service| &service.line);
-        for line in scripts.map(|script| &script.line).chain(services).chain(&case.entry) {
+        for line in case.own_lines().chain(&case.entry) {
             for invocation in Shell::invocations(line) {
                 script(evals, case, line, &invocation);
             }

@@ -106,6 +106,16 @@ pub enum TriggerSource {
 }
 
 impl Case {
+    /// The command lines that it runs with any harness: its setup, its verifiers and its services.
+    pub fn own_lines(&self) -> impl Iterator<Item = &String> {
+        let checks = self.preconditions.iter().chain(self.all_checks()).flat_map(Check::leaves);
+        let verifiers =
+            checks.filter_map(|check| if let Check::Command(script) = check { Some(script) } else { None });
+        let scripts = self.setup.iter().map(|setup| &setup.script).chain(verifiers);
+        let services = self.surroundings.services.values().map(|service| &service.line);
+        scripts.map(|script| &script.line).chain(services)
+    }
+
     /// For a case that says in so many words whether the skill should load.
     pub fn expect_trigger(&mut self, should_trigger: bool) {
         (self.should_trigger, self.trigger_source) = (should_trigger, TriggerSource::Written);

@@ -12,6 +12,7 @@ mod experiment;
 mod forecast;
 mod fresh;
 mod gather;
+mod lines;
 mod mutants;
 mod neighbours;
 mod obstacles;

@@ -85,6 +85,8 @@ impl Arm {
             super::unread_keys::obstacle,
             lfs_pointer,
             surroundings::missing_program,
+            super::lines::obstacle,
+            super::lines::stand_ins_on_windows,
             surroundings::agents_variable,
             surroundings::mocks,
             surroundings::real_home,

@@ -120,7 +120,7 @@ fn command(service: &Service, workspace: &Workspace, context: Context) -> Result
     let copy = PackCopy { files: &service.files, folder: &folder, fixtures: &Tree::default() };
     let mut shell = Shell::for_setup(&service.line, copy);
     shell.line.insert_str(0, "exec 2>&1\n");
-    let mut command = shell.command(workspace, context.environment);
+    let mut command = shell.command(workspace, context.environment)?;
     command.current_dir(&folder).env("PWD", &folder).env("SKILLGATE_PACK_DIR", &folder);
     // Python would hold back what it prints to a pipe, and lose that when it is stopped.
     command.env("PYTHONUNBUFFERED", "1");

@@ -107,6 +107,19 @@ pub fn script_of(text: &str) -> Option<String> {
     script.literal().map(str::to_owned)
 }
 
+/// The program and its arguments, if the text is one command that means the same without a shell.
+#[cfg(any(windows, test))]
+pub fn plain_command(text: &str) -> Option<(String, Vec<String>)> {
+    let words = syntax::on_own_thread(|| word::only_words(text)).ok()?;
+    if words.iter().any(|word| word.literal().is_none() || word.text.starts_with('~')) {
+        return None;
+    }
+    let mut words = words.into_iter().map(|word| word.text);
+    let program = words.next()?;
+    let is_for_shell = programs::is_builtin(&program) || program == "!" || program.contains('=');
+    (!is_for_shell).then(|| (program, words.collect()))
+}
+
 /// `text` with each of these byte ranges replaced. A range that overlaps an earlier one is left out.
 pub fn rewrite(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(span, _)| span.start);

@@ -211,3 +211,17 @@ proptest! {
         prop_assert_eq!(read, words);
     }
 }
+
+#[test]
+fn only_one_program_with_plain_arguments_needs_no_shell() {
+    let arguments = vec!["a b.py".to_owned(), r"C:\c".to_owned(), "why?".to_owned()];
+    assert_eq!(
+        super::plain_command("python3 'a b.py' 'C:\\c' \"why?\"\n"),
+        Some(("python3".to_owned(), arguments))
+    );
+    for line in
+        ["a | b", "a > b", "a; b", "a\nb", "a $B", "a $(b)", "a *.md", "a ~/b", "A=1 b", "! a", "cd a", ""]
+    {
+        assert_eq!(super::plain_command(line), None, "{line}");
+    }
+}

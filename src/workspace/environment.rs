@@ -35,7 +35,18 @@ const BASICS: &[&str] = &[
     "USERPROFILE",
     "APPDATA",
     "LOCALAPPDATA",
-    "PROGRAMFILES",
+    "PROGRAMFILES*",
+    "PROGRAMW6432",
+    "COMMONPROGRAM*",
+    "PROGRAMDATA",
+    "ALLUSERSPROFILE",
+    "PSMODULEPATH",
+    "USERNAME",
+    "USERDOMAIN",
+    "COMPUTERNAME",
+    "OS",
+    "NUMBER_OF_PROCESSORS",
+    "PROCESSOR_ARCHITECTURE",
 ];
 
 pub const NETWORK: &[&str] = &[
@@ -131,9 +142,18 @@ impl Environment {
         environment
     }
 
-    /// Whether a program of this name is on its PATH.
+    /// Whether a line can start a program of this name.
     pub fn finds(&self, program: &str) -> bool {
-        which::which_in_global(program, self.get("PATH")).is_ok_and(|mut found| found.next().is_some())
+        self.find(program).is_some()
+    }
+
+    /// The program that a line gets for this name.
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        super::platform::find(program, self)
+    }
+
+    pub(super) fn on_path(&self, program: &str) -> Option<PathBuf> {
+        which::which_in_global(program, self.get("PATH")).ok()?.next()
     }
 
     /// Whether a program is in a folder that was taken off PATH.

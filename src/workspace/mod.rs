@@ -9,6 +9,9 @@ mod home;
 mod keeping;
 mod missing_programs;
 mod pack_copies;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
 mod released;
 mod restoring;
 mod scratch;
@@ -38,6 +41,7 @@ pub use environment::{Environment, Home, NETWORK};
 pub use home::Listing;
 pub use missing_programs::MissingPrograms;
 pub use pack_copies::PackCopies;
+pub use platform::check_line;
 pub use scratch::{Scratch, check_place, sweep};
 pub use shell::{Invocation, PackCopy, Shell, killed, not_installed};
 pub use sources::Sources;
@@ -134,7 +138,7 @@ impl Workspace {
 
     /// A command that runs here and sees no variable but those of `environment`.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, environment: &Environment) -> Command {
-        let mut command = Command::new(program);
+        let mut command = platform::program(program.as_ref(), environment);
         command.current_dir(&self.path).env_clear().envs(environment.variables());
         command.env("PWD", &self.path).env(process::MARK, self.scratch.name());
         for name in ["TMPDIR", "TEMP", "TMP"] {

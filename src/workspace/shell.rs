@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-use super::{Environment, Workspace};
-use crate::error::{Error, ErrorKind};
+use super::{Environment, Workspace, platform};
+use crate::error::{Error, ErrorKind, Result};
 use crate::shell::{self, NamedPath, Purpose, Role, Runs};
 use crate::tree::Tree;
 use crate::{files, text};
@@ -136,16 +136,15 @@ impl Shell {
         interpreter(path).is_some()
     }
 
-    pub fn command(&self, workspace: &Workspace, environment: &Environment) -> Command {
-        let mut command = workspace.command("sh", environment);
-        command.arg("-c").arg(&self.line);
-        command
+    /// An error if this machine lacks what it takes to start the line.
+    pub fn command(&self, workspace: &Workspace, environment: &Environment) -> Result<Command> {
+        platform::line(&[], &self.line, workspace, environment)
     }
 
     /// Whether this machine's `sh` can read the line. Many cannot read all that bash does.
     pub async fn is_valid(&self, workspace: &Workspace, environment: &Environment) -> bool {
-        let mut command = workspace.command("sh", environment);
-        command.args(["-n", "-c"]).arg(&self.line);
+        // Where there is no `sh`, only a line that needs none has run.
+        let Ok(command) = platform::line(&["-n"], &self.line, workspace, environment) else { return true };
         let checked = crate::process::capture(command, &[], std::time::Duration::from_secs(30)).await;
         checked.is_ok_and(|(finished, _)| finished.exit.success())
     }
