@@ -18,6 +18,10 @@ fn line<'a>(trial: &TrialInput<'a>) -> &'a str {
     trial.case.entry.as_deref().unwrap_or_default()
 }
 
+fn sources(trial: &TrialInput) -> Sources {
+    Sources::of(line(trial), [&trial.pack.skill.files, &trial.case.fixtures])
+}
+
 fn entry(trial: &TrialInput, skill_folder: &Path) -> Shell {
     Shell::new(line(trial), |named| {
         let path = &named.path;
@@ -43,8 +47,7 @@ impl Adapter for Script {
     }
 
     fn programs(&self, trial: &TrialInput) -> Vec<String> {
-        let in_scripts = Sources::of(line(trial), [&trial.pack.skill.files, &trial.case.fixtures]).programs();
-        [in_scripts, entry(trial, &trial.pack.root).interpreters].concat()
+        [sources(trial).programs(), entry(trial, &trial.pack.root).interpreters].concat()
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {
@@ -67,6 +70,7 @@ impl Adapter for Script {
         if succeeded {
             return Ok(Ending::Finished);
         }
+        sources(trial).check_line_ends()?;
         // No stand-in can take the place of a program that a `#!` line names by its whole path.
         for interpreter in entry(trial, &trial.pack.root).interpreters {
             if Path::new(&interpreter).is_absolute() {

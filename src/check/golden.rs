@@ -37,6 +37,12 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
         (None, _) => return Observation::unknown(format!("{name} is not text; use `match: exact`")),
         (_, None) => return Observation::broken(format!("{label} is not text")),
     };
+    // There git may have changed the golden's line ends, and most programs write CRLF without being asked.
+    if cfg!(windows) && how == Match::Exact && differ_only_in_line_ends(&expected, actual) {
+        return Observation::unknown(format!(
+            "{label} differs from {name} only in line ends, which Windows changes; `match: lines` ignores those"
+        ));
+    }
     let (wanted, got) = match how {
         Match::Exact if lines(&wanted) == lines(&got) => {
             let only = match actual {
@@ -63,6 +69,14 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
         },
     };
     if wanted == got { matches() } else { differs("").detail(diff::unified((name, &wanted), (label, &got))) }
+}
+
+fn differ_only_in_line_ends(one: &Content, other: &Content) -> bool {
+    let with_lf = |content: &Content| {
+        let text = String::from_utf8(content.bytes()?.into_owned()).ok()?;
+        Some(text.replace("\r\n", "\n"))
+    };
+    with_lf(one).is_some_and(|one| Some(one) == with_lf(other))
 }
 
 fn readable(content: &Content) -> Option<String> {

@@ -154,6 +154,9 @@ impl Verifier<'_> {
         if let Some(error) = self.limit(ran) {
             return self.not_run(&error.to_string());
         }
+        if !passed && let Err(error) = self.sources.check_line_ends() {
+            return self.not_run(&error.to_string());
+        }
         let line = match shell::parse(&self.script.line) {
             Ok(line) => line,
             Err(_) if ran.code == Some(0) => Parsed::default(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::Shell;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::shell::{self, Command, Parsed, Role, UNKNOWN};
 use crate::snapshot::parent;
@@ -73,6 +74,18 @@ impl Sources {
     pub fn own_texts(&self, fixtures: &Tree) -> Vec<&str> {
         let own = self.scripts.iter().filter(|(path, _)| fixtures.get(path).is_none());
         [self.line.as_str()].into_iter().chain(own.map(|(_, text)| text.as_str())).collect()
+    }
+
+    /// An error if a shell script has the line ends of a checkout made on Windows. Only Git's `sh` reads those.
+    pub fn check_line_ends(&self) -> Result<()> {
+        for (path, text) in &self.scripts {
+            let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+            if cfg!(unix) && has_crlf && is_for_shell(path, text) {
+                let error = Error::invalid(format!("{path} has CRLF line ends, which sh cannot read"));
+                return Err(error.hint("save it with LF, and put `* -text` in the pack's .gitattributes"));
+            }
+        }
+        Ok(())
     }
 
     /// The line, and those of the scripts that are for a shell.
