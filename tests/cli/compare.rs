@@ -31,9 +31,17 @@ fn project() -> Project {
 }
 
 /// The second commit edits one instruction.
-fn two_commits(init: &str) -> Project {
+fn two_commits() -> Project {
     let project = project();
-    project.git(&format!("init -q -b main{init}")).git("add .").git("commit -qm good");
+    project.commit("good").edit(SKILL, "with Hello", "with Howdy, friend");
+    project.commit("broken");
+    project
+}
+
+/// The same, in a repository that only the git program can read.
+fn two_sha256_commits() -> Project {
+    let project = project();
+    project.git("init -q -b main --object-format=sha256").git("add .").git("commit -qm good");
     project.edit(SKILL, "with Hello", "with Howdy, friend");
     project.git("commit -qam broken");
     project
@@ -45,7 +53,7 @@ fn changes(comparison: &Value) -> Value {
 
 #[test]
 fn an_edit_between_two_commits_is_traced_to_exactly_the_cases_that_it_broke() {
-    let project = two_commits("");
+    let project = two_commits();
     let index = fs::read(project.root.join(".git/index")).unwrap();
     project.edit(SKILL, "Goodbye", "Uncommitted");
     let compare = format!("{VERSIONS} --git HEAD~1 --git HEAD");
@@ -71,9 +79,10 @@ fn an_edit_between_two_commits_is_traced_to_exactly_the_cases_that_it_broke() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn repositories_that_only_the_git_program_reads_give_the_same_result() {
-    let project = two_commits(" --object-format=sha256");
+    let project = two_sha256_commits();
     project.program("skills/greeter/scripts/two words.sh", "true");
     std::os::unix::fs::symlink("SKILL.md", project.root.join("skills/greeter/link")).unwrap();
     project.git("add .").git("commit -qm more");
@@ -84,9 +93,10 @@ fn repositories_that_only_the_git_program_reads_give_the_same_result() {
     project.run(&format!("{VERSIONS} --git HEAD")).exits(0).says("The skill is the same on both sides");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_plain_repository_needs_no_git_program() {
-    let project = two_commits("");
+    let project = two_commits();
     project.program("skills/greeter/scripts/run.sh", "true");
     std::os::unix::fs::symlink("SKILL.md", project.root.join("skills/greeter/link")).unwrap();
     project.git("add .").git("commit -qm more");
@@ -98,7 +108,7 @@ fn a_plain_repository_needs_no_git_program() {
 
 #[test]
 fn a_case_that_was_removed_or_weakened_is_pointed_out_and_todays_cases_run_on_both_sides() {
-    let project = two_commits("");
+    let project = two_commits();
     project.edit(CASES, r#"["Goodbye"]"#, r#"["Howdy"]"#);
     project.edit(SKILL, "Goodbye", "Howdy");
     let ran = project.run(&format!("{VERSIONS} --git HEAD --json")).exits(0);
@@ -106,10 +116,11 @@ fn a_case_that_was_removed_or_weakened_is_pointed_out_and_todays_cases_run_on_bo
     ran.says("The evals have changed since HEAD (evals/cases.yaml edited)");
 }
 
+#[cfg(unix)]
 #[test]
 fn history_that_is_not_there_is_exit_2_before_anything_runs() {
     project().run(&format!("{VERSIONS} --git HEAD")).exits(2).says("run this in a git repository");
-    let project = two_commits("");
+    let project = two_commits();
     project.pack("new", "cases: [{id: one, prompt: load}]");
     project.git(&format!("clone -q --depth 1 file://{} ../shallow", project.root.display()));
     project.write(SKILL, "No front matter.");
@@ -133,7 +144,7 @@ fn history_that_is_not_there_is_exit_2_before_anything_runs() {
 
 #[test]
 fn an_unscored_trial_is_neither_a_regression_nor_a_gain() {
-    let project = two_commits("");
+    let project = two_commits();
     project.edit(CASES, "|| echo lost", "| grep -v Howdy || exit 1");
     for refs in ["--git HEAD~1 --git HEAD", "--git HEAD --git HEAD~1"] {
         let comparison =
@@ -148,7 +159,7 @@ fn an_unscored_trial_is_neither_a_regression_nor_a_gain() {
 
 #[test]
 fn a_dry_run_and_a_spending_limit_cover_all_the_arms() {
-    let project = two_commits("");
+    let project = two_commits();
     let forecast = project.run(&format!("{VERSIONS} --git HEAD~1 --runs 2 --dry-run --json")).exits(0).json();
     assert_eq!(json!([forecast["trials_to_run"], forecast["packs"][1]["arm"]]), json!([12, "working tree"]));
     assert!(project.agent_calls().is_empty());
@@ -158,10 +169,11 @@ fn a_dry_run_and_a_spending_limit_cover_all_the_arms() {
     assert_eq!(changes(&comparison), json!(["regressed", "not scored", "not scored"]));
 }
 
+#[cfg(unix)]
 #[test]
 fn each_arm_is_judged_alone_and_blind_and_none_unlocks_a_deploy() {
     let judge = Judge::lenient();
-    let project = two_commits("").judged_by(&judge);
+    let project = two_commits().judged_by(&judge);
     project.git("tag quokka HEAD~1").git("checkout -q quokka");
     project.run("compare versions skills/greeter --git main --git quokka").exits(0);
     for request in judge.requests() {
@@ -203,7 +215,7 @@ fn stored_runs_are_compared_over_the_cases_that_they_share() {
 
 #[test]
 fn comparisons_are_stored_and_render_again() {
-    let project = two_commits("");
+    let project = two_commits();
     project.run("compare list").exits(0).says("No comparisons yet");
     let made = project.run(&format!("{VERSIONS} --git HEAD~1 --json")).exits(0);
     let id = made.json()["comparison_id"].as_str().unwrap().to_owned();
@@ -227,6 +239,7 @@ fn comparisons_are_stored_and_render_again() {
     project.run(&format!("compare show {id}")).exits(2).says("there is no comparison");
 }
 
+#[cfg(unix)]
 #[test]
 fn models_get_a_table_and_the_cases_on_which_they_disagree() {
     let project = Project::with_agent();
@@ -275,9 +288,10 @@ fn a_run_is_not_called_worse_for_having_had_more_trials_in_which_to_fail() {
     ran.says("different numbers of trials");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_git_hook_gets_the_same_answers() {
-    let project = two_commits(" --object-format=sha256");
+    let project = two_sha256_commits();
     let folder = project.root.join(".git");
     let project = project.with("GIT_DIR", folder.display());
     project.run(&format!("{VERSIONS} --git HEAD~1 --fail-on-regression")).exits(1);
@@ -285,9 +299,10 @@ fn a_git_hook_gets_the_same_answers() {
     project.run("check --no-judge --changed-since HEAD~1").exits(1);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_partial_clone_fetches_the_old_version() {
-    let project = two_commits("");
+    let project = two_commits();
     project.git("config uploadpack.allowFilter true");
     project.git(&format!("clone -q --filter=blob:none file://{} ../partial", project.root.display()));
     project
@@ -298,7 +313,7 @@ fn a_partial_clone_fetches_the_old_version() {
 
 #[test]
 fn the_diff_shows_the_edit_in_a_checkout_with_other_line_endings() {
-    let project = two_commits("");
+    let project = two_commits();
     project.edit(SKILL, "\n", "\r\n");
     project.run(&format!("{VERSIONS} --git HEAD~1")).says("+Open with Howdy").never_says("+Close on");
 }

@@ -1,10 +1,12 @@
 //! What unlocks a deploy, what it installs, and taking it back.
 
+#[cfg(unix)]
 mod folders;
 mod rule;
 mod team;
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
@@ -27,10 +29,13 @@ echo '{"type":"result","subtype":"success","result":"'$word'"}'
 
 fn project(judge: &Judge) -> Project {
     let project =
-        Project::with_agent().with("SKILLGATE_HARNESS", "").with("SKILLGATE_SANDBOX", "off").judged_by(judge);
+        Project::with_agent().with_sh().with("SKILLGATE_HARNESS", "").with("SKILLGATE_SANDBOX", "off");
     project.pack("greeter", "runs: 2\nentry: echo hello\ncases: [{id: one, prompt: load; say hello, contains: [hello], tags: [smoke]}]");
     let claude = project.program("../claude", CLAUDE);
-    project.with("CLAUDE_BIN", claude.display()).with("ANTHROPIC_API_KEY", "dummy-key-for-tests")
+    project
+        .judged_by(judge)
+        .with("CLAUDE_BIN", claude.display())
+        .with("ANTHROPIC_API_KEY", "dummy-key-for-tests")
 }
 
 fn deployed(judge: &Judge) -> Project {
@@ -44,6 +49,7 @@ fn state(project: &Project) -> String {
     project.run("deploy --status --json").exits(0).json()["skills"][0]["state"].as_str().unwrap().to_owned()
 }
 
+#[cfg(unix)]
 #[test]
 fn a_green_installs_the_staged_files_and_no_others() {
     let judge = Judge::lenient();
@@ -200,6 +206,7 @@ fn rollback_restores_what_the_user_had_and_loses_nothing() {
     assert_eq!(fs::read_dir(project.home.join(".claude/skills")).unwrap().count(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_to_the_pack_is_replaced_and_not_followed() {
     let judge = Judge::lenient();
@@ -231,6 +238,7 @@ fn status_tells_current_stale_edited_and_forced_apart() {
     insta::assert_snapshot!(steady(&project.run("deploy --status").exits(0).stdout));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_deploy_that_is_killed_at_any_point_leaves_a_whole_copy() {
     let judge = Judge::lenient();
@@ -304,6 +312,7 @@ fn rollback_touches_only_the_folders_of_the_last_deploy() {
     assert_eq!(versions(), ["1", "1"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_that_two_agents_share_goes_back_once() {
     let judge = Judge::lenient();

@@ -1,7 +1,6 @@
 //! The digest that a green stands for, in today's version and in the released one.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -18,7 +17,7 @@ fn sha256(text: &str) -> String {
 }
 
 fn set_mode(project: &Project, path: &str, mode: u32) {
-    fs::set_permissions(project.root.join(path), fs::Permissions::from_mode(mode)).unwrap();
+    crate::support::set_mode(&project.root.join(path), mode);
 }
 
 /// Users have stored these digests. If this fails, change the code and not the text.
@@ -63,6 +62,7 @@ cases 8 negative\nmin_confidence 3 0.5\non_unsure 10 not_scored\nno_grader_text 
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_green_does_not_count_once_a_script_can_no_longer_be_run() {
     let judge = Judge::lenient();
@@ -94,6 +94,7 @@ fn released() -> Project {
     project
 }
 
+#[cfg(unix)]
 #[test]
 fn a_released_green_unlocks_a_deploy_and_a_released_red_blocks_it() {
     let project = released();
@@ -111,6 +112,7 @@ fn a_released_green_unlocks_a_deploy_and_a_released_red_blocks_it() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_released_receipt_names_its_green_and_can_be_rolled_back_to() {
     let project = released().with_stand_in("claude", "");
@@ -131,6 +133,7 @@ fn a_released_receipt_names_its_green_and_can_be_rolled_back_to() {
     assert_eq!((&status()["state"], &status()["run_id"]), (&"stale".into(), &green));
 }
 
+#[cfg(unix)]
 #[test]
 fn released_runs_and_new_ones_decide_together_also_after_pruning() {
     let strict = Judge::new(|request| request.answer(|_| 0.01));

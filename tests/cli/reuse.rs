@@ -202,7 +202,7 @@ fn rescore_keeps_the_bar_where_it_was() {
 
 #[test]
 fn an_edit_to_the_commands_own_script_runs_it_again() {
-    let project = Project::new().with("SKILLGATE_COMMAND_VERSION", "1");
+    let project = Project::new().with_sh().with("SKILLGATE_COMMAND_VERSION", "1");
     project.pack("greeter", "cases: [{id: a, prompt: Greet., activation: forced, contains: [Hello]}]");
     let check = "check skills/greeter --no-judge --harness command --command 'sh agent.sh'";
     project.write("agent.sh", "echo Hello");

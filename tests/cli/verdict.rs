@@ -1,7 +1,5 @@
 //! The rules of the verdict, and the exit codes that carry it.
 
-use std::fs::File;
-
 use serde_json::json;
 
 use crate::support::{Judge, Project, Reply, steady};
@@ -133,7 +131,7 @@ fn a_green_that_cannot_be_written_is_not_a_success() {
         let project = project(&[case]);
         let mut command = project.command("check skills/greeter --no-judge --json");
         project
-            .ran(command.stdout(File::create("/dev/full").unwrap()).output().unwrap())
+            .ran(command.stdout(std::fs::File::create("/dev/full").unwrap()).output().unwrap())
             .exits(code)
             .says("cannot write stdout");
     }

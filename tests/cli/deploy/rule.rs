@@ -11,8 +11,8 @@ const PASSES_OVER: &str = "passes over stored failures";
 /// The cases `a` and `b`. Each fails on the trials that `fail` names, and on the model `haiku`.
 pub fn project(judge: &Judge) -> Project {
     let project = Project::with_agent().judged_by(judge);
-    let prompt = r#"load; if grep -qw "$SKILLGATE_CASE$SKILLGATE_TRIAL" "$(dirname "$0")/failing" ||
-        [ "$SKILLGATE_MODEL" = haiku ]; then say no; else say hello; fi"#;
+    let prompt = r#"load; grep -qw "$SKILLGATE_CASE$SKILLGATE_TRIAL" "$(dirname "$0")/failing" ||
+        [ "$SKILLGATE_MODEL" = haiku ] && say no || say hello"#;
     let case = |id| json!({"id": id, "prompt": prompt, "contains": ["hello"], "tags": [id]});
     project.pack("greeter", &json!({"cases": [case("a"), case("b")]}).to_string());
     fail(&project, "");
@@ -95,7 +95,7 @@ fn a_script_that_fails_offline_blocks_until_a_whole_fresh_green() {
 fn a_red_that_is_not_of_these_bytes_does_not_block() {
     let judge = Judge::lenient();
     let project = project(&judge);
-    project.git("init -q").git("add skills").git("commit -qm first");
+    project.commit("first");
     fail(&project, "a1");
     let old = check(&project, "--json", 1).json()["run_id"].as_str().unwrap().to_owned();
     fail(&project, "");
@@ -196,6 +196,7 @@ fn a_red_on_another_model_blocks_until_the_pack_names_its_own() {
     project.run(DEPLOY).exits(0).says("it is red on command (haiku), which its settings do not name");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_green_on_a_stub_lifts_no_red_of_a_real_agent() {
     let judge = Judge::lenient();

@@ -1,6 +1,7 @@
 //! `skillgate lint`: the command, its reports and its settings.
 
 mod rules;
+#[cfg(unix)]
 mod samples;
 
 use serde_json::{Value, json};

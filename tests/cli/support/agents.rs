@@ -42,12 +42,6 @@ echo "{agent}" >> "$here/calls"
     pub fn sign_out(&self, agent: &str) {
         self.write(&format!("../{agent}.out"), "");
     }
-
-    /// The command lines of the processes that live in this project's workspaces.
-    #[cfg(unix)]
-    pub fn survivors(&self) -> Vec<String> {
-        super::processes::processes_in(&self.scratch.join("tmp")).into_iter().map(|(_, line)| line).collect()
-    }
 }
 
 impl Ran {

@@ -26,7 +26,6 @@ fn python_folder() -> Option<PathBuf> {
 
 /// `nohup` and a script's background job ignore some signals, and so would every program that a test starts.
 /// A signal that is caught is not passed on like that, so this catches the ignored ones and does nothing on them.
-#[cfg(unix)]
 pub fn stop_passing_on_ignored_signals() {
     use tokio::signal::unix::{SignalKind, signal};
 

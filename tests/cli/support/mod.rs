@@ -3,15 +3,18 @@
 pub mod agents;
 pub mod ballot;
 mod judge;
+#[cfg(unix)]
 pub mod machine;
 pub mod model;
 #[cfg(unix)]
 pub mod processes;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -20,17 +23,7 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use judge::{Judge, Reply, Request};
-
-/// The stand-in agent takes its prompt as a shell script, so each case spells out what the agent does.
-const AGENT: &str = r#"
-echo "$SKILLGATE_CASE $SKILLGATE_TRIAL" >> "$(dirname "$0")/calls"
-event() { name=$1; shift; printf '{"event": "%s"%s}\n' "$name" "${1:+, $1}"; }
-load() { event skill "\"name\": \"$SKILLGATE_SKILL\""; }
-say() { event answer "\"text\": \"$1\""; }
-tool() { event tool "\"name\": \"$1\", \"input\": \"$2\", \"output\": \"$3\""; }
-event start "${SKILLGATE_TURN:+\"turn\": $SKILLGATE_TURN}"
-eval "$SKILLGATE_TASK"
-"#;
+pub use system::{interrupt, set_mode};
 
 pub struct Project {
     _folder: tempfile::TempDir,
@@ -43,10 +36,8 @@ pub struct Project {
 
 impl Project {
     pub fn new() -> Project {
-        #[cfg(unix)]
-        machine::stop_passing_on_ignored_signals();
         let folder = tempfile::tempdir().unwrap();
-        let scratch = folder.path().canonicalize().unwrap();
+        let scratch = dunce::canonicalize(folder.path()).unwrap();
         for name in ["project/skills", "home", "tmp"] {
             fs::create_dir_all(scratch.join(name)).unwrap();
         }
@@ -60,8 +51,9 @@ impl Project {
         };
         project.write("skillgate.yaml", "");
         agents::program_variables()
-            .fold(project, |project, (agent, variable)| project.with(variable, format!("/absent/{agent}")))
-            .with("PATH", &*machine::PATH)
+            .fold(system::set_up(project), |project, (agent, variable)| {
+                project.with(variable, format!("/absent/{agent}"))
+            })
             .with("HOME", home.display())
             .with("TMPDIR", scratch.join("tmp").display())
             // A request that is not for loopback goes nowhere.
@@ -71,14 +63,14 @@ impl Project {
     /// A project whose checks use the stand-in agent, and reuse its trials.
     pub fn with_agent() -> Project {
         let project = Project::new();
-        let agent = project.write("../agent.sh", AGENT);
+        let agent = system::write_agent(&project);
         // Its prompts are scripts that spell out the answer, and most packs here have one case.
         let quiet =
             "lint: {rules: {answer-in-prompt: off, risky-without-negative: off, no-safe-editing: off}}";
         project.write("../home/.config/skillgate/skillgate.yaml", quiet);
         project
             .with("SKILLGATE_HARNESS", "command")
-            .with("SKILLGATE_COMMAND", format!("sh {}", agent.display()))
+            .with("SKILLGATE_COMMAND", agent)
             .with("SKILLGATE_COMMAND_VERSION", "1")
     }
 
@@ -103,7 +95,7 @@ impl Project {
     /// Writes an executable shell script.
     pub fn program(&self, path: &str, script: &str) -> PathBuf {
         let path = self.write(path, format!("#!/bin/sh\n{script}"));
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        system::make_program(self, &path);
         path
     }
 
@@ -166,6 +158,21 @@ impl Project {
         self
     }
 
+    /// Commits all that is in the project, without the git program. The first call makes the repository.
+    pub fn commit(&self, message: &str) -> &Project {
+        let mut options = git2::RepositoryInitOptions::new();
+        let repository = git2::Repository::open(&self.root)
+            .or_else(|_| git2::Repository::init_opts(&self.root, options.initial_head("main")))
+            .unwrap();
+        let mut index = repository.index().unwrap();
+        index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).and_then(|()| index.write()).unwrap();
+        let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
+        let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
+        let author = git2::Signature::now("Test", "test@example.com").unwrap();
+        repository.commit(Some("HEAD"), &author, &author, message, &tree, &Vec::from_iter(&parent)).unwrap();
+        self
+    }
+
     /// skillgate, with arguments that are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.other(env!("CARGO_BIN_EXE_skillgate"));
@@ -199,8 +206,7 @@ impl Project {
     }
 
     pub fn ran(&self, output: Output) -> Ran {
-        let text =
-            |bytes| String::from_utf8(bytes).unwrap().replace(&*self.scratch.to_string_lossy(), "[SCRATCH]");
+        let text = |bytes| system::hide_scratch(&String::from_utf8(bytes).unwrap(), &self.scratch);
         let ran =
             Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) };
         assert!(!ran.stderr.contains("panicked"), "{}", ran.stderr);

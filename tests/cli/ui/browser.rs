@@ -36,8 +36,10 @@ impl Browser {
         let mut browser =
             Browser { driver, session: format!("http://127.0.0.1:{port}/session"), http: Http::new() };
         let profile = format!("--user-data-dir={}", project.scratch.join("profile").display());
+        #[cfg_attr(windows, expect(unused_mut))]
         let mut flags: Vec<&str> = FLAGS.split_whitespace().chain([&*profile]).collect();
         // Chromium does not start as root with its sandbox.
+        #[cfg(unix)]
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let wanted = json!({
             "goog:chromeOptions": {"binary": program("chromium"), "args": flags},

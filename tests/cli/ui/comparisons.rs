@@ -36,7 +36,7 @@ fn a_refused_form_comes_back_as_it_was_typed() {
 #[test]
 fn the_cost_or_the_refusal_is_known_before_anything_runs() {
     let project = two_packs();
-    project.git("init").git("add .").git("commit -m first");
+    project.commit("first");
     project.edit("skills/second/SKILL.md", "warmly", "coolly");
     project.run("check skills/second --no-judge").exits(0);
     project.agent_calls();

@@ -1,6 +1,7 @@
 //! Who is let in, and what never comes out.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use reqwest::Method;
@@ -70,6 +71,7 @@ fn every_answer_carries_the_policy() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn only_a_pack_that_was_found_can_be_named() {
     let project = Project::with_agent();
@@ -143,6 +145,7 @@ fn a_key_is_masked_before_a_page_escapes_cuts_or_renders_it() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_browser_is_not_given_the_token_on_its_command_line() {
     let project = Project::new();

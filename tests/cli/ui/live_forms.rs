@@ -12,7 +12,7 @@ fn forms_follow_what_is_typed_and_keep_it() {
     let (judge, other) = (Judge::lenient(), Judge::new(sound_judge));
     let project = checked(&judge);
     project.pack("a-first", "cases: [{id: a, prompt: load; say a}, {id: b, prompt: load; say b}]");
-    project.git("init").git("add .").git("commit -m first");
+    project.commit("first");
     project.write(INSTALLED, "Mine.");
     let (ui, browser) = (Ui::start(&project), Browser::start(&project));
     let open = |page: &str| browser.open(ui.link.join(page).unwrap().as_str());

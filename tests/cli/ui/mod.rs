@@ -20,6 +20,7 @@ mod restores;
 mod runs;
 mod scenarios;
 mod trends;
+#[cfg(unix)]
 mod walk;
 
 use std::io::{BufRead, BufReader};
@@ -27,7 +28,6 @@ use std::process::Child;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder, Url};
-use rustix::process::{Pid, Signal, kill_process};
 use tokio::runtime::Runtime;
 
 use crate::support::{Project, wait_until};
@@ -146,7 +146,7 @@ impl Ui {
     /// Ctrl-C. Gives the exit code.
     fn interrupt(&mut self) -> Option<i32> {
         if let Ok(None) = self.child.try_wait() {
-            let _ = kill_process(Pid::from_child(&self.child), Signal::INT);
+            crate::support::interrupt(&mut self.child);
         }
         self.child.wait().ok()?.code()
     }

@@ -97,6 +97,7 @@ fn cancel_ends_the_agent_and_keeps_what_finished() {
     ui.get("history").is(200).never_says("Checking greeter");
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_ends_the_agent_and_keeps_what_finished() {
     let (project, mut ui, _) = hanging();
@@ -125,13 +126,13 @@ fn notes_are_kept_masked_and_exported_as_feedback() {
 
 #[test]
 fn each_kind_of_comparison_runs() {
-    let project = Project::with_agent();
+    let project = Project::with_agent().with_sh();
     project.pack(
         "greeter",
         "cases: [{id: one, prompt: load; say hello, contains: [hello], entry: sh greet.sh}]",
     );
     project.write("skills/greeter/greet.sh", "echo hello");
-    project.git("init").git("add .").git("commit -m first");
+    project.commit("first");
     let ui = Ui::start(&project);
     let compare = |fields: &[(&str, &str)]| {
         ui.finish(ui.post("compare", &[&[("pack", "skills/greeter"), ("mode", "no-judge")], fields].concat()))
