@@ -34,17 +34,20 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
 
-  compile:
+  systems:
     strategy:
       fail-fast: false
       matrix:
         os: [macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v6
       - run: rustup toolchain install "$RUST" --profile minimal --no-self-update && rustup default "$RUST"
-      - run: cargo check --all-targets --locked
+      - run: cargo test --locked --no-fail-fast
+      - name: Test with the sh of Git for Windows
+        if: runner.os == 'Windows' && !cancelled()
+        run: cargo test --locked --test cli -- --ignored platforms::windows
 
   packaging:
     runs-on: ubuntu-24.04
