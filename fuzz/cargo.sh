@@ -8,4 +8,4 @@ shift
 # The versions to fuzz are the ones that ship.
 cp "$root/Cargo.lock" "$root/fuzz/Cargo.lock"
 export RUSTC_WRAPPER="$root/fuzz/instrument.sh"
-exec "${CARGO:-cargo}" "$command" --manifest-path "$root/fuzz/Cargo.toml" --target-dir "$root/target" "$@"
+exec "${CARGO:-cargo}" "$command" --manifest-path "$root/fuzz/Cargo.toml" --target-dir "${CARGO_TARGET_DIR:-$root/target}" "$@"
