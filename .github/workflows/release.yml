@@ -18,15 +18,14 @@ jobs:
   build:
     strategy:
       matrix:
-        # action/run.sh lists the same targets. Linux builds on Debian 12, so as not to need the runner's glibc.
+        # action/run.sh and npm/pack.js list the same targets.
         include:
-          - {target: x86_64-unknown-linux-gnu, os: ubuntu-24.04, container: "rust:1.95-bookworm"}
-          - {target: aarch64-unknown-linux-gnu, os: ubuntu-24.04-arm, container: "rust:1.95-bookworm"}
+          - {target: x86_64-unknown-linux-gnu, os: ubuntu-24.04}
+          - {target: aarch64-unknown-linux-gnu, os: ubuntu-24.04-arm}
           - {target: x86_64-apple-darwin, os: macos-15-intel}
           - {target: aarch64-apple-darwin, os: macos-15}
           - {target: x86_64-pc-windows-msvc, os: windows-2025, suffix: .exe}
     runs-on: ${{ matrix.os }}
-    container: ${{ matrix.container }}
     timeout-minutes: 60
     env:
       TARGET: ${{ matrix.target }}
@@ -36,10 +35,12 @@ jobs:
         run: git config --global core.autocrlf false
       - uses: actions/checkout@v6
       - run: rustup toolchain install "$RUST" --profile minimal --no-self-update && rustup default "$RUST"
-      - run: cargo build --release --locked --target "$TARGET"
+      - run: bash .ci/release "$TARGET" dist
       - name: The binary starts, and its version is the tag's
         run: test "$("$BINARY" --version)" = "skillgate ${GITHUB_REF_NAME#v}"
-      - run: bash .ci/archive "$TARGET" "$BINARY" dist
+      - name: Keep one copy of npm's launcher, which is the same for every system
+        if: matrix.target != 'x86_64-unknown-linux-gnu'
+        run: rm dist/skillgate-cli-[0-9]*.tgz
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
@@ -56,12 +57,12 @@ jobs:
       - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - run: sha256sum skillgate-* >SHA256SUMS
-      - name: Publish
+      - run: sha256sum skillgate[-_]* >SHA256SUMS
+      - name: Publish the archives, wheels and npm packages as files of a GitHub release
         run: |
           flags=(--verify-tag --generate-notes)
           if [[ $GITHUB_REF_NAME == *-* ]]; then flags+=(--prerelease); fi
-          gh release create "$GITHUB_REF_NAME" "${flags[@]}" skillgate-* SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" "${flags[@]}" skillgate[-_]* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
