@@ -1,7 +1,7 @@
-//! The files that several agents keep or take: logs, settings and attached images.
+//! The files that several agents keep or take: logs, settings, logins and attached images.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -25,23 +25,41 @@ static LAST_COMMA: LazyLock<Regex> =
 /// The entries of a log that has one JSON value to a line. A missing file has none.
 pub fn log_entries(file: &Path) -> impl Iterator<Item = Value> + use<> {
     let log = File::open(file).into_iter();
-    let lines = log.flat_map(|log| BufReader::new(log.take(MAX_LOG)).lines().map_while(std::io::Result::ok));
+    let lines = log.flat_map(|log| BufReader::new(log.take(MAX_LOG)).lines().map_while(io::Result::ok));
     lines.filter_map(|line| serde_json::from_str(&line).ok())
 }
 
 /// Reads a JSON object that may have comments, and a comma after a last item. A missing file is empty.
 pub fn read_settings(path: &Path) -> Result<Map<String, Value>> {
     let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
-    let text = COMMENT.replace_all(&text, "${1}");
+    parse_settings(&text, &path.display().to_string())
+}
+
+/// `source` is the file or the variable that the text is from.
+pub fn parse_settings(text: &str, source: &str) -> Result<Map<String, Value>> {
+    let text = COMMENT.replace_all(text, "${1}");
     let text = LAST_COMMA.replace_all(&text, "${1}${2}");
     if text.trim().is_empty() {
         return Ok(Map::new());
     }
     // The cause is left out, since it may quote a key.
     serde_json::from_str(&text).map_err(|cause| {
-        Error::invalid(format!("{}:{}: this is not a valid JSON object", path.display(), cause.line()))
+        Error::invalid(format!("{source}:{}: this is not a valid JSON object", cause.line()))
             .hint("correct that file")
     })
+}
+
+/// A copy would lose the token that a refresh replaces, and sign the user out.
+pub fn link_login(login: &Path, link: &Path) -> io::Result<()> {
+    // An earlier turn may have made the link.
+    if !login.exists() || link.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    let login = files::real(login)?;
+    match files::symlink(&login, link) {
+        Err(cause) if cause.kind() == io::ErrorKind::Unsupported => fs::hard_link(&login, link),
+        linked => linked,
+    }
 }
 
 /// Writes a prompt's images outside the workspace, where a pasted image would be.

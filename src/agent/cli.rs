@@ -72,6 +72,11 @@ pub trait Cli: Adapter {
         false
     }
 
+    /// For an agent whose keys depend on its model. `None` stands for the one in the user's configuration.
+    fn use_model(&mut self, _: Option<&str>, _: &Keys, _: &mut Environment, _: &mut Secrets) -> Result<()> {
+        Ok(())
+    }
+
     /// Its program without arguments, isolated as in a trial.
     fn bare_command(
         &self,

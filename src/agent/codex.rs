@@ -12,8 +12,8 @@ mod subagents;
 mod user_paths;
 mod withheld;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::Value;
 use tokio::process::Command;
@@ -165,7 +165,7 @@ impl Codex {
         let write = || {
             fs::create_dir_all(&home)?;
             fs::write(home.join("config.toml"), settings.to_string())?;
-            self.link_login(&home.join("auth.json"))
+            agent_files::link_login(&self.login, &home.join("auth.json"))
         };
         write().map_err(Error::writing(&home))?;
         let mut command = workspace.command(program, environment);
@@ -208,19 +208,6 @@ impl Codex {
             .args(agent.model.iter().flat_map(|model| ["-m", model]))
             .args(trial.plugin.and_then(plugin::arguments));
         Ok(command)
-    }
-
-    /// A copy would lose the token that a refresh replaces, and sign the user out.
-    fn link_login(&self, link: &Path) -> io::Result<()> {
-        // An earlier turn may have made the link.
-        if !self.login.exists() || link.symlink_metadata().is_ok() {
-            return Ok(());
-        }
-        let login = files::real(&self.login)?;
-        match files::symlink(&login, link) {
-            Err(cause) if cause.kind() == io::ErrorKind::Unsupported => fs::hard_link(&login, link),
-            linked => linked,
-        }
     }
 }
 

@@ -59,6 +59,19 @@ pub fn write_servers(
     write().map_err(Error::writing(file))
 }
 
+/// Gives the calls to mocked tools the names that checks use, `mcp__SERVER__TOOL`. The agent's own name is
+/// `prefix`, then the server and the tool with one `_` between them.
+pub fn use_common_names(trial: &TrialInput, trace: &mut Trace, prefix: &str) {
+    // Each agent replaces some other characters with `_` too.
+    let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    for (server, tool) in trial.case.surroundings.mocks.tools() {
+        let own = plain(&format!("{prefix}{server}_{tool}"));
+        for call in trace.calls.iter_mut().filter(|call| plain(&call.name) == own) {
+            call.name = format!("mcp__{server}__{tool}");
+        }
+    }
+}
+
 /// Stops the mocks. A trial that ended well is not scored if they may have missed a call.
 pub async fn finish(
     host: &mut Host,

@@ -1,19 +1,24 @@
 //! Runs one case through an agent and turns what it did into evidence.
 
 mod agent_files;
+mod by_name;
 mod claude;
 mod cli;
 mod codex;
 mod command;
+mod commands;
 mod consult;
 mod conversation;
 mod copilot;
 mod cursor;
+mod gemini;
 mod installed;
 mod llm;
 mod meter;
 mod mocks;
+mod opencode;
 mod outage;
+mod patch;
 mod path_scope;
 mod plugin;
 mod sandbox;
@@ -265,13 +270,19 @@ impl Agent {
             ));
         }
         let sandbox = wanted != Sandbox::Off && obstacle.is_none();
+        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
+        // An empty flag asks for the agent's default, over what a settings file names.
+        let chosen =
+            |set: &Option<String>, name| set.clone().or_else(|| own(name)).filter(|it| !it.is_empty());
+        let model = chosen(&settings.model, "MODEL").filter(|_| harness != Harness::Script);
         let mut environment = Environment::new(config, keys, &settings.env);
         let adapter: Box<dyn Adapter> = match harness.kind() {
             HarnessKind::Llm => Box::new(Llm::new(keys, settings, &mut environment)?),
             HarnessKind::Command => Box::new(command::Program::new(config, settings)?),
             HarnessKind::Script => Box::new(script::Script),
             HarnessKind::Auto | HarnessKind::Agent(_) => {
-                let cli = cli::configure(harness, config, keys, &mut environment, secrets)?;
+                let mut cli = cli::configure(harness, config, keys, &mut environment, secrets)?;
+                cli.use_model(model.as_deref(), keys, &mut environment, secrets)?;
                 notes.extend(cli.check_isolation(config, pack, &environment)?);
                 cli
             }
@@ -280,14 +291,10 @@ impl Agent {
         notes.extend(adapter.skill_notes(&pack.skill));
         notes.extend(staged_plugin(harness, pack).iter().flat_map(|plugin| plugin.notes.clone()));
         notes.extend(unmet(harness, settings, &environment));
-        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
-        // An empty flag asks for the agent's default, over what a settings file names.
-        let chosen =
-            |set: &Option<String>, name| set.clone().or_else(|| own(name)).filter(|it| !it.is_empty());
         Ok(Agent {
             harness,
             version,
-            model: chosen(&settings.model, "MODEL").filter(|_| harness != Harness::Script),
+            model,
             effort: chosen(&settings.reasoning_effort, "REASONING_EFFORT"),
             sandbox,
             notes,

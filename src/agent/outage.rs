@@ -46,6 +46,18 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// For the HTTP status of a request to the model.
+    pub fn of_status(status: u64) -> Cause {
+        match status {
+            401 | 403 => Cause::Login,
+            402 => Cause::Quota,
+            404 => Cause::Model,
+            429 => Cause::RateLimit,
+            500.. => Cause::Unreachable,
+            _ => Cause::Other,
+        }
+    }
+
     /// For agents whose error channel carries text and no code. Never call this on an answer.
     pub fn of_message(message: &str) -> Cause {
         let message = message.to_lowercase();

@@ -24,6 +24,7 @@ use crate::tree::{Blob, Tree};
 use crate::workspace::{Environment, Home, Workspace};
 use crate::{config, process, text};
 
+pub use model::NAME as MODEL;
 use model::ScriptedModel;
 
 const SWITCH: &str = "SKILLGATE_NO_SELF_TEST";

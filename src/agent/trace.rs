@@ -1,6 +1,7 @@
 //! What an agent's stream says, in the same terms for every agent.
 
 mod hidden_text;
+mod subagents;
 mod turns;
 
 use std::collections::HashMap;
@@ -103,6 +104,19 @@ impl Trace {
         self.add_message(words);
     }
 
+    /// For a message that comes in pieces. After a call, this starts a new one.
+    pub fn say_more(&mut self, words: &str) {
+        let calls = self.calls.len();
+        let is_under_way = !self.answer.trim().is_empty();
+        match self.messages.last_mut() {
+            Some(last) if is_under_way && last.calls_before == calls => {
+                last.text.push_str(words);
+                self.answer.push_str(words);
+            }
+            _ => self.say(words),
+        }
+    }
+
     pub fn add_message(&mut self, words: &str) {
         if !words.trim().is_empty() {
             self.messages.push(Message { text: words.to_owned(), calls_before: self.calls.len() });
@@ -160,6 +174,11 @@ impl Trace {
     /// The place of the latest call with this id.
     pub fn place_of(&self, id: &str) -> Option<usize> {
         self.by_id.get(id).copied()
+    }
+
+    /// The latest call with this id.
+    pub fn call(&self, id: &str) -> Option<&ToolCall> {
+        self.calls.get(self.place_of(id)?)
     }
 
     /// Adds a call that the stream left out, once the stream has ended.

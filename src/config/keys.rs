@@ -45,6 +45,15 @@ impl Keys {
         self.find(name).map(|key| key.origin)
     }
 
+    /// A saved key or `SKILLGATE_NAME` is meant for skillgate, so it outranks an agent's own configuration.
+    pub fn is_for_skillgate(&self, name: &str) -> bool {
+        match self.origin(name) {
+            Some(Origin::Variable(variable)) => variable != name,
+            Some(Origin::User(_) | Origin::Project(_)) => true,
+            None => false,
+        }
+    }
+
     pub(super) fn find(&self, name: &str) -> Option<Key> {
         let from_variable =
             |name: String| Some(Key { value: variable(&name)?, origin: Origin::Variable(name) });

@@ -16,6 +16,8 @@ macro_rules! with_agents {
             Codex in codex as CODEX,
             #[value(aliases = ["cursor-agent", "agent"])] Cursor in cursor as CURSOR,
             Copilot in copilot as COPILOT,
+            Gemini in gemini as GEMINI,
+            Opencode in opencode as OPENCODE,
         }
     };
 }

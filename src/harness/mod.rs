@@ -6,7 +6,9 @@ mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod gemini;
 mod list;
+mod opencode;
 #[cfg(test)]
 mod tables;
 mod tools;

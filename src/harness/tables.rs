@@ -11,7 +11,7 @@ use crate::generated;
 const SHOWN: &[(Ability, &str)] = &[
     (Ability::Conversations, "Several turns"),
     (Ability::McpServers, "`mocks.mcp`"),
-    (Ability::MarksOwnCalls, "Mocks of `git`, `node` and `rg`"),
+    (Ability::MarksOwnCalls, "Mocks of `git` and `rg`"),
     (Ability::TakesImages, "`input.images`"),
     (Ability::TakesHistory, "`history_file`"),
     (Ability::Plugins, "A plugin's skills and files"),

@@ -73,9 +73,9 @@ fn install_package(environment: &Environment) -> String {
 
 fn give_tool(name: &str) -> &'static str {
     match name {
-        "Agent" | "Task" | "spawn_agent" => "set `subagents: true`",
+        "Agent" | "Task" | "task" | "spawn_agent" | "invoke_agent" => "set `subagents: true`",
         "AskUserQuestion" | "request_user_input" => "put what it would ask for in the case's prompt",
-        _ if name.starts_with("mcp__") => "add that tool under `mocks.mcp`",
+        _ if name.starts_with("mcp_") => "add that tool under `mocks.mcp`",
         _ => {
             "write the case so that it needs no such tool, or give the agent that tool with --harness command"
         }

@@ -127,13 +127,14 @@ static COMPILED_FOR_ASCII: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let narrowed = |pattern: &str| pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]");
     PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){}", narrowed(pattern)))).collect()
 });
-/// From Claude Code, the llm harness and Copilot.
+/// Each agent has its own words for this.
 static NO_TOOL: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"^(?:<tool_use_error>)?(?:[Ee]rror: )?(?:No such tool available|there is no tool `|Tool '[^']*' does not exist)",
+        r"^(?:<tool_use_error>)?(?:[Ee]rror: )?(?:No such tool available|there is no tool `|Tool '[^']*' does not exist|Tool \x22\S*\x22 not found|Model tried to call unavailable tool)",
     )
 });
-static NO_SKILL: LazyLock<Regex> = LazyLock::new(|| regex("Unknown skill|^Skill not found"));
+static NO_SKILL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"Unknown skill|^Skill (?:\S+ )?not found|^params/name must be equal to one of"));
 static LOOPBACK: LazyLock<Regex> = LazyLock::new(|| regex(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]"));
 /// The last line of a Python traceback, and Node's and the system's words for a missing file.
 static SERVICE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
@@ -173,7 +174,7 @@ pub fn of(call: &ToolCall, number: usize, access: Access) -> Vec<Sign> {
     if is_to_absent_tool(call) {
         // Any other name is one that the model made up.
         let exists = call.output.contains("is disabled for this session")
-            || call.name.starts_with("mcp__")
+            || call.name.starts_with("mcp_")
             || ToolKind::of(&call.name).is_some();
         return exists.then(|| Sign::reported(of_tool(&call.name, number))).into_iter().collect();
     }

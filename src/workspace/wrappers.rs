@@ -18,6 +18,8 @@ pub enum Wrapper {
     Git,
     /// For a sandbox on macOS, where `mktemp` without a template takes no notice of `TMPDIR`.
     Mktemp,
+    /// For an agent that passes all its variables on to its commands. It unsets those in `SKILLGATE_HIDDEN`.
+    Bash,
 }
 
 impl Wrapper {
@@ -25,6 +27,7 @@ impl Wrapper {
     fn parts(self) -> (&'static str, &'static str) {
         match self {
             Wrapper::Git => ("git", include_str!("wrappers/git.sh")),
+            Wrapper::Bash => ("bash", include_str!("wrappers/bash.sh")),
             Wrapper::Mktemp => ("mktemp", include_str!("wrappers/mktemp.sh")),
         }
     }

@@ -1,5 +1,8 @@
 //! What skillgate makes of each agent's stream, replayed by a stand-in for its program.
 
+mod gemini;
+mod opencode;
+
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -21,7 +24,7 @@ const WROTE: &str = "Wrote greeting.txt.";
 const MISSING: &str = "missing.txt does not exist.";
 
 #[rustfmt::skip]
-const FINISHED: [Finished; 14] = [
+const FINISHED: [Finished; 17] = [
     ("claude/not-triggered", "4", "", false, [420, 10], Some(0.00076)),
     ("claude/permission-denied", "I may not write there.", "write:failed", false, [840, 20], Some(0.00152)),
     ("claude/skill-forced", WROTE, "write", false, [840, 20], Some(0.00152)),
@@ -36,12 +39,15 @@ const FINISHED: [Finished; 14] = [
     ("cursor/skill-triggered-write-tool.synthetic", WROTE, "read write", true, [1260, 30], None),
     ("cursor/skill-triggered.synthetic", WROTE, "read write", true, [1260, 30], None),
     ("cursor/tool-error.synthetic", MISSING, "shell:failed", false, [1260, 30], None),
+    ("gemini/not-loaded", "4", "", false, [400, 14], None),
+    ("opencode/not-loaded", "4", "", false, [400, 10], None),
+    ("opencode/skill-loaded", "Hello, Ada!", "skill shell", true, [1200, 30], None),
 ];
 
-/// A sample that exits 1; then what skillgate says, its tool calls, and how often the agent runs for three
+/// A sample that exits 1, or as its `.exit` file says; then what skillgate says, its tool calls, and how often the agent runs for three
 /// cases: once if the run stops, three times if it goes on, and nine if each trial is retried.
 #[rustfmt::skip]
-const BROKEN: [(&str, &str, &str, usize); 14] = [
+const BROKEN: [(&str, &str, &str, usize); 23] = [
     ("claude/auth-failure", "is not signed in, or its key was refused: Invalid API key", "", 1),
     ("claude/max-budget", "did not finish normally: Reached maximum budget", "shell shell:open", 3),
     ("claude/max-turns", "did not finish normally: Reached maximum number of turns", "shell shell", 3),
@@ -56,6 +62,15 @@ const BROKEN: [(&str, &str, &str, usize); 14] = [
     ("copilot/server-error", "could not get an answer from its model", "", 9),
     ("cursor/auth-failure.synthetic", "is not signed in, or its key was refused", "", 1),
     ("cursor/usage-limit.synthetic", "has used up its quota or credit", "", 1),
+    ("gemini/auth-failure", "is not signed in, or its key was refused", "", 1),
+    ("gemini/quota-for-a-minute", "is being rate limited", "", 9),
+    ("gemini/rate-limit", "is being rate limited", "", 9),
+    ("gemini/server-error", "could not get an answer from its model: [API Error: Internal error]", "", 9),
+    ("gemini/unreachable", "could not get an answer from its model", "", 9),
+    ("opencode/auth-failure", "is not signed in, or its key was refused", "", 1),
+    ("opencode/rate-limit", "is being rate limited", "", 9),
+    ("opencode/server-error", "could not get an answer from its model", "", 9),
+    ("opencode/unknown-model", "cannot use this model: ProviderModelNotFoundError", "", 1),
 ];
 
 /// A sample that exits 0; then the exit code of a negative case, and what skillgate says.
@@ -65,6 +80,9 @@ const EXIT_WELL: &[(&str, i32, &str)] = &[
     ("copilot/dropped-skill", 2, "never offered the skill"),
     ("copilot/not-loaded", 0, r#""answer": "4""#),
     ("copilot/skill-loaded", 1, r#""trigger": "loaded""#),
+    ("gemini/skill-loaded", 2, "left no log that shows how its call to run_shell_command ended"),
+    ("opencode/no-ripgrep", 2, "install ripgrep"),
+    ("opencode/refused-permission", 2, "wanted a person's approval"),
 ];
 
 fn sample(name: &str) -> String {
@@ -79,6 +97,13 @@ fn agent_of(sample: &str) -> &str {
 fn replaying(agent: &str, stream: impl AsRef<[u8]>, ending: &str, cases: &str) -> Project {
     let project = Project::new().with_stand_in(agent, &format!("cat \"$here/stream\"\n{ending}"));
     project.pack("greeter", cases).write("../stream", stream);
+    let way_to_a_model = [
+        ("GEMINI_API_KEY", "made-up-key"),
+        ("OPENCODE_API_KEY", "made-up-key"),
+        ("OPENCODE_MODEL", "opencode/m"),
+    ];
+    let project =
+        way_to_a_model.into_iter().fold(project, |project, (name, value)| project.with(name, value));
     project.with("SKILLGATE_HARNESS", agent)
 }
 
@@ -127,7 +152,9 @@ fn an_exit_code_of_0_does_not_make_a_sample_scored() {
 #[test]
 fn broken_samples_are_not_scored_and_stop_or_retry_by_their_cause() {
     let replay = |(name, message, tools, runs): (&str, &str, &str, usize)| {
-        let ending = format!("cat '{SAMPLES}/{name}.stderr' >&2 2>/dev/null; exit 1");
+        let ending = format!(
+            "cat '{SAMPLES}/{name}.stderr' >&2 2>/dev/null; exit $(cat '{SAMPLES}/{name}.exit' 2>/dev/null || echo 1)"
+        );
         let project = replaying(agent_of(name), sample(name), &ending, THREE);
         let ran = project.run(&format!("{CHECK} --jobs {}", runs.min(3))).exits(2);
         ran.says(&format!("{} {message}", agent_of(name)));

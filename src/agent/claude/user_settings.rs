@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::config::{Keys, Origin};
+use crate::config::Keys;
 use crate::error::{Error, Result};
 use crate::settings::{JUDGE_KEYS, fits};
 use crate::workspace::{self, Environment};
@@ -148,14 +148,8 @@ fn may_be_carried(name: &str) -> bool {
     is_name && (!is_withheld || fits(workspace::NETWORK, name))
 }
 
-/// A saved key or `SKILLGATE_NAME` is meant for skillgate's trials, so it outranks the file.
 fn is_given_to_skillgate(keys: &Keys, name: &str) -> bool {
-    let is_given = match keys.origin(name) {
-        Some(Origin::Variable(variable)) => variable != name,
-        Some(Origin::User(_) | Origin::Project(_)) => true,
-        None => false,
-    };
-    is_given && (CREDENTIALS.contains(&name) || name == HEADERS)
+    keys.is_for_skillgate(name) && (CREDENTIALS.contains(&name) || name == HEADERS)
 }
 
 fn as_text(value: &Value) -> String {

@@ -2,16 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::agent::outage::{Cause, Outage, Recourse, unavailable};
+use crate::agent::patch::changes_of;
 use crate::agent::trace::{Subagent, Trace, first_of, items, string};
 use crate::harness::{COPILOT, Harness};
 use crate::record::Tool;
-
-/// How the lines of a patch that name a file begin.
-const PATCH_HEADINGS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub fn read(event: &Value, trace: &mut Trace) {
     let data = &event["data"];
@@ -59,13 +56,12 @@ fn note(trace: &mut Trace, outage: Outage) {
 }
 
 fn cause(error: &Value) -> Cause {
-    match (string(&error["errorType"]), error["statusCode"].as_u64()) {
-        ("authentication" | "authorization", _) | (_, Some(401 | 403)) => Cause::Login,
-        ("quota", _) | (_, Some(402)) => Cause::Quota,
-        ("rate_limit", _) | (_, Some(429)) => Cause::RateLimit,
-        (_, Some(404)) => Cause::Model,
-        (_, Some(500..)) => Cause::Unreachable,
-        _ => Cause::of_message(string(&error["message"])),
+    match (string(&error["errorType"]), error["statusCode"].as_u64().map_or(Cause::Other, Cause::of_status)) {
+        ("authentication" | "authorization", _) | (_, Cause::Login) => Cause::Login,
+        ("quota", _) | (_, Cause::Quota) => Cause::Quota,
+        ("rate_limit", _) => Cause::RateLimit,
+        (_, Cause::Other) => Cause::of_message(string(&error["message"])),
+        (_, cause) => cause,
     }
 }
 
@@ -100,20 +96,6 @@ fn start_call(event: &Value, trace: &mut Trace) {
         let subagent = trace.subagents.iter().find(|subagent| subagent.id == agent);
         call.subagent = Some(subagent.map_or("subagent", |subagent| &subagent.task).to_owned());
     }
-}
-
-/// The files that a patch changes, and a list with the path and the part of the patch for each.
-fn changes_of(patch: &str) -> (Vec<&str>, Value) {
-    let mut changes: Vec<(&str, String)> = Vec::new();
-    for line in patch.lines() {
-        if let Some(path) = PATCH_HEADINGS.iter().find_map(|heading| line.strip_prefix(heading)) {
-            changes.push((path.trim(), String::new()));
-        } else if let Some((_, diff)) = changes.last_mut() {
-            diff.extend([line, "\n"]);
-        }
-    }
-    let paths = changes.iter().map(|(path, _)| *path).collect();
-    (paths, changes.iter().map(|(path, diff)| json!({"path": path, "diff": diff})).collect())
 }
 
 fn finish_call(data: &Value, trace: &mut Trace) {

@@ -37,7 +37,8 @@ impl ScriptedModel {
         let router = axum::Router::new()
             .route("/v1/messages", route(messages))
             .route("/v1/responses", route(responses))
-            .route("/v1/chat/completions", route(chat));
+            .route("/v1/chat/completions", route(chat))
+            .route("/v1beta/models/{method}", route(gemini));
         Ok(ScriptedModel { url, server: tokio::spawn(axum::serve(listener, router).into_future()) })
     }
 }
@@ -131,4 +132,17 @@ fn chat(request: &Value, commands: &[&str]) -> Vec<Value> {
         chunk(json!({"index": 0, "delta": {}, "finish_reason": finish_reason})),
         "[DONE]".into(),
     ]
+}
+
+fn gemini(request: &Value, commands: &[&str]) -> Vec<Value> {
+    let parts = items(&request["contents"]).iter().flat_map(|content| items(&content["parts"]));
+    let done = parts.filter(|part| part["functionResponse"].is_object()).count();
+    let part = match commands.get(done) {
+        Some(command) => {
+            let id = format!("call_{done}");
+            json!({"functionCall": {"id": id, "name": "run_shell_command", "args": {"command": command}}})
+        }
+        None => json!({"text": ANSWER}),
+    };
+    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
 }

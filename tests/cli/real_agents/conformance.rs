@@ -39,6 +39,8 @@ conformance! {
     claude: crate::real_agents::with_key,
     codex: crate::real_agents::with_key,
     copilot: crate::real_agents::copilot::with_provider,
+    gemini: crate::real_agents::gemini::with_key,
+    opencode: crate::real_agents::opencode::with_provider,
 }
 
 const CASES: &str = r#"

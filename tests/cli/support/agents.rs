@@ -24,7 +24,7 @@ impl Project {
             r#"here=$(dirname "$0")
 signed_in() {{ if [ -e "$0.out" ]; then echo false; else echo true; fi; }}
 case "$*" in
---version) echo "{version}"; exit ;;
+--version | --help) echo "{version}"; exit ;;
 "sandbox -- true") [ ! -e "$0.no-sandbox" ] || {{ echo "no namespaces" >&2; exit 1; }}; exit ;;
 "auth status") echo "{{\"loggedIn\": $(signed_in)}}"; $(signed_in); exit ;;
 "login status") $(signed_in); exit ;;

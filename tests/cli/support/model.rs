@@ -3,6 +3,7 @@
 //! It keeps no state: the prompt picks the script, and the number of tool results so far picks the step.
 
 mod chat;
+mod gemini;
 
 use std::sync::{Arc, Mutex};
 
@@ -21,8 +22,12 @@ pub const RENEWED_TOKEN: &str = "made-up-renewed-token";
 type Api = fn(&Request, Step) -> Vec<Value>;
 
 /// By how the path of a request ends.
-const APIS: &[(&str, Api)] =
-    &[("/messages", messages), ("/responses", responses), ("/chat/completions", chat::chunks)];
+const APIS: &[(&str, Api)] = &[
+    ("/messages", messages),
+    ("/responses", responses),
+    ("/chat/completions", chat::chunks),
+    (":streamGenerateContent", gemini::chunks),
+];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Step<'a> {

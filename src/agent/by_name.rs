@@ -1,0 +1,41 @@
+//! For an agent that knows a skill only by the `name` in its front matter, and that takes `/NAME` for a
+//! command only in its own terminal. In a trial, its adapter has to invoke the skill in another way.
+
+use super::TrialInput;
+use crate::error::Error;
+use crate::harness::Harness;
+use crate::workspace::Workspace;
+use crate::yaml::Node;
+
+/// Such an agent leaves the skill out, or lists it under another name, and says nothing of that.
+pub fn refusal(harness: Harness, trial: &TrialInput) -> Option<Error> {
+    let skill = trial.skill?;
+    let (front_matter, _) = skill.front_matter()?;
+    if front_matter.get("name").and_then(Node::text) == Some(skill.name.as_str()) {
+        return None;
+    }
+    let (agent, name) = (harness.name(), &skill.name);
+    let message =
+        format!("{agent} would not find the skill `{name}`, since its front matter lacks that name");
+    Some(Error::invalid(message).hint(format!("add `name: {name}` to SKILL.md")))
+}
+
+/// The skill that the first turn invokes, and the rest of its prompt.
+pub fn first_turn<'a>(trial: &'a TrialInput, workspace: &Workspace) -> (Option<&'a str>, &'a str) {
+    match split(&trial.case.prompt, workspace) {
+        (Some(name), rest) if name == trial.pack.skill.name => (Some(name), rest),
+        _ if trial.forced => (Some(trial.pack.skill.name.as_str()), trial.case.prompt.as_str()),
+        other => other,
+    }
+}
+
+/// The staged skill that a prompt starts with as `/NAME`, and the rest of the prompt.
+pub fn split<'a>(prompt: &'a str, workspace: &Workspace) -> (Option<&'a str>, &'a str) {
+    let Some(command) = prompt.trim_start().strip_prefix('/') else { return (None, prompt) };
+    let (name, rest) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+    if is_staged(name, workspace) { (Some(name), rest) } else { (None, prompt) }
+}
+
+pub fn is_staged(name: &str, workspace: &Workspace) -> bool {
+    workspace.staged.iter().any(|folder| folder.rsplit('/').next() == Some(name))
+}

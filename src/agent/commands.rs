@@ -1,0 +1,48 @@
+//! Keeps an agent's own variables from its commands, where it would pass all of them on to `bash -c`.
+
+use tokio::process::Command;
+
+use super::{Agent, TrialInput};
+use crate::error::{Error, Result};
+use crate::harness::Harness;
+use crate::mock::OWN_CALLS;
+use crate::workspace::{Workspace, Wrapper};
+
+/// A mock of one of these would take the wrapper's place on PATH, and the commands would reach no mock.
+const NEEDED_TO_START: [&str; 2] = ["bash", "node"];
+
+/// Sets `own` for the agent alone, and hides its keys too. Call this once the command has its PATH.
+pub fn keep_to_agent(
+    command: &mut Command,
+    own: &[(&str, String)],
+    agent: &Agent,
+    trial: &TrialInput,
+    workspace: &Workspace,
+) -> Result<()> {
+    command.envs(own.iter().cloned());
+    if !can_hide(agent) {
+        return Ok(());
+    }
+    let mut hidden = agent.environment.hidden();
+    hidden.extend(own.iter().map(|(name, _)| (*name).to_owned()));
+    if !trial.case.surroundings.mocks.commands.is_empty() {
+        command.env(OWN_CALLS, "1");
+        hidden.push(OWN_CALLS.to_owned());
+    }
+    // A shell stops at a name that it cannot unset.
+    hidden.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+    hidden.retain(|name| !trial.variables.contains_key(name));
+    command.env("SKILLGATE_HIDDEN", hidden.join(" "));
+    Wrapper::Bash.apply(command, workspace)
+}
+
+pub fn can_hide(agent: &Agent) -> bool {
+    cfg!(unix) && agent.environment.finds("bash")
+}
+
+pub fn refusal_of_mocks(harness: Harness, trial: &TrialInput) -> Option<Error> {
+    let mocked = &trial.case.surroundings.mocks.commands;
+    let program = NEEDED_TO_START.into_iter().find(|name| mocked.contains_key(*name))?;
+    let message = format!("{} starts `{program}` for itself, so that cannot be mocked", harness.name());
+    Some(Error::invalid(message).hint("check this case with another --harness"))
+}
