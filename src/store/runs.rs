@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, facts, outcomes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::record::{Gate, Library, Partial, Run, RunFacts, RunOutcomes, Scope, Time};
+use crate::record::{Gate, Library, Run, RunFacts, RunOutcomes, Scope, Time};
 use crate::settings::Harness;
 
 /// The column of headings. An older heading has no model, which is then read from its run.
@@ -59,7 +59,7 @@ impl Heading {
         let mut how: Vec<&str> = agent.as_deref().into_iter().collect();
         how.extend(self.cancelled.then_some("cancelled"));
         how.extend(self.uncalibrated.then_some("uncalibrated judge"));
-        how.extend(self.scope.partial(self.harness, self.judge.is_some()).into_iter().map(Partial::label));
+        how.extend(self.scope.partial(self.harness, self.judge.is_some()).iter().map(|way| way.label()));
         how.dedup();
         how.join(", ")
     }
