@@ -207,16 +207,21 @@ pub async fn remove(
     let (folder, id) = (app.pack(&which.pack)?, which.case.as_deref().unwrap_or_default());
     let now = Typed::of(&editable_case(&folder, id)?, &app.secrets())?;
     let removed = now.check_shown(&shown).and_then(|()| scaffold::remove_case(&folder, id));
-    Ok(app.tell(removed.map(|_| format!("Removed {id}.")), &link("pack", "pack", &which.pack)))
+    tell_edit(&app, removed.map(|saved| (format!("Removed {id}."), saved)), &which.pack)
 }
 
-/// Leads to the pack's page, which says what an edit did and shows the warnings that it brought.
+/// Leads to the pack's page, which names the files that an edit wrote.
 pub fn tell_saved(app: &App, saved: Result<Saved>, pack: &str) -> Result<Response> {
-    let mut notice = saved.and_then(|saved| {
-        let said = match &saved.files[..] {
-            [] => "Nothing had to change.".to_owned(),
-            files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
-        };
+    let said = |saved: &Saved| match &saved.files[..] {
+        [] => "Nothing had to change.".to_owned(),
+        files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
+    };
+    tell_edit(app, saved.map(|saved| (said(&saved), saved)), pack)
+}
+
+/// Leads to the pack's page, which shows the sentence about an edit and the warnings that the edit brought.
+pub fn tell_edit(app: &App, edit: Result<(String, Saved)>, pack: &str) -> Result<Response> {
+    let mut notice = edit.and_then(|(said, saved)| {
         if saved.warnings.is_empty() {
             return Ok(said);
         }

@@ -12,7 +12,7 @@ use super::cost::{self, Cost, Obstacle};
 use super::form::{ByPack, Form, Query, link};
 use super::job::End;
 use super::pack::Mode;
-use super::{App, Shared};
+use super::{App, Shared, cases};
 use crate::error::{Error, Result};
 use crate::report::html::parts::{Faults, Look, Trouble};
 use crate::report::{suggestions, writing};
@@ -158,6 +158,7 @@ pub async fn pin(
         return Err(Error::invalid("no draft is ticked").hint("go back and tick those that you want to keep"));
     }
     let pinned = scaffold::pin_cases(&folder, &ids);
-    let said = pinned.map(|(pinned, _)| format!("Pinned {}.", text::count(pinned.len(), "case")));
-    Ok(app.tell(said, &link("pack", "pack", &query.pack)))
+    let said =
+        pinned.map(|(pinned, saved)| (format!("Pinned {}.", text::count(pinned.len(), "case")), saved));
+    cases::tell_edit(&app, said, &query.pack)
 }

@@ -143,6 +143,15 @@ fn a_form_adds_one_case_however_often_it_is_sent() {
 }
 
 #[test]
+fn a_draft_is_pinned_from_its_pack_once_it_can_run() {
+    let project = greeter("cases:\n- {id: one, prompt: p, status: draft}\n- {id: empty, status: draft}\n");
+    let (ui, pin) = (Ui::start(&project), "pin?pack=skills/greeter");
+    ui.get(PACK).says(r#"<button name="one""#);
+    ui.post(pin, &[("one", "on")]).says("Pinned 1 case.").never_says("Pin one");
+    ui.post(pin, &[("empty", "on")]).says("nothing was written").says("Pin empty");
+}
+
+#[test]
 fn an_unclosed_quote_is_shown_where_it_opens() {
     let rest = "- id: two\n  prompt: fine\n  contains: [\"hello\"]\n";
     let project = greeter(&format!("cases:\n- id: one\n  prompt: \"Say hi\n{rest}"));
@@ -224,8 +233,13 @@ fn in_a_browser_nothing_typed_is_lost_and_files_are_added() {
     let written = cases(&project);
     assert_eq!(written.as_array().unwrap().len(), 2);
     assert_eq!(written[1]["input"]["files"].as_array().unwrap().len(), 2);
+    project.run("case add --id rough --prompt Later --status draft").exits(0);
     // The refused upload is an error in the console, which `inspect` would find.
     browser.clear_console();
+    open(PACK);
+    browser.inspect("pack-with-draft");
+    browser.click("Pin rough");
+    browser.sees("Pinned 1 case");
     browser.click("Edit one");
     browser.sees("Also in this case");
     browser.inspect("case-other-keys");
