@@ -140,6 +140,17 @@ impl Opencode {
     }
 }
 
+/// Of two skills with one name it keeps the one that it reads last, and that is a matter of chance.
+fn check_for_other_copy(trial: &TrialInput, workspace: &Workspace) -> Result<()> {
+    let others = OPENCODE.skill_folders.iter().filter(|folder| **folder != OPENCODE.project_skills);
+    let mut copies = others.map(|folder| format!("{folder}/{}", trial.pack.skill.name));
+    match copies.find(|copy| workspace.path.join(copy).join("SKILL.md").exists()) {
+        Some(copy) => Err(Error::invalid(format!("opencode would also find the skill in {copy}"))
+            .hint("take that copy out of the case's fixtures")),
+        None => Ok(()),
+    }
+}
+
 fn switches() -> Vec<(&'static str, String)> {
     let names = [
         "OPENCODE_DISABLE_AUTOUPDATE",
@@ -217,6 +228,7 @@ impl Adapter for Opencode {
     }
 
     fn launch(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<(Command, String)> {
+        check_for_other_copy(trial, workspace)?;
         let home = workspace.home();
         self.fill_home(&home).map_err(Error::writing(&home))?;
         if workspace.path.join(LEFTOVER).symlink_metadata().is_err() {

@@ -16,7 +16,9 @@ use crate::{files, text};
 const KEY: &str = GEMINI.keys[0].name;
 const ACCESS_TOKEN: &str = "GOOGLE_CLOUD_ACCESS_TOKEN";
 const CLOUD_LOGIN: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-const CREDENTIALS: [&str; 4] = [KEY, "GOOGLE_API_KEY", ACCESS_TOKEN, "GEMINI_CLI_CUSTOM_HEADERS"];
+/// A gateway's key often travels in here, as `Name: value, Name: value`.
+const HEADERS: &str = "GEMINI_CLI_CUSTOM_HEADERS";
+const CREDENTIALS: [&str; 4] = [KEY, "GOOGLE_API_KEY", ACCESS_TOKEN, HEADERS];
 
 const OWN_VARIABLES: &[&str] = &[
     "GOOGLE_GEMINI_BASE_URL",
@@ -68,6 +70,9 @@ impl UserSettings {
         let folder = cli::user_folder(config, &GEMINI);
         let settings = Value::Object(agent_files::read_settings(&folder.join("settings.json"))?);
         carry_variables(&folder, keys, environment)?;
+        for header in environment.get(HEADERS).unwrap_or_default().split(',') {
+            secrets.add(header.trim().rsplit([':', ' ']).next().unwrap_or_default());
+        }
 
         let mut user = UserSettings::default();
         for key in MODEL_SETTINGS.into_iter().filter(|key| settings[*key].is_object()) {

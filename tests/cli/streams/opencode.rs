@@ -109,3 +109,11 @@ fn a_skill_is_forced_as_a_command_unless_opencode_has_one_of_that_name() {
         .exits(2)
         .says("has a command of that name");
 }
+
+#[test]
+fn a_second_copy_among_the_fixtures_is_not_scored() {
+    let setup = "mkdir -p .claude/skills/greeter && touch .claude/skills/greeter/SKILL.md";
+    let cases = json!({"cases": [{"id": "a", "prompt": "Hi.", "should_trigger": false, "setup": setup}]});
+    let project = replaying("opencode", sample(QUIET), "", &cases.to_string());
+    project.run(CHECK).exits(2).says("would also find the skill in .claude/skills/greeter");
+}
