@@ -45,6 +45,9 @@ mod harnesses;
 mod history;
 #[cfg(unix)]
 mod html;
+// Other systems take no certificate from a variable.
+#[cfg(target_os = "linux")]
+mod https;
 #[cfg(unix)]
 mod inherit;
 #[cfg(unix)]
