@@ -155,6 +155,19 @@ fn choose_model(command: &mut Command, model: Option<&str>, environment: &Enviro
     }
 }
 
+fn failed_start(stderr: &str) -> Outage {
+    let lines: Vec<&str> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).take(2).collect();
+    let said = lines.join(" ");
+    let cause = if said.contains("network fetch failed") {
+        Cause::Unreachable
+    } else if said.to_lowercase().contains("authenticat") {
+        Cause::Login
+    } else {
+        Cause::Start
+    };
+    cause.outage(Harness::Copilot, &said)
+}
+
 impl Redirect for Copilot {
     fn to(&self, url: &str, environment: &mut Environment) -> Box<dyn Cli> {
         environment.remove(&["COPILOT_*"]);
@@ -265,9 +278,7 @@ impl Adapter for Copilot {
     ) -> Result<Ending, Outage> {
         // Without a login or a model it prints no event, and every trial would end so.
         if !trace.traced && matches!(finished.exit, Exit::Status(status) if status.code() == Some(1)) {
-            let said = finished.stderr.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-            let cause = if said.to_lowercase().contains("authenticat") { Cause::Login } else { Cause::Start };
-            return Err(cause.outage(Harness::Copilot, said));
+            return Err(failed_start(&finished.stderr));
         }
         // It drops a skill that it cannot read, and only its list shows that.
         trace.listed.get_or_insert_default();

@@ -89,9 +89,7 @@ impl UserSetup {
             setup.login.retain(|key, _| ACCOUNTS.iter().chain(&STORED_TOKENS).any(|kept| key == kept));
             setup.reach_login(environment, secrets);
         }
-        if environment.get(PROVIDER_URL).is_none() {
-            setup.fix_host(environment);
-        }
+        setup.fix_host(environment);
         Ok(setup)
     }
 
