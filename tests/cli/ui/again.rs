@@ -32,7 +32,7 @@ fn a_run_is_repeated_with_its_own_settings_after_a_forecast() {
     assert_eq!(settings(&second), settings(&first));
 
     project.edit("skills/greeter/SKILL.md", "warmly", "briefly");
-    cost("").says("have changed since").says("4 trials to run");
+    cost("").says("have changed since").says("2 trials to run");
     project.edit("skills/greeter/evals/cases.yaml", "id: two", "id: other");
     cost("").says("no case has the id").never_says("<button");
 }

@@ -11,7 +11,7 @@ cases:
   - say Done
   mocks:
     commands:
-      gh: [{args: '^release list', stdout: "v1 made-up-judge-key", times: 2}, {stderr: no such command, exit_code: 3}]
+      gh: [{args: '^release list', stdout: "v1 made-up-judge-key\n", times: 2}, {stderr: no such command, exit_code: 3}]
   contains: [Done]
 - id: lacking
   turns: [load; say Ready, say <i>Later</i>]
