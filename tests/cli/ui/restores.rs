@@ -46,7 +46,7 @@ fn replacing_a_hand_written_copy_is_warned_of_and_can_be_undone() {
 fn a_restore_names_the_run_of_its_copy_and_links_it_only_while_it_is_stored() {
     let judge = Judge::lenient();
     let project = checked(&judge);
-    let first = project.run("report latest --json").json()["run_id"].as_str().unwrap().to_owned();
+    let first = project.run("history --json").json()[0]["run_id"].as_str().unwrap().to_owned();
     let (ui, link) = (Ui::start(&project), format!("run?id={first}"));
     ui.post(INSTALL, &[]).never_says("this replaces");
     project.edit("skills/greeter/SKILL.md", "warmly", "coolly");
