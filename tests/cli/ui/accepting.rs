@@ -49,7 +49,7 @@ fn an_output_that_its_golden_cannot_hold_is_refused() {
 fn the_trial_is_chosen_and_a_failed_or_stale_one_has_a_warning() {
     let work = "echo $((SKILLGATE_TRIAL > 1)) > output/a.txt";
     let project = with_golden(work, "lines", "1\n");
-    project.run("check skills/greeter --no-judge --runs 3").exits(0);
+    project.run("check skills/greeter --no-judge --runs 3 --threshold 0.5").exits(0);
     let command = "case accept skills/greeter --case one";
     project.run(command).exits(0).says("already the output of trial 2");
     project.run(&format!("{command} --trial 1")).exits(2).says("trial 1 did not pass");
