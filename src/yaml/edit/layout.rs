@@ -194,6 +194,18 @@ impl<'a> Layout<'a> {
         top
     }
 
+    /// The comment that follows an entry between brackets on its line, before or after its comma.
+    pub fn comment_after(&self, entry: &Entry) -> Option<&'a str> {
+        let rest = self.text.get(entry.value.end..self.line_end(entry.value.end))?;
+        Some(rest.trim_start_matches([',', ' ', '\t'])).filter(|comment| comment.starts_with('#'))
+    }
+
+    /// The comment beside an item between brackets that has its line to itself.
+    pub fn own_comment(&self, entry: &Entry) -> Option<&'a str> {
+        let starts_line = entry.key.is_none() && self.before(entry.start).trim().is_empty();
+        if starts_line { self.comment_after(entry) } else { None }
+    }
+
     pub fn comments(&self, part: &Span) -> Vec<&'a str> {
         let (mut comments, mut at) = (Vec::new(), part.start);
         while let Some(found) = self.text.get(at..part.end).and_then(|rest| rest.find('#')) {

@@ -73,7 +73,7 @@ impl Editor<'_> {
             }
         }
         if place.flow {
-            self.add_to_flow(last_kept, last, &appended);
+            self.add_to_flow(place, last_kept, last, &appended);
         } else {
             self.add_to_block(place, last, &appended);
         }
@@ -141,13 +141,17 @@ impl Editor<'_> {
     }
 
     fn remove_from_flow(&mut self, entry: &Entry) {
-        let part = entry.start..entry.value.end;
+        let mut part = entry.start..entry.value.end;
         let mut remains = self.remains(entry, &part);
         if !remains.is_empty() {
             remains = format!("{remains}\n{}", " ".repeat(self.layout.before(entry.start).len()));
         }
         let comma = self.layout.past(',', part.end);
         let spaces = |text: &str| text.len() - text.trim_start_matches(' ').len();
+        if self.layout.own_comment(entry).is_some() {
+            let above = &self.text[..entry.start - self.layout.before(entry.start).len()];
+            part = without_break(above).map_or(entry.start, str::len)..self.layout.line_end(part.end);
+        }
         self.splices.push((part.clone(), remains));
         if comma > part.end {
             let rest = &self.text[comma..];
@@ -164,7 +168,7 @@ impl Editor<'_> {
         let (position, written) = match above {
             Some(above) if indent.trim().is_empty() => {
                 let lines = if place.flow {
-                    format!("{indent}{},", write::flow(item.value))
+                    format!("{indent}{}", self.flow_line(place, item, ","))
                 } else {
                     self.block_lines(place, item, indent.len())
                 };
@@ -172,7 +176,7 @@ impl Editor<'_> {
                 let gap = if without_break(above).is_some() { "\n" } else { "" };
                 (above.len(), format!("\n{lines}{gap}"))
             }
-            _ if place.flow => (start, format!("{}, ", write::flow(item.value))),
+            _ if place.flow => (start, self.flow_piece(place, item, ", ")),
             _ => {
                 let entry = self.style.entry(None, item.value, indent.len());
                 (start, format!("{entry}\n{}", " ".repeat(indent.len())))
@@ -190,25 +194,54 @@ impl Editor<'_> {
         " ".repeat(self.layout.before(top).len()) + &self.text[top..end].replace("\r\n", "\n")
     }
 
-    fn add_to_flow(&mut self, last_kept: &Entry, last: &Entry, added: &[Added]) {
+    /// An added entry between brackets, for the end of a line. One that has moved keeps its comment.
+    fn flow_line(&self, place: &Place, item: &Added, comma: &str) -> String {
+        let entry = write::flow_entry(item.key, item.value) + comma;
+        match self.moved_comment(place, item) {
+            Some(comment) => format!("{} {comment}", entry.trim_end()),
+            None => entry,
+        }
+    }
+
+    /// Like [`Editor::flow_line`], where more may follow on the line.
+    fn flow_piece(&self, place: &Place, item: &Added, comma: &str) -> String {
+        let line = self.flow_line(place, item, comma);
+        match item.moved_from {
+            Some(from) if self.moved_comment(place, item).is_some() => {
+                format!("{line}\n{}", self.layout.before(place.entries[from].start))
+            }
+            _ => line,
+        }
+    }
+
+    fn moved_comment(&self, place: &Place, item: &Added) -> Option<&str> {
+        self.layout.own_comment(&place.entries[item.moved_from?])
+    }
+
+    fn add_to_flow(&mut self, place: &Place, last_kept: &Entry, last: &Entry, added: &[Added]) {
         let end = last_kept.value.end;
         let own_line = self.layout.before(last.start);
-        let written: Vec<String> = added.iter().map(|item| write::flow_entry(item.key, item.value)).collect();
-        let line_end = self.layout.line_end(end);
-        let after = self.text.get(end..line_end).unwrap_or_default().trim_start();
-        let has_comment = after.trim_start_matches([',', ' ']).starts_with('#');
-        if has_comment && last_kept.start == last.start && !added.is_empty() {
+        if !added.is_empty() && self.layout.comment_after(last_kept).is_some() {
             // The comment stays beside the entry that it is about.
-            let below = format!("\n{}", " ".repeat(own_line.len()));
-            let (first_comma, last_comma) = if after.starts_with(',') { ("", ",") } else { (",", "") };
-            let lines = format!("{below}{}{last_comma}", written.join(&format!(",{below}")));
-            self.splices.push((end..end, first_comma.to_owned()));
+            let has_comma = self.text[end..].trim_start().starts_with(',');
+            let mut lines = String::new();
+            for (number, item) in (1..).zip(added) {
+                let comma = if has_comma || number < added.len() { "," } else { "" };
+                lines.extend([
+                    "\n".to_owned(),
+                    " ".repeat(own_line.len()),
+                    self.flow_line(place, item, comma),
+                ]);
+            }
+            let line_end = self.layout.line_end(end);
+            self.splices.push((end..end, if has_comma { "" } else { "," }.to_owned()));
             self.splices.push((line_end..line_end, lines));
             return;
         }
         let gap = if own_line.trim().is_empty() { format!(",\n{own_line}") } else { ", ".to_owned() };
-        let entries = written.into_iter().flat_map(|entry| [gap.clone(), entry]);
-        self.splices.push((end..end, entries.collect()));
+        let entries: String =
+            added.iter().flat_map(|item| [gap.clone(), self.flow_piece(place, item, "")]).collect();
+        self.splices.push((end..end, entries));
         // With all after it gone, its comma would dangle.
         if last_kept.start != last.start && self.text.get(end..).is_some_and(|rest| rest.starts_with(", ")) {
             let length = if self.layout.skip(end + 1) == end + 2 { 2 } else { 1 };

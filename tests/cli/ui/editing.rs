@@ -86,6 +86,10 @@ fn comments_stay_with_their_items() {
     let project = greeter("cases:\n- id: one\n  prompt: p\n  tags: [\n    a, # A\n    b # B\n    ]\n");
     project.run("case edit --id one --tag a,x,b,z").exits(0);
     assert!(project.read(FILE).ends_with("[\n    a, # A\n    x,\n    b, # B\n    z\n    ]\n"));
+    project.run("case edit --id one --tag x,b,z,a").exits(0);
+    project.run("case edit --id one --tag x,z,a").exits(0);
+    let text = project.read(FILE);
+    assert!(text.contains("[\n    x,\n    z,\n    a # A\n") && !text.contains("# B"), "{text}");
 }
 
 #[test]
