@@ -61,7 +61,17 @@ impl Site<'_> {
             }
             tried.push(place);
         }
-        Err(tried)
+        self.in_own_mount(written, &beside).ok_or(tried)
+    }
+
+    /// In an outside eval file, `evals/` stands for that file's folder, also where the skill has an evals/ too.
+    fn in_own_mount(&self, written: &str, beside: &Path) -> Option<Found> {
+        let written = files::confine(written.trim())?;
+        let mount = self.outside.mounts.iter().find(|mount| beside.starts_with(&mount.folder))?;
+        let path = mount.path_of(&mount.folder.join(files::below(&written, "evals")?))?;
+        let place = self.root.join(path);
+        let files = self.files_at(&place, &[]);
+        (!files.is_empty()).then_some(Found { place, files })
     }
 
     /// Nothing if a link there leads astray, since the input would be incomplete.
