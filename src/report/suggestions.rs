@@ -33,7 +33,8 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
             .put(BOLD, &proof.id)
             .line(PLAIN, format!("  {}", worth(proof)));
         if let Some(reason) = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref()) {
-            screen.line(DIM, format!("      {reason}"));
+            let side = if proof.result == Worth::NeedsTheSkill { "without it: " } else { "" };
+            screen.line(DIM, format!("      {side}{reason}"));
         }
     }
     writing::closing(&mut screen, &result.totals, &result.notes, result.error.as_ref());

@@ -8,7 +8,7 @@ use super::cases::Names;
 use super::draft::{Draft, Saved, mapping};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::pack::Pack;
+use crate::pack::{Check, Pack};
 use crate::tree::{Blob, Tree};
 
 /// Nothing in these folders is ever read as an eval file.
@@ -28,7 +28,33 @@ pub struct NewCase {
 pub fn check_editable(folder: &Path) -> Result<()> {
     let mut draft = Draft::open(folder)?;
     draft.cases()?;
+    if draft.get(draft.path).is_none() {
+        check_commands(&draft.pack)?;
+    }
     fixture_folder(&draft.pack).map(drop)
+}
+
+/// Outside evals stand at evals/ only while the skill has no such folder, and a command may count on that.
+fn check_commands(pack: &Pack) -> Result<()> {
+    let mut lines: Vec<&str> = Vec::new();
+    for case in &pack.cases {
+        lines.extend(case.setup.iter().map(|setup| setup.script.line.as_str()));
+        for check in case.all_checks().flat_map(Check::leaves) {
+            if let Check::Command(script) = check {
+                lines.push(&script.line);
+            }
+        }
+    }
+    for (path, blob) in pack.files.iter() {
+        let would_move = !blob.path.starts_with(&pack.root) && !path.starts_with("evals/outside-");
+        if would_move && lines.iter().any(|line| line.contains(path)) {
+            let message =
+                format!("a case runs {path}, which would not be found once the skill has its own evals/");
+            let hint = format!("beside {}, add a cases.yaml that has `schema: 1`", files::shown(&blob.path));
+            return Err(Error::invalid(message).hint(hint));
+        }
+    }
+    Ok(())
 }
 
 /// Writes nothing. The case is checked as a pinned one, since a draft is allowed more faults.
@@ -73,15 +99,16 @@ fn add_all(draft: &mut Draft, cases: &[NewCase], status: &str) -> Result<Vec<Str
 
 /// The first folder that no case takes whole, since such a case would be given the new fixtures too.
 fn fixture_folder(pack: &Pack) -> Result<&'static str> {
-    let given = |pack: &Pack| pack.cases.iter().map(|case| case.fixtures.iter().count()).sum::<usize>();
-    if given(pack) == 0 {
+    let given =
+        |pack: &Pack| pack.cases.iter().map(|case| case.fixtures.digest()).collect::<Result<Vec<_>>>();
+    if pack.cases.iter().all(|case| case.fixtures.is_empty()) {
         return Ok(FIXTURE_FOLDERS[0]);
     }
     for folder in FIXTURE_FOLDERS {
         let path = format!("{folder}/a new case/file");
         let mut edits = Tree::default();
         edits.insert(path.clone(), Blob::held(pack.root.join(path), Vec::new(), false));
-        if given(&pack.load_edited(&edits)?) == given(pack) {
+        if given(&pack.load_edited(&edits)?)? == given(pack)? {
             return Ok(folder);
         }
     }

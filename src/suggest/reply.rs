@@ -99,7 +99,7 @@ impl Suggested {
         let mut suggested = Suggested::deserialize(item).map_err(|cause| {
             let cause = cause.to_string();
             let cause = cause.split(", expected").next().unwrap_or_default();
-            format!("it has something that a suggestion may not have, or lacks a part: {cause}")
+            format!("it is not in the form that was asked for: {cause}")
         })?;
         suggested.prompt = suggested.prompt.trim().replace("\r\n", "\n");
         suggested.assertions.retain(|assertion| !assertion.trim().is_empty());

@@ -233,6 +233,13 @@ fn a_cases_file_that_cannot_be_edited_costs_nothing() {
     project.run(SUGGEST).exits(2).says("another tool's format");
     project.pack("greeter", "cases: [{id: one}]");
     project.run(SUGGEST).exits(2).says("has no `prompt`");
+
+    std::fs::remove_dir_all(project.root.join("skills/greeter/evals")).unwrap();
+    let setup = json!({"commands": ["sh evals/prepare.sh"]});
+    let evals = json!({"skill_name": "greeter", "evals": [{"prompt": "load", "setup": setup}]});
+    project.write("evals/greeter/evals.json", evals.to_string());
+    project.write("evals/greeter/prepare.sh", "true");
+    project.run(SUGGEST).exits(2).says("a case runs evals/prepare.sh");
     assert!(writer.requests().is_empty());
 }
 
