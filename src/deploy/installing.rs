@@ -120,7 +120,7 @@ impl<'a> Installer<'a> {
             if !changes.is_empty()
                 && let Some(copy) = installation.unrecorded_copy()
             {
-                warnings.push(format!("this replaces {copy}, which is kept and can be restored"));
+                warnings.insert(0, format!("this replaces {copy}, which is kept and can be restored"));
             }
             deployments.push(Deployment {
                 changes,

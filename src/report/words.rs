@@ -13,4 +13,4 @@ pub use figures::{figures, rate, reuse, setup};
 pub use problems::{Problem, problem, problems, recoveries};
 pub use spending::{spent, spent_with_writer, trials};
 pub use unrun::{unrun_notes, why_unrun};
-pub use verdict::{UNCALIBRATED, headline, run_verdict, tally, verdict};
+pub use verdict::{UNCALIBRATED, headline, run_verdict, tally, verdict, verdict_in_ui};

@@ -150,11 +150,11 @@ pub async fn roll_back(Extract(app): Shared, Query(to): Query<Destination>) -> R
 
 fn said(app: &App, verb: &str, done: &[Deployment]) -> String {
     let sentence = |one: &Deployment| {
-        let kept =
-            one.kept.as_ref().map(|kept| format!(" The copy that was there is kept in {}.", app.place(kept)));
-        let warning = one.warning.as_ref().map(|warning| format!(" Warning: {warning}."));
-        let place = app.place(&one.path);
-        format!("{verb} {} in {place}.{}{}", one.skill, kept.unwrap_or_default(), warning.unwrap_or_default())
+        let done = format!("{verb} {} in {}.", one.skill, app.place(&one.path));
+        match &one.kept {
+            Some(kept) => format!("{done} The copy that was there is kept in {}.", app.place(kept)),
+            None => done,
+        }
     };
     done.iter().map(sentence).collect::<Vec<_>>().join(" ")
 }

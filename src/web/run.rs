@@ -53,11 +53,13 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
     let pack = app.pack(&run.pack).and_then(|folder| Pack::read(&folder));
     let mut scenarios = pack.as_ref().map(Scenarios::of).unwrap_or_default();
     scenarios.keep_cases_of(run);
+    let mut sheet = Sheet::of(&library)?;
+    sheet.verdict.sentence = report::words::verdict_in_ui(&library);
     let page = RunPage {
         scenarios,
         can_deploy: run.passed && run.shortfall().is_none() && app.pack(&run.pack).is_ok_and(is_cleared),
         run,
-        sheet: Sheet::of(&library)?,
+        sheet,
         notes: app.stored(|store| store.notes(&run.run_id))?,
         has_pack: app.pack(&run.pack).is_ok(),
     };

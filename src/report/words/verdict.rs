@@ -5,6 +5,7 @@ use crate::record::{CaseResult, Gate, Library, Outcome, Partial, Run, UnreadKeys
 use crate::text::count;
 
 pub const UNCALIBRATED: &str = "uncalibrated judge";
+const REUSED_FAILURE: &str = "a failure is reused, and --fresh runs it again";
 
 /// The verdict in a word or two.
 pub fn headline(library: &Library) -> &'static str {
@@ -71,6 +72,11 @@ pub fn verdict(library: &Library) -> String {
     named(&library.path, &parts)
 }
 
+/// The same, with its one next step as the UI offers it.
+pub fn verdict_in_ui(library: &Library) -> String {
+    verdict(library).replace(REUSED_FAILURE, "a failure is reused, and “Reuse nothing” runs it again")
+}
+
 pub fn run_verdict(run: &Run) -> String {
     let has_earlier_forms = run.against.iter().any(|against| against.earlier_forms().next().is_some());
     let lead = if has_earlier_forms { "it has no case left to run" } else { "nothing was checked" };
@@ -134,7 +140,7 @@ fn limits(run: &Run) -> Vec<String> {
     }
     let has_reused_failure = run.trials().any(|trial| trial.reused && trial.outcome == Outcome::Failed);
     if run.gate == Gate::Red && has_reused_failure && run.scope.rescored_from.is_none() {
-        limits.push("a failure is reused, and --fresh runs it again".to_owned());
+        limits.push(REUSED_FAILURE.to_owned());
     }
     limits
 }

@@ -33,5 +33,7 @@ fn a_plain_red_is_lifted_by_the_tick_box() {
     let project = Project::with_agent().judged_by(&judge);
     project.pack("greeter", "cases: [{id: one, prompt: load; say no, contains: [hello]}]");
     project.run("check").exits(1);
-    Ui::start(&project).get("deploy").says("“Reuse nothing” ticked").never_says("--fresh");
+    let ui = Ui::start(&project);
+    ui.check("greeter", "full").says("“Reuse nothing” runs it again").never_says("--fresh");
+    ui.get("deploy").says("“Reuse nothing” ticked").never_says("--fresh");
 }

@@ -40,7 +40,7 @@ fn forms_follow_what_is_typed_and_keep_it() {
     browser.sees("Deployed greeter");
     browser.inspect("installed");
     browser.click("Restore greeter");
-    browser.sees("Puts back");
+    browser.sees("written or edited by hand");
     browser.inspect("restore");
 
     open("settings?provider=custom");

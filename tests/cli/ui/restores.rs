@@ -24,7 +24,7 @@ fn replacing_a_hand_written_copy_is_warned_of_and_can_be_undone() {
     ui.get("deploy").never_says("Restore…");
     project.run("deploy skills/greeter --target claude --dry-run").exits(0).says(warning);
     ui.get(INSTALL).says(warning);
-    ui.post(INSTALL, &[]).says(warning).says("is kept in").says("rollback?skill=greeter&amp;target=claude");
+    ui.post(INSTALL, &[]).says("is kept in").says("rollback?skill=greeter&amp;target=claude");
     ui.get(INSTALL).never_says("this replaces");
 
     project.edit(INSTALLED, "warmly", "loudly");
@@ -48,10 +48,11 @@ fn a_restore_names_the_run_of_its_copy_and_links_it_only_while_it_is_stored() {
     let project = checked(&judge);
     let first = project.run("history --json").json()[0]["run_id"].as_str().unwrap().to_owned();
     let (ui, link) = (Ui::start(&project), format!("run?id={first}"));
-    ui.post(INSTALL, &[]).never_says("this replaces");
+    ui.post(INSTALL, &[]).says("Deployed");
     project.edit("skills/greeter/SKILL.md", "warmly", "coolly");
     project.run("check").exits(0);
-    ui.post(INSTALL, &[]).never_says("this replaces");
+    ui.get(INSTALL).never_says("this replaces");
+    ui.post(INSTALL, &[]).says("Deployed");
     ui.get(RESTORE).says("The copy that was deployed").says(&link).never_says("takes out");
     project.run("history prune --keep 1").exits(0);
     let named = format!("run {first} (not stored here)");
