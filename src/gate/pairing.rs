@@ -59,7 +59,7 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
         run.setup.as_ref().map(|setup| (setup.harness, setup.agent_version.clone(), setup.model.clone()))
     };
     let cautions = [
-        (has_two_packs, "These runs are of different packs. Their cases are paired by id alone."),
+        (has_two_packs, "These runs are of different packs."),
         (
             comparison.changed_files.iter().any(|change| change.starts_with("evals/")),
             "The evals differ between these runs, so a case may have moved because its checks did.",
