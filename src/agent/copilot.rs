@@ -281,7 +281,15 @@ impl Adapter for Copilot {
             return Err(failed_start(&finished.stderr));
         }
         // It drops a skill that it cannot read, and only its list shows that.
-        trace.listed.get_or_insert_default();
+        let listed = trace.listed.get_or_insert_default();
+        // A list from the log has no folders, and lacks a skill that only a person may invoke.
+        if let Some(skill) = trial.skill
+            && trace.skill_folders.is_empty()
+            && skill.manual_only
+            && skill.has_valid_yaml()
+        {
+            listed.push(skill.name.clone());
+        }
         // A fixture in another of its folders for skills can outrank the staged skill.
         let name = &trial.pack.skill.name;
         let staged = Path::new(COPILOT.project_skills).join(name);

@@ -17,6 +17,11 @@ pub fn read(source: &mut Source) -> Option<(Node, usize)> {
     Some((yaml::parse_with_literals(source, front, &unquoted)?, body))
 }
 
+/// Whether a reader that repairs nothing could read the front matter of this SKILL.md.
+pub fn is_valid(text: &str) -> bool {
+    locate(&mut Source::new("", text)).is_some_and(|(front, _)| text.get(front).is_some_and(is_yaml))
+}
+
 /// The text between the two `---` lines, and where the body starts.
 fn locate(source: &mut Source) -> Option<(Span, usize)> {
     let mut lines = source.text.split_inclusive('\n');

@@ -187,6 +187,10 @@ impl Skill {
         self.front_matter.clone().filter(|(node, _)| !node.entries().is_empty())
     }
 
+    pub fn has_valid_yaml(&self) -> bool {
+        front_matter::is_valid(&self.text)
+    }
+
     /// Where packs written for skillgate-ai expect to find themselves in a workspace.
     pub fn own_folder(&self) -> String {
         format!(".skillgate/skills/{}", self.name)

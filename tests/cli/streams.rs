@@ -98,6 +98,7 @@ fn replaying(agent: &str, stream: impl AsRef<[u8]>, ending: &str, cases: &str) -
     let project = Project::new().with_stand_in(agent, &format!("cat \"$here/stream\"\n{ending}"));
     project.pack("greeter", cases).write("../stream", stream);
     let way_to_a_model = [
+        ("COPILOT_GITHUB_TOKEN", "made-up-key"),
         ("GEMINI_API_KEY", "made-up-key"),
         ("OPENCODE_API_KEY", "made-up-key"),
         ("OPENCODE_MODEL", "opencode/m"),
@@ -146,6 +147,19 @@ fn finished_samples_are_read_in_full() {
 fn an_exit_code_of_0_does_not_make_a_sample_scored() {
     for (name, code, message) in EXIT_WELL {
         replaying(agent_of(name), sample(name), "", NEGATIVE).run(CHECK).exits(*code).says(message);
+    }
+}
+
+#[test]
+fn copilots_log_has_the_list_of_skills_that_its_stream_missed() {
+    let whole = sample("copilot/not-loaded");
+    let (_, without_list) = whole.split_once('\n').unwrap();
+    let keep_log = r#"mkdir -p "$COPILOT_HOME/session-state/a"; cp "$here/log" "$COPILOT_HOME/session-state/a/events.jsonl""#;
+    for (name, code) in [("greeter", 0), ("other", 2)] {
+        let project = replaying("copilot", without_list, keep_log, NEGATIVE);
+        let content = format!("<available_skills>\n<skill>\n  <name>{name}</name>\n</skill>");
+        project.write("../log", json!({"type": "system.message", "data": {"content": content}}).to_string());
+        project.run(CHECK).exits(code);
     }
 }
 

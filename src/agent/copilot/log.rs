@@ -29,6 +29,10 @@ pub fn complete(copilot_home: &Path, trace: &mut Trace) {
             if entry["type"] == "session.usage_record" {
                 usage = usage.plus(usage_of(reply));
             }
+            // On a busy machine, the event with the list can come before the stream begins.
+            if entry["type"] == "system.message" && trace.listed.is_none() {
+                trace.listed = Some(offered_skills(string(&entry["data"]["content"])));
+            }
             if count > earlier {
                 stream::read(&entry, &mut logged);
                 // It has the model go on, and then reports only the rest of the reply.
@@ -48,6 +52,13 @@ pub fn complete(copilot_home: &Path, trace: &mut Trace) {
         let said = "it hid text that looks like a key, and its log does not have that text";
         trace.outage = Some(Cause::Other.outage(Harness::Copilot, said));
     }
+}
+
+/// The names in the list of skills in its instructions to the model.
+fn offered_skills(instructions: &str) -> Vec<String> {
+    let entries = instructions.split("<skill>").skip(1);
+    let names = entries.filter_map(|entry| entry.trim_start().strip_prefix("<name>")?.split_once("</name>"));
+    names.map(|(name, _)| name.to_owned()).collect()
 }
 
 fn usage_of(reply: &Value) -> Usage {

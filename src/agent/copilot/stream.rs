@@ -22,6 +22,11 @@ pub fn read(event: &Value, trace: &mut Trace) {
                 trace.failed_server = Some(string(&server["name"]).to_owned());
             }
         }
+        "session.mcp_server_status_changed"
+            if data["configSource"] == "plugin" && data["status"] == "failed" =>
+        {
+            trace.failed_server = Some(string(&data["serverName"]).to_owned());
+        }
         "assistant.message" if event["agentId"].is_null() => {
             trace.model = data["model"].as_str().map(str::to_owned).or(trace.model.take());
             trace.say(string(&data["content"]));

@@ -84,9 +84,11 @@ fn verdicts(agent: &str, set_up: SetUp) {
     let judge = Judge::lenient();
     let project = set_up(agent, &model, CASES).judged_by(&judge).self_tested();
     plant_decoys(&project);
-    let ran = project.run("check skills/greeter --json").exits(1);
+    let ran = project.run("check skills/greeter --json");
+    let causes: Vec<_> = (0..6).map(|case| ran.json()["tasks"][case]["cause"].clone()).collect();
     let outcomes = ["passed", "failed", "passed", "failed", "passed", "passed"];
-    assert_eq!(ran.outcomes(), outcomes, "{}", ran.stdout);
+    assert_eq!(ran.outcomes(), outcomes, "{causes:#?}");
+    let ran = ran.exits(1);
     ran.never_says("DECOY").never_says(KEY);
 
     let green = &ran.trial(0)["evidence"];
