@@ -33,6 +33,7 @@ impl Client {
     /// `kind` says whose outage it is if no request can be made.
     pub fn new(url: Url, key: Option<String>, deadline: Duration, kind: ErrorKind) -> Result<Client> {
         // This fails only if an earlier client has done it.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange; docs/security.md says so")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("skillgate/", env!("CARGO_PKG_VERSION")))

@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 
-use crate::support::{Judge, Project};
+use crate::support::{Judge, Project, tls_provider};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/tls");
 
@@ -17,7 +17,9 @@ const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/tls");
 fn behind_tls(judge: &Judge, runtime: &Runtime) -> String {
     let certificate = CertificateDer::from_pem_file(format!("{SAMPLES}/server.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(format!("{SAMPLES}/server-key.pem")).unwrap();
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key);
+    let builder = ServerConfig::builder_with_provider(Arc::new(tls_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = builder.with_single_cert(vec![certificate], key);
     let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("https://{}/v1", listener.local_addr().unwrap());

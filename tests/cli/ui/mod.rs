@@ -41,7 +41,7 @@ struct Http {
 impl Http {
     fn new() -> Http {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        rustls::crypto::ring::default_provider().install_default().ok();
+        crate::support::tls_provider().install_default().ok();
         Http { client: Client::builder().no_proxy().referer(false).build().unwrap(), runtime }
     }
 
