@@ -181,13 +181,13 @@ fn graded(found: Vec<Diagnostic>, rules: &LintRules, only: &[Group]) -> Vec<Diag
     kept
 }
 
-/// A pattern that is compiled once. Its `\b` and its case know ASCII only, which keeps it fast on any text.
+/// A pattern that is compiled once, when first used. Its `\b` and its case know ASCII only, which keeps it fast on any text.
 macro_rules! pattern {
     ($($part:literal),+ $(,)?) => {{
         static PATTERN: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
             regex::bytes::Regex::new(concat!("(?i-u)", $($part),+)).expect("the pattern is valid")
         });
-        &*PATTERN
+        &PATTERN
     }};
 }
 use pattern;
