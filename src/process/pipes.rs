@@ -73,11 +73,13 @@ impl Pipes {
             (self.stdout, self.stderr, self.line) = (None, None, Vec::new());
             return;
         }
-        if let Some(last) = self.line[seen..].iter().rposition(|byte| *byte == b'\n') {
+        if let Some(last) = memchr::memrchr(b'\n', &self.line[seen..]) {
             let unfinished = self.line.split_off(seen + last + 1);
             let lines = std::mem::replace(&mut self.line, unfinished);
-            for line in lines.split_inclusive(|byte| *byte == b'\n') {
-                self.deliver(line, listener);
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\n', &lines) {
+                self.deliver(&lines[start..=end], listener);
+                start = end + 1;
             }
         }
     }
