@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Judge, Project};
+use crate::support::{Judge, Project, machine};
 
 const CHECK: &str = "check skills/greeter --no-judge --json";
 const OFFLINE: &str = "check skills/greeter --offline --json";
@@ -11,7 +11,7 @@ const UNKNOWN: &str = "not scored";
 
 /// The agent's work is in a file, so that no prompt names a program. `run` really runs a line, and reports it.
 const AGENT: &str = r#"
-event() { python3 -c 'import json, sys; print(json.dumps(dict(zip(sys.argv[1::2], sys.argv[2::2])) | {"ok": sys.argv[-1] != "no"}))' event "$@"; }
+event() { python3 -S -c 'import json, sys; print(json.dumps(dict(zip(sys.argv[1::2], sys.argv[2::2])) | {"ok": sys.argv[-1] != "no"}))' event "$@"; }
 run() { output=$(sh -c "$1" 2>&1) && ok=yes || ok=no; event tool name shell input "$1" output "$output" ok $ok; }
 refused() { event tool name "$1" output "<tool_use_error>Error: No such tool available: $1$2</tool_use_error>" ok no; }
 say() { event answer text "$1"; }
@@ -149,7 +149,7 @@ fn a_limit_changes_no_pass_and_no_failure_that_it_cannot_explain() {
 fn a_limited_trial_is_named_and_run_again_until_the_limit_is_lifted() {
     let project =
         project(&[("load; run 'absentdoc a'; say \"$output\" | grep -v found || say Sorry", wants_hello())]);
-    let path = format!("{}/bin:{}", project.scratch.display(), std::env::var("PATH").unwrap());
+    let path = format!("{}/bin:{}", project.scratch.display(), *machine::PATH);
     let project = project.with("PATH", path);
     let ran = project.run("check skills/greeter --no-judge --diagnose").exits(2);
     ran.says("`absentdoc` is not installed").says("install it").never_says("fix the body");
@@ -299,7 +299,7 @@ fn a_verifier_that_needs_the_projects_environment_names_the_flag_that_keeps_it()
         .exits(0);
     let version = std::fs::read_dir(project.root.join(".venv/lib")).unwrap().next().unwrap().unwrap();
     std::fs::write(version.path().join("site-packages/in_venv.py"), "").unwrap();
-    let path = format!("{}/.venv/bin:{}", project.root.display(), std::env::var("PATH").unwrap());
+    let path = format!("{}/.venv/bin:{}", project.root.display(), *machine::PATH);
     let project = project.with("PATH", path);
     project.run(CHECK).exits(2).says("the package `in_venv` is not installed").says("`--env PATH` if");
     project.run(&format!("{CHECK} --env PATH")).exits(0);

@@ -1,9 +1,8 @@
 //! The cases of skills/skillgate must tell good work from bad. Scripts play the agent, and there is no judge.
 
-use std::env;
 use std::path::Path;
 
-use crate::support::Project;
+use crate::support::{Project, machine};
 
 const PACK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/skills/skillgate");
 
@@ -11,7 +10,7 @@ const PACK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/skills/skillgate");
 #[track_caller]
 fn expect(expected: &str, case: &str, work: &str) {
     let built = Path::new(env!("CARGO_BIN_EXE_skillgate")).parent().unwrap();
-    let project = Project::new().with("PATH", format!("{}:{}", built.display(), env::var("PATH").unwrap()));
+    let project = Project::new().with("PATH", format!("{}:{}", built.display(), *machine::PATH));
     let load = r#"echo '{"event": "skill", "name": "skillgate"}'"#;
     project.write("agent.sh", format!("set -e\n{load}\n{work}\necho Done.\n"));
     let ran = project.run(&format!(

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Judge, Project, Reply, steady};
+use crate::support::{Judge, Project, Reply, machine, steady};
 
 const CASES: &str = "skills/greeter/evals/cases.yaml";
 
@@ -145,7 +145,7 @@ fn follow(page: &str) -> (Project, String) {
     let judge = Judge::lenient();
     let built = Path::new(env!("CARGO_BIN_EXE_skillgate")).parent().unwrap();
     let project = Project::with_agent().judged_by(&judge);
-    let project = project.with("PATH", format!("{}:{}", built.display(), std::env::var("PATH").unwrap()));
+    let project = project.with("PATH", format!("{}:{}", built.display(), *machine::PATH));
     project.write("../agent.sh", AGENT);
     fs::remove_file(project.root.join("skillgate.yaml")).unwrap();
     let text = fs::read_to_string(page).unwrap();

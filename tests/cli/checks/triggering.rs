@@ -33,7 +33,7 @@ fn ends([positive, negative]: [&str; 2], lines: &[&str]) {
     let mut cases = Vec::new();
     for (row, line) in lines.iter().enumerate() {
         let line = line.replace("FILE", ".agents/skills/demo/SKILL.md");
-        let prompt = format!("python3 {} {}", tool.display(), shlex::try_quote(&line).unwrap());
+        let prompt = format!("python3 -S {} {}", tool.display(), shlex::try_quote(&line).unwrap());
         let loaded = json!({"skill_loaded": "demo"});
         cases.push(json!({"id": format!("{positive}-{row}"), "prompt": prompt, "checks": [loaded]}));
         cases.push(json!({"id": format!("{negative}-not-{row}"), "prompt": prompt, "should_trigger": false}));

@@ -5,23 +5,20 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// This machine's PATH. If `python3` is a version manager's shim, the real one comes just before it,
-/// because a shim can take ten times as long to start.
+/// This machine's PATH. A version manager's shim takes ten times as long to start as the system's `python3`,
+/// so the folder of shims goes last if the system's will do.
 pub static PATH: LazyLock<String> = LazyLock::new(|| {
-    let mut folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap()).collect();
-    let first = folders.iter().position(|folder| folder.join("python3").is_file());
-    if let (Some(first), Some(real)) = (first, python_folder())
-        && folders[first] != real
-    {
-        folders.insert(first, real);
-    }
-    env::join_paths(folders).unwrap().into_string().unwrap()
+    let given = env::var("PATH").unwrap();
+    let mut folders: Vec<PathBuf> = env::split_paths(&given).collect();
+    folders.sort_by_key(|folder| folder.ends_with("shims"));
+    let sorted = env::join_paths(folders).unwrap().into_string().unwrap();
+    if has_recent_python(&sorted) { sorted } else { given }
 });
 
-fn python_folder() -> Option<PathBuf> {
-    let output = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().ok()?;
-    let program = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim());
-    Some(program.parent()?.to_owned())
+fn has_recent_python(path: &str) -> bool {
+    let mut python = Command::new("python3");
+    python.env("PATH", path).args(["-c", "import sys; sys.exit(sys.version_info < (3, 11))"]);
+    python.output().is_ok_and(|output| output.status.success())
 }
 
 /// `nohup` and a script's background job ignore some signals, and so would every program that a test starts.
