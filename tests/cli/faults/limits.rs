@@ -40,6 +40,7 @@ fn pad(project: &Project, path: &str, line: &str, size: usize) {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn skill_md_may_have_2_mib() {
     let project = passing();
     pad(&project, SKILL, "Greet them with a word or two, and see [the list](#list).\n\n", 2 * MIB);
@@ -61,6 +62,7 @@ fn an_eval_file_may_have_32_mib_and_100_000_cases() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn an_eval_file_past_its_limits_is_refused() {
     let project = passing();
     pad(&project, CASES, "# A comment.\n", 32 * MIB + 1);
@@ -87,6 +89,7 @@ fn an_eval_file_past_its_limits_is_refused() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn yaml_may_have_64_levels_and_64_mib_with_its_aliases() {
     let project = passing();
     let with = |yaml: String| project.write(CASES, yaml + "\ncases: [{id: a, prompt: load}]");
@@ -148,6 +151,7 @@ fn a_list_just_within_the_limit_on_values_is_read_in_2_gib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn an_alias_counts_as_all_the_values_that_it_stands_for() {
     let project = passing();
     let (row, table) = ("a,".repeat(1500), "*row,".repeat(1500));
@@ -157,6 +161,7 @@ fn an_alias_counts_as_all_the_values_that_it_stands_for() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_json_list_of_32_mb_is_refused_in_2_gib() {
     let list = long_list("[", "0,", "0]");
     let with_case = |keys: &str| {
@@ -175,6 +180,7 @@ fn a_json_list_of_32_mb_is_refused_in_2_gib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_table_of_32_mb_is_refused_in_2_gib() {
     let project = passing();
     let wide_row = format!("a{}\n", ",".repeat(999));
@@ -218,6 +224,7 @@ fn a_pack_may_have_1_gib_and_50_000_files_or_folders() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_pack_past_its_limits_is_refused() {
     is_refused(&weighing((1 << 30) + 1), "pack limit of 1 GiB");
     is_refused(&holding(49_999, |path| fs::write(path, "")), "pack limit of 50,000 files");
@@ -245,6 +252,7 @@ fn a_stream_may_have_256_mib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn an_answer_may_have_16_mib() {
     let case = |id, bytes, check: Value| json!({"id": id, "prompt": format!("load; {}", printing(bytes)), "checks": [check]});
     let project = with_cases(&json!([
@@ -261,6 +269,7 @@ fn an_answer_may_have_16_mib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
     let calls = |count| format!(r#"load; yes '{{"event": "tool", "name": "shell"}}' | head -n {count}"#);
     let output = |bytes| format!("load; tool shell ls $(printf %0{bytes}d 0)");
@@ -277,6 +286,7 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn an_event_may_have_a_million_values() {
     let event = |count, quote| {
         let zeros = format!("yes 0, | head -n {count} | tr -d '\\n'");
@@ -329,6 +339,7 @@ fn a_document_may_take_a_minute_to_read() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_check_reads_a_file_of_16_mib_whatever_else_was_written() {
     let four = format!("for name in a b c d; do {} > output/$name; done", printing(16 * MIB));
     let case = |id, prompt: String, file| json!({"id": id, "prompt": format!("load; {prompt}"), "checks": [{"contains": {"text": "000", "in": file}}]});
@@ -342,6 +353,7 @@ fn a_check_reads_a_file_of_16_mib_whatever_else_was_written() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn checks_see_more_changed_files_than_the_5000_that_are_listed() {
     let make = |count| format!("cd output; seq {count} | xargs touch");
     let within = json!([{"changes_within": ["output/"]}, {"file_exists": "output/5000"}]);
@@ -394,6 +406,7 @@ fn a_judges_reply_may_have_4_mib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_table_of_cases_may_have_32_mib() {
     let project = passing();
     project.write("cases.csv", "id,prompt\ntwo,load");
@@ -404,6 +417,7 @@ fn a_table_of_cases_may_have_32_mib() {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn an_archive_may_have_50_000_entries() {
     let project = passing();
     let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);

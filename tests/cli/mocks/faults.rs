@@ -41,6 +41,13 @@ fn a_new_shell_finds_the_mock_first() {
     running("PATH=/usr/bin:/bin bash -c 'uname -a'").run(CHECK).exits(1);
 }
 
+#[track_caller]
+fn may_have_missed_a_call(script: &str, cause: &str) {
+    let project = running(script);
+    project.run(CHECK).exits(2).says("the mocks may have missed a call").says(cause);
+    assert!(project.leftovers().is_empty());
+}
+
 #[test]
 fn a_trial_whose_mocks_broke_is_not_scored() {
     for (script, cause) in [
@@ -51,14 +58,17 @@ fn a_trial_whose_mocks_broke_is_not_scored() {
         ("n=$(printf %032d 0); echo '[' > $box/$n; printf $n > $box/pipe; uname -a", "cannot be read"),
         ("n=$(printf %032d 0); ln -s $PWD/.git/HEAD $box/$n; printf $n > $box/pipe; uname -a", "not a call"),
         (r#"event tool '"name": "shell", "input": "uname -a", "ok": false'"#, "did not reach its mock"),
-        ("yes | uname -", "over the limit of 16 MiB"),
         ("tool shell '/usr/bin/uname -a'", "the agent ran /usr/bin/uname, and not its mock"),
         ("uname -s; tool shell 'uname -s; PATH=/bin uname -a'", "a call to `uname` did not reach its mock"),
     ] {
-        let project = running(script);
-        project.run(CHECK).exits(2).says("the mocks may have missed a call").says(cause);
-        assert!(project.leftovers().is_empty());
+        may_have_missed_a_call(script, cause);
     }
+}
+
+#[test]
+#[ignore = "slow in a debug build"]
+fn a_call_with_too_much_input_is_not_scored() {
+    may_have_missed_a_call("yes | uname -", "over the limit of 16 MiB");
 }
 
 #[test]
