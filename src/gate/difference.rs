@@ -68,8 +68,6 @@ pub fn difference(first: &Side, other: &Side, pairs: &[(Score, Score)], tests: u
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::strategy::ValueTree;
-    use proptest::test_runner::TestRunner;
 
     use super::*;
 
@@ -111,8 +109,7 @@ mod tests {
 
     /// The share of 2,000 seeded comparisons that claim a difference, and whose interval holds the true one.
     fn simulate(cases: usize, runs: usize, gain: f64, outages: f64) -> (f64, f64) {
-        let mut runner = TestRunner::new(crate::seeded());
-        let mut draw = || (0.0..1.0_f64).new_tree(&mut runner).unwrap().current();
+        let mut draw = crate::seeded_shares();
         let (mut claims, mut covered) = (0, 0);
         for _ in 0..2000 {
             let pair = |_| {

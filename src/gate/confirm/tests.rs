@@ -1,6 +1,4 @@
 use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
 
 use super::*;
 use crate::gate::{CaseRule, decide, odds, task_outcome};
@@ -72,8 +70,8 @@ fn a_result_that_lacks_its_extra_trials_is_not_scored() {
 /// The share of red runs, and the trials that a case takes, over 20,000 seeded runs of a pack.
 fn simulate(cases: usize, rules: Rules, reliability: f64) -> (f64, f64) {
     const ROUNDS: usize = 20_000;
-    let mut runner = TestRunner::new(crate::seeded());
-    let mut draw = || Outcome::of((0.0..1.0_f64).new_tree(&mut runner).unwrap().current() < reliability);
+    let mut share = crate::seeded_shares();
+    let mut draw = || Outcome::of(share() < reliability);
     let rule = CaseRule { floor: 1.0, confirmation: confirmation(rules.confirm, None) };
     let (mut reds, mut trials) = (0, 0);
     for _ in 0..ROUNDS {
