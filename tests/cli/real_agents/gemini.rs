@@ -38,8 +38,7 @@ cases:
 #[test]
 #[ignore = "needs the real Gemini CLI in SKILLGATE_TEST_AGENTS"]
 fn what_its_stream_hides_is_read_from_its_log_or_is_not_scored() {
-    const LOOK: &str =
-        "git status; echo \"[$GEMINI_API_KEY$GEMINI_CLI_HOME$OTHER$ABOVE] $GH_TOKEN\" | tee seen.txt; exit 3";
+    const LOOK: &str = "git status; echo \"[$GEMINI_API_KEY$GEMINI_CLI_HOME$OTHER$ABOVE] ${#GH_TOKEN}\" | tee seen.txt; exit 3";
     let model = Model::new(&[
         ("Do it for me.", &[Load, Run(LOOK), Say("Done.")]),
         ("Fail for me.", &[Refuse(400)]),
@@ -60,7 +59,7 @@ fn what_its_stream_hides_is_read_from_its_log_or_is_not_scored() {
     let evidence = &ran.trial(0)["evidence"];
     let command = &evidence["tool_calls"][2];
     assert_eq!([&command["ok"], &command["subagent"]], [&json!(false), &json!("generalist")]);
-    assert_eq!(ran.tool_outputs(0)[3].trim(), "[] given-by-the-case");
+    assert_eq!(ran.tool_outputs(0)[3].trim(), "[] 17");
     assert_eq!([&evidence["usage"]["input_tokens"], &evidence["usage"]["output_tokens"]], [600, 60]);
     assert_eq!(evidence["model"], "gemini-2.5-pro");
     let requests = model.take();
