@@ -208,7 +208,7 @@ impl Cli for Opencode {
     }
 
     fn sandbox_probe(&self) -> SandboxProbe {
-        SandboxProbe::Obstacle("OpenCode has none".to_owned())
+        SandboxProbe::Obstacle("OpenCode does not have one".to_owned())
     }
 
     fn check_isolation(&self, _: &Config, _: &Pack, environment: &Environment) -> Result<Option<String>> {

@@ -12,6 +12,7 @@ use crate::agent::agent_files::log_entries;
 use crate::agent::outage::{Cause, unavailable};
 use crate::agent::trace::{Trace, items, string};
 use crate::harness::{GEMINI, Harness, ToolKind};
+use crate::record::Usage;
 
 /// The tool with which a subagent hands in its report.
 const REPORT_TOOL: &str = "complete_task";
@@ -24,6 +25,8 @@ struct Log {
     /// The files that were attached to its prompts.
     attached: Vec<String>,
     model: Option<String>,
+    /// What each reply of the model used, by its id.
+    replies: HashMap<String, Usage>,
 }
 
 /// `folder` is the trial's `~/.gemini`.
@@ -35,10 +38,15 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
         let Some(name) = file.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl")) else {
             continue;
         };
+        let log = Log::read(file.path());
+        // When it is stopped, it may not get to print its total.
+        for (reply, usage) in &log.replies {
+            trace.meter.note(reply, *usage);
+        }
         if name.starts_with("session-") {
-            own.push(Log::read(file.path()));
+            own.push(log);
         } else {
-            subagents.insert(name.to_owned(), Log::read(file.path()));
+            subagents.insert(name.to_owned(), log);
         }
     }
     for log in own {
@@ -137,6 +145,8 @@ impl Log {
                 log.attached.extend(files.map(|file| file.replace('\\', "/")));
             } else if let Some(model) = message["model"].as_str() {
                 log.model = Some(model.to_owned());
+                let usage = stream::usage(&message["tokens"], ["input", "output", "total"]);
+                log.replies.insert(string(&message["id"]).to_owned(), usage);
             }
             for call in items(&message["toolCalls"]) {
                 let key = (string(&message["id"]).to_owned(), string(&call["id"]).to_owned());

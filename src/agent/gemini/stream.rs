@@ -30,7 +30,9 @@ pub fn read(line: &str, trace: &mut Trace) {
             }
         }
         "result" => {
-            trace.usage = trace.usage.plus(usage(&event["stats"]));
+            // The figures are for this turn, subagents included.
+            let used = usage(&event["stats"], ["input_tokens", "output_tokens", "total_tokens"]);
+            trace.usage = trace.usage.plus(used);
             trace.completed = event["status"] == "success";
             if !trace.completed {
                 let said = string(&event["error"]["message"]);
@@ -90,15 +92,14 @@ pub fn fail(id: &str, said: &str, trace: &mut Trace) {
     }
 }
 
-/// The figures are for this turn, subagents included. Only the total has the tokens of thinking.
-fn usage(stats: &Value) -> Usage {
-    let count = |name: &str| stats[name].as_u64().unwrap_or(0);
-    let input = count("input_tokens");
+/// `names` are those of the input, the output and the total. Only the total has the tokens of thinking.
+pub fn usage(counts: &Value, names: [&str; 3]) -> Usage {
+    let [input, output, total] = names.map(|name| counts[name].as_u64().unwrap_or(0));
     // A gateway may give no counts, and those then show as zero.
     if input == 0 {
         return Usage::default();
     }
-    let output = count("total_tokens").saturating_sub(input).max(count("output_tokens"));
+    let output = total.saturating_sub(input).max(output);
     Usage { input_tokens: Some(input), output_tokens: Some(output), cost_usd: None }
 }
 

@@ -82,6 +82,16 @@ fn a_refusal_to_start_stops_the_run() {
 }
 
 #[test]
+fn a_crash_is_counted_from_the_log() {
+    let project = replaying("gemini", "", &format!("{WRITE_LOG}; exit 1"), NEGATIVE);
+    let tokens = json!({"input": 400, "output": 10, "total": 414});
+    let reply = json!({"id": "m", "type": "gemini", "model": "g", "tokens": tokens});
+    project.write("../log", format!("{reply}\n{reply}\n"));
+    let usage = &project.run(CHECK).exits(2).trial(0)["evidence"]["usage"];
+    assert_eq!([&usage["input_tokens"], &usage["output_tokens"]], [400, 14]);
+}
+
+#[test]
 fn counts_of_zero_pass_no_budget() {
     let stream = sample(QUIET).replace(r#""input_tokens":400"#, r#""input_tokens":0"#);
     let cases = "cases: [{id: a, prompt: Hi., should_trigger: false, checks: [max_input_tokens: 9]}]";
