@@ -89,7 +89,7 @@ pub struct Fields {
     /// A statement that the judge must find true (repeatable)
     #[arg(long = "assert", value_name = "TEXT")]
     assertions: Option<Vec<String>>,
-    /// A file or folder for the workspace, or `PATH -> DEST`; one from outside is copied in (repeatable)
+    /// A file or folder for the workspace; one from outside is copied in (repeatable)
     #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
     inputs: Option<Vec<String>>,
     /// The file that the agent must write, such as output/report.md

@@ -129,20 +129,29 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Fate<'a>>, Vec<Added<
 
 /// For each new item, the old one that it equals and whose place it keeps. The other items are in the gaps.
 fn unchanged(old: &[String], new: &[String]) -> (Vec<Option<usize>>, Vec<Gap>) {
-    let old: Vec<&str> = old.iter().map(String::as_str).collect();
-    let new: Vec<&str> = new.iter().map(String::as_str).collect();
-    let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_slices(&old, &new);
     let mut origins = vec![None; new.len()];
+    // The ends are matched first. Among equal items, a diff may take one edit for a removal and an addition.
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let (old_end, new_end) = (old.len() - tail, new.len() - tail);
+    for (from, to) in (0..head).chain(old_end..old.len()).zip((0..head).chain(new_end..new.len())) {
+        origins[to] = Some(from);
+    }
+    let old: Vec<&str> = old[head..old_end].iter().map(String::as_str).collect();
+    let new: Vec<&str> = new[head..new_end].iter().map(String::as_str).collect();
+    let diff = TextDiff::configure().timeout(Duration::from_secs(5)).diff_slices(&old, &new);
     let mut gaps = vec![Gap::default()];
     for op in diff.ops() {
+        let froms = op.old_range().map(|at| head + at);
+        let tos = op.new_range().map(|at| head + at);
         if op.tag() == DiffTag::Equal {
-            for (from, to) in op.old_range().zip(op.new_range()) {
+            for (from, to) in froms.zip(tos) {
                 origins[to] = Some(from);
             }
             gaps.push(Gap::default());
         } else if let Some(gap) = gaps.last_mut() {
-            gap.old.extend(op.old_range());
-            gap.new.extend(op.new_range());
+            gap.old.extend(froms);
+            gap.new.extend(tos);
         }
     }
     (origins, gaps)
