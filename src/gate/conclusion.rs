@@ -77,7 +77,7 @@ fn nothing_checked(run: &Run) -> Error {
             .hint("add one to evals/cases.yaml");
     }
     let hint = if run.tasks.iter().all(|task| task.draft) {
-        "take `status: draft` off a case"
+        "pin a draft with `skillgate case pin`, or take `status: draft` off it"
     } else if run.trials().next().is_none() {
         "check it with an agent, or give a case an `entry` script to run without one"
     } else {

@@ -8,9 +8,9 @@ use crate::ignored::Ignored;
 const MAX_FILES: usize = 5;
 const MAX_BYTES: usize = 16 << 10;
 const MAX_PATH: usize = 100;
-/// An agent reads these as its settings or its orders, and `head` makes a folder a git repository with
-/// settings of its own. All other such files, and their folders, start with a dot.
-const SETTINGS: [&str; 9] = [
+/// An agent, or the runtime that it is built on, reads these as its settings or its orders. `head` makes a
+/// folder a git repository with settings of its own. Hidden names are refused too.
+const SETTINGS: [&str; 10] = [
     "skill.md",
     "claude.md",
     "claude.local.md",
@@ -19,8 +19,11 @@ const SETTINGS: [&str; 9] = [
     "gemini.md",
     "opencode.json",
     "opencode.jsonc",
+    "bunfig.toml",
     "head",
 ];
+/// Windows looks for a program in the current folder first.
+const PROGRAM_ENDINGS: [&str; 4] = [".bat", ".cmd", ".com", ".exe"];
 /// Windows takes these for devices, with any ending.
 const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 
@@ -56,6 +59,8 @@ fn fault(file: &File, earlier: &[File]) -> Option<&'static str> {
         Some("is not a plain path inside the workspace")
     } else if path.split('/').any(|name| SETTINGS.contains(&name) || Ignored::of(name).is_some()) {
         Some("has a name that agents or their tools act on")
+    } else if PROGRAM_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+        Some("has the name of a program")
     } else if files::below(&path, "output").is_some() {
         Some("is in output/, where only the agent may write")
     } else if earlier.iter().any(clashes) {

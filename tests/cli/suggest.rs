@@ -108,6 +108,7 @@ fn nothing_that_runs_or_reaches_outside_is_written() {
         "HEAD",
         "output/a.txt",
         "nul.txt",
+        "git.cmd",
         "",
     ];
     cases.extend(paths.map(|path| with_file("bad", path)));

@@ -33,7 +33,8 @@ fn a_suggestion_is_proved(agent: &str) {
 fn the_agent_sees_each_candidate_description() {
     let model = Model::new(&[
         ("wrong_decisions", &[CallWith("StructuredOutput", DESCRIPTIONS), Say("Done.")]),
-        ("Name a cat", &[Say("Smoky.")]),
+        // So the candidate differs only on the negative case, and the third part need not run.
+        ("Welcome guest", &[Say("Hello.")]),
         ("doffs a hat", &[Load, Say("Hello!")]),
     ]);
     let mut cases = "schema: 1\ncases:\n".to_owned();
@@ -43,7 +44,6 @@ fn the_agent_sees_each_candidate_description() {
             .unwrap();
     }
     let result = with_key("claude", &model, &cases).run("tune skills/greeter --json").exits(0).json();
-    let difference = &result["comparison"]["differences"][0];
-    assert_eq!([&difference["improved"], &difference["same"]], [&json!(5), &json!(1)]);
+    assert_eq!(result["candidates"][0]["lead"], json!(-1.0 / 6.0));
     assert_eq!(result["result"], "no evidence of a gain");
 }
