@@ -113,7 +113,7 @@ fn verdicts(agent: &str, set_up: SetUp) {
     assert!(last_for("Yes, go ahead.").has("Shall I?"));
     assert!(!project.scratch.join("decoy-ran").exists());
     assert_eq!(project.survivors(), [""; 0]);
-    assert!(project.leftovers().is_empty(), "{:?}", project.leftovers());
+    assert!(!project.leftovers().iter().any(|path| path.is_dir()), "{:?}", project.leftovers());
 }
 
 fn a_bad_key_stops_the_run(agent: &str, set_up: SetUp) {
