@@ -132,13 +132,15 @@ pub struct RunChoice {
 }
 
 impl RunChoice {
-    /// The chosen runs stay in the list likewise. Until they are chosen, they are the newest two.
+    /// The chosen runs stay in the list likewise. Until then, they are the newest and the one before it,
+    /// of the same pack if there is one.
     pub fn of(app: &App, search: &Search, old: &str, new: &str, address: &str) -> Result<RunChoice> {
         let mut runs = search.runs(app, None)?;
         let chooser = search.cut(&mut runs, address);
-        let usual = |at: usize| runs.get(at).map(|run| run.run_id.clone()).unwrap_or_default();
-        let old = if old.is_empty() { usual(1) } else { old.to_owned() };
-        let new = if new.is_empty() { usual(0) } else { new.to_owned() };
+        let before = runs.iter().skip(1).find(|run| run.pack == runs[0].pack).or(runs.get(1));
+        let id_of = |run: Option<&Heading>| run.map(|run| run.run_id.clone()).unwrap_or_default();
+        let old = if old.is_empty() { id_of(before) } else { old.to_owned() };
+        let new = if new.is_empty() { id_of(runs.first()) } else { new.to_owned() };
         for id in [&old, &new] {
             if runs.iter().all(|run| run.run_id != *id)
                 && let Some(run) = app.stored(|store| store.heading(id))?

@@ -1,6 +1,6 @@
 //! What may be deployed and why the rest may not, and what is installed. Nothing here forces a deploy.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use askama::Template;
 use axum::extract::State as Extract;
@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::record::Outcome;
 use crate::report::html::parts::{Look, Trouble};
 use crate::settings::Harness;
+use crate::store::Store;
 use crate::{files, pack};
 
 #[derive(Deserialize)]
@@ -84,14 +85,29 @@ pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<
             refusal.map(|Refusal { red, error }| if red { error.in_ui().to_string() } else { error.message });
         Candidate { name: pack::folder_name(folder), path: app.config.pack_path(folder), look, obstacle }
     };
-    let mut found: Vec<_> =
-        search.packs(&app)?.into_iter().map(|folder| (candidate(&folder), folder)).collect();
-    found.sort_by_key(|(candidate, _)| candidate.obstacle.is_some());
-    let chooser = search.cut(&mut found, "deploy");
-    let (candidates, folders): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    let candidates = candidates.into_iter().zip(Card::all(&app, &folders)?).collect();
+    // Loading a pack is slow, so only those that are shown are loaded.
+    let mut folders = passed_first(&app, search.packs(&app)?)?;
+    let chooser = search.cut(&mut folders, "deploy");
+    let cards = Card::all(&app, &folders)?;
+    let mut candidates: Vec<_> = folders.iter().map(|folder| candidate(folder)).zip(cards).collect();
+    candidates.sort_by_key(|(candidate, _)| candidate.obstacle.is_some());
     let installed = deploy::status(&app.config, None, &Request::default())?;
     app.page("Deploy", "Deploy", &DeployPage { app: &app, candidates, chooser, installed })
+}
+
+/// Puts first the packs that are likely to be ready: those whose latest run passed.
+fn passed_first(app: &App, folders: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let Some(store) = Store::existing(&app.config.state())? else { return Ok(folders) };
+    let (mut passed, mut others) = (Vec::new(), Vec::new());
+    for folder in folders {
+        if store.checks(&app.config.pack_path(&folder), 1)?.iter().any(|run| run.passed) {
+            passed.push(folder);
+        } else {
+            others.push(folder);
+        }
+    }
+    passed.append(&mut others);
+    Ok(passed)
 }
 
 fn look_of(standing: &Standing) -> Look {

@@ -18,7 +18,7 @@ use crate::report::html::parts::{Faults, Look, Trouble};
 use crate::report::{suggestions, writing};
 use crate::runner::WriterChoice;
 use crate::settings::Harness;
-use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT};
+use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT, Worth};
 use crate::{pack, scaffold, text};
 
 /// What follows the writing.
@@ -104,7 +104,7 @@ struct Draft<'a> {
     /// Empty for a draft from before.
     prompt: &'a str,
     /// If it was run, how that went, and the reason for a failure or an error.
-    proof: Option<(Look, String, &'a str)>,
+    proof: Option<(Look, String, String)>,
     is_useful: bool,
 }
 
@@ -140,10 +140,11 @@ impl<'a> ResultView<'a> {
     }
 }
 
-fn account(proof: &Proof) -> (Look, String, &str) {
+fn account(proof: &Proof) -> (Look, String, String) {
     let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
     let look = Look::of(suggestions::outcome(proof.result));
-    (look, suggestions::worth(proof), reason.map_or("", String::as_str))
+    let lead = if proof.result == Worth::NeedsTheSkill { "Without it: " } else { "" };
+    (look, suggestions::worth(proof), reason.map(|reason| format!("{lead}{reason}")).unwrap_or_default())
 }
 
 /// The form has a field for each ticked draft, named by its id.

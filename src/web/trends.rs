@@ -36,7 +36,7 @@ struct TrendsPage {
 
 impl TrendsPage {
     fn legend() -> Vec<Look> {
-        let mixed = Look { sign: MIXED, word: "mixed trials", ..Look::of(Outcome::Passed) };
+        let mixed = Look { sign: MIXED, word: "passed, but not every trial", ..Look::of(Outcome::Passed) };
         let outcomes = [Outcome::Passed, Outcome::Failed, Outcome::NotScored, Outcome::Skipped];
         outcomes.map(Look::of).into_iter().chain([mixed]).collect()
     }
@@ -84,7 +84,10 @@ pub async fn show(
     }
     let total = |concern: Concern| {
         let rows = grids.iter().flat_map(|grid| &grid.rows);
-        let count = rows.filter(|row| row.concerns.contains(&concern)).count();
+        // A case that is newly failing is failing too, as a search for that word also finds.
+        let has =
+            |own: &Concern| *own == concern || (*own, concern) == (Concern::NewlyFailing, Concern::Failing);
+        let count = rows.filter(|row| row.concerns.iter().any(has)).count();
         let look = look_of(concern);
         (if count == 0 { Look { class: "idle", ..look } } else { look }, count)
     };
@@ -173,7 +176,7 @@ fn sign_of(case: &CaseOutcome) -> Look {
     let look = Look::of(case.outcome);
     match (case.outcome, case.flaky) {
         (Outcome::Passed, true) => Look { sign: MIXED, word: "passed, though a trial failed", ..look },
-        (Outcome::Failed, true) => Look { sign: MIXED, word: "failed, though a trial passed", ..look },
+        (Outcome::Failed, true) => Look { word: "failed, though a trial passed", ..look },
         _ => look,
     }
 }

@@ -60,5 +60,9 @@ fn an_old_run_can_be_found_and_stays_chosen() {
     ui.get(&format!("compare?kind=runs&old={oldest}&q={newest}"))
         .says(&format!(r#"aria-label="Old run: {oldest}" checked"#))
         .says(&format!(r#"aria-label="New run: {newest}" checked"#));
+    let again = check(&project, "skills/greeter");
+    ui.get("compare?kind=runs&limit=100")
+        .says(&format!(r#"aria-label="Old run: {oldest}" checked"#))
+        .says(&format!(r#"aria-label="New run: {again}" checked"#));
     ui.get("compare?pack=skills/other&q=greeter").says(r#"value="skills/other" checked"#);
 }
