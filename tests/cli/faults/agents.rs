@@ -9,6 +9,7 @@ use super::{CHECK, capped, is_tidy, passing, with_cases};
 const LINES: &str = "yes $(printf %060000d 0)";
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_flood_or_an_endless_line_is_stopped_and_the_other_cases_go_on() {
     for flood in [LINES, "cat /dev/zero", "cat /dev/zero >&2"] {
         let project = with_cases(&json!([

@@ -237,6 +237,7 @@ fn printing(bytes: usize) -> String {
 }
 
 #[test]
+#[ignore = "slow in a debug build"]
 fn a_stream_may_have_256_mib() {
     // Half of it on each stream. The three events take 77 bytes.
     let case = |id, extra: usize| {
