@@ -21,6 +21,11 @@ impl Shell {
             // What it prints must be seen before it ends.
             ["eval", script] => return self.run(script, &mut std::io::stdout()),
             ["sh", file] => return self.run(&fs::read_to_string(file).unwrap(), output),
+            // Wine's cmd.exe cannot run npm's shim, so this starts the script that is behind it.
+            [shim] if Path::new(shim).extension().is_some_and(|ending| ending == "cmd") => {
+                let mut command = Command::new(env::current_exe().unwrap());
+                return status(command.arg(Path::new(shim).with_extension("")).status().unwrap().success());
+            }
             ["true"] => return 0,
             ["false"] => return 1,
             ["test", "-e", path] | ["[", "-e", path, "]"] => return status(Path::new(path).exists()),

@@ -42,10 +42,13 @@ impl Shell {
                 command.push(token);
                 continue;
             };
+            if command.is_empty() {
+                continue;
+            }
             if before != "|" {
                 is_skipped = (before == "&&" && status != 0) || (before == "||" && status == 0);
             }
-            if !is_skipped && !command.is_empty() && self.exit.is_none() {
+            if !is_skipped && self.exit.is_none() {
                 let mut printed = Vec::new();
                 status = self.command(&command, after == "&", std::mem::take(&mut input), &mut printed);
                 if after == "|" {
