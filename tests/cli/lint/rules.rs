@@ -123,6 +123,8 @@ fn cases_must_be_able_to_fail_and_to_run() {
         ("entry: python3 scripts/gone.py", "error missing-script"),
         ("status: draft, checks: [command: sh evals/gone.sh]", ""),
     ] {
+        // On Windows no file needs to be executable.
+        let expected = if cfg!(windows) && expected.ends_with("script-cannot-run") { "" } else { expected };
         let case = format!("  - {{id: tested, prompt: Greet Ada with hello.py, {keys}}}");
         project.write("skills/greeter/evals/cases.yaml", format!("{CASES}{case}"));
         assert_eq!(found(&project, "").join(", "), expected, "{keys}");
