@@ -44,13 +44,26 @@ class Setup:
     def size(self, count: int) -> int:
         return max(2, count // self.shrink)
 
+    def rounds(self, *measures: Callable[[], Cost]) -> list[list[Cost]]:
+        """Takes the measures in turn, so that a busy moment slows all of them alike."""
+        return [[measure() for measure in measures] for _ in range(self.repeats)]
+
     def medians(self, *measures: Callable[[], Cost]) -> list[Cost]:
-        """Takes the measures in turn, so that a busy moment falls on all of them alike."""
-        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
-        return [
-            Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
-            for costs in zip(*rounds)
-        ]
+        return medians_of(self.rounds(*measures))
+
+    def paired(self, ours: Callable[[], Cost], theirs: Callable[[], Cost]) -> tuple[Cost, Cost, float]:
+        """The median cost of each side, and the median of their time divided by ours in each round."""
+        rounds = self.rounds(ours, theirs)
+        we, they = medians_of(rounds)
+        speeds = [their.seconds / our.seconds for our, their in rounds]
+        return we, they, statistics.median(speeds)
+
+
+def medians_of(rounds: list[list[Cost]]) -> list[Cost]:
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+        for costs in zip(*rounds)
+    ]
 
 
 def fresh_check(project: Project, cases: int, *flags: str) -> Callable[[], Cost]:
@@ -73,10 +86,10 @@ def judged(project: Project, setup: Setup) -> Iterator[Row]:
         project.select_judge(rival)
         return project.check(rival, "check", pack, agent_runs=cases, judged=cases)
 
-    we, they = setup.medians(fresh_check(project, cases), theirs)
-    speed, share = they.seconds / we.seconds, we.mib / they.mib
+    we, they, speed = setup.paired(fresh_check(project, cases), theirs)
+    share = we.mib / they.mib
     result = f"{we.seconds:.2f} s; skillgate-ai {they.seconds:.1f} s: {speed:.0f} times its speed"
-    yield Row(f"{cases} judged cases", result, "30 times", speed >= 30)
+    yield Row(f"{cases} judged cases", result, "80 times", speed >= 80)
     result = f"{we.mib:.0f} MiB; skillgate-ai {they.mib:.0f} MiB: {share:.0%}"
     yield Row(f"{cases} judged cases, memory", result, "at most 50%", share <= 0.5)
 
@@ -99,7 +112,7 @@ def parallel(project: Project, setup: Setup) -> Iterator[Row]:
     (cost,) = setup.medians(fresh_check(project, 8 * rounds, "--jobs", "8"))
     share = 0.5 * rounds / cost.seconds
     result = f"{cost.seconds:.2f} s: {share:.0%} of the ideal {0.5 * rounds:g} s"
-    yield Row(f"{8 * rounds} cases, a 0.5 s agent, `--jobs 8`", result, "90%", share >= 0.9)
+    yield Row(f"{8 * rounds} cases, a 0.5 s agent, `--jobs 8`", result, "95%", share >= 0.95)
 
 
 def claude(project: Project, setup: Setup) -> Iterator[Row]:
@@ -128,10 +141,10 @@ def claude(project: Project, setup: Setup) -> Iterator[Row]:
     project.variables["SKILLGATE_NO_SELF_TEST"] = "1"
     check(recorder)
     del project.variables["SKILLGATE_NO_SELF_TEST"]
-    we, they = setup.medians(lambda: check(real), alone)
-    over = we.seconds / they.seconds - 1
+    we, they, speed = setup.paired(lambda: check(real), alone)
+    over = 1 / speed - 1
     result = f"{we.seconds:.1f} s; the same calls bare {they.seconds:.1f} s: {over:+.1%}"
-    yield Row(f"{cases} cases on the real Claude Code", result, "at most +10%", over <= 0.1)
+    yield Row(f"{cases} cases on the real Claude Code", result, "at most +5%", over <= 0.05)
 
 
 def lint(project: Project, setup: Setup) -> Iterator[Row]:
@@ -144,10 +157,9 @@ def lint(project: Project, setup: Setup) -> Iterator[Row]:
         return cost
 
     python = setup.tools / "python/bin/python"
-    we, they = setup.medians(ours, lambda: project.run(python, "-c", VALIDATE_ALL))
-    speed = they.seconds / we.seconds
+    we, they, speed = setup.paired(ours, lambda: project.run(python, "-c", VALIDATE_ALL))
     result = f"{we.seconds:.2f} s; skills-ref {they.seconds:.1f} s: {speed:.1f} times its speed"
-    yield Row(f"`lint` on {count:,} packs", result, "10 times", speed >= 10)
+    yield Row(f"`lint` on {count:,} packs", result, "15 times", speed >= 15)
 
 
 def library(project: Project, count: int, cases: int) -> Callable[[], Cost]:
