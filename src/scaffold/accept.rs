@@ -30,7 +30,7 @@ pub struct Proposal {
     pub diff: Option<String>,
     /// What to know before saying yes.
     pub notes: Vec<String>,
-    /// Names this golden and this output. [`accept_golden`] takes it, so that what was shown is what is written.
+    /// IdMaker this golden and this output. [`accept_golden`] takes it, so that what was shown is what is written.
     pub token: String,
 }
 
@@ -83,7 +83,7 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
     let old = draft.get(&golden).map(|blob| blob.read()).transpose()?;
     let contents = Contents::of(&content, &golden, &case)
         .map_err(|cause| unfit(cause).hint("give the case a golden of the same kind as its output"))?;
-    let mut notes = source.doubts(&draft.pack)?;
+    let mut notes = source.warnings(&draft.pack)?;
     notes.extend_from_slice(&contents.notes);
     let mut diff = None;
     if old.as_ref() != Some(&contents.bytes) {

@@ -79,7 +79,7 @@ pub fn add_case(folder: &Path, id: Option<&str>, fields: &CaseFields, replace: b
     let mut draft = Draft::open(folder)?;
     let taken: HashSet<String> = draft.pack.cases.iter().map(|case| case.id.clone()).collect();
     let id = id.map(str::trim).filter(|id| !id.is_empty()).map_or_else(
-        || Names::new("-", taken.clone()).make(fields.prompt.as_deref().unwrap_or_default()),
+        || IdMaker::new("-", taken.clone()).make(fields.prompt.as_deref().unwrap_or_default()),
         str::to_owned,
     );
     let case = fields.new_case(&id, &mut draft)?;
@@ -127,15 +127,15 @@ pub fn remove_case(folder: &Path, id: &str) -> Result<Saved> {
 }
 
 /// Makes ids from the first words of texts.
-pub(super) struct Names {
-    joint: &'static str,
+pub(super) struct IdMaker {
+    separator: &'static str,
     /// Each name in use, with the last number that was tried after it.
     taken: HashMap<String, usize>,
 }
 
-impl Names {
-    pub fn new(joint: &'static str, taken: impl IntoIterator<Item = String>) -> Names {
-        Names { joint, taken: taken.into_iter().map(|name| (name, 1)).collect() }
+impl IdMaker {
+    pub fn new(separator: &'static str, taken: impl IntoIterator<Item = String>) -> IdMaker {
+        IdMaker { separator, taken: taken.into_iter().map(|name| (name, 1)).collect() }
     }
 
     pub fn make(&mut self, text: &str) -> String {
@@ -143,11 +143,11 @@ impl Names {
         let words = text.split(|c: char| !c.is_alphanumeric());
         let words = words.filter(|word| word.is_ascii() && (1..=12).contains(&word.len()));
         let words: Vec<&str> = words.skip_while(|word| word.starts_with(char::is_numeric)).take(4).collect();
-        let stem = if words.is_empty() { "untitled".to_owned() } else { words.join(self.joint) };
+        let stem = if words.is_empty() { "untitled".to_owned() } else { words.join(self.separator) };
         let mut name = stem.clone();
         while self.taken.contains_key(&name) {
             let number = self.taken.entry(stem.clone()).and_modify(|number| *number += 1).or_default();
-            name = format!("{stem}{}{number}", self.joint);
+            name = format!("{stem}{}{number}", self.separator);
         }
         self.taken.insert(name.clone(), 1);
         name

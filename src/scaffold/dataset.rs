@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::columns::{Parsed, column};
-use super::cases::Names;
+use super::cases::IdMaker;
 use super::draft::{Draft, Saved, mapping};
 use crate::error::{Error, Result};
 use crate::files;
@@ -74,7 +74,7 @@ pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<I
     for case in draft.pack.cases.iter().filter(|case| !lines.contains_key(&case.id)) {
         by_prompt.entry(case.prompt.trim().to_owned()).or_default().push_back(case.id.clone());
     }
-    let mut names = Names::new("-", existing.iter().cloned().chain(lines.into_keys()));
+    let mut names = IdMaker::new("-", existing.iter().cloned().chain(lines.into_keys()));
     let (mut added, mut replaced, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     for (row, Parsed { id, mut fields, copied }) in sheet.rows.iter().zip(rows) {
         // A row with no id is known by its prompt, so that importing a sheet twice does not double it.

@@ -51,7 +51,7 @@ impl Draft {
         // Where a folder cannot be locked, `save` still notices that another edit came first.
         let lock = File::open(&root).ok().filter(|folder| folder.lock().is_ok());
         if lock.is_some() {
-            writing::sweep(&root);
+            writing::remove_leftovers(&root);
         }
         let pack = Pack::read(&root)?;
         if pack.files.get("SKILL.md").is_none() {

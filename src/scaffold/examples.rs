@@ -9,7 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use serde::Serialize;
 
 use super::draft::items;
-use super::library::Arrivals;
+use super::staging::Staging;
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::pack::{CASE_FILES, Pack};
@@ -69,15 +69,15 @@ impl Example {
         if target.symlink_metadata().is_ok() {
             return Ok(false);
         }
-        let arrivals = Arrivals::new(library)?;
+        let staging = Staging::new(library)?;
         let write = || {
             let pack =
                 FOLDERS.iter().find_map(|folder| folder.get_dir(self.name)).ok_or(io::ErrorKind::NotFound)?;
-            extract(pack, &arrivals.staged(""))?;
-            fs::write(arrivals.staged(self.name).join(MARKER), format!("{}\n", self.name))
+            extract(pack, &staging.staged(""))?;
+            fs::write(staging.staged(self.name).join(MARKER), format!("{}\n", self.name))
         };
         write().map_err(Error::writing(&target))?;
-        arrivals.land(&[self.name]).map(|()| true)
+        staging.move_into_library(&[self.name]).map(|()| true)
     }
 }
 

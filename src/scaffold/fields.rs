@@ -110,7 +110,7 @@ impl CaseFields {
         };
         let golden = match self.golden.as_deref().map(str::trim) {
             Some(path) if !path.is_empty() && old["golden"]["path"] != path => {
-                Some(finder.bring(path, GOLDENS, false)?)
+                Some(finder.find_or_copy(path, GOLDENS, false)?)
             }
             other => other.map(str::to_owned),
         };

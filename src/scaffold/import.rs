@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::library::Arrivals;
+use super::staging::Staging;
 use crate::agent;
 use crate::config::Config;
 use crate::diagnostic::Severity;
@@ -50,7 +50,7 @@ impl Origin {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Imported {
-    pub packs: Vec<Arrived>,
+    pub packs: Vec<ImportedPack>,
     /// Why each skill that was passed over was.
     pub skipped: Vec<String>,
     /// What was left out of the copies.
@@ -58,7 +58,7 @@ pub struct Imported {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Arrived {
+pub struct ImportedPack {
     pub skill: String,
     pub path: String,
     pub cases: usize,
@@ -99,16 +99,16 @@ pub async fn import(config: &Config, request: &Import, library: &Path) -> Result
     }
     select(&mut found, &request.only)?;
 
-    let arrivals = Arrivals::new(library)?;
+    let staging = Staging::new(library)?;
     // An import that was killed may have landed some of its packs. They do not keep the others out.
-    if !request.skip_existing && found.iter().any(|(name, _)| !arrivals.library.join(name).exists()) {
-        let copies = found.extract_if(.., |(name, pack)| arrivals.has_copy(name, pack));
+    if !request.skip_existing && found.iter().any(|(name, _)| !staging.library.join(name).exists()) {
+        let copies = found.extract_if(.., |(name, pack)| staging.has_copy(name, pack));
         imported
             .notes
             .extend(copies.map(|(name, _)| format!("{name} is already there, with the same files")));
     }
     let names: Vec<_> = found.iter().map(|(name, pack)| (name.as_str(), pack.skill.name.as_str())).collect();
-    let clashes = arrivals.clashes(&names)?;
+    let clashes = staging.clashes(&names)?;
     imported.skipped = clashes.iter().flatten().cloned().collect();
     if !imported.skipped.is_empty() && !request.skip_existing {
         return Err(Error::invalid(format!(
@@ -117,11 +117,11 @@ pub async fn import(config: &Config, request: &Import, library: &Path) -> Result
         ))
         .hint("choose with --only NAME, pass --skip-existing, or import into another folder with --dest"));
     }
-    let mut landing = Vec::new();
+    let mut staged = Vec::new();
     for ((name, pack), _) in found.iter().zip(clashes).filter(|(_, clash)| clash.is_none()) {
         if !request.dry_run {
-            pack.files.write_to(&arrivals.staged(name))?;
-            landing.push(name.as_str());
+            pack.files.write_to(&staging.staged(name))?;
+            staged.push(name.as_str());
         }
         let external_links = pack.external_links.iter();
         imported.notes.extend(
@@ -135,14 +135,14 @@ pub async fn import(config: &Config, request: &Import, library: &Path) -> Result
                 format!("{name}/{} is outside the skill, and its cases are left out", file.path)
             }));
         let brought = pack.eval_files.iter().filter(|file| pack.files.get(&file.path).is_some());
-        imported.packs.push(Arrived {
+        imported.packs.push(ImportedPack {
             skill: pack.skill.name.clone(),
-            path: files::shown(&arrivals.library.join(name)),
+            path: files::shown(&staging.library.join(name)),
             cases: brought.map(|file| file.cases).sum(),
             errors: pack.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).count(),
         });
     }
-    arrivals.land(&landing)?;
+    staging.move_into_library(&staged)?;
     Ok(imported)
 }
 

@@ -148,7 +148,11 @@ impl Finder<'_> {
         for &(path, dest) in &named {
             let shares_name =
                 named.iter().any(|&(other, _)| other != path && file_name(other) == file_name(path));
-            let src = if is_known(path) { path.to_owned() } else { self.bring(path, FIXTURES, shares_name)? };
+            let src = if is_known(path) {
+                path.to_owned()
+            } else {
+                self.find_or_copy(path, FIXTURES, shares_name)?
+            };
             inputs.push(Input { src, dest, shares_name, old: None });
         }
         Ok(inputs)
@@ -157,7 +161,7 @@ impl Finder<'_> {
     /// The path in the pack of a file or folder, which is copied into `home` if it is outside.
     /// One that is nowhere is left for the pack's own check to report.
     /// With `keep_folders`, the copy has all of the path that was named, and not only its last part.
-    pub fn bring(&mut self, named: &str, home: &str, keep_folders: bool) -> Result<String> {
+    pub fn find_or_copy(&mut self, named: &str, home: &str, keep_folders: bool) -> Result<String> {
         let draft = &mut *self.draft;
         let holds =
             |path: &String| draft.get(path).is_some() || draft.pack.files.within(path).next().is_some();

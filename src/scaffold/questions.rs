@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::cases::Names;
+use super::cases::IdMaker;
 use super::draft::{Draft, Saved, items, list, mapping, set};
 use crate::config::Config;
 use crate::diagnostic;
@@ -63,9 +63,9 @@ pub fn add_question(config: &Config, folder: &Path, case: Option<&str>, new: &Ne
     }
     // Such ids are kept for a case's assertions.
     let words = new.ask.to_lowercase().replace("assertion", "");
-    let id = new.id.clone().unwrap_or_else(|| Names::new("_", taken).make(&words));
-    let holder = holder(&mut draft, case)?;
-    let mut extras = extras(holder);
+    let id = new.id.clone().unwrap_or_else(|| IdMaker::new("_", taken).make(&words));
+    let holder = judge_parent(&mut draft, case)?;
+    let mut extras = extra_questions(holder);
     extras.push(new.written(&id));
     set(holder, &EXTRAS, extras.into());
     draft.save(Some(&id))
@@ -80,8 +80,8 @@ pub fn remove_question(config: &Config, folder: &Path, case: Option<&str>, id: &
     }
     let mut draft = Draft::open(folder)?;
     let at = position(config, &mut draft, case, id)?;
-    let holder = holder(&mut draft, case)?;
-    let mut extras = extras(holder);
+    let holder = judge_parent(&mut draft, case)?;
+    let mut extras = extra_questions(holder);
     extras.remove(at);
     set(holder, &EXTRAS, if extras.is_empty() { Value::Null } else { extras.into() });
     draft.save(Some(id))
@@ -100,7 +100,7 @@ pub fn set_question(
     let on_fail = blocking.map(|blocking| Value::from(if blocking { "block" } else { "warn" }));
     if !is_built_in(id) {
         let at = position(config, &mut draft, case, id)?;
-        let question = mapping(&mut list(&mut holder(&mut draft, case)?[EXTRAS[0]][EXTRAS[1]])[at]);
+        let question = mapping(&mut list(&mut judge_parent(&mut draft, case)?[EXTRAS[0]][EXTRAS[1]])[at]);
         let key = if question.contains_key("instructions") { "instructions" } else { "ask" };
         question.extend(ask.map(|ask| (key.to_owned(), ask.into())));
         question.extend(on_fail.map(|on_fail| ("on_fail".to_owned(), on_fail)));
@@ -108,7 +108,7 @@ pub fn set_question(
         return Err(Error::invalid(format!("`{id}` is built in, and cannot be reworded"))
             .hint("add your own with `skillgate judge add-question`"));
     } else if let Some(on_fail) = on_fail {
-        set(holder(&mut draft, case)?, &["judge", "on_fail", id], on_fail);
+        set(judge_parent(&mut draft, case)?, &["judge", "on_fail", id], on_fail);
     }
     draft.save(Some(id))
 }
@@ -118,19 +118,19 @@ fn is_built_in(id: &str) -> bool {
 }
 
 /// The mapping that has, or is to have, the `judge` block.
-fn holder<'a>(draft: &'a mut Draft, case: Option<&str>) -> Result<&'a mut Map<String, Value>> {
+fn judge_parent<'a>(draft: &'a mut Draft, case: Option<&str>) -> Result<&'a mut Map<String, Value>> {
     let Some(id) = case else { return draft.top() };
     let at = draft.position(id)?;
     Ok(mapping(&mut draft.cases()?[at]))
 }
 
-fn extras(holder: &Map<String, Value>) -> Vec<Value> {
+fn extra_questions(holder: &Map<String, Value>) -> Vec<Value> {
     holder.get(EXTRAS[0]).map(|judge| items(&judge[EXTRAS[1]]).to_vec()).unwrap_or_default()
 }
 
 /// Where a question stands in its block. If it is written elsewhere, the error says where.
 fn position(config: &Config, draft: &mut Draft, case: Option<&str>, id: &str) -> Result<usize> {
-    let own = extras(holder(draft, case)?);
+    let own = extra_questions(judge_parent(draft, case)?);
     if let Some(at) = own.iter().position(|question| question["id"] == id) {
         return Ok(at);
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::library::Arrivals;
+use super::staging::Staging;
 use crate::config::{Config, SETTINGS_FILE};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
@@ -34,9 +34,9 @@ pub fn new_pack(config: &Config, name: &str, library: &Path) -> Result<PathBuf> 
             "use up to 64 lower-case letters, digits and single hyphens, such as `{example}`"
         )));
     }
-    let arrivals = Arrivals::new(library)?;
-    let folder = arrivals.library.join(name);
-    if let Some(clash) = arrivals.clashes(&[(name, name)])?.pop().flatten() {
+    let staging = Staging::new(library)?;
+    let folder = staging.library.join(name);
+    if let Some(clash) = staging.clashes(&[(name, name)])?.pop().flatten() {
         return Err(Error::invalid(format!("{clash}, so nothing was written"))
             .hint("choose another name, or add to that pack with `skillgate case add`"));
     }
@@ -57,9 +57,9 @@ pub fn new_pack(config: &Config, name: &str, library: &Path) -> Result<PathBuf> 
     for (path, template) in templates {
         let text =
             template.replace("{name}", &written).replace("{title}", &title).replace("{schema}", &schema);
-        files::write_atomic(&arrivals.staged(name).join(path), text.as_bytes(), Access::Shared)?;
+        files::write_atomic(&staging.staged(name).join(path), text.as_bytes(), Access::Shared)?;
     }
-    arrivals.land(&[name])?;
+    staging.move_into_library(&[name])?;
     Ok(folder)
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::cases::Names;
+use super::cases::IdMaker;
 use super::draft::{Draft, Saved, mapping};
 use crate::error::{Error, Result};
 use crate::files;
@@ -76,7 +76,7 @@ fn add_all(draft: &mut Draft, cases: &[NewCase], status: &str) -> Result<Vec<Str
     // A case's fixtures get a new folder with its id for a name, so they can replace no file.
     let folders = draft.pack.files.within(home).filter_map(|(path, _)| path.split('/').next());
     let taken = draft.pack.cases.iter().map(|case| case.id.as_str()).chain(folders);
-    let mut names = Names::new("-", taken.map(str::to_lowercase));
+    let mut names = IdMaker::new("-", taken.map(str::to_lowercase));
     let mut ids = Vec::new();
     for case in cases {
         let id = names.make(&case.name);

@@ -11,7 +11,7 @@ use crate::ignored::UNFINISHED_EDITS;
 use crate::tree::Blob;
 
 /// Removes what a killed edit left. The caller holds the pack's lock.
-pub fn sweep(root: &Path) {
+pub fn remove_leftovers(root: &Path) {
     let _ = fs::remove_dir_all(root.join(UNFINISHED_EDITS));
 }
 

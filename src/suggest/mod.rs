@@ -1,7 +1,7 @@
 //! Asks a model for new cases, adds them as drafts, and runs them with and without the skill.
 
-mod commission;
 mod fixtures;
+mod prompt;
 mod proof;
 mod reply;
 
@@ -108,8 +108,8 @@ impl Suggester {
                 .ui_hint("the pack has no model-written draft to run, so ask for 1 case or more"));
         }
         let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
-        let (undefended, note) = commission::undefended(config, &configured, &writer)?;
-        let commission = commission::of(&configured, &writer, &undefended, request.count);
+        let (missed, note) = prompt::missed_mutants(config, &configured, &writer)?;
+        let commission = prompt::build(&configured, &writer, &missed, request.count);
         let notes = if request.count > 0 { note.into_iter().collect() } else { Vec::new() };
         let suggester = Suggester { configured, request, options, writer, commission, notes };
         // A missing agent or judge is found now, before the writer is paid.

@@ -69,11 +69,11 @@ impl Source {
     }
 
     /// Why this output may be a poor golden for the pack as it is now.
-    pub fn doubts(&self, pack: &Pack) -> Result<Vec<String>> {
-        let (trial, mut doubts) = (&self.trial, Vec::new());
+    pub fn warnings(&self, pack: &Pack) -> Result<Vec<String>> {
+        let (trial, mut warnings) = (&self.trial, Vec::new());
         if trial.outcome != Outcome::Passed && !self.passed.is_empty() {
             let numbers: Vec<String> = self.passed.iter().map(u32::to_string).collect();
-            doubts.push(format!(
+            warnings.push(format!(
                 "trial {} did not pass, while {} did ({}); with this golden, outputs like theirs may fail",
                 trial.number,
                 text::count(numbers.len(), "other trial"),
@@ -81,10 +81,10 @@ impl Source {
             ));
         }
         if trial.outcome == Outcome::NotScored {
-            doubts.push("this output was not scored, so it may not have had all its checks".to_owned());
+            warnings.push("this output was not scored, so it may not have had all its checks".to_owned());
         }
         for finding in trial.failures().filter(|finding| finding.check != "golden") {
-            doubts.push(format!("this output also failed: {}", finding.message));
+            warnings.push(format!("this output also failed: {}", finding.message));
         }
         // An edit to the evals that bears on the output is refused already.
         let evals = pack.evals();
@@ -97,9 +97,9 @@ impl Source {
         let changes = tree::changes(&of_skill(self.run.files.clone()), &of_skill(pack.manifest()?));
         if !changes.is_empty() {
             let changes = text::one_line(&changes.join(", "), 200);
-            doubts.push(format!("this output is from another version of the skill ({changes})"));
+            warnings.push(format!("this output is from another version of the skill ({changes})"));
         }
-        Ok(doubts)
+        Ok(warnings)
     }
 }
 

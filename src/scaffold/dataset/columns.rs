@@ -83,9 +83,9 @@ impl Parsed {
                     return Err(Error::invalid(format!("`{name}` holds more than text"))
                         .hint("write a text, or a list of texts"));
                 }
-                (None, _) if is_record => parsed.copied.push((spare(name)?, value.clone())),
+                (None, _) if is_record => parsed.copied.push((unknown_column(name)?, value.clone())),
                 (None, _) if name.is_empty() => drop(ignored.insert("(no name)".to_owned())),
-                (None, _) => drop(ignored.insert(spare(name)?)),
+                (None, _) => drop(ignored.insert(unknown_column(name)?)),
             }
         }
         let fields = &parsed.fields;
@@ -165,7 +165,7 @@ impl Parsed {
 }
 
 /// The name of an unknown column, unless it may be a check. Dropping one would let a case pass.
-fn spare(name: &str) -> Result<String> {
+fn unknown_column(name: &str) -> Result<String> {
     if name.to_lowercase().starts_with("x-") {
         return Ok(name.to_owned());
     }

@@ -3,7 +3,7 @@
 //! The caller changes the [`meaning`] as plain data. [`rewrite`] splices the differences into the
 //! text and reads the result back, so a layout that it gets wrong is refused and never written.
 
-mod fates;
+mod changes;
 mod layout;
 #[cfg(test)]
 mod tests;
@@ -11,7 +11,7 @@ mod write;
 
 use serde_json::Value;
 
-use self::fates::{Added, Fate, same};
+use self::changes::{Added, Change, same};
 use self::layout::{Entry, Kind, Layout, Place};
 use self::write::Style;
 use crate::diagnostic::{Source, Span};
@@ -51,17 +51,17 @@ struct Editor<'a> {
 impl Editor<'_> {
     /// Edits a collection entry by entry. False if it has to be replaced whole.
     fn within(&mut self, place: &Place, old: &Value, new: &Value) -> bool {
-        let Some((fates, added)) = fates::of(place, old, new) else { return false };
-        let kept = place.entries.iter().zip(&fates).rfind(|(_, fate)| fate.stays());
+        let Some((changes, added)) = changes::of(place, old, new) else { return false };
+        let kept = place.entries.iter().zip(&changes).rfind(|(_, change)| change.stays());
         let (Some((last_kept, _)), Some(last)) = (kept, place.entries.last()) else { return false };
-        for (at, (entry, fate)) in place.entries.iter().zip(&fates).enumerate() {
-            match fate {
-                Fate::Changed(old, new) if !self.within(&entry.value, old, new) => {
+        for (at, (entry, change)) in place.entries.iter().zip(&changes).enumerate() {
+            match change {
+                Change::Edited(old, new) if !self.within(&entry.value, old, new) => {
                     self.replace(place, entry, new);
                 }
-                Fate::Removed | Fate::Moved if place.flow => self.remove_from_flow(entry),
-                Fate::Removed => self.remove_from_block(entry, entry.start),
-                Fate::Moved => self.remove_from_block(entry, self.layout.entry_top(place, at)),
+                Change::Removed | Change::Moved if place.flow => self.remove_from_flow(entry),
+                Change::Removed => self.remove_from_block(entry, entry.start),
+                Change::Moved => self.remove_from_block(entry, self.layout.entry_top(place, at)),
                 _ => {}
             }
         }

@@ -16,25 +16,25 @@ const PREFIX: &str = ".skillgate-arrivals-";
 const TAG: &str = "CACHEDIR.TAG";
 
 /// Packs on their way into a library. Dropping it removes those that have not landed.
-pub struct Arrivals {
+pub struct Staging {
     pub library: PathBuf,
     /// Locked, so that one that is not marks what a killed skillgate left.
     _tag: File,
     staging: TempDir,
 }
 
-impl Arrivals {
-    pub fn new(library: &Path) -> Result<Arrivals> {
+impl Staging {
+    pub fn new(library: &Path) -> Result<Staging> {
         let prepare = || {
             fs::create_dir_all(library)?;
-            sweep(library)?;
-            // On the library's own disk, so that landing is a rename.
+            remove_leftovers(library)?;
+            // On the library's own disk, so that staged is a rename.
             let staging = tempfile::Builder::new().prefix(PREFIX).tempdir_in(library)?;
             let tag = NamedTempFile::new_in(&staging)?;
             // Where there are no locks, a sweep cannot take one either.
             let _ = tag.as_file().lock();
             let tag = tag.persist(staging.path().join(TAG))?;
-            io::Result::Ok(Arrivals { library: files::real(library)?, _tag: tag, staging })
+            io::Result::Ok(Staging { library: files::real(library)?, _tag: tag, staging })
         };
         prepare().map_err(Error::writing(library))
     }
@@ -76,7 +76,7 @@ impl Arrivals {
     }
 
     /// A rename does not replace a folder that holds anything, so a pack that appeared meanwhile is safe.
-    pub fn land(self, names: &[&str]) -> Result<()> {
+    pub fn move_into_library(self, names: &[&str]) -> Result<()> {
         for (done, name) in names.iter().enumerate() {
             let target = self.library.join(name);
             if let Err(cause) = fs::rename(self.staged(name), &target) {
@@ -91,7 +91,7 @@ impl Arrivals {
 }
 
 /// Removes the packs that a killed skillgate did not land.
-fn sweep(library: &Path) -> io::Result<()> {
+fn remove_leftovers(library: &Path) -> io::Result<()> {
     for entry in fs::read_dir(library)?.flatten() {
         // One without a tag may be about to get it.
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();

@@ -12,25 +12,25 @@ use super::layout::{Kind, Place};
 const MAX_SHIFT: usize = 20;
 
 #[derive(Clone, Copy)]
-pub enum Fate<'a> {
+pub enum Change<'a> {
     Kept,
-    Changed(&'a Value, &'a Value),
+    Edited(&'a Value, &'a Value),
     Removed,
     /// It is among the added entries too.
     Moved,
 }
 
-impl<'a> Fate<'a> {
-    fn of(old: Option<&'a Value>, new: Option<&'a Value>) -> Fate<'a> {
+impl<'a> Change<'a> {
+    fn of(old: Option<&'a Value>, new: Option<&'a Value>) -> Change<'a> {
         match (old, new) {
-            (Some(old), Some(new)) if !same(old, new) => Fate::Changed(old, new),
-            (Some(_), None) => Fate::Removed,
-            _ => Fate::Kept,
+            (Some(old), Some(new)) if !same(old, new) => Change::Edited(old, new),
+            (Some(_), None) => Change::Removed,
+            _ => Change::Kept,
         }
     }
 
     pub fn stays(self) -> bool {
-        matches!(self, Fate::Kept | Fate::Changed(..))
+        matches!(self, Change::Kept | Change::Edited(..))
     }
 }
 
@@ -56,7 +56,7 @@ pub fn same(a: &Value, b: &Value) -> bool {
 }
 
 /// The fate of each written entry of a collection, and what is added to it.
-pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Fate<'a>>, Vec<Added<'a>>)> {
+pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Change<'a>>, Vec<Added<'a>>)> {
     match (place.kind, old, new) {
         (Kind::Map, Value::Object(old), Value::Object(new)) => {
             let keys = place.entries.iter().map(|entry| entry.key.as_deref().unwrap_or("<<"));
@@ -67,7 +67,7 @@ pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Fate
             let added = added
                 .map(|(key, value)| Added { key: Some(key.as_str()), value, before: None, moved_from: None })
                 .collect();
-            Some((keys.map(|key| Fate::of(old.get(key), new.get(key))).collect(), added))
+            Some((keys.map(|key| Change::of(old.get(key), new.get(key))).collect(), added))
         }
         (Kind::List, Value::Array(old), Value::Array(new)) if old.len() == place.entries.len() => {
             Some(of_list(old, new))
@@ -83,18 +83,18 @@ struct Gap {
     new: Vec<usize>,
 }
 
-fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Fate<'a>>, Vec<Added<'a>>) {
+fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Change<'a>>, Vec<Added<'a>>) {
     let old_texts: Vec<String> = old.iter().map(Value::to_string).collect();
     let new_texts: Vec<String> = new.iter().map(Value::to_string).collect();
     let (mut origins, gaps) = unchanged(&old_texts, &new_texts);
 
-    let mut fates = vec![Fate::Removed; old.len()];
+    let mut changes = vec![Change::Removed; old.len()];
     let mut left_over: HashMap<&str, usize> =
         gaps.iter().flat_map(|gap| &gap.old).map(|&from| (old_texts[from].as_str(), from)).collect();
     let mut moves: HashMap<usize, usize> = HashMap::new();
     for &to in gaps.iter().flat_map(|gap| &gap.new) {
         if let Some(from) = left_over.remove(new_texts[to].as_str()) {
-            fates[from] = Fate::Moved;
+            changes[from] = Change::Moved;
             moves.insert(to, from);
         }
     }
@@ -106,7 +106,7 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Fate<'a>>, Vec<Added<
         strsim::sorensen_dice(&old_texts[from], &new_texts[to])
     };
     for mut gap in gaps {
-        gap.old.retain(|from| !matches!(fates[*from], Fate::Moved));
+        gap.old.retain(|from| !matches!(changes[*from], Change::Moved));
         gap.new.retain(|to| !moves.contains_key(to));
         for (from, to) in edited(&gap, &likeness) {
             origins[to] = Some(from);
@@ -117,14 +117,14 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Fate<'a>>, Vec<Added<
     let mut before = None;
     for (to, value) in new.iter().enumerate().rev() {
         if let Some(from) = origins[to] {
-            fates[from] = Fate::of(Some(&old[from]), Some(value));
+            changes[from] = Change::of(Some(&old[from]), Some(value));
             before = Some(from);
         } else {
             added.push(Added { key: None, value, before, moved_from: moves.get(&to).copied() });
         }
     }
     added.reverse();
-    (fates, added)
+    (changes, added)
 }
 
 /// For each new item, the old one that it equals and whose place it keeps. The other items are in the gaps.
