@@ -11,7 +11,7 @@ const PREVIEW_LINES: usize = 8;
 pub fn render(library: &Library) -> String {
     let mut screen = Screen::default();
     screen.line(PLAIN, format!("{} {}", words::headline(library).to_uppercase(), words::verdict(library)));
-    for flaky in words::recoveries(library) {
+    for flaky in words::flaky_cases(library) {
         screen.line(PLAIN, format!("flaky {}: {}", flaky.name(), flaky.line(400)));
     }
     if library.passed || library.nothing_selected {

@@ -17,7 +17,7 @@ const MAX_BESIDE_VERDICT: usize = 3;
 pub fn of_library(library: &Library) -> String {
     let mut warnings: Vec<&Diagnostic> = library.warnings().collect();
     // Each pack repeats those of skillgate.yaml.
-    warnings.sort_by_key(|fault| (&fault.file, fault.line, &fault.message));
+    warnings.sort_by_key(|diagnostic| (&diagnostic.file, diagnostic.line, &diagnostic.message));
     warnings.dedup();
     let refusals =
         library.runs.iter().filter(|run| run.tasks.is_empty()).filter_map(|run| run.error.as_ref());
@@ -33,7 +33,8 @@ pub fn of_library(library: &Library) -> String {
 
 pub fn error(error: &Error) -> String {
     let mut screen = Screen::default();
-    let errors: Vec<_> = error.diagnostics.iter().filter(|fault| fault.severity == Severity::Error).collect();
+    let errors: Vec<_> =
+        error.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).collect();
     if !matches!(errors[..], [only] if error.message.ends_with(&only.message)) {
         screen.put(RED.bold(), "error: ").line(BOLD, &error.message);
     }
@@ -46,37 +47,41 @@ pub fn error(error: &Error) -> String {
     diagnostics(&error.diagnostics.iter().collect::<Vec<_>>()) + &screen.finish()
 }
 
-pub fn diagnostics(faults: &[&Diagnostic]) -> String {
-    let mut faults = faults.to_vec();
-    if faults.len() > MAX_SHOWN {
+pub fn diagnostics(diagnostics: &[&Diagnostic]) -> String {
+    let mut diagnostics = diagnostics.to_vec();
+    if diagnostics.len() > MAX_SHOWN {
         // Warnings must not crowd out the errors.
-        faults.sort_by_key(|fault| fault.severity);
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
     }
-    let mut shown: String = faults.iter().take(MAX_SHOWN).map(|fault| diagnostic(fault) + "\n\n").collect();
-    if let more @ 1.. = faults.len().saturating_sub(MAX_SHOWN) {
+    let mut shown: String =
+        diagnostics.iter().take(MAX_SHOWN).map(|diagnostic| snippet(diagnostic) + "\n\n").collect();
+    if let more @ 1.. = diagnostics.len().saturating_sub(MAX_SHOWN) {
         shown.extend(["… and ", &text::count(more, "more fault"), "; --json lists them all\n\n"]);
     }
     shown
 }
 
-fn diagnostic(fault: &Diagnostic) -> String {
+fn snippet(diagnostic: &Diagnostic) -> String {
     let safe = |text: &str| text::inert(&printable(text).replace('\n', " ")).into_owned();
-    let moved = |at: usize| safe(&fault.text[..fault.text.floor_char_boundary(at)]).len();
-    let (line, file) = (safe(&fault.text), safe(&fault.file));
-    let start = line.floor_char_boundary(moved(fault.mark.start));
+    let moved = |at: usize| safe(&diagnostic.text[..fault.text.floor_char_boundary(at)]).len();
+    let (line, file) = (safe(&diagnostic.text), safe(&diagnostic.file));
+    let start = line.floor_char_boundary(moved(diagnostic.mark.start));
     let mark =
-        AnnotationKind::Primary.span(start..line.floor_char_boundary(moved(fault.mark.end)).max(start));
-    let level = match fault.severity {
+        AnnotationKind::Primary.span(start..line.floor_char_boundary(moved(diagnostic.mark.end)).max(start));
+    let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
     let group = level
-        .primary_title(safe(&fault.message))
-        .id(safe(&fault.code))
+        .primary_title(safe(&diagnostic.message))
+        .id(safe(&diagnostic.code))
         .element(
-            Snippet::source(&line).line_start(fault.line.min(u32::MAX as usize)).path(&file).annotation(mark),
+            Snippet::source(&line)
+                .line_start(diagnostic.line.min(u32::MAX as usize))
+                .path(&file)
+                .annotation(mark),
         )
-        .element(Level::HELP.with_name("fix").message(safe(&fault.fix)));
+        .element(Level::HELP.with_name("fix").message(safe(&diagnostic.fix)));
     Renderer::styled().render(&[group])
 }

@@ -13,7 +13,7 @@ pub fn render(library: &Library) -> String {
             problem.detail.map_or(problem.message.clone(), |detail| format!("{}\n{detail}", problem.message));
         commands.push(command("error", place(problem), &title, &message));
     }
-    for flaky in &words::recoveries(library) {
+    for flaky in &words::flaky_cases(library) {
         let title = format!("skillgate: {} flaky", flaky.name());
         commands.push(command("warning", place(flaky), &title, &flaky.message));
     }
@@ -42,11 +42,11 @@ fn place(problem: &words::Problem) -> Option<(String, usize)> {
     Some((files::confine(&file).unwrap_or(file), task.line))
 }
 
-pub fn annotation(fault: &Diagnostic) -> String {
-    let level = if fault.severity == Severity::Note { "notice" } else { fault.severity.name() };
+pub fn annotation(diagnostic: &Diagnostic) -> String {
+    let level = if diagnostic.severity == Severity::Note { "notice" } else { diagnostic.severity.name() };
     let (title, message) =
-        (format!("skillgate: {}", fault.code), format!("{}; {}", fault.message, fault.fix));
-    command(level, Some((fault.file.clone(), fault.line)), &title, &message)
+        (format!("skillgate: {}", diagnostic.code), format!("{}; {}", diagnostic.message, diagnostic.fix));
+    command(level, Some((diagnostic.file.clone(), diagnostic.line)), &title, &message)
 }
 
 pub fn command(level: &str, place: Option<(String, usize)>, title: &str, message: &str) -> String {

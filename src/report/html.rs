@@ -3,10 +3,10 @@
 //! Anchors are made of positions, never of names, so no text from a run gets into a link.
 
 mod comparison;
+mod content;
 mod mutation;
 pub mod parts;
 mod run;
-mod sheet;
 mod trial;
 
 use std::collections::HashMap;
@@ -24,10 +24,10 @@ use crate::error::{Error, Result};
 use crate::record::{CaseResult, Comparison, Gate, Library, Mutation, Outcome, Run};
 use crate::text;
 
-use parts::{Faults, Look, Quote, Trouble};
+pub use content::PageContent;
+use content::VerdictView;
+use parts::{DiagnosticList, ErrorView, Look, Quote};
 use run::RunView;
-pub use sheet::Sheet;
-use sheet::VerdictView;
 
 /// Later problems are folded away and go without their evidence, which their trials have.
 const OPEN_PROBLEMS: usize = 20;
@@ -38,20 +38,20 @@ const MAX_FAILURES: usize = 6;
 
 pub const STYLE: &str = include_str!("templates/style.css");
 
-impl Sheet {
-    pub fn of(library: &Library) -> Result<Sheet> {
-        Ok(sheet(library)?)
+impl PageContent {
+    pub fn of(library: &Library) -> Result<PageContent> {
+        Ok(content(library)?)
     }
 
-    pub fn of_comparison(comparison: &Comparison) -> Result<Sheet> {
-        Ok(comparison::sheet(comparison)?)
+    pub fn of_comparison(comparison: &Comparison) -> Result<PageContent> {
+        Ok(comparison::content(comparison)?)
     }
 
-    pub fn of_mutation(mutation: &Mutation) -> Result<Sheet> {
-        Ok(mutation::sheet(mutation)?)
+    pub fn of_mutation(mutation: &Mutation) -> Result<PageContent> {
+        Ok(mutation::content(mutation)?)
     }
 
-    pub fn framed(self) -> Result<String> {
+    pub fn into_document(self) -> Result<String> {
         // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
         let style = STYLE.replace('\r', "");
         let style_digest = BASE64_STANDARD.encode(Sha256::digest(&style));
@@ -92,10 +92,10 @@ struct Report<'a> {
     problems: Vec<ProblemView<'a>>,
     more_problems: Vec<ProblemView<'a>>,
     runs: &'a [RunView<'a>],
-    warnings: Faults<'a>,
+    warnings: DiagnosticList<'a>,
 }
 
-fn sheet(library: &Library) -> askama::Result<Sheet> {
+fn content(library: &Library) -> askama::Result<PageContent> {
     let mut runs: Vec<RunView> =
         (1..).zip(&library.runs).map(|(number, run)| RunView::of(run, number)).collect();
     runs.sort_by_key(|view| (view.run.gate != Gate::Red, view.run.gate == Gate::Green));
@@ -104,10 +104,11 @@ fn sheet(library: &Library) -> askama::Result<Sheet> {
     let more_problems = problems.split_off(problems.len().min(OPEN_PROBLEMS));
     let mut warnings: Vec<&Diagnostic> = library.warnings().collect();
     // Each pack repeats those of skillgate.yaml.
-    warnings.sort_by_key(|fault| (&fault.file, fault.line, &fault.message));
+    warnings.sort_by_key(|diagnostic| (&diagnostic.file, diagnostic.line, &diagnostic.message));
     warnings.dedup();
-    let report = Report { library, problems, more_problems, runs: &runs, warnings: Faults::of(warnings) };
-    Ok(Sheet { verdict: VerdictView::of(library), body: report.render()? })
+    let report =
+        Report { library, problems, more_problems, runs: &runs, warnings: DiagnosticList::of(warnings) };
+    Ok(PageContent { verdict: VerdictView::of(library), body: report.render()? })
 }
 
 /// One problem, and every case in a row that has it: an outage is usually the same for all that it struck.
@@ -120,13 +121,13 @@ struct ProblemView<'a> {
     more_subjects: Vec<(String, Option<&'a str>)>,
     lines: Vec<String>,
     detail: Option<Quote<'a>>,
-    trouble: Option<Trouble<'a>>,
+    error_view: Option<ErrorView<'a>>,
 }
 
 fn problems<'a>(library: &'a Library, runs: &'a [RunView<'a>]) -> Vec<ProblemView<'a>> {
     let cases = runs.iter().flat_map(|view| &view.cases);
     let anchors: HashMap<*const CaseResult, &str> =
-        cases.map(|case| (ptr::from_ref(case.task), case.telling_anchor())).collect();
+        cases.map(|case| (ptr::from_ref(case.task), case.main_anchor())).collect();
     let subject = |problem: &Problem| {
         (problem.name(), problem.task.and_then(|task| anchors.get(&ptr::from_ref(task)).copied()))
     };
@@ -135,18 +136,18 @@ fn problems<'a>(library: &'a Library, runs: &'a [RunView<'a>]) -> Vec<ProblemVie
         problems.chunk_by(|a, b| (a.outcome, &a.message, a.detail) == (b.outcome, &b.message, b.detail));
     let view = |(position, group): (usize, &[Problem<'a>])| {
         let (first, open) = (&group[0], position < OPEN_PROBLEMS);
-        let trouble = cause(library, first).filter(|_| open).map(Trouble::of);
+        let error_view = cause(library, first).filter(|_| open).map(ErrorView::of);
         ProblemView {
             look: Look::of(first.outcome),
             subjects: group.iter().take(OPEN_SUBJECTS).map(subject).collect(),
             more_subjects: group.iter().skip(OPEN_SUBJECTS).map(subject).collect(),
             lines: match first.task {
-                _ if trouble.is_some() => Vec::new(),
+                _ if error_view.is_some() => Vec::new(),
                 Some(task) if open && first.outcome == Outcome::Failed => failures(task),
                 _ => vec![first.line(400)],
             },
             detail: first.detail.filter(|_| open).map(Quote::of),
-            trouble,
+            error_view,
         }
     };
     groups.enumerate().map(view).collect()

@@ -18,13 +18,14 @@ pub enum Format {
 
 /// The formats for programs always have the notes.
 pub fn render(review: &Review, format: Format, notes: bool) -> Result<String> {
-    let mut shown: Vec<_> = review.all().filter(|fault| notes || fault.severity != Severity::Note).collect();
+    let mut shown: Vec<_> =
+        review.all().filter(|diagnostic| notes || diagnostic.severity != Severity::Note).collect();
     Ok(match format {
         Format::Terminal => faults::diagnostics(&shown) + &summary(review, notes),
         Format::Json => super::json(review)?,
         Format::Github => {
             // GitHub shows only the first few.
-            shown.sort_by_key(|fault| fault.severity);
+            shown.sort_by_key(|diagnostic| diagnostic.severity);
             shown.into_iter().map(github::annotation).collect()
         }
         Format::Sarif => super::json(&sarif::log(review))?,

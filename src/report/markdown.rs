@@ -25,12 +25,14 @@ pub fn render(library: &Library) -> String {
     blocks.extend(problems.iter().take(MAX_PROBLEMS).map(problem));
     blocks.extend(rest(problems.len(), MAX_PROBLEMS, "more problem"));
     let flaky =
-        words::recoveries(library).into_iter().map(|case| format!("{} {}", case.name(), case.line(400)));
+        words::flaky_cases(library).into_iter().map(|case| format!("{} {}", case.name(), case.line(400)));
     blocks.extend(bullets(flaky).map(|list| format!("Flaky:\n\n{list}")));
     blocks.extend(library.pack().map_or_else(|| packs(library), pack));
     let mut notes: Vec<String> = library.runs.iter().flat_map(|run| run.notes.clone()).collect();
     let warnings = library.warnings();
-    notes.extend(warnings.map(|fault| format!("{}:{}: {}", fault.file, fault.line, fault.message)));
+    notes.extend(
+        warnings.map(|diagnostic| format!("{}:{}: {}", diagnostic.file, diagnostic.line, diagnostic.message)),
+    );
     notes.sort();
     notes.dedup();
     notes.splice(0..0, words::unrun_notes(library.all_unrun_evals()));

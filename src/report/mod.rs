@@ -51,7 +51,7 @@ pub fn render(library: &Library, format: Format) -> Result<String> {
         Format::Brief => brief::render(library),
         Format::Json => library.pack().map_or_else(|| json(library), json)?,
         Format::Junit => junit::render(library)?,
-        Format::Html => html::Sheet::of(library)?.framed()?,
+        Format::Html => html::PageContent::of(library)?.into_document()?,
         Format::Markdown => markdown::render(library),
         Format::Github => github::render(library),
     })

@@ -13,7 +13,7 @@ use crate::rule;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(review: &Review) -> Value {
-    let codes: BTreeSet<&str> = review.all().map(|fault| &*fault.code).collect();
+    let codes: BTreeSet<&str> = review.all().map(|diagnostic| &*diagnostic.code).collect();
     let rules = codes.into_iter().filter_map(rule::find).map(|(group, rule)| {
         json!({
             "id": rule.code,
@@ -31,18 +31,18 @@ pub fn log(review: &Review) -> Value {
     })
 }
 
-fn result(fault: &Diagnostic) -> Value {
-    let path = utf8_percent_encode(&fault.file.replace('\\', "/"), ESCAPED).to_string();
-    let uri = if Path::new(&fault.file).is_absolute() {
+fn result(diagnostic: &Diagnostic) -> Value {
+    let path = utf8_percent_encode(&diagnostic.file.replace('\\', "/"), ESCAPED).to_string();
+    let uri = if Path::new(&diagnostic.file).is_absolute() {
         format!("file:///{}", path.trim_start_matches('/'))
     } else {
         path
     };
-    let place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": fault.line}});
+    let place = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": diagnostic.line}});
     json!({
-        "ruleId": fault.code,
-        "level": fault.severity.name(),
-        "message": {"text": plain(&format!("{}; {}", fault.message, fault.fix))},
+        "ruleId": diagnostic.code,
+        "level": diagnostic.severity.name(),
+        "message": {"text": plain(&format!("{}; {}", diagnostic.message, diagnostic.fix))},
         "locations": [{"physicalLocation": place}],
     })
 }

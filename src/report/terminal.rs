@@ -42,7 +42,7 @@ fn packs(screen: &mut Screen, library: &Library) {
     for run in library.runs.iter().filter(|run| {
         !run.passed
             || run.baseline.is_some()
-            || run.tasks.iter().any(|task| task.flaky || words::takers(task).is_some())
+            || run.tasks.iter().any(|task| task.flaky || words::neighbours_that_loaded(task).is_some())
     }) {
         details(screen, library, run);
     }

@@ -8,9 +8,9 @@ mod spending;
 mod unrun;
 mod verdict;
 
-pub use case::{explanations, remarks, takers};
+pub use case::{explanations, neighbours_that_loaded, remarks};
 pub use figures::{figures, rate, reuse, setup};
-pub use problems::{Problem, problem, problems, recoveries};
+pub use problems::{Problem, flaky_cases, problem, problems};
 pub use spending::{spent, spent_with_writer, trials};
 pub use unrun::{unrun_notes, why_unrun};
 pub use verdict::{UNCALIBRATED, headline, run_verdict, tally, verdict, verdict_in_ui};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::form::{Confirmation, Form, Query};
 use super::{App, Shared, cases, run};
 use crate::error::{Error, Result};
-use crate::report::html::parts::{Look, Quote, Trouble};
+use crate::report::html::parts::{ErrorView, Look, Quote};
 use crate::scaffold::{self, Pick, Proposal};
 
 #[derive(Deserialize)]
@@ -75,5 +75,5 @@ pub async fn accept(
     Form(Confirmation { shown }): Form<Confirmation>,
 ) -> Result<Response> {
     let saved = scaffold::accept_golden(&app.config, &app.pack(&output.pack)?, &output.pick()?, &shown);
-    cases::tell_saved(&app, saved, &output.pack)
+    cases::redirect_after_save(&app, saved, &output.pack)
 }

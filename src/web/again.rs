@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::cost::{self, Cost};
 use super::form::{ById, Form, Query, link};
-use super::pack::{Mode, end_of_check};
+use super::pack::{Mode, end_of_run};
 use super::{App, Shared, page, run};
 use crate::error::{Error, Result};
 use crate::record::{Partial, Run};
@@ -20,7 +20,7 @@ use crate::settings::{Activation, Settings};
 use crate::text;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct Params {
     id: String,
     fresh: Option<String>,
 }
@@ -40,23 +40,23 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
     app.page("History", &format!("Run {} again", earlier.skill), &page)
 }
 
-pub async fn cost(State(app): Shared, Query(wanted): Query<Wanted>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast(&app, &wanted)).await, Some("Run again"))
+pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Html<String>> {
+    cost::panel(&app, Box::pin(forecast(&app, &params)).await, Some("Run again"))
 }
 
-async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
-    let earlier = load(app, &wanted.id)?;
-    let plan = plan(app, &earlier, wanted).await?;
+async fn forecast(app: &App, params: &Params) -> Result<Cost> {
+    let earlier = load(app, &params.id)?;
+    let plan = plan(app, &earlier, params).await?;
     let notes = plan.outline().pack().map(|next| differences(&earlier, next)).unwrap_or_default();
     Ok(Cost { notes, ..Cost::of(&plan.forecast(&app.config)?)? })
 }
 
-pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Response> {
-    let (earlier, own) = (load(&app, &wanted.id)?, Arc::clone(&app));
+pub async fn start(State(app): Shared, Form(params): Form<Params>) -> Result<Response> {
+    let (earlier, job_app) = (load(&app, &params.id)?, Arc::clone(&app));
     let (title, back) = (format!("Checking {}", earlier.skill), link("again", "id", &earlier.run_id));
     Ok(app.start(title, back, async move |job| {
-        let library = job.run(&own, Box::pin(plan(&own, &earlier, &wanted))).await?;
-        end_of_check(&own, library)
+        let library = job.run(&job_app, Box::pin(plan(&job_app, &earlier, &params))).await?;
+        end_of_run(&job_app, library)
     }))
 }
 
@@ -70,7 +70,7 @@ fn load(app: &App, id: &str) -> Result<Run> {
     Ok(earlier)
 }
 
-async fn plan(app: &App, earlier: &Run, wanted: &Wanted) -> Result<Plan> {
+async fn plan(app: &App, earlier: &Run, params: &Params) -> Result<Plan> {
     let (folder, scope) = (app.pack(&earlier.pack)?, &earlier.scope);
     let mut selection = Selection {
         cases: scope.cases.clone(),
@@ -82,7 +82,7 @@ async fn plan(app: &App, earlier: &Run, wanted: &Wanted) -> Result<Plan> {
     if scope.shard.is_some() {
         selection.cases = earlier.tasks.iter().map(|task| task.id.clone()).collect();
     }
-    let options = Options { fresh: wanted.fresh.is_some(), ..options(app, earlier) };
+    let options = Options { fresh: params.fresh.is_some(), ..options(app, earlier) };
     Box::pin(Plan::check(&app.config, &folder, &selection, options)).await
 }
 

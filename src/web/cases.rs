@@ -1,6 +1,6 @@
 //! Adding, editing and removing a case. A form that is refused comes back with all that was typed.
 
-mod typed;
+mod case_form;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,12 +12,12 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
-use self::typed::{MATCHES, Typed};
+use self::case_form::{CaseForm, MATCHES};
 use super::fixtures::{MAX_UPLOAD_MIB, PackFiles};
 use super::form::{Confirmation, Form, Query, link};
 use super::{App, Shared, lock};
 use crate::error::{Error, Result};
-use crate::report::html::parts::Trouble;
+use crate::report::html::parts::ErrorView;
 use crate::scaffold::{self, CaseRow, Saved};
 use crate::secrets::Secrets;
 use crate::{pack, record};
@@ -43,7 +43,7 @@ struct CasePage {
     case: Option<String>,
     /// The id under which this form adds a case.
     form: String,
-    typed: Typed,
+    typed: CaseForm,
     other_keys: Option<String>,
     removable: bool,
     files: PackFiles,
@@ -67,22 +67,22 @@ impl CasePage {
     }
 
     /// Makes it the form of this case, and leaves its fields as they are.
-    fn point_at(&mut self, row: &CaseRow, secrets: &Secrets) {
+    fn set_case(&mut self, row: &CaseRow, secrets: &Secrets) {
         self.case = Some(row.id.clone());
-        self.other_keys = typed::other_keys(row, secrets);
+        self.other_keys = case_form::other_keys(row, secrets);
         self.removable = !row.original;
     }
 
     /// After a refusal, fits the form of the case `id` to the pack as it is now, so that it can be saved.
-    fn catch_up(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) -> Result<()> {
+    fn update_from_pack(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) -> Result<()> {
         let Some(row) = rows.iter().find(|row| row.id == id) else {
-            self.follow_missing(id, rows, secrets);
+            self.handle_missing_case(id, rows, secrets);
             return Ok(());
         };
         if !row.editable {
             return Ok(());
         }
-        let now = Typed::of(row, secrets)?;
+        let now = CaseForm::of(row, secrets)?;
         if self.case.is_none() {
             let error = Error::invalid(format!("this form has already added the case `{id}`"));
             self.error = Some(error.hint("save it again to change that case, or save it as a new case"));
@@ -93,20 +93,20 @@ impl CasePage {
                 Some(error.hint("the form now has those changes and yours; check it, and save again"));
             (self.typed, self.replaced) = self.typed.merged_into(&now, secrets)?;
         }
-        self.point_at(row, secrets);
+        self.set_case(row, secrets);
         Ok(())
     }
 
     /// The case `id` was renamed or removed.
-    fn follow_missing(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) {
+    fn handle_missing_case(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) {
         let is_same = |row: &&CaseRow| {
-            row.editable && Typed::of(row, secrets).is_ok_and(|now| now.shown == self.typed.shown)
+            row.editable && CaseForm::of(row, secrets).is_ok_and(|now| now.shown == self.typed.shown)
         };
         if let Some(row) = rows.iter().find(is_same) {
             let error = Error::invalid(format!("the case `{id}` is now called `{}`", row.id));
             self.error = Some(error.hint("nothing was saved; save again to change it under its new name"));
             self.offers_new = true;
-            self.point_at(row, secrets);
+            self.set_case(row, secrets);
         } else {
             let error = Error::invalid(format!("there is no case `{id}` any more"));
             self.error = Some(error.hint("nothing was saved; save again to add what is below as a new case"));
@@ -139,14 +139,14 @@ impl ByCase {
         self.case.clone().or_else(|| lock(&app.added_cases.0).get(self.form.as_ref()?).cloned())
     }
 
-    fn save(&self, app: &App, typed: &Typed) -> Result<Saved> {
+    fn save(&self, app: &App, typed: &CaseForm) -> Result<Saved> {
         let (folder, secrets) = (app.pack(&self.pack)?, app.secrets());
         if let Some(id) = self.id(app) {
-            let old = Typed::of(&editable_case(&folder, &id)?, &secrets)?;
+            let old = CaseForm::of(&editable_case(&folder, &id)?, &secrets)?;
             old.check_shown(&typed.shown)?;
             return scaffold::edit_case(&folder, &id, &typed.changes(&old, &secrets)?);
         }
-        let fields = typed.changes(&Typed::default(), &secrets)?;
+        let fields = typed.changes(&CaseForm::default(), &secrets)?;
         let saved = scaffold::add_case(&folder, Some(typed.id.as_str()), &fields, false)?;
         if let (Some(form), Some(id)) = (&self.form, &saved.id) {
             lock(&app.added_cases.0).insert(form.clone(), id.clone());
@@ -169,8 +169,8 @@ pub async fn edit(State(app): Shared, Query(which): Query<ByCase>) -> Result<Res
     };
     let (row, secrets) = (editable_case(&folder, &id)?, app.secrets());
     let mut page = CasePage::blank(&app, &which.pack, record::new_id());
-    page.typed = Typed::of(&row, &secrets)?;
-    page.point_at(&row, &secrets);
+    page.typed = CaseForm::of(&row, &secrets)?;
+    page.set_case(&row, &secrets);
     page.offers_new = which.case.is_none();
     page.respond(&app)
 }
@@ -178,10 +178,10 @@ pub async fn edit(State(app): Shared, Query(which): Query<ByCase>) -> Result<Res
 pub async fn save(
     State(app): Shared,
     Query(which): Query<ByCase>,
-    Form(typed): Form<Typed>,
+    Form(typed): Form<CaseForm>,
 ) -> Result<Response> {
     let mut error = match which.save(&app, &typed) {
-        Ok(saved) => return tell_saved(&app, Ok(saved), &which.pack),
+        Ok(saved) => return redirect_after_save(&app, Ok(saved), &which.pack),
         Err(error) => error,
     };
     let secrets = app.secrets();
@@ -191,7 +191,7 @@ pub async fn save(
     if let Some(id) = which.id(&app) {
         // A pack that cannot be read now may be put right, and then this form can be sent as it is.
         if let Ok(rows) = app.pack(&which.pack).and_then(|folder| scaffold::list_cases(&folder)) {
-            page.catch_up(&id, &rows, &secrets)?;
+            page.update_from_pack(&id, &rows, &secrets)?;
         }
     } else if let Some(form) = which.form {
         page.form = form;
@@ -205,29 +205,29 @@ pub async fn remove(
     Form(Confirmation { shown }): Form<Confirmation>,
 ) -> Result<Response> {
     let (folder, id) = (app.pack(&which.pack)?, which.case.as_deref().unwrap_or_default());
-    let now = Typed::of(&editable_case(&folder, id)?, &app.secrets())?;
+    let now = CaseForm::of(&editable_case(&folder, id)?, &app.secrets())?;
     let removed = now.check_shown(&shown).and_then(|()| scaffold::remove_case(&folder, id));
-    tell_edit(&app, removed.map(|saved| (format!("Removed {id}."), saved)), &which.pack)
+    redirect_after_edit(&app, removed.map(|saved| (format!("Removed {id}."), saved)), &which.pack)
 }
 
 /// Leads to the pack's page, which names the files that an edit wrote.
-pub fn tell_saved(app: &App, saved: Result<Saved>, pack: &str) -> Result<Response> {
-    let said = |saved: &Saved| match &saved.files[..] {
+pub fn redirect_after_save(app: &App, saved: Result<Saved>, pack: &str) -> Result<Response> {
+    let message = |saved: &Saved| match &saved.files[..] {
         [] => "Nothing had to change.".to_owned(),
         files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
     };
-    tell_edit(app, saved.map(|saved| (said(&saved), saved)), pack)
+    redirect_after_edit(app, saved.map(|saved| (message(&saved), saved)), pack)
 }
 
 /// Leads to the pack's page, which shows the sentence about an edit and the warnings that the edit brought.
-pub fn tell_edit(app: &App, edit: Result<(String, Saved)>, pack: &str) -> Result<Response> {
-    let mut notice = edit.and_then(|(said, saved)| {
+pub fn redirect_after_edit(app: &App, edit: Result<(String, Saved)>, pack: &str) -> Result<Response> {
+    let mut notice = edit.and_then(|(message, saved)| {
         if saved.warnings.is_empty() {
-            return Ok(said);
+            return Ok(message);
         }
         // Only an error is shown with the lines at fault.
-        Err(Error { diagnostics: saved.warnings.into(), ..Error::invalid(said) })
+        Err(Error { diagnostics: saved.warnings.into(), ..Error::invalid(message) })
     });
     app.secrets().mask_record(&mut notice)?;
-    Ok(app.tell(notice, &link("pack", "pack", pack)))
+    Ok(app.redirect_with_notice(notice, &link("pack", "pack", pack)))
 }

@@ -63,7 +63,7 @@ impl Search {
     /// The newest runs that match, and one more than `cut` keeps if there is one.
     pub fn runs(&self, app: &App, pack: Option<&str>) -> Result<Vec<Heading>> {
         let limit = self.limit().saturating_add(1);
-        app.stored(|store| store.find_headings(pack, limit, |run| self.matches(&words_of(run))))
+        app.stored(|store| store.find_headings(pack, limit, |run| self.matches(&search_text(run))))
     }
 
     /// The packs that match by their path or by their latest run. None is loaded, so this is quick.
@@ -76,7 +76,7 @@ impl Search {
         for folder in app.packs()? {
             let path = app.config.pack_path(&folder);
             let latest = store.as_ref().map(|store| store.checks(&path, 1)).transpose()?.unwrap_or_default();
-            let run = latest.first().map(words_of).unwrap_or_default();
+            let run = latest.first().map(search_text).unwrap_or_default();
             if self.matches(&format!("{path} {run}")) {
                 found.push(folder);
             }
@@ -86,7 +86,7 @@ impl Search {
 }
 
 /// What a search can find a run by.
-fn words_of(run: &Heading) -> String {
+fn search_text(run: &Heading) -> String {
     let Heading { run_id, pack, skill, started_at, .. } = run;
     let (gate, arm) = (run.gate.name(), run.scope.arm.as_deref().unwrap_or_default());
     format!(

@@ -11,7 +11,7 @@ use super::chooser::{PackChoice, RunChoice, Search};
 use super::cost::{self, Cost};
 use super::form::{ById, Form, Query, link};
 use super::job::{self, End};
-use super::pack::{Mode, end_of_check};
+use super::pack::{Mode, end_of_run};
 use super::page;
 use super::{App, Shared, run};
 use crate::agent::AGENTS;
@@ -19,7 +19,7 @@ use crate::compare::{self, Contender};
 use crate::error::{Error, Result};
 use crate::record::{Comparison, Experiment};
 use crate::report::comparison::words;
-use crate::report::html::Sheet;
+use crate::report::html::PageContent;
 use crate::report::html::parts::Look;
 use crate::runner::{Options, Plan, Selection};
 use crate::workspace::Scratch;
@@ -100,7 +100,7 @@ struct ComparePage {
 }
 
 impl ComparePage {
-    fn lacks_runs(&self) -> bool {
+    fn has_too_few_runs(&self) -> bool {
         self.runs.as_ref().is_some_and(RunChoice::are_too_few)
     }
 }
@@ -136,28 +136,28 @@ fn name_of(kind: Experiment) -> &'static str {
 pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Response> {
     let (kind, back) = (choice.kind(), choice.link());
     if app.jobs.running().is_some() {
-        return Ok(app.tell(Err(job::another_is_running()), &back));
+        return Ok(app.redirect_with_notice(Err(job::another_is_running()), &back));
     }
     if kind == Experiment::Baseline {
         app.pack(&choice.pack)?;
     }
-    let own = Arc::clone(&app);
+    let job_app = Arc::clone(&app);
     Ok(app.start(format!("Comparing {}", name_of(kind)), back, async move |job| {
         let runs = if kind == Experiment::Runs {
-            vec![run::load(&own, &choice.old)?, run::load(&own, &choice.new)?]
+            vec![run::load(&job_app, &choice.old)?, run::load(&job_app, &choice.new)?]
         } else {
             let exports = Scratch::new()?;
-            let library = job.run(&own, Box::pin(plan(&own, &choice, &exports))).await?;
+            let library = job.run(&job_app, Box::pin(plan(&job_app, &choice, &exports))).await?;
             // A baseline is one run, which holds its comparison.
             if kind == Experiment::Baseline {
-                return end_of_check(&own, library);
+                return end_of_run(&job_app, library);
             }
             library.runs
         };
-        let comparison = compare::conclude(&own.config, kind, &runs)?;
-        match load(&own, &comparison.comparison_id) {
+        let comparison = compare::conclude(&job_app.config, kind, &runs)?;
+        match load(&job_app, &comparison.comparison_id) {
             Ok(_) => Ok(End::Stored(link("comparison", "id", &comparison.comparison_id))),
-            Err(_) => Sheet::of_comparison(&comparison).map(End::Unstored),
+            Err(_) => PageContent::of_comparison(&comparison).map(End::Unstored),
         }
     }))
 }
@@ -210,13 +210,16 @@ fn load(app: &App, id: &str) -> Result<Comparison> {
 struct ComparisonPage<'a> {
     app: &'a App,
     comparison: &'a Comparison,
-    sheet: Sheet,
+    content: PageContent,
 }
 
 pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result<Response> {
     let mut comparison = load(&app, &id)?;
     comparison.error.iter_mut().for_each(Error::use_ui_hint);
-    let page =
-        ComparisonPage { app: &app, sheet: Sheet::of_comparison(&comparison)?, comparison: &comparison };
+    let page = ComparisonPage {
+        app: &app,
+        content: PageContent::of_comparison(&comparison)?,
+        comparison: &comparison,
+    };
     app.page("Compare", &words::title(&comparison), &page)
 }

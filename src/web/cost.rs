@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::App;
 use crate::error::{Error, Result};
 use crate::report::forecast;
-use crate::report::html::parts::Trouble;
+use crate::report::html::parts::ErrorView;
 use crate::runner::{Forecast, Options};
 use crate::text;
 

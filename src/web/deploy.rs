@@ -15,7 +15,7 @@ use crate::agent::{self, AGENTS};
 use crate::deploy::{self, Deployment, Refusal, Request, Standing, State};
 use crate::error::Result;
 use crate::record::Outcome;
-use crate::report::html::parts::{Look, Trouble};
+use crate::report::html::parts::{ErrorView, Look};
 use crate::settings::Harness;
 use crate::store::Store;
 use crate::{files, pack};
@@ -144,7 +144,7 @@ pub async fn preview(Extract(app): Shared, Query(mut to): Query<Destination>) ->
 
 pub async fn install(Extract(app): Shared, Query(to): Query<Destination>) -> Response {
     let done = to.deploy(&app, false).await;
-    app.tell(done.map(|done| said(&app, "Deployed", &done)), "deploy")
+    app.redirect_with_notice(done.map(|done| notice(&app, "Deployed", &done)), "deploy")
 }
 
 #[derive(Template)]
@@ -161,10 +161,10 @@ pub async fn preview_roll_back(Extract(app): Shared, Query(to): Query<Destinatio
 }
 
 pub async fn roll_back(Extract(app): Shared, Query(to): Query<Destination>) -> Response {
-    app.tell(to.roll_back(&app, false).map(|done| said(&app, "Restored", &done)), "deploy")
+    app.redirect_with_notice(to.roll_back(&app, false).map(|done| notice(&app, "Restored", &done)), "deploy")
 }
 
-fn said(app: &App, verb: &str, done: &[Deployment]) -> String {
+fn notice(app: &App, verb: &str, done: &[Deployment]) -> String {
     let sentence = |one: &Deployment| {
         let done = format!("{verb} {} in {}.", one.skill, app.place(&one.path));
         match &one.kept {

@@ -13,8 +13,8 @@ use super::form::{ById, Query, link};
 use super::{App, Shared, lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{self, Event, Library, Outcome};
-use crate::report::html::Sheet;
-use crate::report::html::parts::{self, Look, Trouble};
+use crate::report::html::PageContent;
+use crate::report::html::parts::{self, ErrorView, Look};
 use crate::runner::{Observer, Plan};
 use crate::text;
 
@@ -46,7 +46,7 @@ pub enum End {
     /// At this page.
     Stored(String),
     /// The store failed, which changes no result.
-    Unstored(Sheet),
+    Unstored(PageContent),
     /// The markup of a result that is never stored.
     Shown(String),
 }
@@ -120,7 +120,10 @@ impl App {
         F: Future<Output = Result<End>> + Send + 'static,
     {
         let Ok(turn) = Arc::clone(&self.jobs.turn).try_lock_owned() else {
-            return self.tell(Err(another_is_running()), &self.jobs.running().map_or(back, |job| job.link()));
+            return self.redirect_with_notice(
+                Err(another_is_running()),
+                &self.jobs.running().map_or(back, |job| job.link()),
+            );
         };
         let job = Arc::new(BackgroundRun {
             id: record::new_id(),

@@ -15,14 +15,14 @@ use super::{App, Shared, mutation};
 use crate::error::{Error, Result};
 use crate::mutate::{self, Brood, MAX_MUTANTS, USUAL_MUTANTS};
 use crate::record::Mutation;
-use crate::report::html::Sheet;
+use crate::report::html::PageContent;
 use crate::report::mutation::words;
 use crate::runner::{Plan, Selection};
 use crate::{pack, text};
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-pub struct Wanted {
+pub struct Params {
     pack: String,
     mode: Mode,
     count: String,
@@ -41,12 +41,12 @@ pub async fn show(State(app): Shared, Query(ByPack { pack: path }): Query<ByPack
     app.page("Skills", &format!("Mutate {}", page.name), &page)
 }
 
-pub async fn cost(State(app): Shared, Query(wanted): Query<Wanted>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast(&app, &wanted)).await, Some("Mutate"))
+pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Html<String>> {
+    cost::panel(&app, Box::pin(forecast(&app, &params)).await, Some("Mutate"))
 }
 
-async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
-    let (outline, plan) = plan(app, wanted).await?;
+async fn forecast(app: &App, params: &Params) -> Result<Cost> {
+    let (outline, plan) = plan(app, params).await?;
     let mut expected = plan.forecast(&app.config)?;
     // The first is the control. A mutant that no case can meet is a result, and no error.
     expected.packs.truncate(1);
@@ -60,26 +60,26 @@ async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
     Ok(cost)
 }
 
-pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Response> {
-    let title = format!("Mutating {}", pack::folder_name(&app.pack(&wanted.pack)?));
-    let (back, own) = (link("mutate", "pack", &wanted.pack), Arc::clone(&app));
+pub async fn start(State(app): Shared, Form(params): Form<Params>) -> Result<Response> {
+    let title = format!("Mutating {}", pack::folder_name(&app.pack(&params.pack)?));
+    let (back, job_app) = (link("mutate", "pack", &params.pack), Arc::clone(&app));
     Ok(app.start(title, back, async move |job| {
-        let (outline, plan) = job.prepare(Box::pin(plan(&own, &wanted))).await?;
+        let (outline, plan) = job.prepare(Box::pin(plan(&job_app, &params))).await?;
         let secrets = plan.secrets().clone();
-        let library = Box::pin(plan.run(&own.config, job.observer(), &job.cancel)).await;
-        let mut result = mutate::conclude(&own.config, outline, &library.runs, &secrets)?;
-        if let Ok(Some(_)) = own.stored(|store| store.mutation(&result.mutation_id)) {
+        let library = Box::pin(plan.run(&job_app.config, job.observer(), &job.cancel)).await;
+        let mut result = mutate::conclude(&job_app.config, outline, &library.runs, &secrets)?;
+        if let Ok(Some(_)) = job_app.stored(|store| store.mutation(&result.mutation_id)) {
             return Ok(End::Stored(mutation::link_to(&result)));
         }
         result.error.iter_mut().for_each(Error::use_ui_hint);
-        Sheet::of_mutation(&result).map(End::Unstored)
+        PageContent::of_mutation(&result).map(End::Unstored)
     }))
 }
 
-async fn plan(app: &App, wanted: &Wanted) -> Result<(Mutation, Plan)> {
-    let (folder, selection) = (app.pack(&wanted.pack)?, Selection::default());
-    let most = cost::count(&wanted.count, "mutants", 1..=usize::from(MAX_MUTANTS))?;
-    let options = cost::limited(wanted.mode.options(app), &wanted.max_spend)?;
+async fn plan(app: &App, params: &Params) -> Result<(Mutation, Plan)> {
+    let (folder, selection) = (app.pack(&params.pack)?, Selection::default());
+    let most = cost::count(&params.count, "mutants", 1..=usize::from(MAX_MUTANTS))?;
+    let options = cost::limited(params.mode.options(app), &params.max_spend)?;
     let brood = Box::pin(Brood::of(&app.config, &folder, &selection, &options.flags, most)).await?;
     if let Some(error) = &brood.mutation.error {
         return Err(error.clone());

@@ -9,7 +9,7 @@ use super::form::{Query, link};
 use super::{Shared, page};
 use crate::error::{Error, Result};
 use crate::record::Mutation;
-use crate::report::html::Sheet;
+use crate::report::html::PageContent;
 use crate::report::html::parts::Look;
 use crate::report::mutation::words;
 use crate::runner::ConfiguredPack;
@@ -18,7 +18,7 @@ use crate::runner::ConfiguredPack;
 const LISTED: u32 = 10;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct Params {
     pack: String,
     /// With none, the result that says most.
     id: Option<String>,
@@ -30,13 +30,13 @@ struct MutationPage<'a> {
     mutation: &'a Mutation,
     /// The pack is no longer what was mutated.
     stale: bool,
-    sheet: Sheet,
+    content: PageContent,
     /// The result that says most, if that is another.
     fuller: Option<Mutation>,
     others: Vec<Mutation>,
 }
 
-pub async fn show(State(app): Shared, Query(query): Query<Wanted>) -> Result<Response> {
+pub async fn show(State(app): Shared, Query(query): Query<Params>) -> Result<Response> {
     let folder = app.pack(&query.pack)?;
     let main = app.stored(|store| store.latest_mutation(&query.pack))?.ok_or_else(|| {
         Error::invalid("this pack has not been mutated").hint("choose Mutate on the pack's page")
@@ -56,13 +56,13 @@ pub async fn show(State(app): Shared, Query(query): Query<Wanted>) -> Result<Res
     let stale = !digests.is_ok_and(|digests| digests.contains(&mutation.digest));
     let mut others = app.stored(|store| store.mutations(&query.pack, LISTED))?;
     others.retain(|other| other.mutation_id != mutation.mutation_id);
-    let says_less =
+    let has_fuller_result =
         main.mutation_id != mutation.mutation_id && main.digest == mutation.digest && !mutation.is_whole();
     let page = MutationPage {
-        sheet: Sheet::of_mutation(&mutation)?,
+        content: PageContent::of_mutation(&mutation)?,
         stale,
         mutation: &mutation,
-        fuller: says_less.then_some(main),
+        fuller: has_fuller_result.then_some(main),
         others,
     };
     app.page("Skills", &format!("Mutants of {}", mutation.skill), &page)

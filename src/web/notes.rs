@@ -63,7 +63,7 @@ pub async fn save_all(
     Form(fields): Form<Notes>,
 ) -> Result<Response> {
     let (run, secrets) = (run::load(&app, &id)?, app.secrets());
-    let mut said = vec!["Saved your notes.".to_owned()];
+    let mut sentences = vec!["Saved your notes.".to_owned()];
     for (case, note) in fields.iter().filter(|(name, _)| !name.starts_with(SHOWN)) {
         let shown = fields.get(&format!("{SHOWN}{case}")).cloned();
         if shown.as_deref().map(str::trim) == Some(note.trim()) {
@@ -71,8 +71,9 @@ pub async fn save_all(
         }
         let stored = Edit { case: case.clone(), shown, note: note.clone() }.save(&app, &run)?;
         if stored != secrets.mask(note.trim()) {
-            said.push(format!("The note on {case} was changed in another tab too, and now has both texts."));
+            sentences
+                .push(format!("The note on {case} was changed in another tab too, and now has both texts."));
         }
     }
-    Ok(app.tell(Ok(said.join(" ")), &link("run", "id", &run.run_id)))
+    Ok(app.redirect_with_notice(Ok(sentences.join(" ")), &link("run", "id", &run.run_id)))
 }

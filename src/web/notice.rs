@@ -34,7 +34,7 @@ pub fn current() -> Option<Notice> {
 
 impl App {
     /// Answers a change: leads to a page, which says how it went. Reloading that page repeats nothing.
-    pub fn tell(&self, outcome: Notice, page: &str) -> Response {
+    pub fn redirect_with_notice(&self, outcome: Notice, page: &str) -> Response {
         let id = self.notices.add(outcome);
         let (address, fragment) = page.split_at(page.find('#').unwrap_or(page.len()));
         let separator = if address.contains('?') { '&' } else { '?' };

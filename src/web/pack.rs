@@ -18,8 +18,8 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Pack};
 use crate::record::{Library, Run};
-use crate::report::html::Sheet;
-use crate::report::html::parts::{Faults, Look};
+use crate::report::html::PageContent;
+use crate::report::html::parts::{DiagnosticList, Look};
 use crate::report::{mutation, words};
 use crate::runner::{self, Options, Plan, Selection};
 use crate::scaffold::{self, CaseRow};
@@ -35,7 +35,7 @@ struct PackPage<'a> {
     /// The fault that keeps cases out of that list.
     unreadable: Option<Diagnostic>,
     scenarios: Scenarios,
-    findings: Faults<'a>,
+    findings: DiagnosticList<'a>,
     policy: Policy,
     front_matter: &'a str,
     instructions: String,
@@ -60,14 +60,14 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
     for case in &mut cases {
         secrets.mask_record(&mut case.fields.prompt)?;
     }
-    let mut unreadable = pack.diagnostics.iter().find(|fault| hides_cases(fault, &pack)).cloned();
+    let mut unreadable = pack.diagnostics.iter().find(|diagnostic| hides_cases(diagnostic, &pack)).cloned();
     secrets.mask_record(&mut unreadable)?;
     let page = PackPage {
         unreadable,
         card: Card::of(&app, Store::existing(&app.config.state())?.as_ref(), &folder)?,
         cases,
         scenarios: Scenarios::of(&pack),
-        findings: Faults::of(findings.iter().collect()),
+        findings: DiagnosticList::of(findings.iter().collect()),
         policy: settings.judge.policy(true, &[]).for_trial(true),
         front_matter: front_matter.trim().trim_matches('-').trim(),
         mutants: app
@@ -79,12 +79,12 @@ pub async fn show(State(app): Shared, Query(query): Query<ByPack>) -> Result<Res
     app.page("Skills", &page.card.name, &page)
 }
 
-fn hides_cases(fault: &Diagnostic, pack: &Pack) -> bool {
-    let is_in_evals = fault.severity == Severity::Error && !fault.file.ends_with("SKILL.md");
-    is_in_evals && (pack.cases.is_empty() || fault.code == "syntax")
+fn hides_cases(diagnostic: &Diagnostic, pack: &Pack) -> bool {
+    let is_in_evals = diagnostic.severity == Severity::Error && !diagnostic.file.ends_with("SKILL.md");
+    is_in_evals && (pack.cases.is_empty() || diagnostic.code == "syntax")
 }
 
-/// How much of a check is wanted.
+/// How much of a check is params.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
@@ -110,7 +110,7 @@ impl Mode {
 struct PlanPanel {
     pack: String,
     /// What a full check would do, or what stops it.
-    full: Result<Outlook>,
+    full: Result<RunEstimate>,
     /// The cases that a check with no judge runs, if that can start.
     unjudged: Option<usize>,
     /// The cases that scripts alone can run.
@@ -119,7 +119,7 @@ struct PlanPanel {
 
 /// What the Run button says.
 #[derive(Serialize, Deserialize)]
-struct Outlook {
+struct RunEstimate {
     cases: usize,
     /// The agent and the judge.
     how: String,
@@ -135,8 +135,8 @@ pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Htm
     let mut full = forecast(&app, &folder, Mode::Full).await;
     app.secrets().mask_record(&mut full)?;
     let unjudged = match &full {
-        Ok(outlook) => Some(outlook.cases),
-        Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|outlook| outlook.cases),
+        Ok(estimate) => Some(estimate.cases),
+        Err(_) => forecast(&app, &folder, Mode::NoJudge).await.ok().map(|estimate| estimate.cases),
     };
     let cases = Pack::load(&folder, None).map(|pack| pack.cases).unwrap_or_default();
     let offline = cases.iter().filter(|case| runner::skip_cause(case, Harness::Script).is_none()).count();
@@ -144,7 +144,7 @@ pub async fn plan(State(app): Shared, Query(query): Query<ByPack>) -> Result<Htm
 }
 
 /// From the very plan that the button would run.
-async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<Outlook> {
+async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<RunEstimate> {
     let plan = Box::pin(Plan::check(&app.config, folder, &Selection::default(), mode.options(app))).await?;
     plan.outline().error.clone().map_or(Ok(()), Err)?;
     let forecast = plan.forecast(&app.config)?;
@@ -167,12 +167,12 @@ async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<Outlook> {
     }
     cost.extend(about(forecast.cost_usd));
     fresh_cost.extend(about(forecast.fresh_cost_usd));
-    Ok(Outlook { cases, how: how.join(" "), cost: cost.join(" "), fresh_cost: fresh_cost.join(" ") })
+    Ok(RunEstimate { cases, how: how.join(" "), cost: cost.join(" "), fresh_cost: fresh_cost.join(" ") })
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-pub struct Wanted {
+pub struct Params {
     mode: Mode,
     fresh: Option<String>,
 }
@@ -180,28 +180,29 @@ pub struct Wanted {
 pub async fn check(
     State(app): Shared,
     Query(query): Query<ByPack>,
-    Form(wanted): Form<Wanted>,
+    Form(params): Form<Params>,
 ) -> Result<Response> {
-    start_check(&app, &query.pack, Options { fresh: wanted.fresh.is_some(), ..wanted.mode.options(&app) })
+    start_check(&app, &query.pack, Options { fresh: params.fresh.is_some(), ..params.mode.options(&app) })
 }
 
 pub fn start_check(app: &Arc<App>, path: &str, options: Options) -> Result<Response> {
-    let (folder, own) = (app.pack(path)?, Arc::clone(app));
+    let (folder, job_app) = (app.pack(path)?, Arc::clone(app));
     let title = format!("Checking {}", pack::folder_name(&folder));
     Ok(app.start(title, link("pack", "pack", path), async move |job| {
         let selection = Selection::default();
-        let library = job.run(&own, Box::pin(Plan::check(&own.config, &folder, &selection, options))).await?;
-        end_of_check(&own, library)
+        let library =
+            job.run(&job_app, Box::pin(Plan::check(&job_app.config, &folder, &selection, options))).await?;
+        end_of_run(&job_app, library)
     }))
 }
 
 /// Where a finished check is shown.
-pub fn end_of_check(app: &App, mut library: Library) -> Result<End> {
+pub fn end_of_run(app: &App, mut library: Library) -> Result<End> {
     if let Some(run) = library.pack().filter(|run| app.has_run(&run.run_id)) {
         return Ok(End::Stored(link("run", "id", &run.run_id)));
     }
     library.runs.iter_mut().for_each(Run::use_ui_hints);
-    Sheet::of(&library).map(End::Unstored)
+    PageContent::of(&library).map(End::Unstored)
 }
 
 /// What a button that leads to Settings says, if that is where the error is put right.

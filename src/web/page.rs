@@ -10,7 +10,7 @@ use super::job::BackgroundRun;
 use super::{App, notice};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{self, Time};
-use crate::report::html::parts::Trouble;
+use crate::report::html::parts::ErrorView;
 use crate::text;
 
 /// Each with its link.

@@ -15,7 +15,7 @@ use crate::deploy;
 use crate::error::{Error, Result};
 use crate::pack::Pack;
 use crate::record::{CaseResult, Run};
-use crate::report::html::Sheet;
+use crate::report::html::PageContent;
 use crate::report::html::parts::Look;
 use crate::report::{self, Format, workspace};
 use crate::store::Notes;
@@ -24,7 +24,7 @@ use crate::store::Notes;
 #[template(path = "stored-run.html")]
 struct RunPage<'a> {
     run: &'a Run,
-    sheet: Sheet,
+    content: PageContent,
     notes: Notes,
     /// Those of its cases, as the pack has them now.
     scenarios: Scenarios,
@@ -49,17 +49,17 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
     let mut library = report::alone(load(&app, &id)?);
     library.runs[0].use_ui_hints();
     let run = &library.runs[0];
-    let is_cleared = |folder: PathBuf| matches!(deploy::refusal(&app.config, &folder), Ok(None));
+    let is_deployable = |folder: PathBuf| matches!(deploy::refusal(&app.config, &folder), Ok(None));
     let pack = app.pack(&run.pack).and_then(|folder| Pack::read(&folder));
     let mut scenarios = pack.as_ref().map(Scenarios::of).unwrap_or_default();
     scenarios.keep_cases_of(run);
-    let mut sheet = Sheet::of(&library)?;
-    sheet.verdict.sentence = report::words::verdict_in_ui(&library);
+    let mut content = PageContent::of(&library)?;
+    content.verdict.sentence = report::words::verdict_in_ui(&library);
     let page = RunPage {
         scenarios,
-        can_deploy: run.passed && run.shortfall().is_none() && app.pack(&run.pack).is_ok_and(is_cleared),
+        can_deploy: run.passed && run.shortfall().is_none() && app.pack(&run.pack).is_ok_and(is_deployable),
         run,
-        sheet,
+        content,
         notes: app.stored(|store| store.notes(&run.run_id))?,
         has_pack: app.pack(&run.pack).is_ok(),
     };

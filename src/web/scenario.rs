@@ -87,7 +87,7 @@ pub async fn show(State(app): Shared, Query(query): Query<ByCase>) -> Result<Htm
     let mut turns = Vec::new();
     if case.is_conversation() {
         for (at, prompt) in case.prompts().enumerate() {
-            turns.push((prompt, case.turns.get(at).map(demands).unwrap_or_default()));
+            turns.push((prompt, case.turns.get(at).map(expectations).unwrap_or_default()));
         }
     }
     let mut mocks: Vec<(String, Vec<Rule>)> = Vec::new();
@@ -103,7 +103,7 @@ pub async fn show(State(app): Shared, Query(query): Query<ByCase>) -> Result<Htm
     Ok(Html(ScenarioPanel { case, turns, mocks }.render()?))
 }
 
-fn demands(turn: &Turn) -> Vec<String> {
+fn expectations(turn: &Turn) -> Vec<String> {
     let checks =
         (!turn.checks.is_empty()).then(|| format!("{} by code", text::count(turn.checks.len(), "check")));
     checks.into_iter().chain(turn.assertions.iter().cloned()).collect()

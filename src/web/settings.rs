@@ -15,7 +15,7 @@ use crate::harness;
 use crate::judge::Judge;
 use crate::readiness::{self, Part, Presence};
 use crate::record::Outcome;
-use crate::report::html::parts::{Look, Trouble};
+use crate::report::html::parts::{ErrorView, Look};
 
 #[derive(Template)]
 #[template(path = "settings.html")]
@@ -90,7 +90,7 @@ pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
     match saved {
         Ok(proposal) => {
             app.typed_keys.take(&fields.held_key);
-            Ok(app.tell(said_of_saved(&app, &proposal), "settings"))
+            Ok(app.redirect_with_notice(saved_notice(&app, &proposal), "settings"))
         }
         Err(error) => {
             fields.keep_typed(&app, preset)?;
@@ -100,7 +100,7 @@ pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
 }
 
 /// An error if the judge that was saved is not the one that checks use.
-fn said_of_saved(app: &App, proposal: &Proposal) -> Result<String> {
+fn saved_notice(app: &App, proposal: &Proposal) -> Result<String> {
     let (provider, label) = (&proposal.provider, proposal.provider.label());
     if let Some(cause) = provider.why_not_in_use(&app.config, &proposal.keys) {
         let error = Error::invalid(format!("{label} is saved, but is not in use: {cause}"));
@@ -113,7 +113,7 @@ fn said_of_saved(app: &App, proposal: &Proposal) -> Result<String> {
 /// Tests the judge in the form, and saves nothing. With no form, it tests the judge in use.
 pub async fn test(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<Response> {
     if fields.provider.is_empty() {
-        return Ok(app.tell(test_in_use(&app).await, "settings"));
+        return Ok(app.redirect_with_notice(test_in_use(&app).await, "settings"));
     }
     let preset = Preset::named(&fields.provider)?;
     let outcome = if fields.in_use.is_some() {

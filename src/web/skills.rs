@@ -18,14 +18,14 @@ use crate::{files, pack, text};
 
 /// The runs in a trend.
 const TREND: u32 = 12;
-const MAX_GIST: usize = 300;
+const MAX_SUMMARY: usize = 300;
 
 /// A pack, as its lists show it.
 pub struct Card {
     pub name: String,
     pub path: String,
     pub look: Look,
-    pub gist: String,
+    pub summary: String,
     /// Its latest checks, newest first.
     pub runs: Vec<Heading>,
     /// The run that its state rests on.
@@ -50,17 +50,17 @@ impl Card {
             GateState::Stale => Look::WARNING,
             GateState::NeverChecked => Look::DROPPED,
         };
-        let gist = match reason.chars().count() {
+        let summary = match reason.chars().count() {
             0 => text::count(cases, "case"),
-            1..=MAX_GIST => reason,
+            1..=MAX_SUMMARY => reason,
             // Half a key would get past the mask on the page.
-            _ => text::one_line(&app.secrets().mask(&reason), MAX_GIST),
+            _ => text::one_line(&app.secrets().mask(&reason), MAX_SUMMARY),
         };
         Ok(Card {
             name: pack::folder_name(folder),
             path,
             look: Look { word: state.name(), ..look },
-            gist,
+            summary,
             runs,
             basis,
             cases,
@@ -105,17 +105,17 @@ pub async fn list(State(app): Shared, Query(search): Query<Search>) -> Result<Re
 }
 
 fn missing_examples(app: &App) -> Vec<&'static Example> {
-    let has_room =
+    let can_install =
         |example: &Example| !pack::is_pack(&app.library) && !app.library.join(example.name).exists();
-    EXAMPLES.iter().filter(|example| example.default && has_room(example)).collect()
+    EXAMPLES.iter().filter(|example| example.default && can_install(example)).collect()
 }
 
 pub async fn install_examples(State(app): Shared) -> Response {
     let installed = missing_examples(&app)
         .into_iter()
         .try_fold(0, |count, example| Ok(count + usize::from(example.install(&app.library)?)));
-    let said = |count| {
+    let notice = |count| {
         format!("Installed {}. json-response is a good one to start with.", text::count(count, "example"))
     };
-    app.tell(installed.map(said), "./")
+    app.redirect_with_notice(installed.map(notice), "./")
 }

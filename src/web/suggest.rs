@@ -14,7 +14,7 @@ use super::job::End;
 use super::pack::Mode;
 use super::{App, Shared, cases};
 use crate::error::{Error, Result};
-use crate::report::html::parts::{Faults, Look, Trouble};
+use crate::report::html::parts::{DiagnosticList, ErrorView, Look};
 use crate::report::{suggestions, writing};
 use crate::runner::WriterChoice;
 use crate::settings::Harness;
@@ -33,7 +33,7 @@ enum Proving {
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-pub struct Wanted {
+pub struct Params {
     pack: String,
     count: String,
     prove: Proving,
@@ -54,39 +54,39 @@ pub async fn show(State(app): Shared, Query(ByPack { pack: path }): Query<ByPack
     app.page("Skills", &format!("Suggest cases for {}", page.name), &page)
 }
 
-pub async fn cost(State(app): Shared, Query(wanted): Query<Wanted>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast(&app, &wanted)).await, Some("Suggest cases"))
+pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Html<String>> {
+    cost::panel(&app, Box::pin(forecast(&app, &params)).await, Some("Suggest cases"))
 }
 
-async fn forecast(app: &App, wanted: &Wanted) -> Result<Cost> {
-    let expected = prepare(app, wanted).await?.forecast(&app.config).await?;
+async fn forecast(app: &App, params: &Params) -> Result<Cost> {
+    let expected = prepare(app, params).await?.forecast(&app.config).await?;
     let obstacles = expected.trials.as_ref().map(Obstacle::all).unwrap_or_default();
     Ok(Cost { total: writing::forecast_total(&expected), notes: expected.notes, obstacles })
 }
 
-async fn prepare(app: &App, wanted: &Wanted) -> Result<Suggester> {
-    let folder = app.pack(&wanted.pack)?;
-    let writer_harness = (wanted.writer != Harness::Auto).then_some(wanted.writer);
-    let model = wanted.writer_model.trim();
-    let prove = wanted.prove != Proving::None;
+async fn prepare(app: &App, params: &Params) -> Result<Suggester> {
+    let folder = app.pack(&params.pack)?;
+    let writer_harness = (params.writer != Harness::Auto).then_some(params.writer);
+    let model = params.writer_model.trim();
+    let prove = params.prove != Proving::None;
     // With none to write, the drafts from before are run.
     let least = usize::from(!prove);
     let request = Request {
-        count: cost::count(&wanted.count, "cases", least..=usize::from(MAX_COUNT))?,
+        count: cost::count(&params.count, "cases", least..=usize::from(MAX_COUNT))?,
         prove,
         writer: WriterChoice { writer_harness, writer_model: (!model.is_empty()).then(|| model.to_owned()) },
     };
-    let mode = if wanted.prove == Proving::NoJudge { Mode::NoJudge } else { Mode::Full };
-    let options = cost::limited(mode.options(app), &wanted.max_spend)?;
+    let mode = if params.prove == Proving::NoJudge { Mode::NoJudge } else { Mode::Full };
+    let options = cost::limited(mode.options(app), &params.max_spend)?;
     Box::pin(Suggester::new(&app.config, &folder, request, options)).await
 }
 
-pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Response> {
-    let title = format!("Suggesting cases for {}", pack::folder_name(&app.pack(&wanted.pack)?));
-    let (back, own) = (link("suggest", "pack", &wanted.pack), Arc::clone(&app));
+pub async fn start(State(app): Shared, Form(params): Form<Params>) -> Result<Response> {
+    let title = format!("Suggesting cases for {}", pack::folder_name(&app.pack(&params.pack)?));
+    let (back, job_app) = (link("suggest", "pack", &params.pack), Arc::clone(&app));
     Ok(app.start(title, back, async move |job| {
-        let suggester = job.prepare(Box::pin(prepare(&own, &wanted))).await?;
-        let result = Box::pin(suggester.run(&own.config, job.observer(), &job.cancel)).await;
+        let suggester = job.prepare(Box::pin(prepare(&job_app, &params))).await?;
+        let result = Box::pin(suggester.run(&job_app.config, job.observer(), &job.cancel)).await;
         Ok(End::Shown(ResultView::of(&result).render()?))
     }))
 }
@@ -96,7 +96,7 @@ pub async fn start(State(app): Shared, Form(wanted): Form<Wanted>) -> Result<Res
 struct ResultView<'a> {
     result: &'a Suggestions,
     drafts: Vec<Draft<'a>>,
-    warnings: Faults<'a>,
+    warnings: DiagnosticList<'a>,
 }
 
 struct Draft<'a> {
@@ -122,11 +122,11 @@ impl<'a> ResultView<'a> {
             drafts.push(Draft {
                 id,
                 prompt,
-                proof: proof.map(account),
+                proof: proof.map(proof_view),
                 is_useful: proof.is_some_and(Proof::is_useful),
             });
         }
-        ResultView { result, drafts, warnings: Faults::of(result.warnings.iter().collect()) }
+        ResultView { result, drafts, warnings: DiagnosticList::of(result.warnings.iter().collect()) }
     }
 
     fn tally(&self) -> String {
@@ -140,7 +140,7 @@ impl<'a> ResultView<'a> {
     }
 }
 
-fn account(proof: &Proof) -> (Look, String, String) {
+fn proof_view(proof: &Proof) -> (Look, String, String) {
     let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
     let look = Look::of(suggestions::outcome(proof.result));
     let lead = if proof.result == Worth::NeedsTheSkill { "Without it: " } else { "" };
@@ -159,7 +159,7 @@ pub async fn pin(
         return Err(Error::invalid("no draft is ticked").hint("go back and tick those that you want to keep"));
     }
     let pinned = scaffold::pin_cases(&folder, &ids);
-    let said =
+    let edit =
         pinned.map(|(pinned, saved)| (format!("Pinned {}.", text::count(pinned.len(), "case")), saved));
-    cases::tell_edit(&app, said, &query.pack)
+    cases::redirect_after_edit(&app, edit, &query.pack)
 }

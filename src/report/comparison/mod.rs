@@ -25,7 +25,7 @@ pub fn render(comparison: &Comparison, format: Format) -> Result<String> {
         Format::Json => super::json(comparison),
         Format::Markdown => Ok(markdown::render(comparison)),
         Format::Brief => Ok(brief(comparison)),
-        Format::Html => super::html::Sheet::of_comparison(comparison)?.framed(),
+        Format::Html => super::html::PageContent::of_comparison(comparison)?.into_document(),
         _ => Ok(terminal::render(comparison)),
     }
 }

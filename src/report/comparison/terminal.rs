@@ -37,10 +37,10 @@ pub fn details(screen: &mut Screen, comparison: &Comparison) {
     let arms = comparison.arms.iter().map(|arm| words::arm(arm).map(|cell| (PLAIN, cell)).to_vec());
     screen.gap().table(2, &[heads].into_iter().chain(arms).collect::<Vec<_>>());
     cases(screen, comparison);
-    let indifferent = words::pass_in_both(comparison);
-    if !indifferent.is_empty() {
+    let pass_in_both = words::pass_in_both(comparison);
+    if !pass_in_both.is_empty() {
         screen.gap().line(PLAIN, format!("  {}:", words::PASS_IN_BOTH));
-        screen.table(4, &indifferent.into_iter().map(|line| vec![(PLAIN, line)]).collect::<Vec<_>>());
+        screen.table(4, &pass_in_both.into_iter().map(|line| vec![(PLAIN, line)]).collect::<Vec<_>>());
     }
     for difference in &comparison.differences {
         let mut rows: Vec<_> = words::figures(comparison, difference)

@@ -11,7 +11,7 @@ const MAX_NOTES: usize = 8;
 
 /// What becomes of a case, in the order of the totals.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate<'a> {
+enum CasePlan<'a> {
     Runs,
     Reused,
     /// With the cause's label.
@@ -19,22 +19,22 @@ enum Fate<'a> {
     Skipped(&'a str),
 }
 
-impl Fate<'_> {
-    fn of(case: &CaseForecast) -> Fate<'_> {
+impl CasePlan<'_> {
+    fn of(case: &CaseForecast) -> CasePlan<'_> {
         match (&case.skipped, case.obstacle) {
-            (Some(cause), _) => Fate::Skipped(cause),
-            (None, Some(kind)) => Fate::NotScored(kind.label()),
-            (None, None) if case.run == 0 => Fate::Reused,
-            (None, None) => Fate::Runs,
+            (Some(cause), _) => CasePlan::Skipped(cause),
+            (None, Some(kind)) => CasePlan::NotScored(kind.label()),
+            (None, None) if case.run == 0 => CasePlan::Reused,
+            (None, None) => CasePlan::Runs,
         }
     }
 
     fn words(self) -> String {
         match self {
-            Fate::Runs => "will run".to_owned(),
-            Fate::Reused => "reused".to_owned(),
-            Fate::NotScored(cause) => format!("not scored ({cause})"),
-            Fate::Skipped(cause) => format!("skipped ({cause})"),
+            CasePlan::Runs => "will run".to_owned(),
+            CasePlan::Reused => "reused".to_owned(),
+            CasePlan::NotScored(cause) => format!("not scored ({cause})"),
+            CasePlan::Skipped(cause) => format!("skipped ({cause})"),
         }
     }
 }
@@ -63,13 +63,13 @@ pub fn chosen(is_selected: bool) -> (anstyle::Style, String) {
 }
 
 /// A baseline repeats cases, and is left to the count of trials.
-fn by_fate<'a>(
+fn by_plan<'a>(
     packs: impl IntoIterator<Item = &'a PackForecast>,
-) -> BTreeMap<Fate<'a>, Vec<(&'a PackForecast, &'a CaseForecast)>> {
+) -> BTreeMap<CasePlan<'a>, Vec<(&'a PackForecast, &'a CaseForecast)>> {
     let mut cases = BTreeMap::<_, Vec<_>>::new();
     for pack in packs {
         for case in pack.cases.iter().filter(|case| !case.baseline) {
-            cases.entry(Fate::of(case)).or_default().push((pack, case));
+            cases.entry(CasePlan::of(case)).or_default().push((pack, case));
         }
     }
     cases
@@ -79,15 +79,15 @@ fn summary(pack: &PackForecast) -> (anstyle::Style, String) {
     if let Some(error) = pack.error.as_ref().filter(|_| pack.cases.is_empty()) {
         return (YELLOW, format!("cannot be checked: {}", text::one_line(&error.message, 80)));
     }
-    let cases = by_fate([pack]);
+    let cases = by_plan([pack]);
     let parts: Vec<String> =
-        cases.iter().map(|(fate, cases)| format!("{} {}", cases.len(), fate.words())).collect();
-    let is_hindered = cases.keys().any(|fate| matches!(fate, Fate::NotScored(_)));
-    (if is_hindered { YELLOW } else { PLAIN }, parts.join(", "))
+        cases.iter().map(|(plan, cases)| format!("{} {}", cases.len(), plan.words())).collect();
+    let has_unscored = cases.keys().any(|plan| matches!(plan, CasePlan::NotScored(_)));
+    (if has_unscored { YELLOW } else { PLAIN }, parts.join(", "))
 }
 
 fn totals(screen: &mut Screen, packs: &[PackForecast]) {
-    let cases = by_fate(packs);
+    let cases = by_plan(packs);
     let all: usize = cases.values().map(Vec::len).sum();
     let setups: BTreeSet<String> =
         packs.iter().filter_map(|pack| pack.setup.as_ref()).map(words::setup).collect();
@@ -97,8 +97,8 @@ fn totals(screen: &mut Screen, packs: &[PackForecast]) {
         .put(BOLD, format!("{} in {}", count(all, "case"), count(packs.len(), "pack")))
         .line(DIM, setups);
     let width = all.to_string().len();
-    for (fate, cases) in &cases {
-        screen.line(PLAIN, format!("  {:>width$} {}", cases.len(), fate.words()));
+    for (plan, cases) in &cases {
+        screen.line(PLAIN, format!("  {:>width$} {}", cases.len(), plan.words()));
         if let Some((pack, CaseForecast { not_scored: Some(cause), hint, id, .. })) = cases.first() {
             let margin = " ".repeat(width + 3);
             screen
@@ -120,16 +120,20 @@ fn totals(screen: &mut Screen, packs: &[PackForecast]) {
 
 /// Each note once, with the most common first.
 fn notes(screen: &mut Screen, packs: &[PackForecast]) {
-    let mut holders = BTreeMap::<&str, Vec<&str>>::new();
+    let mut packs_with_note = BTreeMap::<&str, Vec<&str>>::new();
     for pack in packs {
         for note in &pack.notes {
-            holders.entry(note).or_default().push(&pack.pack);
+            packs_with_note.entry(note).or_default().push(&pack.pack);
         }
     }
-    let mut notes: Vec<_> = holders.into_iter().collect();
-    notes.sort_by_key(|(_, holders)| std::cmp::Reverse(holders.len()));
-    for (note, holders) in notes.iter().take(MAX_NOTES) {
-        let whose = if let [only] = holders[..] { only.to_owned() } else { count(holders.len(), "pack") };
+    let mut notes: Vec<_> = packs_with_note.into_iter().collect();
+    notes.sort_by_key(|(_, packs_with_note)| std::cmp::Reverse(packs_with_note.len()));
+    for (note, packs_with_note) in notes.iter().take(MAX_NOTES) {
+        let whose = if let [only] = packs_with_note[..] {
+            only.to_owned()
+        } else {
+            count(packs_with_note.len(), "pack")
+        };
         screen.note(format!("{whose}: {note}"));
     }
     if notes.len() > MAX_NOTES {

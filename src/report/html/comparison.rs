@@ -6,8 +6,8 @@ use std::collections::HashMap;
 
 use askama::Template;
 
-use super::parts::{self, Interval, Look, Quote, Trouble};
-use super::sheet::{Sheet, VerdictView};
+use super::content::{PageContent, VerdictView};
+use super::parts::{self, ErrorView, Interval, Look, Quote};
 use crate::record::{Comparison, Conclusion, Difference, Movement, Pairing, Score, Side};
 use crate::report::comparison::words;
 use crate::report::words as run_words;
@@ -17,7 +17,7 @@ const MAX_DETAILS: usize = 50;
 /// Later ones have it folded away.
 const OPEN_DETAILS: usize = 3;
 
-pub fn sheet(comparison: &Comparison) -> askama::Result<Sheet> {
+pub fn content(comparison: &Comparison) -> askama::Result<PageContent> {
     let worst = comparison.cases.iter().map(|case| case.change).min().filter(|_| comparison.error.is_none());
     let look = Look::of_change(worst.unwrap_or(Movement::NotScored));
     let verdict = VerdictView {
@@ -25,7 +25,7 @@ pub fn sheet(comparison: &Comparison) -> askama::Result<Sheet> {
         sentence: format!("{}: {}", words::title(comparison), words::tally(comparison)),
     };
     let view = ComparisonView { comparison, rows: HashMap::new(), alone: true };
-    Ok(Sheet { verdict, body: view.render()? })
+    Ok(PageContent { verdict, body: view.render()? })
 }
 
 #[derive(Template)]
@@ -86,8 +86,8 @@ impl<'a> Bar<'a> {
 }
 
 impl<'a> ComparisonView<'a> {
-    fn trouble(&self) -> Option<Trouble<'a>> {
-        self.comparison.error.as_ref().map(Trouble::of)
+    fn error_view(&self) -> Option<ErrorView<'a>> {
+        self.comparison.error.as_ref().map(ErrorView::of)
     }
 
     fn arms(&self) -> Vec<ArmView<'a>> {

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::parts::{Look, Quote, Trouble};
-use super::sheet::{Sheet, VerdictView};
+use super::content::{PageContent, VerdictView};
+use super::parts::{ErrorView, Look, Quote};
 use crate::record::{Fate, Mutant, Mutation, Mutator};
 use crate::report::mutation::words;
 
@@ -13,11 +13,11 @@ const UNDEFENDED: Look = Look { class: "bad", sign: "✗", word: "undefended" };
 const UNKNOWN: Look = Look { class: "idle", sign: "?", word: "not scored" };
 const UNFINISHED: Look = Look { class: "idle", sign: "–", word: "not tried on every case" };
 
-pub fn sheet(mutation: &Mutation) -> askama::Result<Sheet> {
+pub fn content(mutation: &Mutation) -> askama::Result<PageContent> {
     let (word, outcome) = words::headline(mutation);
     let verdict =
         VerdictView { look: Look { word, ..Look::of(outcome) }, sentence: words::verdict(mutation) };
-    Ok(Sheet { verdict, body: MutationView { mutation }.render()? })
+    Ok(PageContent { verdict, body: MutationView { mutation }.render()? })
 }
 
 #[derive(Template)]
@@ -60,14 +60,14 @@ impl<'a> MutationView<'a> {
         }
     }
 
-    fn trouble(&self) -> Option<Trouble<'a>> {
-        self.mutation.error.as_ref().map(Trouble::of)
+    fn error_view(&self) -> Option<ErrorView<'a>> {
+        self.mutation.error.as_ref().map(ErrorView::of)
     }
 
     fn tried(&self) -> impl Iterator<Item = &'a Mutant> {
         [Fate::Missed, Fate::NotScored, Fate::Caught]
             .into_iter()
-            .flat_map(|fate| words::with(self.mutation, fate))
+            .flat_map(|fate| words::mutants_with(self.mutation, fate))
     }
 
     fn scripts(&self) -> Vec<MutantView<'a>> {

@@ -8,7 +8,7 @@ use crate::stats::Rate;
 use crate::text;
 
 /// Past this many, one slip has been repeated all through a file.
-const MAX_FAULTS: usize = 100;
+const MAX_DIAGNOSTICS: usize = 100;
 
 /// A colour never comes without its sign and its word.
 #[derive(Clone, Copy)]
@@ -110,42 +110,47 @@ impl<'a> Quote<'a> {
 }
 
 /// An error, with all that helps to mend it.
-pub struct Trouble<'a> {
+pub struct ErrorView<'a> {
     pub error: &'a Error,
     /// Its message only repeats its one fault.
-    pub is_one_fault: bool,
-    pub faults: Faults<'a>,
+    pub repeats_its_diagnostic: bool,
+    pub diagnostics: DiagnosticList<'a>,
     pub hint: Option<&'a str>,
 }
 
-impl<'a> Trouble<'a> {
-    pub fn of(error: &'a Error) -> Trouble<'a> {
-        let is_one_fault = matches!(&*error.diagnostics, [fault] if fault.severity == Severity::Error);
-        let faults = Faults::of(error.diagnostics.iter().collect());
-        Trouble { error, is_one_fault, faults, hint: error.hint.as_deref() }
+impl<'a> ErrorView<'a> {
+    pub fn of(error: &'a Error) -> ErrorView<'a> {
+        let repeats_its_diagnostic =
+            matches!(&*error.diagnostics, [fault] if fault.severity == Severity::Error);
+        let diagnostics = DiagnosticList::of(error.diagnostics.iter().collect());
+        ErrorView { error, repeats_its_diagnostic, diagnostics, hint: error.hint.as_deref() }
     }
 
     /// With the next step as the UI offers it.
-    pub fn in_ui(error: &'a Error) -> Trouble<'a> {
-        Trouble { hint: error.ui_hint.as_deref().or(error.hint.as_deref()), ..Trouble::of(error) }
+    pub fn in_ui(error: &'a Error) -> ErrorView<'a> {
+        ErrorView { hint: error.ui_hint.as_deref().or(error.hint.as_deref()), ..ErrorView::of(error) }
     }
 }
 
-pub struct Faults<'a> {
-    pub shown: Vec<Fault<'a>>,
+pub struct DiagnosticList<'a> {
+    pub shown: Vec<DiagnosticView<'a>>,
     /// "3 more faults"
     pub more: Option<String>,
 }
 
-impl<'a> Faults<'a> {
-    pub fn of(all: Vec<&'a Diagnostic>) -> Faults<'a> {
-        let more = (all.len() > MAX_FAULTS).then(|| text::count(all.len() - MAX_FAULTS, "more fault"));
-        Faults { shown: all.into_iter().take(MAX_FAULTS).map(Fault::of).collect(), more }
+impl<'a> DiagnosticList<'a> {
+    pub fn of(all: Vec<&'a Diagnostic>) -> DiagnosticList<'a> {
+        let more =
+            (all.len() > MAX_DIAGNOSTICS).then(|| text::count(all.len() - MAX_DIAGNOSTICS, "more fault"));
+        DiagnosticList {
+            shown: all.into_iter().take(MAX_DIAGNOSTICS).map(DiagnosticView::of).collect(),
+            more,
+        }
     }
 }
 
 /// A diagnostic, with its line split around the text at fault.
-pub struct Fault<'a> {
+pub struct DiagnosticView<'a> {
     pub diagnostic: &'a Diagnostic,
     pub look: Look,
     pub before: &'a str,
@@ -153,12 +158,18 @@ pub struct Fault<'a> {
     pub after: &'a str,
 }
 
-impl<'a> Fault<'a> {
-    fn of(diagnostic: &'a Diagnostic) -> Fault<'a> {
+impl<'a> DiagnosticView<'a> {
+    fn of(diagnostic: &'a Diagnostic) -> DiagnosticView<'a> {
         let (line, mark) = (&diagnostic.text, &diagnostic.mark);
         let (start, after) = line.split_at(line.floor_char_boundary(mark.end));
         let (before, marked) = start.split_at(start.floor_char_boundary(mark.start));
         let look = if diagnostic.severity == Severity::Note { Look::DROPPED } else { Look::WARNING };
-        Fault { diagnostic, look: Look { word: diagnostic.severity.name(), ..look }, before, marked, after }
+        DiagnosticView {
+            diagnostic,
+            look: Look { word: diagnostic.severity.name(), ..look },
+            before,
+            marked,
+            after,
+        }
     }
 }

@@ -12,8 +12,8 @@ use crate::report::words;
 use crate::text;
 
 // The MiB of a page that trials may take. They are kept apart so that passes never crowd out a failure.
-const ROOM_FOR_PASSED: usize = 4;
-const ROOM_FOR_OTHERS: usize = 16;
+const MIB_FOR_PASSED: usize = 4;
+const MIB_FOR_OTHERS: usize = 16;
 
 // The labels of the figures that get a drawing.
 const PASS_RATE: &str = "Pass rate";
@@ -49,7 +49,7 @@ impl<'a> RunView<'a> {
     }
 
     /// Its line in the list of packs.
-    pub fn gist(&self) -> String {
+    pub fn summary(&self) -> String {
         match &self.run.error {
             Some(error) if self.run.tasks.is_empty() => text::one_line(&error.message, 200),
             _ => words::tally(&self.run.tasks.iter()),
@@ -101,7 +101,7 @@ impl<'a> RunView<'a> {
         (passed.len() + others.len() > 0).then(|| {
             format!(
                 "This page leaves out the findings and transcripts of {} that passed and {} that did not. \
-                 It has {ROOM_FOR_PASSED} MiB for trials that passed and {ROOM_FOR_OTHERS} MiB for the others.",
+                 It has {MIB_FOR_PASSED} MiB for trials that passed and {MIB_FOR_OTHERS} MiB for the others.",
                 text::count(passed.len(), "trial"),
                 others.len()
             )
@@ -185,7 +185,7 @@ impl<'a> CaseView<'a> {
     }
 
     /// The trial that best explains the outcome, or the row if the page does not have it.
-    pub fn telling_anchor(&self) -> &str {
+    pub fn main_anchor(&self) -> &str {
         let telling = self.cells.iter().find(|cell| cell.telling && cell.html.is_some());
         telling.map_or(&self.anchor, |cell| &cell.anchor)
     }
@@ -211,7 +211,7 @@ pub fn write_trials(runs: &mut [RunView]) -> askama::Result<()> {
     queue.sort_by_key(|(.., cell)| {
         (!cell.arm.is_empty(), !cell.telling, cell.trial.outcome != Outcome::Failed)
     });
-    let (mut for_passed, mut for_others) = (ROOM_FOR_PASSED << 20, ROOM_FOR_OTHERS << 20);
+    let (mut for_passed, mut for_others) = (MIB_FOR_PASSED << 20, MIB_FOR_OTHERS << 20);
     for (run, task, case_anchor, cell) in queue {
         let trial = cell.trial;
         let room = if trial.outcome == Outcome::Passed { &mut for_passed } else { &mut for_others };

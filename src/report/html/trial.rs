@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use askama::Template;
 
-use super::parts::{self, Look, Quote, Trouble};
+use super::parts::{self, ErrorView, Look, Quote};
 use crate::record::{
     Answer, CaseResult, Change, ChangedFile, Content, Ending, Evidence, Finding, Grader, Outcome, Run, Trial,
     Trigger, Vote,
@@ -61,8 +61,8 @@ impl<'a> TrialView<'a> {
         Look::of(self.trial.outcome)
     }
 
-    fn trouble(&self) -> Option<Trouble<'a>> {
-        self.trial.error.as_ref().map(Trouble::of)
+    fn error_view(&self) -> Option<ErrorView<'a>> {
+        self.trial.error.as_ref().map(ErrorView::of)
     }
 
     /// How it ran, in a few words each.

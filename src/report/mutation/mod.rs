@@ -25,7 +25,7 @@ pub fn render(mutation: &Mutation, format: Format) -> Result<String> {
     check_format(format)?;
     match format {
         Format::Json => super::json(mutation),
-        Format::Html => super::html::Sheet::of_mutation(mutation)?.framed(),
+        Format::Html => super::html::PageContent::of_mutation(mutation)?.into_document(),
         Format::Markdown => Ok(summary(mutation)),
         Format::Github => Ok(annotations(mutation)),
         Format::Brief => Ok(brief(mutation)),
@@ -37,7 +37,7 @@ fn brief(mutation: &Mutation) -> String {
     let mut screen = Screen::default();
     screen
         .line(PLAIN, format!("{} {}", words::headline(mutation).0.to_uppercase(), words::verdict(mutation)));
-    for mutant in words::with(mutation, Fate::Missed) {
+    for mutant in words::mutants_with(mutation, Fate::Missed) {
         screen.line(PLAIN, format!("missed {}: {}", mutant.place(), mutant.change));
     }
     if let Some(error) = &mutation.error {
@@ -52,16 +52,16 @@ fn summary(mutation: &Mutation) -> String {
         escape(&words::verdict(mutation)),
     ];
     blocks.extend(mutation.error.iter().map(|error| escape(&format!("Not scored: {error}"))));
-    for mutant in words::with(mutation, Fate::Missed).take(MAX_DIFFS) {
+    for mutant in words::mutants_with(mutation, Fate::Missed).take(MAX_DIFFS) {
         blocks.push(format!("**{}** missed: {}", escape(&mutant.place()), escape(&mutant.change)));
         blocks.push(fenced(&mutant.diff));
     }
     let row = |mutant: &Mutant| {
-        vec![mutant.place(), mutant.change.clone(), mutant.outcome.name().to_owned(), words::account(mutant)]
+        vec![mutant.place(), mutant.change.clone(), mutant.outcome.name().to_owned(), words::reason(mutant)]
     };
     let all = [Fate::Missed, Fate::NotScored, Fate::Caught]
         .into_iter()
-        .flat_map(|fate| words::with(mutation, fate));
+        .flat_map(|fate| words::mutants_with(mutation, fate));
     blocks.extend(table(&["Line", "Change", "Outcome", "Why"], &all.map(row).collect::<Vec<_>>()));
     let figures = words::figures(mutation).into_iter().map(|(label, figure)| format!("{label}: {figure}"));
     blocks.extend(bullets(figures.chain(mutation.notes.clone())));
@@ -71,7 +71,7 @@ fn summary(mutation: &Mutation) -> String {
 fn annotations(mutation: &Mutation) -> String {
     let pack = if mutation.pack == "." { "" } else { &mutation.pack };
     let none = if mutation.has_all_cases() { "No case" } else { "None of the chosen cases" };
-    let missed = words::with(mutation, Fate::Missed).map(|mutant| {
+    let missed = words::mutants_with(mutation, Fate::Missed).map(|mutant| {
         let place = Some((files::join(pack, &mutant.file), mutant.line));
         github::command(
             "warning",

@@ -11,11 +11,11 @@ pub fn render(mutation: &Mutation) -> String {
     let mut screen = Screen::default();
     // What needs doing comes last, beside the verdict.
     for fate in [Fate::Caught, Fate::NotScored, Fate::Missed] {
-        for mutant in words::with(mutation, fate) {
+        for mutant in words::mutants_with(mutation, fate) {
             let (style, sign) = screen::mark(words::outcome(fate));
             screen.put(style, format!("  {sign} {} ", fate.name())).put(BOLD, mutant.place());
             screen.line(PLAIN, format!(" {}: {}", mutant.kind.name(), mutant.change));
-            screen.line(DIM, format!("      {}", words::account(mutant)));
+            screen.line(DIM, format!("      {}", words::reason(mutant)));
             if fate == Fate::Missed {
                 screen.quote(6, &mutant.diff);
             }

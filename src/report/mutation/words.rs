@@ -90,7 +90,7 @@ pub fn limits(mutation: &Mutation) -> Vec<String> {
 }
 
 /// How a mutant came by its outcome.
-pub fn account(mutant: &Mutant) -> String {
+pub fn reason(mutant: &Mutant) -> String {
     let reason = text::one_line(mutant.reason.as_deref().unwrap_or_default(), 300);
     match (mutant.outcome, &mutant.caught_by) {
         (Fate::Caught, Some(case)) => format!("{case} failed twice: {reason}"),
@@ -110,7 +110,7 @@ pub fn account(mutant: &Mutant) -> String {
 }
 
 /// The mutants with this outcome. None, if the control kept them all from being tried.
-pub fn with(mutation: &Mutation, fate: Fate) -> impl Iterator<Item = &Mutant> {
+pub fn mutants_with(mutation: &Mutation, fate: Fate) -> impl Iterator<Item = &Mutant> {
     mutation
         .mutants
         .iter()

@@ -110,10 +110,10 @@ pub fn next_step(library: &Library) -> Option<&'static str> {
 /// The cases that keep the gate from green as they were at the base, and that today's form does not explain.
 pub fn blocking_earlier_forms(run: &Run) -> Vec<&CaseResult> {
     let counted = run.against.iter().filter(|against| !against.accepts_case_changes);
-    counted.flat_map(|against| troubled_earlier_forms(run, against)).collect()
+    counted.flat_map(|against| unresolved_earlier_forms(run, against)).collect()
 }
 
-fn troubled_earlier_forms<'a>(run: &'a Run, against: &'a Against) -> Vec<&'a CaseResult> {
+fn unresolved_earlier_forms<'a>(run: &'a Run, against: &'a Against) -> Vec<&'a CaseResult> {
     let troubled = |case: &'a ComparedCase| {
         let result = case.as_it_was.as_ref()?;
         let is_troubled = result.outcome == Outcome::NotScored
@@ -131,7 +131,7 @@ fn listed(run: &Run) -> Vec<(Kind, String)> {
     let Some(against) = &run.against else { return Vec::new() };
     let line = |result: &CaseResult, form: &str| {
         let name = format!("{}/{}{form}", run.skill, result.id);
-        match said_of(result) {
+        match reason_of(result) {
             Some(said) => format!("{name}: {}", text::one_line(said, 200)),
             None => name,
         }
@@ -141,7 +141,7 @@ fn listed(run: &Run) -> Vec<(Kind, String)> {
     for task in &run.tasks {
         listed.extend(task.standing.map(|standing| (kind_of(standing), line(task, ""))));
     }
-    for result in troubled_earlier_forms(run, against) {
+    for result in unresolved_earlier_forms(run, against) {
         let kind = result.standing.map_or(Kind::NotScored, kind_of);
         listed.push((
             if against.accepts_case_changes { Kind::Accepted } else { kind },
@@ -166,7 +166,7 @@ fn kind_of(standing: Standing) -> Kind {
     }
 }
 
-fn said_of(result: &CaseResult) -> Option<&String> {
+fn reason_of(result: &CaseResult) -> Option<&String> {
     let failure = result.failures.first().filter(|_| result.outcome == Outcome::Failed);
     result.standing_reason.as_ref().or(failure).or(result.cause.as_ref())
 }

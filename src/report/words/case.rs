@@ -31,7 +31,7 @@ pub fn remarks(task: &CaseResult) -> Vec<String> {
         task.earlier_outcome.filter(|was| *was != task.outcome).map(|was| format!("was {}", was.name())),
     );
     // A failed case has this with its failures.
-    remarks.extend(takers(task).filter(|_| task.outcome != Outcome::Failed));
+    remarks.extend(neighbours_that_loaded(task).filter(|_| task.outcome != Outcome::Failed));
     remarks
 }
 
@@ -65,12 +65,12 @@ fn unscored(task: &CaseResult) -> Option<String> {
 pub fn explanations(task: &CaseResult) -> Vec<String> {
     let standing = task.standing.zip(task.standing_reason.as_ref());
     let standing = standing.map(|(standing, reason)| format!("{}: {reason}", standing.name()));
-    let all = takers(task).into_iter().chain(diagnosis(task)).chain(standing);
+    let all = neighbours_that_loaded(task).into_iter().chain(diagnosis(task)).chain(standing);
     all.filter(|_| task.outcome == Outcome::Failed).collect()
 }
 
 /// "the prompt was taken by pdf (2 of 3 trials)"
-pub fn takers(task: &CaseResult) -> Option<String> {
+pub fn neighbours_that_loaded(task: &CaseResult) -> Option<String> {
     let seen: Vec<_> = task.trials.iter().filter_map(|trial| trial.evidence.as_ref()).collect();
     let mut times = std::collections::BTreeMap::new();
     for name in seen.iter().flat_map(|evidence| &evidence.neighbours) {

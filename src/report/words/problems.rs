@@ -9,7 +9,7 @@ use crate::text;
 pub struct Problem<'a> {
     pub run: Option<&'a Run>,
     pub task: Option<&'a CaseResult>,
-    /// Failed or not scored, unless it is one of the [`recoveries`].
+    /// Failed or not scored, unless it is one of the [`flaky_cases`].
     pub outcome: Outcome,
     pub message: String,
     /// Evidence from the run.
@@ -72,13 +72,13 @@ pub fn problems(library: &Library) -> Vec<Problem<'_>> {
 }
 
 /// The cases that passed only in their extra trials. They block nothing, but a reader should know of them.
-pub fn recoveries(library: &Library) -> Vec<Problem<'_>> {
-    let mut recoveries = Vec::new();
+pub fn flaky_cases(library: &Library) -> Vec<Problem<'_>> {
+    let mut flaky_cases = Vec::new();
     for run in &library.runs {
         for task in run.tasks.iter().filter(|task| task.has_recovered()) {
             let (failed, trials) = (task.count(Outcome::Failed), task.trials.len());
             let message = format!("failed {failed} of {trials} trials: {}", task.failures.join("; "));
-            recoveries.push(Problem {
+            flaky_cases.push(Problem {
                 run: Some(run),
                 task: Some(task),
                 outcome: task.outcome,
@@ -87,7 +87,7 @@ pub fn recoveries(library: &Library) -> Vec<Problem<'_>> {
             });
         }
     }
-    recoveries
+    flaky_cases
 }
 
 pub fn problem<'a>(run: &'a Run, task: &'a CaseResult) -> Option<Problem<'a>> {

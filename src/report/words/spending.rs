@@ -33,19 +33,19 @@ pub fn spent_with_writer(spent: Spent, writer: Paid) -> Option<String> {
         return None;
     }
     let mut parts = Vec::new();
-    let payees =
+    let models =
         [(writer, "writer"), (spent.agent, "agent"), (spent.judge, "judge"), (spent.user, "simulated user")];
-    for (paid, whom) in payees {
+    for (paid, whom) in models {
         let amounts = [paid.usage.tokens().map(tokens), paid.usage.cost_usd.map(text::dollars)];
         let amounts: Vec<String> = amounts.into_iter().flatten().collect();
         if !amounts.is_empty() {
             parts.push(format!("{} on the {whom}", amounts.join(" and ")));
         }
     }
-    parts.extend(gaps(writer, "request"));
-    parts.extend(gaps(spent.agent, ATTEMPT));
-    parts.extend(gaps(spent.judge, GRADE));
-    parts.extend(gaps(spent.user, USER_TURN));
+    parts.extend(missing_figures(writer, "request"));
+    parts.extend(missing_figures(spent.agent, ATTEMPT));
+    parts.extend(missing_figures(spent.judge, GRADE));
+    parts.extend(missing_figures(spent.user, USER_TURN));
     Some(parts.join("; "))
 }
 
@@ -61,7 +61,7 @@ fn figure(all: &Spending, paid: Paid, unit: &str) -> Option<String> {
     if let Some(cost) = all.usage.cost_usd {
         parts.push(share(text::dollars(cost), &text::dollars(all.spent_usd.unwrap_or(cost))));
     }
-    parts.extend(gaps(paid, unit));
+    parts.extend(missing_figures(paid, unit));
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
@@ -74,7 +74,7 @@ fn share(all: String, paid: &str) -> String {
 }
 
 /// What the amounts leave out.
-fn gaps(paid: Paid, unit: &str) -> Vec<String> {
+fn missing_figures(paid: Paid, unit: &str) -> Vec<String> {
     let gap =
         |what: &str, number: usize| (number > 0).then(|| format!("no {what} for {}", count(number, unit)));
     if paid.unpriced == paid.uncounted {

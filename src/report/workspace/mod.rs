@@ -33,8 +33,11 @@ pub fn write(
     for run in &library.runs {
         // Several runs of one pack are iterations of one workspace.
         let name = by_pack.entry(&run.pack).or_insert_with(|| file_stem(&run.skill, &mut taken));
-        let iteration =
-            claim(&if alone { folder.to_owned() } else { folder.join(format!("{name}-workspace")) })?;
+        let iteration = create_iteration(&if alone {
+            folder.to_owned()
+        } else {
+            folder.join(format!("{name}-workspace"))
+        })?;
         let export = Export { run, earlier, incomplete: library.error.as_ref(), evals: evals(run, earlier) };
         if let Err(error) = fill(&export, store, &iteration) {
             // Half an iteration could pass for a whole one with fewer cases.
@@ -47,7 +50,7 @@ pub fn write(
 }
 
 /// Makes the next `iteration-N`. Making a folder is atomic, so no two exports get the same one.
-fn claim(workspace: &Path) -> Result<PathBuf> {
+fn create_iteration(workspace: &Path) -> Result<PathBuf> {
     fs::create_dir_all(workspace).map_err(Error::writing(workspace))?;
     let entries = fs::read_dir(workspace).map_err(Error::writing(workspace))?.flatten();
     let numbers = entries

@@ -103,10 +103,10 @@ fn issues(export: &Export) -> Vec<Issue> {
             "Check the whole pack by its own rules, with an agent and a judge.",
         )
     }));
-    let faults = run.error.iter().flat_map(|error| &error.diagnostics).chain(&run.warnings);
-    issues.extend(
-        faults.map(|fault| issue(format!("{}:{}: {}", fault.file, fault.line, fault.message), &fault.fix)),
-    );
+    let diagnostics = run.error.iter().flat_map(|error| &error.diagnostics).chain(&run.warnings);
+    issues.extend(diagnostics.map(|diagnostic| {
+        issue(format!("{}:{}: {}", diagnostic.file, diagnostic.line, diagnostic.message), &diagnostic.fix)
+    }));
     issues
 }
 

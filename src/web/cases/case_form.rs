@@ -38,7 +38,7 @@ const INNER_FORM_KEYS: [&str; 4] = ["files", "path", "output_path", "match"];
 /// A list has an item on each line, and a box that is not ticked is empty.
 #[derive(Serialize, Deserialize, Default)]
 #[serde(default)]
-pub struct Typed {
+pub struct CaseForm {
     /// Names the case as it was when the form was shown: a digest of each field, and then one of all but its id.
     #[serde(skip_serializing)]
     pub shown: String,
@@ -62,18 +62,18 @@ pub struct Typed {
     pub tags: String,
 }
 
-impl Typed {
-    pub fn of(row: &CaseRow, secrets: &Secrets) -> Result<Typed> {
+impl CaseForm {
+    pub fn of(row: &CaseRow, secrets: &Secrets) -> Result<CaseForm> {
         let inputs = Some(scaffold::input_lines(&row.written));
-        let typed = Typed::of_fields(CaseFields { inputs, ..row.fields.clone() });
+        let typed = CaseForm::of_fields(CaseFields { inputs, ..row.fields.clone() });
         let mut digests: Vec<String> = typed.fields()?.values().map(|text| digest(text, secrets)).collect();
         let mut whole = row.written.as_object().cloned().unwrap_or_default();
         whole.shift_remove("id");
         digests.push(files::digest_of(&whole)?);
-        Ok(Typed { shown: digests.join("."), ..typed })
+        Ok(CaseForm { shown: digests.join("."), ..typed })
     }
 
-    fn of_fields(case: CaseFields) -> Typed {
+    fn of_fields(case: CaseFields) -> CaseForm {
         let lines = |list: Option<Vec<String>>| list.unwrap_or_default().join("\n");
         let tick = |ticked: bool| if ticked { "on" } else { "" }.to_owned();
         let compare = MATCHES.iter().find(|(own, ..)| *own == case.compare.flatten());
@@ -81,7 +81,7 @@ impl Typed {
             list.iter().flatten().any(|item| item.contains(separator))
         };
         let by_line = [&case.inputs, &case.contains, &case.not_contains, &case.assertions];
-        Typed {
+        CaseForm {
             shown: String::new(),
             splits_items: by_line.iter().any(|list| holds(list, '\n')) || holds(&case.tags, ','),
             id: String::new(),
@@ -107,7 +107,11 @@ impl Typed {
 
     /// The form for the case as it is `now`, with what was typed into this one. With it comes the text that
     /// each field has now, where both have changed it.
-    pub fn merged_into(&self, now: &Typed, secrets: &Secrets) -> Result<(Typed, Vec<(String, String)>)> {
+    pub fn merged_into(
+        &self,
+        now: &CaseForm,
+        secrets: &Secrets,
+    ) -> Result<(CaseForm, Vec<(String, String)>)> {
         let mut merged = now.fields()?;
         let mut replaced = Vec::new();
         let were = self.shown.split('.').chain(iter::repeat(""));
@@ -121,8 +125,8 @@ impl Typed {
             }
             *text = typed;
         }
-        let merged: Typed = serde_json::from_value(serde_json::to_value(merged)?)?;
-        Ok((Typed { shown: now.shown.clone(), ..merged }, replaced))
+        let merged: CaseForm = serde_json::from_value(serde_json::to_value(merged)?)?;
+        Ok((CaseForm { shown: now.shown.clone(), ..merged }, replaced))
     }
 
     pub fn check_shown(&self, shown: &str) -> Result<()> {
@@ -134,8 +138,8 @@ impl Typed {
     }
 
     /// Only what differs from the form as it was shown, since that had its keys masked and its lists flattened.
-    pub fn changes(&self, old: &Typed, secrets: &Secrets) -> Result<CaseFields> {
-        let text = |field: fn(&Typed) -> &String| match field(self).trim() {
+    pub fn changes(&self, old: &CaseForm, secrets: &Secrets) -> Result<CaseFields> {
+        let text = |field: fn(&CaseForm) -> &String| match field(self).trim() {
             new if new == secrets.mask(field(old)).trim() => Ok(None),
             new if new.contains(MASK) => {
                 Err(Error::invalid(format!("saving would write {MASK} in place of a key"))

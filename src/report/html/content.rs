@@ -7,7 +7,7 @@ use crate::record::{Library, Outcome};
 use crate::report::words;
 
 /// A verdict and the markup that follows it. A report frames it as a file, and the UI as one of its pages.
-pub struct Sheet {
+pub struct PageContent {
     pub verdict: VerdictView,
     pub body: String,
 }
