@@ -59,8 +59,8 @@ pub fn shows_skill(call: &ToolCall, acts: &Acts, skill: &Skill) -> Option<Certai
         return None;
     }
     let is_near = !skill_files.is_empty() || acts.reads().any(|read| read.target.contains("skills"));
-    let is_telling = body.len() >= FEWEST_LINES || (is_near && !body.is_empty());
-    if is_telling && body.iter().take(OPENING_LINES).all(is_shown) {
+    let is_distinctive = body.len() >= FEWEST_LINES || (is_near && !body.is_empty());
+    if is_distinctive && body.iter().take(OPENING_LINES).all(is_shown) {
         return Some(Certainty::Sure);
     }
     // Some lines of a SKILL.md in a folder that is not known.
@@ -131,9 +131,9 @@ fn has_words(output: &str) -> bool {
 fn instructions(skill: &Skill) -> Vec<&str> {
     let body = line_starts(&skill.body);
     let front = front_matter_text(skill);
-    let is_telling =
+    let is_distinctive =
         |line: &&str| line.len() >= SHORTEST_LINE && !line.starts_with('#') && !front.contains(line);
-    let telling: Vec<&str> = body.iter().copied().filter(is_telling).collect();
+    let telling: Vec<&str> = body.iter().copied().filter(is_distinctive).collect();
     [telling, body, front_matter(skill)].into_iter().find(|lines| !lines.is_empty()).unwrap_or_default()
 }
 

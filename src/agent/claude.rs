@@ -19,8 +19,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 use tokio::process::Command;
 
+use super::answering::Judging;
 use super::cli::{self, Cli, Pending};
-use super::consult::Judging;
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
 use super::{Adapter, Agent, NextTurn, Trace, TrialInput};

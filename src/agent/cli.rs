@@ -6,7 +6,7 @@ use std::pin::Pin;
 use tokio::process::Command;
 
 use super::Adapter;
-use super::consult::Judging;
+use super::answering::Judging;
 use super::sandbox::SandboxProbe;
 use crate::config::{self, Config, Keys};
 use crate::error::{Error, Result};

@@ -3,14 +3,14 @@
 mod judging;
 mod log;
 mod mocks;
+mod omitted_commands;
 mod plugin;
 mod policy;
-mod refused;
+mod rejected_calls;
 mod services;
 mod stream;
 mod subagents;
 mod user_paths;
-mod withheld;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,8 +19,8 @@ use serde_json::Value;
 use tokio::process::Command;
 use toml::Table;
 
+use super::answering::Judging;
 use super::cli::{self, Cli, Pending};
-use super::consult::Judging;
 use super::outage::{self, unavailable};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
@@ -343,9 +343,9 @@ impl Adapter for Codex {
         subagents::add(&logs, trace);
         for log in &logs {
             if agent.sandbox {
-                refused::recover(log, trace);
+                omitted_commands::recover(log, trace);
             }
-            withheld::note(log, trace);
+            rejected_calls::note(log, trace);
         }
     }
 

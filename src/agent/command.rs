@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+use super::json::{first_of, string, total};
 use super::outage::{self, Cause, unavailable};
-use super::trace::{first_of, string, total};
 use super::{Adapter, Agent, NextTurn, Outage, Recourse, Trace, TrialInput};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -151,8 +151,8 @@ fn check_turn(trace: &Trace) -> Result<()> {
 
 /// Keeps just enough of an answer that is over the limit to show that it is.
 pub fn add_to_answer(trace: &mut Trace, words: &str) {
-    let room = usize::try_from(MAX_FILE + 1).unwrap_or(usize::MAX).saturating_sub(trace.answer.len());
-    trace.answer.push_str(&words[..words.ceil_char_boundary(room)]);
+    let bytes_left = usize::try_from(MAX_FILE + 1).unwrap_or(usize::MAX).saturating_sub(trace.answer.len());
+    trace.answer.push_str(&words[..words.ceil_char_boundary(bytes_left)]);
 }
 
 impl Adapter for Program {

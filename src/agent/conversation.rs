@@ -60,7 +60,7 @@ pub struct Conversation<'a> {
     /// The agent's own time, in all its turns.
     pub duration: Duration,
     /// The agent was stopped while it waited for an answer that no turn was left to give.
-    pub left_asking: bool,
+    pub has_open_question: bool,
 }
 
 pub struct Process {
@@ -69,8 +69,8 @@ pub struct Process {
 }
 
 /// Where an agent stands when a turn is over.
-enum After {
-    Waits(Box<Process>),
+enum TurnEnd {
+    Waiting(Box<Process>),
     Ended(Ending),
 }
 
@@ -95,7 +95,7 @@ impl<'a> Conversation<'a> {
             cancel,
             watcher,
             duration: Duration::ZERO,
-            left_asking: false,
+            has_open_question: false,
         }
     }
 
@@ -117,7 +117,7 @@ impl<'a> Conversation<'a> {
         let missing = MissingPrograms::watch(programs, &mut command, workspace, &agent.environment)?;
         self.mocks.apply(&mut command, workspace)?;
         let mut running =
-            Running::start(command).map_err(|cause| outage::unstarted(agent.harness, &cause))?;
+            Running::start(command).map_err(|cause| outage::cannot_start(agent.harness, &cause))?;
         running.write(input.as_bytes());
         if !self.watcher.keeps_running() {
             running.close_input();
@@ -133,9 +133,9 @@ impl<'a> Conversation<'a> {
     ) -> Result<Ending, Outage> {
         loop {
             let waiting = match self.watch(process).await? {
-                After::Waits(process) => Some(process),
-                After::Ended(Ending::Finished) => None,
-                After::Ended(cut_short) => return Ok(cut_short),
+                TurnEnd::Waiting(process) => Some(process),
+                TurnEnd::Ended(Ending::Finished) => None,
+                TurnEnd::Ended(cut_short) => return Ok(cut_short),
             };
             let mut reply = None;
             if let Some(user) = user.as_mut().filter(|_| self.trial.case.is_conversation()) {
@@ -192,34 +192,34 @@ impl<'a> Conversation<'a> {
     async fn close(&mut self, mut process: Box<Process>) -> Result<Ending, Outage> {
         // Told that nobody answers, it might go on and act, and that would be no part of the case.
         if !self.watcher.trace.session.questions.is_empty() {
-            self.left_asking = true;
+            self.has_open_question = true;
             return self.end(process, Exit::Stopped).await;
         }
         process.running.close_input();
         loop {
             match self.watch(process).await? {
-                After::Waits(still) => process = still,
-                After::Ended(ending) => return Ok(ending),
+                TurnEnd::Waiting(still) => process = still,
+                TurnEnd::Ended(ending) => return Ok(ending),
             }
         }
     }
 
-    async fn watch(&mut self, mut process: Box<Process>) -> Result<After, Outage> {
+    async fn watch(&mut self, mut process: Box<Process>) -> Result<TurnEnd, Outage> {
         loop {
             let (start, left) = (Instant::now(), self.trial.timeout.saturating_sub(self.duration));
             let exit = process.running.watch(left, self.cancel, &mut self.watcher).await;
             self.duration += start.elapsed();
-            if let Some(exit) = exit.map_err(|cause| outage::unstarted(self.agent.harness, &cause))? {
-                return self.end(process, exit).await.map(After::Ended);
+            if let Some(exit) = exit.map_err(|cause| outage::cannot_start(self.agent.harness, &cause))? {
+                return self.end(process, exit).await.map(TurnEnd::Ended);
             }
             let trace = &mut self.watcher.trace;
             process.running.write(std::mem::take(&mut trace.session.to_stdin).as_bytes());
             if !std::mem::take(&mut trace.session.is_waiting) {
                 continue;
             }
-            if trace.has_ended_well() {
+            if trace.has_ended_normally() {
                 block_in_place(|| self.agent.adapter.complete(self.agent, self.workspace, trace));
-                return Ok(After::Waits(process));
+                return Ok(TurnEnd::Waiting(process));
             }
             // It then exits, and what went wrong is told as it is for one turn.
             process.running.close_input();
@@ -237,27 +237,27 @@ impl<'a> Conversation<'a> {
     }
 
     fn conclude(&mut self, finished: &Finished) -> Result<Ending, Outage> {
-        let Conversation { agent, trial, workspace, left_asking, .. } = *self;
-        let (has_answered, excess) = (self.watcher.has_answered(), self.watcher.excess());
+        let Conversation { agent, trial, workspace, has_open_question, .. } = *self;
+        let (can_stop_early, over_limit) = (self.watcher.can_stop_early(), self.watcher.size_limit_outage());
         let trace = &mut self.watcher.trace;
         block_in_place(|| agent.adapter.complete(agent, workspace, trace));
         match finished.exit {
             Exit::Status(_) => agent.adapter.conclude(agent, trial, finished, trace),
             Exit::Stopped => {
-                let ending = if left_asking {
+                let ending = if has_open_question {
                     Ending::Finished
-                } else if has_answered {
+                } else if can_stop_early {
                     Ending::Triggered
                 } else {
                     Ending::OverBudget
                 };
-                excess.or(trace.outage.take()).map_or(Ok(ending), Err)
+                over_limit.or(trace.outage.take()).map_or(Ok(ending), Err)
             }
             Exit::TimedOut => Err(outage::timeout(agent.harness, trial.timeout)),
             Exit::Cancelled => {
                 Err(Error::new(ErrorKind::Cancelled, "the trial was stopped before it finished").into())
             }
-            Exit::Flooded => Err(outage::flood(agent.harness)),
+            Exit::Flooded => Err(outage::too_much_output(agent.harness)),
         }
     }
 }

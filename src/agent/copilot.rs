@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+use super::answering::Judging;
 use super::cli::{Cli, Pending};
-use super::consult::Judging;
 use super::outage::{self, Cause};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;

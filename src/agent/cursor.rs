@@ -4,9 +4,9 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::cli::Cli;
+use super::json::{content_text, first_of, string, total};
 use super::outage::{self, Cause, unavailable};
 use super::sandbox::SandboxProbe;
-use super::trace::{first_of, string, total, words};
 use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
@@ -144,7 +144,7 @@ impl Adapter for Cursor {
                     trace.note_session(Harness::Cursor, id);
                 }
             }
-            "assistant" => trace.say(&words(&event["message"]["content"])),
+            "assistant" => trace.say(&content_text(&event["message"]["content"])),
             "tool_call" => read_call(&event, trace),
             // Its `result` runs all the messages together, so the last message stays the answer.
             "result" => {
@@ -170,8 +170,8 @@ impl Adapter for Cursor {
     ) -> Result<Ending, Outage> {
         // It reports its failures on stderr alone. The other agents write errors there on good runs too.
         if trace.outage.is_none() && !finished.exit.success() {
-            let complaint = outage::complaint(finished);
-            return Err(Cause::of_message(&complaint).outage(Harness::Cursor, &complaint));
+            let details = outage::exit_details(finished);
+            return Err(Cause::of_message(&details).outage(Harness::Cursor, &details));
         }
         outage::conclude(Harness::Cursor, finished, trace)
     }

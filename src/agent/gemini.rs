@@ -14,7 +14,9 @@ use super::cli::Cli;
 use super::outage::{self, Cause};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
-use super::{Adapter, Agent, NextTurn, Outage, Recourse, Trace, TrialInput, by_name, commands, mocks};
+use super::{
+    Adapter, Agent, NextTurn, Outage, Recourse, Trace, TrialInput, by_name, hidden_variables, mocks,
+};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
@@ -106,7 +108,7 @@ fn own_variables(workspace: &Workspace) -> Vec<(&'static str, String)> {
 fn command(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<Command> {
     let mut command = workspace.command(&agent.program, &agent.environment);
     // Its own redaction would also hide a case's variables, such as `GH_TOKEN` and `DATABASE_URL`.
-    commands::keep_to_agent(&mut command, &own_variables(workspace), agent, trial, workspace)?;
+    hidden_variables::set_for_agent_only(&mut command, &own_variables(workspace), agent, trial, workspace)?;
     // In any other mode it has no tool to load a skill, and still exits 0.
     command
         .args(["--output-format", "stream-json", "--approval-mode", "yolo"])
@@ -207,7 +209,7 @@ impl Adapter for Gemini {
 
     fn refusal(&self, trial: &TrialInput) -> Option<Error> {
         by_name::refusal(Harness::Gemini, trial)
-            .or_else(|| commands::refusal_of_mocks(Harness::Gemini, trial))
+            .or_else(|| hidden_variables::unsupported_mock(Harness::Gemini, trial))
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
@@ -246,7 +248,7 @@ impl Adapter for Gemini {
         let told = trace.outage.take().map(|outage| outage.error.message);
         let said =
             told.as_deref().and_then(|message| message.split_once(": ")).map(|(_, said)| said.to_owned());
-        Err(cause.outage(Harness::Gemini, &said.unwrap_or_else(|| outage::complaint(finished))))
+        Err(cause.outage(Harness::Gemini, &said.unwrap_or_else(|| outage::exit_details(finished))))
     }
 
     fn redirect(&self) -> Option<&dyn Redirect> {

@@ -168,9 +168,9 @@ impl Installed {
         // A launcher that lacks Node would otherwise pass for an agent that is signed out. 9009 is from cmd.exe.
         if matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127 | 9009))) {
             let Description { install_command, program_variable, .. } = self.description;
-            let complaint = agent.excerpt(&finished.stderr, 200);
+            let details = agent.excerpt(&finished.stderr, 200);
             return Err(unavailable(
-                format!("{} is installed, but does not start: {complaint}", self.harness.name()),
+                format!("{} is installed, but does not start: {details}", self.harness.name()),
                 format!("install it again with `{install_command}`, or set {program_variable}"),
             ));
         }

@@ -32,7 +32,7 @@ const ROUNDS: u64 = 30;
 /// The first line of the loop's stdin. Each later line is the prompt of another turn, as a JSON string.
 /// The address and the key are in its environment.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct LoopInput {
     model: String,
     effort: Option<String>,
     prompt: String,
@@ -122,14 +122,14 @@ impl Adapter for Llm {
         command.arg(SUBCOMMAND);
         // A declared budget must be able to fail the trial before the usual limit leaves it unscored.
         let usual = ROUNDS.max(trial.max_steps.unwrap_or(0).saturating_add(1));
-        let order = Order {
+        let input = LoopInput {
             model: self.model.clone(),
             effort: agent.effort.clone(),
             prompt: trial.case.prompt.clone(),
             forced: trial.forced.then(|| trial.pack.skill.name.clone()),
             rounds: self.rounds.unwrap_or(usual),
         };
-        Ok((command, format!("{}\n", serde_json::to_string(&order)?)))
+        Ok((command, format!("{}\n", serde_json::to_string(&input)?)))
     }
 
     fn reads_turns(&self) -> bool {

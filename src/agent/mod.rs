@@ -1,29 +1,33 @@
 //! Runs one case through an agent and turns what it did into evidence.
 
+mod adapter;
 mod agent_files;
+mod answering;
 mod by_name;
 mod claude;
 mod cli;
 mod codex;
 mod command;
-mod commands;
-mod consult;
 mod conversation;
 mod copilot;
 mod cursor;
 mod gemini;
+mod hidden_variables;
 mod installed;
+mod json;
+mod leaks;
 mod llm;
-mod meter;
 mod mocks;
 mod opencode;
 mod outage;
 mod patch;
 mod path_scope;
 mod plugin;
+mod reply_usage;
 mod sandbox;
 mod script;
 mod self_test;
+mod setup;
 mod staging;
 mod trace;
 mod trigger;
@@ -33,24 +37,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
-use serde_json::Value;
-use tokio::process::Command;
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::harness::{Ability, HarnessKind};
+use crate::harness::{Ability, Harness};
 use crate::limits::{Access, Observed};
 use crate::pack::{Case, Pack, Plugin, Skill, Variables};
-use crate::process::{Finished, StopSignal};
 use crate::record::{self, Ending, Evidence, Paid, Time, Trigger};
-use crate::secrets::Secrets;
-use crate::settings::{Harness, Sandbox, Settings};
 use crate::workspace::{Environment, Home, Workspace};
-use crate::{files, mock, text};
+use crate::{files, mock};
 
+pub use adapter::Adapter;
+pub use answering::{Consultant, Query};
 pub use cli::{Pending, not_an_agent, user_folder};
-pub use consult::{Consultant, Query};
 use conversation::{Conversation, NextTurn};
 pub use conversation::{EndedTurn, Reply, User};
 pub use installed::{AGENTS, Agents, Login};
@@ -60,102 +60,10 @@ use outage::unavailable;
 pub use outage::{Outage, Recourse, blank};
 pub use path_scope::no_matching_fixture;
 pub use plugin::{lack_of_plugin, staged_plugin};
-use self_test::Redirect;
 pub use self_test::{SelfTest, SelfTests};
 pub use trace::Trace;
 #[cfg(any(test, fuzzing))]
 pub use {cli::readers, command::Program, outage::conclude};
-
-/// What differs from one harness to the next.
-pub trait Adapter: Send + Sync {
-    fn harness(&self) -> Harness;
-
-    /// Where it looks for a project's skills.
-    fn skills_folder(&self) -> &'static str;
-
-    /// Where it looks for the user's skills, if a trial moves that out of the home.
-    fn moved_skills_folder(&self, _workspace: &Workspace) -> Option<PathBuf> {
-        None
-    }
-
-    /// Where a plugin is staged. That is outside the workspace, as it is for a user.
-    fn plugin_folder(&self, plugin: &Plugin, workspace: &Workspace) -> PathBuf {
-        workspace.scratch.join("plugins").join(&plugin.name)
-    }
-
-    /// The command for one trial, and what goes to its stdin.
-    fn launch(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<(Command, String)>;
-
-    /// Whether, in a conversation, it keeps running and reads each turn from its stdin. `read` must then
-    /// set `session.is_waiting` when a turn has ended, well or not.
-    fn reads_turns(&self) -> bool {
-        false
-    }
-
-    /// How it is given a later turn, which `trace` has begun. Only a harness that holds conversations is asked.
-    fn next_turn(
-        &self,
-        _agent: &Agent,
-        _trial: &TrialInput,
-        _workspace: &Workspace,
-        _trace: &Trace,
-        _prompt: &str,
-    ) -> Result<NextTurn> {
-        Err(Error::bug(format!("{} was given a second turn", self.harness().name())))
-    }
-
-    /// The programs that the command of `launch` may start, where that is a line which the user wrote.
-    fn programs(&self, _trial: &TrialInput) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Why it would never give the skill to its model in this trial.
-    fn refusal(&self, _trial: &TrialInput) -> Option<Error> {
-        None
-    }
-
-    /// What the user should know about how it treats this skill in a trial.
-    fn skill_notes(&self, _skill: &Skill) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Whether a prompt itself invokes the skill, which the agent's stream would not show.
-    fn is_invoked_by(&self, _prompt: &str, _skill: &str) -> bool {
-        false
-    }
-
-    /// Takes in one line of its stdout.
-    fn read(&self, line: &str, trace: &mut Trace);
-
-    /// The signal on which it best reports what it has used.
-    fn stop_signal(&self) -> StopSignal {
-        StopSignal::Terminate
-    }
-
-    /// Adds what its stream leaves out, each time that a turn or its process has ended.
-    fn complete(&self, _agent: &Agent, _workspace: &Workspace, _trace: &mut Trace) {}
-
-    /// Says how a process that exited by itself went.
-    fn conclude(
-        &self,
-        _agent: &Agent,
-        _trial: &TrialInput,
-        finished: &Finished,
-        trace: &mut Trace,
-    ) -> Result<Ending, Outage> {
-        outage::conclude(self.harness(), finished, trace)
-    }
-
-    /// How to give it the self-test's scripted model, if that can be done.
-    fn redirect(&self) -> Option<&dyn Redirect> {
-        None
-    }
-
-    /// The user's own configuration that it carries into each trial.
-    fn carried(&self) -> Value {
-        Value::Null
-    }
-}
 
 /// A harness, ready to run one pack's cases. A field that is not skipped goes into the key of its trials.
 #[derive(Serialize)]
@@ -214,12 +122,6 @@ pub struct TrialInput<'a> {
     pub max_steps: Option<u64>,
 }
 
-impl Serialize for dyn Adapter {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.carried().serialize(serializer)
-    }
-}
-
 pub struct Attempt {
     pub evidence: Evidence,
     /// What to do about it, if the agent did not finish normally.
@@ -230,82 +132,6 @@ pub struct Attempt {
 }
 
 impl Agent {
-    /// Sets up the harness that `settings` name, and adds its credentials to `secrets`.
-    pub async fn new(
-        agents: &mut Agents<'_>,
-        pack: &Pack,
-        settings: &Settings,
-        secrets: &mut Secrets,
-    ) -> Result<Agent> {
-        let (config, keys) = (agents.config, agents.keys);
-        let wanted = settings.sandbox.unwrap_or_default();
-        let mut notes = Vec::new();
-        let named = settings.harness.unwrap_or_default();
-        let no_sandbox = Some(format!("the {} harness has no sandbox", named.name()));
-        let (harness, program, version, obstacle) = match named.kind() {
-            HarnessKind::Command => (named, PathBuf::new(), settings.command_version.clone(), no_sandbox),
-            HarnessKind::Script => (named, PathBuf::new(), None, no_sandbox),
-            // It runs no commands, and its tools keep to the workspace.
-            HarnessKind::Llm => {
-                notes.extend(llm::scripts_note(&pack.skill));
-                (named, PathBuf::new(), Some(env!("CARGO_PKG_VERSION").to_owned()), None)
-            }
-            HarnessKind::Auto | HarnessKind::Agent(_) => {
-                let installed = agents.choose(named).await?;
-                let obstacle = if wanted == Sandbox::Off {
-                    None
-                } else {
-                    installed.sandbox_obstacle(config, keys).await
-                };
-                if let Some(cause) = &obstacle {
-                    notes.push(format!("The agent runs without a sandbox: {cause}."));
-                }
-                (installed.harness, installed.program.clone(), installed.version.clone(), obstacle)
-            }
-        };
-        if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
-            return Err(unavailable(
-                format!("the sandbox cannot be used: {cause}"),
-                "put that right, or pass --sandbox off on a machine where the pack's code may do anything",
-            ));
-        }
-        let sandbox = wanted != Sandbox::Off && obstacle.is_none();
-        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
-        // An empty flag asks for the agent's default, over what a settings file names.
-        let chosen =
-            |set: &Option<String>, name| set.clone().or_else(|| own(name)).filter(|it| !it.is_empty());
-        let model = chosen(&settings.model, "MODEL").filter(|_| harness != Harness::Script);
-        let mut environment = Environment::new(config, keys, &settings.env);
-        let adapter: Box<dyn Adapter> = match harness.kind() {
-            HarnessKind::Llm => Box::new(Llm::new(keys, settings, &mut environment)?),
-            HarnessKind::Command => Box::new(command::Program::new(config, settings)?),
-            HarnessKind::Script => Box::new(script::Script),
-            HarnessKind::Auto | HarnessKind::Agent(_) => {
-                let mut cli = cli::configure(harness, config, keys, &mut environment, secrets)?;
-                cli.use_model(model.as_deref(), keys, &mut environment, secrets)?;
-                notes.extend(cli.check_isolation(config, pack, &environment)?);
-                cli
-            }
-        };
-        environment.add_secrets_to(secrets);
-        notes.extend(adapter.skill_notes(&pack.skill));
-        notes.extend(staged_plugin(harness, pack).iter().flat_map(|plugin| plugin.notes.clone()));
-        notes.extend(unmet(harness, settings, &environment));
-        Ok(Agent {
-            harness,
-            version,
-            model,
-            effort: chosen(&settings.reasoning_effort, "REASONING_EFFORT"),
-            sandbox,
-            notes,
-            seed: [Harness::Command, Harness::Script].contains(&harness).then(|| settings.seed.unwrap_or(0)),
-            program,
-            home: config.home.clone(),
-            environment,
-            adapter,
-        })
-    }
-
     /// A digest of all that could change a trial. `None` if that cannot be known.
     /// It covers the values of listed credentials, so `salt` must not be public.
     pub fn key(&self, trial: &TrialInput, salt: &str) -> Result<Option<String>> {
@@ -348,13 +174,14 @@ impl Agent {
         let started_at = Time::now();
         let process = conversation.start(command, &input, &trial.case.prompt)?;
         let ending = Box::pin(conversation.run(process, user)).await;
-        let (duration_ms, left_asking) = (record::millis(conversation.duration), conversation.left_asking);
+        let (duration_ms, has_open_question) =
+            (record::millis(conversation.duration), conversation.has_open_question);
         let mut trace = conversation.into_trace();
         let paid = match ending {
             _ if self.harness == Harness::Script => Paid::default(),
             // Budgets are checked on this, so it must be the whole figure or none.
-            Ok(Ending::Finished) if !left_asking => Paid::of(trace.usage),
-            _ => trace.meter.so_far(trace.usage),
+            Ok(Ending::Finished) if !has_open_question => Paid::of(trace.usage),
+            _ => trace.reply_usage.so_far(trace.usage),
         };
         trace.usage = paid.usage;
         let ending = mocks::finish(&mut mocks, ending, &trace, &workspace).await;
@@ -412,36 +239,4 @@ fn session_id(harness: Harness, trace: &Trace) -> Result<&str> {
 /// Whether a prompt starts with `/NAME`.
 fn is_slash_command(prompt: &str, skill: &str) -> bool {
     prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/')) == Some(skill)
-}
-
-/// The settings that this harness cannot honour, in words.
-fn unmet(harness: Harness, settings: &Settings, environment: &Environment) -> Vec<String> {
-    let mut notes = Vec::new();
-    if let Some(agent) = harness.description() {
-        if settings.reasoning_effort.is_some() && !harness.has(Ability::TakesEffort) {
-            let title = agent.title;
-            notes.push(format!("{title} has no switch for reasoning effort, so that setting does nothing."));
-        }
-        if settings.subagents == Some(false) && !harness.has(Ability::FixedTools) {
-            notes.push(format!("{} has no switch for subagents, so that setting does nothing.", agent.title));
-        }
-        if settings.max_spend_usd.is_some() && !harness.has(Ability::ReportsCost) {
-            let name = agent.name();
-            notes.push(format!("{name} reports no cost, so the spending limit counts only the judge. --max-tokens counts both."));
-        }
-    }
-    if harness == Harness::Llm && settings.max_spend_usd.is_some() {
-        notes.push("The spending limit counts the llm harness only if its server reports a cost.".to_owned());
-    }
-    for name in settings.env.iter().filter(|name| environment.get(name).is_none()) {
-        notes.push(format!("{name} is listed under `env`, but is not set."));
-    }
-    if let [first, ..] = &environment.off_path[..] {
-        let folders = text::count(environment.off_path.len(), "folder");
-        notes.push(format!(
-            "Trials run without {folders} of the project on PATH ({}); `--env PATH` keeps them.",
-            files::shown(first)
-        ));
-    }
-    notes
 }

@@ -15,7 +15,8 @@ use super::cli::Cli;
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
 use super::{
-    Adapter, Agent, NextTurn, Outage, Trace, TrialInput, agent_files, by_name, commands, mocks, outage,
+    Adapter, Agent, NextTurn, Outage, Trace, TrialInput, agent_files, by_name, hidden_variables, mocks,
+    outage,
 };
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
@@ -36,7 +37,7 @@ const BUNDLED_SKILL: &str = "customize-opencode";
 /// These take the place of a skill of the same name in `--command`.
 const OWN_COMMANDS: [&str; 2] = ["init", "review"];
 /// It writes this file into a workspace that has the folder.
-const LEFTOVER: &str = ".opencode/.gitignore";
+const GENERATED_GITIGNORE: &str = ".opencode/.gitignore";
 
 #[derive(Default)]
 pub struct Opencode {
@@ -66,7 +67,7 @@ impl Opencode {
         settings["share"] = "disabled".into();
         // It would keep a git repository of its own, to undo each step.
         settings["snapshot"] = false.into();
-        if commands::can_hide(agent) {
+        if hidden_variables::can_hide(agent) {
             settings["shell"] = "bash".into();
         }
         let mut permission = json!({});
@@ -129,7 +130,7 @@ impl Opencode {
             own.push(("npm_config_offline", "true".to_owned()));
         }
         let mut command = workspace.command(&agent.program, &agent.environment);
-        commands::keep_to_agent(&mut command, &own, agent, trial, workspace)?;
+        hidden_variables::set_for_agent_only(&mut command, &own, agent, trial, workspace)?;
         // Without `--auto` it ends at the first question and exits 0. Without a title it asks its model for one.
         command
             .args(["run", "--format", "json", "--auto", "--title", "Trial"])
@@ -231,7 +232,7 @@ impl Adapter for Opencode {
         check_for_other_copy(trial, workspace)?;
         let home = workspace.home();
         self.fill_home(&home).map_err(Error::writing(&home))?;
-        if workspace.path.join(LEFTOVER).symlink_metadata().is_err() {
+        if workspace.path.join(GENERATED_GITIGNORE).symlink_metadata().is_err() {
             files::write_atomic(&workspace.own("had-no-gitignore"), b"", Access::OwnerOnly)?;
         }
         let (skill, prompt) = by_name::first_turn(trial, workspace);
@@ -270,7 +271,7 @@ impl Adapter for Opencode {
             return Some(Error::invalid("opencode drops `input.images` when it invokes a skill").hint(hint));
         }
         by_name::refusal(Harness::Opencode, trial)
-            .or_else(|| commands::refusal_of_mocks(Harness::Opencode, trial))
+            .or_else(|| hidden_variables::unsupported_mock(Harness::Opencode, trial))
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
@@ -285,7 +286,7 @@ impl Adapter for Opencode {
         // Its stream does not name the model, and it never moves to another.
         trace.model = Some(self.provider.full_model());
         subagents::add(&workspace.home().join(DATA).join("opencode.db"), trace);
-        let leftover = workspace.path.join(LEFTOVER);
+        let leftover = workspace.path.join(GENERATED_GITIGNORE);
         let is_its_own =
             || fs::read(&leftover).is_ok_and(|text| text.starts_with(b"node_modules\npackage.json\n"));
         if workspace.own("had-no-gitignore").exists() && leftover.is_file() && is_its_own() {

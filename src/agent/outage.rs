@@ -181,13 +181,13 @@ pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Res
         (None, true) if trace.completed => return Ok(Ending::Finished),
         (Some(line), true) => format!("a line of its stream cannot be read: {line}"),
         (None, true) => "its stream ended without a result".to_owned(),
-        (_, false) => complaint(finished),
+        (_, false) => exit_details(finished),
     };
     Err(Cause::Other.outage(harness, &said))
 }
 
 /// How a program that failed exited, and its last words.
-pub fn complaint(finished: &Finished) -> String {
+pub fn exit_details(finished: &Finished) -> String {
     format!("{} {}", status(finished), last_lines(&finished.stderr, 3))
 }
 
@@ -205,7 +205,7 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
-pub fn unstarted(harness: Harness, cause: &std::io::Error) -> Error {
+pub fn cannot_start(harness: Harness, cause: &std::io::Error) -> Error {
     unavailable(format!("cannot start {}: {cause}", harness.name()), "run `skillgate doctor`")
 }
 
@@ -222,7 +222,7 @@ pub fn blank() -> Error {
     )
 }
 
-pub fn flood(harness: Harness) -> Outage {
+pub fn too_much_output(harness: Harness) -> Outage {
     Cause::Other.outage(harness, "its output passed the stream limit of 256 MiB a trial")
 }
 

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::meter::Meter;
+use super::reply_usage::ReplyUsage;
 use super::{Outage, Recourse};
 use crate::limits::Observed;
 use crate::record::{Evidence, Limit, LimitKind, Message, Tool, ToolCall, Turn, Usage};
@@ -24,7 +24,7 @@ pub struct Trace {
     /// The final reply so far.
     pub answer: String,
     /// The answer of this turn has its final form.
-    is_settled: bool,
+    is_answer_final: bool,
     messages: Vec<Message>,
     /// What the agent was given as a prompt. The answer to a question is none, and can invoke no skill.
     pub prompts: Vec<String>,
@@ -32,14 +32,14 @@ pub struct Trace {
     pub turns: Vec<Turn>,
     pub session: Session,
     /// The start of a reply that was cut off, and that the model was told to go on with.
-    pub begun: String,
+    pub partial_reply: String,
     /// Those that the stream announced. A skill with `context: fork` runs as one.
     pub subagents: Vec<Subagent>,
     pub calls: Vec<ToolCall>,
     by_id: HashMap<String, usize>,
     /// The agent's own total.
     pub usage: Usage,
-    pub meter: Meter,
+    pub reply_usage: ReplyUsage,
     pub model: Option<String>,
     /// The skills on offer, if the agent lists them.
     pub listed: Option<Vec<String>>,
@@ -84,7 +84,7 @@ impl Trace {
             return None;
         }
         self.traced = true;
-        if line.len() > MAX_VALUES && values(line) > MAX_VALUES {
+        if line.len() > MAX_VALUES && count_values(line) > MAX_VALUES {
             self.unreadable.get_or_insert("it is over the limit of a million JSON values".to_owned());
             return None;
         }
@@ -126,7 +126,7 @@ impl Trace {
     /// What the agent says next continues what it has just said.
     pub fn resume(&mut self) {
         if let Some(start) = self.take_latest_message() {
-            self.begun.push_str(&start.text);
+            self.partial_reply.push_str(&start.text);
         }
     }
 
@@ -146,10 +146,10 @@ impl Trace {
             }
             return;
         }
-        let begun = std::mem::take(&mut self.begun);
-        if !begun.is_empty() {
+        let partial_reply = std::mem::take(&mut self.partial_reply);
+        if !partial_reply.is_empty() {
             let rest = self.take_latest_message();
-            self.add_message(&(begun + rest.as_ref().map_or("", |rest| &rest.text)));
+            self.add_message(&(partial_reply + rest.as_ref().map_or("", |rest| &rest.text)));
         }
         self.by_id.insert(id.to_owned(), self.calls.len());
         let messages = self.messages_of_turn();
@@ -192,16 +192,16 @@ impl Trace {
 
     pub fn swap_usage(&mut self, other: &mut Trace) {
         std::mem::swap(&mut self.usage, &mut other.usage);
-        std::mem::swap(&mut self.meter, &mut other.meter);
+        std::mem::swap(&mut self.reply_usage, &mut other.reply_usage);
     }
 
     /// Whether it has met an outage that no retry of its own will end.
-    pub fn is_hopeless(&self) -> bool {
+    pub fn has_fatal_outage(&self) -> bool {
         self.outage.as_ref().is_some_and(|outage| outage.recourse == Recourse::Stop)
     }
 
     /// Ends the transcript with the final reply. Where there is none, all that was said is the answer.
-    fn settle_answer(&mut self) {
+    fn finalize_answer(&mut self) {
         let Some(last) = self.messages_of_turn().last() else {
             // In a conversation, the transcript is all that shows what was said when.
             if !self.turns.is_empty() {
@@ -237,7 +237,7 @@ impl Trace {
 }
 
 /// About how many values a JSON text holds.
-fn values(json: &str) -> usize {
+fn count_values(json: &str) -> usize {
     let (mut count, mut quoted, mut bytes) = (0, false, json.bytes());
     while let Some(byte) = bytes.next() {
         match byte {
@@ -250,27 +250,3 @@ fn values(json: &str) -> usize {
     count
 }
 
-pub fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The first of these fields that is text.
-pub fn first_of<'a>(object: &'a Value, fields: &[&str]) -> &'a str {
-    fields.iter().find_map(|field| object[*field].as_str()).unwrap_or_default()
-}
-
-/// The text of a message's content: a string, or a list of blocks.
-pub fn words(content: &Value) -> String {
-    let blocks =
-        || items(content).iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
-    content.as_str().map_or_else(blocks, str::to_owned)
-}
-
-/// The sum of those of these fields that are counts.
-pub fn total(object: &Value, fields: &[&str]) -> Option<u64> {
-    fields.iter().filter_map(|field| object[*field].as_u64()).reduce(u64::saturating_add)
-}

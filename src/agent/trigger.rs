@@ -2,14 +2,11 @@
 //!
 //! The agent's own text goes last in a message, and whole. It may be cut only once it is masked.
 
-use std::path::Path;
-
 use super::outage::{Cause, unavailable};
-use super::{Agent, Outage, Trace, TrialInput, path_scope, plugin};
+use super::{Agent, Outage, Trace, TrialInput, leaks, path_scope, plugin};
 use crate::acts::{self, Acts, Certainty};
-use crate::files;
 use crate::harness::{Ability, Harness};
-use crate::pack::{EvalFile, Skill};
+use crate::pack::Skill;
 use crate::record::{Tool, ToolCall, Trigger};
 use crate::workspace::Workspace;
 
@@ -52,22 +49,14 @@ pub fn trigger(
     if let Some(call) = trace.calls.iter().find(|call| agent.sandbox && shows_broken_sandbox(call)) {
         return Err(Cause::Sandbox.outage(agent.harness, &call.output));
     }
-    // What is left of a path once the trial's own folders are taken out is outside the workspace.
-    let outside = |text: &str| {
-        let text = files::in_unix_form(&text.replace("\\\\", "/"));
-        text.replace(&as_text(&workspace.path), "WORKSPACE").replace(&as_text(&workspace.scratch), "SCRATCH")
-    };
-    if let Some(call) = peek(trial, workspace, trace, &outside) {
+    if let Some(call) = leaks::call_that_reached_evals(trial, workspace, trace) {
         let message = format!("the agent looked into the pack's evals/: {}", call.target);
         return untrusted(message, "remove what points it there from the skill, the prompt or `env`");
     }
     let loads: Vec<(&ToolCall, Certainty)> =
         trace.calls.iter().filter_map(|call| Some((call, load(call, skill)?))).collect();
-    let is_elsewhere = |path: &String| is_other_copy(&outside(path), agent, trial);
-    let mut readers = loads.iter().map(|(call, _)| *call);
-    let reader = readers.find(|call| paths_read(call).iter().any(is_elsewhere));
-    let folder = trace.skill_folders.iter().find(|folder| is_elsewhere(folder));
-    if let Some(source) = reader.map(|call| &call.target).or(folder) {
+    let loading_calls = loads.iter().map(|(call, _)| *call);
+    if let Some(source) = leaks::other_copy(agent, trial, workspace, trace, loading_calls) {
         let message = format!("the agent read another copy of the skill: {source}");
         return untrusted(message, "run this again, or move that copy away while you check");
     }
@@ -117,7 +106,7 @@ pub fn trigger(
 }
 
 /// Whether a case that only asks for the skill to load has its answer, so that the agent can be stopped.
-pub fn has_answered(agent: &Agent, trial: &TrialInput, trace: &Trace) -> bool {
+pub fn can_stop_early(agent: &Agent, trial: &TrialInput, trace: &Trace) -> bool {
     // This is asked after every line. A load that it misses only lets the agent run on.
     const RECENT: usize = 8;
     let skill = &trial.pack.skill;
@@ -162,96 +151,4 @@ fn shows_broken_sandbox(call: &ToolCall) -> bool {
     let first = call.output.lines().find(|line| !line.starts_with("Exit code ")).unwrap_or_default();
     call.ok == Some(false)
         && ["bwrap: ", "Sandbox is required but failed"].iter().any(|sign| first.starts_with(sign))
-}
-
-/// A path in the form in which it is looked for in a call.
-fn as_text(path: &Path) -> String {
-    files::in_unix_form(&path.to_string_lossy())
-}
-
-/// The files that a call read or may have read, with `~` for the home folder.
-fn paths_read(call: &ToolCall) -> Vec<String> {
-    let target = ["${HOME}", "$HOME", "$env:USERPROFILE"]
-        .iter()
-        .fold(call.target.clone(), |target, home| target.replace(home, "~"));
-    let acts = Acts::of(&ToolCall { target, ..call.clone() });
-    acts.reads().map(|read| read.target.clone()).collect()
-}
-
-/// Whether a path, with the trial's own folders taken out, is of the skill in some other place.
-fn is_other_copy(path: &str, agent: &Agent, trial: &TrialInput) -> bool {
-    // In the trial's own home, the place where the skill would be installed leads to the staged one.
-    let is_linked = agent.harness.has(Ability::ListsLinkedSkillOnce) && agent.commands_have_scratch_home();
-    if is_linked && path.starts_with("~/") {
-        return false;
-    }
-    let folder = format!("/skills/{}/", trial.pack.skill.name);
-    let path = format!("{path}/")
-        .replace(&format!("{}/", as_text(&trial.pack.root)), &folder)
-        .replace(&format!("{}/.", as_text(&agent.home)), "~/.");
-    // A command that runs in a container has the workspace under a path of its own.
-    let staged = format!("{}/", agent.adapter.skills_folder());
-    path.contains(&folder) && (path.starts_with('~') || (path.starts_with('/') && !path.contains(&staged)))
-}
-
-/// The call, if any, in which the agent reached for the pack's evals.
-fn peek<'a>(
-    trial: &TrialInput,
-    workspace: &Workspace,
-    trace: &'a Trace,
-    outside: &dyn Fn(&str) -> String,
-) -> Option<&'a ToolCall> {
-    let root = as_text(&trial.pack.root);
-    let absolute = format!("{root}/evals");
-    let relative = format!("{}/evals", crate::pack::folder_name(&trial.pack.root));
-    let is_fixture = trial.case.fixtures.iter().any(|(path, _)| path.contains(&relative));
-    let mut in_pack = false;
-    let mut mounted = Mounted::all(trial);
-    trace.calls.iter().filter(|call| call.tool != Tool::Write).find(|call| {
-        let input = outside(&format!("{} {}", call.target, call.input));
-        // The staged skill has no evals/, so looking for one there finds nothing.
-        let unstaged = workspace
-            .staged
-            .iter()
-            .fold(input.clone(), |text, skill| text.replace(&format!("{skill}/evals"), ""));
-        in_pack |= input.contains(&root);
-        let output = outside(&call.output);
-        let reaches = |file: &EvalFile| {
-            let real = as_text(&file.real);
-            input.contains(&real) || output.contains(&real) || (in_pack && input.contains(&file.path))
-        };
-        let mut reaches_mounted = false;
-        for Mounted { project, path, is_entered } in &mut mounted {
-            let real = format!("{project}/{path}");
-            *is_entered |= input.contains(&*project);
-            reaches_mounted |= output.contains(&real) || (*is_entered && input.contains(&*path));
-        }
-        output.contains(&absolute)
-            || reaches_mounted
-            || trial.pack.eval_files.iter().any(reaches)
-            || (in_pack && unstaged.contains("evals"))
-            || (unstaged.contains(&relative) && !is_fixture && call.ok != Some(false))
-    })
-}
-
-/// A file or folder of evals that is kept outside the pack.
-struct Mounted {
-    /// The folder that holds both it and the pack.
-    project: String,
-    /// From there.
-    path: String,
-    /// A call has named that folder, so a later one may be in it.
-    is_entered: bool,
-}
-
-impl Mounted {
-    fn all(trial: &TrialInput) -> Vec<Mounted> {
-        let places = trial.pack.outside.places();
-        let mounted = |place: std::path::PathBuf| {
-            let project = trial.pack.root.ancestors().find(|above| place.starts_with(above))?;
-            let path = files::relative(&place, project)?;
-            Some(Mounted { project: as_text(project), path, is_entered: false })
-        };
-        places.filter_map(mounted).collect()
-    }
 }

@@ -25,16 +25,16 @@ impl<'a> Watcher<'a> {
     }
 
     /// The skill has loaded, which is all that the case asks.
-    pub fn has_answered(&self) -> bool {
-        trigger::has_answered(self.agent, self.trial, &self.trace)
+    pub fn can_stop_early(&self) -> bool {
+        trigger::can_stop_early(self.agent, self.trial, &self.trace)
     }
 
     /// The outage of an agent that has done more than a trial can hold.
-    pub fn excess(&self) -> Option<Outage> {
+    pub fn size_limit_outage(&self) -> Option<Outage> {
         if self.trace.calls.len() > MAX_CALLS {
             return Some(outage::too_many_calls(self.agent.harness));
         }
-        (self.printed > MAX_OUTPUT).then(|| outage::flood(self.agent.harness))
+        (self.printed > MAX_OUTPUT).then(|| outage::too_much_output(self.agent.harness))
     }
 
     fn is_over_budget(&self) -> bool {
@@ -50,7 +50,10 @@ impl Listener for Watcher<'_> {
         let known = self.trace.calls.len();
         self.agent.adapter.read(&line, &mut self.trace);
         plugin::use_plain_names(self.trial, &mut self.trace, known);
-        !(self.is_over_budget() || self.has_answered() || self.trace.is_hopeless() || self.excess().is_some())
+        !(self.is_over_budget()
+            || self.can_stop_early()
+            || self.trace.has_fatal_outage()
+            || self.size_limit_outage().is_some())
     }
 
     /// What the agent says once it is being stopped is no part of the trial, but it is still paid for.

@@ -10,7 +10,7 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
     let subject = text::one_line(&limit.subject, 300);
     let (message, hint) = match limit.kind {
         LimitKind::Program => return missing_program(&subject, environment),
-        LimitKind::CommandRule | LimitKind::ToolRule => super::mocks::words(limit.kind, &limit.subject),
+        LimitKind::CommandRule | LimitKind::ToolRule => super::mocks::message_and_hint(limit.kind, &limit.subject),
         LimitKind::Package => {
             (format!("the package `{subject}` is not installed"), install_package(environment))
         }

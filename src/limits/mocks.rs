@@ -27,7 +27,7 @@ pub fn of_mock_calls(calls: &[MockCall]) -> Vec<Limit> {
 }
 
 /// The message and the hint. `call` is the limit's subject, with its keys masked.
-pub fn words(kind: LimitKind, call: &str) -> (String, String) {
+pub fn message_and_hint(kind: LimitKind, call: &str) -> (String, String) {
     let (name, input) = call.split_once(' ').unwrap_or((call, ""));
     let (key, rule) = if kind == LimitKind::CommandRule {
         ("commands", command_rule(input))

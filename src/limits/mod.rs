@@ -92,7 +92,7 @@ pub fn find(given: &Given, calls: &[ToolCall], observed: &Observed) -> Vec<Limit
     let mut limits: Vec<Limit> = Vec::new();
     for sign in reported.chain(shown).take(MAX_SIGNS) {
         let is_known = limits.iter().any(|known| known.subject == sign.limit.subject);
-        if !is_known && finder.is_real(&sign) && finder.stood_in_the_way(&sign) {
+        if !is_known && finder.is_real(&sign) && finder.blocked_the_agent(&sign) {
             limits.push(sign.limit);
         }
     }
@@ -160,8 +160,8 @@ impl<'a> Finder<'a> {
         // A script that looks for a program first says in its own words that it is missing.
         if step.call.ok == Some(false) && step.runs_file_of(&self.given.pack.skill.files) {
             let needed = self.text.probed_by_scripts().iter();
-            let blamed = needed.filter(|name| signs::calls_missing(&step.call.output, name));
-            signs.extend(blamed.map(|name| sign(LimitKind::Program, name)));
+            let reported_missing = needed.filter(|name| signs::says_is_missing(&step.call.output, name));
+            signs.extend(reported_missing.map(|name| sign(LimitKind::Program, name)));
         }
         signs
     }
@@ -247,7 +247,7 @@ impl<'a> Finder<'a> {
 
     /// What the pack asks for stands in the way until the same command works. What the agent tried by
     /// itself, or only looked for, stands in the way only if the agent then got nothing more done.
-    fn stood_in_the_way(&self, sign: &Sign) -> bool {
+    fn blocked_the_agent(&self, sign: &Sign) -> bool {
         let Some(step) = self.step(sign) else { return true };
         let later = &self.steps[step.number..];
         let subject = sign.limit.subject.as_str();

@@ -157,13 +157,13 @@ impl<'a> PackText<'a> {
 }
 
 fn read(tree: &Tree) -> Vec<File<'_>> {
-    let mut room = MAX_TEXT;
+    let mut bytes_left = MAX_TEXT;
     let mut files = Vec::new();
     for (path, blob) in tree.iter() {
-        if blob.size > MAX_FILE.min(room) {
+        if blob.size > MAX_FILE.min(bytes_left) {
             continue;
         }
-        room -= blob.size;
+        bytes_left -= blob.size;
         let text = blob.read().ok().and_then(|bytes| text::decode(&bytes));
         files.extend(text.map(|text| File { path, text }));
     }

@@ -229,7 +229,7 @@ pub fn names_loopback(text: &str) -> bool {
 }
 
 /// Whether one of the last things that a script said is that this program is missing.
-pub fn calls_missing(output: &str, program: &str) -> bool {
+pub fn says_is_missing(output: &str, program: &str) -> bool {
     let mut last = output.lines().rev().filter(|line| !line.trim().is_empty()).take(5);
     last.any(|line| pack_text::has_word(line, program) && MISSING.is_match(line))
 }

@@ -94,7 +94,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn only_shows_files(&self) -> bool {
-        self.reads_files() && !self.commands().any(acts)
+        self.reads_files() && !self.commands().any(has_effect)
     }
 
     /// It ended well, and its result shows nothing missing or refused.
@@ -110,7 +110,7 @@ impl<'a> Step<'a> {
 
     /// Whether it only looks for what was missing, as `pip list | grep NAME` does.
     pub fn only_asks_about(&self, name: &str) -> bool {
-        let is_probe = !self.line.probed().is_empty() && !self.commands().any(acts);
+        let is_probe = !self.line.probed().is_empty() && !self.commands().any(has_effect);
         is_probe || (self.call.tool == Tool::Shell && pack_text::has_word(&self.call.target, name))
     }
 
@@ -119,7 +119,7 @@ impl<'a> Step<'a> {
         let was_to_search = is_search_program(missing);
         let is_work = |command: &Command| {
             let is_other = command.name() != missing && !self.only_tries(command.name());
-            let is_useful = acts(command) || (was_to_search && command.purpose() == Purpose::Search);
+            let is_useful = has_effect(command) || (was_to_search && command.purpose() == Purpose::Search);
             is_other && is_useful && !command.reads_pipe
         };
         self.call.ok == Some(true) && (self.call.tool == Tool::Write || self.commands().any(is_work))
@@ -130,24 +130,24 @@ impl<'a> Step<'a> {
     pub fn is_retried(&self, missing: &str, later: &[Step]) -> bool {
         let mut stopped: Vec<&Command> = self.calls_of(missing).collect();
         if stopped.is_empty() {
-            stopped = self.commands().filter(|command| acts(command) && !command.reads_pipe).collect();
+            stopped = self.commands().filter(|command| has_effect(command) && !command.reads_pipe).collect();
         }
         // After an edit, the same line may run a script that does without it.
         let mut unedited = later.iter().take_while(|next| next.call.tool != Tool::Write);
         unedited.any(|next| {
-            let has_spoken = next.call.ok == Some(true) || !next.call.output.trim().is_empty();
-            has_spoken && next.signs.is_empty() && next.repeats(&stopped)
+            let has_result = next.call.ok == Some(true) || !next.call.output.trim().is_empty();
+            has_result && next.signs.is_empty() && next.repeats(&stopped)
         })
     }
 
     /// Whether a refused write was made in another place: by the same command, or to a file of that name.
     pub fn is_done_elsewhere(&self, refusal: &str, later: &[Step]) -> bool {
         let stopped: Vec<&Command> =
-            self.commands().filter(|command| acts(command) && !command.reads_pipe).collect();
+            self.commands().filter(|command| has_effect(command) && !command.reads_pipe).collect();
         let paths = shell::mentions(refusal).filter(|word| word.contains('/'));
         let names: Vec<&str> = paths.map(|path| file_name(path.trim_end_matches([':', '’', '.']))).collect();
         later.iter().filter(|next| next.succeeded()).any(|next| {
-            let is_change = next.call.tool == Tool::Write || next.commands().any(acts);
+            let is_change = next.call.tool == Tool::Write || next.commands().any(has_effect);
             let has_same_file = names.iter().any(|name| pack_text::has_word(&next.call.target, name));
             is_change && (has_same_file || next.repeats(&stopped))
         })
@@ -189,7 +189,7 @@ fn writes(command: &Command) -> bool {
 }
 
 /// Whether it may do more than print and look.
-fn acts(command: &Command) -> bool {
+fn has_effect(command: &Command) -> bool {
     match command.purpose() {
         _ if writes(command) => true,
         Purpose::Unknown => !is_git_reader(command),

@@ -5,7 +5,7 @@ use std::path::Path;
 use tokio::process::Command;
 
 use super::Claude;
-use crate::agent::consult::{Judging, Query};
+use crate::agent::answering::{Judging, Query};
 use crate::error::Result;
 use crate::record::ToolCall;
 use crate::workspace::{Environment, Workspace};

@@ -4,7 +4,8 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::trace::{Trace, first_of, items, string};
+use crate::agent::json::{first_of, items, string};
+use crate::agent::trace::Trace;
 
 pub const QUESTION_TOOL: &str = "AskUserQuestion";
 

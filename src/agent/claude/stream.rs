@@ -3,8 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::requests;
+use crate::agent::json::{content_text, first_of, items, string, total};
 use crate::agent::outage::{Cause, Outage, unavailable};
-use crate::agent::trace::{Subagent, Trace, first_of, items, string, total, words};
+use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{CLAUDE, Harness};
 use crate::record::{LimitKind, Tool, Usage};
 
@@ -99,7 +100,7 @@ fn read_assistant(event: &Value, trace: &mut Trace) {
     let message = &event["message"];
     let content = &message["content"];
     // Each block of a reply is an event, and repeats the reply's usage.
-    trace.meter.note(string(&message["id"]), api_usage(&message["usage"]));
+    trace.reply_usage.note(string(&message["id"]), api_usage(&message["usage"]));
     if let Some(error) = event["error"].as_str() {
         let cause = match error {
             "authentication_failed"
@@ -112,10 +113,10 @@ fn read_assistant(event: &Value, trace: &mut Trace) {
             "server_error" | "overloaded" => Cause::Unreachable,
             _ if event["api_error_status"] == 402 => Cause::Quota,
             // A spent monthly limit has no code of its own.
-            _ if event["api_error_status"] == 400 => Cause::of_message(&words(content)),
+            _ if event["api_error_status"] == 400 => Cause::of_message(&content_text(content)),
             _ => Cause::Other,
         };
-        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &words(content)));
+        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &content_text(content)));
         return;
     }
     for block in items(content) {
@@ -152,7 +153,11 @@ fn read_assistant(event: &Value, trace: &mut Trace) {
 fn read_tool_results(event: &Value, trace: &mut Trace) {
     for block in items(&event["message"]["content"]) {
         if block["type"] == "tool_result" {
-            trace.finish(string(&block["tool_use_id"]), words(&block["content"]), block["is_error"] != true);
+            trace.finish(
+                string(&block["tool_use_id"]),
+                content_text(&block["content"]),
+                block["is_error"] != true,
+            );
         } else if let Some(rest) = string(&block["text"]).strip_prefix("Base directory for this skill: ") {
             trace.skill_folders.extend(rest.lines().next().map(str::to_owned));
         } else if event["parent_tool_use_id"].is_null() && string(&block["text"]).contains("Resume directly")
@@ -224,7 +229,8 @@ fn read_result(event: &Value, trace: &mut Trace) {
     }
     if trace.completed {
         trace.outage = None;
-        trace.answer = format!("{}{}", trace.begun, event["result"].as_str().unwrap_or(&trace.answer));
+        trace.answer =
+            format!("{}{}", trace.partial_reply, event["result"].as_str().unwrap_or(&trace.answer));
         if event["structured_output"].is_object() {
             trace.answer = event["structured_output"].to_string();
         }

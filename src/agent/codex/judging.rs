@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::Codex;
-use crate::agent::consult::{Judging, Query};
+use crate::agent::answering::{Judging, Query};
 use crate::agent::outage;
 use crate::error::{Error, ErrorKind, Result};
 use crate::process;

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::stream;
 use crate::agent::agent_files::log_entries;
-use crate::agent::trace::string;
+use crate::agent::json::string;
 use crate::record::Usage;
 
 pub struct Log {

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::agent::json::{content_text, first_of, items, string, total};
 use crate::agent::outage::Cause;
-use crate::agent::trace::{Subagent, Trace, first_of, items, string, total, words};
+use crate::agent::trace::{Subagent, Trace};
 use crate::record::{Tool, Usage};
 use crate::settings::Harness;
 
@@ -64,7 +65,7 @@ pub fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
     if completed {
         let output = item["aggregated_output"]
             .as_str()
-            .map_or_else(|| words(&item["result"]["content"]), str::to_owned);
+            .map_or_else(|| content_text(&item["result"]["content"]), str::to_owned);
         let failed = matches!(string(&item["status"]), "failed" | "declined")
             || item["exit_code"].as_i64().is_some_and(|code| code != 0);
         trace.finish(id, output, !failed);

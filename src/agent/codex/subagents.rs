@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::log::Log;
 use super::stream;
+use crate::agent::json::{items, string};
 use crate::agent::outage::{Cause, unavailable};
-use crate::agent::trace::{Trace, items, string};
+use crate::agent::trace::Trace;
 use crate::harness::Harness;
 use crate::record::ToolCall;
 use crate::text;

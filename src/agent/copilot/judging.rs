@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::{Copilot, log, own_home};
 use crate::agent::Trace;
-use crate::agent::consult::{Judging, Query};
+use crate::agent::answering::{Judging, Query};
 use crate::error::{Error, Result};
 use crate::workspace::{Environment, Workspace};
 

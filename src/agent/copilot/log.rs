@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::stream;
 use crate::agent::agent_files::log_entries;
+use crate::agent::json::{string, total};
 use crate::agent::outage::Cause;
-use crate::agent::trace::{Trace, string, total};
+use crate::agent::trace::Trace;
 use crate::harness::Harness;
 use crate::record::Usage;
 

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::agent::json::{first_of, items, string};
 use crate::agent::outage::{Cause, Outage, Recourse, unavailable};
 use crate::agent::patch::changes_of;
-use crate::agent::trace::{Subagent, Trace, first_of, items, string};
+use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{COPILOT, Harness};
 use crate::record::Tool;
 

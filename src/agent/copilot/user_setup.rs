@@ -87,9 +87,9 @@ impl UserSetup {
         if has_login && environment.get(TOKEN).is_none() && environment.get(PROVIDER_URL).is_none() {
             setup.login = state;
             setup.login.retain(|key, _| ACCOUNTS.iter().chain(&STORED_TOKENS).any(|kept| key == kept));
-            setup.reach_login(environment, secrets);
+            setup.allow_access_to_login(environment, secrets);
         }
-        setup.fix_host(environment);
+        setup.pin_host(environment);
         Ok(setup)
     }
 
@@ -98,7 +98,7 @@ impl UserSetup {
         has_provider || environment.get(TOKEN).is_some()
     }
 
-    fn reach_login(&self, environment: &mut Environment, secrets: &mut Secrets) {
+    fn allow_access_to_login(&self, environment: &mut Environment, secrets: &mut Secrets) {
         // A case's own value would outrank the login.
         environment.allow_family(&GITHUB_TOKENS, &GITHUB_TOKENS);
         let stored = STORED_TOKENS.iter().filter_map(|key| self.login.get(*key)?.as_object());
@@ -116,7 +116,7 @@ impl UserSetup {
     }
 
     /// A case may set `GH_HOST` for `gh`. Copilot would then send the user's token to that host.
-    fn fix_host(&self, environment: &mut Environment) {
+    fn pin_host(&self, environment: &mut Environment) {
         let of_login = self.login.get(ACCOUNTS[0]).and_then(|account| account["host"].as_str());
         let named = config::variable("COPILOT_GH_HOST").or_else(|| config::variable("GH_HOST"));
         let host = named.as_deref().or(of_login).unwrap_or("github.com");

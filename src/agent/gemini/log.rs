@@ -9,8 +9,9 @@ use walkdir::WalkDir;
 
 use super::stream;
 use crate::agent::agent_files::log_entries;
+use crate::agent::json::{items, string};
 use crate::agent::outage::{Cause, unavailable};
-use crate::agent::trace::{Trace, items, string};
+use crate::agent::trace::Trace;
 use crate::harness::{GEMINI, Harness, ToolKind};
 use crate::record::Usage;
 
@@ -41,7 +42,7 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
         let log = Log::read(file.path());
         // When it is stopped, it may not get to print its total.
         for (reply, usage) in &log.replies {
-            trace.meter.note(reply, *usage);
+            trace.reply_usage.note(reply, *usage);
         }
         if name.starts_with("session-") {
             own.push(log);

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::agent::json::{first_of, string};
 use crate::agent::outage::Cause;
-use crate::agent::trace::{Trace, first_of, string};
+use crate::agent::trace::Trace;
 use crate::harness::{GEMINI, Harness, ToolKind};
 use crate::record::{LimitKind, Tool, ToolCall, Usage};
 

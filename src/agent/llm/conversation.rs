@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::tools::Tools;
-use super::{BASE_URL, Event, KEY, MAX_ROUNDS, Order};
+use super::{BASE_URL, Event, KEY, LoopInput, MAX_ROUNDS};
+use crate::agent::json::{content_text, items, string};
 use crate::agent::outage::Cause;
-use crate::agent::trace::{items, string, words};
 use crate::error::ErrorKind;
 use crate::record::Usage;
 use crate::{config, http};
@@ -15,7 +15,7 @@ use crate::{config, http};
 /// Longer than any trial may take. The trial's timeout is what ends a slow request.
 const DEADLINE: Duration = Duration::from_hours(8 * 24);
 /// Past this, waiting out a rate limit would end in a timeout, which hides the cause.
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_RETRY_TIME: Duration = Duration::from_secs(30);
 
 const ROLE: &str = "You are an assistant who works in a folder of files, the workspace. You can search, read and \
     write files there with your tools, and you cannot run commands. Paths are relative to the workspace. When \
@@ -25,26 +25,30 @@ const ABOUT_SKILLS: &str = "A skill is a set of instructions for one kind of tas
     load none.";
 
 /// Runs one trial in the current folder. `later` gives the prompt of each further turn.
-pub async fn converse(order: &Order, later: &mut dyn Iterator<Item = String>, emit: &mut dyn FnMut(&Event)) {
-    if let Err(Stop { cause, said, hint }) = run(order, later, emit).await {
+pub async fn converse(
+    input: &LoopInput,
+    later: &mut dyn Iterator<Item = String>,
+    emit: &mut dyn FnMut(&Event),
+) {
+    if let Err(LoopError { cause, said, hint }) = run(input, later, emit).await {
         emit(&Event::Outage { cause, said, hint });
     }
 }
 
-struct Stop {
+struct LoopError {
     cause: Cause,
     said: String,
     hint: Option<String>,
 }
 
-impl Stop {
-    fn other(said: impl Into<String>, hint: &str) -> Stop {
-        Stop { cause: Cause::Other, said: said.into(), hint: Some(hint.to_owned()) }
+impl LoopError {
+    fn other(said: impl Into<String>, hint: &str) -> LoopError {
+        LoopError { cause: Cause::Other, said: said.into(), hint: Some(hint.to_owned()) }
     }
 }
 
-impl From<http::Fault> for Stop {
-    fn from(fault: http::Fault) -> Stop {
+impl From<http::Fault> for LoopError {
+    fn from(fault: http::Fault) -> LoopError {
         use http::Cause as Server;
         let (cause, hint) = match fault.cause {
             Server::BadKey => {
@@ -70,25 +74,25 @@ impl From<http::Fault> for Stop {
                 (Cause::Other, Some("check that the server and the model can call tools"))
             }
         };
-        Stop { cause, said: fault.upstream, hint: hint.map(str::to_owned) }
+        LoopError { cause, said: fault.upstream, hint: hint.map(str::to_owned) }
     }
 }
 
 async fn run(
-    order: &Order,
+    input: &LoopInput,
     later: &mut dyn Iterator<Item = String>,
     emit: &mut dyn FnMut(&Event),
-) -> Result<(), Stop> {
+) -> Result<(), LoopError> {
     let url = config::variable(BASE_URL).and_then(|base| http::web_address(&base));
-    let url = http::chat_route(url.ok_or_else(|| Stop::other("it has no server", "set LLM_BASE_URL"))?);
+    let url = http::chat_route(url.ok_or_else(|| LoopError::other("it has no server", "set LLM_BASE_URL"))?);
     let client = http::Client::new(url, config::variable(KEY), DEADLINE, ErrorKind::AgentUnavailable)
-        .map_err(|error| Stop { cause: Cause::Other, said: error.message, hint: error.hint })?
-        .retrying_for(PATIENCE);
-    let tools = Tools::here().map_err(|cause| Stop::other(cause.to_string(), "check TMPDIR"))?;
+        .map_err(|error| LoopError { cause: Cause::Other, said: error.message, hint: error.hint })?
+        .retrying_for(MAX_RETRY_TIME);
+    let tools = Tools::here().map_err(|cause| LoopError::other(cause.to_string(), "check TMPDIR"))?;
     emit(&Event::Start { skills: tools.skill_names() });
-    let mut messages = opening(order, &tools);
+    let mut messages = first_messages(input, &tools);
     loop {
-        take_turn(order, &client, &tools, &mut messages, emit).await?;
+        take_turn(input, &client, &tools, &mut messages, emit).await?;
         emit(&Event::Done);
         let Some(prompt) = later.next() else { return Ok(()) };
         messages.push(json!({"role": "user", "content": prompt}));
@@ -96,51 +100,54 @@ async fn run(
 }
 
 async fn take_turn(
-    order: &Order,
+    input: &LoopInput,
     client: &http::Client,
     tools: &Tools,
     messages: &mut Vec<Value>,
     emit: &mut dyn FnMut(&Event),
-) -> Result<(), Stop> {
+) -> Result<(), LoopError> {
     let earlier = messages.iter().filter(|message| message["role"] == "assistant").count();
-    for (round, _) in (earlier..).zip(0..order.rounds) {
-        let mut request = json!({"model": order.model, "messages": messages, "tools": tools.offered()});
-        if let Some(effort) = &order.effort {
+    for (round, _) in (earlier..).zip(0..input.rounds) {
+        let mut request = json!({"model": input.model, "messages": messages, "tools": tools.offered()});
+        if let Some(effort) = &input.effort {
             request["reasoning_effort"] = json!(effort);
         }
         let reply = client.post(&request).await?;
         let choice = &reply["choices"][0];
         let mut message = choice["message"].clone();
-        let text = Some(words(&message["content"])).filter(|text| !text.is_empty());
+        let text = Some(content_text(&message["content"])).filter(|text| !text.is_empty());
         let text = text.unwrap_or_else(|| string(&message["refusal"]).to_owned());
         let model = reply["model"].as_str().map(str::to_owned);
         emit(&Event::Reply { model, usage: Usage::of_chat(&reply["usage"]), text: text.clone() });
-        check(choice)?;
+        check_reply(choice)?;
         let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
         let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
             messages.push(json!({"role": "assistant", "content": text}));
-            let declined = round == 0 && order.forced.is_none() && !tools.menu().is_empty();
+            let declined = round == 0 && input.forced.is_none() && !tools.skill_list().is_empty();
             return if declined { check_tools_were_shown(client, request, &reply).await } else { Ok(()) };
         };
-        let answer = |(at, call)| perform(call, &format!("call_{round}_{at}"), tools, emit);
+        let answer = |(at, call)| run_call(call, &format!("call_{round}_{at}"), tools, emit);
         let results: Vec<Value> = calls.iter_mut().enumerate().map(answer).collect();
         messages.push(message);
         messages.extend(results);
     }
-    let said = format!("its model was still calling tools after the limit of {} rounds", order.rounds);
-    Err(Stop::other(said, &format!("raise {MAX_ROUNDS}, or set `budgets.max_steps` to make this a failure")))
+    let said = format!("its model was still calling tools after the limit of {} rounds", input.rounds);
+    Err(LoopError::other(
+        said,
+        &format!("raise {MAX_ROUNDS}, or set `budgets.max_steps` to make this a failure"),
+    ))
 }
 
-fn opening(order: &Order, tools: &Tools) -> Vec<Value> {
-    let system = match tools.menu() {
-        menu if menu.is_empty() => ROLE.to_owned(),
-        menu => format!("{ROLE}\n\n{ABOUT_SKILLS}\n\n{menu}"),
+fn first_messages(input: &LoopInput, tools: &Tools) -> Vec<Value> {
+    let system = match tools.skill_list() {
+        skill_list if skill_list.is_empty() => ROLE.to_owned(),
+        skill_list => format!("{ROLE}\n\n{ABOUT_SKILLS}\n\n{skill_list}"),
     };
-    let prompt = match order.forced.as_deref().and_then(|name| tools.instructions(name)) {
+    let prompt = match input.forced.as_deref().and_then(|name| tools.instructions(name)) {
         Some(skill) => {
-            format!("Use this skill for the task that follows it.\n\n{skill}\n\n# Task\n\n{}", order.prompt)
+            format!("Use this skill for the task that follows it.\n\n{skill}\n\n# Task\n\n{}", input.prompt)
         }
-        None => order.prompt.clone(),
+        None => input.prompt.clone(),
     };
     vec![json!({"role": "system", "content": system}), json!({"role": "user", "content": prompt})]
 }
@@ -150,7 +157,7 @@ const NORMAL_ENDS: [&str; 8] =
     ["", "stop", "tool_calls", "tool_use", "end_turn", "stop_sequence", "eos", "eos_token"];
 
 /// Refuses a reply that is not the model's whole turn, which could otherwise pass a negative case.
-fn check(choice: &Value) -> Result<(), Stop> {
+fn check_reply(choice: &Value) -> Result<(), LoopError> {
     let (message, reason) = (&choice["message"], string(&choice["finish_reason"]));
     let calls = &message["tool_calls"];
     let readable = (calls.is_null() || calls.is_array())
@@ -163,15 +170,15 @@ fn check(choice: &Value) -> Result<(), Stop> {
         && (reason != "tool_calls" || !items(calls).is_empty());
     let hint = "check that LLM_BASE_URL is an OpenAI-compatible server, and that the model can call tools";
     match reason {
-        _ if !message.is_object() => Err(Stop::other("the server's reply has no message", hint)),
-        "length" => Err(Stop::other(
+        _ if !message.is_object() => Err(LoopError::other("the server's reply has no message", hint)),
+        "length" => Err(LoopError::other(
             "its model's reply was cut off at the limit on tokens",
             "give the model a larger context, or a higher limit on output",
         )),
         _ if !NORMAL_ENDS.contains(&&*reason.to_lowercase()) || !choice["error"].is_null() => {
-            Err(Stop::other(format!("the server ended its model's reply ({reason})"), "run this again"))
+            Err(LoopError::other(format!("the server ended its model's reply ({reason})"), "run this again"))
         }
-        _ if !readable => Err(Stop::other("a tool call in the server's reply cannot be read", hint)),
+        _ if !readable => Err(LoopError::other("a tool call in the server's reply cannot be read", hint)),
         _ => Ok(()),
     }
 }
@@ -183,7 +190,7 @@ async fn check_tools_were_shown(
     client: &http::Client,
     mut request: Value,
     reply: &Value,
-) -> Result<(), Stop> {
+) -> Result<(), LoopError> {
     let read = |reply: &Value| Usage::of_chat(&reply["usage"]).input_tokens;
     if reply["timings"].is_null() || read(reply).is_none() {
         return Ok(());
@@ -193,12 +200,12 @@ async fn check_tools_were_shown(
         return Ok(());
     }
     let hint = "serve a model whose chat template takes tools; a skill that needs none can run with --activation forced";
-    Err(Stop { cause: Cause::Model, ..Stop::other("the server does not show it the tools", hint) })
+    Err(LoopError { cause: Cause::Model, ..LoopError::other("the server does not show it the tools", hint) })
 }
 
 /// Runs a call and gives the message with its result. The call is mended in place, since a server
 /// may refuse to be sent back one without an id, or with arguments that are not JSON.
-fn perform(call: &mut Value, spare_id: &str, tools: &Tools, emit: &mut dyn FnMut(&Event)) -> Value {
+fn run_call(call: &mut Value, fallback_id: &str, tools: &Tools, emit: &mut dyn FnMut(&Event)) -> Value {
     let name = string(&call["function"]["name"]).to_owned();
     let given = &call["function"]["arguments"];
     let input: Value =
@@ -206,7 +213,7 @@ fn perform(call: &mut Value, spare_id: &str, tools: &Tools, emit: &mut dyn FnMut
     call["function"]["arguments"] =
         if input.is_object() { input.to_string() } else { "{}".to_owned() }.into();
     if string(&call["id"]).is_empty() {
-        call["id"] = spare_id.into();
+        call["id"] = fallback_id.into();
     }
     let (tool, target, result) = tools.call(&name, &input);
     let (ok, output) = (result.is_ok(), result.unwrap_or_else(|cause| format!("Error: {cause}")));

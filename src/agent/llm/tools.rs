@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::SKILLS;
-use crate::agent::trace::first_of;
+use crate::agent::json::first_of;
 use crate::pack::Skill;
 use crate::record::Tool;
 use crate::workspace::MAX_FILE;
@@ -45,7 +45,7 @@ impl Tools {
     }
 
     /// One line for each skill that the model may load.
-    pub fn menu(&self) -> String {
+    pub fn skill_list(&self) -> String {
         let line = |skill: &Skill| {
             let front = skill.front_matter();
             let description = front.as_ref().and_then(|(node, _)| node.get("description")?.text());

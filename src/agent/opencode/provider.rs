@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::user_config::UserConfig;
+use crate::agent::json::{items, string};
 use crate::agent::outage::unavailable;
 use crate::agent::self_test;
-use crate::agent::trace::{items, string};
 use crate::config::Keys;
 use crate::error::Result;
 use crate::secrets::{self, Secrets};

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use crate::agent::json::{first_of, string, total};
 use crate::agent::outage::{Cause, unavailable};
 use crate::agent::patch::changes_of;
-use crate::agent::trace::{Subagent, Trace, first_of, string, total};
+use crate::agent::trace::{Subagent, Trace};
 use crate::agent::{Outage, Recourse};
 use crate::harness::{Harness, OPENCODE, ToolKind};
 use crate::record::{Tool, Usage};
@@ -31,12 +32,12 @@ pub fn read(line: &str, trace: &mut Trace) {
 
 /// Of a fault in its own set-up, such as an unknown model, the stream says only to see the log.
 pub fn explain_error(log: &str, trace: &mut Trace) {
-    let is_vague =
+    let lacks_details =
         trace.outage.as_ref().is_some_and(|outage| outage.error.message.contains("Check server logs"));
     let failure = log.lines().find(|line| line.contains(" message=failed "));
     let Some((_, rest)) = failure.and_then(|line| line.split_once(" error=\"")) else { return };
     let said = rest.split_once("\" cause=").map_or(rest, |(said, _)| said);
-    if is_vague {
+    if lacks_details {
         trace.outage = Some(cause(&Value::Null, said).outage(Harness::Opencode, said));
     }
 }

@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::provider;
+use crate::agent::json::string;
 use crate::agent::outage::unavailable;
-use crate::agent::trace::string;
 use crate::agent::{agent_files, cli};
 use crate::config::{self, Config, Keys};
 use crate::error::Result;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use crate::agent::trace::items;
+use crate::agent::json::items;
 
 /// No provider has a model of this name, so a request that goes astray is refused and costs nothing.
 pub const NAME: &str = "skillgate-self-test";

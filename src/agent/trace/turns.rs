@@ -33,14 +33,14 @@ impl Trace {
         let (messages, calls) = (self.messages.len(), self.calls.len());
         self.turns.push(Turn { prompt: prompt.to_owned(), simulated, messages, calls, ..Turn::default() });
         self.answer.clear();
-        self.begun.clear();
-        (self.completed, self.is_settled, self.session.announced_turn) = (false, false, None);
+        self.partial_reply.clear();
+        (self.completed, self.is_answer_final, self.session.announced_turn) = (false, false, None);
     }
 
     /// Settles the answer, and records where the turn has got to.
     pub fn end_turn(&mut self) {
-        if !std::mem::replace(&mut self.is_settled, true) {
-            self.settle_answer();
+        if !std::mem::replace(&mut self.is_answer_final, true) {
+            self.finalize_answer();
         }
         if let Some(turn) = self.turns.last_mut() {
             turn.answer.clone_from(&self.answer);
@@ -92,7 +92,7 @@ impl Trace {
     }
 
     /// Whether an agent that waits for the next turn may be given it.
-    pub fn has_ended_well(&self) -> bool {
+    pub fn has_ended_normally(&self) -> bool {
         let has_replied = self.completed && self.outage.is_none() && !self.is_silent();
         self.unreadable.is_none() && (has_replied || !self.session.questions.is_empty())
     }

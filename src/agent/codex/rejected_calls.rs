@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::log::Log;
-use crate::agent::trace::{Trace, string, words};
+use crate::agent::json::{content_text, string};
+use crate::agent::trace::Trace;
 use crate::limits;
 use crate::record::{Limit, LimitKind};
 
@@ -27,7 +28,7 @@ pub fn note(log: &Log, trace: &mut Trace) {
             continue;
         }
         // The trace lacks these calls, so each is placed after the last call that ran.
-        match refusal(&words(&payload["output"]), trace.calls.len().min(calls)) {
+        match refusal(&content_text(&payload["output"]), trace.calls.len().min(calls)) {
             Some(limit) => trace.observed.limits.push(limit),
             None => calls += 1,
         }

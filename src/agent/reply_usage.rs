@@ -6,11 +6,11 @@ use crate::record::{Paid, Usage};
 
 /// The usage of each reply of the model, for an agent whose total comes only at its end.
 #[derive(Debug, Default)]
-pub struct Meter {
+pub struct ReplyUsage {
     by_reply: HashMap<String, Usage>,
 }
 
-impl Meter {
+impl ReplyUsage {
     /// A later figure for a reply replaces an earlier one.
     pub fn note(&mut self, reply: &str, usage: Usage) {
         self.by_reply.insert(reply.to_owned(), usage);

@@ -12,7 +12,7 @@ use crate::workspace::{Workspace, Wrapper};
 const NEEDED_TO_START: [&str; 2] = ["bash", "node"];
 
 /// Sets `own` for the agent alone, and hides its keys too. Call this once the command has its PATH.
-pub fn keep_to_agent(
+pub fn set_for_agent_only(
     command: &mut Command,
     own: &[(&str, String)],
     agent: &Agent,
@@ -40,7 +40,7 @@ pub fn can_hide(agent: &Agent) -> bool {
     cfg!(unix) && agent.environment.finds("bash")
 }
 
-pub fn refusal_of_mocks(harness: Harness, trial: &TrialInput) -> Option<Error> {
+pub fn unsupported_mock(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let mocked = &trial.case.surroundings.mocks.commands;
     let program = NEEDED_TO_START.into_iter().find(|name| mocked.contains_key(*name))?;
     let message = format!("{} starts `{program}` for itself, so that cannot be mocked", harness.name());

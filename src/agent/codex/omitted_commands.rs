@@ -10,7 +10,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::log::Log;
-use crate::agent::trace::{Trace, items, string, words};
+use crate::agent::json::{content_text, items, string};
+use crate::agent::trace::Trace;
 use crate::record::{Tool, ToolCall};
 use crate::shell;
 
@@ -62,7 +63,7 @@ fn commands(call: &Value) -> Vec<String> {
 
 /// What the command printed, without the heading and the JSON that Codex may put around it.
 fn output(content: &Value) -> String {
-    let whole = words(content);
+    let whole = content_text(content);
     let body = whole.split_once("Output:\n").map_or(&*whole, |(_, body)| body);
     let result: Value = serde_json::from_str(body).unwrap_or_default();
     result["output"].as_str().unwrap_or(body).to_owned()

@@ -120,13 +120,13 @@ impl Consultant {
         let acted = |trace: &Trace| trace.calls.iter().any(|call| self.judging.is_action(call));
         let mut on_line = |line: &[u8]| {
             self.agent.cli.read(&String::from_utf8_lossy(line), &mut trace);
-            !acted(&trace) && !trace.is_hopeless()
+            !acted(&trace) && !trace.has_fatal_outage()
         };
         let never = CancellationToken::new();
         let finished =
             process::supervise(command, query.prompt.as_bytes(), query.limit, &never, &mut on_line)
                 .await
-                .map_err(|cause| stop(outage::unstarted(harness, &cause)))?;
+                .map_err(|cause| stop(outage::cannot_start(harness, &cause)))?;
         self.judging.complete(&workspace, &mut trace);
         if acted(&trace) {
             let message = format!("{} used a tool, although it was given none", harness.name());
@@ -134,7 +134,7 @@ impl Consultant {
         }
         match finished.exit {
             Exit::TimedOut => Err(outage::timeout(harness, query.limit)),
-            Exit::Flooded => Err(outage::flood(harness)),
+            Exit::Flooded => Err(outage::too_much_output(harness)),
             Exit::Status(_) | Exit::Stopped | Exit::Cancelled => {
                 outage::conclude(harness, &finished, &mut trace).map(|_| trace.into_evidence())
             }

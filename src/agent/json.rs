@@ -1,0 +1,28 @@
+//! Reads values from an agent's JSON. A missing value, or one of another type, reads as empty.
+
+use serde_json::Value;
+
+pub fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The first of these fields that is text.
+pub fn first_of<'a>(object: &'a Value, fields: &[&str]) -> &'a str {
+    fields.iter().find_map(|field| object[*field].as_str()).unwrap_or_default()
+}
+
+/// The text of a message's content: a string, or a list of blocks.
+pub fn content_text(content: &Value) -> String {
+    let blocks =
+        || items(content).iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
+    content.as_str().map_or_else(blocks, str::to_owned)
+}
+
+/// The sum of those of these fields that are counts.
+pub fn total(object: &Value, fields: &[&str]) -> Option<u64> {
+    fields.iter().filter_map(|field| object[*field].as_u64()).reduce(u64::saturating_add)
+}

@@ -1,0 +1,123 @@
+//! Sets up an [`Agent`] from the settings of a run.
+
+use std::path::PathBuf;
+
+use super::outage::unavailable;
+use super::{Adapter, Agent, Agents, Llm, cli, command, llm, script, staged_plugin};
+use crate::error::Result;
+use crate::harness::{Ability, Harness, HarnessKind};
+use crate::pack::Pack;
+use crate::secrets::Secrets;
+use crate::settings::{Sandbox, Settings};
+use crate::workspace::Environment;
+use crate::{config, files, text};
+
+impl Agent {
+    /// Sets up the harness that `settings` name, and adds its credentials to `secrets`.
+    pub async fn new(
+        agents: &mut Agents<'_>,
+        pack: &Pack,
+        settings: &Settings,
+        secrets: &mut Secrets,
+    ) -> Result<Agent> {
+        let (config, keys) = (agents.config, agents.keys);
+        let wanted = settings.sandbox.unwrap_or_default();
+        let mut notes = Vec::new();
+        let named = settings.harness.unwrap_or_default();
+        let no_sandbox = Some(format!("the {} harness has no sandbox", named.name()));
+        let (harness, program, version, obstacle) = match named.kind() {
+            HarnessKind::Command => (named, PathBuf::new(), settings.command_version.clone(), no_sandbox),
+            HarnessKind::Script => (named, PathBuf::new(), None, no_sandbox),
+            // It runs no commands, and its tools keep to the workspace.
+            HarnessKind::Llm => {
+                notes.extend(llm::scripts_note(&pack.skill));
+                (named, PathBuf::new(), Some(env!("CARGO_PKG_VERSION").to_owned()), None)
+            }
+            HarnessKind::Auto | HarnessKind::Agent(_) => {
+                let installed = agents.choose(named).await?;
+                let obstacle = if wanted == Sandbox::Off {
+                    None
+                } else {
+                    installed.sandbox_obstacle(config, keys).await
+                };
+                if let Some(cause) = &obstacle {
+                    notes.push(format!("The agent runs without a sandbox: {cause}."));
+                }
+                (installed.harness, installed.program.clone(), installed.version.clone(), obstacle)
+            }
+        };
+        if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
+            return Err(unavailable(
+                format!("the sandbox cannot be used: {cause}"),
+                "put that right, or pass --sandbox off on a machine where the pack's code may do anything",
+            ));
+        }
+        let sandbox = wanted != Sandbox::Off && obstacle.is_none();
+        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
+        // An empty flag asks for the agent's default, over what a settings file names.
+        let chosen =
+            |set: &Option<String>, name| set.clone().or_else(|| own(name)).filter(|it| !it.is_empty());
+        let model = chosen(&settings.model, "MODEL").filter(|_| harness != Harness::Script);
+        let mut environment = Environment::new(config, keys, &settings.env);
+        let adapter: Box<dyn Adapter> = match harness.kind() {
+            HarnessKind::Llm => Box::new(Llm::new(keys, settings, &mut environment)?),
+            HarnessKind::Command => Box::new(command::Program::new(config, settings)?),
+            HarnessKind::Script => Box::new(script::Script),
+            HarnessKind::Auto | HarnessKind::Agent(_) => {
+                let mut cli = cli::configure(harness, config, keys, &mut environment, secrets)?;
+                cli.use_model(model.as_deref(), keys, &mut environment, secrets)?;
+                notes.extend(cli.check_isolation(config, pack, &environment)?);
+                cli
+            }
+        };
+        environment.add_secrets_to(secrets);
+        notes.extend(adapter.skill_notes(&pack.skill));
+        notes.extend(staged_plugin(harness, pack).iter().flat_map(|plugin| plugin.notes.clone()));
+        notes.extend(notes_on_settings(harness, settings, &environment));
+        Ok(Agent {
+            harness,
+            version,
+            model,
+            effort: chosen(&settings.reasoning_effort, "REASONING_EFFORT"),
+            sandbox,
+            notes,
+            seed: [Harness::Command, Harness::Script].contains(&harness).then(|| settings.seed.unwrap_or(0)),
+            program,
+            home: config.home.clone(),
+            environment,
+            adapter,
+        })
+    }
+}
+
+/// The settings that this harness cannot honour, in words.
+fn notes_on_settings(harness: Harness, settings: &Settings, environment: &Environment) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(agent) = harness.description() {
+        if settings.reasoning_effort.is_some() && !harness.has(Ability::TakesEffort) {
+            let title = agent.title;
+            notes.push(format!("{title} has no switch for reasoning effort, so that setting does nothing."));
+        }
+        if settings.subagents == Some(false) && !harness.has(Ability::FixedTools) {
+            notes.push(format!("{} has no switch for subagents, so that setting does nothing.", agent.title));
+        }
+        if settings.max_spend_usd.is_some() && !harness.has(Ability::ReportsCost) {
+            let name = agent.name();
+            notes.push(format!("{name} reports no cost, so the spending limit counts only the judge. --max-tokens counts both."));
+        }
+    }
+    if harness == Harness::Llm && settings.max_spend_usd.is_some() {
+        notes.push("The spending limit counts the llm harness only if its server reports a cost.".to_owned());
+    }
+    for name in settings.env.iter().filter(|name| environment.get(name).is_none()) {
+        notes.push(format!("{name} is listed under `env`, but is not set."));
+    }
+    if let [first, ..] = &environment.off_path[..] {
+        let folders = text::count(environment.off_path.len(), "folder");
+        notes.push(format!(
+            "Trials run without {folders} of the project on PATH ({}); `--env PATH` keeps them.",
+            files::shown(first)
+        ));
+    }
+    notes
+}
