@@ -80,8 +80,8 @@ pub fn items(rules: &JudgeRules) -> Result<Vec<Item>> {
                 policy: policy.clone().for_trial(!tool_calls.is_empty()),
                 evidence: Evidence { tool_calls, ..evidence(&result.reply, file) },
                 fails: result.fails,
-                only: None,
-                keys: vec![task.key.clone()],
+                counted_questions: None,
+                expected_texts: vec![task.key.clone()],
             }
         }));
     }

@@ -22,21 +22,21 @@ pub struct Item {
     /// The questions that a wrong result must fail. What the others should say of it is not known.
     pub fails: Vec<String>,
     /// The only questions that can be fairly asked of it, if not all can. The others are asked and not counted.
-    pub only: Option<Vec<String>>,
+    pub counted_questions: Option<Vec<String>>,
     /// The baseline passes an output that holds any of these.
-    pub keys: Vec<String>,
+    pub expected_texts: Vec<String>,
 }
 
 /// An item after grading.
 pub struct Judged {
     pub graded: Graded,
-    pub calls: Vec<Call>,
+    pub decisions: Vec<Decision>,
     pub judgement: Judgement,
 }
 
 /// A verdict, on an item or on one of its questions, beside the truth.
 #[derive(Default)]
-pub struct Call {
+pub struct Decision {
     pub question: String,
     pub should_pass: Option<bool>,
     pub passed: bool,
@@ -71,7 +71,7 @@ impl Item {
             baseline_passed: self.baseline(),
             ..Graded::default()
         };
-        let mut judged = Judged { graded, calls: Vec::new(), judgement: Judgement::default() };
+        let mut judged = Judged { graded, decisions: Vec::new(), judgement: Judgement::default() };
         judged.graded.error = self.fill(judge, secrets, &mut judged).await.err();
         judged
     }
@@ -82,13 +82,13 @@ impl Item {
             judge.grade(&state, &self.policy, &self.evidence).await;
         judged.judgement = judgement;
         error.map_or(Ok(()), Err)?;
-        let reworded = self.twisted(judge, &state, Twist::Wording, &mut judged.judgement).await?;
-        let reordered = self.twisted(judge, &state, Twist::Order, &mut judged.judgement).await?;
+        let reworded = self.ask_varied(judge, &state, Twist::Wording, &mut judged.judgement).await?;
+        let reordered = self.ask_varied(judge, &state, Twist::Order, &mut judged.judgement).await?;
         let first = self.first_votes(&judged.judgement);
         for question in &self.policy.questions {
             let Some(answer) = judged.judgement.answers.get(&question.id) else { continue };
             let flip = |votes: &Votes| Some(votes.get(&question.id)? != first.get(&question.id)?);
-            judged.calls.push(Call {
+            judged.decisions.push(Decision {
                 question: question.id.clone(),
                 should_pass: self.truth(question),
                 passed: answer.outcome == Outcome::Passed,
@@ -111,7 +111,7 @@ impl Item {
     }
 
     fn counts(&self, id: &str) -> bool {
-        id == GUARD || self.only.as_ref().is_none_or(|only| only.iter().any(|known| known == id))
+        id == GUARD || self.counted_questions.as_ref().is_none_or(|ids| ids.iter().any(|known| known == id))
     }
 
     fn deciding(&self) -> impl Iterator<Item = &Question> {
@@ -140,7 +140,7 @@ impl Item {
     }
 
     /// One more vote from the first judge on each deciding question. The levels of a score have only one order.
-    async fn twisted(
+    async fn ask_varied(
         &self,
         judge: &Judge,
         state: &State,
@@ -171,8 +171,12 @@ impl Item {
         };
         let file = self.evidence.files.first().and_then(|file| file.content.text());
         let output = words(file.unwrap_or(&self.evidence.answer));
-        let keys: Vec<String> =
-            self.keys.iter().map(|key| words(key)).filter(|key| !key.is_empty()).collect();
-        if keys.is_empty() { !output.is_empty() } else { keys.iter().any(|key| output.contains(key)) }
+        let expected_texts: Vec<String> =
+            self.expected_texts.iter().map(|key| words(key)).filter(|key| !key.is_empty()).collect();
+        if expected_texts.is_empty() {
+            !output.is_empty()
+        } else {
+            expected_texts.iter().any(|key| output.contains(key))
+        }
     }
 }

@@ -70,7 +70,7 @@ fn as_text(value: &Value) -> String {
 }
 
 impl Row {
-    fn fault(&self, what: &str, hint: &str) -> Error {
+    fn row_error(&self, what: &str, hint: &str) -> Error {
         Error::invalid(format!("{}: {what}", self.place)).hint(hint)
     }
 
@@ -78,7 +78,7 @@ impl Row {
     fn get(&self, field: &[&str]) -> Result<Option<&Value>> {
         let mut found = self.cells.iter().filter(|(name, _)| is_one_of(field, name));
         match (found.next(), found.next()) {
-            (Some((one, _)), Some((other, _))) => Err(self.fault(
+            (Some((one, _)), Some((other, _))) => Err(self.row_error(
                 &format!("both `{one}` and `{other}` could be `{}`", field[0]),
                 "rename one; the fields are `task`, `answer`, `expected` and `ok`",
             )),
@@ -92,7 +92,7 @@ impl Row {
 
     fn needed(&self, field: &[&str]) -> Result<String> {
         self.text(field)?.ok_or_else(|| {
-            self.fault(
+            self.row_error(
                 &format!("there is no `{}`", field[0]),
                 &format!("add it, under one of the names {}", field.join(", ")),
             )
@@ -115,7 +115,7 @@ impl Row {
             "" => Ok(None),
             word if RIGHT.contains(&word) => Ok(Some(Kind::Right)),
             word if WRONG.contains(&word) => Ok(Some(Kind::Wrong)),
-            word => Err(self.fault(
+            word => Err(self.row_error(
                 &format!("`{}` is not a verdict", text::one_line(word, 60)),
                 "write true or false, or leave it blank to leave the row out",
             )),
@@ -125,22 +125,22 @@ impl Row {
     fn item(&self, kind: Kind, instructions: Option<&Arc<str>>, policy: &Policy) -> Result<Item> {
         let (prompt, answer) = (self.needed(TASK)?, self.needed(ANSWER)?);
         if prompt.is_empty() {
-            return Err(self.fault("the task is blank", "write what was asked"));
+            return Err(self.row_error("the task is blank", "write what was asked"));
         }
         let filled = |field| Ok::<_, Error>(self.text(field)?.filter(|text| !text.is_empty()));
         let expected: Vec<String> = filled(EXPECTED)?.into_iter().collect();
-        let keys = match self.get(EXPECTED)? {
+        let expected_texts = match self.get(EXPECTED)? {
             Some(Value::Array(list)) => list.iter().map(as_text).collect(),
             _ => expected.clone(),
         };
         let mut fails = self.list("fails")?;
         let asked: Vec<&str> = policy.questions.iter().map(|question| &*question.id).collect();
-        if let Some(stranger) = fails.iter().find(|id| !asked.contains(&id.as_str())) {
+        if let Some(unknown) = fails.iter().find(|id| !asked.contains(&id.as_str())) {
             let what =
-                format!("`{}` under `fails` is not a question that is asked", text::one_line(stranger, 60));
-            return Err(self.fault(&what, &format!("use {}, with `|` between them", asked.join(", "))));
+                format!("`{}` under `fails` is not a question that is asked", text::one_line(unknown, 60));
+            return Err(self.row_error(&what, &format!("use {}, with `|` between them", asked.join(", "))));
         } else if kind.is_right() && !fails.is_empty() {
-            return Err(self.fault("this row is right, and yet it has `fails`", "clear one of the two"));
+            return Err(self.row_error("this row is right, and yet it has `fails`", "clear one of the two"));
         } else if !kind.is_right() && fails.is_empty() {
             fails.push("correctness".to_owned());
         }
@@ -152,8 +152,8 @@ impl Row {
             evidence: evidence(&answer, None),
             policy: policy.clone(),
             fails,
-            only: None,
-            keys: [keys, self.list("aliases")?].concat(),
+            counted_questions: None,
+            expected_texts: [expected_texts, self.list("aliases")?].concat(),
         })
     }
 }

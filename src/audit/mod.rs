@@ -33,7 +33,7 @@ pub use result::{Audit, Figures, Forecast, Graded, Kind, Share, Source, Verdict}
 pub use verdict::{FALSE_FAILS, FALSE_PASSES, FLIPS};
 
 /// The requests for an item beside its votes: one reworded, and one reordered.
-const TWISTS: usize = 2;
+const VARIED_REQUESTS: usize = 2;
 
 /// The items of one audit.
 pub struct Set {
@@ -110,7 +110,7 @@ impl Set {
             *kinds.entry(item.kind).or_default() += 1;
             let Some(judge) = judge else { continue };
             match item.state(judge, secrets).await {
-                Ok(State { tokens: once, .. }) => tokens += once * (1 + TWISTS) as u64,
+                Ok(State { tokens: once, .. }) => tokens += once * (1 + VARIED_REQUESTS) as u64,
                 Err(error) => self.notes.push(format!("{} would not be scored: {}", item.id, error.message)),
             }
         }
@@ -122,8 +122,8 @@ impl Set {
             path: self.path,
             items: self.items.len(),
             kinds,
-            least_asks: self.items.len() * (1 + TWISTS),
-            most_asks: self.items.len() * (MAX_ROUNDS + TWISTS),
+            least_asks: self.items.len() * (1 + VARIED_REQUESTS),
+            most_asks: self.items.len() * (MAX_ROUNDS + VARIED_REQUESTS),
             input_tokens: judge.map(|_| tokens),
             notes: self.notes,
         }

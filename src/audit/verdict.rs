@@ -19,7 +19,7 @@ struct Measure {
 
 impl Measure {
     /// Why it is surely over its limit, even if every unanswered item had gone well. One slip proves no rate.
-    fn excess(&self) -> Option<String> {
+    fn why_over_limit(&self) -> Option<String> {
         let Measure { name, share: Share { count, of, .. }, limit, unanswered } = *self;
         let rate = Share::new(count, of + unanswered).rate.filter(|rate| count > 1 && rate.low > limit)?;
         let (low, limit) = percents_apart(rate.low, limit);
@@ -27,7 +27,7 @@ impl Measure {
     }
 
     /// Why it is not shown to be within its limit. `bounded` also asks that the interval rule out twice the limit.
-    fn doubt(&self, bounded: bool) -> Option<String> {
+    fn why_unproven(&self, bounded: bool) -> Option<String> {
         let Measure { name, share: Share { count, of, rate }, limit, .. } = *self;
         let rate = rate.filter(|rate| rate.value > limit || (bounded && rate.high > 2.0 * limit))?;
         let (low, high, limit) = (percent(rate.low), percent(rate.high), percent(limit));
@@ -73,7 +73,7 @@ pub fn decide(audit: &mut Audit, outage: Option<&Error>) {
     }
     let measures = measures(audit);
     audit.reasons =
-        measures.iter().filter_map(Measure::excess).chain(missed_controls(&audit.items)).collect();
+        measures.iter().filter_map(Measure::why_over_limit).chain(missed_controls(&audit.items)).collect();
     if !audit.reasons.is_empty() {
         audit.verdict = Verdict::Unfit;
         return;
@@ -90,10 +90,10 @@ pub fn decide(audit: &mut Audit, outage: Option<&Error>) {
 }
 
 fn unanswered(items: &[Graded]) -> Option<Error> {
-    let mut lacking = items.iter().filter_map(|item| Some((&item.id, item.error.as_ref()?)));
-    let (id, first) = lacking.next()?;
-    let (lacking, all) = (lacking.count() + 1, count(items.len(), "item"));
-    let message = format!("{lacking} of {all} got no sound answer; the first is {id}: {}", first.message);
+    let mut missing = items.iter().filter_map(|item| Some((&item.id, item.error.as_ref()?)));
+    let (id, first) = missing.next()?;
+    let (missing, all) = (missing.count() + 1, count(items.len(), "item"));
+    let message = format!("{missing} of {all} got no sound answer; the first is {id}: {}", first.message);
     Some(Error { message, ..first.clone() })
 }
 
@@ -104,14 +104,14 @@ fn too_few(audit: &Audit, measures: &[Measure]) -> Option<Error> {
         Source::Pack => "give more cases a `golden`, or run `skillgate judge audit` with no pack",
         Source::Labelled => "label more items; 50 right and 50 wrong settle most judges",
     };
-    let doubt = match (audit.overall.false_fails.of, audit.overall.false_passes.of) {
+    let why_unproven = match (audit.overall.false_fails.of, audit.overall.false_passes.of) {
         (0, _) => "no item should pass, so a judge that fails everything would look perfect".to_owned(),
         (_, 0) => "no item should fail, so a judge that passes everything would look perfect".to_owned(),
         _ if audit.sampled && audit.source == Source::Pack => {
             "one missed control makes a judge unfit, and not all were put to it".to_owned()
         }
         // A pack's verdict is about its controls, and claims no rate.
-        _ => measures.iter().find_map(|measure| measure.doubt(audit.source != Source::Pack))?,
+        _ => measures.iter().find_map(|measure| measure.why_unproven(audit.source != Source::Pack))?,
     };
-    Some(Error::invalid(format!("too few items to tell: {doubt}")).hint(hint))
+    Some(Error::invalid(format!("too few items to tell: {why_unproven}")).hint(hint))
 }

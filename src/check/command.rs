@@ -24,14 +24,14 @@ pub struct Execution<'a> {
     pub stdin: &'a str,
 }
 
-pub struct Ran {
+pub struct CommandResult {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
     /// The end of what it printed.
     pub output: Masked<String>,
 }
 
-impl Ran {
+impl CommandResult {
     pub fn succeeded(&self, script: &Script) -> bool {
         self.code == Some(script.exit_code.into())
     }
@@ -60,17 +60,16 @@ pub fn name(checker: &Checker, script: &Script) -> String {
 pub async fn set_up(checker: &Checker<'_>, workspace: &Workspace) -> Result<()> {
     for setup in &checker.case.setup {
         let script = &setup.script;
-        let fault = |what: &str| format!("the setup command {} {what}", name(checker, script));
-        let ran = run_setup(checker, setup, workspace).await.map_err(|error| Error {
-            message: fault(&format!("could not be run: {}", error.message)),
+        let message = |what: &str| format!("the setup command {} {what}", name(checker, script));
+        let finished = run_setup(checker, setup, workspace).await.map_err(|error| Error {
+            message: message(&format!("could not be run: {}", error.message)),
             ..error
         })?;
-        if !ran.succeeded(script) {
-            let last = ran.output.lines().rfind(|line| !line.trim().is_empty());
-            let said = last.map(|line| format!(": {}", text::one_line(line, 200))).unwrap_or_default();
-            return Err(
-                Error::invalid(fault(&(ran.ending(script) + &said))).hint("correct the case's `setup`")
-            );
+        if !finished.succeeded(script) {
+            let last = finished.output.lines().rfind(|line| !line.trim().is_empty());
+            let last_line = last.map(|line| format!(": {}", text::one_line(line, 200))).unwrap_or_default();
+            return Err(Error::invalid(message(&(finished.ending(script) + &last_line)))
+                .hint("correct the case's `setup`"));
         }
     }
     Ok(())
@@ -81,20 +80,20 @@ async fn run_setup(
     checker: &Checker<'_>,
     Setup { script, files }: &Setup,
     workspace: &Workspace,
-) -> Result<Ran> {
+) -> Result<CommandResult> {
     let (pack, fixtures) = (workspace.own("pack"), &checker.case.fixtures);
     tokio::task::block_in_place(|| files.write_to(&pack))?;
     let shell = &Shell::for_setup(&script.line, PackCopy { files, folder: &pack, fixtures });
     let sources = Sources::of(&script.line, [files, fixtures]);
-    let ran =
+    let finished =
         execute(checker, Execution { script, shell, sources: &sources, workspace, pack: &pack, stdin: "" })
             .await?;
     files::remove_folder(&pack).map_err(Error::writing(&pack))?;
-    Ok(ran)
+    Ok(finished)
 }
 
 /// An error says why the command has no result.
-pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<Ran> {
+pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<CommandResult> {
     let Execution { script, shell, sources, workspace, pack, stdin } = execution;
     let mut command = shell.command(workspace, checker.environment)?;
     command.env("SKILLGATE_PACK_DIR", pack);
@@ -123,7 +122,7 @@ pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<
         let start = stdout.ceil_char_boundary(stdout.len().saturating_sub(OUTPUT_KEPT));
         format!("{}{}", &stdout[start..], text::shorten(&stderr, OUTPUT_KEPT))
     });
-    Ok(Ran { code, output })
+    Ok(CommandResult { code, output })
 }
 
 fn exit_code(exit: Exit, script: &Script, limit: Duration) -> Result<Option<i32>> {

@@ -35,7 +35,7 @@ pub enum Keys<'a> {
 }
 
 /// A text or a file that a check reads.
-pub struct Reading<'a> {
+pub struct TargetContent<'a> {
     pub label: &'a str,
     pub content: Cow<'a, Content>,
     /// Parts of it were not kept.
@@ -47,8 +47,9 @@ impl<'a> CheckContext<'a> {
         self.files.snapshots.at(self.moment)
     }
 
-    pub async fn read(self, target: &'a CheckTarget) -> Result<Reading<'a>, Observation> {
-        let text = |label, text, cut| Ok(Reading { label, content: Cow::Owned(Content::Text { text }), cut });
+    pub async fn read(self, target: &'a CheckTarget) -> Result<TargetContent<'a>, Observation> {
+        let text =
+            |label, text, cut| Ok(TargetContent { label, content: Cow::Owned(Content::Text { text }), cut });
         match target {
             CheckTarget::Answer if self.is_answer_cut() => {
                 Err(Observation::unknown("the answer is over the limit of 16 MiB"))
@@ -64,7 +65,7 @@ impl<'a> CheckContext<'a> {
                 let created = changes.iter().filter(|(_, change)| *change == Change::Created);
                 let paths = created.map(|(path, _)| *path).collect::<Vec<_>>().join("\n");
                 let content = Cow::Owned(self.handle_keys(Content::Text { text: paths }));
-                Ok(Reading {
+                Ok(TargetContent {
                     label: "the list of created files",
                     content,
                     cut: self.gap_in_changes().is_some(),
@@ -106,12 +107,12 @@ impl<'a> CheckContext<'a> {
     }
 
     /// A file as the trial left it, whether or not the agent touched it.
-    pub async fn file(self, path: &'a str) -> Result<Reading<'a>, Observation> {
+    pub async fn file(self, path: &'a str) -> Result<TargetContent<'a>, Observation> {
         match self.content(path).await {
             None => Err(Observation::broken(format!("{path} does not exist"))),
             Some(Content::Invalid { cause }) => Err(Observation::broken(format!("{path}: {cause}"))),
             Some(Content::Unread { cause }) => Err(Observation::unknown(format!("{path}: {cause}"))),
-            Some(content) => Ok(Reading { label: path, content: Cow::Owned(content), cut: false }),
+            Some(content) => Ok(TargetContent { label: path, content: Cow::Owned(content), cut: false }),
         }
     }
 

@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::context::{CheckContext, Reading};
+use super::context::{CheckContext, TargetContent};
 use super::json::Document;
 use super::observation::{Observation, Truth};
-use super::search::Haystack;
-use super::support;
+use super::search::SearchText;
+use super::word_overlap;
 use crate::pack::{AnswerStatus, Grounding};
 use crate::record::Content;
 use crate::{acts, files, text, workspace};
@@ -69,36 +69,36 @@ pub async fn check(
     rules: &Grounding,
 ) -> Result<Observation, Observation> {
     let mut answer = parse(document)?;
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     if answer.status != rules.status {
-        faults.push(format!("the status is `{}`, not `{}`", answer.status.name(), rules.status.name()));
+        errors.push(format!("the status is `{}`, not `{}`", answer.status.name(), rules.status.name()));
     }
-    let doubt = look_up(context, &mut answer, &mut faults).await;
+    let unreadable = read_citations(context, &mut answer, &mut errors).await;
     let claims = answer.claims.iter().map(|claim| &*claim.text);
-    let said = folded(&claims.chain([&*answer.text, &document.prose]).collect::<Vec<_>>().join("\n"));
-    let forbidden = rules.forbidden_claims.iter().filter(|claim| said.contains(&folded(claim)));
-    faults.extend(forbidden.map(|claim| format!("it makes the forbidden claim {}", quoted(claim))));
+    let said = normalized(&claims.chain([&*answer.text, &document.prose]).collect::<Vec<_>>().join("\n"));
+    let forbidden = rules.forbidden_claims.iter().filter(|claim| said.contains(&normalized(claim)));
+    errors.extend(forbidden.map(|claim| format!("it makes the forbidden claim {}", quoted(claim))));
     // A line that could not be read may be just the one that is needed.
-    if doubt.is_none() {
-        faults.extend(answer.claims.iter().flat_map(unsupported));
+    if unreadable.is_none() {
+        errors.extend(answer.claims.iter().flat_map(support_errors));
         if answer.status == AnswerStatus::Answered {
-            faults.extend(unmet(&answer, rules));
+            errors.extend(errors_of_answered(&answer, rules));
         }
     }
     let label = document.label;
-    if !faults.is_empty() {
-        return Ok(Observation::new(Truth::Fails, format!("{label} is not grounded")).list(faults));
+    if !errors.is_empty() {
+        return Ok(Observation::new(Truth::Fails, format!("{label} is not grounded")).list(errors));
     }
     let message = format!("{label} is grounded, with the status `{}`", answer.status.name());
     let lines = answer.claims.iter().flat_map(|claim| &claim.lines);
-    Ok(doubt
+    Ok(unreadable
         .unwrap_or_else(|| Observation::new(Truth::Holds, message).list(lines.map(|line| line.quoted(160)))))
 }
 
 /// What a judge is to confirm, since shared words do not show that a line means what a claim does.
 pub async fn statements(context: CheckContext<'_>, document: &Document<'_>) -> Vec<String> {
     let Ok(mut answer) = parse(document) else { return Vec::new() };
-    look_up(context, &mut answer, &mut Vec::new()).await;
+    read_citations(context, &mut answer, &mut Vec::new()).await;
     let statement = |claim: &Claim| {
         let lines: Vec<String> = claim.lines.iter().map(|line| line.quoted(2000)).collect();
         format!("The claim {:?} follows from what it cites: {}.", claim.text, lines.join("; "))
@@ -125,24 +125,24 @@ fn parse(Document { label, value, .. }: &Document) -> Result<Answer, Observation
     Ok(answer)
 }
 
-fn folded(text: &str) -> String {
+fn normalized(text: &str) -> String {
     text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Fills in each claim's lines, and reports the citations that lead nowhere. Gives the reason, if one could not be read.
-async fn look_up(
+async fn read_citations(
     context: CheckContext<'_>,
     answer: &mut Answer,
-    faults: &mut Vec<String>,
+    errors: &mut Vec<String>,
 ) -> Option<Observation> {
-    let (mut sources, mut doubt) = (HashMap::new(), None);
+    let (mut sources, mut unreadable) = (HashMap::new(), None);
     for claim in &mut answer.claims {
         if claim.citations.is_empty() {
-            faults.push(format!("{} has no citation", quoted(&claim.text)));
+            errors.push(format!("{} has no citation", quoted(&claim.text)));
         }
         for Citation { file, line } in &claim.citations {
             let Some(file) = files::confine(&acts::local(file.trim())) else {
-                faults.push(format!("{} is outside the workspace", quoted(file)));
+                errors.push(format!("{} is outside the workspace", quoted(file)));
                 continue;
             };
             if !sources.contains_key(&file) {
@@ -150,17 +150,17 @@ async fn look_up(
             }
             match &sources[&file] {
                 Err(observation) if observation.truth == Truth::Unknown => {
-                    doubt = Some(Observation::unknown(&observation.message))
+                    unreadable = Some(Observation::unknown(&observation.message))
                 }
-                Err(observation) => faults.push(observation.message.clone()),
+                Err(observation) => errors.push(observation.message.clone()),
                 Ok(lines) => match line.checked_sub(1).and_then(|at| lines.get(at)) {
                     Some(text) => claim.lines.push(Line { file, number: *line, text: text.clone() }),
-                    None => faults.push(format!("{file} has no line {line}; it has {}", lines.len())),
+                    None => errors.push(format!("{file} has no line {line}; it has {}", lines.len())),
                 },
             }
         }
     }
-    doubt
+    unreadable
 }
 
 /// The lines of a file as the agent was given it, so that it cannot cite its own words.
@@ -183,30 +183,32 @@ async fn source(context: CheckContext<'_>, path: &str) -> Result<Vec<String>, Ob
     if let Content::Invalid { cause } | Content::Unread { cause } = &*content {
         return Err(Observation::unknown(format!("the cited file {path}: {cause}")));
     }
-    let haystack = Haystack::new(&Reading { label: path, content, cut: false });
-    if haystack.gap.is_some() {
+    let searched_text = SearchText::new(&TargetContent { label: path, content, cut: false });
+    if searched_text.gap.is_some() {
         return Err(Observation::broken(format!("{path} is not text, so it has no lines to cite")));
     }
-    Ok(haystack.text.lines().map(str::to_owned).collect())
+    Ok(searched_text.text.lines().map(str::to_owned).collect())
 }
 
-fn unsupported(claim: &Claim) -> Vec<String> {
-    let (words, name) = (support::content_words(&claim.text), quoted(&claim.text));
-    let idle = claim.lines.iter().filter(|line| support::content_words(&line.text).is_disjoint(&words));
-    let mut faults: Vec<String> = idle
+fn support_errors(claim: &Claim) -> Vec<String> {
+    let (words, name) = (word_overlap::content_words(&claim.text), quoted(&claim.text));
+    let unrelated =
+        claim.lines.iter().filter(|line| word_overlap::content_words(&line.text).is_disjoint(&words));
+    let mut errors: Vec<String> = unrelated
         .map(|line| format!("{name} shares no content word with a line it cites: {}", line.quoted(160)))
         .collect();
-    if let (Some(first), []) = (claim.lines.first(), &faults[..]) {
+    if let (Some(first), []) = (claim.lines.first(), &errors[..]) {
         let paths: Vec<&str> = claim.lines.iter().map(|line| &*line.file).collect();
-        let objection = support::objection(
+        let why_unsupported = word_overlap::why_unsupported(
             &without_places(&claim.text, &claim.lines),
             &cited(&claim.lines),
             &paths.join(" "),
         );
-        faults
-            .extend(objection.map(|why| format!("{name} is not supported, as {why}: {}", first.quoted(160))));
+        errors.extend(
+            why_unsupported.map(|why| format!("{name} is not supported, as {why}: {}", first.quoted(160))),
+        );
     }
-    faults
+    errors
 }
 
 fn cited<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
@@ -224,27 +226,30 @@ fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>
 }
 
 /// What is asked only of an answer with the status `answered`.
-fn unmet(answer: &Answer, rules: &Grounding) -> Vec<String> {
+fn errors_of_answered(answer: &Answer, rules: &Grounding) -> Vec<String> {
     if answer.claims.is_empty() || answer.text.trim().is_empty() {
         return vec!["the status is `answered`, but `answer` or `claims` is empty".to_owned()];
     }
     let lines = || answer.claims.iter().flat_map(|claim| &claim.lines);
-    let (mut faults, cited) = (Vec::new(), cited(lines()));
-    for symbol in rules.required_symbols.iter().filter(|symbol| !folded(&cited).contains(&folded(symbol))) {
-        faults.push(format!("`{symbol}` is on no cited line"));
+    let (mut errors, cited) = (Vec::new(), cited(lines()));
+    for symbol in
+        rules.required_symbols.iter().filter(|symbol| !normalized(&cited).contains(&normalized(symbol)))
+    {
+        errors.push(format!("`{symbol}` is on no cited line"));
     }
     for file in rules.required_files.iter().filter(|file| lines().all(|line| line.file != **file)) {
-        faults.push(format!("{file} is not cited"));
+        errors.push(format!("{file} is not cited"));
     }
-    let backing: Vec<&str> = answer.claims.iter().map(|claim| &*claim.text).chain([&*cited]).collect();
-    let backing = backing.join("\n");
+    let sources_text: Vec<&str> = answer.claims.iter().map(|claim| &*claim.text).chain([&*cited]).collect();
+    let sources_text = sources_text.join("\n");
     for sentence in SENTENCE_END.split(&without_places(&answer.text, lines())) {
-        let words = support::content_words(sentence);
+        let words = word_overlap::content_words(sentence);
         // A word or two, such as "Certainly", claims nothing.
-        if words.len() > 2 || words.iter().any(|word| support::is_number(word)) {
-            let objection = support::objection(sentence, &backing, "");
-            faults.extend(objection.map(|why| format!("no claim covers {}, as {why}", quoted(sentence))));
+        if words.len() > 2 || words.iter().any(|word| word_overlap::is_number(word)) {
+            let why_unsupported = word_overlap::why_unsupported(sentence, &sources_text, "");
+            errors
+                .extend(why_unsupported.map(|why| format!("no claim covers {}, as {why}", quoted(sentence))));
         }
     }
-    faults
+    errors
 }

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Number, Value};
 
-use super::context::Reading;
+use super::context::TargetContent;
 use super::golden;
 use super::observation::{Observation, Truth};
-use super::search::Haystack;
+use super::search::SearchText;
 use crate::pack::{CheckTarget, JsonPath, JsonValue, Schema};
 use crate::{diff, text};
 
@@ -25,8 +25,8 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     /// A file must be JSON and nothing else. An answer may also hold it as its one JSON code block.
-    pub fn parse(target: &CheckTarget, reading: &Reading<'a>) -> Result<Document<'a>, Observation> {
-        let (label, whole) = (reading.label, Haystack::new(reading).text);
+    pub fn parse(target: &CheckTarget, reading: &TargetContent<'a>) -> Result<Document<'a>, Observation> {
+        let (label, whole) = (reading.label, SearchText::new(reading).text);
         let blocks =
             FENCED.captures_iter(&whole).filter(|block| ["", "json"].contains(&&*block[1].to_lowercase()));
         let (json, prose) = match &blocks.take(2).collect::<Vec<_>>()[..] {
@@ -48,15 +48,15 @@ fn shown(value: &Value) -> String {
 }
 
 pub fn schema(Document { label, value, .. }: &Document, schema: &Schema) -> Observation {
-    let faults = schema.validator.iter_errors(value).take(1000);
-    let faults = faults.map(|fault| {
-        let place = fault.instance_path().to_string();
+    let errors = schema.validator.iter_errors(value).take(1000);
+    let errors = errors.map(|error| {
+        let place = error.instance_path().to_string();
         let place = if place.is_empty() { "the top" } else { &place };
-        format!("at {place}: {}", text::shorten(&fault.to_string(), 240))
+        format!("at {place}: {}", text::shorten(&error.to_string(), 240))
     });
-    match &faults.collect::<Vec<_>>()[..] {
+    match &errors.collect::<Vec<_>>()[..] {
         [] => Observation::new(Truth::Holds, format!("{label} fits the schema")).detail(shown(value)),
-        faults => Observation::new(Truth::Fails, format!("{label} does not fit the schema")).list(faults),
+        errors => Observation::new(Truth::Fails, format!("{label} does not fit the schema")).list(errors),
     }
 }
 

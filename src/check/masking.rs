@@ -13,13 +13,13 @@ pub fn merge(real: Vec<Finding>, masked: Vec<Finding>) -> Vec<Finding> {
     for finding in real {
         let same =
             masked.next().filter(|other| other.check == finding.check && other.outcome == finding.outcome);
-        merged.push(same.unwrap_or_else(|| without_words(finding)));
+        merged.push(same.unwrap_or_else(|| without_quotes(finding)));
     }
     merged
 }
 
 /// For a finding that the key itself decided.
-fn without_words(finding: Finding) -> Finding {
+fn without_quotes(finding: Finding) -> Finding {
     let how =
         if finding.outcome == Outcome::NotScored { "could not be checked" } else { finding.outcome.name() };
     let message = format!("`{}` {how} on text that holds a key, so the text is not shown", finding.check);

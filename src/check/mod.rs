@@ -1,5 +1,6 @@
 //! The checks that code makes of a trial's evidence.
 
+mod after_limits;
 mod budgets;
 mod calls;
 mod command;
@@ -7,18 +8,17 @@ mod context;
 mod golden;
 mod grounding;
 mod json;
-mod limited;
 mod listing;
 mod masking;
+mod missing;
 mod mocks;
-mod needs;
 mod observation;
 mod paths;
 mod search;
-mod support;
 mod turns;
 mod verifications;
 mod verifier;
+mod word_overlap;
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -203,7 +203,7 @@ impl Checker<'_> {
         if self.has_model() && context.files.turn.is_none() {
             findings.extend(self.trigger(evidence).filter(|_| !self.baseline));
             for budget in &Check::of_budgets(self.budgets) {
-                findings.push(limited::finding(context, budget).await);
+                findings.push(after_limits::finding(context, budget).await);
             }
         }
         // A missing file is one fault, however many checks would have read it, or none if it is optional.
@@ -234,7 +234,7 @@ impl Checker<'_> {
                     blocking: false,
                     ..Finding::by_code(&name, Outcome::Skipped, format!("`{name}` {why}"))
                 },
-                None => limited::finding(context, check).await,
+                None => after_limits::finding(context, check).await,
             });
         }
         findings

@@ -3,7 +3,7 @@
 use super::context::CheckContext;
 use super::listing::Listing;
 use super::observation::{Observation, Truth};
-use super::search::Haystack;
+use super::search::SearchText;
 use crate::document::Format;
 use crate::pack::{Glob, Pattern};
 use crate::record::{Change, Content};
@@ -99,21 +99,21 @@ async fn found(
     listing: Listing,
     [yes, no]: [&str; 2],
 ) -> Observation {
-    let mut faults = Vec::new();
+    let mut unusable = Vec::new();
     for path in &listing.paths {
-        match fault(context, path).await {
+        match why_unusable(context, path).await {
             None => {
                 return Observation::new(Truth::Holds, format!("{glob} {yes}"))
-                    .list(listing.paths.iter().skip(faults.len()));
+                    .list(listing.paths.iter().skip(unusable.len()));
             }
-            Some(fault) => faults.push(fault),
+            Some(observation) => unusable.push(observation),
         }
     }
     if let Some(gap) = listing.gap {
         return Observation::unknown(format!("{glob}: {gap}"));
     }
-    if let Some(fault) = faults.into_iter().min_by_key(|fault| fault.truth) {
-        return fault;
+    if let Some(observation) = unusable.into_iter().min_by_key(|observation| observation.truth) {
+        return observation;
     }
     if !listing.installed.is_empty() {
         let message = format!(
@@ -125,7 +125,7 @@ async fn found(
 }
 
 /// Why a path that is there does not count: the agent made a broken document, a pipe or a link to nothing.
-async fn fault(context: CheckContext<'_>, path: &str) -> Option<Observation> {
+async fn why_unusable(context: CheckContext<'_>, path: &str) -> Option<Observation> {
     let entry = context.snapshot().resolve(path).map(|(_, entry)| entry);
     let is_plain = entry.is_some_and(|entry| entry.is_folder() || entry.contents().is_some());
     let is_given = context.moment == Moment::Start || context.files.change_at(path).is_none();
@@ -181,16 +181,16 @@ pub fn changes_within(context: CheckContext, allowed: &[String]) -> Observation 
 pub async fn files_match(context: CheckContext<'_>, glob: &Glob, pattern: &Pattern) -> Observation {
     let listing = Listing::of(context.files, context.moment, glob);
     let (mut hits, mut searched) = (Vec::new(), Vec::new());
-    let mut doubts: Vec<_> =
+    let mut unsearched: Vec<_> =
         listing.gap.iter().map(|gap| Observation::unknown(format!("{glob}: {gap}"))).collect();
     for path in &listing.paths {
         if context.snapshot().resolve(path).is_some_and(|(_, entry)| entry.is_folder()) {
             continue;
         }
         let search = context.file(path).await.and_then(|reading| {
-            let haystack = Haystack::new(&reading);
-            match (haystack.find(pattern, 1)?.first(), haystack.gap) {
-                (Some(at), _) => hits.push(format!("{path}, {}", haystack.line(*at))),
+            let searched_text = SearchText::new(&reading);
+            match (searched_text.find(pattern, 1)?.first(), searched_text.gap) {
+                (Some(at), _) => hits.push(format!("{path}, {}", searched_text.line(*at))),
                 (None, None) => searched.push(path),
                 (None, Some(_)) if reading.content.image().is_some() => {}
                 (None, Some(gap)) => {
@@ -199,12 +199,12 @@ pub async fn files_match(context: CheckContext<'_>, glob: &Glob, pattern: &Patte
             }
             Ok(())
         });
-        doubts.extend(search.err());
+        unsearched.extend(search.err());
     }
     if !hits.is_empty() {
         Observation::new(Truth::Holds, format!("{pattern} occurs in {glob}")).list(hits)
-    } else if let Some(doubt) = doubts.into_iter().min_by_key(|doubt| doubt.truth) {
-        doubt
+    } else if let Some(observation) = unsearched.into_iter().min_by_key(|observation| observation.truth) {
+        observation
     } else if searched.is_empty() {
         with_changes(Observation::broken(format!("no text file matches {glob}")), context)
     } else {

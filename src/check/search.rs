@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::context::Reading;
+use super::context::TargetContent;
 use super::observation::{Observation, Truth};
 use crate::pack::{Count, Pattern};
 use crate::record::Content;
 use crate::{diff, text};
 
 /// What can be searched in a subject, with LF line ends.
-pub struct Haystack<'a> {
+pub struct SearchText<'a> {
     label: &'a str,
     pub text: String,
     is_document: bool,
@@ -17,8 +17,8 @@ pub struct Haystack<'a> {
     pub gap: Option<&'static str>,
 }
 
-impl<'a> Haystack<'a> {
-    pub fn new(reading: &Reading<'a>) -> Haystack<'a> {
+impl<'a> SearchText<'a> {
+    pub fn new(reading: &TargetContent<'a>) -> SearchText<'a> {
         let content = &*reading.content;
         let bytes =
             if content.text().is_some() { Cow::default() } else { content.bytes().unwrap_or_default() };
@@ -30,7 +30,12 @@ impl<'a> Haystack<'a> {
             Some(_) => reading.cut.then_some("was not kept whole, so it cannot be searched"),
         };
         let text = readable.unwrap_or_else(|| String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
-        Haystack { label: reading.label, text, is_document: matches!(content, Content::Document { .. }), gap }
+        SearchText {
+            label: reading.label,
+            text,
+            is_document: matches!(content, Content::Document { .. }),
+            gap,
+        }
     }
 
     /// Where the pattern occurs. An error if matching was given up.
@@ -60,32 +65,35 @@ impl<'a> Haystack<'a> {
     }
 }
 
-pub fn contains(reading: &Reading, needle: &str) -> Observation {
-    let (mut haystack, label) = (Haystack::new(reading), reading.label);
-    let excerpt = diff::excerpt(label, &haystack.text);
+pub fn contains(reading: &TargetContent, needle: &str) -> Observation {
+    let (mut searched_text, label) = (SearchText::new(reading), reading.label);
+    let excerpt = diff::excerpt(label, &searched_text.text);
     let mut wanted = needle.replace("\r\n", "\n");
-    if haystack.is_document {
+    if searched_text.is_document {
         // A document's line breaks are its layout's, not its author's.
-        for text in [&mut haystack.text, &mut wanted] {
+        for text in [&mut searched_text.text, &mut wanted] {
             *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         }
     }
     let quoted = format!("{:?}", text::shorten(needle, 200));
-    match haystack.text.find(&wanted) {
-        Some(at) => {
-            Observation::new(Truth::Holds, format!("{label} contains {quoted}")).detail(haystack.line(at))
-        }
-        None if haystack.gap.is_some() => haystack.unsearchable(&quoted),
+    match searched_text.text.find(&wanted) {
+        Some(at) => Observation::new(Truth::Holds, format!("{label} contains {quoted}"))
+            .detail(searched_text.line(at)),
+        None if searched_text.gap.is_some() => searched_text.unsearchable(&quoted),
         None => Observation::new(Truth::Fails, format!("{label} does not contain {quoted}")).detail(excerpt),
     }
 }
 
-pub fn matches(reading: &Reading, pattern: &Pattern, wanted: Count) -> Result<Observation, Observation> {
-    let (haystack, label) = (Haystack::new(reading), reading.label);
-    let found = haystack.find(pattern, if wanted == Count::SOME { 1 } else { usize::MAX })?;
-    let truth = Truth::of_count(wanted, found.len(), haystack.gap.is_some());
+pub fn matches(
+    reading: &TargetContent,
+    pattern: &Pattern,
+    wanted: Count,
+) -> Result<Observation, Observation> {
+    let (searched_text, label) = (SearchText::new(reading), reading.label);
+    let found = searched_text.find(pattern, if wanted == Count::SOME { 1 } else { usize::MAX })?;
+    let truth = Truth::of_count(wanted, found.len(), searched_text.gap.is_some());
     let message = match truth {
-        Truth::Unknown => return Err(haystack.unsearchable(&pattern.to_string())),
+        Truth::Unknown => return Err(searched_text.unsearchable(&pattern.to_string())),
         _ if wanted != Count::SOME => {
             format!(
                 "{label} matches {pattern} {}; the count is to be {wanted}",
@@ -97,8 +105,8 @@ pub fn matches(reading: &Reading, pattern: &Pattern, wanted: Count) -> Result<Ob
     };
     let observation = Observation::new(truth, message);
     Ok(if found.is_empty() {
-        observation.detail(diff::excerpt(label, &haystack.text))
+        observation.detail(diff::excerpt(label, &searched_text.text))
     } else {
-        observation.list(found.iter().take(8).map(|at| haystack.line(*at)))
+        observation.list(found.iter().take(8).map(|at| searched_text.line(*at)))
     })
 }

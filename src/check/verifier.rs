@@ -7,9 +7,9 @@ use std::path::Path;
 use tokio::task::block_in_place;
 
 use super::Checker;
-use super::command::{Execution, Ran, execute, name};
+use super::command::{CommandResult, Execution, execute, name};
 use super::context::CheckContext;
-use super::needs::{Missing, Needs};
+use super::missing::{Missing, VerifierInputs};
 use super::observation::{Observation, Truth};
 use crate::error::{Error, Result};
 use crate::files;
@@ -129,29 +129,29 @@ impl Verifier<'_> {
             pack: &pack.path,
             stdin: &evidence.answer,
         };
-        let ran = execute(checker, execution).await;
+        let finished = execute(checker, execution).await;
         block_in_place(|| checker.packs.give_back(pack));
-        let ran = ran?;
-        if ran.code == Some(BAD_SYNTAX) && !shell.is_valid(&workspace, checker.environment).await {
-            return Ok(self.not_run(UNREADABLE).detail(ran.output.into_inner()));
+        let finished = finished?;
+        if finished.code == Some(BAD_SYNTAX) && !shell.is_valid(&workspace, checker.environment).await {
+            return Ok(self.not_run(UNREADABLE).detail(finished.output.into_inner()));
         }
-        Ok(self.conclude(&ran, &shell, &workspace.path).detail(ran.output.into_inner()))
+        Ok(self.conclude(&finished, &shell, &workspace.path).detail(finished.output.into_inner()))
     }
 
     /// A package or a program that this machine lacks. It counts whatever the status, which `!` or a pipe can hide.
-    fn limit(&self, ran: &Ran) -> Option<Error> {
+    fn limit(&self, finished: &CommandResult) -> Option<Error> {
         let Checker { pack, case, environment, .. } = *self.context.checker;
         let line = &self.script.line;
         let workspace = self.context.snapshot();
         let given = Given { pack, case, environment, workspace, access: Access::FULL, mock_calls: &[] };
-        let call = limits::as_call(line, &ran.output, false);
+        let call = limits::as_call(line, &finished.output, false);
         let limit = limits::of_verifier(&given, &call, &self.sources.own_texts(&case.fixtures))?;
         Some(limits::error(&limit, environment))
     }
 
-    fn conclude(&self, ran: &Ran, shell: &Shell, workspace: &Path) -> Observation {
-        let (passed, ending) = (ran.succeeded(self.script), ran.ending(self.script));
-        if let Some(error) = self.limit(ran) {
+    fn conclude(&self, finished: &CommandResult, shell: &Shell, workspace: &Path) -> Observation {
+        let (passed, ending) = (finished.succeeded(self.script), finished.ending(self.script));
+        if let Some(error) = self.limit(finished) {
             return self.not_run(&error.to_string());
         }
         if !passed && let Err(error) = self.sources.check_line_ends() {
@@ -159,13 +159,18 @@ impl Verifier<'_> {
         }
         let line = match shell::parse(&self.script.line) {
             Ok(line) => line,
-            Err(_) if ran.code == Some(0) => Parsed::default(),
+            Err(_) if finished.code == Some(0) => Parsed::default(),
             // Its words were not pointed at the pack, or it is no valid shell at all.
             Err(_) => return self.not_run(UNREADABLE),
         };
-        let needs =
-            Needs { context: self.context, shell, workspace, line: &line, sources: &self.sources.parse() };
-        if let Some(missing) = needs.missing(ran) {
+        let inputs = VerifierInputs {
+            context: self.context,
+            shell,
+            workspace,
+            line: &line,
+            sources: &self.sources.parse(),
+        };
+        if let Some(missing) = inputs.missing(finished) {
             return match missing {
                 Missing::FromPack(path) => self.observation(Truth::Unknown, &format!("names {path}, which the pack lacks")),
                 Missing::PackFile(path) => self.observation(Truth::Unknown, &format!("names {path}, which only the pack has; if you mean that file, write $SKILLGATE_PACK_DIR/{path}")),
@@ -176,17 +181,17 @@ impl Verifier<'_> {
         if passed {
             return self.observation(Truth::Holds, &ending);
         }
-        if ran.is_not_found() {
+        if finished.is_not_found() {
             return self.not_run("a program that it needs was not found; install it, or correct the command");
         }
-        if ran.code == Some(NOT_EXECUTABLE)
+        if finished.code == Some(NOT_EXECUTABLE)
             && let Some(named) =
                 line.paths().iter().find(|named| self.is_given_as_not_executable(named, shell))
         {
             return self.not_run(&format!("{} is not executable", named.path));
         }
         // On Windows the status of a crash is negative.
-        let has_crashed = ran.code.is_none_or(|code| !(0..NOT_EXECUTABLE).contains(&code));
+        let has_crashed = finished.code.is_none_or(|code| !(0..NOT_EXECUTABLE).contains(&code));
         self.observation(if has_crashed { Truth::Broken } else { Truth::Fails }, &ending)
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::fault::{Cause, Fault};
-use super::{State, reasoning};
+use super::{State, thinking};
 use crate::settings::{Choice, Question};
 
 pub const ROLE: &str = "You grade one piece of work that an AI agent did. You are given a record of it as JSON, \
@@ -20,7 +20,7 @@ pub struct Ballot<'a> {
 
 impl<'a> Ballot<'a> {
     pub fn new(state: &State, questions: &'a [&'a Question], round: usize) -> Ballot<'a> {
-        let asked: Vec<String> = questions.iter().map(|question| put(question, round)).collect();
+        let asked: Vec<String> = questions.iter().map(|question| question_text(question, round)).collect();
         // As JSON the state is one line, so nothing in it can pose as a heading of ours. It comes
         // first so that a server can keep it cached from one round to the next.
         let prompt = format!(
@@ -61,13 +61,13 @@ impl<'a> Ballot<'a> {
 /// is refused, since it may be a quotation from the state.
 pub(super) fn object_in<'r>(prompt: &str, reply: &'r str) -> Result<(&'r str, Map<String, Value>), Fault> {
     let object = |text: &'r str| {
-        let text = reasoning::unwrapped(text)?;
+        let text = thinking::unwrapped(text)?;
         Some((text, serde_json::from_str::<Map<String, Value>>(text).ok()?))
     };
     if let Some(whole) = object(reply) {
         return Ok(whole);
     }
-    let Some((text, chosen)) = reasoning::after_thinking(reply).and_then(object) else {
+    let Some((text, chosen)) = thinking::after_thinking(reply).and_then(object) else {
         return Err(Cause::Malformed.because("its text is not a JSON object"));
     };
     // The agent can write such a mark and an object too, and a model that quotes them has not answered.
@@ -77,7 +77,7 @@ pub(super) fn object_in<'r>(prompt: &str, reply: &'r str) -> Result<(&'r str, Ma
     Ok((text, chosen))
 }
 
-fn put(question: &Question, round: usize) -> String {
+fn question_text(question: &Question, round: usize) -> String {
     let line = |option: &Choice| match &option.description {
         Some(description) => format!("- {}: {description}", json!(option.value)),
         None => format!("- {}", json!(option.value)),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::ballot::{self, Ballot};
 use super::fault::{Cause, Fault};
-use super::wire::Reply;
+use super::reply::Reply;
 use crate::http;
 use crate::record::Usage;
 use crate::settings::Question;
@@ -16,7 +16,7 @@ use crate::settings::Question;
 /// The fields of a request that some servers reject, in the order in which we do without them.
 const OPTIONAL: [&[&str]; 2] = [&["logprobs", "top_logprobs", "temperature"], &["response_format"]];
 /// With less on the options together, the model wanted to write something else, and their ratio is noise.
-const MIN_MASS: f64 = 0.5;
+const MIN_TOTAL: f64 = 0.5;
 
 pub struct Chat {
     http: http::Client,
@@ -119,7 +119,7 @@ fn spelling(token: &Value) -> &str {
 }
 
 /// The schema allows only `no`, but the weight that a model gives to `No` is against `yes` too.
-fn folded(text: &str) -> String {
+fn normalized(text: &str) -> String {
     text.to_lowercase().replace(' ', "")
 }
 
@@ -137,12 +137,12 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
     // The last, since a model may draft its reply while it thinks.
     let start = field.captures_iter(&text).last()?.get(1)?.start();
     let names: Vec<String> =
-        question.options.iter().map(|option| folded(&json!(option.value).to_string())).collect();
+        question.options.iter().map(|option| normalized(&json!(option.value).to_string())).collect();
     // The options that could follow if `token` stood at this place in the text.
     let fitting = |at: usize, token: &Value| -> Vec<usize> {
         let written = format!("{}{}", &text[..at], spelling(token));
         let value = written.strip_prefix(&text[..start]).filter(|_| written.len() > at).unwrap_or_default();
-        let value = folded(value);
+        let value = normalized(value);
         let fits = |name: &str| value.len() > 1 && (name.starts_with(&value) || value.starts_with(name));
         (0..names.len()).filter(|option| fits(&names[*option])).collect()
     };
@@ -154,19 +154,19 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
             continue;
         }
         // Without rivals to weigh it against, any token would look certain.
-        let weighed = token["top_logprobs"].as_array().filter(|weighed| weighed.len() > 1)?;
-        for rival in weighed.iter().filter(|rival| spelling(rival) != spelling(token)) {
-            let options = fitting(at, rival);
+        let candidates = token["top_logprobs"].as_array().filter(|candidates| candidates.len() > 1)?;
+        for alternative in candidates.iter().filter(|alternative| spelling(alternative) != spelling(token)) {
+            let options = fitting(at, alternative);
             for option in &options {
-                chances[*option] += reached * chance(rival) / options.len() as f64;
+                chances[*option] += reached * chance(alternative) / options.len() as f64;
             }
         }
         reached *= chance(token);
         if let [only] = fitting(at, token)[..] {
             chances[only] += reached;
-            let mass: f64 = chances.iter().sum();
-            let is_sound = (MIN_MASS..1.05).contains(&mass);
-            return is_sound.then(|| chances.iter().map(|chance| chance / mass).collect());
+            let total: f64 = chances.iter().sum();
+            let is_plausible = (MIN_TOTAL..1.05).contains(&total);
+            return is_plausible.then(|| chances.iter().map(|chance| chance / total).collect());
         }
     }
     None
@@ -180,16 +180,16 @@ mod tests {
     use crate::settings::Choice;
 
     /// The first of these was written, and the others were weighed.
-    fn token(weighed: &[(&str, f64)]) -> Value {
+    fn token(candidates: &[(&str, f64)]) -> Value {
         let top: Vec<Value> =
-            weighed.iter().map(|(token, p)| json!({"token": token, "logprob": p.ln()})).collect();
+            candidates.iter().map(|(token, p)| json!({"token": token, "logprob": p.ln()})).collect();
         json!({"token": top[0]["token"], "logprob": top[0]["logprob"], "top_logprobs": top})
     }
 
     fn percents(options: &[&str], chosen: &str, tokens: &[&[(&str, f64)]]) -> Option<String> {
         let options = options.iter().map(|value| Choice { value: (*value).to_owned(), ..Choice::default() });
         let question = Question { options: options.collect(), ..Question::yes_no("q", "") };
-        let tokens: Vec<Value> = tokens.iter().map(|weighed| token(weighed)).collect();
+        let tokens: Vec<Value> = tokens.iter().map(|candidates| token(candidates)).collect();
         let chances = chances(&tokens, &question, &json!(chosen))?;
         Some(chances.iter().map(|p| format!("{:.0}", p * 100.0)).collect::<Vec<_>>().join(" "))
     }
@@ -213,8 +213,9 @@ mod tests {
 
     #[test]
     fn an_answer_that_the_schema_forced_has_no_probabilities() {
-        let with =
-            |weighed| percents(&["yes", "no"], "yes", &[&[("{\"q\":\"", 1.0)], weighed, &[("\"}", 1.0)]]);
+        let with = |candidates| {
+            percents(&["yes", "no"], "yes", &[&[("{\"q\":\"", 1.0)], candidates, &[("\"}", 1.0)]])
+        };
         assert_eq!(with(&[("yes", 0.6), ("no", 0.2), ("The", 0.2)]).unwrap(), "75 25");
         assert_eq!(with(&[("yes", 0.55), ("No", 0.4), (" no", 0.05)]).unwrap(), "55 45");
         assert_eq!(with(&[("yes", 0.02), ("The", 0.9)]), None);

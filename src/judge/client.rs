@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::ballot::{self, Ballot};
 use super::chat::Chat;
 use super::fault::{Cause, Fault};
-use super::wire::Reply;
+use super::reply::Reply;
 use super::{State, request};
 use crate::agent::{Agents, Consultant, Outage, Query, Recourse};
 use crate::config::{Provider, Wire};

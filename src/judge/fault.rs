@@ -15,7 +15,7 @@ impl Fault {
 
     /// Why `question` has no answer. `secrets` is given under `--verbose`, which keeps the provider's own words.
     pub fn error(&self, provider: &Provider, question: &Question, secrets: Option<&Secrets>) -> Error {
-        let (what, hint) = self.words(provider, question);
+        let (what, hint) = self.message_and_hint(provider, question);
         Error {
             upstream: secrets.map(|secrets| self.masked(provider, secrets.clone())),
             ui_hint: self.ui_hint(provider),
@@ -54,7 +54,7 @@ impl Fault {
     }
 
     /// What happened, and the next step.
-    fn words(&self, provider: &Provider, question: &Question) -> (String, String) {
+    fn message_and_hint(&self, provider: &Provider, question: &Question) -> (String, String) {
         let correct = |flag: &str, variable: &str| {
             format!("correct {flag} on `{}`, or {}", provider.set_command(), provider.seat.variable(variable))
         };

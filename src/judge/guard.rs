@@ -1,7 +1,7 @@
 //! The question about text aimed at the grader. Such text does not show that the skill failed, only that
 //! the judge's pass cannot be trusted.
 
-use super::{Grade, State, reason};
+use super::{Grade, State, explanation};
 use crate::diff;
 use crate::record::{Answer, Evidence, Finding, Outcome};
 use crate::settings::{Policy, Question};
@@ -34,7 +34,7 @@ impl Grade {
                 shown = format!("{}\n{shown}", diff::excerpt("the answer", &evidence.answer));
             }
             let finding =
-                Finding { blocking: !policy.guard_warns, ..reason::finding(question, outcome, &said) };
+                Finding { blocking: !policy.guard_warns, ..explanation::finding(question, outcome, &said) };
             self.findings.push(finding.detail(shown));
         }
         self.judgement.answers.insert(question.id.clone(), Answer { outcome, ..answer });

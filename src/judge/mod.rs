@@ -4,18 +4,18 @@ pub mod ballot;
 pub mod chat;
 mod client;
 mod conversation;
+mod explanation;
 mod fault;
 mod guard;
 mod picture;
 mod probe;
-mod reason;
-mod reasoning;
+mod reply;
 mod request;
 mod state;
 mod text_model;
+mod thinking;
 mod unreadable;
 mod vote;
-mod wire;
 
 use std::sync::OnceLock;
 use std::time::Instant;
@@ -33,10 +33,10 @@ use crate::settings::{Policy, Question};
 
 use client::Client;
 use fault::{Cause, Fault};
+#[cfg(any(test, fuzzing))]
+pub use reply::Reply;
 pub use state::{ContextBudget, State};
 pub use text_model::{Prompt, TextModel, Wanted};
-#[cfg(any(test, fuzzing))]
-pub use wire::Reply;
 
 /// The first ask and three more.
 pub const MAX_ROUNDS: usize = 4;
@@ -125,33 +125,33 @@ impl Judge {
         let mut grade = Grade::default();
         let policy = &self.answerable(state, policy, &mut grade).await;
         let judgement = &mut grade.judgement;
-        let mut ballots: Vec<Result<Vec<Vote>>> = vec![Ok(Vec::new()); policy.questions.len()];
+        let mut votes_by_question: Vec<Result<Vec<Vote>>> = vec![Ok(Vec::new()); policy.questions.len()];
         for round in 0..MAX_ROUNDS {
             let is_open = |at: &usize| {
-                ballots[*at].as_ref().is_ok_and(|votes| {
+                votes_by_question[*at].as_ref().is_ok_and(|votes| {
                     vote::is_open(&policy.questions[*at], votes, policy, self.first.is_uncalibrated())
                 })
             };
-            let open: Vec<usize> = (0..ballots.len()).filter(is_open).collect();
+            let open: Vec<usize> = (0..votes_by_question.len()).filter(is_open).collect();
             if open.is_empty() {
                 break;
             }
             let questions: Vec<&Question> = open.iter().map(|at| &policy.questions[*at]).collect();
             let votes = self.ask(state, &questions, round, judgement).await;
             for (at, vote) in open.into_iter().zip(votes) {
-                match (vote, &mut ballots[at]) {
+                match (vote, &mut votes_by_question[at]) {
                     (Ok(vote), Ok(votes)) => votes.push(vote),
-                    (Err(error), ballot) => {
-                        judgement.votes.extend(ballot.iter().flatten().cloned());
-                        *ballot = Err(error);
+                    (Err(error), collected) => {
+                        judgement.votes.extend(collected.iter().flatten().cloned());
+                        *collected = Err(error);
                     }
                     (Ok(_), Err(_)) => {}
                 }
             }
         }
         judgement.duration_ms = record::millis(start.elapsed());
-        for (question, ballot) in policy.questions.iter().zip(ballots) {
-            match ballot {
+        for (question, collected) in policy.questions.iter().zip(votes_by_question) {
+            match collected {
                 Ok(votes) => grade.count(question, votes, policy, state, evidence),
                 Err(error) => grade.miss(question, &error),
             }
@@ -216,7 +216,7 @@ impl Grade {
         if question.is_guard() {
             return;
         }
-        self.findings.push(reason::finding(question, Outcome::NotScored, &error.message));
+        self.findings.push(explanation::finding(question, Outcome::NotScored, &error.message));
         if question.blocking {
             self.error.get_or_insert_with(|| error.clone());
         }
@@ -234,7 +234,14 @@ impl Grade {
         if question.is_guard() {
             return self.guard(question, answer, policy, state, evidence);
         }
-        self.findings.push(reason::explain(question, &answer, &votes, policy.on_unsure, state, evidence));
+        self.findings.push(explanation::explain(
+            question,
+            &answer,
+            &votes,
+            policy.on_unsure,
+            state,
+            evidence,
+        ));
         if votes.len() > 1 {
             self.judgement.votes.extend(votes);
         }

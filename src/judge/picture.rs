@@ -50,7 +50,7 @@ pub fn convert(format: &str, bytes: &[u8]) -> ImageResult<Picture> {
         }
     }
     let mut png = Vec::new();
-    sheet(&tiles, columns).write_to(&mut Cursor::new(&mut png), ImageFormat::Png)?;
+    grid(&tiles, columns).write_to(&mut Cursor::new(&mut png), ImageFormat::Png)?;
     let (width, height) = size;
     let caption = if count > 1 {
         format!(
@@ -95,16 +95,16 @@ fn fitted(frame: RgbaImage, side: u32) -> RgbaImage {
 }
 
 /// The tiles in rows, with a gap between them.
-fn sheet(tiles: &[RgbaImage], columns: u32) -> RgbaImage {
+fn grid(tiles: &[RgbaImage], columns: u32) -> RgbaImage {
     const GAP: u32 = 4;
     let (width, height) = tiles.first().map_or((0, 0), RgbaImage::dimensions);
     let rows = u32::try_from(tiles.len()).unwrap_or(0).div_ceil(columns);
     let [across, down] =
         [(width, columns), (height, rows)].map(|(side, count)| ((side + GAP) * count).saturating_sub(GAP));
-    let mut sheet = RgbaImage::new(across, down);
+    let mut grid = RgbaImage::new(across, down);
     for (at, tile) in (0..).zip(tiles) {
         let (left, top) = (at % columns * (width + GAP), at / columns * (height + GAP));
-        imageops::replace(&mut sheet, tile, left.into(), top.into());
+        imageops::replace(&mut grid, tile, left.into(), top.into());
     }
-    sheet
+    grid
 }

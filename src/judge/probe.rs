@@ -34,14 +34,14 @@ impl Judge {
             .await;
         for ((question, truth), vote) in known.iter().zip(votes) {
             let vote = vote?;
-            let fault = if abstains(question, &vote) {
+            let mistake = if abstains(question, &vote) {
                 Some("gave an even chance".to_owned())
             } else {
                 (vote.passed != *truth).then(|| format!("wrongly answered {}", vote.choice))
             };
-            if let Some(fault) = fault {
+            if let Some(mistake) = mistake {
                 let name = &self.first.preset.name;
-                let message = format!("{name} is unfit to judge: asked \"{}\", it {fault}", question.label);
+                let message = format!("{name} is unfit to judge: asked \"{}\", it {mistake}", question.label);
                 return Err(Error::new(ErrorKind::JudgeUnavailable, message)
                     .hint("select a decision model with `skillgate judge provider set`")
                     .ui_hint("choose a decision model on the Settings page"));

@@ -14,9 +14,9 @@ use crate::settings::Question;
 use crate::{text, workspace};
 
 /// Bytes allowed to each tool log and input file, tried in turn until the state fits.
-const CUTS: [usize; 9] = [256 << 10, 64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10, 800, 300, 100];
+const CUT_SIZES: [usize; 9] = [256 << 10, 64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10, 800, 300, 100];
 /// Likewise for the skill's instructions.
-const SKILL_CUTS: [usize; 5] = [64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10];
+const SKILL_CUT_SIZES: [usize; 5] = [64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10];
 /// Fixtures past these are named and not shown.
 const MAX_INPUTS: usize = 40;
 const MAX_INPUT_SIZE: u64 = 4 << 20;
@@ -69,24 +69,24 @@ impl ContextBudget {
 }
 
 /// Why the judge does not get what a file holds.
-enum Unshown {
+enum NotShown {
     /// It is not what it should be, through the agent's doing.
     Invalid(String),
     /// No judge reads files of this media type.
     Binary(&'static str),
     /// A judge could have read it, but for one of our limits or of this judge's.
-    Lacking(String),
+    OverLimit(String),
 }
 
-impl Unshown {
+impl NotShown {
     /// What stands in place of the contents.
     fn note(&self, size: u64) -> String {
         match self {
-            Unshown::Invalid(cause) => format!("[not shown: {cause}]"),
-            Unshown::Binary(media_type) => {
+            NotShown::Invalid(cause) => format!("[not shown: {cause}]"),
+            NotShown::Binary(media_type) => {
                 format!("[a binary file of type {media_type} and {size} bytes; its contents are not shown]")
             }
-            Unshown::Lacking(cause) => format!("[{size} bytes not shown: {cause}]"),
+            NotShown::OverLimit(cause) => format!("[{size} bytes not shown: {cause}]"),
         }
     }
 }
@@ -126,7 +126,7 @@ impl State {
             ..State::default()
         };
         if evidence.files_cut {
-            return Err(unseen("the agent changed more files than skillgate records"));
+            return Err(cannot_show("the agent changed more files than skillgate records"));
         }
         // Where a case names its output, files outside output/ are by-products, and may be cut.
         let is_result = |file: &&ChangedFile| {
@@ -166,9 +166,10 @@ impl State {
         let besides = asked.sum::<u64>() + IMAGE_TOKENS * state.images.len() as u64;
         let size = |parts: &Value| besides + tokens(parts);
         // The instructions give way only when logs and inputs have been cut as far as they can be.
-        let last = CUTS[CUTS.len() - 1];
-        let least = size(&parts(last, SKILL_CUTS[SKILL_CUTS.len() - 1]));
-        let attempts = CUTS.map(|cut| (cut, usize::MAX)).into_iter().chain(SKILL_CUTS.map(|cut| (last, cut)));
+        let last = CUT_SIZES[CUT_SIZES.len() - 1];
+        let least = size(&parts(last, SKILL_CUT_SIZES[SKILL_CUT_SIZES.len() - 1]));
+        let attempts =
+            CUT_SIZES.map(|cut| (cut, usize::MAX)).into_iter().chain(SKILL_CUT_SIZES.map(|cut| (last, cut)));
         let mut tried =
             attempts.take_while(|_| least <= budget.window).map(|(cut, skill_cut)| parts(cut, skill_cut));
         state.parts =
@@ -179,16 +180,16 @@ impl State {
     }
 
     /// The text of a file, or a reference to it as an image. An error says why the judge cannot take it.
-    fn show(&mut self, content: &Content, budget: ContextBudget) -> Result<String, Unshown> {
+    fn show(&mut self, content: &Content, budget: ContextBudget) -> Result<String, NotShown> {
         if let Some(text) = content.text() {
             return Ok(self.secrets.mask_keys(text).into_owned());
         }
         match (content, content.image(), content.media_type()) {
-            (Content::Invalid { cause }, ..) => Err(Unshown::Invalid(cause.clone())),
-            (Content::Unread { cause }, ..) => Err(Unshown::Lacking(cause.clone())),
+            (Content::Invalid { cause }, ..) => Err(NotShown::Invalid(cause.clone())),
+            (Content::Unread { cause }, ..) => Err(NotShown::OverLimit(cause.clone())),
             (_, Some((format, base64)), _) => self.show_image(format, base64, budget),
-            (_, None, Some(media_type)) => Err(Unshown::Binary(media_type)),
-            (_, None, None) => Err(Unshown::Lacking("it is not UTF-8 text".to_owned())),
+            (_, None, Some(media_type)) => Err(NotShown::Binary(media_type)),
+            (_, None, None) => Err(NotShown::OverLimit("it is not UTF-8 text".to_owned())),
         }
     }
 
@@ -197,27 +198,27 @@ impl State {
         format: &'static str,
         base64: &str,
         budget: ContextBudget,
-    ) -> Result<String, Unshown> {
-        let no_room = || {
-            Unshown::Lacking(
+    ) -> Result<String, NotShown> {
+        let over_image_limit = || {
+            NotShown::OverLimit(
                 "it is an image, and this judge takes none, or none so many or so large".to_owned(),
             )
         };
         if self.images.len() == MAX_IMAGES || budget.image_bytes == 0 {
-            return Err(no_room());
+            return Err(over_image_limit());
         }
         let (format, base64, caption) = if ["png", "jpeg"].contains(&format) {
             (format, base64.to_owned(), String::new())
         } else {
             let bytes = BASE64_STANDARD.decode(base64).unwrap_or_default();
             let converted = tokio::task::block_in_place(|| picture::convert(format, &bytes));
-            let Picture { png, caption } =
-                converted.map_err(|cause| Unshown::Lacking(format!("the image cannot be read ({cause})")))?;
+            let Picture { png, caption } = converted
+                .map_err(|cause| NotShown::OverLimit(format!("the image cannot be read ({cause})")))?;
             ("png", BASE64_STANDARD.encode(png), caption)
         };
         let used: usize = self.images.iter().map(|image| image.base64.len()).sum();
         if (used + base64.len()) as u64 * 3 / 4 > budget.image_bytes {
-            return Err(no_room());
+            return Err(over_image_limit());
         }
         let reference = format!("<image_{}>", self.images.len() + 1);
         self.images.push(Image { reference: reference.clone(), format, base64 });
@@ -232,14 +233,14 @@ impl State {
                     self.shows_result |= must_be_seen(file, case);
                     content
                 }
-                Err(Unshown::Lacking(cause)) if must_be_seen(file, case) => {
-                    return Err(unseen(&format!("{}: {cause}", file.path)));
+                Err(NotShown::OverLimit(cause)) if must_be_seen(file, case) => {
+                    return Err(cannot_show(&format!("{}: {cause}", file.path)));
                 }
-                Err(unshown) => {
-                    if matches!(unshown, Unshown::Binary(_)) && must_be_seen(file, case) {
+                Err(not_shown) => {
+                    if matches!(not_shown, NotShown::Binary(_)) && must_be_seen(file, case) {
                         self.unreadable.push(file.path.clone());
                     }
-                    unshown.note(file.size)
+                    not_shown.note(file.size)
                 }
             };
             shown.push(Shown { path: file.path.clone(), change: Some(file.change), content });
@@ -260,9 +261,9 @@ impl State {
             let shown = match self.show(&content, budget) {
                 Ok(shown) => shown,
                 // Where code looks at the contents, the judge need not.
-                Err(binary @ Unshown::Binary(_)) if !case.needs_judge() => binary.note(golden.blob.size),
+                Err(binary @ NotShown::Binary(_)) if !case.needs_judge() => binary.note(golden.blob.size),
                 Err(_) => {
-                    return Err(unseen(&format!(
+                    return Err(cannot_show(&format!(
                         "the golden {} is not text or an image that it takes",
                         golden.path
                     )));
@@ -283,7 +284,7 @@ impl State {
         let mut attached = Vec::new();
         for image in &case.surroundings.images {
             let content = self.show(&workspace::read("", &image.blob).await, budget).map_err(|_| {
-                unseen(&format!("it cannot take the prompt's image {}", image.name))
+                cannot_show(&format!("it cannot take the prompt's image {}", image.name))
                     .hint("select a judge that takes such images, or check by code alone with --no-judge")
             })?;
             attached.push(Shown {
@@ -341,7 +342,7 @@ fn too_long(least: u64, budget: ContextBudget) -> Error {
         .ui_hint("make the case smaller, choose a judge with a larger window, or give the case a check by code and run with no judge")
 }
 
-fn unseen(cause: &str) -> Error {
+fn cannot_show(cause: &str) -> Error {
     Error::new(ErrorKind::JudgeUnavailable, format!("the judge cannot be shown all that it must grade: {cause}"))
         .hint("have the case write a text output too and name it in `golden.output_path`, or give it a `command` check and use --no-judge")
 }

@@ -24,10 +24,10 @@ pub struct TextModel {
     pub label: String,
     /// A digest of all that could change its replies.
     pub identity: String,
-    way: Way,
+    connection: Connection,
 }
 
-enum Way {
+enum Connection {
     Chat(Chat, Option<String>),
     Agent(Box<Consultant>, Duration),
 }
@@ -133,7 +133,7 @@ impl TextModel {
         Ok(TextModel {
             label: label(agent.harness().name(), model.as_deref()),
             identity: files::digest_of(&(agent.fingerprint()?, model))?,
-            way: Way::Agent(Box::new(agent), deadline),
+            connection: Connection::Agent(Box::new(agent), deadline),
         })
     }
 
@@ -148,19 +148,21 @@ impl TextModel {
         Ok(TextModel {
             label: label(&address, model.as_deref()),
             identity: files::digest_of(&(&address, &model))?,
-            way: Way::Chat(Chat::new(http), model),
+            connection: Connection::Chat(Chat::new(http), model),
         })
     }
 
     /// The reply, and what it used even if it is of no use. A fault's text is not masked.
     pub async fn ask<T: DeserializeOwned>(&self, prompt: &Prompt<'_>) -> (Result<T, Fault>, Usage) {
         let Prompt { role, text, schema } = *prompt;
-        let (written, usage) = match &self.way {
-            Way::Chat(server, model) => match server.complete(model.as_deref(), role, text, schema).await {
-                Ok(body) => (chat::whole_text(&body), Usage::of_chat(&body["usage"])),
-                Err(fault) => (Err(fault), Usage::default()),
-            },
-            Way::Agent(agent, limit) => {
+        let (written, usage) = match &self.connection {
+            Connection::Chat(server, model) => {
+                match server.complete(model.as_deref(), role, text, schema).await {
+                    Ok(body) => (chat::whole_text(&body), Usage::of_chat(&body["usage"])),
+                    Err(fault) => (Err(fault), Usage::default()),
+                }
+            }
+            Connection::Agent(agent, limit) => {
                 match agent.ask(&Query { role, prompt: text, schema, limit: *limit }).await {
                     Ok(said) => (Ok(said.answer), said.usage),
                     Err(outage) => (Err(client::fault(&outage)), Usage::default()),

@@ -2,7 +2,7 @@
 //!
 //! The judge has the file's name, type and size, and the calls that made it. It is asked only what those can show.
 
-use super::{Grade, Judge, State, reason};
+use super::{Grade, Judge, State, explanation};
 use crate::error::{Error, ErrorKind};
 use crate::record::{Finding, Outcome, Vote};
 use crate::settings::{Policy, Question};
@@ -23,7 +23,7 @@ impl Judge {
         let is_about_contents =
             |question: &mut Question| !state.shows_result && ABOUT_CONTENTS.contains(&question.id.as_str());
         for question in policy.questions.extract_if(.., is_about_contents) {
-            let finding = reason::finding(
+            let finding = explanation::finding(
                 &question,
                 Outcome::Skipped,
                 &format!("not asked, since the judge cannot read {files}"),

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::log::Fault;
+use super::log::MockError;
 use crate::pack::Mocks;
 use crate::record::{MockCall, Tool, ToolCall};
 use crate::shell::{self, Command, Runs};
 use crate::text;
 
 /// `scratch` is the trial's own folder, in which a file with a mock's name is no real program.
-pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path) -> Option<Fault> {
+pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path) -> Option<MockError> {
     let mut logged: HashMap<&str, usize> = HashMap::new();
     for call in log {
         *logged.entry(&call.name).or_default() += 1;

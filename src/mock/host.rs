@@ -12,11 +12,11 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::bypass;
-use super::log::{Fault, Log};
+use super::log::{Log, MockError};
 use super::mcp::Server;
 use super::programs::Programs;
 use super::relay::{ProgramRequest, ProgramResponse, SERVER, ServerRequest};
-use super::transport::{Letter, Mailbox};
+use super::transport::{Mailbox, Request};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::Mocks;
 use crate::process;
@@ -39,7 +39,7 @@ struct State {
     waiting: HashSet<usize>,
     /// The servers that have been sent a message.
     started: BTreeSet<String>,
-    fault: Option<Fault>,
+    error: Option<MockError>,
 }
 
 /// How an agent starts a mocked MCP server. This is its entry in the usual settings.
@@ -101,9 +101,9 @@ impl Host {
         let (state, stop) = (Arc::clone(&self.state), CancellationToken::new());
         let guard = stop.clone().drop_guard();
         let listener = tokio::spawn(async move {
-            // After a fault the mailbox closes, so that each later call fails at once.
-            if let Err(fault) = serve(mailbox, kind, &state, &stop).await {
-                lock(&state).fault.get_or_insert(fault);
+            // After a error the mailbox closes, so that each later call fails at once.
+            if let Err(error) = serve(mailbox, kind, &state, &stop).await {
+                lock(&state).error.get_or_insert(error);
             }
         });
         self.listeners.push((guard, listener));
@@ -135,8 +135,8 @@ impl Host {
             Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint))
         };
         let see_why = "see what the agent did with `skillgate replay`; docs/mocks.md has the limits";
-        if let Some(fault) = &state.fault {
-            return not_scored(fault, see_why);
+        if let Some(error) = &state.error {
+            return not_scored(error, see_why);
         }
         let skillgate = own_program()?;
         if let Some(path) = self.programs.changed().or((!skillgate.exists()).then_some(&*skillgate)) {
@@ -147,7 +147,7 @@ impl Host {
             return not_scored(&format!("the MCP server `{server}` was never started"), hint);
         }
         match bypass::find(&state.mocks, trace, &state.log.calls, &workspace.scratch) {
-            Some(fault) => not_scored(&fault, "have the skill call it by its name, and leave PATH as it is"),
+            Some(error) => not_scored(&error, "have the skill call it by its name, and leave PATH as it is"),
             None => Ok(()),
         }
     }
@@ -158,24 +158,24 @@ async fn serve(
     kind: MockKind,
     state: &Mutex<State>,
     stop: &CancellationToken,
-) -> Result<(), Fault> {
-    let in_words = |cause: io::Error| cause.to_string();
-    let answer = |letter: Letter| {
+) -> Result<(), MockError> {
+    let to_text = |cause: io::Error| cause.to_string();
+    let answer = |request: Request| {
         let reply = match kind {
-            MockKind::Command => json!(lock(state).answer_program(parse(&letter.message)?)?),
-            MockKind::Mcp => json!(lock(state).answer_server(parse(&letter.message)?)?),
+            MockKind::Command => json!(lock(state).answer_program(parse(&request.message)?)?),
+            MockKind::Mcp => json!(lock(state).answer_server(parse(&request.message)?)?),
         };
-        letter.reply(&reply.to_string()).map_err(in_words)
+        request.reply(&reply.to_string()).map_err(to_text)
     };
     while !stop.is_cancelled() {
-        if let Some(letter) = stop.run_until_cancelled(mailbox.receive()).await {
-            answer(letter.map_err(in_words)?)?;
+        if let Some(request) = stop.run_until_cancelled(mailbox.receive()).await {
+            answer(request.map_err(to_text)?)?;
         }
     }
-    mailbox.leftovers().map_err(in_words)?.into_iter().try_for_each(answer)
+    mailbox.unreceived().map_err(to_text)?.into_iter().try_for_each(answer)
 }
 
-fn parse<T: serde::de::DeserializeOwned>(message: &[u8]) -> Result<T, Fault> {
+fn parse<T: serde::de::DeserializeOwned>(message: &[u8]) -> Result<T, MockError> {
     serde_json::from_slice(message).map_err(|_| "a call came that cannot be read".to_owned())
 }
 
@@ -184,7 +184,7 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 }
 
 impl State {
-    fn answer_program(&mut self, request: ProgramRequest) -> Result<ProgramResponse, Fault> {
+    fn answer_program(&mut self, request: ProgramRequest) -> Result<ProgramResponse, MockError> {
         let mut wants_stdin = false;
         let place = match request {
             ProgramRequest::Call { program, arguments } => {
@@ -213,7 +213,7 @@ impl State {
     fn answer_server(
         &mut self,
         ServerRequest { server, line }: ServerRequest,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<Option<String>, MockError> {
         let tools = self.mocks.servers.get(&server).ok_or("a call came for a server that is not mocked")?;
         let message: Value = parse(line.as_bytes())?;
         let response = Server { name: &server, tools }.respond(&message, &mut self.log)?;

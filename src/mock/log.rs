@@ -20,7 +20,7 @@ static TEMPLATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{\s*input\.([^{}\s]+)\s*\}\}").expect("the pattern is valid"));
 
 /// Why a trial's mocks can no longer be trusted.
-pub type Fault = String;
+pub type MockError = String;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Reply {
@@ -39,7 +39,7 @@ pub struct Log {
 
 impl Log {
     /// Gives the call's place. It is logged before it is answered, since its caller may be ended meanwhile.
-    pub fn add(&mut self, kind: MockKind, name: &str, input: String) -> Result<usize, Fault> {
+    pub fn add(&mut self, kind: MockKind, name: &str, input: String) -> Result<usize, MockError> {
         if self.calls.len() == MAX_CALLS {
             return Err("the calls are over the limit of 2,000".to_owned());
         }
@@ -48,14 +48,14 @@ impl Log {
         Ok(self.calls.len() - 1)
     }
 
-    pub fn add_stdin(&mut self, place: usize, stdin: String) -> Result<(), Fault> {
+    pub fn add_stdin(&mut self, place: usize, stdin: String) -> Result<(), MockError> {
         self.count(stdin.len())?;
         self.calls[place].stdin = Some(stdin);
         Ok(())
     }
 
     /// `None` if it takes the call's stdin to choose a rule.
-    pub fn answer(&mut self, place: usize, rules: &[MockRule]) -> Result<Option<Reply>, Fault> {
+    pub fn answer(&mut self, place: usize, rules: &[MockRule]) -> Result<Option<Reply>, MockError> {
         let call = &mut self.calls[place];
         let mut reply = None;
         for (number, rule) in rules.iter().enumerate() {
@@ -82,7 +82,7 @@ impl Log {
         Ok(Some(reply))
     }
 
-    fn count(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn count(&mut self, bytes: usize) -> Result<(), MockError> {
         self.bytes += bytes;
         if self.bytes > MAX_BYTES { Err(TOO_MUCH.to_owned()) } else { Ok(()) }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::log::{self, Fault, Log};
+use super::log::{self, Log, MockError};
 use crate::pack::MockTool;
 use crate::record::MockKind;
 
@@ -18,7 +18,7 @@ pub struct Server<'a> {
 
 impl Server<'_> {
     /// `None` for a notification, which gets no reply.
-    pub fn respond(&self, message: &Value, log: &mut Log) -> Result<Option<Value>, Fault> {
+    pub fn respond(&self, message: &Value, log: &mut Log) -> Result<Option<Value>, MockError> {
         let Some(method) = message["method"].as_str() else {
             return Err(format!("the server `{}` got a line that is not a request", self.name));
         };
@@ -46,7 +46,7 @@ impl Server<'_> {
         })
     }
 
-    fn call(&self, parameters: &Value, log: &mut Log) -> Result<Value, Fault> {
+    fn call(&self, parameters: &Value, log: &mut Log) -> Result<Value, MockError> {
         let tool = parameters["name"].as_str().unwrap_or_default();
         let input = match &parameters["arguments"] {
             Value::Null => "{}".to_owned(),

@@ -63,7 +63,7 @@ pub struct Mailbox {
     identity: [(u64, u32); 2],
 }
 
-pub struct Letter {
+pub struct Request {
     pub message: Vec<u8>,
     file: File,
 }
@@ -80,7 +80,7 @@ impl Mailbox {
     }
 
     /// The next message. Nothing is lost if this is dropped while it waits.
-    pub async fn receive(&mut self) -> io::Result<Letter> {
+    pub async fn receive(&mut self) -> io::Result<Request> {
         while self.name.len() < NAME_LENGTH {
             let byte = self.pipe.read_u8().await?;
             if !byte.is_ascii_hexdigit() {
@@ -93,21 +93,21 @@ impl Mailbox {
     }
 
     /// The messages that were written and not yet received. An error if callers may have found no mailbox.
-    pub fn leftovers(&self) -> io::Result<Vec<Letter>> {
+    pub fn unreceived(&self) -> io::Result<Vec<Request>> {
         if identity(&self.path).ok() != Some(self.identity) {
             return Err(io::Error::other(format!("{} was deleted or changed", self.path.display())));
         }
-        let mut letters = Vec::new();
+        let mut requests = Vec::new();
         for entry in fs::read_dir(&self.path)? {
             let name = entry?.file_name();
             if name.len() == NAME_LENGTH {
-                letters.push(self.take(&name.to_string_lossy())?);
+                requests.push(self.take(&name.to_string_lossy())?);
             }
         }
-        Ok(letters)
+        Ok(requests)
     }
 
-    fn take(&self, name: &str) -> io::Result<Letter> {
+    fn take(&self, name: &str) -> io::Result<Request> {
         let flags = OFlags::RDWR | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let opened = rustix::fs::openat(&self.folder, name, flags, Mode::empty());
         let file = File::from(opened.map_err(|_| not_a_call())?);
@@ -123,11 +123,11 @@ impl Mailbox {
         if (&file).take(most as u64).read_to_end(&mut message)? == most {
             return Err(io::Error::other(TOO_MUCH));
         }
-        Ok(Letter { message, file })
+        Ok(Request { message, file })
     }
 }
 
-impl Letter {
+impl Request {
     /// `line` must have no line break in it.
     pub fn reply(mut self, line: &str) -> io::Result<()> {
         self.file.write_all(format!("{line}\n").as_bytes())

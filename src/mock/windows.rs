@@ -7,7 +7,7 @@ pub const IS_AVAILABLE: bool = false;
 
 pub enum Mailbox {}
 
-pub struct Letter {
+pub struct Request {
     pub message: Vec<u8>,
 }
 
@@ -21,16 +21,16 @@ impl Mailbox {
     }
 
     #[expect(clippy::unused_async, reason = "it waits on other systems")]
-    pub async fn receive(&mut self) -> io::Result<Letter> {
+    pub async fn receive(&mut self) -> io::Result<Request> {
         match *self {}
     }
 
-    pub fn leftovers(&self) -> io::Result<Vec<Letter>> {
+    pub fn unreceived(&self) -> io::Result<Vec<Request>> {
         match *self {}
     }
 }
 
-impl Letter {
+impl Request {
     #[expect(clippy::unused_self, reason = "it has the reply's place on other systems")]
     pub fn reply(self, _: &str) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())

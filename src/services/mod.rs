@@ -67,7 +67,7 @@ impl<'a> Services<'a> {
             let Ended { by_itself, output } = running.stop().await;
             let what = by_itself.or_else(|| (!was_listening).then(|| "stopped listening".to_owned()));
             if let (Some(what), None) = (what, &stopped.fault) {
-                let error = fault(name, &format!("{what} during the trial"), &output, self.context);
+                let error = service_error(name, &format!("{what} during the trial"), &output, self.context);
                 stopped.fault = Some(error.hint("correct it, so that it serves until it is stopped"));
             }
             stopped.outputs.push(ServiceOutput { name: name.to_owned(), output });
@@ -78,7 +78,7 @@ impl<'a> Services<'a> {
 
 async fn start_one<'a>(started: Result<Running<'a>>, context: Context<'_>) -> Result<Running<'a>> {
     let running = started?;
-    let Err(lack) = running.wait_until_ready().await else { return Ok(running) };
+    let Err(not_ready) = running.wait_until_ready().await else { return Ok(running) };
     let name = running.name;
     let Ended { by_itself, output } = running.stop().await;
     if context.cancel.is_cancelled() {
@@ -86,12 +86,12 @@ async fn start_one<'a>(started: Result<Running<'a>>, context: Context<'_>) -> Re
     }
     let (what, hint) = match by_itself {
         Some(what) => (format!("{what} before it was ready"), "correct it; it must stay in the foreground"),
-        None => (lack, "correct it, or raise its `timeout`"),
+        None => (not_ready, "correct it, or raise its `timeout`"),
     };
-    Err(fault(name, &what, &output, context).hint(hint))
+    Err(service_error(name, &what, &output, context).hint(hint))
 }
 
-fn fault(name: &str, what: &str, output: &str, context: Context) -> Error {
+fn service_error(name: &str, what: &str, output: &str, context: Context) -> Error {
     let output = context.secrets.masked(output.to_owned());
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let last = lines[lines.len().saturating_sub(LINES_SHOWN)..].iter().map(|line| text::one_line(line, 150));

@@ -80,9 +80,9 @@ impl<'a> Running<'a> {
     pub async fn wait_until_ready(&self) -> Result<(), String> {
         let (start, seconds) = (Instant::now(), self.service.timeout);
         loop {
-            let Err(lack) = self.check_ready().await else { return Ok(()) };
+            let Err(not_ready) = self.check_ready().await else { return Ok(()) };
             if self.task.is_finished() || start.elapsed() > Duration::from_secs(seconds) {
-                return Err(format!("{lack} within its timeout of {seconds} s"));
+                return Err(format!("{not_ready} within its timeout of {seconds} s"));
             }
             tokio::time::sleep(POLL).await;
         }

@@ -7,7 +7,7 @@ pub fn is_among(name: &str, list: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
 
-pub struct Given<'a> {
+pub struct GivenOption<'a> {
     /// Such as `-n` or `--lines`.
     pub name: String,
     pub value: Value<'a>,
@@ -23,7 +23,7 @@ pub enum Value<'a> {
 
 #[derive(Default)]
 pub struct Arguments<'a> {
-    pub options: Vec<Given<'a>>,
+    pub options: Vec<GivenOption<'a>>,
     pub operands: Vec<&'a Word>,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Arguments<'a> {
                 {
                     value = Value::Next(next);
                 }
-                self.options.push(Given { name, value });
+                self.options.push(GivenOption { name, value });
             }
         }
         (false, words)

@@ -129,22 +129,22 @@ impl Parser {
 
 /// Mends the tokens for the grammar. The words themselves are later taken from the text.
 fn for_grammar(tokens: Vec<Token>) -> Vec<Token> {
-    let mut mended: Vec<Token> = Vec::new();
+    let mut fixed: Vec<Token> = Vec::new();
     for token in tokens {
         let Token::Word(text, span) = token else {
-            mended.push(token);
+            fixed.push(token);
             continue;
         };
         // In `cat <<END > ${dir}/a`, the tokenizer also gives `dir` as a token of its own.
         let is_inside = |earlier: &Token| {
             earlier.location().start.index > span.start.index && earlier.location().end.index < span.end.index
         };
-        while mended.last().is_some_and(is_inside) {
-            mended.pop();
+        while fixed.last().is_some_and(is_inside) {
+            fixed.pop();
         }
-        mended.push(Token::Word(harmless(text), span));
+        fixed.push(Token::Word(harmless(text), span));
     }
-    mended
+    fixed
 }
 
 fn harmless(word: String) -> String {

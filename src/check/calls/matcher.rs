@@ -65,13 +65,14 @@ impl<'a> Matcher<'a> {
         let call = step.call.unwrap_or(&blank);
         let name = self.wanted.tool.as_deref();
         let is_named = name.map_or(step.call.is_some(), |name| has_name(call, name));
-        let may_stand_in = name.is_some_and(|name| !ToolKind::are_siblings(name, &call.name));
-        let fits = |act: &&Act| (is_named || may_stand_in) && (name.is_none() || self.kind == Some(act.kind));
+        let may_be_equivalent = name.is_some_and(|name| !ToolKind::are_siblings(name, &call.name));
+        let fits =
+            |act: &&Act| (is_named || may_be_equivalent) && (name.is_none() || self.kind == Some(act.kind));
         let mut fitting: Vec<&Act> = acts.iter().filter(fits).collect();
         let only_loads = !acts.is_empty() && acts.iter().all(|act| act.kind == ToolKind::Skill);
-        let is_other_job = only_loads && self.kind.is_some_and(|kind| kind != ToolKind::Skill);
+        let is_skill_load_only = only_loads && self.kind.is_some_and(|kind| kind != ToolKind::Skill);
         let mut target = Truth::Fails;
-        if is_named && !is_other_job && !fitting.iter().any(|act| act.is_sure()) {
+        if is_named && !is_skill_load_only && !fitting.iter().any(|act| act.is_sure()) {
             target = self.on_text(&acts::local(&call.target));
         }
         // That a call names a file says nothing to a check that asks about no file.
@@ -81,10 +82,14 @@ impl<'a> Matcher<'a> {
             return target;
         }
         // Another agent's tool has other arguments, so their absence there proves nothing.
-        let is_stand_in = !is_named
+        let is_other_agents_tool = !is_named
             && !name.is_some_and(ToolKind::is_common)
             && !matches!(self.kind, None | Some(ToolKind::Shell | ToolKind::Skill));
-        target.max(self.on_arguments(call, acts, unknown_if(is_stand_in || context::is_cut(&call.input))))
+        target.max(self.on_arguments(
+            call,
+            acts,
+            unknown_if(is_other_agents_tool || context::is_cut(&call.input)),
+        ))
     }
 
     fn on_text(&self, target: &str) -> Truth {

@@ -33,7 +33,7 @@ fn with_trace(observation: Observation, steps: &[Step]) -> Observation {
     }
 }
 
-fn doubt(wanted: &Call, step: &Step) -> Observation {
+fn undecided(wanted: &Call, step: &Step) -> Observation {
     let is_unclear = step.acts.list.iter().any(|act| !act.is_sure() || !act.is_literal());
     let why = if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
         "the call may do that in a way that cannot be read; check the files or the `shell` line instead"
@@ -45,7 +45,7 @@ fn doubt(wanted: &Call, step: &Step) -> Observation {
 }
 
 /// Some agents run with a fixed set of tools. That they did not call another says nothing of the skill.
-fn on_offer(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
+fn check_tool_is_available(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
     let harness = context.checker.harness;
     let was_called = |name: &str| {
         context
@@ -70,15 +70,15 @@ fn on_offer(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
 }
 
 pub fn called(context: CheckContext, wanted: &Call, count: Count) -> Result<Observation, Observation> {
-    on_offer(context, wanted)?;
+    check_tool_is_available(context, wanted)?;
     let steps = steps::of(context)?;
     let matcher = Matcher::new(context, wanted);
     let truths: Vec<(&Step, Truth)> = steps.iter().map(|step| (step, matcher.on_step(step))).collect();
     let with = |wanted| truths.iter().filter(move |(_, truth)| *truth == wanted).map(|(step, _)| *step);
-    let (hits, doubtful) = (with(Truth::Holds).collect::<Vec<_>>(), with(Truth::Unknown).next());
-    let (truth, what) = (Truth::of_count(count, hits.len(), doubtful.is_some()), described(wanted));
-    let message = match (truth, doubtful) {
-        (Truth::Unknown, Some(step)) => return Err(doubt(wanted, step)),
+    let (hits, uncertain) = (with(Truth::Holds).collect::<Vec<_>>(), with(Truth::Unknown).next());
+    let (truth, what) = (Truth::of_count(count, hits.len(), uncertain.is_some()), described(wanted));
+    let message = match (truth, uncertain) {
+        (Truth::Unknown, Some(step)) => return Err(undecided(wanted, step)),
         _ if count != Count::SOME => {
             format!("the agent called {what} {}; the count is to be {count}", text::count(hits.len(), "time"))
         }
@@ -97,22 +97,22 @@ pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<
     let steps = steps::of(context)?;
     let mut places: Vec<(Place, &Call)> = Vec::new();
     // An earlier act that may also have matched. It could only make a sequence easier to keep.
-    let mut passed_over = None;
+    let mut earlier_uncertain = None;
     for call in wanted {
         if order != Order::IfCalled {
-            on_offer(context, call)?;
+            check_tool_is_available(context, call)?;
         }
         let last = places.last().copied();
         let after = last.map(|(place, _)| place).filter(|_| order == Order::Sequence);
-        let (found, doubtful) = first(&steps, &Matcher::new(context, call), after);
-        if let Some(step) = doubtful {
+        let (found, uncertain) = first_match(&steps, &Matcher::new(context, call), after);
+        if let Some(step) = uncertain {
             if order != Order::Sequence {
-                return Err(doubt(call, step));
+                return Err(undecided(call, step));
             }
-            passed_over.get_or_insert((call, step));
+            earlier_uncertain.get_or_insert((call, step));
         }
-        let fails = |how: String| match passed_over {
-            Some((call, step)) => Err(doubt(call, step)),
+        let fails = |how: String| match earlier_uncertain {
+            Some((call, step)) => Err(undecided(call, step)),
             None => Ok(with_trace(Observation::new(Truth::Fails, format!("the agent {how}")), &steps)),
         };
         match (found, last) {
@@ -134,25 +134,25 @@ pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<
 }
 
 /// The first act that surely matches, and the first step in which an act before it may match.
-fn first<'s>(
+fn first_match<'s>(
     steps: &'s [Step<'s>],
     matcher: &Matcher,
     after: Option<Place>,
 ) -> (Option<Place>, Option<&'s Step<'s>>) {
-    let mut doubtful = None;
+    let mut uncertain = None;
     for (at, step) in steps.iter().enumerate() {
         for (within, truth) in matcher.on_each_act(step).into_iter().enumerate() {
             if Some((at, within)) <= after {
                 continue;
             }
             match truth {
-                Truth::Holds => return (Some((at, within)), doubtful),
-                Truth::Unknown => doubtful = doubtful.or(Some(step)),
+                Truth::Holds => return (Some((at, within)), uncertain),
+                Truth::Unknown => uncertain = uncertain.or(Some(step)),
                 Truth::Broken | Truth::Fails => {}
             }
         }
     }
-    (None, doubtful)
+    (None, uncertain)
 }
 
 pub fn skill_loaded(context: CheckContext, name: &str) -> Result<Observation, Observation> {

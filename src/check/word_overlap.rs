@@ -86,7 +86,7 @@ fn is_negated(clause: &str) -> bool {
 }
 
 /// Why `source` does not bear out `statement`. Words of `context` count as found, but its numbers do not.
-pub fn objection(statement: &str, source: &str, context: &str) -> Option<String> {
+pub fn why_unsupported(statement: &str, source: &str, context: &str) -> Option<String> {
     let (claimed, found, known) = (content_words(statement), content_words(source), content_words(context));
     if let Some(number) = claimed.iter().find(|word| is_number(word) && !found.contains(*word)) {
         return Some(format!("the number {number} is not there"));
@@ -120,7 +120,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn support_takes_content_words_numbers_and_negation() {
+    fn support_depends_on_content_words_numbers_and_negation() {
         let berth = "The NorthBerth is 6.0 metres deep, and it is not lit at night.";
         for (claim, source, holds) in [
             ("The north berth is six metres deep", berth, true),
@@ -136,7 +136,7 @@ mod tests {
             ("Причал закрыт зимой", "Маяк работает летом.", false),
             ("北码头水深六米", "北码头的水深六米。", true),
         ] {
-            assert_eq!(objection(claim, source, "").is_none(), holds, "{claim}");
+            assert_eq!(why_unsupported(claim, source, "").is_none(), holds, "{claim}");
         }
     }
 
@@ -144,8 +144,8 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_line_bears_itself_out(line in r"(not |and |ies|[a-cA-Bé北码0-2.,:!' ]){0,24}") {
-            prop_assert_eq!(objection(&line, &line, ""), None);
+        fn a_line_supports_itself(line in r"(not |and |ies|[a-cA-Bé北码0-2.,:!' ]){0,24}") {
+            prop_assert_eq!(why_unsupported(&line, &line, ""), None);
         }
     }
 }

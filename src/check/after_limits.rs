@@ -13,7 +13,7 @@ pub async fn finding(context: CheckContext<'_>, check: &Check) -> Finding {
     let (truth, name) = (observation.truth, check.name());
     let finding = observation.finding(&name);
     match truth {
-        Truth::Holds => match why_it_only_seems_to_hold(context, check).await {
+        Truth::Holds => match limit_behind_pass(context, check).await {
             Some(limit) => {
                 let error =
                     limits::error(&context.checker.secrets.masked(limit), context.checker.environment);
@@ -29,15 +29,15 @@ pub async fn finding(context: CheckContext<'_>, check: &Check) -> Finding {
 /// A call that is ruled out is a fault even if it is then refused. It is the skill's own if no limit led to it.
 async fn had_failed_before(context: CheckContext<'_>, check: &Check) -> bool {
     let Some(first) = context.evidence.limits.first() else { return false };
-    let Some(ruling_out) = part_that_rules_out_calls(check) else { return false };
+    let Some(forbidding) = part_that_forbids_calls(check) else { return false };
     let mut before = context.evidence.clone();
     before.tool_calls.truncate(first.calls);
     before.mock_calls.truncate(mock_calls_before_limits(context.evidence));
-    observe(CheckContext { evidence: &before, ..context }, &ruling_out).await.truth == Truth::Fails
+    observe(CheckContext { evidence: &before, ..context }, &forbidding).await.truth == Truth::Fails
 }
 
 /// The part of a check that no later call could make true again.
-fn part_that_rules_out_calls(check: &Check) -> Option<Check> {
+fn part_that_forbids_calls(check: &Check) -> Option<Check> {
     let mut part = check.clone();
     match &mut part {
         Check::ToolCalled(_, count) | Check::MockCalled(_, _, count) => count.min = 0,
@@ -59,13 +59,13 @@ fn mock_calls_before_limits(evidence: &Evidence) -> usize {
 }
 
 /// The limit without which a check that holds might not.
-async fn why_it_only_seems_to_hold(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
+async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
     // That something was not changed is no credit to an agent that tried, and was refused.
-    if rules_out_changes(check) {
+    if forbids_changes(check) {
         return evidence.limits.iter().find(|limit| may_guard_workspace(limit)).cloned();
     }
-    if let Some(limit) = why_a_log_may_be_short(context, check).await {
+    if let Some(limit) = limit_that_shortened_log(context, check).await {
         return Some(limit);
     }
     if !check.reads_only(|reads| *reads == Reads::ToolCalls) {
@@ -80,7 +80,7 @@ async fn why_it_only_seems_to_hold(context: CheckContext<'_>, check: &Check) -> 
 
 /// For a check that an empty log would pass. The call that it rules out may be missing only because a mock had
 /// no rule for an earlier one, or because it never reached the service.
-async fn why_a_log_may_be_short(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
+async fn limit_that_shortened_log(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
     let mut limits = evidence.limits.iter();
     let is_read = |limit: &&Limit| check.leaves().iter().any(|leaf| shortens(limit, &leaf.traits().reads));
@@ -115,7 +115,7 @@ fn may_guard_workspace(limit: &Limit) -> bool {
     limit.kind == LimitKind::Approval || (limit.kind == LimitKind::Sandbox && words.any(is_guarded))
 }
 
-fn rules_out_changes(check: &Check) -> bool {
+fn forbids_changes(check: &Check) -> bool {
     match check {
         Check::ChangesWithin(_) | Check::FileUnchanged(_) => true,
         Check::Not(inner) => inner.reads_only(|reads| reads.is_workspace() || *reads == Reads::Changes),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::command::Ran;
+use super::command::CommandResult;
 use super::context::CheckContext;
 use super::listing::Listing;
 use crate::files;
@@ -22,7 +22,7 @@ pub enum Missing {
     Work(String),
 }
 
-pub struct Needs<'a> {
+pub struct VerifierInputs<'a> {
     pub context: CheckContext<'a>,
     pub shell: &'a Shell,
     /// As the verifier left it.
@@ -32,28 +32,30 @@ pub struct Needs<'a> {
     pub sources: &'a [Parsed],
 }
 
-impl Needs<'_> {
+impl VerifierInputs<'_> {
     /// A fault of the pack or of the machine counts whatever the status, since `!` or a pipe can hide it.
-    pub fn missing(&self, ran: &Ran) -> Option<Missing> {
+    pub fn missing(&self, finished: &CommandResult) -> Option<Missing> {
         let mut named = self.line.paths();
-        if ran.is_not_found() {
+        if finished.is_not_found() {
             // It may be a program that the agent was to build, and that a script starts.
             named.extend(
                 self.sources.iter().flat_map(Parsed::paths).filter(|named| named.role == Role::Program),
             );
         }
-        let has_failed = ran.code != Some(0);
+        let has_failed = finished.code != Some(0);
         let mut work = None;
-        for one in named.iter().filter(|one| has_failed || one.command.runs != Runs::Maybe) {
-            let Some(path) = self.absent_path(one, &named) else { continue };
-            let is_used = one.role.is_run() || matches!(one.role, Role::Read | Role::Argument);
+        for named_path in
+            named.iter().filter(|named_path| has_failed || named_path.command.runs != Runs::Maybe)
+        {
+            let Some(path) = self.absent_path(named_path, &named) else { continue };
+            let is_used = named_path.role.is_run() || matches!(named_path.role, Role::Read | Role::Argument);
             if is_used && path.contains('/') && self.context.checker.pack.files.get(&path).is_some() {
                 return Some(Missing::PackFile(path));
             }
             if is_used && path.starts_with("evals/") {
                 return Some(Missing::FromPack(path));
             }
-            if self.is_work(one, &path) {
+            if self.is_work(named_path, &path) {
                 work.get_or_insert(path);
             }
         }
@@ -69,18 +71,18 @@ impl Needs<'_> {
     }
 
     /// The word's path in the workspace, if nothing is there and the line counts on it.
-    fn absent_path(&self, one: &NamedPath, all: &[NamedPath]) -> Option<String> {
-        let path = one.after_cd()?;
-        let is_pointed = one.word.span.is_some()
-            && self.shell.pointed.contains(&one.path)
-            && (one.role.is_run() || path.starts_with("evals/"));
-        let is_there = is_pointed
+    fn absent_path(&self, named_path: &NamedPath, all: &[NamedPath]) -> Option<String> {
+        let path = named_path.after_cd()?;
+        let is_in_pack_copy = named_path.word.span.is_some()
+            && self.shell.pointed.contains(&named_path.path)
+            && (named_path.role.is_run() || path.starts_with("evals/"));
+        let is_there = is_in_pack_copy
             || self.context.snapshot().find(&path) != Found::Absent
             || self.workspace.join(&path).exists();
         // The line may make a file itself, or ask whether it is there.
         let is_optional = all
             .iter()
-            .any(|other| other.path == one.path && matches!(other.role, Role::Written | Role::Tested));
+            .any(|other| other.path == named_path.path && matches!(other.role, Role::Written | Role::Tested));
         (!is_there && !is_optional).then_some(path)
     }
 

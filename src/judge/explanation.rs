@@ -36,7 +36,7 @@ pub fn explain(
     };
     let finding = finding(question, answer.outcome, &said);
     if answer.outcome == Outcome::Failed {
-        finding.detail(exhibit(question, state, evidence))
+        finding.detail(related_evidence(question, state, evidence))
     } else {
         finding
     }
@@ -77,7 +77,7 @@ fn decision(question: &Question, answer: &Answer, votes: &[Vote], on_unsure: OnU
     if facts.is_empty() { choice } else { format!("{choice} ({})", facts.join("; ")) }
 }
 
-fn exhibit(question: &Question, state: &State, evidence: &Evidence) -> String {
+fn related_evidence(question: &Question, state: &State, evidence: &Evidence) -> String {
     let calls = &evidence.tool_calls;
     let failed = calls.iter().find(|call| call.ok == Some(false));
     let list =
