@@ -46,8 +46,9 @@ pub(super) fn conclude(run: &mut Run) {
     }
     if verdict.gate == Gate::NotScored && run.error.is_none() {
         let own = run.tasks.iter().flat_map(|task| &task.trials);
-        run.error =
-            root_error(own).or_else(|| why_not_scored(against)).or_else(|| in_doubt(&run.tasks, against));
+        run.error = root_error(own)
+            .or_else(|| why_not_scored(against))
+            .or_else(|| not_comparable(&run.tasks, against));
     }
     (run.gate, run.reasons, run.scope.forgiven) = (verdict.gate, verdict.reasons, verdict.forgiven);
 }
@@ -187,7 +188,7 @@ fn why_not_scored(against: &Against) -> Option<Error> {
 }
 
 /// For a case that is scored on both sides, but not in every check.
-fn in_doubt(tasks: &[CaseResult], against: &Against) -> Option<Error> {
+fn not_comparable(tasks: &[CaseResult], against: &Against) -> Option<Error> {
     let mut results = tasks.iter().chain(against.earlier_forms());
     let result = results.find(|result| result.standing == Some(Standing::BaseNotScored))?;
     let (reference, reason) = (&against.reference, result.standing_reason.as_ref()?);

@@ -29,13 +29,13 @@ pub fn decide(runs: &[RunFacts], settings: &Settings, targets: &[Harness]) -> De
         latest.into_iter().partition(|green| unmet_setting(settings, &green.agent).is_none());
     let blocks = |red: &RunFacts| {
         let harness = red.agent.harness;
-        let is_vouched_for = greens.iter().any(|green| green.agent.harness == harness);
+        let has_green = greens.iter().any(|green| green.agent.harness == harness);
         // A script that fails does so whichever agent runs it.
         harness == Harness::Script
             || unmet_setting(settings, &red.agent).is_none()
-            || (targets.contains(&harness) && !is_vouched_for)
+            || (targets.contains(&harness) && !has_green)
     };
-    let (reds, other_reds) = standing_reds(runs).into_iter().rev().cloned().partition(blocks);
+    let (reds, other_reds) = unresolved_reds(runs).into_iter().rev().cloned().partition(blocks);
     Decision { greens, reds, other_greens, other_reds }
 }
 
@@ -61,25 +61,25 @@ pub fn command_digest(command: &str) -> String {
 }
 
 /// The reds that nothing has lifted, oldest first. Of those that say the same, only the newest is given.
-fn standing_reds(runs: &[RunFacts]) -> Vec<&RunFacts> {
-    let mut standing: Vec<&RunFacts> = Vec::new();
+fn unresolved_reds(runs: &[RunFacts]) -> Vec<&RunFacts> {
+    let mut unresolved: Vec<&RunFacts> = Vec::new();
     for (at, run) in runs.iter().enumerate() {
         match run.gate {
             Gate::Red => {
-                standing.retain(|red| {
+                unresolved.retain(|red| {
                     (&red.agent, red.rules, &red.failed) != (&run.agent, run.rules, &run.failed)
                 });
-                standing.push(run);
+                unresolved.push(run);
             }
-            Gate::Green => standing.retain(|red| !lifts(run, red, &runs[..at])),
+            Gate::Green => unresolved.retain(|red| !clears(run, red, &runs[..at])),
             Gate::NotScored => {}
         }
     }
-    standing
+    unresolved
 }
 
 /// `earlier` are the runs before the green.
-fn lifts(green: &RunFacts, red: &RunFacts, earlier: &[RunFacts]) -> bool {
+fn clears(green: &RunFacts, red: &RunFacts, earlier: &[RunFacts]) -> bool {
     let has_passed_case = |(id, floor): (&String, &f64)| {
         let tested = green.tested(id);
         tested.trials >= red.rules.runs as usize && tested.min_pass_rate >= *floor
@@ -115,7 +115,7 @@ pub fn strictest(own: Rules, other: Rules) -> Rules {
 }
 
 /// What the earlier runs of a green run's bytes showed against its cases.
-pub fn passed_over(earlier: &[RunFacts], run: &Run) -> PassedOver {
+pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> PassedOver {
     let Some(own) = RunFacts::of(run) else { return PassedOver::default() };
     let is_about_its_cases = |red: &&RunFacts| {
         red.failed.is_empty() || run.tasks.iter().any(|task| red.failed.contains_key(&task.id))
@@ -123,7 +123,7 @@ pub fn passed_over(earlier: &[RunFacts], run: &Run) -> PassedOver {
     let on_its_agent = earlier.iter().rev().filter(|other| other.agent.is_same(&own.agent));
     let recent = on_its_agent.take_while(|other| other.gate != Gate::Green || other.oldest_reused.is_some());
     PassedOver {
-        reds: standing_reds(earlier).into_iter().filter(is_about_its_cases).cloned().collect(),
+        reds: unresolved_reds(earlier).into_iter().filter(is_about_its_cases).cloned().collect(),
         timeouts: recent.map(|other| other.timeouts).sum(),
     }
 }

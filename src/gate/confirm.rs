@@ -23,7 +23,7 @@ pub fn needs_another_trial(task: &CaseResult) -> bool {
     // With no judge, a trial that is skipped has done as well as any can.
     let passed = task.count(Outcome::Passed) + task.count(Outcome::Skipped);
     let left = confirmation.max_trials.saturating_sub(task.trials.len());
-    failed_first && confirmation.goes_on(passed, task.count(Outcome::Failed), left)
+    failed_first && confirmation.needs_more_trials(passed, task.count(Outcome::Failed), left)
 }
 
 impl Confirmation {
@@ -36,7 +36,7 @@ impl Confirmation {
     }
 
     /// Whether these counts leave a case open, and the trials that are `left` could settle it.
-    pub(super) fn goes_on(self, passed: usize, failed: usize, left: usize) -> bool {
+    pub(super) fn needs_more_trials(self, passed: usize, failed: usize, left: usize) -> bool {
         let is_settled = self.is_passed(passed) || self.is_failed(failed);
         !is_settled
             && (self.is_passed(passed.saturating_add(left)) || self.is_failed(failed.saturating_add(left)))

@@ -24,7 +24,7 @@ pub use odds::{CaseRule, chance_of_red, chances_to_run};
 pub use pairing::compare;
 
 /// Lets 8 of 10 reach a floor of 0.8, whatever floating point makes of the two.
-const SLACK: f64 = 1e-9;
+const TOLERANCE: f64 = 1e-9;
 
 /// A trial fails if a blocking finding failed; else it is not scored if one was not; else it passes.
 pub fn outcome<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Outcome {
@@ -85,7 +85,7 @@ impl Tally {
 }
 
 fn reaches(rate: f64, floor: f64) -> bool {
-    rate + SLACK >= floor
+    rate + TOLERANCE >= floor
 }
 
 fn task_outcome(task: &CaseResult) -> Outcome {
@@ -126,9 +126,9 @@ pub fn decide(tasks: &[CaseResult], rules: Rules) -> (Gate, Vec<String>) {
     let failed = tallies.iter().any(|tally| !reaches(tally.best(), tally.floor));
     let mut reasons = Vec::new();
     // Where every trial must pass, a failed case says it all.
-    let said_already = failed && rules.threshold >= 1.0;
+    let is_explained = failed && rules.threshold >= 1.0;
     let best = mean(&tallies, Tally::best).min(mean(&with_failures, Tally::best));
-    if !reaches(best, rules.threshold) && !said_already {
+    if !reaches(best, rules.threshold) && !is_explained {
         let at_most = if with_failures.iter().any(|tally| tally.open > 0) { "at most " } else { "" };
         let (rate, threshold) = percents_apart(best, rules.threshold);
         reasons.push(format!("the pass rate is {at_most}{rate}, under the threshold of {threshold}"));

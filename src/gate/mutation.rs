@@ -6,12 +6,12 @@ use crate::error::Error;
 use crate::record::{CaseResult, Fate, Gate, Mutant, Mutation, Mutator, Outcome, Run, Trial, Trigger};
 
 /// Whether a case of the control may catch a mutant. One that fails by itself could fail twice by chance.
-pub fn is_witness(task: &CaseResult) -> bool {
-    task.min_pass_rate > 0.0 && !task.trials.is_empty() && task.trials.iter().all(holds)
+pub fn is_reliable(task: &CaseResult) -> bool {
+    task.min_pass_rate > 0.0 && !task.trials.is_empty() && task.trials.iter().all(passed_or_skipped)
 }
 
 /// A trial that is skipped for want of a judge has still passed its code checks.
-fn holds(trial: &Trial) -> bool {
+fn passed_or_skipped(trial: &Trial) -> bool {
     matches!(trial.outcome, Outcome::Passed | Outcome::Skipped)
 }
 
@@ -48,7 +48,7 @@ pub fn conclude(mutation: &mut Mutation, control: &Run, runs: &[Run]) {
 /// Gives the cause, if the mutant is not scored.
 fn decide(mutant: &mut Mutant, run: &Run) -> Option<Error> {
     let tried = || run.tasks.iter().filter(|task| task.trials.iter().any(|trial| trial.evidence.is_some()));
-    let survived = |task: &&CaseResult| task.trials.last().is_none_or(holds);
+    let survived = |task: &&CaseResult| task.trials.last().is_none_or(passed_or_skipped);
     mutant.tried = tried().map(|task| task.id.clone()).collect();
     mutant.unconfirmed =
         tried().filter(survived).filter(|task| task.trials.len() > 1).map(|task| task.id.clone()).collect();

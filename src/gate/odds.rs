@@ -37,7 +37,7 @@ fn confirmed_endings(confirmation: Confirmation, reliability: f64) -> Vec<Ending
     // The chance of each count of trials and of passes, after a first trial that failed.
     let mut open = BTreeMap::from([((1, 0), 1.0 - reliability)]);
     while let Some(((trials, passed), chance)) = open.pop_first() {
-        if confirmation.goes_on(passed, trials - passed, confirmation.max_trials - trials) {
+        if confirmation.needs_more_trials(passed, trials - passed, confirmation.max_trials - trials) {
             *open.entry((trials + 1, passed + 1)).or_insert(0.0) += chance * reliability;
             *open.entry((trials + 1, passed)).or_insert(0.0) += chance * (1.0 - reliability);
         } else {

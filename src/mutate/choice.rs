@@ -82,7 +82,7 @@ impl Vocabulary {
     }
 
     /// The positions of all cases, those that share the most with `text` first. A rare word counts for more.
-    pub fn likeliest(&self, text: &str) -> Vec<usize> {
+    pub fn cases_by_relevance(&self, text: &str) -> Vec<usize> {
         let mut shared = vec![0.0_f64; self.cases];
         for users in words(text).iter().filter_map(|word| self.users.get(word)) {
             for at in users {
@@ -96,10 +96,10 @@ impl Vocabulary {
 }
 
 fn words(text: &str) -> BTreeSet<String> {
-    let telling = |word: &&str| {
+    let is_distinctive = |word: &&str| {
         word.len() > 3
             || word.contains(|c: char| c.is_ascii_digit())
             || (word.len() > 1 && !word.contains(char::is_lowercase))
     };
-    text.split(|c: char| !c.is_alphanumeric()).filter(telling).map(str::to_lowercase).collect()
+    text.split(|c: char| !c.is_alphanumeric()).filter(is_distinctive).map(str::to_lowercase).collect()
 }

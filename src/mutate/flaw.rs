@@ -25,11 +25,11 @@ pub struct Flaw {
     pub path: String,
     /// In SKILL.md, unless it is a script that changes.
     pub lines: RangeInclusive<usize>,
-    damage: Damage,
+    file_change: FileChange,
 }
 
 #[derive(Debug)]
-enum Damage {
+enum FileChange {
     Edit(Edit),
     /// The description's entry, and its sentence that goes.
     Describe(Edit, String),
@@ -46,21 +46,22 @@ pub fn flaws(skill: &Skill) -> Result<Vec<Flaw>> {
         |edit: &Edit| line(edit.span.start)..=line(edit.span.end.saturating_sub(1).max(edit.span.start));
     let body = skill.front_matter().map_or(0, |(_, body)| body);
     let mut flaws = Vec::new();
-    let mut add =
-        |kind, path: &str, lines, damage| flaws.push(Flaw { kind, path: path.to_owned(), lines, damage });
+    let mut add = |kind, path: &str, lines, file_change| {
+        flaws.push(Flaw { kind, path: path.to_owned(), lines, file_change })
+    };
     for (edit, lost) in descriptions(skill).unwrap_or_default() {
-        add(edit.kind, SKILL_FILE, in_text(&edit), Damage::Describe(edit, lost));
+        add(edit.kind, SKILL_FILE, in_text(&edit), FileChange::Describe(edit, lost));
     }
     for edit in markdown::edits(text, body) {
-        add(edit.kind, SKILL_FILE, in_text(&edit), Damage::Edit(edit));
+        add(edit.kind, SKILL_FILE, in_text(&edit), FileChange::Edit(edit));
     }
     for (path, blob) in skill.files.iter().filter(|(path, _)| *path != SKILL_FILE) {
         if let Some(script) = script(path, blob)? {
             if let Some(stub) = stub(&script).filter(|_| !is_test(path)) {
-                add(Mutator::StubScript, path, 1..=script.lines().count(), Damage::Replace(stub));
+                add(Mutator::StubScript, path, 1..=script.lines().count(), FileChange::Replace(stub));
             }
         } else if let Some(at) = mention(&text[body..], path) {
-            add(Mutator::RemoveReference, path, line(body + at)..=line(body + at), Damage::Remove);
+            add(Mutator::RemoveReference, path, line(body + at)..=line(body + at), FileChange::Remove);
         }
     }
     flaws.sort_by_key(|flaw| (flaw.kind == Mutator::StubScript, *flaw.lines.start(), flaw.kind));
@@ -130,22 +131,22 @@ fn mention(text: &str, path: &str) -> Option<usize> {
 impl Flaw {
     /// The text that is lost, from which to guess the case that would notice.
     pub fn subject<'a>(&'a self, skill: &'a Skill) -> &'a str {
-        match &self.damage {
-            Damage::Edit(edit) => &skill.text[edit.span.clone()],
-            Damage::Describe(_, lost) => lost,
-            Damage::Replace(_) | Damage::Remove => &self.path,
+        match &self.file_change {
+            FileChange::Edit(edit) => &skill.text[edit.span.clone()],
+            FileChange::Describe(_, lost) => lost,
+            FileChange::Replace(_) | FileChange::Remove => &self.path,
         }
     }
 
     /// The broken skill and its record. `None` if the result is the same skill, or no skill.
     pub fn apply(&self, skill: &Skill) -> Result<Option<(Skill, Mutant)>> {
         let Some(blob) = skill.files.get(&self.path) else { return Ok(None) };
-        let new = match &self.damage {
-            Damage::Edit(edit) | Damage::Describe(edit, _) => {
+        let new = match &self.file_change {
+            FileChange::Edit(edit) | FileChange::Describe(edit, _) => {
                 Some([&skill.text[..edit.span.start], &edit.with, &skill.text[edit.span.end..]].concat())
             }
-            Damage::Replace(stub) => Some(stub.clone()),
-            Damage::Remove => None,
+            FileChange::Replace(stub) => Some(stub.clone()),
+            FileChange::Remove => None,
         };
         let old = if blob.size > MAX_SCRIPT { None } else { text::decode(&blob.read()?) };
         let Some(broken) =
@@ -173,26 +174,26 @@ impl Flaw {
 
     fn change(&self, skill: &Skill) -> String {
         let lost = self.subject(skill).trim();
-        match (&self.damage, self.kind) {
+        match (&self.file_change, self.kind) {
             (_, Mutator::BlankDescription) => "blank the description".to_owned(),
             (_, Mutator::DropSection) => {
                 format!(
                     "drop the section “{}”",
-                    start(lost.lines().next().unwrap_or_default().trim_matches(['#', ' ']))
+                    first_words(lost.lines().next().unwrap_or_default().trim_matches(['#', ' ']))
                 )
             }
-            (Damage::Edit(edit), _) if !edit.with.is_empty() => {
-                format!("{} → {}", start(lost), start(&edit.with))
+            (FileChange::Edit(edit), _) if !edit.with.is_empty() => {
+                format!("{} → {}", first_words(lost), first_words(&edit.with))
             }
-            (Damage::Edit(_) | Damage::Describe(..), _) => format!("drop “{}”", start(lost)),
-            (Damage::Replace(_), _) => "make it do nothing".to_owned(),
-            (Damage::Remove, _) => format!("remove {lost}"),
+            (FileChange::Edit(_) | FileChange::Describe(..), _) => format!("drop “{}”", first_words(lost)),
+            (FileChange::Replace(_), _) => "make it do nothing".to_owned(),
+            (FileChange::Remove, _) => format!("remove {lost}"),
         }
     }
 }
 
 /// The first words, which are never cut, since half a key could not be masked.
-fn start(text: &str) -> String {
+fn first_words(text: &str) -> String {
     let mut start = String::new();
     for word in text.split_whitespace() {
         if start.len() + word.len() > 60 {

@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::record::{self, Mutation, Mutator, Outcome, Run, SCHEMA, Time, Untried};
-use crate::runner::{Broken, ConfiguredPack, Options, Plan, Selection};
+use crate::runner::{ConfiguredPack, MutantSkill, Options, Plan, Selection};
 use crate::secrets::Secrets;
 use crate::settings::{Harness, Settings};
 use crate::store::Store;
@@ -27,7 +27,7 @@ pub struct Brood {
     pub mutation: Mutation,
     configured: ConfiguredPack,
     /// One for each of `mutation.mutants`.
-    broken: Vec<Broken>,
+    broken: Vec<MutantSkill>,
 }
 
 impl Brood {
@@ -87,10 +87,13 @@ impl Brood {
             // A negation or a number says little without its line.
             let is_word =
                 [Mutator::Negate, Mutator::ChangeNumber, Mutator::ChangeLiteral].contains(&flaw.kind);
-            let cases =
-                vocabulary.likeliest(&if is_word { source(flaw) } else { flaw.subject(skill).to_owned() });
+            let cases = vocabulary.cases_by_relevance(&if is_word {
+                source(flaw)
+            } else {
+                flaw.subject(skill).to_owned()
+            });
             let label = format!("{} {}", mutant.place(), mutant.kind.name());
-            broken.push(Broken { label, kind: mutant.kind, skill: copy, cases });
+            broken.push(MutantSkill { label, kind: mutant.kind, skill: copy, cases });
             mutants.push(mutant);
         }
         let mut mutation = Mutation {
@@ -180,7 +183,7 @@ fn notes(control: &Run) -> Vec<String> {
     let notes = [
         named("Skipped, so not tried on any mutant", |task| task.trials.is_empty()),
         named("Free to fail on the unchanged skill, so not tried on any mutant", |task| {
-            !task.trials.is_empty() && !gate::mutation::is_witness(task)
+            !task.trials.is_empty() && !gate::mutation::is_reliable(task)
         }),
         named("Only a judge could assess the content of", |task| task.count(Outcome::Skipped) > 0),
     ];

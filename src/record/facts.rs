@@ -97,8 +97,9 @@ impl RunFacts {
         let agent = run.setup.as_ref()?.agent();
         let scope = &run.scope;
         let is_of_other_skill = scope.rescored_from.is_some() && !scope.same_skill;
-        let keeps_a_red = |way: Partial| way.keeps_a_red() || names_own_cases(run, way);
-        if is_of_other_skill || !run.partial().into_iter().all(keeps_a_red) {
+        let counts_failures_for_deploy =
+            |way: Partial| way.counts_failures_for_deploy() || names_own_cases(run, way);
+        if is_of_other_skill || !run.partial().into_iter().all(counts_failures_for_deploy) {
             return None;
         }
         let failed = run.tasks.iter().filter(|task| task.outcome == Outcome::Failed);
@@ -181,7 +182,7 @@ impl PassedOver {
     }
 
     /// Takes in what another shard of the run passed over.
-    pub fn absorb(&mut self, other: PassedOver) {
+    pub fn merge(&mut self, other: PassedOver) {
         self.timeouts = self.timeouts.max(other.timeouts);
         for red in other.reds {
             if self.reds.iter().all(|known| known.run_id != red.run_id) {

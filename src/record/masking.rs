@@ -37,7 +37,7 @@ impl Mask for Evidence {
             prepared_layout: _,
             layout: _,
         } = self;
-        let mut held_key = ending.mask(secrets)
+        let mut had_key = ending.mask(secrets)
             | answer.mask(secrets)
             | transcript.mask(secrets)
             | turns.mask(secrets)
@@ -48,10 +48,10 @@ impl Mask for Evidence {
             | prepared.mask(secrets)
             | files.mask(secrets);
         for name in neighbours.iter_mut().chain(model) {
-            held_key |= secrets.mask_name(name);
+            had_key |= secrets.mask_name(name);
         }
-        *masked |= held_key;
-        held_key
+        *masked |= had_key;
+        had_key
     }
 }
 
@@ -65,11 +65,11 @@ impl Mask for Turn {
 impl Mask for TurnState {
     fn mask(&mut self, secrets: &Secrets) -> bool {
         let TurnState { neighbours, limits, files, trigger: _, files_cut: _, unfinished_calls: _ } = self;
-        let mut held_key = limits.mask(secrets) | files.mask(secrets);
+        let mut had_key = limits.mask(secrets) | files.mask(secrets);
         for name in neighbours {
-            held_key |= secrets.mask_name(name);
+            had_key |= secrets.mask_name(name);
         }
-        held_key
+        had_key
     }
 }
 

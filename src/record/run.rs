@@ -130,14 +130,16 @@ impl Run {
         match (largest, self.gate) {
             (Some(way), _) => Some(way.in_sentence()),
             (None, Gate::NotScored) => Some("was not scored".to_owned()),
-            (None, Gate::Green) if self.lacks_a_positive_pass() => Some("passed no positive case".to_owned()),
+            (None, Gate::Green) if self.passed_no_positive_case() => {
+                Some("passed no positive case".to_owned())
+            }
             (None, Gate::Green) => partial.first().map(|way| way.in_sentence()),
             (None, Gate::Red) => None,
         }
     }
 
     /// Negative cases alone are passed by a skill that never loads.
-    fn lacks_a_positive_pass(&self) -> bool {
+    fn passed_no_positive_case(&self) -> bool {
         let positive = || self.tasks.iter().filter(|task| task.should_trigger);
         positive().next().is_some() && !positive().any(|task| task.passed && task.count(Outcome::Passed) > 0)
     }

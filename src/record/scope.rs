@@ -106,7 +106,7 @@ impl Scope {
 
 impl Partial<'_> {
     /// Whether a red counts for deploy in spite of this. A green never does.
-    pub fn keeps_a_red(self) -> bool {
+    pub fn counts_failures_for_deploy(self) -> bool {
         // These two rest on files that the pack's digest does not cover.
         !matches!(self, Partial::EvalFile(_) | Partial::Neighbours(_))
     }

@@ -109,12 +109,12 @@ fn cut_calls(evidence: &mut Evidence, limit: usize) {
 
 fn cut_files(evidence: &mut Evidence) {
     let per_file = share(evidence.files.len(), 16 << 10);
-    let mut image_room = MAX_IMAGE;
+    let mut image_bytes_left = MAX_IMAGE;
     for file in &mut evidence.files {
         if let Some((_, data)) = file.content.image()
-            && data.len() <= image_room
+            && data.len() <= image_bytes_left
         {
-            image_room -= data.len();
+            image_bytes_left -= data.len();
             continue;
         }
         match &mut file.content {

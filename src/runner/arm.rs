@@ -50,7 +50,7 @@ pub struct Arm {
     pub configured: Arc<ConfiguredPack>,
     pub role: Role,
     /// It shares no evidence with a check. See [`super::Plan::apart_from_gate`].
-    pub is_apart: bool,
+    pub has_separate_evidence: bool,
     /// Other skills to stage.
     pub neighbours: Vec<Arc<Skill>>,
     pub flags: Settings,
@@ -121,20 +121,20 @@ impl Arm {
 
     /// What the keys of its evidence start from.
     pub fn salt(&self, store: &Store) -> Result<String> {
-        Ok(self.marked(store.salt()?))
+        Ok(self.with_suffix(store.salt()?))
     }
 
     /// The name under which the time and the cost of a case's trials are stored.
     pub fn cost_label(&self, case: &Case) -> String {
-        self.marked(case.id.clone())
+        self.with_suffix(case.id.clone())
     }
 
-    fn marked(&self, name: String) -> String {
-        if self.is_apart { name + " apart" } else { name }
+    fn with_suffix(&self, name: String) -> String {
+        if self.has_separate_evidence { name + " apart" } else { name }
     }
 
     /// Closes the trials of each case that meets an obstacle.
-    pub fn close_obstructed(&self, run: &mut Run) {
+    pub fn mark_obstructed_trials(&self, run: &mut Run) {
         for (at, task) in run.tasks.iter_mut().enumerate() {
             let Some(obstacle) = self.obstacle(self.case(at)) else { continue };
             for trial in self.trials_mut(task) {

@@ -14,7 +14,7 @@ use crate::record::{ChangedSkill, Run, SkillChange};
 
 impl Plan {
     /// Fills in the library's `changed_skills` and `lacking_evals`.
-    pub(super) async fn account_for_skills(&mut self, config: &Config, found: &Found) -> Result<()> {
+    pub(super) async fn record_changed_skills(&mut self, config: &Config, found: &Found) -> Result<()> {
         let has_evals = |one: &Candidate| found.eval_file.is_some() || pack::has_evals(&one.folder);
         let Some(changes) = &found.changes else {
             if self.options.require_evals {

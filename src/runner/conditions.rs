@@ -18,10 +18,10 @@ use crate::settings::{Harness, Settings};
 type Conditions = BTreeMap<String, String>;
 
 /// Enough to notice a difference, and too few to work out the value behind a mark.
-const MARK_DIGITS: usize = 4;
+const DIGEST_DIGITS: usize = 4;
 
-fn mark(value: &impl Serialize) -> Result<String> {
-    Ok(files::digest_of(value)?.chars().take(MARK_DIGITS).collect())
+fn short_digest(value: &impl Serialize) -> Result<String> {
+    Ok(files::digest_of(value)?.chars().take(DIGEST_DIGITS).collect())
 }
 
 impl Plan {
@@ -31,22 +31,23 @@ impl Plan {
             return Ok(());
         }
         let packs: Vec<Settings> = packs.iter().map(|pack| self.options.flags.clone().or(pack)).collect();
-        let shared = of_check(&packs, keys)?;
+        let shared = of_settings(&packs, keys)?;
         for (at, arm) in &self.arms {
             let run = &mut self.library.runs[*at];
             run.scope.conditions = shared.clone();
             run.scope.conditions.extend(of_agent(arm, keys)?);
             if let Some(judge) = run.setup.as_ref().and_then(|setup| setup.judge.as_ref()) {
-                run.scope.conditions.insert("the judge".to_owned(), mark(judge)?);
+                run.scope.conditions.insert("the judge".to_owned(), short_digest(judge)?);
             }
         }
         Ok(())
     }
 }
 
-fn of_check(packs: &[Settings], keys: &Keys) -> Result<Conditions> {
+fn of_settings(packs: &[Settings], keys: &Keys) -> Result<Conditions> {
     let names = |pack: &Settings| pack.env.iter().cloned().collect::<BTreeSet<String>>();
-    let each = |setting: fn(&Settings) -> Option<&str>| mark(&packs.iter().map(setting).collect::<Vec<_>>());
+    let each =
+        |setting: fn(&Settings) -> Option<&str>| short_digest(&packs.iter().map(setting).collect::<Vec<_>>());
     let mut conditions = Conditions::from([
         ("`harness`".to_owned(), each(|pack| Some(pack.harness.unwrap_or_default().name()))?),
         ("`model`".to_owned(), each(|pack| pack.model.as_deref())?),
@@ -54,7 +55,7 @@ fn of_check(packs: &[Settings], keys: &Keys) -> Result<Conditions> {
         ("`user_model`".to_owned(), each(|pack| pack.user_model.as_deref())?),
         ("`command_version`".to_owned(), each(|pack| pack.command_version.as_deref())?),
         ("`reasoning_effort`".to_owned(), each(|pack| pack.reasoning_effort.as_deref())?),
-        ("the names under `env`".to_owned(), mark(&packs.iter().map(names).collect::<Vec<_>>())?),
+        ("the names under `env`".to_owned(), short_digest(&packs.iter().map(names).collect::<Vec<_>>())?),
     ]);
     let known = keys.secrets();
     for name in packs.iter().flat_map(names).collect::<BTreeSet<String>>() {
@@ -70,10 +71,10 @@ fn of_agent(arm: &Arm, keys: &Keys) -> Result<Conditions> {
     let settings = arm.flags.clone().or(&arm.configured.settings);
     let name = agent.harness.name();
     if settings.harness.unwrap_or_default() == Harness::Auto {
-        conditions.insert("the agent that was found".to_owned(), mark(&name)?);
+        conditions.insert("the agent that was found".to_owned(), short_digest(&name)?);
     }
     if settings.model.is_none() {
-        conditions.insert(format!("the default model of {name}"), mark(&agent.model)?);
+        conditions.insert(format!("the default model of {name}"), short_digest(&agent.model)?);
     }
     // Variables such as ANTHROPIC_MODEL reach the agent without being listed.
     let mut models = Conditions::new();
@@ -83,7 +84,7 @@ fn of_agent(arm: &Arm, keys: &Keys) -> Result<Conditions> {
             models.insert(variable, value);
         }
     }
-    conditions.insert(format!("the variables that choose a model for {name}"), mark(&models)?);
+    conditions.insert(format!("the variables that choose a model for {name}"), short_digest(&models)?);
     Ok(conditions)
 }
 
@@ -98,15 +99,15 @@ fn of_variable(name: &str, keys: &Keys, known: &Secrets) -> Result<String> {
     if is_secret || name == "PATH" || Path::new(&value).is_absolute() {
         return Ok("set".to_owned());
     }
-    mark(&(name, value))
+    short_digest(&(name, value))
 }
 
 /// Refuses shards that disagree on a condition. A result from an earlier release has none, and so agrees.
 pub fn check_same<'a>(runs: impl Iterator<Item = &'a Run>) -> Result<()> {
     let mut first = BTreeMap::new();
     let mut differing = BTreeSet::new();
-    for (name, mark) in runs.flat_map(|run| &run.scope.conditions) {
-        if *first.entry(name).or_insert(mark) != mark {
+    for (name, digest) in runs.flat_map(|run| &run.scope.conditions) {
+        if *first.entry(name).or_insert(digest) != digest {
             differing.insert(name.as_str());
         }
     }

@@ -21,12 +21,12 @@ pub(super) struct UserSide<'a> {
 
 impl User for UserSide<'_> {
     fn reply<'a>(&'a mut self, turn: EndedTurn<'a>) -> Pending<'a, Option<Reply>> {
-        Box::pin(self.go_on(turn))
+        Box::pin(self.next_reply(turn))
     }
 }
 
 impl UserSide<'_> {
-    async fn go_on(&mut self, turn: EndedTurn<'_>) -> Result<Option<Reply>> {
+    async fn next_reply(&mut self, turn: EndedTurn<'_>) -> Result<Option<Reply>> {
         let case = self.trial.input.case;
         let (done, written) = (turn.evidence.turns.len(), case.prompts().count());
         let most = case.user.as_ref().map_or(written, |user| user.max_turns as usize);

@@ -29,12 +29,12 @@ impl ConfiguredPack {
 }
 
 /// Writes into a green check the failures and timeouts that earlier runs of the same bytes had.
-pub(super) fn note_passed_over(run: &mut Run, store: &Store) -> Result<()> {
+pub(super) fn note_earlier_failures(run: &mut Run, store: &Store) -> Result<()> {
     let Some(digest) = &run.digest else { return Ok(()) };
     if !run.passed || run.scope.arm.is_some() {
         return Ok(());
     }
-    run.passed_over = clearance::passed_over(&store.facts(digest)?, run);
+    run.passed_over = clearance::earlier_failures(&store.facts(digest)?, run);
     let (skill, passed_over) = (&run.skill, &run.passed_over);
     if let Some(red) = passed_over.reds.last() {
         run.notes.push(format!("With the same files, {skill} was red on {}: {}.", red.agent, red.failure()));

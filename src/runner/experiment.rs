@@ -33,7 +33,7 @@ impl Plan {
         selection.check_names_in(variants.iter().map(|variant| &variant.configured))?;
         let confirm = options.flags.confirm.take().unwrap_or(0);
         let keys = Keys::load(config)?;
-        let around = options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
+        let neighbourhood = options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
         let (mut plan, mut agents) = (Plan::new(&keys, options), Agents::new(config, &keys));
         for Variant { label, configured, mut flags, mut notes } in variants {
             if flags.confirm.is_none() && confirm > 0 {
@@ -48,8 +48,8 @@ impl Plan {
             let (mut run, mut arm) = plan.arm(configured, flags, cases, selection, &mut agents).await?;
             run.scope.arm = Some(label);
             run.notes.extend(notes);
-            if let Some(around) = &around {
-                arm.neighbours = around.of(&arm.configured.pack, &mut run.notes);
+            if let Some(neighbourhood) = &neighbourhood {
+                arm.neighbours = neighbourhood.of(&arm.configured.pack, &mut run.notes);
                 run.scope.neighbours = arm.neighbours.iter().map(|skill| skill.name.clone()).collect();
             }
             let baseline = plan.options.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
@@ -63,7 +63,7 @@ impl Plan {
     pub fn apart_from_gate(mut self) -> Plan {
         self.stores_runs = false;
         for (_, arm) in &mut self.arms {
-            arm.is_apart = true;
+            arm.has_separate_evidence = true;
         }
         self
     }

@@ -7,7 +7,11 @@ use crate::store::Store;
 
 /// Keeps all older evidence of these arms from being reused. A fresh run does this before its first
 /// trial, so that if it breaks off, the next check goes on with its trials and with none from before.
-pub(super) fn retire_evidence(store: &Store, arms: &[(usize, Arm)], base_arms: &[BaseArms]) -> Result<()> {
+pub(super) fn stop_reusing_old_evidence(
+    store: &Store,
+    arms: &[(usize, Arm)],
+    base_arms: &[BaseArms],
+) -> Result<()> {
     let own = arms.iter().map(|(_, arm)| arm);
     let mut keys = Vec::new();
     for arm in own.chain(base_arms.iter().flat_map(BaseArms::arms)) {

@@ -57,7 +57,7 @@ impl RunningTrial<'_> {
             evidence.prepared = changed;
             files.list_changed(self.input.case.output.as_deref(), self.secrets, &mut evidence).await;
             evidence.limits = self.find_limits(agent, &evidence, &observed, &files);
-            if let Some(error) = self.why_blank(agent, &evidence) {
+            if let Some(error) = self.blank_trial_error(agent, &evidence) {
                 (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
             }
             (real.ending, real.limits) = (evidence.ending.clone(), evidence.limits.clone());
@@ -116,7 +116,7 @@ impl RunningTrial<'_> {
             if case.setup.is_empty() { Vec::new() } else { files.list_prepared(self.secrets).await };
         self.keep_all(&files, Moment::Start);
         let verifications = Verifications::new(&id, HashMap::new());
-        self.admit(self.checker.preconditions(&files, &verifications).await, trial)?;
+        self.record_preconditions(self.checker.preconditions(&files, &verifications).await, trial)?;
         Ok(Prepared { id, files, changed, verifications })
     }
 
@@ -140,7 +140,7 @@ impl RunningTrial<'_> {
     }
 
     /// Why a trial that ended well and left nothing is not scored. A script may be meant to leave nothing.
-    fn why_blank(&self, agent: &Agent, evidence: &Evidence) -> Option<Error> {
+    fn blank_trial_error(&self, agent: &Agent, evidence: &Evidence) -> Option<Error> {
         if evidence.ending != Ending::Finished || !evidence.is_blank() {
             return None;
         }

@@ -4,6 +4,7 @@ mod against;
 mod arm;
 mod assess;
 mod changed_skills;
+mod command_lines;
 mod conditions;
 mod configured_pack;
 mod conversation;
@@ -12,7 +13,6 @@ mod experiment;
 mod forecast;
 mod fresh;
 mod gather;
-mod lines;
 mod mutants;
 mod neighbours;
 mod obstacles;
@@ -50,7 +50,7 @@ pub use experiment::Variant;
 pub use forecast::{
     CaseForecast, FALSE_RED_LIMIT, Forecast, POOR_RELIABILITY, PackForecast, RELIABILITY, Suggestion,
 };
-pub use mutants::Broken;
+pub use mutants::MutantSkill;
 pub use plan::{Options, Plan};
 pub use selection::{Selection, check_known};
 pub use shards::merge;

@@ -8,13 +8,13 @@ use super::configured_pack::ConfiguredPack;
 use super::{Options, Plan, Selection, Variant};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::gate::mutation::{catches, is_witness};
+use crate::gate::mutation::{catches, is_reliable};
 use crate::pack::Skill;
 use crate::record::{CaseResult, Mutator, Outcome, Rules, Run, Trial};
 use crate::settings::Settings;
 
 /// A skill with one thing broken.
-pub struct Broken {
+pub struct MutantSkill {
     pub label: String,
     pub kind: Mutator,
     pub skill: Skill,
@@ -27,7 +27,7 @@ impl Plan {
     pub async fn mutation(
         config: &Config,
         configured: ConfiguredPack,
-        mutants: Vec<Broken>,
+        mutants: Vec<MutantSkill>,
         selection: &Selection,
         options: Options,
     ) -> Result<Plan> {
@@ -43,9 +43,9 @@ impl Plan {
         plan.stores_runs = false;
         let (control, whole) = (plan.arms[0].1.clone(), plan.library.runs[0].clone());
         let tasks: HashMap<usize, &CaseResult> = control.cases.iter().copied().zip(&whole.tasks).collect();
-        for Broken { label, kind, skill, mut cases } in mutants {
+        for MutantSkill { label, kind, skill, mut cases } in mutants {
             cases.retain(|at| {
-                tasks.get(at).is_some_and(|task| !task.trials.is_empty()) && control.can_meet(*at, kind)
+                tasks.get(at).is_some_and(|task| !task.trials.is_empty()) && control.is_affected_by(*at, kind)
             });
             let first = |at| CaseResult {
                 trials: vec![Trial { number: 1, ..Trial::default() }],
@@ -71,7 +71,7 @@ impl Plan {
 impl Arm {
     /// Whether the agent would come upon this kind of change in a case. It reads no description when the
     /// skill is forced, and nothing else in a case that is only about triggering.
-    fn can_meet(&self, case: usize, kind: Mutator) -> bool {
+    fn is_affected_by(&self, case: usize, kind: Mutator) -> bool {
         let case = &self.configured.pack.cases[case];
         if kind.is_of_description() {
             !self.input(case, &self.settings(case), 1).forced
@@ -83,9 +83,9 @@ impl Arm {
 
 /// Takes from a mutant's run the cases that the control showed to be unfit. If that leaves it none, a
 /// case that did not run might have caught it, so it is not scored.
-pub fn keep_witnesses(run: &mut Run, control: &Run) {
+pub fn keep_reliable_cases(run: &mut Run, control: &Run) {
     let fit: HashSet<&String> =
-        control.tasks.iter().filter(|task| is_witness(task)).map(|task| &task.id).collect();
+        control.tasks.iter().filter(|task| is_reliable(task)).map(|task| &task.id).collect();
     let none_fit = run.tasks.iter().all(|task| !fit.contains(&task.id));
     for task in run.tasks.iter_mut().filter(|task| !fit.contains(&task.id)) {
         let error = Error::invalid("every case that could catch it is free to fail on the unchanged skill")

@@ -44,7 +44,7 @@ pub enum ObstacleKind {
     /// The skill itself tells this agent not to load it.
     NeverOffered,
     /// The skill uses a part of its plugin that this trial cannot have.
-    LacksPlugin,
+    MissingPluginPart,
 }
 
 impl ObstacleKind {
@@ -65,7 +65,7 @@ impl ObstacleKind {
             ObstacleKind::NoUserModel => "no model can play the user",
             ObstacleKind::NoMatchingFile => "no file matches `paths`",
             ObstacleKind::NeverOffered => "the agent never offers the skill",
-            ObstacleKind::LacksPlugin => "needs a part of its plugin",
+            ObstacleKind::MissingPluginPart => "needs a part of its plugin",
         }
     }
 }
@@ -85,20 +85,20 @@ impl Arm {
             super::unread_keys::obstacle,
             lfs_pointer,
             surroundings::missing_program,
-            super::lines::obstacle,
-            super::lines::stand_ins_on_windows,
+            super::command_lines::obstacle,
+            super::command_lines::own_programs_on_windows,
             surroundings::agents_variable,
             surroundings::mocks,
             surroundings::real_home,
             surroundings::images,
             surroundings::history,
             services::missing_program,
-            services::out_of_reach,
+            services::unreachable_service,
             conversation::one_turn_only,
             conversation::no_user_model,
             skill_obstacles::never_offered,
             skill_obstacles::no_matching_file,
-            skill_obstacles::lacks_its_plugin,
+            skill_obstacles::missing_plugin_part,
         ];
         causes.iter().find_map(|cause| cause(self, case))
     }

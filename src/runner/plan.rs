@@ -74,7 +74,7 @@ impl Plan {
         let mut found = selection.find(config, path, &options.flags).await?;
         let base = Base::copy(config, selection, &mut found, &options).await?.map(Arc::new);
         let mut plan = Plan { base: base.clone(), ..Plan::new(&keys, options) };
-        plan.account_for_skills(config, &found).await?;
+        plan.record_changed_skills(config, &found).await?;
         plan.candidates = found.candidates;
         (plan.library.path, plan.library.selection) = (config.pack_path(&found.root), found.scope);
 
@@ -92,7 +92,7 @@ impl Plan {
         };
         plan.settings = plan.options.flags.clone().or(&shared.unwrap_or_default());
 
-        let around = plan.options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
+        let neighbourhood = plan.options.neighbours.as_deref().map(Neighbourhood::read).transpose()?;
         let mut agents = Agents::new(config, &keys);
         let mut split = Split::new(selection.shard);
         if let Some(base) = &base {
@@ -105,7 +105,8 @@ impl Plan {
             );
             let added = match configured {
                 Ok(configured) => {
-                    Box::pin(plan.add(configured, selection, around.as_ref(), &mut split, &mut agents)).await
+                    Box::pin(plan.add(configured, selection, neighbourhood.as_ref(), &mut split, &mut agents))
+                        .await
                 }
                 Err(error) => Err(error),
             };
@@ -182,7 +183,7 @@ impl Plan {
         &mut self,
         configured: ConfiguredPack,
         selection: &Selection,
-        around: Option<&Neighbourhood>,
+        neighbourhood: Option<&Neighbourhood>,
         split: &mut Split,
         agents: &mut Agents<'_>,
     ) -> Result<Option<&'static str>> {
@@ -202,11 +203,11 @@ impl Plan {
         }
         let (mut run, mut arm) = self.arm(configured, flags, cases, selection, agents).await?;
         let has_model = arm.harness != Harness::Script;
-        if !has_model && (self.options.diagnose || around.is_some()) {
+        if !has_model && (self.options.diagnose || neighbourhood.is_some()) {
             run.notes
                 .push("No model chooses a skill here, so --diagnose and --neighbours do nothing.".to_owned());
-        } else if let Some(around) = around {
-            arm.neighbours = around.of(&arm.configured.pack, &mut run.notes);
+        } else if let Some(neighbourhood) = neighbourhood {
+            arm.neighbours = neighbourhood.of(&arm.configured.pack, &mut run.notes);
             run.scope.neighbours = arm.neighbours.iter().map(|skill| skill.name.clone()).collect();
         }
         if let Some(compared) = compared {
@@ -241,12 +242,12 @@ impl Plan {
         let mut source = Source::Missing;
         // With nothing to run, that is the error to report, not a missing agent.
         if cases.iter().any(|at| arm::skip_cause(&configured.pack.cases[*at], wanted).is_none()) {
-            self.tolerate(workspace::check_place(config, &configured.pack.root), &mut notes)?;
+            self.note_in_dry_run(workspace::check_place(config, &configured.pack.root), &mut notes)?;
             let triggers_only = cases.iter().all(|at| configured.pack.cases[*at].trigger_only);
-            let judged = self.seat_judge(agents, wanted != Harness::Script && !triggers_only).await;
-            self.tolerate(judged, &mut notes)?;
+            let loaded = self.load_judge(agents, wanted != Harness::Script && !triggers_only).await;
+            self.note_in_dry_run(loaded, &mut notes)?;
             let agent = Agent::new(agents, &configured.pack, &settings, &mut self.secrets).await;
-            if let Some(agent) = self.tolerate(agent, &mut notes)? {
+            if let Some(agent) = self.note_in_dry_run(agent, &mut notes)? {
                 source = Source::Agent(Arc::new(agent));
             }
         }
@@ -254,7 +255,7 @@ impl Plan {
         notes.extend(agent.iter().flat_map(|agent| agent.notes.clone()));
         let command = settings.command.as_deref().map(crate::gate::clearance::command_digest);
         let setup = agent.map(|agent| {
-            self.judged(Setup {
+            self.with_judge(Setup {
                 harness: agent.harness,
                 agent_version: agent.version.clone(),
                 model: agent.model.clone(),
@@ -280,7 +281,7 @@ impl Plan {
             judge_budget: self.judge.as_ref().map(Judge::budget),
             configured: Arc::new(configured),
             role: Role::Own,
-            is_apart: false,
+            has_separate_evidence: false,
             neighbours: Vec::new(),
             flags,
             source,
@@ -300,13 +301,13 @@ impl Plan {
     /// Adds a run, and the arms that fill it.
     pub(super) fn push(&mut self, mut run: Run, arms: Vec<Arm>) {
         for arm in arms {
-            arm.close_obstructed(&mut run);
+            arm.mark_obstructed_trials(&mut run);
             self.arms.push((self.library.runs.len(), arm));
         }
         self.library.runs.push(run);
     }
 
-    fn tolerate<T>(&self, result: Result<T>, notes: &mut Vec<String>) -> Result<Option<T>> {
+    fn note_in_dry_run<T>(&self, result: Result<T>, notes: &mut Vec<String>) -> Result<Option<T>> {
         match result {
             Err(error) if self.options.dry_run => {
                 notes.push(format!("A real run would stop here: {error}."));
@@ -316,7 +317,7 @@ impl Plan {
         }
     }
 
-    pub(super) async fn seat_judge(&mut self, agents: &mut Agents<'_>, required: bool) -> Result<()> {
+    pub(super) async fn load_judge(&mut self, agents: &mut Agents<'_>, required: bool) -> Result<()> {
         let (config, keys) = (agents.config, agents.keys);
         if self.judge.is_some() || self.options.no_judge {
             return Ok(());
@@ -332,7 +333,7 @@ impl Plan {
         Ok(())
     }
 
-    pub(super) fn judged(&self, setup: Setup) -> Setup {
+    pub(super) fn with_judge(&self, setup: Setup) -> Setup {
         let judge = self.judge.as_ref();
         Setup {
             judge: judge.map(|judge| judge.first.label()),

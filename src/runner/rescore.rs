@@ -34,7 +34,7 @@ impl Plan {
         config.check_listed(&keys, &plan.options.flags, &configured.with_all_listed(&plan.settings))?;
         let needs_judge =
             setup.harness != Harness::Script && earlier.tasks.iter().any(|task| !task.trigger_only);
-        plan.seat_judge(&mut Agents::new(config, &keys), setup.judge.is_some() || needs_judge).await?;
+        plan.load_judge(&mut Agents::new(config, &keys), setup.judge.is_some() || needs_judge).await?;
         let arm = Arm {
             environment: Environment::new(config, &keys, &plan.settings.env),
             keys: Arc::new(keys),
@@ -49,7 +49,7 @@ impl Plan {
             cases,
             configured: Arc::new(configured),
             role: Role::Own,
-            is_apart: false,
+            has_separate_evidence: false,
             neighbours: Vec::new(),
             user_model: None,
         };
@@ -57,8 +57,13 @@ impl Plan {
         let same_skill = has_same_skill(&earlier, &arm.configured)?;
         let scope =
             Scope { rescored_from: Some(earlier.run_id.clone()), same_skill, ..earlier.scope.clone() };
-        let mut run =
-            Run { setup: Some(plan.judged(setup)), rules: earlier.rules, scope, notes, ..arm.blank_run()? };
+        let mut run = Run {
+            setup: Some(plan.with_judge(setup)),
+            rules: earlier.rules,
+            scope,
+            notes,
+            ..arm.blank_run()?
+        };
         run.unrun_evals.clone_from(&earlier.unrun_evals);
         for flag in arm.configured.lowered_by(&plan.options.flags) {
             if !run.scope.lowered.contains(&flag) {

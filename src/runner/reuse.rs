@@ -14,14 +14,14 @@ use crate::store::Store;
 use crate::workspace::TrialFiles;
 use crate::{files, gate};
 
-const GATHER_AGAIN: &str = "run `skillgate check` to gather it";
+const RUN_AGENT_AGAIN: &str = "run `skillgate check` to gather it";
 
 /// Stored evidence after today's checks.
 struct Rechecked {
     preconditions: Masked<Vec<Finding>>,
     checked: Checked,
     /// It is not scored for lack of something that a new run of the agent would have.
-    is_lacking: bool,
+    needs_new_evidence: bool,
 }
 
 impl RunningTrial<'_> {
@@ -35,7 +35,7 @@ impl RunningTrial<'_> {
             return Ok(None);
         };
         match self.recheck(evidence).await {
-            Ok(rechecked) if !rechecked.is_lacking => self.accept(rechecked, trial).map(Some),
+            Ok(rechecked) if !rechecked.needs_new_evidence => self.accept(rechecked, trial).map(Some),
             _ => {
                 tracing::debug!("the stored evidence cannot serve today's checks");
                 Ok(None)
@@ -51,7 +51,7 @@ impl RunningTrial<'_> {
 
     fn accept(&self, rechecked: Rechecked, trial: &mut Trial) -> Result<Checked> {
         trial.reused = true;
-        self.admit(rechecked.preconditions, trial)?;
+        self.record_preconditions(rechecked.preconditions, trial)?;
         Ok(rechecked.checked)
     }
 
@@ -80,15 +80,19 @@ impl RunningTrial<'_> {
         self.context.stored(|store| store.save_verifications(&evidence.id, &verifications.to_store()));
         if evidence.masked && files.lacked() {
             return Err(Error::invalid("a key was masked in this evidence, so not all its files were kept")
-                .hint(GATHER_AGAIN));
+                .hint(RUN_AGENT_AGAIN));
         }
 
         let is_unscored = preconditions.iter().any(|finding| finding.blocking)
             || gate::outcome(findings.iter()) == Outcome::NotScored;
         let (evidence, is_complete) = self.with_shown_bytes(evidence);
         let is_failed = gate::outcome(findings.iter()) == Outcome::Failed;
-        let is_lacking = (is_unscored && files.lacked()) || (!is_complete && !is_failed);
-        Ok(Rechecked { preconditions, checked: Checked { evidence, findings, statements }, is_lacking })
+        let needs_new_evidence = (is_unscored && files.lacked()) || (!is_complete && !is_failed);
+        Ok(Rechecked {
+            preconditions,
+            checked: Checked { evidence, findings, statements },
+            needs_new_evidence,
+        })
     }
 
     /// Evidence as the judge and the reports need it, and whether the store still had all of that.
@@ -107,12 +111,13 @@ impl RunningTrial<'_> {
         let held = id.and_then(|id| self.context.stored(|store| store.evidence_without_bytes(id))?);
         let Some(evidence) = held else {
             let error = trial.and_then(|trial| trial.error.clone());
-            return Err(error
-                .unwrap_or_else(|| Error::invalid("this trial has no stored evidence").hint(GATHER_AGAIN)));
+            return Err(error.unwrap_or_else(|| {
+                Error::invalid("this trial has no stored evidence").hint(RUN_AGENT_AGAIN)
+            }));
         };
         if evidence.input != case.input_digest()? {
             let message = "the prompt, the fixtures, `setup` or the surroundings have changed since this evidence was gathered";
-            return Err(Error::invalid(message).hint(GATHER_AGAIN));
+            return Err(Error::invalid(message).hint(RUN_AGENT_AGAIN));
         }
         Ok(evidence)
     }

@@ -67,7 +67,8 @@ impl Plan {
             self.arms.iter().try_for_each(|(_, arm)| arm.configured.update_stored_digests(store))
         });
         if context.options.fresh {
-            context.stored(|store| super::fresh::retire_evidence(store, &self.arms, &self.base_arms));
+            context
+                .stored(|store| super::fresh::stop_reusing_old_evidence(store, &self.arms, &self.base_arms));
         }
         let mut library = self.library;
         let mut scheduler = Scheduler {
@@ -121,7 +122,7 @@ fn finish(mut run: Run, context: &RunContext, store_it: bool) -> Run {
     let masked = context.secrets.mask_record(&mut run);
     run.tasks = tasks;
     gate::conclude(&mut run);
-    context.stored(|store| super::earlier_runs::note_passed_over(&mut run, store));
+    context.stored(|store| super::earlier_runs::note_earlier_failures(&mut run, store));
     context.stored(|store| masked.and_then(|_| if store_it { store.save_run(&mut run) } else { Ok(()) }));
     if let Some(error) = context.store_error.get() {
         run.notes.push(format!("This run may not be stored: {error}."));
@@ -134,7 +135,7 @@ impl Scheduler {
         self.waiting = self.indices(|role| matches!(role, Role::Own | Role::Baseline)).into();
         self.announce(self.waiting.iter());
         self.drain().await;
-        gate::control::hold_to_first(&mut self.runs);
+        gate::control::apply_controls(&mut self.runs);
         self.queue_mutants();
         self.drain().await;
         Box::pin(self.run_against(base_arms)).await;
@@ -217,7 +218,7 @@ impl Scheduler {
             return;
         }
         for run in others {
-            mutants::keep_witnesses(run, control);
+            mutants::keep_reliable_cases(run, control);
         }
         self.announce(self.indices(is_mutant).iter());
         let arms = (0..self.arms.len()).filter(|arm| is_mutant(self.arms[*arm].1.role));
@@ -264,8 +265,8 @@ impl Scheduler {
             }
             Next::Continue => self.first_trials(index.arm, index.task + 1).next(),
             Next::Stop => {
-                for spared in self.first_trials(index.arm, index.task + 1).collect::<Vec<_>>() {
-                    self.record(spared, Trial { number: 1, dropped: true, ..Trial::default() });
+                for unneeded in self.first_trials(index.arm, index.task + 1).collect::<Vec<_>>() {
+                    self.record(unneeded, Trial { number: 1, dropped: true, ..Trial::default() });
                 }
                 None
             }
@@ -278,7 +279,7 @@ impl Scheduler {
             while running.len() < self.settings.jobs()
                 && let Some(index) = self.waiting.pop_front()
             {
-                match self.admit(index) {
+                match self.task_for(index) {
                     Ok(task) => drop(owners.insert(running.spawn(task.run()).id(), index)),
                     Err(trial) => {
                         self.record(index, *trial);
@@ -296,7 +297,7 @@ impl Scheduler {
                 let error = Error::bug(panic.to_string());
                 Finished::from(Trial::unscored(self.number(index), error))
             });
-            self.take_in(index, finished);
+            self.accept_result(index, finished);
             self.follow_up(index);
         }
     }
@@ -343,11 +344,11 @@ impl Scheduler {
     }
 
     /// The task that runs a trial, or the record of why it is not run.
-    fn admit(&self, index: TrialIndex) -> Result<TrialTask, Box<Trial>> {
+    fn task_for(&self, index: TrialIndex) -> Result<TrialTask, Box<Trial>> {
         let (run, number, (_, arm, lowest_floor)) =
             (self.run(index), self.number(index), &self.arms[index.arm]);
         if self.context.halt.is_cancelled() {
-            return Err(Box::new(Trial::unscored(number, self.why_halted())));
+            return Err(Box::new(Trial::unscored(number, self.halt_reason())));
         }
         if self.context.options.early_stop
             && arm.role == Role::Own
@@ -375,16 +376,16 @@ impl Scheduler {
         }
         let (kind, limit) = self.totals.limit_reached(&self.settings)?;
         let error = Error::new(kind, format!("not run: the {limit} was reached"));
-        Some(self.with_way_to_go_on(error, ", or raise the limit"))
+        Some(self.with_resume_hint(error, ", or raise the limit"))
     }
 
-    fn why_halted(&self) -> Error {
+    fn halt_reason(&self) -> Error {
         let cancelled =
-            || self.with_way_to_go_on(Error::new(ErrorKind::Cancelled, "the run was cancelled"), "");
+            || self.with_resume_hint(Error::new(ErrorKind::Cancelled, "the run was cancelled"), "");
         self.halted.clone().unwrap_or_else(cancelled)
     }
 
-    fn with_way_to_go_on(&self, error: Error, other_way: &str) -> Error {
+    fn with_resume_hint(&self, error: Error, other_way: &str) -> Error {
         if self.is_fresh() {
             error
                 .hint(format!("run this again without --fresh to go on from here{other_way}"))
@@ -401,14 +402,14 @@ impl Scheduler {
         }
     }
 
-    fn take_in(&mut self, index: TrialIndex, Finished { mut trial, stop }: Finished) {
+    fn accept_result(&mut self, index: TrialIndex, Finished { mut trial, stop }: Finished) {
         self.totals.spent = self.totals.spent.plus(trial.spent);
         if let Some(error) = trial
             .error
             .as_mut()
             .filter(|error| error.kind == ErrorKind::Cancelled && self.context.halt.is_cancelled())
         {
-            *error = self.why_halted();
+            *error = self.halt_reason();
         }
         if let Some(error) = trial.error.clone().filter(|_| stop) {
             self.halt(error);

@@ -67,20 +67,20 @@ pub fn missing_program(arm: &Arm, case: &Case) -> Option<Obstacle> {
     })
 }
 
-pub fn out_of_reach(arm: &Arm, case: &Case) -> Option<Obstacle> {
+pub fn unreachable_service(arm: &Arm, case: &Case) -> Option<Obstacle> {
     let Source::Agent(agent) = &arm.source else { return None };
     let mut variables = case.surroundings.services.values().map(|service| &service.url_env);
     let has_services = !case.surroundings.services.is_empty();
     if !has_services && case.surroundings.programs.is_empty() {
         return None;
     }
-    let is_shut = has_services && agent.sandbox && arm.settings(case).network != Some(true);
+    let has_no_network = has_services && agent.sandbox && arm.settings(case).network != Some(true);
     let (message, hint) = if agent.harness == Harness::Llm {
         (
             "the llm harness runs no commands, so it cannot reach a service or a program".to_owned(),
             "use another --harness",
         )
-    } else if agent.harness == Harness::Codex && is_shut && is_older(agent, CODEX_WITH_PROXY) {
+    } else if agent.harness == Harness::Codex && has_no_network && is_older(agent, CODEX_WITH_PROXY) {
         let [major, minor] = CODEX_WITH_PROXY;
         let message = format!("`services` with no network needs Codex {major}.{minor} or later");
         (message, "upgrade it, or set `network: true`")

@@ -90,7 +90,7 @@ pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
                 .find(|known| known.run_id == run.run_id || (sharded && known.pack == run.pack))
             {
                 Some(known) if known.run_id == run.run_id => {}
-                Some(known) => absorb(known, run)?,
+                Some(known) => merge_run(known, run)?,
                 None => whole.runs.push(run),
             }
         }
@@ -134,7 +134,7 @@ pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
     Ok(whole)
 }
 
-fn absorb(whole: &mut Run, part: Run) -> Result<()> {
+fn merge_run(whole: &mut Run, part: Run) -> Result<()> {
     let both_ran = whole.digest.is_some() && part.digest.is_some();
     // The agent's version and its sandbox may differ from one machine to the next.
     let asked = |run: &Run| {
@@ -160,7 +160,7 @@ fn absorb(whole: &mut Run, part: Run) -> Result<()> {
     whole.error = None;
     whole.cancelled |= part.cancelled;
     whole.notes.extend(part.notes.into_iter().filter(|note| !whole.notes.contains(note)).collect::<Vec<_>>());
-    whole.passed_over.absorb(part.passed_over);
+    whole.passed_over.merge(part.passed_over);
     whole.tasks.extend(part.tasks);
     if let (Some(whole), Some(part)) = (&mut whole.against, part.against) {
         whole.cases.extend(part.cases);

@@ -34,7 +34,7 @@ pub struct UserModel {
 }
 
 #[derive(Deserialize)]
-struct Move {
+struct UserReply {
     action: Action,
     message: Option<String>,
 }
@@ -91,7 +91,7 @@ impl UserModel {
         // As JSON it is one line, so nothing in it can pose as words of ours.
         let text = format!("{situation}\n\n{REQUEST}");
         let (reply, usage) = self.model.ask(&Prompt { role: ROLE, text: &text, schema: &schema() }).await;
-        (reply.and_then(Move::into_message).map_err(|fault| self.report(&fault, secrets)), usage)
+        (reply.and_then(UserReply::into_message).map_err(|fault| self.report(&fault, secrets)), usage)
     }
 
     fn report(&self, fault: &Fault, secrets: &Secrets) -> Error {
@@ -127,7 +127,7 @@ fn schema() -> Value {
     })
 }
 
-impl Move {
+impl UserReply {
     fn into_message(self) -> Result<Option<String>, Fault> {
         let message = self.message.unwrap_or_default();
         match (self.action, message.trim()) {

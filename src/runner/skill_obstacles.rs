@@ -31,7 +31,7 @@ pub fn never_offered(arm: &Arm, case: &Case) -> Option<Obstacle> {
     Some(Obstacle { kind: ObstacleKind::NeverOffered, error })
 }
 
-pub fn lacks_its_plugin(arm: &Arm, case: &Case) -> Option<Obstacle> {
+pub fn missing_plugin_part(arm: &Arm, case: &Case) -> Option<Obstacle> {
     let error = agent::lack_of_plugin(arm.harness, &with_skill(arm, case)?)?;
-    Some(Obstacle { kind: ObstacleKind::LacksPlugin, error })
+    Some(Obstacle { kind: ObstacleKind::MissingPluginPart, error })
 }

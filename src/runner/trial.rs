@@ -129,7 +129,7 @@ impl RunningTrial<'_> {
     /// Asks the judge, and works out the trial's outcome.
     async fn grade_checked(&self, checked: Checked, trial: &mut Trial) -> Result<()> {
         let Checked { evidence, findings, statements } = checked;
-        if let Some(error) = self.doubtful_default(&evidence) {
+        if let Some(error) = self.ambiguous_default(&evidence) {
             trial.findings.push(Finding::by_code("unread_key", Outcome::NotScored, &error.message));
             (trial.outcome, trial.error, trial.evidence) =
                 (Outcome::NotScored, Some(error), Some(evidence.abridged()));
@@ -141,7 +141,7 @@ impl RunningTrial<'_> {
             self.assess(&evidence, &statements, trial).await?;
         }
         trial.outcome = gate::outcome(&trial.findings);
-        self.name_limit(&evidence, trial);
+        self.report_limit(&evidence, trial);
         if trial.outcome == Outcome::NotScored && trial.error.is_none() {
             let is_cause = |finding: &&Finding| finding.blocking && finding.outcome == Outcome::NotScored;
             trial.error = trial.findings.iter().find(is_cause).map(|finding| self.why_not_scored(finding));
@@ -151,17 +151,17 @@ impl RunningTrial<'_> {
     }
 
     /// A baseline has no skill to load, and a mutant is tried only where its control kept to the defaults.
-    fn doubtful_default(&self, evidence: &Evidence) -> Option<Error> {
+    fn ambiguous_default(&self, evidence: &Evidence) -> Option<Error> {
         match self.task.arm.role {
             Role::Own | Role::Forced | Role::AsItWas | Role::AtBase => {
-                super::unread_keys::doubtful_default(self.input.case, evidence)
+                super::unread_keys::ambiguous_default(self.input.case, evidence)
             }
             Role::Baseline | Role::Mutant(_) => None,
         }
     }
 
     /// Gives the limit as the cause of what it put in doubt, and keeps such evidence from being reused.
-    fn name_limit(&self, evidence: &Masked<Evidence>, trial: &mut Trial) {
+    fn report_limit(&self, evidence: &Masked<Evidence>, trial: &mut Trial) {
         // A mutant is tried only on the cases that its control passed.
         if matches!(self.task.arm.role, Role::Mutant(_)) {
             gate::control::count_failures(trial);
@@ -193,7 +193,11 @@ impl RunningTrial<'_> {
     }
 
     /// Records the preconditions. An error if one does not hold, since the case then tests nothing.
-    pub(super) fn admit(&self, preconditions: Masked<Vec<Finding>>, trial: &mut Trial) -> Result<()> {
+    pub(super) fn record_preconditions(
+        &self,
+        preconditions: Masked<Vec<Finding>>,
+        trial: &mut Trial,
+    ) -> Result<()> {
         trial.findings = preconditions.into_inner();
         let Some(unmet) = trial.findings.iter().find(|finding| finding.blocking) else { return Ok(()) };
         if self.context.halt.is_cancelled() {

@@ -6,9 +6,9 @@ use crate::error::Error;
 use crate::pack::{Case, Check, TriggerSource};
 use crate::record::{Ending, Evidence, Trigger};
 
-const WAYS_OUT: &str =
+const REWRITE_OR_IGNORE: &str =
     "rewrite a key that matters as docs/formats.md shows, and list any other under `ignore_keys`";
-const SAY_IT: &str = "add `should_trigger: true` or `should_trigger: false` to the case";
+const ADD_SHOULD_TRIGGER: &str = "add `should_trigger: true` or `should_trigger: false` to the case";
 
 /// Under `strict_keys`, a case with such a key does not run.
 pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
@@ -16,13 +16,13 @@ pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
         return None;
     }
     let message = format!("skillgate does not read {}, and `strict_keys` is on", quoted(&case.unread_keys));
-    Some(Obstacle { kind: ObstacleKind::UnreadKeys, error: Error::invalid(message).hint(WAYS_OUT) })
+    Some(Obstacle { kind: ObstacleKind::UnreadKeys, error: Error::invalid(message).hint(REWRITE_OR_IGNORE) })
 }
 
 /// Why a trial cannot be scored, if it went against a default that the case's author may not have meant.
 ///
 /// No list of words can tell which keys turn a default around, so any of them may.
-pub fn doubtful_default(case: &Case, evidence: &Evidence) -> Option<Error> {
+pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
     let unknown_checks = case.checks.iter().filter_map(|check| match check {
         Check::Unknown { name, .. } => Some(name),
         _ => None,
@@ -35,29 +35,31 @@ pub fn doubtful_default(case: &Case, evidence: &Evidence) -> Option<Error> {
         )
     };
     if matches!(evidence.ending, Ending::ScriptFailed { .. }) && !case.unread_keys.is_empty() {
-        return Some(Error::invalid(may_allow("the script failed")).hint(WAYS_OUT));
+        return Some(Error::invalid(may_allow("the script failed")).hint(REWRITE_OR_IGNORE));
     }
     let what = match (&evidence.ending, evidence.trigger, case.should_trigger) {
         (Ending::Finished, Trigger::NotLoaded, true) => "the skill never loaded",
         (Ending::Finished, Trigger::Loaded, false) => "the skill loaded",
-        (Ending::Finished, Trigger::Forced, _) => return doubtful_invocation(case),
+        (Ending::Finished, Trigger::Forced, _) => return ambiguous_invocation(case),
         _ => return None,
     };
     match case.trigger_source {
         TriggerSource::Written => None,
         TriggerSource::Default if unread.is_empty() => None,
         TriggerSource::Default => Some(
-            Error::invalid(may_allow(what)).hint(format!("{SAY_IT}, or list the key under `ignore_keys`")),
+            Error::invalid(may_allow(what))
+                .hint(format!("{ADD_SHOULD_TRIGGER}, or list the key under `ignore_keys`")),
         ),
-        TriggerSource::Guess => {
-            Some(Error::invalid(format!("{what}, and the case does not say whether it should")).hint(SAY_IT))
-        }
+        TriggerSource::Guess => Some(
+            Error::invalid(format!("{what}, and the case does not say whether it should"))
+                .hint(ADD_SHOULD_TRIGGER),
+        ),
     }
 }
 
 /// A negative case is never invoked by name. Nothing in such a trial shows that it may be one, so here only
 /// a key that speaks of loading counts.
-fn doubtful_invocation(case: &Case) -> Option<Error> {
+fn ambiguous_invocation(case: &Case) -> Option<Error> {
     let is_of_loading = |key: &&String| {
         ["trigger", "activat", "negative"].iter().any(|word| key.to_lowercase().contains(word))
     };
@@ -65,7 +67,7 @@ fn doubtful_invocation(case: &Case) -> Option<Error> {
     let message = format!(
         "the skill was invoked by name, which `{key}` may rule out: skillgate does not read that key"
     );
-    let hint = format!("{SAY_IT}, or list the key under `ignore_keys`");
+    let hint = format!("{ADD_SHOULD_TRIGGER}, or list the key under `ignore_keys`");
     (case.trigger_source != TriggerSource::Written).then(|| Error::invalid(message).hint(hint))
 }
 

@@ -47,7 +47,7 @@ fn verdict(runs: &str, settings: &Settings, targets: &[Harness]) -> &'static str
 }
 
 #[test]
-fn only_a_fresh_green_that_is_as_strict_lifts_a_red() {
+fn only_a_fresh_green_that_is_as_strict_clears_a_red() {
     for (runs, expected) in [
         ("open", "no green"),
         ("green, open", "green"),

@@ -51,7 +51,7 @@ pub struct Earlier {
     /// Today's versions of the other skills that its cases need, by their names at the base.
     pub needed_today: HashMap<String, Arc<Skill>>,
     /// Why its skill cannot be run as it was. A failure of such a copy would prove nothing.
-    pub doubt: Option<Error>,
+    pub rebuild_error: Option<Error>,
 }
 
 impl Compared {
@@ -91,11 +91,11 @@ impl Base {
             neighbourhood: None,
             _scratch: scratch,
         };
-        base.config.root = base.place(&config.root);
+        base.config.root = base.path_in_copy(&config.root);
         base.copy_ignored(base.changes.ignored.iter().filter(|file| file.ends_with(SETTINGS_FILE)))?;
         base.moves = moves::find(&base, &found.candidates);
         if let Some(library) = &options.neighbours {
-            base.neighbourhood = Neighbourhood::read(&base.place(&pack::folder(library)?)).ok();
+            base.neighbourhood = Neighbourhood::read(&base.path_in_copy(&pack::folder(library)?)).ok();
         }
         for candidate in found.candidates.iter_mut().filter(|one| !one.has_evals) {
             if base.earlier_folder(&candidate.folder).is_some_and(|folder| pack::has_evals(&folder)) {
@@ -107,7 +107,7 @@ impl Base {
     }
 
     /// Where a path of the checkout is in the copy. One outside the repository stays as it is.
-    pub(super) fn place(&self, path: &Path) -> PathBuf {
+    pub(super) fn path_in_copy(&self, path: &Path) -> PathBuf {
         match path.strip_prefix(&self.changes.repository) {
             Ok(inside) => self.top.iter().chain(inside).collect(),
             Err(_) => path.to_owned(),
@@ -117,7 +117,7 @@ impl Base {
     /// Git cannot say what these were, so the base gets today's.
     fn copy_ignored<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
         for file in files.filter(|file| self.changes.ignores(file) && file.is_file()) {
-            let target = self.place(file);
+            let target = self.path_in_copy(file);
             let folder = target.parent().unwrap_or(&self.top);
             let is_linked = folder.ancestors().take_while(|above| *above != self.top).any(Path::is_symlink);
             if !is_linked && target.symlink_metadata().is_err() {
@@ -138,7 +138,7 @@ impl Base {
 
     /// The folder in the copy that holds this pack as it was.
     pub(super) fn earlier_folder(&self, folder: &Path) -> Option<PathBuf> {
-        let real = files::real(&self.place(self.moved_from(folder).unwrap_or(folder))).ok()?;
+        let real = files::real(&self.path_in_copy(self.moved_from(folder).unwrap_or(folder))).ok()?;
         (real.starts_with(&self.top) && pack::is_pack(&real)).then_some(real)
     }
 
@@ -205,9 +205,9 @@ impl Base {
         if let Some(neighbourhood) = &self.neighbourhood {
             neighbours = neighbourhood.of(&configured.pack, &mut Vec::new());
         }
-        let doubt = self.doubt(&flags.clone().or(&configured.settings), &todays.pack);
+        let rebuild_error = self.rebuild_error(&flags.clone().or(&configured.settings), &todays.pack);
         let needed_today = self.needed_today(&configured.pack, &todays.pack);
-        Earlier { configured, neighbours, needed_today, doubt }
+        Earlier { configured, neighbours, needed_today, rebuild_error }
     }
 
     /// Today's cases may have stopped naming one, and it is then looked for where it was.
@@ -221,7 +221,7 @@ impl Base {
         earlier.needed.folders().filter_map(in_same_place).chain(named).collect()
     }
 
-    fn doubt(&self, settings: &Settings, todays: &Pack) -> Option<Error> {
+    fn rebuild_error(&self, settings: &Settings, todays: &Pack) -> Option<Error> {
         let changes = &self.changes;
         let hint = "make the case pass, or make that change in a pull request of its own";
         if let Some(script) = changed_script(&self.todays, settings, changes) {

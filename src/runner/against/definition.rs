@@ -18,7 +18,7 @@ pub struct Definition {
     /// Adding to one of these asks more.
     lists: Vec<(&'static str, BTreeSet<String>)>,
     /// Raising one of these asks more.
-    bars: Vec<(&'static str, f64)>,
+    minimums: Vec<(&'static str, f64)>,
     /// Of what the case itself says, so that a changed setting does not hide that it was only renamed.
     #[serde(skip)]
     pub digest: String,
@@ -144,9 +144,9 @@ impl Definition {
         self.add("judge", &judge.policy(case.should_trigger, &[]))?;
         self.add("runs", &settings.runs())?;
         self.add("confirm", &settings.confirm())?;
-        self.bars.push(("threshold", settings.threshold()));
-        self.bars.push(("min_pass_rate", case.min_pass_rate.unwrap_or(settings.floor())));
-        self.bars.push(("max_flaky_rate", -max_flaky_rate.unwrap_or(1.0)));
+        self.minimums.push(("threshold", settings.threshold()));
+        self.minimums.push(("min_pass_rate", case.min_pass_rate.unwrap_or(settings.floor())));
+        self.minimums.push(("max_flaky_rate", -max_flaky_rate.unwrap_or(1.0)));
         Ok(())
     }
 
@@ -167,7 +167,7 @@ impl Definition {
                 stricter.push(*name);
             }
         }
-        for ((name, before), (_, now)) in self.bars.iter().zip(&now.bars) {
+        for ((name, before), (_, now)) in self.minimums.iter().zip(&now.minimums) {
             if now < before {
                 weaker.push(*name);
             } else if now > before {

@@ -88,21 +88,21 @@ impl Plan {
         run.notes.extend(note);
         let Some(earlier) = earlier.filter(|_| has_old_case) else { return Ok(()) };
 
-        let (mixed, fault) = with_todays_skill(&earlier, &own.configured);
-        let Earlier { configured, neighbours, doubt, .. } = earlier;
-        let is_same_skill = doubt.is_none()
-            && fault.is_none()
-            && staged(&configured, &neighbours)? == staged(&mixed, &own.neighbours)?;
+        let (mixed, plugin_error) = with_todays_skill(&earlier, &own.configured);
+        let Earlier { configured, neighbours, rebuild_error, .. } = earlier;
+        let is_same_skill = rebuild_error.is_none()
+            && plugin_error.is_none()
+            && staged_digest(&configured, &neighbours)? == staged_digest(&mixed, &own.neighbours)?;
         let mut as_it_was = None;
         // With no case left, the earlier ones are all that a verdict can rest on.
         if !is_same_skill || run.tasks.is_empty() {
             let (configured, cases) = (Arc::new(mixed), cases.clone());
             let arm = Arm { configured, role: Role::AsItWas, cases, ..own.clone() };
-            as_it_was = Some(self.prepare(arm, fault, agents).await?);
+            as_it_was = Some(self.prepare(arm, plugin_error, agents).await?);
         }
         let arm =
             Arm { configured: Arc::new(configured), role: Role::AtBase, cases, neighbours, ..own.clone() };
-        let at_base = self.prepare(arm, doubt, agents).await?;
+        let at_base = self.prepare(arm, rebuild_error, agents).await?;
 
         // A pack whose cases are all gone has no agent of its own.
         if let (None, Some(waiting)) = (&run.setup, &as_it_was) {
@@ -122,18 +122,18 @@ impl Plan {
     async fn prepare(
         &mut self,
         arm: Arm,
-        fault: Option<Error>,
+        known_error: Option<Error>,
         agents: &mut Agents<'_>,
     ) -> Result<WaitingArm> {
         let (configured, selection) = (ConfiguredPack::clone(&arm.configured), Selection::default());
-        let started = match fault {
+        let started = match known_error {
             Some(error) => Err(error),
             None => self.arm(configured, arm.flags.clone(), arm.cases.clone(), &selection, agents).await,
         };
         match started {
             Ok((mut run, started)) => {
                 let arm = Arm { role: arm.role, neighbours: arm.neighbours, ..started };
-                arm.close_obstructed(&mut run);
+                arm.mark_obstructed_trials(&mut run);
                 Ok(WaitingArm { run, arm })
             }
             Err(error) => {
@@ -151,7 +151,7 @@ impl Plan {
 }
 
 /// A digest of all that is under test: the skill, its plugin, and the skills beside it.
-fn staged(configured: &ConfiguredPack, neighbours: &[Arc<Skill>]) -> Result<String> {
+fn staged_digest(configured: &ConfiguredPack, neighbours: &[Arc<Skill>]) -> Result<String> {
     let pack = &configured.pack;
     let needed: Vec<_> = pack.cases.iter().map(|case| &case.surroundings.skills).collect();
     files::digest_of(&(&pack.skill, &pack.plugin, needed, neighbours))

@@ -9,13 +9,13 @@ use crate::runner::changed_skills::removed_skills;
 use crate::runner::selection::{Candidate, own_changes};
 
 /// As in git, a half in common makes a rename.
-const LEAST_LIKENESS: f64 = 0.5;
+const MIN_SIMILARITY: f64 = 0.5;
 
 /// For each new pack that has taken the place of a removed one, that one's folder.
 pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> {
     let removed = removed_skills(&base.changes).into_iter();
     let removed: Vec<(&Path, Pack)> =
-        removed.filter_map(|folder| Some((folder, Pack::read(&base.place(folder)).ok()?))).collect();
+        removed.filter_map(|folder| Some((folder, Pack::read(&base.path_in_copy(folder)).ok()?))).collect();
     let is_new = |one: &&Candidate| {
         base.earlier_folder(&one.folder).is_none() && !own_changes(&one.folder, &base.changes).is_empty()
     };
@@ -23,10 +23,10 @@ pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> 
     for candidate in candidates.iter().filter(|one| !removed.is_empty() && is_new(one)) {
         let Ok(new) = Pack::read(&candidate.folder) else { continue };
         for (folder, old) in &removed {
-            matches.push((likeness(old, &new), &candidate.folder, *folder));
+            matches.push((similarity(old, &new), &candidate.folder, *folder));
         }
     }
-    matches.retain(|(likeness, ..)| *likeness >= LEAST_LIKENESS);
+    matches.retain(|(similarity, ..)| *similarity >= MIN_SIMILARITY);
     matches.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut moves, mut taken) = (HashMap::new(), HashSet::new());
     for (_, new, old) in matches {
@@ -38,7 +38,7 @@ pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> 
 }
 
 /// The same name counts for most. Then comes the share of prompts, or of the lines of SKILL.md, in common.
-fn likeness(old: &Pack, new: &Pack) -> f64 {
+fn similarity(old: &Pack, new: &Pack) -> f64 {
     let has_same_name =
         old.skill.name == new.skill.name || pack::folder_name(&old.root) == pack::folder_name(&new.root);
     f64::from(has_same_name) + shared(&prompts(old), &prompts(new)).max(shared(&lines(old), &lines(new)))

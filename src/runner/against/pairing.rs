@@ -42,7 +42,7 @@ pub fn pair(
     let mut is_removed = vec![true; before.len()];
     for (entry, partner) in now.iter().zip(partners) {
         let Some(at) = partner else {
-            pairs.extend(entry.runs.then(|| make(None, Some(entry), CaseEdit::New, Vec::new())));
+            pairs.extend(entry.runs.then(|| new_pair(None, Some(entry), CaseEdit::New, Vec::new())));
             continue;
         };
         is_removed[at] = false;
@@ -60,10 +60,10 @@ pub fn pair(
         } else {
             CaseEdit::Same
         };
-        pairs.push(make(Some(old), Some(entry), edit, [weaker, stricter].concat()));
+        pairs.push(new_pair(Some(old), Some(entry), edit, [weaker, stricter].concat()));
     }
     let removed = before.iter().zip(is_removed).filter(|(_, is_removed)| *is_removed);
-    pairs.extend(removed.map(|(old, _)| make(Some(old), None, CaseEdit::Removed, Vec::new())));
+    pairs.extend(removed.map(|(old, _)| new_pair(Some(old), None, CaseEdit::Removed, Vec::new())));
     Ok(pairs)
 }
 
@@ -106,7 +106,7 @@ fn partners(before: &[Entry], now: &[Entry]) -> Vec<Option<usize>> {
     partners
 }
 
-fn make(before: Option<&Entry>, now: Option<&Entry>, edit: CaseEdit, differences: Vec<&str>) -> Pair {
+fn new_pair(before: Option<&Entry>, now: Option<&Entry>, edit: CaseEdit, differences: Vec<&str>) -> Pair {
     let id = |entry: &Entry| entry.case.id.clone();
     let case = ComparedCase {
         id: now.map(id),

@@ -16,7 +16,7 @@ pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
 }
 
 /// They are scripts without an ending. PowerShell and Node would pass over them, and start the real program.
-pub fn stand_ins_on_windows(arm: &Arm, case: &Case) -> Option<Obstacle> {
+pub fn own_programs_on_windows(arm: &Arm, case: &Case) -> Option<Obstacle> {
     if cfg!(unix) || !arm.starts_agent() || case.surroundings.programs.is_empty() {
         return None;
     }
