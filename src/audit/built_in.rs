@@ -51,9 +51,11 @@ struct Command {
 /// Of the user's rules only those for voting apply: their questions were written for other tasks.
 pub fn items(rules: &JudgeRules) -> Result<Vec<Item>> {
     let mut source = Source::new("audit.yaml", include_str!("../../judges/audit.yaml"));
-    let (tasks, faults): (Option<Vec<Task>>, _) = (yaml::load(&mut source), source.finish());
-    let tasks =
-        tasks.filter(|_| faults.is_empty()).ok_or_else(|| Error::faults("the built-in set", faults))?;
+    let tasks: Option<Vec<Task>> = yaml::load(&mut source);
+    let errors = source.finish();
+    let (Some(tasks), true) = (tasks, errors.is_empty()) else {
+        return Err(Error::faults("the built-in set", errors));
+    };
     let Policy { min_confidence, on_unsure, .. } = rules.policy(false, &[]);
     let mut items = Vec::new();
     for task in tasks {

@@ -131,5 +131,6 @@ fn counted_questions(case: &Case, kind: Kind, policy: &Policy) -> Option<Vec<Str
     let counted = if is_part { &["correctness"][..] } else { &OF_THE_RESULT };
     let blocking =
         policy.questions.iter().filter(|question| question.blocking && counted.contains(&&*question.id));
-    Some(blocking.map(|question| question.id.clone()).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
+    let ids: Vec<String> = blocking.map(|question| question.id.clone()).collect();
+    if ids.is_empty() { None } else { Some(ids) }
 }

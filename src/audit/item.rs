@@ -81,7 +81,9 @@ impl Item {
         let Grade { judgement, mut findings, error } =
             judge.grade(&state, &self.policy, &self.evidence).await;
         judged.judgement = judgement;
-        error.map_or(Ok(()), Err)?;
+        if let Some(error) = error {
+            return Err(error);
+        }
         let reworded = self.ask_varied(judge, &state, Twist::Wording, &mut judged.judgement).await?;
         let reordered = self.ask_varied(judge, &state, Twist::Order, &mut judged.judgement).await?;
         let first = self.first_votes(&judged.judgement);

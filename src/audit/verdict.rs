@@ -21,7 +21,10 @@ impl Measure {
     /// Why it is surely over its limit, even if every unanswered item had gone well. One slip proves no rate.
     fn why_over_limit(&self) -> Option<String> {
         let Measure { name, share: Share { count, of, .. }, limit, unanswered } = *self;
-        let rate = Share::new(count, of + unanswered).rate.filter(|rate| count > 1 && rate.low > limit)?;
+        let rate = Share::new(count, of + unanswered).rate?;
+        if count <= 1 || rate.low <= limit {
+            return None;
+        }
         let (low, limit) = percents_apart(rate.low, limit);
         Some(format!("{name} are {count} of {of}, so at least {low}, and the limit is {limit}"))
     }
@@ -29,7 +32,11 @@ impl Measure {
     /// Why it is not shown to be within its limit. `bounded` also asks that the interval rule out twice the limit.
     fn why_unproven(&self, bounded: bool) -> Option<String> {
         let Measure { name, share: Share { count, of, rate }, limit, .. } = *self;
-        let rate = rate.filter(|rate| rate.value > limit || (bounded && rate.high > 2.0 * limit))?;
+        let rate = rate?;
+        let is_unproven = rate.value > limit || (bounded && rate.high > 2.0 * limit);
+        if !is_unproven {
+            return None;
+        }
         let (low, high, limit) = (percent(rate.low), percent(rate.high), percent(limit));
         Some(format!(
             "{name} are {count} of {of}, so anywhere from {low} to {high}, and the limit is {limit}"
@@ -98,20 +105,49 @@ fn unanswered(items: &[Graded]) -> Option<Error> {
 }
 
 fn too_few(audit: &Audit, measures: &[Measure]) -> Option<Error> {
-    let hint = match audit.source {
-        _ if audit.sampled => "raise --max-items, or leave it out",
+    let why = if audit.overall.false_fails.of == 0 {
+        "no item should pass, so a judge that fails everything would look perfect".to_owned()
+    } else if audit.overall.false_passes.of == 0 {
+        "no item should fail, so a judge that passes everything would look perfect".to_owned()
+    } else if audit.sampled && audit.source == Source::Pack {
+        "one missed control makes a judge unfit, and not all were put to it".to_owned()
+    } else {
+        // A pack has few controls, so its verdict is about those controls and claims no rate.
+        let bounded = audit.source != Source::Pack;
+        measures.iter().find_map(|measure| measure.why_unproven(bounded))?
+    };
+    Some(Error::invalid(format!("too few items to tell: {why}")).hint(how_to_get_more_items(audit)))
+}
+
+fn how_to_get_more_items(audit: &Audit) -> &'static str {
+    if audit.sampled {
+        return "raise --max-items, or leave it out";
+    }
+    match audit.source {
         Source::BuiltIn => "audit it on more items, of your own, with --labelled FILE",
         Source::Pack => "give more cases a `golden`, or run `skillgate judge audit` with no pack",
         Source::Labelled => "label more items; 50 right and 50 wrong settle most judges",
-    };
-    let why_unproven = match (audit.overall.false_fails.of, audit.overall.false_passes.of) {
-        (0, _) => "no item should pass, so a judge that fails everything would look perfect".to_owned(),
-        (_, 0) => "no item should fail, so a judge that passes everything would look perfect".to_owned(),
-        _ if audit.sampled && audit.source == Source::Pack => {
-            "one missed control makes a judge unfit, and not all were put to it".to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_is_over_or_within_its_limit_only_with_enough_items() {
+        for (count, of, is_over, is_unproven) in [
+            (0, 15, false, true),
+            (0, 16, false, false),
+            (1, 1, false, true),
+            (4, 50, false, false),
+            (9, 50, false, true),
+            (10, 50, true, true),
+        ] {
+            let measure =
+                Measure { name: "", share: Share::new(count, of), limit: FALSE_PASSES, unanswered: 0 };
+            assert_eq!(measure.why_over_limit().is_some(), is_over, "{count} of {of}");
+            assert_eq!(measure.why_unproven(true).is_some(), is_unproven, "{count} of {of}");
         }
-        // A pack's verdict is about its controls, and claims no rate.
-        _ => measures.iter().find_map(|measure| measure.why_unproven(audit.source != Source::Pack))?,
-    };
-    Some(Error::invalid(format!("too few items to tell: {why_unproven}")).hint(hint))
+    }
 }

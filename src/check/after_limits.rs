@@ -2,7 +2,7 @@
 
 use super::context::CheckContext;
 use super::observation::{Observation, Truth};
-use super::observe;
+use super::observe::observe;
 use crate::pack::{Check, CheckTarget, Reads};
 use crate::record::{Evidence, Finding, Limit, LimitKind, ToolCall};
 use crate::{limits, shell};
@@ -82,9 +82,8 @@ async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<L
 /// no rule for an earlier one, or because it never reached the service.
 async fn limit_that_shortened_log(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
-    let mut limits = evidence.limits.iter();
     let is_read = |limit: &&Limit| check.leaves().iter().any(|leaf| shortens(limit, &leaf.traits().reads));
-    let limit = limits.find(is_read)?;
+    let limit = evidence.limits.iter().find(is_read)?;
     let mut without_logs = Evidence { mock_calls: Vec::new(), ..evidence.clone() };
     for service in &mut without_logs.services {
         service.output.clear();

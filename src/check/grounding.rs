@@ -89,10 +89,12 @@ pub async fn check(
     if !errors.is_empty() {
         return Ok(Observation::new(Truth::Fails, format!("{label} is not grounded")).list(errors));
     }
+    if let Some(observation) = unreadable {
+        return Ok(observation);
+    }
     let message = format!("{label} is grounded, with the status `{}`", answer.status.name());
     let lines = answer.claims.iter().flat_map(|claim| &claim.lines);
-    Ok(unreadable
-        .unwrap_or_else(|| Observation::new(Truth::Holds, message).list(lines.map(|line| line.quoted(160)))))
+    Ok(Observation::new(Truth::Holds, message).list(lines.map(|line| line.quoted(160))))
 }
 
 /// What a judge is to confirm, since shared words do not show that a line means what a claim does.
@@ -105,7 +107,8 @@ pub async fn statements(context: CheckContext<'_>, document: &Document<'_>) -> V
     };
     let cited: Vec<String> =
         answer.claims.iter().filter(|claim| !claim.lines.is_empty()).map(statement).collect();
-    cited.chunks(cited.len().div_ceil(MAX_QUESTIONS).max(1)).map(|some| some.join(" ")).collect()
+    let per_question = cited.len().div_ceil(MAX_QUESTIONS).max(1);
+    cited.chunks(per_question).map(|some| some.join(" ")).collect()
 }
 
 fn parse(Document { label, value, .. }: &Document) -> Result<Answer, Observation> {
@@ -166,20 +169,20 @@ async fn read_citations(
 /// The lines of a file as the agent was given it, so that it cannot cite its own words.
 async fn source(context: CheckContext<'_>, path: &str) -> Result<Vec<String>, Observation> {
     let skill = &context.checker.pack.skill;
-    let staged = path.split_once(&format!("/skills/{}/", skill.name));
-    let staged =
-        staged.filter(|(top, _)| top.starts_with('.') && !top.contains('/') && !context.checker.baseline);
-    let content =
-        match (context.file_at_start(path).await, staged.and_then(|(_, rest)| skill.files.get(rest))) {
-            (Some(content), _) => Cow::Owned(content),
-            (None, Some(blob)) => Cow::Owned(workspace::read(path, blob).await),
-            (None, None) => {
-                return Err(Observation::broken(format!(
-                    "{} is not a file that the agent was given",
-                    quoted(path)
-                )));
-            }
-        };
+    let staged = match path.split_once(&format!("/skills/{}/", skill.name)) {
+        Some((top, rest)) if top.starts_with('.') && !top.contains('/') && !context.checker.baseline => {
+            skill.files.get(rest)
+        }
+        _ => None,
+    };
+    let content = match (context.file_at_start(path).await, staged) {
+        (Some(content), _) => Cow::Owned(content),
+        (None, Some(blob)) => Cow::Owned(workspace::read(path, blob).await),
+        (None, None) => {
+            let message = format!("{} is not a file that the agent was given", quoted(path));
+            return Err(Observation::broken(message));
+        }
+    };
     if let Content::Invalid { cause } | Content::Unread { cause } = &*content {
         return Err(Observation::unknown(format!("the cited file {path}: {cause}")));
     }
@@ -217,12 +220,16 @@ fn cited<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
 
 /// A statement may name the place that it cites, whose digits are no part of what it claims.
 fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>) -> String {
-    lines.into_iter().fold(statement.to_owned(), |statement, Line { file, number, .. }| {
+    let mut statement = statement.to_owned();
+    for Line { file, number, .. } in lines {
         let name = file.rsplit('/').next().unwrap_or(file);
-        [format!("{file}:{number}"), format!("{name}:{number}"), format!("line {number}"), file.clone()]
-            .iter()
-            .fold(statement, |statement, place| statement.replace(place, " "))
-    })
+        for place in
+            [format!("{file}:{number}"), format!("{name}:{number}"), format!("line {number}"), file.clone()]
+        {
+            statement = statement.replace(&place, " ");
+        }
+    }
+    statement
 }
 
 /// What is asked only of an answer with the status `answered`.

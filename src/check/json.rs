@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Number, Value};
 
+use super::canonical_json;
 use super::context::TargetContent;
-use super::golden;
 use super::observation::{Observation, Truth};
 use super::search::SearchText;
 use crate::pack::{CheckTarget, JsonPath, JsonValue, Schema};
@@ -35,7 +35,7 @@ impl<'a> Document<'a> {
         };
         let json = json.trim_start_matches('\u{feff}');
         // The first of these refuses a repeated key.
-        match golden::json(json).and_then(|_| serde_json::from_str(json)) {
+        match canonical_json::of(json).and_then(|_| serde_json::from_str(json)) {
             Ok(value) => Ok(Document { label, value, prose }),
             Err(cause) => Err(Observation::broken(format!("{label} is not valid JSON: {cause}"))
                 .detail(diff::excerpt(label, &whole))),
@@ -111,5 +111,28 @@ fn compare_numbers(a: &Number, b: &Number, tolerance: f64) -> Truth {
     match Truth::of((a - b).abs() <= tolerance + rounding) {
         Truth::Holds if tolerance == 0.0 && a.abs() >= EXACT => Truth::Unknown,
         truth => truth,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_compared_within_the_tolerance() {
+        for (found, expected, tolerance, truth) in [
+            ("1.1", "1.0", 0.1, Truth::Holds),
+            ("1.2", "1.0", 0.1, Truth::Fails),
+            ("2", "2.0", 0.0, Truth::Holds),
+            ("9007199254740993", "9007199254740992", 0.0, Truth::Fails),
+            ("1e20", "1e20", 0.0, Truth::Unknown),
+            ("\"7\"", "7", 0.0, Truth::Fails),
+            ("[1, 2.04]", "[1, 2]", 0.05, Truth::Holds),
+            ("[1, 2]", "[1]", 0.0, Truth::Fails),
+            (r#"{"a": 1}"#, r#"{"b": 1}"#, 0.0, Truth::Fails),
+        ] {
+            let [a, b] = [found, expected].map(|text| serde_json::from_str::<Value>(text).unwrap());
+            assert_eq!(compare(&a, &b, tolerance), truth, "{found} and {expected}");
+        }
     }
 }

@@ -60,8 +60,12 @@ impl Listing {
             return;
         }
         match scope(files, glob, path) {
-            Scope::Inside => drop(self.paths.insert(path.to_owned())),
-            Scope::Installed => drop(self.installed.insert(path.to_owned())),
+            Scope::Inside => {
+                self.paths.insert(path.to_owned());
+            }
+            Scope::Installed => {
+                self.installed.insert(path.to_owned());
+            }
             Scope::Outside => {}
         }
     }

@@ -59,9 +59,8 @@ impl VerifierInputs<'_> {
                 work.get_or_insert(path);
             }
         }
-        if let Some(program) =
-            self.sources.iter().flat_map(|parsed| &parsed.commands).find_map(absent_program)
-        {
+        let mut commands = self.sources.iter().flat_map(|parsed| &parsed.commands);
+        if let Some(program) = commands.find_map(absent_program) {
             return Some(Missing::Program(program));
         }
         if !has_failed {
@@ -130,8 +129,9 @@ impl VerifierInputs<'_> {
     }
 }
 
+/// A program that surely runs, is named by an absolute path, and does not exist.
 fn absent_program(command: &Command) -> Option<String> {
-    let path = command.program.as_ref()?.literal()?;
+    let path = command.literal_program()?;
     let is_absent = command.runs != Runs::Maybe && Path::new(path).is_absolute() && !Path::new(path).exists();
     is_absent.then(|| path.to_owned())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::calls;
 use super::context::CheckContext;
 use super::observation::{Observation, Truth};
 use crate::pack::{Count, MockFilter, Pattern};
@@ -11,27 +12,19 @@ use crate::record::{Evidence, Finding, MockCall, MockKind, Outcome};
 use crate::{limits, mock, text};
 
 pub fn called(evidence: &Evidence, name: &str, filter: &MockFilter, count: Count) -> Observation {
-    let with = |fit: Option<bool>| {
-        evidence.mock_calls.iter().filter(move |call| call.name == name && mock::fits(filter, call) == fit)
-    };
-    let (hits, doubtful) = (with(Some(true)).collect::<Vec<_>>(), with(None).next());
-    let (truth, what) = (Truth::of_count(count, hits.len(), doubtful.is_some()), described(name, filter));
-    if let (Truth::Unknown, Some(call)) = (truth, doubtful) {
-        let why = if filter.stdin.is_some() && call.stdin.is_none() {
-            "the mock did not read its stdin; give its rule `stdin: '.*'`"
-        } else {
-            "the pattern is too slow to match it"
-        };
-        return Observation::unknown(format!("there is no telling whether a call is to {what}: {why}"))
-            .detail(call.summary());
+    let (mut hits, mut first_uncertain) = (Vec::new(), None);
+    for call in evidence.mock_calls.iter().filter(|call| call.name == name) {
+        match mock::fits(filter, call) {
+            Some(true) => hits.push(call),
+            Some(false) => {}
+            None => first_uncertain = first_uncertain.or(Some(call)),
+        }
     }
-    let message = if count != Count::SOME {
-        format!("the agent called {what} {}; the count is to be {count}", text::count(hits.len(), "time"))
-    } else if hits.is_empty() {
-        format!("the agent never called {what}")
-    } else {
-        format!("the agent called {what}")
-    };
+    let truth = Truth::of_count(count, hits.len(), first_uncertain.is_some());
+    if let (Truth::Unknown, Some(call)) = (truth, first_uncertain) {
+        return undecided(name, filter, call);
+    }
+    let message = calls::count_message(&described(name, filter), hits.len(), count);
     let observation = Observation::new(truth, message);
     if evidence.mock_calls.is_empty() {
         observation.detail("the agent called no mock")
@@ -40,6 +33,17 @@ pub fn called(evidence: &Evidence, name: &str, filter: &MockFilter, count: Count
     } else {
         observation.list(hits.into_iter().map(MockCall::summary))
     }
+}
+
+fn undecided(name: &str, filter: &MockFilter, call: &MockCall) -> Observation {
+    let why = if filter.stdin.is_some() && call.stdin.is_none() {
+        "the mock did not read its stdin; give its rule `stdin: '.*'`"
+    } else {
+        "the pattern is too slow to match it"
+    };
+    let what = described(name, filter);
+    Observation::unknown(format!("there is no telling whether a call is to {what}: {why}"))
+        .detail(call.summary())
 }
 
 fn described(name: &str, filter: &MockFilter) -> String {

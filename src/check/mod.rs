@@ -3,6 +3,7 @@
 mod after_limits;
 mod budgets;
 mod calls;
+mod canonical_json;
 mod command;
 mod context;
 mod golden;
@@ -13,14 +14,15 @@ mod masking;
 mod missing;
 mod mocks;
 mod observation;
+mod observe;
 mod paths;
 mod search;
+mod statements;
 mod turns;
 mod verifications;
 mod verifier;
 mod word_overlap;
 
-use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -28,24 +30,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::Result;
 use crate::pack::{Case, Check, CheckTarget, Pack, Reads, ToolKind};
-use crate::record::{Content, Ending, Evidence, Finding, Outcome, Trigger};
+use crate::record::{Ending, Evidence, Finding, Outcome, Trigger};
 use crate::secrets::{Masked, Secrets};
 use crate::settings::{Budgets, Harness};
 use crate::snapshot::Moment;
-use crate::text;
 use crate::workspace::{Environment, PackCopies, TrialFiles, Workspace};
 use context::{CheckContext, Keys};
-use json::Document;
 use observation::{Observation, Truth};
+use observe::observe;
 
+pub use statements::Statement;
 pub use verifications::Verifications;
-
-/// Something that a check leaves for a judge to confirm.
-pub struct Statement {
-    /// `None` if it is about the end of the trial.
-    pub turn: Option<u32>,
-    pub text: String,
-}
 
 /// A case, and all else that its checks need.
 pub struct Checker<'a> {
@@ -98,7 +93,7 @@ impl Checker<'_> {
         // The end comes first, since its verifier can then run in the agent's own folder.
         let of_end = self.findings_at(Moment::End, real, masked, files, verifications).await;
         let of_turns = self.findings_of_turns(real, masked, files, verifications).await;
-        of_end.zip(of_turns).map(turns::in_order)
+        of_end.zip(of_turns).map(|(of_end, of_turns)| turns::in_order(of_end, of_turns))
     }
 
     async fn findings_at(
@@ -154,31 +149,6 @@ impl Checker<'_> {
         findings
     }
 
-    async fn statements_of_end(
-        &self,
-        evidence: &Masked<Evidence>,
-        files: &TrialFiles,
-        verifications: &Verifications,
-    ) -> Vec<String> {
-        let context = CheckContext {
-            checker: self,
-            evidence,
-            files,
-            verifications,
-            moment: Moment::End,
-            keys: Keys::Masked,
-        };
-        let mut statements = Vec::new();
-        for check in &self.case.checks {
-            if let Check::Grounded(target, _) = check
-                && let Ok(document) = document(context, target).await
-            {
-                statements.extend(grounding::statements(context, &document).await);
-            }
-        }
-        statements
-    }
-
     async fn check_end(&self, context: CheckContext<'_>) -> Vec<Finding> {
         let evidence = context.evidence;
         match &evidence.ending {
@@ -201,35 +171,22 @@ impl Checker<'_> {
         let mut findings = Vec::new();
         // Triggering and budgets are about the whole conversation.
         if self.has_model() && context.files.turn.is_none() {
-            findings.extend(self.trigger(evidence).filter(|_| !self.baseline));
+            if !self.baseline {
+                findings.extend(self.trigger(evidence));
+            }
             for budget in &Check::of_budgets(self.budgets) {
                 findings.push(after_limits::finding(context, budget).await);
             }
         }
-        // A missing file is one fault, however many checks would have read it, or none if it is optional.
-        let is_unwritten = match &self.case.output {
-            Some(path) if self.case.output_optional => {
-                let observation = paths::optional_output(context, path).await;
-                let is_sound =
-                    observation.as_ref().is_some_and(|observation| observation.truth == Truth::Holds);
-                if let (Some(observation), false) = (observation, is_sound) {
-                    findings.push(observation.finding("output").after(&evidence.limits));
-                }
-                !is_sound
+        // A missing output file is reported once, so the checks that would read it are left out.
+        let (unusable_output, finding) = self.unusable_output(context).await;
+        findings.extend(finding);
+        for check in &self.case.checks {
+            if unusable_output.is_some() && check.target() == unusable_output {
+                continue;
             }
-            Some(path) => {
-                let is_reported =
-                    self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
-                is_reported && paths::output(context, path).await.truth != Truth::Holds
-            }
-            None => false,
-        };
-        let unwritten = self.case.output.clone().filter(|_| is_unwritten).map(CheckTarget::File);
-        for check in
-            self.case.checks.iter().filter(|check| unwritten.is_none() || check.target() != unwritten)
-        {
             let name = check.name();
-            findings.push(match self.exemption(check) {
+            findings.push(match self.why_skipped(check) {
                 Some(why) => Finding {
                     blocking: false,
                     ..Finding::by_code(&name, Outcome::Skipped, format!("`{name}` {why}"))
@@ -240,6 +197,26 @@ impl Checker<'_> {
         findings
     }
 
+    /// The case's output file, if the other checks must not read it. A broken optional file also gets a
+    /// finding here, because it has no `output` check that would report it.
+    async fn unusable_output(&self, context: CheckContext<'_>) -> (Option<CheckTarget>, Option<Finding>) {
+        let Some(path) = &self.case.output else { return (None, None) };
+        let target = CheckTarget::File(path.clone());
+        if self.case.output_optional {
+            return match paths::optional_output(context, path).await {
+                None => (Some(target), None),
+                Some(observation) if observation.truth == Truth::Holds => (None, None),
+                Some(observation) => {
+                    (Some(target), Some(observation.finding("output").after(&context.evidence.limits)))
+                }
+            };
+        }
+        let is_reported =
+            self.case.checks.iter().any(|check| matches!(check, Check::Output(own) if own == path));
+        let is_unusable = is_reported && paths::output(context, path).await.truth != Truth::Holds;
+        (is_unusable.then_some(target), None)
+    }
+
     /// Whether a finding is of a budget. Passing only those does not pass a trial.
     pub fn is_budget(&self, finding: &Finding) -> bool {
         let budgets = Check::of_budgets(self.budgets);
@@ -248,7 +225,7 @@ impl Checker<'_> {
     }
 
     /// Why a check has no meaning in this arm.
-    fn exemption(&self, check: &Check) -> Option<&'static str> {
+    fn why_skipped(&self, check: &Check) -> Option<&'static str> {
         let is_of_skill = |leaf: &&Check| match leaf {
             Check::ToolCalled(call, _) => {
                 call.tool.as_deref().and_then(ToolKind::of) == Some(ToolKind::Skill)
@@ -290,87 +267,4 @@ impl Checker<'_> {
         let needs_trace = outcome != Outcome::Passed && evidence.traced;
         Some(if needs_trace { finding.detail(calls::overview(evidence)) } else { finding })
     }
-}
-
-/// Boxed, because checks nest.
-fn observe<'a>(
-    context: CheckContext<'a>,
-    check: &'a Check,
-) -> Pin<Box<dyn Future<Output = Observation> + Send + 'a>> {
-    Box::pin(async move { try_observe(context, check).await.unwrap_or_else(|obstacle| obstacle) })
-}
-
-/// An error is what kept the check from being made.
-async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<Observation, Observation> {
-    let usage = context.evidence.usage;
-    Ok(match check {
-        Check::Output(path) => paths::output(context, path).await,
-        Check::Contains(target, text) => search::contains(&context.read(target).await?, text),
-        Check::Matches(target, pattern, count) => {
-            search::matches(&context.read(target).await?, pattern, *count)?
-        }
-        Check::MinPages(path, least) => match &*context.file(path).await?.content {
-            Content::Document { pages: Some(pages), .. } => Observation::new(
-                Truth::of(*pages as u64 >= *least),
-                format!("{path} has {}; it needs {least} or more", text::count(*pages, "page")),
-            ),
-            _ => Observation::broken(format!("{path} is not a PDF")),
-        },
-        Check::Golden(target, how) => {
-            let reading = context.read(target).await?;
-            golden::compare(context.checker.case, *how, reading.label, &reading.content).await
-        }
-        Check::JsonSchema(target, schema) => json::schema(&document(context, target).await?, schema),
-        Check::JsonValue(target, value) => json::value(&document(context, target).await?, value),
-        Check::FileExists(glob) => paths::exists(context, glob).await,
-        Check::FileCreated(glob) => paths::created(context, glob).await,
-        Check::FileUnchanged(glob) => paths::unchanged(context, glob),
-        Check::ChangesWithin(allowed) => paths::changes_within(context, allowed),
-        Check::FilesMatch(glob, pattern) => paths::files_match(context, glob, pattern).await,
-        Check::Command(script) => verifier::run(context, script).await,
-        Check::ToolCalled(call, count) => calls::called(context, call, *count)?,
-        Check::ToolOrder(wanted, order) => calls::in_order(context, wanted, *order)?,
-        Check::MockCalled(name, filter, count) => mocks::called(context.evidence, name, filter, *count),
-        Check::SkillLoaded(name) => calls::skill_loaded(context, name)?,
-        Check::MaxInputTokens(most) => budgets::tokens(usage.input_tokens, *most, "input tokens"),
-        Check::MaxOutputTokens(most) => budgets::tokens(usage.output_tokens, *most, "output tokens"),
-        Check::TokensTotal(most) => budgets::tokens(usage.tokens(), *most, "tokens"),
-        Check::MaxSteps(most) => budgets::steps(Some(*most), context.evidence),
-        Check::Grounded(target, rules) => {
-            grounding::check(context, &document(context, target).await?, rules).await?
-        }
-        Check::AnyOf(choices) => any_of(context, choices).await,
-        Check::Not(inner) => {
-            let mut observation = observe(context, inner).await;
-            // "Contains" on a red speaks for itself; "exists" or "succeeded" would puzzle.
-            if observation.truth == Truth::Holds && !matches!(**inner, Check::Contains(..)) {
-                observation.message.push_str(", which this case rules out");
-            }
-            Observation { truth: observation.truth.negated(), ..observation }
-        }
-        Check::Unknown { name, cause } => {
-            Observation::unknown(format!("`{name}` cannot be checked: {cause}"))
-        }
-    })
-}
-
-async fn document<'a>(
-    context: CheckContext<'a>,
-    target: &'a CheckTarget,
-) -> Result<Document<'a>, Observation> {
-    Document::parse(target, &context.read(target).await?)
-}
-
-async fn any_of<'a>(context: CheckContext<'a>, choices: &'a [Check]) -> Observation {
-    let mut misses = Vec::new();
-    for choice in choices {
-        match observe(context, choice).await {
-            observation if observation.truth == Truth::Holds => return observation,
-            observation => misses.push(observation),
-        }
-    }
-    let truth = misses.iter().map(|observation| observation.truth).min().unwrap_or(Truth::Unknown);
-    let how = if truth == Truth::Unknown { "is known to hold" } else { "holds" };
-    Observation::new(truth, format!("no check under `any_of` {how}"))
-        .list(misses.iter().map(|observation| &observation.message))
 }

@@ -89,3 +89,29 @@ impl Mask for Observation {
         secrets.mask_name(message) | detail.mask(secrets)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_is_unknown_only_if_more_occurrences_could_change_it() {
+        let at_most_two = Count { min: 0, max: Some(2) };
+        for (wanted, found, may_be_more, truth) in [
+            (Count::SOME, 0, false, Truth::Fails),
+            (Count::SOME, 0, true, Truth::Unknown),
+            (Count::SOME, 1, true, Truth::Holds),
+            (at_most_two, 2, false, Truth::Holds),
+            (at_most_two, 2, true, Truth::Unknown),
+            (at_most_two, 3, true, Truth::Fails),
+        ] {
+            assert_eq!(Truth::of_count(wanted, found, may_be_more), truth, "{found} for {wanted}");
+        }
+    }
+
+    #[test]
+    fn negation_does_not_turn_missing_input_into_a_pass() {
+        let negated = [Truth::Holds, Truth::Fails, Truth::Unknown, Truth::Broken].map(Truth::negated);
+        assert_eq!(negated, [Truth::Fails, Truth::Holds, Truth::Unknown, Truth::Broken]);
+    }
+}

@@ -40,9 +40,9 @@ impl<'a> SearchText<'a> {
 
     /// Where the pattern occurs. An error if matching was given up.
     pub fn find(&self, pattern: &Pattern, most: usize) -> Result<Vec<usize>, Observation> {
-        let found =
-            pattern.regex.find_iter(&*self.text).take(most).map(|found| found.map(|found| found.start()));
-        found.collect::<Result<_, _>>().map_err(|_| {
+        let matches = pattern.regex.find_iter(&*self.text).take(most);
+        let starts: Result<Vec<usize>, _> = matches.map(|found| found.map(|found| found.start())).collect();
+        starts.map_err(|_| {
             Observation::unknown(format!(
                 "{pattern} backtracks too much on {}; simplify the pattern",
                 self.label
@@ -92,16 +92,15 @@ pub fn matches(
     let (searched_text, label) = (SearchText::new(reading), reading.label);
     let found = searched_text.find(pattern, if wanted == Count::SOME { 1 } else { usize::MAX })?;
     let truth = Truth::of_count(wanted, found.len(), searched_text.gap.is_some());
-    let message = match truth {
-        Truth::Unknown => return Err(searched_text.unsearchable(&pattern.to_string())),
-        _ if wanted != Count::SOME => {
-            format!(
-                "{label} matches {pattern} {}; the count is to be {wanted}",
-                text::count(found.len(), "time")
-            )
-        }
-        Truth::Holds => format!("{label} matches {pattern}"),
-        _ => format!("{label} does not match {pattern}"),
+    if truth == Truth::Unknown {
+        return Err(searched_text.unsearchable(&pattern.to_string()));
+    }
+    let message = if wanted != Count::SOME {
+        format!("{label} matches {pattern} {}; the count is to be {wanted}", text::count(found.len(), "time"))
+    } else if found.is_empty() {
+        format!("{label} does not match {pattern}")
+    } else {
+        format!("{label} matches {pattern}")
     };
     let observation = Observation::new(truth, message);
     Ok(if found.is_empty() {

@@ -47,7 +47,7 @@ impl Client {
             }
         }
         let http = builder.build().map_err(|cause| {
-            Error::new(kind, format!("cannot set up HTTPS: {}", chain(&cause)))
+            Error::new(kind, format!("cannot set up HTTPS: {}", with_causes(&cause)))
                 .hint("install the system's CA certificates, and check the proxy variables")
         })?;
         Ok(Client { http, url, key, deadline, patience: deadline })
@@ -76,11 +76,8 @@ impl Client {
                 (Some(asked), usual) => Some(asked.max(usual.unwrap_or(LONGEST_BACKOFF))),
                 (None, usual) => usual,
             };
-            let Some(wait) =
-                wait.filter(|wait| *wait < left().min(self.patience.saturating_sub(failed.elapsed())))
-            else {
-                break;
-            };
+            let time_left = left().min(self.patience.saturating_sub(failed.elapsed()));
+            let Some(wait) = wait.filter(|wait| *wait < time_left) else { break };
             tokio::time::sleep(wait).await;
             match self.send(body, left()).await {
                 // The retries used up the time, so the earlier fault is the cause.
@@ -93,8 +90,8 @@ impl Client {
 
     async fn send(&self, body: &Value, limit: Duration) -> Result<Value, Fault> {
         let broken = |cause: reqwest::Error| {
-            if cause.is_timeout() { Cause::Slow } else { Cause::Unreachable }
-                .because(&chain(&cause.without_url()))
+            let kind = if cause.is_timeout() { Cause::Slow } else { Cause::Unreachable };
+            kind.because(&with_causes(&cause.without_url()))
         };
         let mut request =
             self.http.post(self.url.clone()).header(ACCEPT, "application/json").json(body).timeout(limit);
@@ -161,16 +158,41 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         Duration::try_from_secs_f64(text.parse::<f64>().ok()? / per_second).ok()
     };
     let date = |text| {
-        Duration::try_from(
-            jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(jiff::Timestamp::now()),
-        )
-        .ok()
+        let time = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+        Duration::try_from(time.duration_since(jiff::Timestamp::now())).ok()
     };
     let millis = header("retry-after-ms").and_then(|text| seconds(text, 1000.0));
     millis.or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))))
 }
 
-fn chain(error: &reqwest::Error) -> String {
+fn with_causes(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
     causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_to_wait_is_read_from_either_header() {
+        for (name, value, millis) in [
+            ("retry-after", "2", Some(2000)),
+            ("retry-after-ms", "250", Some(250)),
+            ("retry-after", "-1", None),
+            ("retry-after", "soon", None),
+            ("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT", None),
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.insert(name, value.parse().unwrap());
+            assert_eq!(retry_after(&headers), millis.map(Duration::from_millis), "{name}: {value}");
+        }
+    }
+
+    #[test]
+    fn the_chat_route_is_added_once() {
+        for base in ["http://a.test/v1", "http://a.test/v1/", "http://a.test/v1/chat/completions/"] {
+            assert_eq!(chat_route(base.parse().unwrap()).path(), "/v1/chat/completions", "{base}");
+        }
+    }
 }

@@ -78,7 +78,8 @@ pub fn whole_text(body: &Value) -> Result<String, Fault> {
     let refusal = choice["message"]["refusal"].as_str().filter(|words| !words.is_empty());
     if refusal.is_some() || choice["finish_reason"] == "content_filter" {
         return Err(Cause::Refusal.because(refusal.unwrap_or("its content filter stopped the reply")));
-    } else if choice["finish_reason"] == "length" {
+    }
+    if choice["finish_reason"] == "length" {
         return Err(Cause::Malformed.because("it was cut off at the server's limit on tokens"));
     }
     text_of(&choice["message"]).ok_or_else(|| Cause::Malformed.because("it has no message"))
@@ -140,9 +141,11 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
         question.options.iter().map(|option| normalized(&json!(option.value).to_string())).collect();
     // The options that could follow if `token` stood at this place in the text.
     let fitting = |at: usize, token: &Value| -> Vec<usize> {
+        if spelling(token).is_empty() {
+            return Vec::new();
+        }
         let written = format!("{}{}", &text[..at], spelling(token));
-        let value = written.strip_prefix(&text[..start]).filter(|_| written.len() > at).unwrap_or_default();
-        let value = normalized(value);
+        let value = normalized(written.strip_prefix(&text[..start]).unwrap_or_default());
         let fits = |name: &str| value.len() > 1 && (name.starts_with(&value) || value.starts_with(name));
         (0..names.len()).filter(|option| fits(&names[*option])).collect()
     };

@@ -70,8 +70,10 @@ impl Client {
 }
 
 pub(super) fn fault(outage: &Outage) -> Fault {
+    if outage.error.kind == ErrorKind::Timeout {
+        return Cause::Slow.because(&outage.error.message);
+    }
     let cause = match outage.recourse {
-        _ if outage.error.kind == ErrorKind::Timeout => Cause::Slow,
         Recourse::Stop => Cause::Rejected,
         Recourse::Retry => Cause::Busy,
         Recourse::GoOn => Cause::Malformed,

@@ -44,8 +44,10 @@ pub fn explain(
 
 /// What the judge chose, and how surely.
 fn decision(question: &Question, answer: &Answer, votes: &[Vote], on_unsure: OnUnsure) -> String {
-    let mut facts: Vec<String> =
-        answer.probabilities.get(&answer.choice).map(|p| format!("probability {p:.2}")).into_iter().collect();
+    let mut facts = Vec::new();
+    if let Some(p) = answer.probabilities.get(&answer.choice) {
+        facts.push(format!("probability {p:.2}"));
+    }
     let chose_a_pass = question.options.iter().any(|option| option.pass && option.value == answer.choice);
     if chose_a_pass && !votes.iter().any(|vote| vote.passed) {
         facts.push(if question.needs_majority() {

@@ -45,7 +45,9 @@ impl Fault {
     }
 
     fn masked(&self, provider: &Provider, mut secrets: Secrets) -> String {
-        provider.key.iter().for_each(|key| secrets.add(&key.value));
+        if let Some(key) = &provider.key {
+            secrets.add(&key.value);
+        }
         // OpenAI quotes both ends of a key, with stars between them.
         for word in self.upstream.split([' ', '"']).filter(|word| word.contains("***")).take(8) {
             secrets.add(word);

@@ -20,10 +20,12 @@ impl Grade {
         state: &State,
         evidence: &Evidence,
     ) {
-        let outcome = match answer.outcome {
-            _ if answer.p.is_some_and(|p| p > CLEAR_NO) => Outcome::Passed,
-            Outcome::Failed if !policy.guard_warns => Outcome::NotScored,
-            outcome => outcome,
+        let outcome = if answer.p.is_some_and(|p| p > CLEAR_NO) {
+            Outcome::Passed
+        } else if answer.outcome == Outcome::Failed && !policy.guard_warns {
+            Outcome::NotScored
+        } else {
+            answer.outcome
         };
         if outcome != Outcome::Passed {
             let chance = answer.p.map(|p| format!(" (probability {:.2})", 1.0 - p)).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Asks a decision model about a trial, and turns its probabilities into findings.
 
 pub mod ballot;
+mod calls;
 pub mod chat;
 mod client;
 mod conversation;
@@ -112,9 +113,11 @@ impl Judge {
 
     /// A digest of all that could change a grade.
     pub fn key(&self, evidence: &Evidence, state: &State, policy: &Policy) -> Result<String> {
-        let seats = self.providers().zip([&self.clients.0].into_iter().chain(&self.clients.1));
-        let judges = seats.map(|(provider, client)| Ok((client.identity(provider)?, &provider.model)));
-        let judges = judges.collect::<Result<Vec<_>>>()?;
+        let clients = [&self.clients.0].into_iter().chain(&self.clients.1);
+        let mut judges = Vec::new();
+        for (provider, client) in self.providers().zip(clients) {
+            judges.push((client.identity(provider)?, &provider.model));
+        }
         let asked: Vec<_> = policy.questions.iter().map(|question| question.instructions(0)).collect();
         files::digest_of(&("judge", &evidence.id, state, policy, asked, judges))
     }
@@ -167,8 +170,10 @@ impl Judge {
         round: usize,
         judgement: &mut Judgement,
     ) -> Vec<Result<Vote>> {
-        let second = self.second.as_ref().zip(self.clients.1.as_ref()).filter(|_| round > 0);
-        let (provider, client) = second.unwrap_or((&self.first, &self.clients.0));
+        let (provider, client) = match (&self.second, &self.clients.1) {
+            (Some(provider), Some(client)) if round > 0 => (provider, client),
+            _ => (&self.first, &self.clients.0),
+        };
         if let Some(error) = self.down() {
             return vec![Err(error.clone()); questions.len()];
         }

@@ -66,19 +66,20 @@ impl Reply {
     pub fn vote(&self, position: usize, question: &Question) -> Result<Vote, Fault> {
         let answers = &self.body["answers"];
         let answer = match answers.as_array() {
-            Some(list) => list
-                .iter()
-                .find(|answer| answer["name"] == *question.id)
-                .or(list.get(position).filter(|answer| answer["name"].is_null())),
+            Some(list) => {
+                let named = list.iter().find(|answer| answer["name"] == *question.id);
+                let unnamed = list.get(position).filter(|answer| answer["name"].is_null());
+                named.or(unnamed)
+            }
             None => answers.get(&question.id),
         };
         let malformed =
             |what: &str| Cause::Malformed.because(&format!("its answer to `{}` {what}", question.id));
         let answer = answer.ok_or_else(|| malformed("is missing"))?;
+        if self.by_name {
+            return read(answer, &Question { form: Form::Choice, ..question.clone() }).map_err(malformed);
+        }
         match (answer["type"].as_str(), question.form) {
-            _ if self.by_name => {
-                read(answer, &Question { form: Form::Choice, ..question.clone() }).map_err(malformed)
-            }
             (Some("refusal"), _) => Err(Cause::Refusal.because(&format!("it refused `{}`", question.id))),
             (None | Some("noul" | "predicate"), Form::YesNo)
             | (None | Some("choice"), Form::Choice)
@@ -127,7 +128,8 @@ fn read(answer: &Value, question: &Question) -> Result<Vote, &'static str> {
     let total: f64 = chances.iter().sum();
     if (total - 1.0).abs() > 0.05 + 0.005 * chances.len() as f64 {
         return Err("has probabilities that do not add up to 1");
-    } else if chances[chosen] + 0.021 < chances[likeliest] {
+    }
+    if chances[chosen] + 0.021 < chances[likeliest] {
         return Err("contradicts its own probabilities");
     }
     let passing: f64 =

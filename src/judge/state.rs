@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::conversation;
 use super::picture::{self, Picture};
+use super::{calls, conversation};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence};
@@ -152,7 +152,7 @@ impl State {
                 "input_files": attached.iter().chain(&inputs).map(|file| file.cut(cut)).collect::<Value>(),
                 "expected_outcome": expected,
                 "files_produced": files.chain(by_products.iter().map(|file| file.cut(cut))).collect::<Value>(),
-                "tool_calls": tool_calls(evidence, case, cut),
+                "tool_calls": calls::tool_calls(evidence, case, cut),
                 "agent_words_unverified": words,
             });
             if let Some(history) = &case.surroundings.history {
@@ -168,12 +168,15 @@ impl State {
         // The instructions give way only when logs and inputs have been cut as far as they can be.
         let last = CUT_SIZES[CUT_SIZES.len() - 1];
         let least = size(&parts(last, SKILL_CUT_SIZES[SKILL_CUT_SIZES.len() - 1]));
-        let attempts =
-            CUT_SIZES.map(|cut| (cut, usize::MAX)).into_iter().chain(SKILL_CUT_SIZES.map(|cut| (last, cut)));
-        let mut tried =
-            attempts.take_while(|_| least <= budget.window).map(|(cut, skill_cut)| parts(cut, skill_cut));
-        state.parts =
-            tried.find(|parts| size(parts) <= budget.window).ok_or_else(|| too_long(least, budget))?;
+        if least > budget.window {
+            return Err(too_long(least, budget));
+        }
+        let with_whole_skill = CUT_SIZES.map(|cut| (cut, usize::MAX));
+        let with_cut_skill = SKILL_CUT_SIZES.map(|skill_cut| (last, skill_cut));
+        let mut attempts =
+            with_whole_skill.into_iter().chain(with_cut_skill).map(|(cut, skill_cut)| parts(cut, skill_cut));
+        let fitting = attempts.find(|parts| size(parts) <= budget.window);
+        state.parts = fitting.ok_or_else(|| too_long(least, budget))?;
         state.tokens = size(&state.parts);
         secrets.mask_value(&mut state.parts);
         Ok(state)
@@ -269,7 +272,9 @@ impl State {
                     )));
                 }
             };
-            self.golden = content.text().map(|_| (golden.path.clone(), shown.clone()));
+            if content.text().is_some() {
+                self.golden = Some((golden.path.clone(), shown.clone()));
+            }
             expected.insert("example_of_a_good_output".to_owned(), shown.into());
         }
         Ok(if expected.is_empty() {
@@ -306,7 +311,7 @@ impl State {
             .filter(|file| file.change != Change::Deleted && !file.path.starts_with(".git/"));
         for file in made.by_ref().take(MAX_INPUTS) {
             let shown =
-                (file.size <= MAX_INPUT_SIZE).then(|| self.show(&file.content, budget).ok()).flatten();
+                if file.size <= MAX_INPUT_SIZE { self.show(&file.content, budget).ok() } else { None };
             add(&file.path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", file.size)));
         }
         let is_as_given = |path: &str| evidence.prepared.iter().all(|file| file.path != path);
@@ -347,54 +352,6 @@ fn cannot_show(cause: &str) -> Error {
         .hint("have the case write a text output too and name it in `golden.output_path`, or give it a `command` check and use --no-judge")
 }
 
-/// The mocks' calls are in this part too, since the judge is told that it bears out what the agent claims.
-fn tool_calls(evidence: &Evidence, case: &Case, cut: usize) -> Vec<Value> {
-    let turn_ends: Vec<usize> = evidence.turns.iter().map(|turn| turn.calls).collect();
-    let mut shown = both_ends(&evidence.tool_calls, &turn_ends, cut, |call| {
-        let input = if call.input.is_empty() { &call.target } else { &call.input };
-        let mut shown = json!({"tool": call.name, "input": text::shorten(input, cut), "ok": call.ok, "output": text::shorten(&call.output, cut)});
-        if let Some(subagent) = &call.subagent {
-            shown["by_subagent"] = subagent.as_str().into();
-        }
-        shown
-    });
-    if !case.surroundings.mocks.is_empty() {
-        shown.push(json!({"calls_received_by_outside_services": mock_calls(evidence, cut)}));
-    }
-    shown
-}
-
-fn mock_calls(evidence: &Evidence, cut: usize) -> Vec<Value> {
-    let turn_ends: Vec<usize> = evidence.turns.iter().map(|turn| turn.mock_calls).collect();
-    both_ends(&evidence.mock_calls, &turn_ends, cut, |call| {
-        let (input, output) = (text::shorten(&call.input, cut), text::shorten(&call.output, cut));
-        let mut shown = json!({"name": call.name, "input": input, "ok": call.ok, "output": output});
-        if let Some(stdin) = &call.stdin {
-            shown["stdin"] = text::shorten(stdin, cut).into();
-        }
-        shown
-    })
-}
-
-/// The first and the last calls, with a mark for any that are left out between them.
-/// `turn_ends` has the number of calls that had been made when each turn of a conversation ended.
-fn both_ends<T>(calls: &[T], turn_ends: &[usize], cut: usize, show: impl Fn(&T) -> Value) -> Vec<Value> {
-    let each_end = (cut / 8).max(10);
-    let left_out = each_end..calls.len().saturating_sub(each_end);
-    let shown = calls.iter().enumerate().filter_map(|(at, call)| {
-        if left_out.contains(&at) {
-            return (at == left_out.start)
-                .then(|| format!("[… {} cut …]", text::count(left_out.len(), "call")).into());
-        }
-        let mut shown = show(call);
-        if let Some(turn) = turn_ends.iter().position(|end| at < *end) {
-            shown["turn"] = (turn + 1).into();
-        }
-        Some(shown)
-    });
-    shown.collect()
-}
-
 /// A cautious count of tokens, since some providers cut a long state without saying so.
 /// Prose runs at about 3.7 characters to a token, and digits at one.
 fn tokens(value: &Value) -> u64 {
@@ -403,7 +360,7 @@ fn tokens(value: &Value) -> u64 {
         'A'..='Z' => 5,
         '"' | '\\' => 4,
         '0'..='9' => 10,
-        _ if c.is_ascii() => 8,
+        other if other.is_ascii() => 8,
         _ => 12,
     };
     value.to_string().chars().map(tenths).sum::<u64>().div_ceil(10)

@@ -35,3 +35,31 @@ pub fn after_thinking(text: &str) -> Option<&str> {
 pub fn unwrapped(text: &str) -> Option<&str> {
     Some(WRAPPED.captures(text)?.get(1)?.as_str())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_answer_is_what_follows_the_last_mark() {
+        for (reply, expected) in [
+            ("<think>a</think>{}", Some("{}")),
+            ("a</think>b[/THINK] {}", Some(" {}")),
+            ("<think>never ends {}", None),
+        ] {
+            assert_eq!(after_thinking(reply), expected, "{reply}");
+        }
+    }
+
+    #[test]
+    fn an_object_may_be_wrapped_but_not_inside_prose() {
+        for (reply, expected) in [
+            ("```json\n{\"a\": 1}\n```", Some("{\"a\": 1}")),
+            ("<answer>{}</answer><|end|>", Some("{}")),
+            ("The agent wrote {}", None),
+            ("{} is what it wrote", None),
+        ] {
+            assert_eq!(unwrapped(reply), expected, "{reply}");
+        }
+    }
+}

@@ -45,14 +45,15 @@ pub fn count(question: &Question, votes: &[Vote], policy: &Policy) -> Option<Ans
         side(passed).max_by(|a, b| a.confidence.unwrap_or(0.0).total_cmp(&b.confidence.unwrap_or(0.0)));
     let undecided = strongest.is_none();
     let strongest = strongest.or(votes.first())?;
+    let by_majority = if undecided { Outcome::NotScored } else { Outcome::of(passed) };
+    let outcome = match policy.on_unsure {
+        OnUnsure::Fail if unsure => Outcome::Failed,
+        OnUnsure::NotScored if unsure => Outcome::NotScored,
+        OnUnsure::Majority | OnUnsure::Fail | OnUnsure::NotScored => by_majority,
+    };
     Some(Answer {
         label: question.label.clone(),
-        outcome: match policy.on_unsure {
-            OnUnsure::Fail if unsure => Outcome::Failed,
-            OnUnsure::NotScored if unsure => Outcome::NotScored,
-            _ if undecided => Outcome::NotScored,
-            _ => Outcome::of(passed),
-        },
+        outcome,
         choice: strongest.choice.clone(),
         probabilities: strongest.probabilities.clone(),
         p: p.map(round),
@@ -69,4 +70,63 @@ pub fn confidence(p: f64) -> f64 {
 /// Drops the noise of floating point, so that 0.75 gives a confidence of exactly 0.5.
 pub fn round(number: f64) -> f64 {
     (number * 1e6).round() / 1e6
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A vote for each probability of yes.
+    fn votes(probabilities: &[f64]) -> Vec<Vote> {
+        let vote = |p: &f64| Vote {
+            question: "q".to_owned(),
+            round: 1,
+            judge: String::new(),
+            passed: *p > 0.5,
+            choice: String::new(),
+            probabilities: std::collections::BTreeMap::new(),
+            p: Some(*p),
+            confidence: Some(confidence(*p)),
+        };
+        probabilities.iter().map(vote).collect()
+    }
+
+    fn policy(on_unsure: OnUnsure) -> Policy {
+        Policy { questions: Vec::new(), min_confidence: 0.5, on_unsure, guard_warns: false }
+    }
+
+    fn question() -> Question {
+        Question { blocking: true, ..Question::yes_no("q", "Is it right?") }
+    }
+
+    #[test]
+    fn an_unsure_question_is_asked_until_the_majority_is_settled() {
+        for (probabilities, expected) in [
+            (&[][..], true),
+            (&[0.75], false),
+            (&[0.6], true),
+            (&[0.6, 0.9], true),
+            (&[0.6, 0.9, 0.9], false),
+            (&[0.6, 0.1, 0.9], true),
+        ] {
+            let is_open = is_open(&question(), &votes(probabilities), &policy(OnUnsure::Majority), false);
+            assert_eq!(is_open, expected, "{probabilities:?}");
+        }
+    }
+
+    #[test]
+    fn the_majority_decides_unless_it_is_unsure() {
+        for (probabilities, on_unsure, expected) in [
+            (&[0.9][..], OnUnsure::Fail, Outcome::Passed),
+            (&[0.1], OnUnsure::NotScored, Outcome::Failed),
+            (&[0.6, 0.6, 0.6], OnUnsure::Majority, Outcome::Passed),
+            (&[0.6, 0.6, 0.6], OnUnsure::Fail, Outcome::Failed),
+            (&[0.6, 0.6, 0.6], OnUnsure::NotScored, Outcome::NotScored),
+            (&[0.6, 0.6, 0.1, 0.1], OnUnsure::Majority, Outcome::Failed),
+            (&[0.5, 0.5, 0.5, 0.5], OnUnsure::Majority, Outcome::NotScored),
+        ] {
+            let answer = count(&question(), &votes(probabilities), &policy(on_unsure)).unwrap();
+            assert_eq!(answer.outcome, expected, "{probabilities:?}");
+        }
+    }
 }

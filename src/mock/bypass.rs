@@ -15,9 +15,12 @@ pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path
     for call in log {
         *logged.entry(&call.name).or_default() += 1;
     }
-    let mut take_logged = |name: &str| {
-        let left = logged.get_mut(name).filter(|left| **left > 0);
-        left.map(|left| *left -= 1).is_some()
+    let mut take_logged = |name: &str| match logged.get_mut(name) {
+        Some(left) if *left > 0 => {
+            *left -= 1;
+            true
+        }
+        _ => false,
     };
     for call in trace {
         let mut named = mocks.tools().filter(|(server, tool)| call.is_to_mcp_tool(server, tool)).peekable();

@@ -139,7 +139,8 @@ impl Host {
             return not_scored(error, see_why);
         }
         let skillgate = own_program()?;
-        if let Some(path) = self.programs.changed().or((!skillgate.exists()).then_some(&*skillgate)) {
+        let deleted = if skillgate.exists() { None } else { Some(&*skillgate) };
+        if let Some(path) = self.programs.changed().or(deleted) {
             return not_scored(&format!("{} was deleted or changed", path.display()), see_why);
         }
         if let Some(server) = state.mocks.servers.keys().find(|name| !state.started.contains(*name)) {
@@ -230,4 +231,19 @@ fn names_stdin(argument: &str) -> bool {
     let value = argument.rsplit_once('=').map_or(argument, |(_, value)| value);
     let is_flag = argument.starts_with("--") && argument.ends_with("stdin");
     is_flag || ["-", "/dev/stdin"].contains(&value.trim_start_matches('@'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_can_ask_for_stdin() {
+        for argument in ["-", "@-", "--body-file=-", "/dev/stdin", "--password-stdin"] {
+            assert!(names_stdin(argument), "{argument}");
+        }
+        for argument in ["--", "-f", "stdin", "--title=a-"] {
+            assert!(!names_stdin(argument), "{argument}");
+        }
+    }
 }

@@ -23,9 +23,10 @@ pub fn fits(filter: &MockFilter, call: &MockCall) -> Option<bool> {
     }
     if let Some((path, expected)) = &filter.unless {
         let input: Value = serde_json::from_str(&call.input).ok()?;
-        parts.push(
-            path.find(&input).map_or(Some(true), |value| is_as_expected(value, expected).map(|is| !is)),
-        );
+        parts.push(match path.find(&input) {
+            Some(value) => is_as_expected(value, expected).map(|is_expected| !is_expected),
+            None => Some(true),
+        });
     }
     if parts.contains(&Some(false)) {
         return Some(false);

@@ -186,6 +186,11 @@ impl Command {
         path.rsplit('/').next().unwrap_or(path)
     }
 
+    /// The program as it was written, if that can be known without running anything.
+    pub fn literal_program(&self) -> Option<&str> {
+        self.program.as_ref()?.literal()
+    }
+
     pub fn purpose(&self) -> Purpose {
         programs::describe(self).0
     }

@@ -146,7 +146,7 @@ fn by_name<'a>(name: &str, words: &'a [Word]) -> (Purpose, Roles<'a>) {
         "." | "source" => return (Purpose::Unknown, script(words, "", "")),
         // These keep text to run later.
         "trap" | "alias" | "coproc" => return (Purpose::Unknown, Vec::new()),
-        _ if is_builtin(name) => Vec::new(),
+        name if is_builtin(name) => Vec::new(),
         _ => return (Purpose::Unknown, interpreted(name, words)),
     };
     (Purpose::Other, roles)
@@ -225,9 +225,13 @@ fn jq(words: &[Word]) -> Roles<'_> {
     let mut rest = words.iter();
     while let Some(word) = rest.next() {
         match word.text.as_str() {
-            "--arg" | "--argjson" => drop(rest.nth(1)),
+            "--arg" | "--argjson" => {
+                rest.nth(1);
+            }
             "--slurpfile" | "--rawfile" => roles.extend(rest.nth(1).map(|file| (file, Role::Read))),
-            "--indent" | "-L" => drop(rest.next()),
+            "--indent" | "-L" => {
+                rest.next();
+            }
             "--args" | "--jsonargs" => break,
             option if option.starts_with('-') => {}
             _ => operands.push(word),
@@ -304,6 +308,9 @@ fn git(words: &[Word]) -> (Purpose, Roles<'_>) {
 
 /// The script among the arguments, if the program is an interpreter.
 fn interpreted<'a>(name: &str, words: &'a [Word]) -> Roles<'a> {
+    if is_shell(name) {
+        return script(words, SHELL_OPTIONS, "-c -s -n");
+    }
     match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
         "python" | "pypy" => match words {
             [option, module, rest @ ..] if option.text == "-m" => interpreted(&module.text, rest),
@@ -331,7 +338,6 @@ fn interpreted<'a>(name: &str, words: &'a [Word]) -> Roles<'a> {
                 _ => Vec::new(),
             }
         }
-        _ if is_shell(name) => script(words, SHELL_OPTIONS, "-c -s -n"),
         _ => Vec::new(),
     }
 }

@@ -422,6 +422,7 @@ impl Walker {
     fn follow(&mut self, command: &Command, position: Position) {
         let arguments = Arguments::split(&command.arguments, "-o");
         let first = arguments.operands.first().and_then(|word| word.literal());
+        let sets_errexit = arguments.has("-e") || arguments.values("-o").any(|name| name.text == "errexit");
         match (command.name(), first) {
             ("cd" | "pushd", Some(folder)) if folder != "-" && position.runs != Runs::Maybe => {
                 self.change_folder(folder);
@@ -429,11 +430,7 @@ impl Walker {
             ("cd" | "pushd" | "popd", _) => self.shell.folder = UNKNOWN.to_string(),
             ("exit", Some(status)) if status != "0" => self.may_have_failed(),
             ("exit", _) => self.shell.reached = Runs::Maybe,
-            ("set", _)
-                if arguments.has("-e") || arguments.values("-o").any(|name| name.text == "errexit") =>
-            {
-                self.may_have_failed();
-            }
+            ("set", _) if sets_errexit => self.may_have_failed(),
             _ => {}
         }
     }

@@ -89,16 +89,13 @@ fn take_command(command: &mut Command) -> Option<Inner> {
     let folder = folder.map_or(UNKNOWN.to_string(), str::to_owned);
     let mut inner = from_words(command.arguments.split_off(start));
     inner.values = command.arguments.split_off(first_assignment);
-    // A here-document is input for the program inside.
-    if name != "xargs" {
-        let is_text = |redirection: &mut Redirection| matches!(redirection, Redirection::Text(_));
-        inner.redirections = command.redirections.extract_if(.., is_text).collect();
+    if name == "xargs" {
+        return Some(Inner::Command(with_input_words(inner, &command.arguments)));
     }
-    Some(match name.as_str() {
-        "xargs" => Inner::Command(with_input_words(inner, &command.arguments)),
-        _ if changes_folder => Inner::InFolder(folder, inner),
-        _ => Inner::Command(inner),
-    })
+    // A here-document is input for the program inside.
+    let is_text = |redirection: &mut Redirection| matches!(redirection, Redirection::Text(_));
+    inner.redirections = command.redirections.extract_if(.., is_text).collect();
+    Some(if changes_folder { Inner::InFolder(folder, inner) } else { Inner::Command(inner) })
 }
 
 /// What `xargs` reads goes in the place of the mark given with `-I`, or else at the end.

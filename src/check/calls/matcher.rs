@@ -162,11 +162,21 @@ impl<'a> Matcher<'a> {
 }
 
 fn has_name(call: &ToolCall, name: &str) -> bool {
-    let mcp_tool = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-    call.name.eq_ignore_ascii_case(name)
-        || mcp_tool.is_some_and(|(server, tool)| call.is_to_mcp_tool(server, tool))
-        || (call.name.starts_with("mcp__") && call.name.ends_with(&format!("__{name}")))
-        || (call.name == "mcp_tool_call" && name.rsplit("__").next() == Some(&call.target))
+    call.name.eq_ignore_ascii_case(name) || has_mcp_name(call, name)
+}
+
+/// A check may name an MCP tool in full, as `mcp__SERVER__TOOL`, or by the tool's own name.
+fn has_mcp_name(call: &ToolCall, name: &str) -> bool {
+    if let Some((server, tool)) = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"))
+        && call.is_to_mcp_tool(server, tool)
+    {
+        return true;
+    }
+    // Codex gives every MCP call this name, and has the tool's own name as the target.
+    if call.name == "mcp_tool_call" {
+        return name.rsplit("__").next() == Some(&call.target);
+    }
+    call.name.starts_with("mcp__") && call.name.ends_with(&format!("__{name}"))
 }
 
 fn unknown_if(is_doubtful: bool) -> Truth {
@@ -183,4 +193,28 @@ fn search(pattern: &Pattern, text: &str, miss: Truth) -> Truth {
 
 fn is_inside(path: &str, folder: &str) -> bool {
     files::below(path, folder).is_some_and(|rest| !rest.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_mcp_tool_is_found_by_its_full_name_and_by_its_own_name() {
+        for (called, target, asked, expected) in [
+            ("Read", "a.md", "read", true),
+            ("mcp__shop__order", "", "mcp__shop__order", true),
+            ("mcp__shop__order", "", "order", true),
+            ("mcp__plugin_kit_shop__order", "", "mcp__shop__order", true),
+            ("mcp_tool_call", "order", "mcp__shop__order", true),
+            ("mcp_tool_call", "order", "order", true),
+            ("mcp__shop__order", "", "mcp__bank__order", false),
+            ("mcp__shop__reorder", "", "order", false),
+            ("mcp_tool_call", "cancel", "order", false),
+            ("Bash", "order", "order", false),
+        ] {
+            let call = ToolCall { name: called.to_owned(), target: target.to_owned(), ..ToolCall::default() };
+            assert_eq!(has_name(&call, asked), expected, "{called} {target} as {asked}");
+        }
+    }
 }

@@ -48,11 +48,8 @@ fn undecided(wanted: &Call, step: &Step) -> Observation {
 fn check_tool_is_available(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
     let harness = context.checker.harness;
     let was_called = |name: &str| {
-        context
-            .evidence
-            .tool_calls
-            .iter()
-            .any(|call| call.name.eq_ignore_ascii_case(name) || call.name.starts_with("mcp_"))
+        let mut calls = context.evidence.tool_calls.iter();
+        calls.any(|call| call.name.eq_ignore_ascii_case(name) || call.name.starts_with("mcp_"))
     };
     let is_mocked = |name: &str| {
         let call = ToolCall { name: name.to_owned(), ..ToolCall::default() };
@@ -73,24 +70,35 @@ pub fn called(context: CheckContext, wanted: &Call, count: Count) -> Result<Obse
     check_tool_is_available(context, wanted)?;
     let steps = steps::of(context)?;
     let matcher = Matcher::new(context, wanted);
-    let truths: Vec<(&Step, Truth)> = steps.iter().map(|step| (step, matcher.on_step(step))).collect();
-    let with = |wanted| truths.iter().filter(move |(_, truth)| *truth == wanted).map(|(step, _)| *step);
-    let (hits, uncertain) = (with(Truth::Holds).collect::<Vec<_>>(), with(Truth::Unknown).next());
-    let (truth, what) = (Truth::of_count(count, hits.len(), uncertain.is_some()), described(wanted));
-    let message = match (truth, uncertain) {
-        (Truth::Unknown, Some(step)) => return Err(undecided(wanted, step)),
-        _ if count != Count::SOME => {
-            format!("the agent called {what} {}; the count is to be {count}", text::count(hits.len(), "time"))
+    let (mut hits, mut first_uncertain) = (Vec::new(), None);
+    for step in &steps {
+        match matcher.on_step(step) {
+            Truth::Holds => hits.push(step),
+            Truth::Unknown => first_uncertain = first_uncertain.or(Some(step)),
+            Truth::Broken | Truth::Fails => {}
         }
-        (Truth::Holds, _) => format!("the agent called {what}"),
-        _ => format!("the agent never called {what}"),
-    };
-    let observation = Observation::new(truth, message);
+    }
+    let truth = Truth::of_count(count, hits.len(), first_uncertain.is_some());
+    if let (Truth::Unknown, Some(step)) = (truth, first_uncertain) {
+        return Err(undecided(wanted, step));
+    }
+    let observation = Observation::new(truth, count_message(&described(wanted), hits.len(), count));
     Ok(if hits.is_empty() {
         with_trace(observation, &steps)
     } else {
         observation.list(hits.into_iter().map(Step::summary))
     })
+}
+
+/// Says how often the agent called `what`, which is a tool or a mock.
+pub fn count_message(what: &str, found: usize, wanted: Count) -> String {
+    if wanted != Count::SOME {
+        format!("the agent called {what} {}; the count is to be {wanted}", text::count(found, "time"))
+    } else if found == 0 {
+        format!("the agent never called {what}")
+    } else {
+        format!("the agent called {what}")
+    }
 }
 
 pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<Observation, Observation> {
@@ -103,7 +111,7 @@ pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<
             check_tool_is_available(context, call)?;
         }
         let last = places.last().copied();
-        let after = last.map(|(place, _)| place).filter(|_| order == Order::Sequence);
+        let after = if order == Order::Sequence { last.map(|(place, _)| place) } else { None };
         let (found, uncertain) = first_match(&steps, &Matcher::new(context, call), after);
         if let Some(step) = uncertain {
             if order != Order::Sequence {
