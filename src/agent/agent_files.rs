@@ -45,7 +45,7 @@ pub fn parse_settings(text: &str, source: &str) -> Result<Map<String, Value>> {
     // The cause is left out, since it may quote a key.
     serde_json::from_str(&text).map_err(|cause| {
         Error::invalid(format!("{source}:{}: this is not a valid JSON object", cause.line()))
-            .hint("correct that file")
+            .hint("fix the JSON at that line")
     })
 }
 

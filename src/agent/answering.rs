@@ -66,7 +66,7 @@ impl Consultant {
             Ok(installed) => {
                 let name = installed.harness.name();
                 let usual = harness::judges().next().map_or("", |agent| agent.name());
-                Error::invalid(format!("only {name} is signed in, and its tools cannot be taken away"))
+                Error::invalid(format!("only {name} is signed in, and it cannot be the judge because its tools cannot be disabled"))
                     .hint(format!("run `skillgate login {usual}`, or select another judge"))
             }
             Err(error) => error,

@@ -15,8 +15,9 @@ pub fn refusal(harness: Harness, trial: &TrialInput) -> Option<Error> {
         return None;
     }
     let (agent, name) = (harness.name(), &skill.name);
-    let message =
-        format!("{agent} would not find the skill `{name}`, since its front matter lacks that name");
+    let message = format!(
+        "{agent} cannot find the skill `{name}`, because `name` in its front matter is missing or different"
+    );
     Some(Error::invalid(message).hint(format!("add `name: {name}` to SKILL.md")))
 }
 

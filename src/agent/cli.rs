@@ -96,7 +96,8 @@ pub trait Cli: Adapter {
 
     /// How to put a question to it. Only an agent with the ability to judge is asked for this.
     fn judging<'a>(&'a self, _: &'a Path, _: &'a Environment) -> Pending<'a, Box<dyn Judging>> {
-        let message = format!("{} cannot judge, since its tools cannot be taken away", self.harness().name());
+        let message =
+            format!("{} cannot be the judge, because its tools cannot be disabled", self.harness().name());
         Box::pin(async { Err(Error::invalid(message).hint("select another judge")) })
     }
 }

@@ -296,7 +296,7 @@ impl Adapter for Codex {
         let file = agent.skill_folder(trial, workspace).unwrap_or_default().join("SKILL.md");
         if file.to_string_lossy().contains(')') {
             return Err(Error::invalid(format!("codex cannot invoke {}", file.display()))
-                .hint("take the `)` out of TMPDIR, or out of the skill's name"));
+                .hint("the path must not contain `)`; remove it from TMPDIR or from the skill's name"));
         }
         let label = name.replace(|c| !is_in_mention(c), "-");
         Ok((command, format!("[${label}]({}) {prompt}", file.display())))
@@ -384,7 +384,8 @@ fn read_config(path: &Path) -> Result<Table> {
     text.parse().map_err(|cause: toml::de::Error| {
         let before = &text[..cause.span().map_or(0, |span| text.floor_char_boundary(span.start))];
         let line = before.split('\n').count();
-        Error::invalid(format!("{}:{line}: {}", path.display(), cause.message())).hint("correct that file")
+        Error::invalid(format!("{}:{line}: {}", path.display(), cause.message()))
+            .hint("fix the TOML at that line")
     })
 }
 

@@ -138,13 +138,13 @@ fn describe_turn(command: &mut Command, number: usize, said: &[Value], workspace
 fn check_turn(trace: &Trace) -> Result<()> {
     let number = trace.turns.len();
     if trace.session.announced_turn != Some(number as u64) {
-        let message = format!("the command did not say that it took part in turn {number} of a conversation");
-        let hint = r#"have it print {"event": "start", "turn": N}, with N from SKILLGATE_TURN; see docs/conversations.md"#;
+        let message = format!("the command printed no `start` event for turn {number} of the conversation");
+        let hint = r#"make it print {"event": "start", "turn": N} in each turn, where N is the value of SKILLGATE_TURN"#;
         return Err(unavailable(message, hint));
     }
     if trace.is_silent() && trace.messages_of_turn().is_empty() {
-        let message = format!("the command said nothing and called no tool in turn {number}");
-        return Err(unavailable(message, "have it print an answer in each turn"));
+        let message = format!("the command printed no answer and called no tool in turn {number}");
+        return Err(unavailable(message, "make it print an answer in each turn"));
     }
     Ok(())
 }

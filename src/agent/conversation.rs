@@ -179,7 +179,7 @@ impl<'a> Conversation<'a> {
                 Ok(process)
             }
             (NextTurn::Write(_), None) => {
-                Err(Cause::Other.outage(agent.harness, "it exited before the conversation was over"))
+                Err(Cause::Other.outage(agent.harness, "it exited before the conversation had ended"))
             }
             (NextTurn::Start(command, input), _) => {
                 trace.forget_ids();

@@ -204,12 +204,11 @@ impl Cli for Copilot {
     }
 
     fn sandbox_probe(&self) -> SandboxProbe {
-        SandboxProbe::Obstacle("skillgate does not use the one that copilot has".to_owned())
+        SandboxProbe::Obstacle("skillgate does not use Copilot's sandbox".to_owned())
     }
 
     fn check_isolation(&self, _: &Config, _: &Pack, environment: &Environment) -> Result<Option<String>> {
-        let note =
-            "Copilot needs your real home for its login or its key command, so its commands have it too.";
+        let note = "Copilot needs your real home folder for its login or its key command, so its commands also use that folder.";
         Ok((environment.home == Home::Real).then(|| note.to_owned()))
     }
 
@@ -296,7 +295,7 @@ impl Adapter for Copilot {
         let mut folders = trace.skill_folders.iter().map(Path::new);
         if trial.plugin.is_none() && !trial.baseline {
             let other = folders.find(|folder| folder.ends_with(name) && !folder.ends_with(&staged));
-            trace.refused = other.map(|folder| format!("it took the copy in {}", folder.display()));
+            trace.refused = other.map(|folder| format!("it used the other copy in {}", folder.display()));
         }
         outage::conclude(Harness::Copilot, finished, trace)
     }

@@ -59,7 +59,7 @@ impl Cli for Cursor {
     }
 
     fn sandbox_probe(&self) -> SandboxProbe {
-        SandboxProbe::Obstacle("cursor applies none under --force, which a trial needs".to_owned())
+        SandboxProbe::Obstacle("a trial runs cursor with --force, which disables its sandbox".to_owned())
     }
 
     /// Cursor has no switch that hides the user's skills, and it reads the other agents' too.
@@ -82,12 +82,12 @@ impl Cli for Cursor {
             return Err(unavailable(
                 format!("cursor would see the installed copy of this skill in {}", copy.display()),
                 format!(
-                    "run `skillgate keys set {KEY}`, so that it can use a scratch home, or move that copy away"
+                    "run `skillgate keys set {KEY}`, so that it can use an empty home folder, or move that copy to another place"
                 ),
             ));
         }
         Ok(Some(format!(
-            "Cursor's stored login needs your real home, so it can see your own skills and MCP servers; with {KEY} it cannot."
+            "Cursor's stored login needs your real home folder, so it can see your own skills and MCP servers. Set {KEY} to prevent that."
         )))
     }
 }
@@ -127,8 +127,10 @@ impl Adapter for Cursor {
             skill.model_only && trial.case.prompts().any(|prompt| self.is_invoked_by(prompt, &skill.name))
         };
         let message = format!("cursor cannot invoke `{}`, which has `user-invocable: false`", skill.name);
-        is_refused
-            .then(|| Error::invalid(message).hint("take out that key, or the skill's name from the prompt"))
+        is_refused.then(|| {
+            Error::invalid(message)
+                .hint("remove that key from SKILL.md, or remove the skill's name from the prompt")
+        })
     }
 
     fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {

@@ -176,7 +176,7 @@ impl Cli for Gemini {
     }
 
     fn sandbox_probe(&self) -> SandboxProbe {
-        SandboxProbe::Obstacle("skillgate does not use the one that Gemini CLI has".to_owned())
+        SandboxProbe::Obstacle("skillgate does not use Gemini CLI's sandbox".to_owned())
     }
 }
 
@@ -237,7 +237,8 @@ impl Adapter for Gemini {
         let is_invoked = trial.forced || trace.prompts.iter().any(|prompt| self.is_invoked_by(prompt, name));
         let is_attached = trace.skill_folders.iter().any(|folder| Path::new(folder).ends_with(name));
         if is_invoked && !is_attached && !trial.baseline {
-            trace.refused = Some("it did not attach SKILL.md, which a .gitignore may hide".to_owned());
+            trace.refused =
+                Some("it did not attach SKILL.md, possibly because a .gitignore hides that file".to_owned());
         }
         let cause = cause_of_exit(finished);
         let is_explained = trace.outage.as_ref().is_some_and(|outage| outage.recourse != Recourse::GoOn);

@@ -43,6 +43,6 @@ pub fn can_hide(agent: &Agent) -> bool {
 pub fn unsupported_mock(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let mocked = &trial.case.surroundings.mocks.commands;
     let program = NEEDED_TO_START.into_iter().find(|name| mocked.contains_key(*name))?;
-    let message = format!("{} starts `{program}` for itself, so that cannot be mocked", harness.name());
-    Some(Error::invalid(message).hint("check this case with another --harness"))
+    let message = format!("`{program}` cannot be mocked, because {} needs to run it", harness.name());
+    Some(Error::invalid(message).hint("run this case with another --harness"))
 }

@@ -113,10 +113,12 @@ fn none_installed() -> Error {
         format!("no agent is installed: there is no {} on PATH", text::or_list(&programs)),
         format!(
             "install one with `{install}`, use a model's server with --harness llm, \
-             or run the skill's scripts alone with --offline"
+             or run only the skill's scripts with --offline"
         ),
     )
-    .ui_hint(format!("install one with `{install}`, or run the skill's scripts alone, offline"))
+    .ui_hint(format!(
+        "install one with `{install}`, or choose an offline run, which runs only the skill's scripts"
+    ))
 }
 
 fn signed_out(agent: &Description) -> Error {
@@ -134,7 +136,10 @@ fn locate(agent: &Description) -> Result<PathBuf> {
     let variable = agent.program_variable;
     let program = match config::variable(variable) {
         Some(given) => which::which(&given).map_err(|_| {
-            unavailable(format!("{variable} is `{given}`, which is not a program"), "correct it, or unset it")
+            unavailable(
+                format!("{variable} is `{given}`, which is not a program"),
+                "set it to the path of the program, or unset it",
+            )
         })?,
         None => agent.programs.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
             unavailable(

@@ -65,8 +65,10 @@ impl Llm {
         let model = model.ok_or_else(|| lacking("model", "set LLM_MODEL, or pass --model"))?;
         let count = |text: String| {
             text.parse().ok().filter(|rounds| *rounds > 0).ok_or_else(|| {
-                Error::invalid(format!("{MAX_ROUNDS} is `{text}`, not a number from 1 up"))
-                    .hint(format!("set it to a number such as {ROUNDS}"))
+                Error::invalid(format!(
+                    "{MAX_ROUNDS} is `{text}`, but it must be a whole number of 1 or more"
+                ))
+                .hint(format!("set it to a number such as {ROUNDS}"))
             })
         };
         let rounds = config::variable(MAX_ROUNDS).map(count).transpose()?;
@@ -84,7 +86,7 @@ impl Llm {
     pub fn describe(agents: &super::Agents, settings: &Settings) -> Result<String> {
         let mut environment = Environment::new(agents.config, agents.keys, &[]);
         let llm = Llm::new(agents.keys, settings, &mut environment)?;
-        Ok(format!("checks use the llm harness, with {}", llm.model))
+        Ok(format!("runs use the llm harness, with {}", llm.model))
     }
 }
 

@@ -21,21 +21,21 @@ pub fn lack_of_mocks(harness: Harness, mocks: &Mocks) -> Option<Error> {
     let cannot =
         |message: String, hint: &str| Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint));
     let name = harness.name();
-    let other = &format!("check this case with --harness {}", harness::names_with(Ability::MarksOwnCalls));
+    let other = &format!("run this case with --harness {}", harness::names_with(Ability::MarksOwnCalls));
     if mocks.is_empty() {
         return None;
     }
     if !mock::IS_AVAILABLE {
-        return cannot("mocks do not work on Windows".to_owned(), "check this case in WSL");
+        return cannot("mocks do not work on Windows".to_owned(), "run this case in WSL");
     }
     match harness.kind() {
         HarnessKind::Llm => cannot("the llm harness runs no programs and no MCP servers".to_owned(), other),
         HarnessKind::Agent(_) if !mocks.servers.is_empty() && !harness.has(Ability::McpServers) => {
-            cannot(format!("{name} cannot be given `mocks.mcp`"), other)
+            cannot(format!("{name} does not support `mocks.mcp`"), other)
         }
         HarnessKind::Agent(_) if !harness.has(Ability::MarksOwnCalls) => {
             let program = AGENTS_OWN_PROGRAMS.into_iter().find(|own| mocks.commands.contains_key(*own))?;
-            cannot(format!("{name} starts `{program}` for itself, so that cannot be mocked"), other)
+            cannot(format!("`{program}` cannot be mocked, because {name} needs to run it"), other)
         }
         HarnessKind::Agent(_) | HarnessKind::Command | HarnessKind::Script | HarnessKind::Auto => None,
     }

@@ -222,8 +222,10 @@ fn slash_prompt(trial: &TrialInput) -> Result<String> {
         Ok(prompt.clone())
     } else if name.contains(char::is_whitespace) {
         // The agent would pass it on as plain text, and its stream would not show that.
-        Err(Error::invalid(format!("the skill `{name}` cannot be invoked by a name with a space"))
-            .hint("give it a `name` of lower-case letters, digits and hyphens"))
+        Err(Error::invalid(format!(
+            "the skill `{name}` cannot be invoked, because its name contains a space"
+        ))
+        .hint("give it a `name` of lower-case letters, digits and hyphens"))
     } else {
         Ok(format!("/{name} {prompt}"))
     }
@@ -232,8 +234,9 @@ fn slash_prompt(trial: &TrialInput) -> Result<String> {
 /// The id of the session that an agent is to resume.
 fn session_id(harness: Harness, trace: &Trace) -> Result<&str> {
     let id = trace.session.id.as_deref().filter(|id| !id.is_empty());
-    let message = format!("{} did not name its session, so it cannot be given another turn", harness.name());
-    id.ok_or_else(|| unavailable(message, "upgrade it, or use another harness for this case"))
+    let message =
+        format!("{} did not report a session id, so the conversation cannot continue", harness.name());
+    id.ok_or_else(|| unavailable(message, "upgrade the agent, or run this case with another --harness"))
 }
 
 /// Whether a prompt starts with `/NAME`.

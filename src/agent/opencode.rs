@@ -147,7 +147,7 @@ fn check_for_other_copy(trial: &TrialInput, workspace: &Workspace) -> Result<()>
     let mut copies = others.map(|folder| format!("{folder}/{}", trial.pack.skill.name));
     match copies.find(|copy| workspace.path.join(copy).join("SKILL.md").exists()) {
         Some(copy) => Err(Error::invalid(format!("opencode would also find the skill in {copy}"))
-            .hint("take that copy out of the case's fixtures")),
+            .hint("remove that copy from the case's fixtures")),
         None => Ok(()),
     }
 }
@@ -209,7 +209,7 @@ impl Cli for Opencode {
     }
 
     fn sandbox_probe(&self) -> SandboxProbe {
-        SandboxProbe::Obstacle("OpenCode does not have one".to_owned())
+        SandboxProbe::Obstacle("OpenCode has no sandbox".to_owned())
     }
 
     fn check_isolation(&self, _: &Config, _: &Pack, environment: &Environment) -> Result<Option<String>> {
@@ -263,12 +263,15 @@ impl Adapter for Opencode {
         let is_invoked = trial.forced || trial.case.prompts().any(|prompt| self.is_invoked_by(prompt, name));
         let hint = "let the model choose the skill, or use another --harness";
         if is_invoked && OWN_COMMANDS.contains(&name) {
-            let message =
-                format!("opencode cannot invoke the skill `{name}`, since it has a command of that name");
+            let message = format!(
+                "opencode cannot invoke the skill `{name}`, because it has a built-in command with the same name"
+            );
             return Some(Error::invalid(message).hint(hint));
         }
         if is_invoked_first && !trial.case.surroundings.images.is_empty() {
-            return Some(Error::invalid("opencode drops `input.images` when it invokes a skill").hint(hint));
+            return Some(
+                Error::invalid("opencode ignores `input.images` when it invokes a skill").hint(hint),
+            );
         }
         by_name::refusal(Harness::Opencode, trial)
             .or_else(|| hidden_variables::unsupported_mock(Harness::Opencode, trial))

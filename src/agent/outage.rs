@@ -133,27 +133,31 @@ impl Cause {
             Cause::Login => ("is not signed in, or its key was refused", &*login, Recourse::Stop),
             Cause::Quota => (
                 "has used up its quota or credit",
-                "add credit or wait for the reset, then run this again",
+                "add credit or wait until the quota is reset, then run this again",
                 Recourse::Stop,
             ),
-            Cause::Model => ("cannot use this model", "check --model and the base URL", Recourse::Stop),
+            Cause::Model => (
+                "cannot use this model",
+                "make sure that --model and the base URL are correct",
+                Recourse::Stop,
+            ),
             Cause::Sandbox => (
                 "could not start its sandbox",
                 "run `skillgate doctor`, or pass --sandbox off",
                 Recourse::Stop,
             ),
             Cause::Start => {
-                ("refused to start", "put that right, then run `skillgate doctor`", Recourse::Stop)
+                ("refused to start", "fix that error, then run `skillgate doctor`", Recourse::Stop)
             }
             Cause::RateLimit => {
-                ("is being rate limited", "run this again in a while, or with fewer --jobs", Recourse::Retry)
+                ("is being rate limited", "run this again later, or with fewer --jobs", Recourse::Retry)
             }
             Cause::Unreachable => {
-                ("could not get an answer from its model", "run this again in a while", Recourse::Retry)
+                ("could not get an answer from its model", "run this again later", Recourse::Retry)
             }
             Cause::Other => (
                 "did not finish normally",
-                "run this again; --keep-workspaces keeps what it left",
+                "run this again; pass --keep-workspaces to keep the trial's files",
                 Recourse::GoOn,
             ),
         };
@@ -179,8 +183,8 @@ pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Res
     let said = match (&trace.unreadable, finished.exit.success()) {
         (None, true) if trace.completed && is_silent => "its model's reply was empty".to_owned(),
         (None, true) if trace.completed => return Ok(Ending::Finished),
-        (Some(line), true) => format!("a line of its stream cannot be read: {line}"),
-        (None, true) => "its stream ended without a result".to_owned(),
+        (Some(line), true) => format!("a line of its output cannot be read: {line}"),
+        (None, true) => "its output ended without a result".to_owned(),
         (_, false) => exit_details(finished),
     };
     Err(Cause::Other.outage(harness, &said))
@@ -217,15 +221,15 @@ pub fn timeout(harness: Harness, limit: Duration) -> Outage {
 /// A negative case, or a `not_contains`, would pass on nothing at all.
 pub fn blank() -> Error {
     unavailable(
-        "the command said nothing and did nothing",
-        "run it by hand, and check each program on its line",
+        "the command printed no answer, called no tool and wrote no file",
+        "run the command yourself, and make sure that each program in it works",
     )
 }
 
 pub fn too_much_output(harness: Harness) -> Outage {
-    Cause::Other.outage(harness, "its output passed the stream limit of 256 MiB a trial")
+    Cause::Other.outage(harness, "its output was larger than the limit of 256 MiB per trial")
 }
 
 pub fn too_many_calls(harness: Harness) -> Outage {
-    Cause::Other.outage(harness, "it made more tool calls than the limit of 10,000 a trial")
+    Cause::Other.outage(harness, "it made more tool calls than the limit of 10,000 per trial")
 }

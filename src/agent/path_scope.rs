@@ -70,13 +70,13 @@ pub fn stayed_hidden(scope: &PathScope, trace: &Trace) -> bool {
 
 /// The error for a positive case in which the skill stayed hidden.
 pub fn never_touched(harness: Harness, trial: &TrialInput, scope: &PathScope) -> Error {
-    let message = format!("{}, and it touched no such file in this trial", rule(harness, trial, scope));
+    let message = format!("{}, and it used no such file in this trial", rule(harness, trial, scope));
     Error::invalid(message).hint(advice(harness, trial, "name a matching fixture in the prompt, as `@PATH`"))
 }
 
 fn rule(harness: Harness, trial: &TrialInput, scope: &PathScope) -> String {
     format!(
-        "{} offers the skill `{}` only after its file tools touch a file that matches `paths` ({})",
+        "{} offers the skill `{}` only after it reads or writes a file that matches `paths` ({})",
         harness.name(),
         trial.pack.skill.name,
         text::one_line(&scope.patterns.join(", "), 200)

@@ -29,8 +29,9 @@ pub fn lack_of_plugin(harness: Harness, trial: &TrialInput) -> Option<Error> {
         let message =
             format!("the skill needs {what} `{}`, which {} cannot provide", plugin.name, harness.name());
         let able = harness::names_with(Ability::WholePlugins);
-        Error::invalid(message)
-            .hint(format!("use --harness {able}, or set `plugin: false` to check the skill by itself"))
+        Error::invalid(message).hint(format!(
+            "use --harness {able}, or set `plugin: false` to test the skill without its plugin"
+        ))
     };
     if trial.plugin.is_none() {
         let needs = plugin.needs_in_words().map(|needs| format!("{needs} from "));
@@ -46,7 +47,7 @@ pub fn lack_of_plugin(harness: Harness, trial: &TrialInput) -> Option<Error> {
             let is_given = plugin.servers.is_some() || trial.case.surroundings.mocks.servers.contains_key(name);
             (!is_given).then(|| {
                 Error::invalid(format!("the skill uses {need} of its plugin, which a trial does not start"))
-                    .hint("replace it under `mocks.mcp`, or set `plugin_servers: true` to run it outside the sandbox")
+                    .hint("mock it under `mocks.mcp`, or set `plugin_servers: true` to run it outside the sandbox")
             })
         }
         Need::Skill(_) | Need::File(_) => None,

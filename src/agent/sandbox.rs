@@ -26,9 +26,9 @@ pub async fn obstacle(installed: &Installed, agent: &Standalone) -> Option<Strin
         SandboxProbe::AskAgent(arguments) => installed.ask(agent, arguments).await.ok().flatten(),
         SandboxProbe::Run(command) => process::capture(*command, b"", PROBE_TIME).await.ok(),
     };
-    let Some((finished, _)) = answer else { return Some("it could not be started".to_owned()) };
+    let Some((finished, _)) = answer else { return Some("the sandbox could not be started".to_owned()) };
     if finished.exit.success() {
         return None;
     }
-    Some(format!("this system refuses it ({})", agent.excerpt(&finished.stderr, 160)))
+    Some(format!("this system does not allow the sandbox ({})", agent.excerpt(&finished.stderr, 160)))
 }

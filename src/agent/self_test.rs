@@ -113,7 +113,7 @@ async fn run(agent: &Agent, secrets: &Secrets, cancel: &CancellationToken) -> Re
     let steps: Vec<&Step> =
         STEPS.iter().filter(|step| which::which_in(step.program, path, ".").is_ok()).collect();
     let Some(redirect) = agent.adapter.redirect() else {
-        return Err(Error::invalid(format!("{} cannot be given a scripted model", agent.harness.name())));
+        return Err(Error::invalid(format!("{} cannot use a scripted model", agent.harness.name())));
     };
     let model = ScriptedModel::start(steps.iter().map(|step| step.command).collect()).await;
     let model = model.map_err(|cause| Error::invalid(format!("cannot listen on loopback: {cause}")))?;
@@ -216,9 +216,9 @@ fn failure(agent: &Agent, step: &Step, call: &ToolCall, secrets: &Secrets) -> Er
     let said = if said.is_empty() { "no reason was given" } else { &said };
     let sandbox = if agent.sandbox { ", or try --sandbox off" } else { "" };
     unavailable(
-        format!("{what} fails in {name}'s trials on this machine, whatever the skill: {said}"),
+        format!("{what} fails in {name}'s trials on this machine, even without a skill: {said}"),
         format!(
-            "correct that, see whether {name}'s managed settings forbid it{sandbox}; \
+            "fix that error, find out whether {name}'s managed settings forbid the command{sandbox}; \
              if your skills do not need it, set {SWITCH}=1"
         ),
     )

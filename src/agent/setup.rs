@@ -49,7 +49,7 @@ impl Agent {
         if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
             return Err(unavailable(
                 format!("the sandbox cannot be used: {cause}"),
-                "put that right, or pass --sandbox off on a machine where the pack's code may do anything",
+                "fix the sandbox, or pass --sandbox off if you trust the pack's code with this machine",
             ));
         }
         let sandbox = wanted != Sandbox::Off && obstacle.is_none();
@@ -96,10 +96,11 @@ fn notes_on_settings(harness: Harness, settings: &Settings, environment: &Enviro
     if let Some(agent) = harness.description() {
         if settings.reasoning_effort.is_some() && !harness.has(Ability::TakesEffort) {
             let title = agent.title;
-            notes.push(format!("{title} has no switch for reasoning effort, so that setting does nothing."));
+            notes.push(format!("{title} has no option for reasoning effort, so that setting is ignored."));
         }
         if settings.subagents == Some(false) && !harness.has(Ability::FixedTools) {
-            notes.push(format!("{} has no switch for subagents, so that setting does nothing.", agent.title));
+            notes
+                .push(format!("{} cannot disable subagents, so `subagents: false` is ignored.", agent.title));
         }
         if settings.max_spend_usd.is_some() && !harness.has(Ability::ReportsCost) {
             let name = agent.name();
@@ -115,7 +116,7 @@ fn notes_on_settings(harness: Harness, settings: &Settings, environment: &Enviro
     if let [first, ..] = &environment.off_path[..] {
         let folders = text::count(environment.off_path.len(), "folder");
         notes.push(format!(
-            "Trials run without {folders} of the project on PATH ({}); `--env PATH` keeps them.",
+            "Trials run without {folders} of the project on PATH ({}). Pass `--env PATH` to keep the whole PATH.",
             files::shown(first)
         ));
     }

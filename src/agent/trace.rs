@@ -85,7 +85,7 @@ impl Trace {
         }
         self.traced = true;
         if line.len() > MAX_VALUES && count_values(line) > MAX_VALUES {
-            self.unreadable.get_or_insert("it is over the limit of a million JSON values".to_owned());
+            self.unreadable.get_or_insert("it has more than the limit of one million JSON values".to_owned());
             return None;
         }
         // JavaScript can cut a tool's output in the middle of an emoji, which serde refuses.

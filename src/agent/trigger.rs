@@ -24,10 +24,14 @@ pub fn trigger(
     let untrusted = |message: String, hint: &str| Err(unavailable(message, hint).into());
     let unlisted = trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name));
     if trial.baseline && trace.listed.is_some() && !unlisted {
-        let message = format!("{} lists a skill `{}` in the baseline too", agent.harness.name(), skill.name);
+        let message = format!(
+            "{} lists a skill `{}` in the baseline, which must run without it",
+            agent.harness.name(),
+            skill.name
+        );
         return untrusted(
             message,
-            "take that copy out of the fixtures or off this machine, or rename the skill",
+            "remove that copy from the fixtures or from this machine, or rename the skill",
         );
     }
     // An agent that lists the skill from the start does not hide it, whatever its `paths` say.
@@ -36,41 +40,44 @@ pub fn trigger(
     let is_hidden = skill.model_only && agent.harness.has(Ability::HidesSkills);
     let may_be_unlisted = !trial.forced && (is_hidden || scope.is_some());
     let refusal = (unlisted && !trial.baseline && !may_be_unlisted)
-        .then_some("it is not among the skills that it lists");
+        .then_some("the skill is not in the agent's list of skills");
     if let Some(cause) = trace.refused.as_deref().or(refusal) {
         let agent = agent.harness.name();
         let message = format!("{agent} never offered the skill `{}` to its model: {cause}", skill.name);
-        return untrusted(message, "check the front matter of SKILL.md");
+        return untrusted(message, "run `skillgate lint`, and fix the front matter of SKILL.md");
     }
     if let Some(server) = &trace.failed_server {
         let message = format!("{} could not use the MCP server `{server}`", agent.harness.name());
-        return untrusted(message, "check its command, and pass the variables that it needs under `env`");
+        return untrusted(
+            message,
+            "make sure that the server's command works, and list the variables that it needs under `env`",
+        );
     }
     if let Some(call) = trace.calls.iter().find(|call| agent.sandbox && shows_broken_sandbox(call)) {
         return Err(Cause::Sandbox.outage(agent.harness, &call.output));
     }
     if let Some(call) = leaks::call_that_reached_evals(trial, workspace, trace) {
-        let message = format!("the agent looked into the pack's evals/: {}", call.target);
-        return untrusted(message, "remove what points it there from the skill, the prompt or `env`");
+        let message = format!("the agent accessed the pack's evals/: {}", call.target);
+        return untrusted(message, "remove any mention of that folder from the skill, the prompt and `env`");
     }
     let loads: Vec<(&ToolCall, Certainty)> =
         trace.calls.iter().filter_map(|call| Some((call, load(call, skill)?))).collect();
     let loading_calls = loads.iter().map(|(call, _)| *call);
     if let Some(source) = leaks::other_copy(agent, trial, workspace, trace, loading_calls) {
         let message = format!("the agent read another copy of the skill: {source}");
-        return untrusted(message, "run this again, or move that copy away while you check");
+        return untrusted(message, "run this again, or move that copy to another place during the run");
     }
     if trial.baseline {
         return match loads.first() {
             Some((call, _)) => untrusted(
-                format!("the baseline got at the skill: {} {}", call.name, call.target),
-                "remove what leads to it from the prompt or the fixtures",
+                format!("the agent loaded the skill in the baseline: {} {}", call.name, call.target),
+                "remove any copy of the skill, or path to it, from the prompt and the fixtures",
             ),
             None if trace.traced => Ok(Trigger::NotLoaded),
             None => untrusted(
-                "the command printed no events, so nothing shows that the baseline went without the skill"
+                "the command printed no events, so it is not known whether the baseline ran without the skill"
                     .to_owned(),
-                "print a `start` event; see docs/agents.md",
+                r#"make it print the line {"event": "start"} first"#,
             ),
         };
     }
@@ -95,7 +102,10 @@ pub fn trigger(
         if trial.case.should_trigger {
             let (agent, cause) = (agent.harness.name(), &call.output);
             let message = format!("{agent} chose the skill `{}`, but could not load it: {cause}", skill.name);
-            return untrusted(message, "check the front matter and commands of SKILL.md");
+            return untrusted(
+                message,
+                "fix the front matter of SKILL.md, or the commands that it runs when it loads",
+            );
         }
         Trigger::Loaded
     } else if trace.traced && loads.is_empty() {

@@ -19,32 +19,32 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
         }
         LimitKind::Offline => (
             format!("this machine could not reach the network: {subject}"),
-            "check its connection and its proxy, then run this again".to_owned(),
+            "make sure that its connection and its proxy work, then run this again".to_owned(),
         ),
         LimitKind::Service => (
             format!("a request to a service failed: {subject}"),
-            "if the error is the service's own, correct it; a client that ignores HTTP_PROXY needs --sandbox off".to_owned(),
+            "if the error comes from the service, fix the service; if the client ignores HTTP_PROXY, pass --sandbox off".to_owned(),
         ),
         LimitKind::Sandbox => (
             format!("the sandbox refused a command: {subject}"),
-            "pass --sandbox off, or have it write only in $TMPDIR or the workspace, and not to settings such as .git/config".to_owned(),
+            "pass --sandbox off, or make the command write only in $TMPDIR or the workspace, and not to settings files such as .git/config".to_owned(),
         ),
         LimitKind::Tool => {
             (format!("the agent has no tool `{subject}` in a trial"), give_tool(&subject).to_owned())
         }
         LimitKind::Skill => (
-            format!("the skill `{subject}` is not there in a trial"),
+            format!("the skill `{subject}` is not available in a trial"),
             "list its folder under `skills`, or pass --neighbours".to_owned(),
         ),
         LimitKind::Approval => (
             format!("the agent needed a person's approval, which a trial cannot give: {subject}"),
-            "if it protects a file, have the case use another name; if a setting holds back a command, \
-             have it allowed; or use another --harness"
+            "if the agent protects that file, use another file name in the case; if a setting blocks the command, \
+             allow the command there; or use another --harness"
                 .to_owned(),
         ),
         LimitKind::Outside => (
             format!("the agent needed a person's approval to leave the workspace: {subject}"),
-            "give the case that file under `input`, or have its prompt name a path in the workspace"
+            "add that file to the case under `input`, or use a path inside the workspace in the prompt"
                 .to_owned(),
         ),
     };
@@ -74,7 +74,7 @@ fn install_package(environment: &Environment) -> String {
 fn give_tool(name: &str) -> &'static str {
     match name {
         "Agent" | "Task" | "task" | "spawn_agent" | "invoke_agent" => "set `subagents: true`",
-        "AskUserQuestion" | "request_user_input" => "put what it would ask for in the case's prompt",
+        "AskUserQuestion" | "request_user_input" => "put the answer to its question in the case's prompt",
         _ if name.starts_with("mcp_") => "add that tool under `mocks.mcp`",
         _ => {
             "write the case so that it needs no such tool, or give the agent that tool with --harness command"

@@ -34,8 +34,14 @@ pub fn message_and_hint(kind: LimitKind, call: &str) -> (String, String) {
     } else {
         ("mcp", tool_rule(input))
     };
-    let message = format!("no rule of its mock fits the call `{}`", text::one_line(call, 300));
-    (message, format!("add this under `mocks.{key}.{}`, with its reply: - {rule}", text::one_line(name, 140)))
+    let message = format!("no mock rule matches the call `{}`", text::one_line(call, 300));
+    (
+        message,
+        format!(
+            "add this rule under `mocks.{key}.{}`, and fill in its reply: - {rule}",
+            text::one_line(name, 140)
+        ),
+    )
 }
 
 /// Whether text can stand in a rule: it is the same in the next trial, and a report prints it unchanged.

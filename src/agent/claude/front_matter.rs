@@ -19,7 +19,7 @@ pub fn notes(skill: &Skill) -> Vec<String> {
     {
         notes.push(format!(
             "The skill runs in the agent `{agent}`. If neither its plugin nor a fixture in .claude/agents/ \
-             has that agent, Claude Code uses its general one."
+             has that agent, Claude Code uses its general-purpose agent."
         ));
     }
     notes

@@ -19,7 +19,7 @@ pub const ENV_FILE: &str = "CLAUDE_ENV_FILE";
 
 pub fn probe() -> SandboxProbe {
     match std::env::consts::OS {
-        "windows" => SandboxProbe::Obstacle("it has none on Windows".to_owned()),
+        "windows" => SandboxProbe::Obstacle("Claude Code has no sandbox on Windows".to_owned()),
         "linux" => bubblewrap_probe(),
         _ => SandboxProbe::Works,
     }
@@ -27,12 +27,14 @@ pub fn probe() -> SandboxProbe {
 
 fn bubblewrap_probe() -> SandboxProbe {
     if which::which("bwrap").is_err() || which::which("socat").is_err() {
-        return SandboxProbe::Obstacle("it needs the packages bubblewrap and socat".to_owned());
+        return SandboxProbe::Obstacle("the sandbox needs the packages bubblewrap and socat".to_owned());
     }
     let temp = files::real(&std::env::temp_dir()).unwrap_or_default().display().to_string();
     // Claude Code does not quote the path of its shell, which is in there.
     if temp.len() > MAX_TEMP_PATH || text::shell_word(&temp) != temp {
-        let need = format!("it needs a TMPDIR of at most {MAX_TEMP_PATH} plain characters, with no space");
+        let need = format!(
+            "the sandbox needs a TMPDIR of at most {MAX_TEMP_PATH} characters, with no space or special character"
+        );
         return SandboxProbe::Obstacle(need);
     }
     let mut command = Command::new("bwrap");

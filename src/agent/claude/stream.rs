@@ -208,7 +208,7 @@ fn read_result(event: &Value, trace: &mut Trace) {
     trace.completed = event["is_error"] != true && event["subtype"] == "success";
     if trace.completed && !NORMAL_ENDS.contains(&end) {
         let cause = if end == "five_hour_line_reached" { Cause::Quota } else { Cause::Other };
-        trace.outage = Some(cause.outage(Harness::Claude, &format!("its turn was cut short: {end}")));
+        trace.outage = Some(cause.outage(Harness::Claude, &format!("its turn ended early: {end}")));
         return;
     }
     if trace.completed
@@ -223,7 +223,7 @@ fn read_result(event: &Value, trace: &mut Trace) {
     if trace.completed && used_nothing {
         let said = string(&event["result"]).trim();
         let message = format!("claude replied without asking its model: {said}");
-        let hint = "check the start of the prompt, and the front matter and commands of SKILL.md";
+        let hint = "make sure that the prompt does not start with a built-in command, and that the front matter and commands of SKILL.md are valid";
         trace.outage = Some(unavailable(message, hint).into());
         return;
     }

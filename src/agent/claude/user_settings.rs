@@ -98,7 +98,9 @@ impl UserSettings {
             return Ok(UserSettings(Value::Null));
         }
         let settings = serde_json::from_str(&text);
-        settings.map(UserSettings).map_err(|cause| Error::reading(path)(cause).hint("correct that file"))
+        settings
+            .map(UserSettings)
+            .map_err(|cause| Error::reading(path)(cause).hint("fix the JSON in that file"))
     }
 
     /// The settings for `--settings`.

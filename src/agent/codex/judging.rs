@@ -48,8 +48,11 @@ impl CodexJudge {
 }
 
 fn no_models(cause: &str) -> Error {
-    Error::new(ErrorKind::JudgeUnavailable, format!("codex cannot judge, since it lists no models: {cause}"))
-        .hint("update it until `codex debug models` works, or select another judge")
+    Error::new(
+        ErrorKind::JudgeUnavailable,
+        format!("codex cannot be the judge, because it lists no models: {cause}"),
+    )
+    .hint("upgrade Codex so that `codex debug models` works, or select another judge")
 }
 
 impl Judging for CodexJudge {

@@ -23,15 +23,15 @@ pub fn refusal(trial: &TrialInput, is_invoked: bool) -> Option<Error> {
     let is_codex = |product: &Node| product.text().is_some_and(|name| name.eq_ignore_ascii_case("codex"));
     // It then passes over an invocation by name too, and says nothing.
     if !products.is_empty() && !products.iter().any(is_codex) {
-        let message = format!("codex never loads `{name}`, since its {FILE} names only other products");
+        let message = format!("codex never loads `{name}`, because its {FILE} names only other products");
         return Some(
             Error::invalid(message).hint("add `codex` to `policy.products`, or use another --harness"),
         );
     }
     let must_choose = trial.case.should_trigger && !trial.forced && !is_invoked;
     if must_choose && policy.get("allow_implicit_invocation")?.flag() == Some(false) {
-        let message = format!("codex never chooses `{name}`, since its {FILE} forbids that");
-        let hint = "set `activation: forced`, or take out `allow_implicit_invocation: false`";
+        let message = format!("codex never chooses `{name}`, because its {FILE} forbids that");
+        let hint = "set `activation: forced`, or remove `allow_implicit_invocation: false`";
         return Some(Error::invalid(message).hint(hint));
     }
     None
@@ -48,6 +48,6 @@ pub fn dependency_note(skill: &Skill) -> Option<String> {
     }
     let names = text::one_line(&names.join(", "), 200);
     Some(format!(
-        "A trial does not install the MCP servers that {FILE} asks for: {names}. `mocks.mcp` can replace them."
+        "A trial does not install the MCP servers that {FILE} asks for: {names}. You can mock them under `mocks.mcp`."
     ))
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::log::Log;
 use super::stream;
 use crate::agent::json::{items, string};
-use crate::agent::outage::{Cause, unavailable};
-use crate::agent::trace::Trace;
+use crate::agent::outage::Cause;
+use crate::agent::trace::{Subagent, Trace};
 use crate::harness::Harness;
 use crate::record::ToolCall;
 use crate::text;
@@ -23,13 +23,9 @@ struct Thread {
 }
 
 pub fn add(logs: &[Log], trace: &mut Trace) {
-    if !trace
-        .subagents
-        .iter()
-        .all(|started| logs.iter().any(|log| log.thread == started.id && has_items(log)))
-    {
-        let message = "codex started a subagent, but left no log that shows what it did";
-        trace.outage.get_or_insert(unavailable(message, "upgrade Codex, or set `subagents: false`").into());
+    let is_logged = |started: &Subagent| logs.iter().any(|log| log.thread == started.id && has_items(log));
+    if !trace.subagents.iter().all(is_logged) {
+        trace.note_hidden_subagent(Harness::Codex);
     }
     let mut calls = Vec::new();
     for log in logs {

@@ -17,7 +17,7 @@ pub fn resolve_catalogue(settings: &mut Table, config: &Config, folder: &Path) -
     if !path.is_file() {
         let (file, path) = (folder.join("config.toml"), path.display());
         let message = format!("`{CATALOGUE}` in {} names {path}, which is not a file", file.display());
-        return Err(unavailable(message, "correct that setting"));
+        return Err(unavailable(message, "fix that path, or remove the setting"));
     }
     *written = path.to_string_lossy().into_owned();
     Ok(())

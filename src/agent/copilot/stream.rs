@@ -42,7 +42,7 @@ pub fn read(event: &Value, trace: &mut Trace) {
         // After an error in a subagent it goes on, and exits 0.
         "session.error" => note(trace, cause(data).outage(Harness::Copilot, string(&data["message"]))),
         "subagent.failed" => note(trace, Cause::Other.outage(Harness::Copilot, string(&data["error"]))),
-        "abort" => note(trace, Cause::Other.outage(Harness::Copilot, "its turn was cut short")),
+        "abort" => note(trace, Cause::Other.outage(Harness::Copilot, "its turn ended early")),
         "session.warning" if data["warningType"] == "background_task_wait_timeout" => {
             note(trace, Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"));
         }
@@ -118,7 +118,7 @@ fn finish_call(data: &Value, trace: &mut Trace) {
     // An organisation's policy can switch its sandbox on, and can take away the leave that a trial gives.
     if !ok && output.starts_with("<error: ") && output.contains("Cannot start sandboxed command") {
         let message = format!("copilot could not start the sandbox that its settings ask for: {output}");
-        let error = unavailable(message, "install what it names, or ask your administrator");
+        let error = unavailable(message, "install what that error names, or ask your administrator");
         note(trace, Outage { error: Box::new(error), recourse: Recourse::Stop });
     }
     // A plugin's hook would deny the call for a user too.

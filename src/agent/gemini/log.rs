@@ -60,7 +60,7 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
     }
     let mut calls = trace.calls.iter().skip(trace.calls_before_turn());
     if let Some(call) = calls.find(|call| trace.completed && call.ok.is_none()) {
-        let message = format!("gemini left no log that shows how its call to {} ended", call.name);
+        let message = format!("gemini wrote no log that shows how its call to {} ended", call.name);
         trace.outage.get_or_insert(unavailable(message, "upgrade Gemini CLI").into());
     }
 }

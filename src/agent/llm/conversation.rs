@@ -55,23 +55,28 @@ impl From<http::Fault> for LoopError {
                 (Cause::Login, Some("run `skillgate keys set LLM_API_KEY`, or set that variable"))
             }
             Server::NoCredit => (Cause::Quota, None),
-            Server::UnknownModel | Server::UnknownAccount | Server::NoRoute | Server::Redirect => {
-                (Cause::Model, Some("check the model's name, and LLM_BASE_URL, which usually ends in /v1"))
-            }
+            Server::UnknownModel | Server::UnknownAccount | Server::NoRoute | Server::Redirect => (
+                Cause::Model,
+                Some(
+                    "make sure that the model's name and LLM_BASE_URL are correct; the address usually ends in /v1",
+                ),
+            ),
             Server::ModelNotAllowed | Server::DataPolicy | Server::Region => {
-                (Cause::Model, Some("check what your account with the provider allows"))
+                (Cause::Model, Some("make sure that your account with the provider may use this model"))
             }
-            Server::Blocked => (Cause::Model, Some("check the proxy or firewall in front of LLM_BASE_URL")),
+            Server::Blocked => {
+                (Cause::Model, Some("make sure that no proxy or firewall blocks LLM_BASE_URL"))
+            }
             Server::RateLimited => (Cause::RateLimit, None),
             Server::Busy | Server::Slow => (Cause::Unreachable, None),
             Server::Unreachable => {
-                (Cause::Unreachable, Some("check that the server at LLM_BASE_URL is running"))
+                (Cause::Unreachable, Some("make sure that the server at LLM_BASE_URL is running"))
             }
             Server::TooLong => {
                 (Cause::Other, Some("give the model a larger context, or make the case smaller"))
             }
             Server::Rejected | Server::Refusal | Server::Malformed | Server::Chat => {
-                (Cause::Other, Some("check that the server and the model can call tools"))
+                (Cause::Other, Some("make sure that the server and the model can call tools"))
             }
         };
         LoopError { cause, said: fault.upstream, hint: hint.map(str::to_owned) }
@@ -88,7 +93,9 @@ async fn run(
     let client = http::Client::new(url, config::variable(KEY), DEADLINE, ErrorKind::AgentUnavailable)
         .map_err(|error| LoopError { cause: Cause::Other, said: error.message, hint: error.hint })?
         .retrying_for(MAX_RETRY_TIME);
-    let tools = Tools::here().map_err(|cause| LoopError::other(cause.to_string(), "check TMPDIR"))?;
+    let tools = Tools::here().map_err(|cause| {
+        LoopError::other(cause.to_string(), "make sure that TMPDIR is a folder that can be read")
+    })?;
     emit(&Event::Start { skills: tools.skill_names() });
     let mut messages = first_messages(input, &tools);
     loop {
@@ -168,7 +175,8 @@ fn check_reply(choice: &Value) -> Result<(), LoopError> {
                 .iter()
                 .any(|sign| string(&message["content"]).contains(sign)))
         && (reason != "tool_calls" || !items(calls).is_empty());
-    let hint = "check that LLM_BASE_URL is an OpenAI-compatible server, and that the model can call tools";
+    let hint =
+        "make sure that LLM_BASE_URL is an OpenAI-compatible server, and that the model can call tools";
     match reason {
         _ if !message.is_object() => Err(LoopError::other("the server's reply has no message", hint)),
         "length" => Err(LoopError::other(
@@ -199,8 +207,11 @@ async fn check_tools_were_shown(
     if read(&client.post(&request).await?) != read(reply) {
         return Ok(());
     }
-    let hint = "serve a model whose chat template takes tools; a skill that needs none can run with --activation forced";
-    Err(LoopError { cause: Cause::Model, ..LoopError::other("the server does not show it the tools", hint) })
+    let hint = "use a model whose chat template supports tools, or pass --activation forced if the skill needs no tools";
+    Err(LoopError {
+        cause: Cause::Model,
+        ..LoopError::other("the server does not pass the tools to the model", hint)
+    })
 }
 
 /// Runs a call and gives the message with its result. The call is mended in place, since a server

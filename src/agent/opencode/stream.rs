@@ -58,7 +58,7 @@ pub fn read_part(id: &str, part: &Value, trace: &mut Trace) {
             // There is no closing event. After a refused permission it exits 0 with "tool-calls" as the last.
             trace.completed = reason == "stop";
             if ["length", "content-filter", "error"].contains(&reason) {
-                let said = format!("its reply was cut short: {reason}");
+                let said = format!("its reply was cut off: {reason}");
                 trace.outage.get_or_insert_with(|| Cause::Other.outage(Harness::Opencode, &said));
             }
         }
@@ -116,10 +116,10 @@ fn fail(id: &str, kind: Option<ToolKind>, state: &Value, trace: &mut Trace) {
         trace.outage =
             Some(Outage { recourse: Recourse::Stop, ..unavailable(message, "install ripgrep").into() });
     } else if said.starts_with("The user rejected permission") {
-        let message = "opencode wanted a person's approval, and stopped";
-        trace
-            .outage
-            .get_or_insert(unavailable(message, "upgrade OpenCode, or see its managed settings").into());
+        let message = "opencode stopped because it needed a person's approval";
+        trace.outage.get_or_insert(
+            unavailable(message, "upgrade OpenCode, or allow the action in its managed settings").into(),
+        );
     } else if kind == Some(ToolKind::Subagent) && state["metadata"]["sessionId"].is_string() {
         // The agent goes on without that work, and reports success.
         trace.outage.get_or_insert_with(|| Cause::of_message(said).outage(Harness::Opencode, said));

@@ -134,7 +134,7 @@ impl UserConfig {
         let content = files::read_optional(&path)?.and_then(|bytes| text::decode(&bytes));
         let missing = || {
             let message = format!("OpenCode's configuration names {}, which cannot be read", path.display());
-            unavailable(message, "create that file, or correct its name")
+            unavailable(message, "create that file, or fix its name in the configuration")
         };
         Ok(content.ok_or_else(missing)?.trim().to_owned())
     }

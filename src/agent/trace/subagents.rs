@@ -32,8 +32,11 @@ impl Trace {
 
     /// Without its calls, no check could say that something was never done.
     pub fn note_hidden_subagent(&mut self, harness: Harness) {
-        let message =
-            format!("{} started a subagent, but left no log that shows what it did", harness.name());
-        self.outage.get_or_insert(unavailable(message, "upgrade it, or set `subagents: false`").into());
+        let message = format!(
+            "{} started a subagent, but wrote no log that shows what the subagent did",
+            harness.name()
+        );
+        self.outage
+            .get_or_insert(unavailable(message, "upgrade the agent, or set `subagents: false`").into());
     }
 }

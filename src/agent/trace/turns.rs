@@ -65,8 +65,10 @@ impl Trace {
     pub fn note_session(&mut self, harness: Harness, id: &str) {
         let first = self.session.id.get_or_insert_with(|| id.to_owned());
         if *first != id && self.turns.len() > 1 {
-            self.outage =
-                Some(Cause::Other.outage(harness, "it began a new session in place of the next turn"));
+            self.outage = Some(
+                Cause::Other
+                    .outage(harness, "it started a new session instead of continuing the conversation"),
+            );
         }
     }
 
