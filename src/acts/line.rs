@@ -99,12 +99,15 @@ fn operands(command: &Command) -> String {
 
 fn shown(command: &Command, file: &Word) -> Shown {
     let is_input = |from: &Redirection| matches!(from, Redirection::From(word) if word.text == file.text);
-    match command.name() {
-        _ if command.is_captured => Shown::Nothing,
-        "cat" => Shown::Whole,
-        // As in `read line < a`, or for a loop.
-        _ if command.redirections.iter().any(is_input) => Shown::Nothing,
-        _ => Shown::Part,
+    if command.is_captured {
+        Shown::Nothing
+    } else if command.name() == "cat" {
+        Shown::Whole
+    } else if command.redirections.iter().any(is_input) {
+        // Examples are `read line < a`, and the input of a loop.
+        Shown::Nothing
+    } else {
+        Shown::Part
     }
 }
 

@@ -161,11 +161,15 @@ pub fn local(text: &str) -> String {
 fn path(written: &str) -> String {
     let mut path = local(&format!("{written}/"));
     path.pop();
+    let Some(confined) = files::confine(&path) else { return path.replace('\\', "/") };
     // What `..` leads to after an unknown part is unknown too, so that part must stay.
-    match files::confine(&path).filter(|confined| confined.contains(UNKNOWN) == path.contains(UNKNOWN)) {
-        Some(confined) if confined.is_empty() => ".".to_owned(),
-        Some(confined) => confined,
-        None => path.replace('\\', "/"),
+    let has_lost_unknown_part = confined.contains(UNKNOWN) != path.contains(UNKNOWN);
+    if has_lost_unknown_part {
+        path.replace('\\', "/")
+    } else if confined.is_empty() {
+        ".".to_owned()
+    } else {
+        confined
     }
 }
 

@@ -29,9 +29,15 @@ pub fn log_entries(file: &Path) -> impl Iterator<Item = Value> + use<> {
     lines.filter_map(|line| serde_json::from_str(&line).ok())
 }
 
+/// The text of one of the user's configuration files. A file that is missing, or is not text, reads as empty.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = files::read_optional(path)?.unwrap_or_default();
+    Ok(text::decode(&bytes).unwrap_or_default())
+}
+
 /// Reads a JSON object that may have comments, and a comma after a last item. A missing file is empty.
 pub fn read_settings(path: &Path) -> Result<Map<String, Value>> {
-    let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    let text = read_text(path)?;
     parse_settings(&text, &path.display().to_string())
 }
 

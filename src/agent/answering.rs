@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::cli::Standalone;
 use super::installed::Installed;
 use super::outage;
-use super::{Agents, Outage, Recourse, Trace};
+use super::{Agents, Outage, Trace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::harness::{self, Ability, Harness};
 use crate::process::{self, Exit};
@@ -126,11 +126,11 @@ impl Consultant {
         let finished =
             process::supervise(command, query.prompt.as_bytes(), query.limit, &never, &mut on_line)
                 .await
-                .map_err(|cause| stop(outage::cannot_start(harness, &cause)))?;
+                .map_err(|cause| Outage::fatal(outage::cannot_start(harness, &cause)))?;
         self.judging.complete(&workspace, &mut trace);
         if acted(&trace) {
             let message = format!("{} used a tool, although it was given none", harness.name());
-            return Err(stop(outage::unavailable(message, "select another judge")));
+            return Err(Outage::fatal(outage::unavailable(message, "select another judge")));
         }
         match finished.exit {
             Exit::TimedOut => Err(outage::timeout(harness, query.limit)),
@@ -142,6 +142,3 @@ impl Consultant {
     }
 }
 
-fn stop(error: Error) -> Outage {
-    Outage { recourse: Recourse::Stop, ..error.into() }
-}

@@ -23,11 +23,12 @@ pub fn refusal(harness: Harness, trial: &TrialInput) -> Option<Error> {
 
 /// The skill that the first turn invokes, and the rest of its prompt.
 pub fn first_turn<'a>(trial: &'a TrialInput, workspace: &Workspace) -> (Option<&'a str>, &'a str) {
-    match split(&trial.case.prompt, workspace) {
-        (Some(name), rest) if name == trial.pack.skill.name => (Some(name), rest),
-        _ if trial.forced => (Some(trial.pack.skill.name.as_str()), trial.case.prompt.as_str()),
-        other => other,
+    let own_name = trial.pack.skill.name.as_str();
+    let (invoked, rest) = split(&trial.case.prompt, workspace);
+    if trial.forced && invoked != Some(own_name) {
+        return (Some(own_name), &trial.case.prompt);
     }
+    (invoked, rest)
 }
 
 /// The staged skill that a prompt starts with as `/NAME`, and the rest of the prompt.

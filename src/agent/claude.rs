@@ -54,10 +54,9 @@ impl Claude {
         settings.carry_variables(keys, environment);
         let carried = settings.carried();
         // A stored login is lost with the home that holds it. The flags below then do the isolating.
-        if !cloud_variables(environment).is_empty()
-            || carried.contains_key("apiKeyHelper")
-            || CREDENTIALS.iter().all(|name| environment.get(name).is_none())
-        {
+        let uses_cloud = !cloud_variables(environment).is_empty();
+        let has_key = CREDENTIALS.iter().any(|name| environment.get(name).is_some());
+        if uses_cloud || carried.contains_key("apiKeyHelper") || !has_key {
             environment.home = Home::Real;
             environment.allow(&["CLAUDE_CONFIG_DIR"]);
         }
@@ -125,6 +124,11 @@ impl Claude {
     }
 }
 
+/// A path as one word of a shell script.
+fn quoted(path: &Path) -> String {
+    text::shell_word(&path.to_string_lossy()).to_string()
+}
+
 /// `//` starts an absolute path in a rule.
 fn rule_to_read(folder: &Path) -> String {
     format!("Read(/{}/**)", files::in_unix_form(&folder.to_string_lossy()))
@@ -133,7 +137,6 @@ fn rule_to_read(folder: &Path) -> String {
 /// Writes the shell that its commands run in. Its usual one sees its key and, where a stored login
 /// needs the real home, runs the user's start-up files, which may well export a judge's key.
 fn write_shell(agent: &Agent, workspace: &Workspace) -> Result<PathBuf> {
-    let quoted = |path: &Path| text::shell_word(&path.to_string_lossy()).to_string();
     let hidden: Vec<_> =
         agent.environment.hidden().iter().map(|name| text::shell_word(name).to_string()).collect();
     let script = format!(

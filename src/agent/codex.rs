@@ -33,7 +33,6 @@ use crate::process::Finished;
 use crate::record::Ending;
 use crate::secrets::Secrets;
 use crate::workspace::{Environment, Workspace};
-use crate::{files, text};
 use judging::CodexJudge;
 use log::Log;
 
@@ -79,11 +78,8 @@ impl Codex {
         let folder = cli::user_folder(config, &CODEX);
         let path = folder.join("config.toml");
         let mut user = read_config(&path)?;
-        let chosen = |table: &Table, key, within| {
-            table.get(within)?.get(table.get(key)?.as_str()?)?.as_table().cloned()
-        };
         // Only older versions take a profile in this file.
-        user.extend(chosen(&user, "profile", "profiles").unwrap_or_default());
+        user.extend(selected_table(&user, "profile", "profiles").unwrap_or_default());
         let mut carried = user.clone();
         carried.retain(|key, _| is_carried(key));
         user_paths::resolve_catalogue(&mut carried, config, &folder)?;
@@ -91,24 +87,25 @@ impl Codex {
         let mut credentials: Vec<String> = CODEX.key_names().map(str::to_owned).collect();
         let provider_name = user.get("model_provider").and_then(toml::Value::as_str).unwrap_or("openai");
         let mut needs_login = provider_name == "openai";
-        if let Some(mut provider) = chosen(&user, "model_provider", "model_providers") {
+        if let Some(mut provider) = selected_table(&user, "model_provider", "model_providers") {
             user_paths::resolve_auth_command(&mut provider, config, &folder);
             needs_login |= provider.get("requires_openai_auth").and_then(toml::Value::as_bool) == Some(true);
             let variable = provider.get("env_key").and_then(toml::Value::as_str);
             needs_login &= variable.is_none();
-            if let Some(name) = variable.filter(|name| keys.get(name).is_none()) {
+            if let Some(name) = variable
+                && keys.get(name).is_none()
+            {
                 let message = format!("the provider in {} needs {name}, which is not set", path.display());
                 return Err(unavailable(message, format!("set {name}")));
             }
-            let values =
-                |key| provider.get(key).and_then(toml::Value::as_table).into_iter().flat_map(Table::values);
-            let names = provider.get("env_key").into_iter().chain(values("env_http_headers"));
-            credentials.extend(names.filter_map(toml::Value::as_str).map(str::to_owned));
-            let written = provider.get("experimental_bearer_token").into_iter().chain(values("http_headers"));
-            written
-                .filter_map(toml::Value::as_str)
-                .filter(|value| value.len() >= 20)
-                .for_each(|value| secrets.add(value));
+            let names = value_and_headers(&provider, "env_key", "env_http_headers");
+            credentials.extend(names.into_iter().map(str::to_owned));
+            for value in value_and_headers(&provider, "experimental_bearer_token", "http_headers") {
+                // A short header is an ordinary word, which must not be masked.
+                if value.len() >= 20 {
+                    secrets.add(value);
+                }
+            }
             carried.insert(
                 "model_providers".to_owned(),
                 Table::from_iter([(provider_name.to_owned(), provider.into())]).into(),
@@ -191,9 +188,9 @@ impl Codex {
         if !network {
             more.insert("web_search".to_owned(), "disabled".into());
         }
-        more.extend(
-            agent.effort.iter().map(|effort| ("model_reasoning_effort".to_owned(), effort.clone().into())),
-        );
+        if let Some(effort) = &agent.effort {
+            more.insert("model_reasoning_effort".to_owned(), effort.clone().into());
+        }
         more.extend(trial.plugin.into_iter().flat_map(plugin::settings));
         let mut mode = Some(if agent.sandbox { "workspace-write" } else { "danger-full-access" });
         if services::need_profile(agent, trial, workspace) {
@@ -375,12 +372,25 @@ impl Adapter for Codex {
     }
 }
 
+/// The table below `within` whose name is the value of `key`.
+fn selected_table(settings: &Table, key: &str, within: &str) -> Option<Table> {
+    let name = settings.get(key)?.as_str()?;
+    settings.get(within)?.get(name)?.as_table().cloned()
+}
+
+/// A provider's text under `key`, and the texts in its table of headers.
+fn value_and_headers<'a>(provider: &'a Table, key: &str, headers: &str) -> Vec<&'a str> {
+    let headers = provider.get(headers).and_then(toml::Value::as_table);
+    let values = provider.get(key).into_iter().chain(headers.into_iter().flat_map(Table::values));
+    values.filter_map(toml::Value::as_str).collect()
+}
+
 fn is_carried(key: &str) -> bool {
     (CARRIED.contains(&key) || key.starts_with("model_")) && !NOT_CARRIED.contains(&key)
 }
 
 fn read_config(path: &Path) -> Result<Table> {
-    let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    let text = agent_files::read_text(path)?;
     text.parse().map_err(|cause: toml::de::Error| {
         let before = &text[..cause.span().map_or(0, |span| text.floor_char_boundary(span.start))];
         let line = before.split('\n').count();

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::json::{first_of, string, total};
 use super::outage::{self, Cause, unavailable};
-use super::{Adapter, Agent, NextTurn, Outage, Recourse, Trace, TrialInput};
+use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::process::Finished;
@@ -78,10 +78,12 @@ impl Program {
         Shell::new(&self.line, |named| {
             let path = &named.path;
             let others = self.folders.iter().filter(|folder| **folder != trial.pack.root);
-            let mut places = others.chain(staged).chain([&trial.pack.root]).map(|folder| folder.join(path));
-            places.find(|place| {
-                place.is_file() && !path.starts_with("output/") && trial.case.fixtures.get(path).is_none()
-            })
+            let is_in_workspace = path.starts_with("output/") || trial.case.fixtures.get(path).is_some();
+            if is_in_workspace {
+                return None;
+            }
+            let folders = others.chain(staged).chain([&trial.pack.root]);
+            folders.map(|folder| folder.join(path)).find(|place| place.is_file())
         })
     }
 }
@@ -208,7 +210,7 @@ impl Adapter for Program {
         // Any other line is part of a plain answer, which may well be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;
-        let event = is_event.then(|| trace.event(line)).flatten().unwrap_or_default();
+        let event = if is_event { trace.event(line).unwrap_or_default() } else { Value::Null };
         match string(&event["event"]) {
             "start" => {
                 trace.model = event["model"].as_str().map(str::to_owned);
@@ -269,9 +271,11 @@ impl Adapter for Program {
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
         // The program may be the harness itself, so only an `answer` event shows that it did without.
-        if let Some(limit) = trace.observed.limits.first().filter(|_| !trace.completed) {
+        if !trace.completed
+            && let Some(limit) = trace.observed.limits.first()
+        {
             let error = limits::error(limit, &agent.environment);
-            return Err(Outage { error: Box::new(error), recourse: Recourse::Stop });
+            return Err(Outage::fatal(error));
         }
         workspace::check_complaint(&finished.stderr, &trial.pack.files)?;
         trace.completed = true;

@@ -138,7 +138,9 @@ impl<'a> Conversation<'a> {
                 TurnEnd::Ended(cut_short) => return Ok(cut_short),
             };
             let mut reply = None;
-            if let Some(user) = user.as_mut().filter(|_| self.trial.case.is_conversation()) {
+            if self.trial.case.is_conversation()
+                && let Some(user) = user.as_mut()
+            {
                 reply = user.reply(self.end_turn()).await?;
             }
             match (reply, waiting) {
@@ -251,7 +253,10 @@ impl<'a> Conversation<'a> {
                 } else {
                     Ending::OverBudget
                 };
-                over_limit.or(trace.outage.take()).map_or(Ok(ending), Err)
+                match over_limit.or(trace.outage.take()) {
+                    Some(outage) => Err(outage),
+                    None => Ok(ending),
+                }
             }
             Exit::TimedOut => Err(outage::timeout(agent.harness, trial.timeout)),
             Exit::Cancelled => {

@@ -232,9 +232,10 @@ impl Adapter for Copilot {
             command.arg("--attachment").arg(file);
         }
         let prompt = &trial.case.prompt;
-        let (true, Some(skill), Some(folder)) =
-            (trial.forced, trial.skill, agent.skill_folder(trial, workspace))
-        else {
+        if !trial.forced {
+            return Ok((command, prompt.clone()));
+        }
+        let (Some(skill), Some(folder)) = (trial.skill, agent.skill_folder(trial, workspace)) else {
             return Ok((command, prompt.clone()));
         };
         // It takes `/NAME` for plain text. This is the form in which its own tool gives a skill to the model.

@@ -194,28 +194,32 @@ fn command(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<C
     Ok(command)
 }
 
+/// A call is under a key such as `readToolCall`, or under `function` with a name of its own.
+fn name_and_call(tool_call: &Value) -> Option<(&str, &Value)> {
+    for (key, call) in tool_call.as_object()? {
+        let name = key.strip_suffix("ToolCall");
+        if name.unwrap_or(key) == "function" {
+            return Some((call["name"].as_str().unwrap_or("function"), call));
+        }
+        if let Some(name) = name {
+            return Some((name, call));
+        }
+    }
+    None
+}
+
 fn read_call(event: &Value, trace: &mut Trace) {
-    let mut entries = event["tool_call"].as_object().into_iter().flatten();
-    let named = entries.find_map(|(key, call)| {
-        Some((key.strip_suffix("ToolCall").or((key == "function").then_some(key))?, call))
-    });
-    let Some((name, call)) = named else { return };
-    let name = call["name"].as_str().filter(|_| name == "function").unwrap_or(name);
+    let Some((name, call)) = name_and_call(&event["tool_call"]) else { return };
     let tool = CURSOR.tool_kind(name).map_or(Tool::Other, Tool::from);
     let id = string(&event["call_id"]);
     let input = call.get("args").unwrap_or(&call["arguments"]);
     trace.start(id, tool, name, first_of(input, &["command", "pattern", "globPattern", "path"]), input);
     if event["subtype"] == "completed" {
         let result = &call["result"];
-        let body = ["success", "failure", "error", "rejected", "permissionDenied"]
-            .iter()
-            .find_map(|outcome| result.get(outcome));
-        let body = body.unwrap_or(result);
+        let outcomes = ["success", "failure", "error", "rejected", "permissionDenied"];
+        let body = outcomes.iter().find_map(|outcome| result.get(outcome)).unwrap_or(result);
         let text = ["content", "stdout", "stderr"].map(|field| string(&body[field])).concat();
-        trace.finish(
-            id,
-            if text.is_empty() { body.to_string() } else { text },
-            result.get("success").is_some(),
-        );
+        let output = if text.is_empty() { body.to_string() } else { text };
+        trace.finish(id, output, result.get("success").is_some());
     }
 }

@@ -246,10 +246,12 @@ impl Adapter for Gemini {
             return outage::conclude(Harness::Gemini, finished, trace);
         }
         // Its stream has the words of an error and no status. Before it has started, it has only stderr.
-        let told = trace.outage.take().map(|outage| outage.error.message);
-        let said =
-            told.as_deref().and_then(|message| message.split_once(": ")).map(|(_, said)| said.to_owned());
-        Err(cause.outage(Harness::Gemini, &said.unwrap_or_else(|| outage::exit_details(finished))))
+        let reported = trace.outage.take().map(|outage| outage.error.message).unwrap_or_default();
+        let details = match reported.split_once(": ") {
+            Some((_, details)) => details.to_owned(),
+            None => outage::exit_details(finished),
+        };
+        Err(cause.outage(Harness::Gemini, &details))
     }
 
     fn redirect(&self) -> Option<&dyn Redirect> {

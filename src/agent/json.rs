@@ -17,9 +17,11 @@ pub fn first_of<'a>(object: &'a Value, fields: &[&str]) -> &'a str {
 
 /// The text of a message's content: a string, or a list of blocks.
 pub fn content_text(content: &Value) -> String {
-    let blocks =
-        || items(content).iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
-    content.as_str().map_or_else(blocks, str::to_owned)
+    if let Some(text) = content.as_str() {
+        return text.to_owned();
+    }
+    let texts: Vec<&str> = items(content).iter().filter_map(|block| block["text"].as_str()).collect();
+    texts.join("\n")
 }
 
 /// The sum of those of these fields that are counts.

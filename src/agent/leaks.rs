@@ -39,9 +39,10 @@ fn as_text(path: &Path) -> String {
 
 /// The files that a call read or may have read, with `~` for the home folder.
 fn paths_read(call: &ToolCall) -> Vec<String> {
-    let target = ["${HOME}", "$HOME", "$env:USERPROFILE"]
-        .iter()
-        .fold(call.target.clone(), |target, home| target.replace(home, "~"));
+    let mut target = call.target.clone();
+    for home in ["${HOME}", "$HOME", "$env:USERPROFILE"] {
+        target = target.replace(home, "~");
+    }
     let acts = Acts::of(&ToolCall { target, ..call.clone() });
     acts.reads().map(|read| read.target.clone()).collect()
 }
@@ -59,7 +60,8 @@ fn is_other_copy(path: &str, agent: &Agent, trial: &TrialInput) -> bool {
         .replace(&format!("{}/.", as_text(&agent.home)), "~/.");
     // A command that runs in a container has the workspace under a path of its own.
     let staged = format!("{}/", agent.adapter.skills_folder());
-    path.contains(&folder) && (path.starts_with('~') || (path.starts_with('/') && !path.contains(&staged)))
+    let is_outside_trial = path.starts_with('~') || (path.starts_with('/') && !path.contains(&staged));
+    is_outside_trial && path.contains(&folder)
 }
 
 /// The call, if any, in which the agent reached for the pack's evals.
@@ -77,10 +79,10 @@ pub fn call_that_reached_evals<'a>(
     trace.calls.iter().filter(|call| call.tool != Tool::Write).find(|call| {
         let input = without_trial_folders(&format!("{} {}", call.target, call.input), workspace);
         // The staged skill has no evals/, so looking for one there finds nothing.
-        let unstaged = workspace
-            .staged
-            .iter()
-            .fold(input.clone(), |text, skill| text.replace(&format!("{skill}/evals"), ""));
+        let mut unstaged = input.clone();
+        for skill in &workspace.staged {
+            unstaged = unstaged.replace(&format!("{skill}/evals"), "");
+        }
         in_pack |= input.contains(&root);
         let output = without_trial_folders(&call.output, workspace);
         let reaches = |file: &EvalFile| {
@@ -93,11 +95,13 @@ pub fn call_that_reached_evals<'a>(
             *is_entered |= input.contains(&*project);
             reaches_outside_evals |= output.contains(&real) || (*is_entered && input.contains(&*path));
         }
+        let names_evals_in_pack = in_pack && unstaged.contains("evals");
+        let names_relative_path = unstaged.contains(&relative) && !is_fixture && call.ok != Some(false);
         output.contains(&absolute)
             || reaches_outside_evals
             || trial.pack.eval_files.iter().any(reaches)
-            || (in_pack && unstaged.contains("evals"))
-            || (unstaged.contains(&relative) && !is_fixture && call.ok != Some(false))
+            || names_evals_in_pack
+            || names_relative_path
     })
 }
 

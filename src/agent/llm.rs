@@ -27,7 +27,7 @@ const SKILLS: &str = ".agents/skills";
 const BASE_URL: &str = "LLM_BASE_URL";
 const KEY: &str = config::LLM_KEY;
 const MAX_ROUNDS: &str = "LLM_MAX_ROUNDS";
-const ROUNDS: u64 = 30;
+const DEFAULT_ROUNDS: u64 = 30;
 
 /// The first line of the loop's stdin. Each later line is the prompt of another turn, as a JSON string.
 /// The address and the key are in its environment.
@@ -62,16 +62,8 @@ impl Llm {
         let (base, _) = base_url()?;
         // Even where the server has only one: without a name, another model's trials would be reused.
         let model = settings.model.clone().or_else(|| config::variable("LLM_MODEL"));
-        let model = model.ok_or_else(|| lacking("model", "set LLM_MODEL, or pass --model"))?;
-        let count = |text: String| {
-            text.parse().ok().filter(|rounds| *rounds > 0).ok_or_else(|| {
-                Error::invalid(format!(
-                    "{MAX_ROUNDS} is `{text}`, but it must be a whole number of 1 or more"
-                ))
-                .hint(format!("set it to a number such as {ROUNDS}"))
-            })
-        };
-        let rounds = config::variable(MAX_ROUNDS).map(count).transpose()?;
+        let model = model.ok_or_else(|| not_configured("model", "set LLM_MODEL, or pass --model"))?;
+        let rounds = config::variable(MAX_ROUNDS).as_deref().map(parse_rounds).transpose()?;
         environment.set(BASE_URL, base);
         environment.allow_key(keys, KEY);
         Ok(Llm { model, rounds })
@@ -90,14 +82,24 @@ impl Llm {
     }
 }
 
-fn lacking(what: &str, hint: &str) -> Error {
+fn parse_rounds(text: &str) -> Result<u64> {
+    match text.parse() {
+        Ok(rounds @ 1..) => Ok(rounds),
+        Ok(0) | Err(_) => {
+            let message = format!("{MAX_ROUNDS} is `{text}`, but it must be a whole number of 1 or more");
+            Err(Error::invalid(message).hint(format!("set it to a number such as {DEFAULT_ROUNDS}")))
+        }
+    }
+}
+
+fn not_configured(what: &str, hint: &str) -> Error {
     unavailable(format!("the llm harness has no {what}"), hint)
 }
 
 /// As it is written, and parsed.
 fn base_url() -> Result<(String, Url)> {
     let example = "set LLM_BASE_URL to an OpenAI-compatible server, such as http://127.0.0.1:11434/v1";
-    let base = config::variable(BASE_URL).ok_or_else(|| lacking("server", example))?;
+    let base = config::variable(BASE_URL).ok_or_else(|| not_configured("server", example))?;
     let url = http::web_address(&base)
         .ok_or_else(|| Error::invalid("LLM_BASE_URL is not a web address").hint(example))?;
     Ok((base, url))
@@ -123,7 +125,7 @@ impl Adapter for Llm {
         let mut command = workspace.command(program, &agent.environment);
         command.arg(SUBCOMMAND);
         // A declared budget must be able to fail the trial before the usual limit leaves it unscored.
-        let usual = ROUNDS.max(trial.max_steps.unwrap_or(0).saturating_add(1));
+        let usual = DEFAULT_ROUNDS.max(trial.max_steps.unwrap_or(0).saturating_add(1));
         let input = LoopInput {
             model: self.model.clone(),
             effort: agent.effort.clone(),

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::{Map, json};
 
+use super::outage::unavailable;
 use super::{Outage, Trace, TrialInput};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::harness::{self, Ability, Harness, HarnessKind};
 use crate::mock::{self, Host, ServerCommand};
 use crate::pack::Mocks;
@@ -18,27 +19,31 @@ const AGENTS_OWN_PROGRAMS: [&str; 3] = ["git", "node", "rg"];
 
 /// Why this harness cannot be given these mocks.
 pub fn lack_of_mocks(harness: Harness, mocks: &Mocks) -> Option<Error> {
-    let cannot =
-        |message: String, hint: &str| Some(Error::new(ErrorKind::AgentUnavailable, message).hint(hint));
-    let name = harness.name();
-    let other = &format!("run this case with --harness {}", harness::names_with(Ability::MarksOwnCalls));
     if mocks.is_empty() {
         return None;
     }
     if !mock::IS_AVAILABLE {
-        return cannot("mocks do not work on Windows".to_owned(), "run this case in WSL");
+        return Some(unavailable("mocks do not work on Windows", "run this case in WSL"));
     }
-    match harness.kind() {
-        HarnessKind::Llm => cannot("the llm harness runs no programs and no MCP servers".to_owned(), other),
-        HarnessKind::Agent(_) if !mocks.servers.is_empty() && !harness.has(Ability::McpServers) => {
-            cannot(format!("{name} does not support `mocks.mcp`"), other)
-        }
-        HarnessKind::Agent(_) if !harness.has(Ability::MarksOwnCalls) => {
-            let program = AGENTS_OWN_PROGRAMS.into_iter().find(|own| mocks.commands.contains_key(*own))?;
-            cannot(format!("`{program}` cannot be mocked, because {name} needs to run it"), other)
-        }
-        HarnessKind::Agent(_) | HarnessKind::Command | HarnessKind::Script | HarnessKind::Auto => None,
+    let message = match harness.kind() {
+        HarnessKind::Llm => "the llm harness runs no programs and no MCP servers".to_owned(),
+        HarnessKind::Agent(_) => unsupported_by_agent(harness, mocks)?,
+        HarnessKind::Command | HarnessKind::Script | HarnessKind::Auto => return None,
+    };
+    let others = harness::names_with(Ability::MarksOwnCalls);
+    Some(unavailable(message, format!("run this case with --harness {others}")))
+}
+
+fn unsupported_by_agent(harness: Harness, mocks: &Mocks) -> Option<String> {
+    let name = harness.name();
+    if !mocks.servers.is_empty() && !harness.has(Ability::McpServers) {
+        return Some(format!("{name} does not support `mocks.mcp`"));
     }
+    if harness.has(Ability::MarksOwnCalls) {
+        return None;
+    }
+    let program = AGENTS_OWN_PROGRAMS.into_iter().find(|own| mocks.commands.contains_key(*own))?;
+    Some(format!("`{program}` cannot be mocked, because {name} needs to run it"))
 }
 
 /// Writes the mocked servers to `file`, in the usual form of mcp.json. `name` gives each its name there.
@@ -84,6 +89,9 @@ pub async fn finish(
     match ending? {
         // The skill has loaded, and nothing else is asked.
         Ending::Triggered => Ok(Ending::Triggered),
-        ending => Ok(finished.map(|()| ending)?),
+        ending => {
+            finished?;
+            Ok(ending)
+        }
     }
 }

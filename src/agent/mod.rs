@@ -177,11 +177,14 @@ impl Agent {
         let (duration_ms, has_open_question) =
             (record::millis(conversation.duration), conversation.has_open_question);
         let mut trace = conversation.into_trace();
-        let paid = match ending {
-            _ if self.harness == Harness::Script => Paid::default(),
-            // Budgets are checked on this, so it must be the whole figure or none.
-            Ok(Ending::Finished) if !has_open_question => Paid::of(trace.usage),
-            _ => trace.reply_usage.so_far(trace.usage),
+        let has_finished = matches!(ending, Ok(Ending::Finished)) && !has_open_question;
+        let paid = if self.harness == Harness::Script {
+            Paid::default()
+        } else if has_finished {
+            // Budgets are compared with this, so it must be the complete figure or none.
+            Paid::of(trace.usage)
+        } else {
+            trace.reply_usage.so_far(trace.usage)
         };
         trace.usage = paid.usage;
         let ending = mocks::finish(&mut mocks, ending, &trace, &workspace).await;

@@ -26,6 +26,13 @@ pub struct Outage {
     pub recourse: Recourse,
 }
 
+impl Outage {
+    /// An outage that every other trial would meet too, so that the run stops.
+    pub fn fatal(error: Error) -> Outage {
+        Outage { error: Box::new(error), recourse: Recourse::Stop }
+    }
+}
+
 impl From<Error> for Outage {
     fn from(error: Error) -> Outage {
         Outage { error: Box::new(error), recourse: Recourse::GoOn }
@@ -45,6 +52,65 @@ pub enum Cause {
     Other,
 }
 
+/// The phrases of an error that show its cause, in lower case. The first cause that matches is used.
+const PHRASES: [(Cause, &[&str]); 5] = [
+    (
+        Cause::Quota,
+        &[
+            "quota",
+            "usage limit",
+            "credit balance",
+            "out of credits",
+            "spend cap",
+            "upgrade to plus",
+            "actionrequirederror",
+            "status 402",
+        ],
+    ),
+    (
+        Cause::Login,
+        &[
+            "status 401",
+            "unauthorized",
+            "failed to authenticate",
+            "authentication required",
+            "not logged in",
+            "not authenticated",
+            "failed to resolve amazon bedrock auth",
+            "sign in again",
+            "api key",
+            "status 403",
+        ],
+    ),
+    (
+        Cause::Model,
+        &[
+            "model_not_found",
+            "` does not exist",
+            "the requested model",
+            "model is not supported",
+            "cannot use this model",
+            "status 404",
+        ],
+    ),
+    (Cause::RateLimit, &["status: 429", "status 429", "rate limit", "too many requests"]),
+    (
+        Cause::Unreachable,
+        &[
+            "at capacity",
+            "high demand",
+            "overloaded",
+            "stream disconnected",
+            "status 5",
+            "status: 5",
+            "request timed out",
+            "error while reading the server response",
+            "connection failed",
+            "could not connect",
+        ],
+    ),
+];
+
 impl Cause {
     /// For the HTTP status of a request to the model.
     pub fn of_status(status: u64) -> Cause {
@@ -61,64 +127,7 @@ impl Cause {
     /// For agents whose error channel carries text and no code. Never call this on an answer.
     pub fn of_message(message: &str) -> Cause {
         let message = message.to_lowercase();
-        let signs: [(Cause, &[&str]); 5] = [
-            (
-                Cause::Quota,
-                &[
-                    "quota",
-                    "usage limit",
-                    "credit balance",
-                    "out of credits",
-                    "spend cap",
-                    "upgrade to plus",
-                    "actionrequirederror",
-                    "status 402",
-                ],
-            ),
-            (
-                Cause::Login,
-                &[
-                    "status 401",
-                    "unauthorized",
-                    "failed to authenticate",
-                    "authentication required",
-                    "not logged in",
-                    "not authenticated",
-                    "failed to resolve amazon bedrock auth",
-                    "sign in again",
-                    "api key",
-                    "status 403",
-                ],
-            ),
-            (
-                Cause::Model,
-                &[
-                    "model_not_found",
-                    "` does not exist",
-                    "the requested model",
-                    "model is not supported",
-                    "cannot use this model",
-                    "status 404",
-                ],
-            ),
-            (Cause::RateLimit, &["status: 429", "status 429", "rate limit", "too many requests"]),
-            (
-                Cause::Unreachable,
-                &[
-                    "at capacity",
-                    "high demand",
-                    "overloaded",
-                    "stream disconnected",
-                    "status 5",
-                    "status: 5",
-                    "request timed out",
-                    "error while reading the server response",
-                    "connection failed",
-                    "could not connect",
-                ],
-            ),
-        ];
-        let found = signs.iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign)));
+        let found = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| message.contains(phrase)));
         found.map_or(Cause::Other, |(cause, _)| *cause)
     }
 
@@ -180,12 +189,16 @@ pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Res
     }
     // A gateway can answer with nothing at all, which would pass any negative case.
     let is_silent = harness != Harness::Command && trace.is_silent();
-    let said = match (&trace.unreadable, finished.exit.success()) {
-        (None, true) if trace.completed && is_silent => "its model's reply was empty".to_owned(),
-        (None, true) if trace.completed => return Ok(Ending::Finished),
-        (Some(line), true) => format!("a line of its output cannot be read: {line}"),
-        (None, true) => "its output ended without a result".to_owned(),
-        (_, false) => exit_details(finished),
+    let said = if !finished.exit.success() {
+        exit_details(finished)
+    } else if let Some(line) = &trace.unreadable {
+        format!("a line of its output cannot be read: {line}")
+    } else if !trace.completed {
+        "its output ended without a result".to_owned()
+    } else if is_silent {
+        "its model's reply was empty".to_owned()
+    } else {
+        return Ok(Ending::Finished);
     };
     Err(Cause::Other.outage(harness, &said))
 }

@@ -69,10 +69,11 @@ pub fn is_invoked(
 ) -> bool {
     let is_invoked_as =
         |name: &str| prompts.iter().any(|prompt| adapter.is_invoked_by(prompt.as_ref(), name));
-    let Some(plugin) = trial.plugin.filter(|plugin| plugin.plain_name(skill, &trial.pack.skill).is_some())
-    else {
+    let Some(plugin) = trial.plugin else { return is_invoked_as(skill) };
+    let is_in_plugin = plugin.plain_name(skill, &trial.pack.skill).is_some();
+    if !is_in_plugin {
         return is_invoked_as(skill);
-    };
+    }
     is_invoked_as(&format!("{}:{skill}", plugin.name))
         || (adapter.harness().has(Ability::WholePlugins) && is_invoked_as(skill))
 }

@@ -46,18 +46,20 @@ impl Agent {
                 (installed.harness, installed.program.clone(), installed.version.clone(), obstacle)
             }
         };
-        if let (Sandbox::On, Some(cause)) = (wanted, &obstacle) {
+        if wanted == Sandbox::On
+            && let Some(cause) = &obstacle
+        {
             return Err(unavailable(
                 format!("the sandbox cannot be used: {cause}"),
                 "fix the sandbox, or pass --sandbox off if you trust the pack's code with this machine",
             ));
         }
         let sandbox = wanted != Sandbox::Off && obstacle.is_none();
-        let own = |name: &str| crate::config::variable(&format!("{}_{name}", harness.name().to_uppercase()));
-        // An empty flag asks for the agent's default, over what a settings file names.
-        let chosen =
-            |set: &Option<String>, name| set.clone().or_else(|| own(name)).filter(|it| !it.is_empty());
-        let model = chosen(&settings.model, "MODEL").filter(|_| harness != Harness::Script);
+        let model = if harness == Harness::Script {
+            None
+        } else {
+            setting_or_variable(settings.model.as_deref(), harness, "MODEL")
+        };
         let mut environment = Environment::new(config, keys, &settings.env);
         let adapter: Box<dyn Adapter> = match harness.kind() {
             HarnessKind::Llm => Box::new(Llm::new(keys, settings, &mut environment)?),
@@ -74,14 +76,15 @@ impl Agent {
         notes.extend(adapter.skill_notes(&pack.skill));
         notes.extend(staged_plugin(harness, pack).iter().flat_map(|plugin| plugin.notes.clone()));
         notes.extend(notes_on_settings(harness, settings, &environment));
+        let takes_seed = matches!(harness, Harness::Command | Harness::Script);
         Ok(Agent {
             harness,
             version,
             model,
-            effort: chosen(&settings.reasoning_effort, "REASONING_EFFORT"),
+            effort: setting_or_variable(settings.reasoning_effort.as_deref(), harness, "REASONING_EFFORT"),
             sandbox,
             notes,
-            seed: [Harness::Command, Harness::Script].contains(&harness).then(|| settings.seed.unwrap_or(0)),
+            seed: takes_seed.then(|| settings.seed.unwrap_or(0)),
             program,
             home: config.home.clone(),
             environment,
@@ -90,7 +93,17 @@ impl Agent {
     }
 }
 
-/// The settings that this harness cannot honour, in words.
+/// The setting, or else the harness's own variable, such as `CLAUDE_MODEL` for the suffix `MODEL`.
+fn setting_or_variable(setting: Option<&str>, harness: Harness, suffix: &str) -> Option<String> {
+    let value = match setting {
+        Some(value) => value.to_owned(),
+        None => config::variable(&format!("{}_{suffix}", harness.name().to_uppercase()))?,
+    };
+    // An empty flag asks for the agent's default, even if a settings file has a value.
+    if value.is_empty() { None } else { Some(value) }
+}
+
+/// Notes on the settings that do not have their full effect with this harness.
 fn notes_on_settings(harness: Harness, settings: &Settings, environment: &Environment) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(agent) = harness.description() {

@@ -88,10 +88,8 @@ impl Trace {
             self.unreadable.get_or_insert("it has more than the limit of one million JSON values".to_owned());
             return None;
         }
-        // JavaScript can cut a tool's output in the middle of an emoji, which serde refuses.
-        let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\\ufffd").to_owned();
         let event =
-            serde_json::from_str(line).or_else(|_| serde_json::from_str(&SURROGATES.replace_all(line, mend)));
+            serde_json::from_str(line).or_else(|_| serde_json::from_str(&replace_lone_surrogates(line)));
         if event.is_err() {
             self.unreadable.get_or_insert_with(|| line.to_owned());
         }
@@ -132,7 +130,9 @@ impl Trace {
 
     /// Takes back the last message, if it is of this turn and no call has come since.
     fn take_latest_message(&mut self) -> Option<Message> {
-        self.messages_of_turn().last()?;
+        if self.messages_of_turn().is_empty() {
+            return None;
+        }
         self.messages.pop_if(|message| message.calls_before == self.calls.len())
     }
 
@@ -140,7 +140,10 @@ impl Trace {
     pub fn start(&mut self, id: &str, tool: Tool, name: &str, target: &str, input: &Value) {
         let input = if input.is_null() { String::new() } else { input.to_string() };
         let known = self.by_id.get(id).and_then(|at| self.calls.get_mut(*at));
-        if let Some(open) = known.filter(|call| !id.is_empty() && call.ok.is_none()) {
+        if let Some(open) = known
+            && !id.is_empty()
+            && open.ok.is_none()
+        {
             if !target.is_empty() {
                 (open.target, open.input) = (target.to_owned(), input);
             }
@@ -154,7 +157,8 @@ impl Trace {
         self.by_id.insert(id.to_owned(), self.calls.len());
         let messages = self.messages_of_turn();
         let since_last_call = messages.partition_point(|message| message.calls_before < self.calls.len());
-        let said = Some(Message::join(&messages[since_last_call..])).filter(|said| !said.is_empty());
+        let said = Message::join(&messages[since_last_call..]);
+        let said = if said.is_empty() { None } else { Some(said) };
         let (name, target) = (name.to_owned(), target.to_owned());
         self.calls.push(ToolCall { tool, name, said, target, input, ..ToolCall::default() });
     }
@@ -193,6 +197,11 @@ impl Trace {
     pub fn swap_usage(&mut self, other: &mut Trace) {
         std::mem::swap(&mut self.usage, &mut other.usage);
         std::mem::swap(&mut self.reply_usage, &mut other.reply_usage);
+    }
+
+    /// Keeps the first outage, which is the cause of any later ones.
+    pub fn note_outage(&mut self, outage: Outage) {
+        self.outage.get_or_insert(outage);
     }
 
     /// Whether it has met an outage that no retry of its own will end.
@@ -236,6 +245,15 @@ impl Trace {
     }
 }
 
+/// JavaScript can cut a tool's output in the middle of an emoji, and serde refuses the half that is left.
+fn replace_lone_surrogates(json: &str) -> String {
+    let replace = |found: &Captures| {
+        let is_lone = found.get(1).is_some();
+        if is_lone { "\\ufffd".to_owned() } else { found[0].to_owned() }
+    };
+    SURROGATES.replace_all(json, replace).into_owned()
+}
+
 /// About how many values a JSON text holds.
 fn count_values(json: &str) -> usize {
     let (mut count, mut quoted, mut bytes) = (0, false, json.bytes());
@@ -249,4 +267,3 @@ fn count_values(json: &str) -> usize {
     }
     count
 }
-

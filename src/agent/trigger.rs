@@ -21,98 +21,129 @@ pub fn trigger(
     if agent.harness == Harness::Script {
         return Ok(Trigger::Unobserved);
     }
-    let untrusted = |message: String, hint: &str| Err(unavailable(message, hint).into());
-    let unlisted = trace.listed.as_ref().is_some_and(|listed| !listed.contains(&skill.name));
-    if trial.baseline && trace.listed.is_some() && !unlisted {
-        let message = format!(
-            "{} lists a skill `{}` in the baseline, which must run without it",
-            agent.harness.name(),
-            skill.name
-        );
-        return untrusted(
-            message,
-            "remove that copy from the fixtures or from this machine, or rename the skill",
-        );
-    }
     // An agent that lists the skill from the start does not hide it, whatever its `paths` say.
-    let is_listed = trace.listed.is_some() && !unlisted;
-    let scope = path_scope::in_effect(agent.harness, trial).filter(|_| !is_listed);
-    let is_hidden = skill.model_only && agent.harness.has(Ability::HidesSkills);
-    let may_be_unlisted = !trial.forced && (is_hidden || scope.is_some());
-    let refusal = (unlisted && !trial.baseline && !may_be_unlisted)
-        .then_some("the skill is not in the agent's list of skills");
-    if let Some(cause) = trace.refused.as_deref().or(refusal) {
-        let agent = agent.harness.name();
-        let message = format!("{agent} never offered the skill `{}` to its model: {cause}", skill.name);
-        return untrusted(message, "run `skillgate lint`, and fix the front matter of SKILL.md");
-    }
-    if let Some(server) = &trace.failed_server {
-        let message = format!("{} could not use the MCP server `{server}`", agent.harness.name());
-        return untrusted(
-            message,
-            "make sure that the server's command works, and list the variables that it needs under `env`",
-        );
-    }
-    if let Some(call) = trace.calls.iter().find(|call| agent.sandbox && shows_broken_sandbox(call)) {
-        return Err(Cause::Sandbox.outage(agent.harness, &call.output));
-    }
+    let is_listed = trace.listed.as_ref().map(|listed| listed.contains(&skill.name));
+    let scope = if is_listed == Some(true) { None } else { path_scope::in_effect(agent.harness, trial) };
+    check_skill_was_offered(agent, trial, trace, is_listed, scope.is_some())?;
+    check_surroundings(agent, trace)?;
     if let Some(call) = leaks::call_that_reached_evals(trial, workspace, trace) {
         let message = format!("the agent accessed the pack's evals/: {}", call.target);
-        return untrusted(message, "remove any mention of that folder from the skill, the prompt and `env`");
+        return not_scored(message, "remove any mention of that folder from the skill, the prompt and `env`");
     }
     let loads: Vec<(&ToolCall, Certainty)> =
         trace.calls.iter().filter_map(|call| Some((call, load(call, skill)?))).collect();
     let loading_calls = loads.iter().map(|(call, _)| *call);
     if let Some(source) = leaks::other_copy(agent, trial, workspace, trace, loading_calls) {
         let message = format!("the agent read another copy of the skill: {source}");
-        return untrusted(message, "run this again, or move that copy to another place during the run");
+        return not_scored(message, "run this again, or move that copy to another place during the run");
     }
     if trial.baseline {
-        return match loads.first() {
-            Some((call, _)) => untrusted(
-                format!("the agent loaded the skill in the baseline: {} {}", call.name, call.target),
-                "remove any copy of the skill, or path to it, from the prompt and the fixtures",
-            ),
-            None if trace.traced => Ok(Trigger::NotLoaded),
-            None => untrusted(
-                "the command printed no events, so it is not known whether the baseline ran without the skill"
-                    .to_owned(),
-                r#"make it print the line {"event": "start"} first"#,
-            ),
-        };
+        return of_baseline(trace, loads.first().map(|(call, _)| *call));
     }
-    Ok(if trial.forced {
-        Trigger::Forced
-    } else if loads.iter().any(|(_, certainty)| *certainty == Certainty::Sure)
-        || (!unlisted
-            && scope.is_none()
-            && plugin::is_invoked(&*agent.adapter, trial, &trace.prompts, &skill.name))
+    if trial.forced {
+        return Ok(Trigger::Forced);
+    }
+
+    let has_sure_load = loads.iter().any(|(_, certainty)| *certainty == Certainty::Sure);
+    let can_be_invoked = is_listed != Some(false) && scope.is_none();
+    if has_sure_load
+        || (can_be_invoked && plugin::is_invoked(&*agent.adapter, trial, &trace.prompts, &skill.name))
     {
-        Trigger::Loaded
-    } else if let Some(scope) = scope
+        return Ok(Trigger::Loaded);
+    }
+    if let Some(scope) = scope
         && loads.is_empty()
         && path_scope::stayed_hidden(scope, trace)
     {
         if trial.case.should_trigger {
             return Err(path_scope::never_touched(agent.harness, trial, scope).into());
         }
-        Trigger::NotLoaded
-    } else if let Some(call) = trace.calls.iter().find(|call| chooses(call, skill) && !skill.manual_only) {
-        // The description did its work, which fails a negative case, but the model never got the body.
+        return Ok(Trigger::NotLoaded);
+    }
+    if !skill.manual_only
+        && let Some(call) = trace.calls.iter().find(|call| chooses(call, skill))
+    {
+        // The model chose the skill, which fails a negative case, but it never got the instructions.
         if trial.case.should_trigger {
             let (agent, cause) = (agent.harness.name(), &call.output);
             let message = format!("{agent} chose the skill `{}`, but could not load it: {cause}", skill.name);
-            return untrusted(
+            return not_scored(
                 message,
                 "fix the front matter of SKILL.md, or the commands that it runs when it loads",
             );
         }
-        Trigger::Loaded
-    } else if trace.traced && loads.is_empty() {
-        Trigger::NotLoaded
+        return Ok(Trigger::Loaded);
+    }
+    Ok(if trace.traced && loads.is_empty() { Trigger::NotLoaded } else { Trigger::Unobserved })
+}
+
+fn not_scored<T>(message: impl Into<String>, hint: &str) -> Result<T, Outage> {
+    Err(unavailable(message, hint).into())
+}
+
+/// The agent must offer the skill to its model, except in a baseline, where it must not.
+/// `is_listed` is `None` if the agent does not list its skills.
+fn check_skill_was_offered(
+    agent: &Agent,
+    trial: &TrialInput,
+    trace: &Trace,
+    is_listed: Option<bool>,
+    is_hidden_by_paths: bool,
+) -> Result<(), Outage> {
+    let (name, skill) = (agent.harness.name(), &trial.pack.skill);
+    if trial.baseline && is_listed == Some(true) {
+        let message =
+            format!("{name} lists a skill `{}` in the baseline, which must run without it", skill.name);
+        return not_scored(
+            message,
+            "remove that copy from the fixtures or from this machine, or rename the skill",
+        );
+    }
+    let is_hidden_from_user = skill.model_only && agent.harness.has(Ability::HidesSkills);
+    let may_be_unlisted = trial.baseline || (!trial.forced && (is_hidden_from_user || is_hidden_by_paths));
+    let cause = if let Some(cause) = &trace.refused {
+        cause.as_str()
+    } else if is_listed == Some(false) && !may_be_unlisted {
+        "the skill is not in the agent's list of skills"
     } else {
-        Trigger::Unobserved
-    })
+        return Ok(());
+    };
+    let message = format!("{name} never offered the skill `{}` to its model: {cause}", skill.name);
+    not_scored(message, "run `skillgate lint`, and fix the front matter of SKILL.md")
+}
+
+/// The plugin's MCP servers and the sandbox must have worked.
+fn check_surroundings(agent: &Agent, trace: &Trace) -> Result<(), Outage> {
+    if let Some(server) = &trace.failed_server {
+        let message = format!("{} could not use the MCP server `{server}`", agent.harness.name());
+        return not_scored(
+            message,
+            "make sure that the server's command works, and list the variables that it needs under `env`",
+        );
+    }
+    if agent.sandbox
+        && let Some(call) = trace.calls.iter().find(|call| shows_broken_sandbox(call))
+    {
+        return Err(Cause::Sandbox.outage(agent.harness, &call.output));
+    }
+    Ok(())
+}
+
+/// A baseline counts only if its trace shows that the skill did not load.
+fn of_baseline(trace: &Trace, first_load: Option<&ToolCall>) -> Result<Trigger, Outage> {
+    if let Some(call) = first_load {
+        let message = format!("the agent loaded the skill in the baseline: {} {}", call.name, call.target);
+        return not_scored(
+            message,
+            "remove any copy of the skill, or path to it, from the prompt and the fixtures",
+        );
+    }
+    if !trace.traced {
+        let message =
+            "the command printed no events, so it is not known whether the baseline ran without the skill";
+        return not_scored(message, r#"make it print the line {"event": "start"} first"#);
+    }
+    Ok(Trigger::NotLoaded)
 }
 
 /// Whether a case that only asks for the skill to load has its answer, so that the agent can be stopped.

@@ -12,7 +12,7 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
         LimitKind::Program => return missing_program(&subject, environment),
         LimitKind::CommandRule | LimitKind::ToolRule => super::mocks::message_and_hint(limit.kind, &limit.subject),
         LimitKind::Package => {
-            (format!("the package `{subject}` is not installed"), install_package(environment))
+            (format!("the package `{subject}` is not installed"), hint_for_package(environment))
         }
         LimitKind::Network => {
             (format!("the trial has no network: {subject}"), "set `network: true`".to_owned())
@@ -30,7 +30,7 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
             "pass --sandbox off, or make the command write only in $TMPDIR or the workspace, and not to settings files such as .git/config".to_owned(),
         ),
         LimitKind::Tool => {
-            (format!("the agent has no tool `{subject}` in a trial"), give_tool(&subject).to_owned())
+            (format!("the agent has no tool `{subject}` in a trial"), hint_for_tool(&subject).to_owned())
         }
         LimitKind::Skill => (
             format!("the skill `{subject}` is not available in a trial"),
@@ -62,7 +62,7 @@ pub fn missing_program(name: &str, environment: &Environment) -> Error {
 }
 
 /// The project's own environment is kept from a trial, since it may hold the very code that is asked for.
-fn install_package(environment: &Environment) -> String {
+fn hint_for_package(environment: &Environment) -> String {
     match environment.off_path.first() {
         Some(folder) => {
             format!("install it, or pass `--env PATH` if it comes with {}", files::shown(folder))
@@ -71,11 +71,13 @@ fn install_package(environment: &Environment) -> String {
     }
 }
 
-fn give_tool(name: &str) -> &'static str {
+fn hint_for_tool(name: &str) -> &'static str {
+    if name.starts_with("mcp_") {
+        return "add that tool under `mocks.mcp`";
+    }
     match name {
         "Agent" | "Task" | "task" | "spawn_agent" | "invoke_agent" => "set `subagents: true`",
         "AskUserQuestion" | "request_user_input" => "put the answer to its question in the case's prompt",
-        _ if name.starts_with("mcp_") => "add that tool under `mocks.mcp`",
         _ => {
             "write the case so that it needs no such tool, or give the agent that tool with --harness command"
         }

@@ -51,21 +51,18 @@ fn can_be_quoted(words: &str) -> bool {
 }
 
 fn command_rule(arguments: &str) -> String {
-    let before_key = arguments.split(MASK).next().unwrap_or_default();
-    let ends = before_key.match_indices(' ').map(|(at, _)| at).take(MAX_QUOTED);
-    let (start, end) = if can_be_quoted(arguments) {
-        (arguments, "$")
-    } else {
-        (
-            ends.map(|at| &arguments[..at])
-                .take_while(|start| can_be_quoted(start))
-                .last()
-                .unwrap_or_default(),
-            "",
-        )
-    };
+    let (start, end) =
+        if can_be_quoted(arguments) { (arguments, "$") } else { (quotable_start(arguments), "") };
     let pattern = regex::escape(start).replace(r"\-", "-").replace('\'', "''");
     format!("{{args: '^{pattern}{end}', stdout: \"\"}}")
+}
+
+/// The longest run of whole words at the start that a rule can quote.
+fn quotable_start(arguments: &str) -> &str {
+    let before_key = arguments.split(MASK).next().unwrap_or_default();
+    let word_ends = before_key.match_indices(' ').map(|(at, _)| at).take(MAX_QUOTED);
+    let starts = word_ends.map(|at| &arguments[..at]);
+    starts.take_while(|start| can_be_quoted(start)).last().unwrap_or_default()
 }
 
 fn tool_rule(input: &str) -> String {

@@ -144,15 +144,14 @@ impl<'a> Finder<'a> {
                 signs.push(sign(LimitKind::Network, address));
             }
         }
-        let fetcher = step.silent_fetcher().filter(|program| !self.is_mocked(program));
-        if let (Some(program), true) = (fetcher, self.given.access.denies("localhost")) {
-            signs.push(sign(LimitKind::Network, &format!("{program} failed")));
-        }
-        if let Some(program) = step.silent_fetcher()
-            && self.given.access.has_services_behind_proxy()
-            && step.call.target.contains("proxy")
-        {
-            signs.push(sign(LimitKind::Service, &format!("{program} failed")));
+        if let Some(program) = step.silent_fetcher() {
+            let failed = format!("{program} failed");
+            if !self.is_mocked(program) && self.given.access.denies("localhost") {
+                signs.push(sign(LimitKind::Network, &failed));
+            }
+            if self.given.access.has_services_behind_proxy() && step.call.target.contains("proxy") {
+                signs.push(sign(LimitKind::Service, &failed));
+            }
         }
         for name in step.probed() {
             signs.push(Sign { is_probe: true, ..sign(LimitKind::Program, name) });
@@ -200,9 +199,12 @@ impl<'a> Finder<'a> {
         }
         let is_builtin = shell::parse(name).is_ok_and(|parsed| parsed.programs().is_empty());
         let is_own = self.text.is_own_program(name, self.given.workspace);
-        // A typo in the case's own line is no fault of the skill.
+        if is_builtin || is_own || self.is_installed(name) {
+            return false;
+        }
+        // The skill did not cause a typo in the case's own `entry`.
         let is_in_entry = self.given.case.entry.as_ref().is_some_and(|line| pack_text::has_word(line, name));
-        !(is_builtin || is_own || self.is_installed(name)) && (is_in_entry || !self.is_typo(name))
+        is_in_entry || !self.is_typo(name)
     }
 
     fn is_installed(&self, program: &str) -> bool {

@@ -176,7 +176,7 @@ pub fn of(call: &ToolCall, number: usize, access: Access) -> Vec<Sign> {
         let exists = call.output.contains("is disabled for this session")
             || call.name.starts_with("mcp_")
             || ToolKind::of(&call.name).is_some();
-        return exists.then(|| Sign::reported(of_tool(&call.name, number))).into_iter().collect();
+        return if exists { vec![Sign::reported(of_tool(&call.name, number))] } else { Vec::new() };
     }
     match call.tool {
         Tool::Shell => of_output(&call.output, number, access),

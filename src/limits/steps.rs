@@ -33,6 +33,11 @@ impl<'a> Step<'a> {
         self.line.commands.iter().filter(|command| !command.is_wrapper)
     }
 
+    /// The commands that have an effect and do not only process the output of another.
+    fn main_commands(&self) -> Vec<&Command> {
+        self.commands().filter(|command| has_effect(command) && !command.reads_pipe).collect()
+    }
+
     /// The calls of this program on its line.
     fn calls_of(&self, program: &str) -> impl Iterator<Item = &Command> {
         self.commands().filter(move |command| command.name() == program)
@@ -130,7 +135,7 @@ impl<'a> Step<'a> {
     pub fn is_retried(&self, missing: &str, later: &[Step]) -> bool {
         let mut stopped: Vec<&Command> = self.calls_of(missing).collect();
         if stopped.is_empty() {
-            stopped = self.commands().filter(|command| has_effect(command) && !command.reads_pipe).collect();
+            stopped = self.main_commands();
         }
         // After an edit, the same line may run a script that does without it.
         let mut unedited = later.iter().take_while(|next| next.call.tool != Tool::Write);
@@ -142,8 +147,7 @@ impl<'a> Step<'a> {
 
     /// Whether a refused write was made in another place: by the same command, or to a file of that name.
     pub fn is_done_elsewhere(&self, refusal: &str, later: &[Step]) -> bool {
-        let stopped: Vec<&Command> =
-            self.commands().filter(|command| has_effect(command) && !command.reads_pipe).collect();
+        let stopped = self.main_commands();
         let paths = shell::mentions(refusal).filter(|word| word.contains('/'));
         let names: Vec<&str> = paths.map(|path| file_name(path.trim_end_matches([':', '’', '.']))).collect();
         later.iter().filter(|next| next.succeeded()).any(|next| {
@@ -190,8 +194,10 @@ fn writes(command: &Command) -> bool {
 
 /// Whether it may do more than print and look.
 fn has_effect(command: &Command) -> bool {
+    if writes(command) {
+        return true;
+    }
     match command.purpose() {
-        _ if writes(command) => true,
         Purpose::Unknown => !is_git_reader(command),
         Purpose::Fetch | Purpose::Copy => true,
         Purpose::Search => false,

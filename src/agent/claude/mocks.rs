@@ -1,15 +1,15 @@
 //! Gives Claude Code a trial's mocks.
 
 use std::fs;
+use std::path::Path;
 
 use tokio::process::Command;
 
-use super::plugin;
 use super::sandbox::ENV_FILE;
+use super::{plugin, quoted};
 use crate::agent::{TrialInput, mocks};
 use crate::error::{Error, Result};
 use crate::mock::{self, OWN_CALLS};
-use crate::text;
 use crate::workspace::Workspace;
 
 /// Call this once the command has its other variables.
@@ -34,10 +34,12 @@ pub fn attach(command: &mut Command, trial: &TrialInput, workspace: &Workspace) 
 
 /// Only the model's commands read the script, and not the shells that Claude Code starts for itself.
 fn mark_own_calls(command: &mut Command, workspace: &Workspace) -> Result<()> {
-    let earlier = command.as_std().get_envs().find_map(|(name, path)| path.filter(|_| name == ENV_FILE));
-    let earlier = earlier.map(|path| format!(". {}\n", text::shell_word(&path.to_string_lossy())));
-    let script =
-        format!("{}unset {OWN_CALLS}\n{}\n", earlier.unwrap_or_default(), mock::path_line(workspace));
+    let env_file = command.as_std().get_envs().find(|(name, _)| *name == ENV_FILE);
+    let run_earlier_script = match env_file {
+        Some((_, Some(path))) => format!(". {}\n", quoted(Path::new(path))),
+        Some((_, None)) | None => String::new(),
+    };
+    let script = format!("{run_earlier_script}unset {OWN_CALLS}\n{}\n", mock::path_line(workspace));
     let file = workspace.own("commands.sh");
     fs::write(&file, script).map_err(Error::writing(&file))?;
     command.env(ENV_FILE, file).env(OWN_CALLS, "1");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 use walkdir::WalkDir;
 
+use super::quoted;
 use crate::agent::sandbox::SandboxProbe;
 use crate::error::{Error, Result};
 use crate::workspace::Workspace;
@@ -51,7 +52,7 @@ fn bubblewrap_probe() -> SandboxProbe {
 /// TMPDIR that all trials share. This script gives them their own back.
 pub fn write_env_file(workspace: &Workspace) -> Result<PathBuf> {
     let path = workspace.own("variables.sh");
-    let script = format!("export TMPDIR={}\n", text::shell_word(&workspace.temp().to_string_lossy()));
+    let script = format!("export TMPDIR={}\n", quoted(&workspace.temp()));
     fs::write(&path, script).map_err(Error::writing(&path))?;
     Ok(path)
 }
@@ -60,7 +61,6 @@ pub fn write_env_file(workspace: &Workspace) -> Result<PathBuf> {
 /// putting `/dev/null` there. git would list those as new files, and `git add -A` would fail on them.
 /// Commands that run at the same time have the same process id, each in its own sandbox.
 pub fn hide_placeholders(workspace: &Workspace) -> String {
-    let quoted = |path: &Path| text::shell_word(&path.to_string_lossy()).to_string();
     format!(
         r#"placeholders=$(cd {work} 2>/dev/null && for path in .[!.]* .claude/*; do [ -c "$path" ] && echo "/$path"; done)
 if [ -n "$placeholders" ]; then

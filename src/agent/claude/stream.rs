@@ -12,6 +12,10 @@ use crate::record::{LimitKind, Tool, Usage};
 /// The values of `terminal_reason` after which a reply stands. The hooks are the skill's own, or a fixture's.
 const NORMAL_ENDS: [&str; 4] = ["", "completed", "hook_stopped", "stop_hook_prevented"];
 
+/// The arguments that say what a call is about. The first that it has is its target.
+const TARGETS: [&str; 8] =
+    ["skill", "command", "file_path", "notebook_path", "pattern", "url", "query", "subagent_type"];
+
 pub fn read(line: &str, trace: &mut Trace) {
     let Some(event) = trace.event(line) else { return };
     match (string(&event["type"]), string(&event["subtype"])) {
@@ -96,27 +100,34 @@ fn wanted_approval(denial: &Value, said: &str) -> Option<LimitKind> {
     }
 }
 
+/// `code` is the `error` field of an assistant event.
+fn cause_of_error(code: &str, event: &Value) -> Cause {
+    match code {
+        "authentication_failed"
+        | "oauth_org_not_allowed"
+        | "verification_required"
+        | "cloud_credential_error" => Cause::Login,
+        "billing_error" | "account_on_hold" => Cause::Quota,
+        "model_not_found" => Cause::Model,
+        "rate_limit" => Cause::RateLimit,
+        "server_error" | "overloaded" => Cause::Unreachable,
+        _ => match event["api_error_status"].as_u64() {
+            Some(402) => Cause::Quota,
+            // A monthly limit that is used up has no code of its own.
+            Some(400) => Cause::of_message(&content_text(&event["message"]["content"])),
+            _ => Cause::Other,
+        },
+    }
+}
+
 fn read_assistant(event: &Value, trace: &mut Trace) {
     let message = &event["message"];
     let content = &message["content"];
     // Each block of a reply is an event, and repeats the reply's usage.
     trace.reply_usage.note(string(&message["id"]), api_usage(&message["usage"]));
     if let Some(error) = event["error"].as_str() {
-        let cause = match error {
-            "authentication_failed"
-            | "oauth_org_not_allowed"
-            | "verification_required"
-            | "cloud_credential_error" => Cause::Login,
-            "billing_error" | "account_on_hold" => Cause::Quota,
-            "model_not_found" => Cause::Model,
-            "rate_limit" => Cause::RateLimit,
-            "server_error" | "overloaded" => Cause::Unreachable,
-            _ if event["api_error_status"] == 402 => Cause::Quota,
-            // A spent monthly limit has no code of its own.
-            _ if event["api_error_status"] == 400 => Cause::of_message(&content_text(content)),
-            _ => Cause::Other,
-        };
-        trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &content_text(content)));
+        let cause = cause_of_error(error, event);
+        trace.note_outage(cause.outage(Harness::Claude, &content_text(content)));
         return;
     }
     for block in items(content) {
@@ -125,19 +136,7 @@ fn read_assistant(event: &Value, trace: &mut Trace) {
             "tool_use" => {
                 let (name, input) = (string(&block["name"]), &block["input"]);
                 let tool = CLAUDE.tool_kind(name).map_or(Tool::Other, Tool::from);
-                let target = first_of(
-                    input,
-                    &[
-                        "skill",
-                        "command",
-                        "file_path",
-                        "notebook_path",
-                        "pattern",
-                        "url",
-                        "query",
-                        "subagent_type",
-                    ],
-                );
+                let target = first_of(input, &TARGETS);
                 trace.start(string(&block["id"]), tool, name, target, input);
                 if event["parent_tool_use_id"].is_string()
                     && let Some(call) = trace.calls.last_mut()
@@ -248,5 +247,5 @@ fn read_result(event: &Value, trace: &mut Trace) {
         None if event["startup_failure_reason"].is_string() => Cause::Start,
         _ => Cause::Other,
     };
-    trace.outage.get_or_insert_with(|| cause.outage(Harness::Claude, &said));
+    trace.note_outage(cause.outage(Harness::Claude, &said));
 }

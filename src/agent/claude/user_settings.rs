@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use crate::agent::agent_files;
 use crate::config::Keys;
 use crate::error::{Error, Result};
 use crate::settings::{JUDGE_KEYS, fits};
 use crate::workspace::{self, Environment};
-use crate::{files, text};
 
 pub const EFFORT: &str = "CLAUDE_CODE_EFFORT_LEVEL";
 
@@ -93,7 +93,7 @@ pub struct UserSettings(Value);
 
 impl UserSettings {
     pub fn read(path: &Path) -> Result<UserSettings> {
-        let text = files::read_optional(path)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+        let text = agent_files::read_text(path)?;
         if text.trim().is_empty() {
             return Ok(UserSettings(Value::Null));
         }

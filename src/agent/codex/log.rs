@@ -39,8 +39,9 @@ impl Log {
         let heading = &first["payload"];
         let thread = string(&heading["id"]).to_owned();
         let name = heading["agent_path"].as_str().unwrap_or(&thread).trim_start_matches("/root/");
+        let is_subagent = heading["source"].get("subagent").is_some();
         Log {
-            subagent: heading["source"].get("subagent").map(|_| name.to_owned()),
+            subagent: is_subagent.then(|| name.to_owned()),
             start: heading["subagent_history_start_ordinal"].as_u64().unwrap_or(0),
             thread,
             file,

@@ -40,9 +40,10 @@ pub fn recover(log: &Log, trace: &mut Trace) {
             }
             "function_call_output" | "custom_tool_call_output" => {
                 let output = output(&payload["output"]);
-                let Some((commands, before)) = asked.remove(id).filter(|_| REFUSAL.is_match(&output)) else {
+                let Some((commands, before)) = asked.remove(id) else { continue };
+                if !REFUSAL.is_match(&output) {
                     continue;
-                };
+                }
                 for command in commands.into_iter().filter(|command| !ran[before..].contains(command)) {
                     // One that is still running has been announced, and ends later.
                     if !is_announced(log, trace, shells, &command) {

@@ -63,9 +63,10 @@ pub fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
         _ => return,
     }
     if completed {
-        let output = item["aggregated_output"]
-            .as_str()
-            .map_or_else(|| content_text(&item["result"]["content"]), str::to_owned);
+        let output = match item["aggregated_output"].as_str() {
+            Some(output) => output.to_owned(),
+            None => content_text(&item["result"]["content"]),
+        };
         let failed = matches!(string(&item["status"]), "failed" | "declined")
             || item["exit_code"].as_i64().is_some_and(|code| code != 0);
         trace.finish(id, output, !failed);

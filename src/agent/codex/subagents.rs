@@ -34,7 +34,7 @@ pub fn add(logs: &[Log], trace: &mut Trace) {
         trace.usage = trace.usage.plus(log.usage().unwrap_or_default());
         if let Some(said) = &thread.error {
             // The agent goes on without that work, and reports success.
-            trace.outage.get_or_insert_with(|| Cause::of_message(said).outage(Harness::Codex, said));
+            trace.note_outage(Cause::of_message(said).outage(Harness::Codex, said));
         }
         let started = trace.subagents.iter().find(|started| started.id == log.thread);
         if let Some(spawn) = started.and_then(|started| trace.calls.get_mut(started.call?)) {
@@ -51,9 +51,8 @@ pub fn add(logs: &[Log], trace: &mut Trace) {
 
 /// Older versions log only what passed between the agent and its model.
 fn has_items(log: &Log) -> bool {
-    let mut payloads = log.payloads();
-    log.payloads().all(|payload| payload["call_id"].is_null())
-        || payloads.any(|payload| payload["type"] == "item_completed")
+    let has_calls = log.payloads().any(|payload| !payload["call_id"].is_null());
+    !has_calls || log.payloads().any(|payload| payload["type"] == "item_completed")
 }
 
 /// Puts each call before the first of the agent's own that started later.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::agent::json::{first_of, items, string};
-use crate::agent::outage::{Cause, Outage, Recourse, unavailable};
+use crate::agent::outage::{Cause, Outage, unavailable};
 use crate::agent::patch::changes_of;
 use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{COPILOT, Harness};
@@ -40,11 +40,13 @@ pub fn read(event: &Value, trace: &mut Trace) {
             trace.subagents.push(Subagent { id, task, call, has_failed: false });
         }
         // After an error in a subagent it goes on, and exits 0.
-        "session.error" => note(trace, cause(data).outage(Harness::Copilot, string(&data["message"]))),
-        "subagent.failed" => note(trace, Cause::Other.outage(Harness::Copilot, string(&data["error"]))),
-        "abort" => note(trace, Cause::Other.outage(Harness::Copilot, "its turn ended early")),
+        "session.error" => trace.note_outage(cause(data).outage(Harness::Copilot, string(&data["message"]))),
+        "subagent.failed" => trace.note_outage(Cause::Other.outage(Harness::Copilot, string(&data["error"]))),
+        "abort" => trace.note_outage(Cause::Other.outage(Harness::Copilot, "its turn ended early")),
         "session.warning" if data["warningType"] == "background_task_wait_timeout" => {
-            note(trace, Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"));
+            trace.note_outage(
+                Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"),
+            );
         }
         "result" => {
             trace.completed = event["exitCode"] == 0;
@@ -54,11 +56,6 @@ pub fn read(event: &Value, trace: &mut Trace) {
         }
         _ => {}
     }
-}
-
-/// The first outage is the cause of any others.
-fn note(trace: &mut Trace, outage: Outage) {
-    trace.outage.get_or_insert(outage);
 }
 
 fn cause(error: &Value) -> Cause {
@@ -119,13 +116,12 @@ fn finish_call(data: &Value, trace: &mut Trace) {
     if !ok && output.starts_with("<error: ") && output.contains("Cannot start sandboxed command") {
         let message = format!("copilot could not start the sandbox that its settings ask for: {output}");
         let error = unavailable(message, "install what that error names, or ask your administrator");
-        note(trace, Outage { error: Box::new(error), recourse: Recourse::Stop });
+        trace.note_outage(Outage::fatal(error));
     }
     // A plugin's hook would deny the call for a user too.
     if data["error"]["code"] == "denied" && !output.to_lowercase().contains("hook") {
         let message = format!("copilot denied a call that a person could have allowed: {output}");
-        note(
-            trace,
+        trace.note_outage(
             unavailable(message, "ask your administrator whether a policy forbids --allow-all").into(),
         );
     }

@@ -59,9 +59,11 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
         }
     }
     let mut calls = trace.calls.iter().skip(trace.calls_before_turn());
-    if let Some(call) = calls.find(|call| trace.completed && call.ok.is_none()) {
+    if trace.completed
+        && let Some(call) = calls.find(|call| call.ok.is_none())
+    {
         let message = format!("gemini wrote no log that shows how its call to {} ended", call.name);
-        trace.outage.get_or_insert(unavailable(message, "upgrade Gemini CLI").into());
+        trace.note_outage(unavailable(message, "upgrade Gemini CLI").into());
     }
 }
 
@@ -90,11 +92,8 @@ fn finish_command(id: &str, told: &str, shown: &str, trace: &mut Trace) {
     if told.starts_with("Command injection detected") {
         return stream::fail(id, told, trace);
     }
-    let is_remark = |line: &&str| {
-        ["</untrusted_context>", "Process Group PGID: ", "Background PIDs: "]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
+    let remarks = ["</untrusted_context>", "Process Group PGID: ", "Background PIDs: "];
+    let is_remark = |line: &&str| remarks.iter().any(|start| line.starts_with(start));
     let last = told.lines().rev().find(|line| !is_remark(line)).unwrap_or_default();
     // The command may have printed such a line itself.
     let is_status = (last.starts_with("Exit Code: ") || last.starts_with("Signal: "))
@@ -102,7 +101,8 @@ fn finish_command(id: &str, told: &str, shown: &str, trace: &mut Trace) {
     let was_cancelled =
         shown.starts_with("Command was automatically cancelled") || shown.starts_with("Command cancelled");
     let is_silent = is_status && shown.starts_with("Command exited with code: ");
-    trace.finish(id, if is_silent { String::new() } else { shown.to_owned() }, !is_status && !was_cancelled);
+    let output = if is_silent { "" } else { shown };
+    trace.finish(id, output.to_owned(), !is_status && !was_cancelled);
 }
 
 fn finish_subagent(call: &Value, told: &str, subagents: &mut HashMap<String, Log>, trace: &mut Trace) {
@@ -113,7 +113,7 @@ fn finish_subagent(call: &Value, told: &str, subagents: &mut HashMap<String, Log
     trace.finish(id, told.to_owned(), has_ended);
     if !has_ended {
         // The agent goes on without that work, and reports success.
-        trace.outage.get_or_insert_with(|| cause_of_subagent(told).outage(Harness::Gemini, told));
+        trace.note_outage(cause_of_subagent(told).outage(Harness::Gemini, told));
     }
     let (Some(start), Some(log)) = (trace.place_of(id), subagents.remove(string(&call["agentId"]))) else {
         return trace.note_hidden_subagent(Harness::Gemini);

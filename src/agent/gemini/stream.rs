@@ -27,7 +27,7 @@ pub fn read(line: &str, trace: &mut Trace) {
             let said = string(&event["message"]);
             // A loop is only a warning to it, but it ends the turn there and reports success.
             if event["severity"] != "warning" || said.starts_with("Loop detected") {
-                trace.outage.get_or_insert_with(|| Cause::Other.outage(Harness::Gemini, said));
+                trace.note_outage(Cause::Other.outage(Harness::Gemini, said));
             }
         }
         "result" => {
@@ -37,7 +37,7 @@ pub fn read(line: &str, trace: &mut Trace) {
             trace.completed = event["status"] == "success";
             if !trace.completed {
                 let said = string(&event["error"]["message"]);
-                trace.outage.get_or_insert_with(|| cause(said).outage(Harness::Gemini, said));
+                trace.note_outage(cause(said).outage(Harness::Gemini, said));
             }
         }
         _ => {}

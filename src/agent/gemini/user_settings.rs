@@ -11,7 +11,6 @@ use crate::harness::GEMINI;
 use crate::secrets::Secrets;
 use crate::settings::fits;
 use crate::workspace::Environment;
-use crate::{files, text};
 
 const KEY: &str = GEMINI.keys[0].name;
 const ACCESS_TOKEN: &str = "GOOGLE_CLOUD_ACCESS_TOKEN";
@@ -125,7 +124,7 @@ fn carry_variables(folder: &Path, keys: &Keys, environment: &mut Environment) ->
     }
     let candidates = [folder.join(".env"), folder.with_file_name(".env")];
     let Some(file) = candidates.iter().find(|file| file.is_file()) else { return Ok(()) };
-    let text = files::read_optional(file)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
+    let text = agent_files::read_text(file)?;
     // Of two lines for one name, the last counts.
     for (name, value) in text.lines().rev().filter_map(assignment) {
         let is_own = fits(OWN_VARIABLES, name) || CREDENTIALS.contains(&name);

@@ -122,8 +122,10 @@ async fn take_turn(
         let reply = client.post(&request).await?;
         let choice = &reply["choices"][0];
         let mut message = choice["message"].clone();
-        let text = Some(content_text(&message["content"])).filter(|text| !text.is_empty());
-        let text = text.unwrap_or_else(|| string(&message["refusal"]).to_owned());
+        let mut text = content_text(&message["content"]);
+        if text.is_empty() {
+            string(&message["refusal"]).clone_into(&mut text);
+        }
         let model = reply["model"].as_str().map(str::to_owned);
         emit(&Event::Reply { model, usage: Usage::of_chat(&reply["usage"]), text: text.clone() });
         check_reply(choice)?;
@@ -146,10 +148,9 @@ async fn take_turn(
 }
 
 fn first_messages(input: &LoopInput, tools: &Tools) -> Vec<Value> {
-    let system = match tools.skill_list() {
-        skill_list if skill_list.is_empty() => ROLE.to_owned(),
-        skill_list => format!("{ROLE}\n\n{ABOUT_SKILLS}\n\n{skill_list}"),
-    };
+    let skills = tools.skill_list();
+    let system =
+        if skills.is_empty() { ROLE.to_owned() } else { format!("{ROLE}\n\n{ABOUT_SKILLS}\n\n{skills}") };
     let prompt = match input.forced.as_deref().and_then(|name| tools.instructions(name)) {
         Some(skill) => {
             format!("Use this skill for the task that follows it.\n\n{skill}\n\n# Task\n\n{}", input.prompt)
@@ -166,29 +167,45 @@ const NORMAL_ENDS: [&str; 8] =
 /// Refuses a reply that is not the model's whole turn, which could otherwise pass a negative case.
 fn check_reply(choice: &Value) -> Result<(), LoopError> {
     let (message, reason) = (&choice["message"], string(&choice["finish_reason"]));
-    let calls = &message["tool_calls"];
-    let readable = (calls.is_null() || calls.is_array())
-        && items(calls).iter().all(|call| call["function"]["name"].is_string())
-        && message["function_call"].is_null()
-        && !(items(calls).is_empty()
-            && ["<tool_call>", "\"load_skill\""]
-                .iter()
-                .any(|sign| string(&message["content"]).contains(sign)))
-        && (reason != "tool_calls" || !items(calls).is_empty());
     let hint =
         "make sure that LLM_BASE_URL is an OpenAI-compatible server, and that the model can call tools";
-    match reason {
-        _ if !message.is_object() => Err(LoopError::other("the server's reply has no message", hint)),
-        "length" => Err(LoopError::other(
+    if !message.is_object() {
+        return Err(LoopError::other("the server's reply has no message", hint));
+    }
+    if reason == "length" {
+        return Err(LoopError::other(
             "its model's reply was cut off at the limit on tokens",
             "give the model a larger context, or a higher limit on output",
-        )),
-        _ if !NORMAL_ENDS.contains(&&*reason.to_lowercase()) || !choice["error"].is_null() => {
-            Err(LoopError::other(format!("the server ended its model's reply ({reason})"), "run this again"))
-        }
-        _ if !readable => Err(LoopError::other("a tool call in the server's reply cannot be read", hint)),
-        _ => Ok(()),
+        ));
     }
+    if !NORMAL_ENDS.contains(&&*reason.to_lowercase()) || !choice["error"].is_null() {
+        return Err(LoopError::other(
+            format!("the server ended its model's reply ({reason})"),
+            "run this again",
+        ));
+    }
+    if has_unreadable_call(message, reason) {
+        return Err(LoopError::other("a tool call in the server's reply cannot be read", hint));
+    }
+    Ok(())
+}
+
+/// Whether the model tried to call a tool in a form that the loop cannot run.
+fn has_unreadable_call(message: &Value, finish_reason: &str) -> bool {
+    let calls = &message["tool_calls"];
+    let is_list = calls.is_null() || calls.is_array();
+    let has_old_form = !message["function_call"].is_null();
+    if !is_list || has_old_form {
+        return true;
+    }
+    if items(calls).is_empty() {
+        // A server that cannot parse a call leaves it in the text.
+        let text = string(&message["content"]);
+        return finish_reason == "tool_calls"
+            || text.contains("<tool_call>")
+            || text.contains("\"load_skill\"");
+    }
+    items(calls).iter().any(|call| !call["function"]["name"].is_string())
 }
 
 /// llama.cpp, known by its `timings`, drops the tools without a word if the model's template has no
@@ -221,8 +238,8 @@ fn run_call(call: &mut Value, fallback_id: &str, tools: &Tools, emit: &mut dyn F
     let given = &call["function"]["arguments"];
     let input: Value =
         given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given.clone());
-    call["function"]["arguments"] =
-        if input.is_object() { input.to_string() } else { "{}".to_owned() }.into();
+    let arguments = if input.is_object() { input.to_string() } else { "{}".to_owned() };
+    call["function"]["arguments"] = arguments.into();
     if string(&call["id"]).is_empty() {
         call["id"] = fallback_id.into();
     }

@@ -79,7 +79,12 @@ impl Tools {
             ),
             tool("write_file", "Creates or replaces a text file.", &["path", "content"], &[]),
         ];
-        self.choosable().next().map(|_| load).into_iter().chain(others).collect()
+        let mut tools = Vec::new();
+        if self.choosable().next().is_some() {
+            tools.push(load);
+        }
+        tools.extend(others);
+        tools
     }
 
     /// The kind of tool, what the call is about, and its result.
@@ -105,8 +110,11 @@ impl Tools {
     }
 
     fn load(&self, name: &str) -> Outcome {
-        let skill = self.choosable().find(|skill| skill.name == name);
-        skill.and_then(|_| self.instructions(name)).ok_or(format!("there is no skill `{name}`"))
+        let unknown = || format!("there is no skill `{name}`");
+        if !self.choosable().any(|skill| skill.name == name) {
+            return Err(unknown());
+        }
+        self.instructions(name).ok_or_else(unknown)
     }
 
     /// Where a path leads, if that is inside the workspace once every link is followed.
@@ -131,10 +139,8 @@ impl Tools {
     fn write(&self, path: &str, content: &str) -> Outcome {
         let place = self.place(path)?;
         // git runs what its configuration names, so this would be a way to run a command after all.
-        if place
-            .strip_prefix(&self.root)
-            .is_ok_and(|inner| inner.iter().any(|name| name.eq_ignore_ascii_case(".git")))
-        {
+        let is_in_git = |inner: &Path| inner.iter().any(|name| name.eq_ignore_ascii_case(".git"));
+        if place.strip_prefix(&self.root).is_ok_and(is_in_git) {
             return Err("files in .git cannot be written".to_owned());
         }
         let written = fs::create_dir_all(place.parent().unwrap_or(&self.root))
@@ -145,8 +151,10 @@ impl Tools {
 
     fn search(&self, pattern: &str, path: &str) -> Outcome {
         let wanted = Regex::new(pattern).map_err(|cause| cause.to_string())?;
-        let start =
-            Some(self.place(path)?).filter(|start| start.exists()).ok_or(format!("there is no {path}"))?;
+        let start = self.place(path)?;
+        if !start.exists() {
+            return Err(format!("there is no {path}"));
+        }
         let walk = walkdir::WalkDir::new(start).sort_by_file_name().into_iter();
         let walk = walk.filter_entry(|entry| {
             entry.depth() == 0 || UNSEARCHED.iter().all(|name| entry.file_name() != *name)

@@ -59,7 +59,7 @@ pub fn read_part(id: &str, part: &Value, trace: &mut Trace) {
             trace.completed = reason == "stop";
             if ["length", "content-filter", "error"].contains(&reason) {
                 let said = format!("its reply was cut off: {reason}");
-                trace.outage.get_or_insert_with(|| Cause::Other.outage(Harness::Opencode, &said));
+                trace.note_outage(Cause::Other.outage(Harness::Opencode, &said));
             }
         }
         _ => {}
@@ -90,8 +90,9 @@ fn read_call(id: &str, part: &Value, trace: &mut Trace) {
     let metadata = &state["metadata"];
     match string(&state["status"]) {
         "completed" if kind == Some(ToolKind::Shell) => {
-            let output = Some(string(&state["output"])).filter(|output| *output != "(no output)");
-            trace.finish(id, output.unwrap_or_default().to_owned(), metadata["exit"] == 0);
+            let output = string(&state["output"]);
+            let output = if output == "(no output)" { "" } else { output };
+            trace.finish(id, output.to_owned(), metadata["exit"] == 0);
         }
         "completed" => trace.finish(id, string(&state["output"]).to_owned(), true),
         "error" => fail(id, kind, state, trace),
@@ -113,16 +114,15 @@ fn fail(id: &str, kind: Option<ToolKind>, state: &Value, trace: &mut Trace) {
     trace.finish(id, said.to_owned(), false);
     if kind.is_some() && said.starts_with("ripgrep execution failed") {
         let message = "opencode could not run ripgrep (rg), which it needs to load a skill and to search";
-        trace.outage =
-            Some(Outage { recourse: Recourse::Stop, ..unavailable(message, "install ripgrep").into() });
+        trace.outage = Some(Outage::fatal(unavailable(message, "install ripgrep")));
     } else if said.starts_with("The user rejected permission") {
         let message = "opencode stopped because it needed a person's approval";
-        trace.outage.get_or_insert(
+        trace.note_outage(
             unavailable(message, "upgrade OpenCode, or allow the action in its managed settings").into(),
         );
     } else if kind == Some(ToolKind::Subagent) && state["metadata"]["sessionId"].is_string() {
         // The agent goes on without that work, and reports success.
-        trace.outage.get_or_insert_with(|| Cause::of_message(said).outage(Harness::Opencode, said));
+        trace.note_outage(Cause::of_message(said).outage(Harness::Opencode, said));
     }
 }
 
@@ -155,8 +155,9 @@ fn cause(error: &Value, said: &str) -> Cause {
         return Cause::Model;
     }
     let by_status = data["statusCode"].as_u64().map_or(Cause::Other, Cause::of_status);
-    match (by_status, Cause::of_message(said)) {
-        (Cause::Other, Cause::Other) if data["isRetryable"] == true => Cause::Unreachable,
-        (Cause::Other, cause) | (cause, _) => cause,
+    if by_status != Cause::Other {
+        return by_status;
     }
+    let by_message = Cause::of_message(said);
+    if by_message == Cause::Other && data["isRetryable"] == true { Cause::Unreachable } else { by_message }
 }

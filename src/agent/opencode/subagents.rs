@@ -13,9 +13,12 @@ pub fn add(database: &Path, trace: &mut Trace) {
     while !trace.subagents.is_empty() {
         let subagent = trace.subagents.remove(0);
         let parts = parts(database, &subagent.id).unwrap_or_default();
-        let (Some(start), false) = (subagent.call, parts.is_empty()) else {
-            trace.note_hidden_subagent(Harness::Opencode);
-            continue;
+        let start = match subagent.call {
+            Some(start) if !parts.is_empty() => start,
+            Some(_) | None => {
+                trace.note_hidden_subagent(Harness::Opencode);
+                continue;
+            }
         };
         // The agent can give a subagent a second task, in the same session.
         let known = trace.session.entries_read.insert(PathBuf::from(&subagent.id), parts.len());

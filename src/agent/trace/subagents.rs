@@ -36,7 +36,6 @@ impl Trace {
             "{} started a subagent, but wrote no log that shows what the subagent did",
             harness.name()
         );
-        self.outage
-            .get_or_insert(unavailable(message, "upgrade the agent, or set `subagents: false`").into());
+        self.note_outage(unavailable(message, "upgrade the agent, or set `subagents: false`").into());
     }
 }

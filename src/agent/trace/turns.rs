@@ -39,7 +39,8 @@ impl Trace {
 
     /// Settles the answer, and records where the turn has got to.
     pub fn end_turn(&mut self) {
-        if !std::mem::replace(&mut self.is_answer_final, true) {
+        if !self.is_answer_final {
+            self.is_answer_final = true;
             self.finalize_answer();
         }
         if let Some(turn) = self.turns.last_mut() {
