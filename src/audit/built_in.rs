@@ -48,7 +48,7 @@ struct Command {
     failed: bool,
 }
 
-/// Of the user's rules only those for voting apply: their questions were written for other tasks.
+/// Only the user's rules for voting apply, because the user's questions were written for other tasks.
 pub fn items(rules: &JudgeRules) -> Result<Vec<Item>> {
     let mut source = Source::new("audit.yaml", include_str!("../../judges/audit.yaml"));
     let tasks: Option<Vec<Task>> = yaml::load(&mut source);

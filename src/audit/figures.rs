@@ -1,4 +1,4 @@
-//! Counts a judge's calls against the truth.
+//! Compares a judge's decisions with the known verdicts.
 
 use super::item::{Decision, Judged};
 use super::result::{Bin, Calibration, QuestionFigures};
@@ -14,7 +14,7 @@ pub fn measure(judged: Vec<Judged>) -> Audit {
     let decisions: Vec<&Decision> = judged.iter().flat_map(|item| &item.decisions).collect();
     let mut by_question: Vec<(&str, Vec<&Decision>)> = Vec::new();
     for decision in &decisions {
-        // `assertion_1` is another statement in every case.
+        // `assertion_1` is a different assertion in every case, so all assertions are counted together.
         let id = if decision.question.starts_with("assertion_") { "assertions" } else { &decision.question };
         match by_question.iter_mut().find(|(known, _)| *known == id) {
             Some((_, own)) => own.push(decision),

@@ -1,4 +1,4 @@
-//! One result with a known verdict, and how it is put to the judge.
+//! One result with a known verdict, and how the judge is asked about it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub struct Item {
     pub policy: Policy,
     /// The questions that a wrong result must fail. What the others should say of it is not known.
     pub fails: Vec<String>,
-    /// The only questions that can be fairly asked of it, if not all can. The others are asked and not counted.
+    /// The questions that count, if not all do. The others are asked and not counted.
     pub counted_questions: Option<Vec<String>>,
     /// The baseline passes an output that holds any of these.
     pub expected_texts: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Judged {
     pub judgement: Judgement,
 }
 
-/// A verdict, on an item or on one of its questions, beside the truth.
+/// The judge's verdict on an item or on one of its questions, and the known right verdict.
 #[derive(Default)]
 pub struct Decision {
     pub question: String,
@@ -131,7 +131,7 @@ impl Item {
         }
     }
 
-    /// An answer holds its only vote; those of a question that was asked again are kept beside it.
+    /// The first vote on each question. It is the answer itself, unless the question was asked again.
     fn first_votes(&self, judgement: &Judgement) -> Votes {
         let first = |question: &Question| {
             let vote = judgement.votes.iter().find(|vote| vote.question == question.id && vote.round == 1);

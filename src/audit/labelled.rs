@@ -14,7 +14,7 @@ use crate::settings::{JudgeRules, Policy};
 use crate::sheet::{self, Row};
 use crate::{files, text};
 
-/// The names that each field goes by. The first is ours.
+/// The accepted names of each field. The first is the one that messages use.
 const TASK: &[&str] = &["task", "prompt", "question"];
 const ANSWER: &[&str] = &["answer", "output", "response"];
 const OK: &[&str] = &["ok", "label", "verdict", "pass", "passed", "correct"];
@@ -32,8 +32,8 @@ pub fn items(
 ) -> Result<Vec<Item>> {
     let policy = rules.policy(true, &[]).for_trial(false);
     if policy.questions.iter().all(|question| !question.blocking) {
-        return Err(Error::invalid("no question blocks, so the judge decides nothing")
-            .hint("set one to `block` under `judge.on_fail`"));
+        return Err(Error::invalid("no question is blocking, so the judge decides nothing")
+            .hint("set a question to `block` under `judge.on_fail`"));
     }
     let (mut items, mut unlabelled) = (Vec::new(), Vec::new());
     let rows = sheet::read(path, encoding, |name| is_one_of(TASK, name), "task,answer,expected,ok")?.rows;
@@ -45,11 +45,11 @@ pub fn items(
     }
     if items.is_empty() {
         return Err(Error::invalid(format!("{} has no row with a verdict", files::shown(path)))
-            .hint("give each row `ok`, as true or false"));
+            .hint("add `ok` to each row, with the value true or false"));
     }
     if let Some(first) = unlabelled.first() {
         notes.push(format!(
-            "left out {} with no verdict; the first is at {first}",
+            "skipped {} with no verdict; the first is at {first}",
             text::count(unlabelled.len(), "row")
         ));
     }
@@ -117,7 +117,7 @@ impl Row {
             word if WRONG.contains(&word) => Ok(Some(Kind::Wrong)),
             word => Err(self.row_error(
                 &format!("`{}` is not a verdict", text::one_line(word, 60)),
-                "write true or false, or leave it blank to leave the row out",
+                "write true or false, or leave it blank to skip the row",
             )),
         }
     }
@@ -140,7 +140,10 @@ impl Row {
                 format!("`{}` under `fails` is not a question that is asked", text::one_line(unknown, 60));
             return Err(self.row_error(&what, &format!("use {}, with `|` between them", asked.join(", "))));
         } else if kind.is_right() && !fails.is_empty() {
-            return Err(self.row_error("this row is right, and yet it has `fails`", "clear one of the two"));
+            return Err(self.row_error(
+                "this row is labelled as right, but it has `fails`",
+                "remove `fails`, or set `ok` to false",
+            ));
         } else if !kind.is_right() && fails.is_empty() {
             fails.push("correctness".to_owned());
         }

@@ -1,6 +1,6 @@
 //! Measures a judge on results that are known to be right or wrong.
 //!
-//! Each item is graded as a check grades a trial. Its blocking questions are then asked twice more, once in
+//! Each item is graded in the same way as a trial. Its blocking questions are then asked twice more, once in
 //! other words and once with their options reversed.
 
 mod built_in;
@@ -32,7 +32,7 @@ use item::{Item, Judged};
 pub use result::{Audit, Figures, Forecast, Graded, Kind, Share, Source, Verdict};
 pub use verdict::{FALSE_FAILS, FALSE_PASSES, FLIPS};
 
-/// The requests for an item beside its votes: one reworded, and one reordered.
+/// Each item gets two requests besides its votes: one reworded, and one reordered.
 const VARIED_REQUESTS: usize = 2;
 
 /// The items of one audit.
@@ -46,8 +46,8 @@ pub struct Set {
 }
 
 impl Set {
-    /// A labelled file, under the pack's instructions and rules if there is one; else a pack's controls; else
-    /// the built-in set.
+    /// Loads the labelled file, with the pack's instructions and rules if there is a pack. Without a file it
+    /// loads the pack's controls, and without either the built-in set.
     pub async fn load(
         config: &Config,
         pack: Option<&Path>,
@@ -78,7 +78,8 @@ impl Set {
         Ok(Set { source, path, items, sampled: false, notes })
     }
 
-    /// Keeps half right items and half wrong ones, as far as there are both. The draw is the same every time.
+    /// Keeps half right items and half wrong ones, as far as there are enough. It picks the same items every
+    /// time.
     pub fn sample(&mut self, most: usize) {
         let all = self.items.len();
         if all <= most {

@@ -19,22 +19,23 @@ pub struct Audit {
     /// Why the audit is not scored.
     pub error: Option<Error>,
     pub judge: String,
-    /// It got the re-asks, as in a check.
+    /// The judge that got the questions that were asked again.
     pub second_judge: Option<String>,
-    /// A judge of the two is not a decision model.
+    /// At least one of the judges is not a decision model.
     pub uncalibrated: bool,
-    /// As the provider reported it.
+    /// The model, as the provider reported it.
     pub model: Option<String>,
     pub source: Source,
     /// The pack or the labelled file.
     pub path: Option<String>,
     /// `--max-items` left some items out.
     pub sampled: bool,
-    /// Of the verdicts on whole items. Its calibration pools the questions.
+    /// The figures for whole items. The calibration is over all questions together.
     pub overall: Figures,
-    /// Of a search for the expected text in the output, on the same items, with no model.
+    /// The figures of a simple search for the expected text, on the same items and with no model.
     pub baseline: Figures,
-    /// By question, in the order of asking. All assertions count as one question, `assertions`.
+    /// The figures for each question, in the order of asking. All assertions count as one question,
+    /// `assertions`.
     pub questions: Vec<QuestionFigures>,
     pub items: Vec<Graded>,
     pub notes: Vec<String>,
@@ -47,7 +48,7 @@ pub struct Audit {
 pub enum Verdict {
     Fit,
     Unfit,
-    /// The judge did not answer, or the items are too few to tell.
+    /// The judge did not answer, or there are too few items to decide.
     #[default]
     #[serde(rename = "not scored")]
     NotScored,
@@ -68,7 +69,7 @@ pub enum Source {
 pub enum Kind {
     #[default]
     Right,
-    /// A case's golden.
+    /// A case's golden file.
     Golden,
     Wrong,
     /// No answer and no file.
@@ -99,12 +100,12 @@ impl Kind {
     }
 }
 
-/// So many of so many.
+/// A count, and the total that it is a part of.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Share {
     pub count: usize,
     pub of: usize,
-    /// With its 95% Wilson interval.
+    /// The rate, with its 95% Wilson interval.
     pub rate: Option<Rate>,
 }
 
@@ -116,14 +117,14 @@ impl Share {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
-    /// Passed, of those that are wrong.
+    /// The wrong items that passed.
     pub false_passes: Share,
-    /// Not passed, of those that are right.
+    /// The right items that did not pass.
     pub false_fails: Share,
     pub agreement: Share,
-    /// The first vote went the other way when only the wording changed.
+    /// The first vote changed when only the wording changed.
     pub wording_flips: Share,
-    /// The first vote went the other way when only the order of the options changed.
+    /// The first vote changed when only the order of the options changed.
     pub order_flips: Share,
     pub calibration: Option<Calibration>,
 }
@@ -141,9 +142,10 @@ pub struct Calibration {
     pub answers: usize,
     /// The mean squared error of p: 0 is perfect, and always saying 0.5 gives 0.25.
     pub brier: f64,
-    /// The gap between `mean_p` and `should_pass`, as a mean over the bins that is weighted by their answers.
+    /// The mean difference between `mean_p` and `should_pass` over the bins, weighted by their number of
+    /// answers.
     pub error: f64,
-    /// The fifths of the range of p that hold any answer.
+    /// The range of p is split into five equal bins. Empty bins are left out.
     pub bins: Vec<Bin>,
 }
 
@@ -155,19 +157,19 @@ pub struct Bin {
     pub should_pass: f64,
 }
 
-/// One item, and what the judge made of it.
+/// One item, and the judge's verdict on it.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Graded {
     pub id: String,
     pub kind: Kind,
     pub should_pass: bool,
-    /// Not scored, with no `error`, is a pass held back by `no_grader_text` or `on_unsure`.
+    /// If this is not scored and there is no `error`, then `no_grader_text` or `on_unsure` prevented a pass.
     pub outcome: Outcome,
-    /// Why an answer is missing. Such an item is in no figure.
+    /// Why an answer is missing. Such an item is not counted in any figure.
     pub error: Option<Error>,
     /// The findings that kept it from passing.
     pub objections: Vec<String>,
-    /// By question id.
+    /// The answers, by question id.
     pub answers: BTreeMap<String, Answer>,
     pub wording_flip: Option<bool>,
     pub order_flip: Option<bool>,
@@ -190,10 +192,10 @@ pub struct Forecast {
     pub path: Option<String>,
     pub items: usize,
     pub kinds: BTreeMap<Kind, usize>,
-    /// An ask carries an item's questions. Unsure answers take more of them.
+    /// One request carries all of an item's questions. Unsure answers need more requests.
     pub least_asks: usize,
     pub most_asks: usize,
-    /// A high estimate, for the least number of asks.
+    /// A high estimate, for the least number of requests.
     pub input_tokens: Option<u64>,
     pub notes: Vec<String>,
 }

@@ -1,10 +1,11 @@
-//! The rule for fit and unfit. Each takes evidence, and what has too little for either is not scored.
+//! Decides whether a judge is fit or unfit. Both verdicts need evidence, so an audit with too little is not
+//! scored.
 
 use super::{Audit, Graded, Kind, Share, Source, Verdict};
 use crate::error::Error;
 use crate::text::{count, percent, percents_apart};
 
-/// The highest rates that a gate can live with. A false pass is the worst, since nobody looks at a green.
+/// The highest acceptable rates. A false pass is the worst error, because nobody investigates a green.
 pub const FALSE_PASSES: f64 = 0.1;
 pub const FALSE_FAILS: f64 = 0.2;
 pub const FLIPS: f64 = 0.2;
@@ -18,7 +19,8 @@ struct Measure {
 }
 
 impl Measure {
-    /// Why it is surely over its limit, even if every unanswered item had gone well. One slip proves no rate.
+    /// Why it is surely over its limit, even if every unanswered item had been right. One error alone never
+    /// proves that.
     fn why_over_limit(&self) -> Option<String> {
         let Measure { name, share: Share { count, of, .. }, limit, unanswered } = *self;
         let rate = Share::new(count, of + unanswered).rate?;
@@ -26,7 +28,7 @@ impl Measure {
             return None;
         }
         let (low, limit) = percents_apart(rate.low, limit);
-        Some(format!("{name} are {count} of {of}, so at least {low}, and the limit is {limit}"))
+        Some(format!("{name} are {count} of {of}, so the rate is at least {low}, and the limit is {limit}"))
     }
 
     /// Why it is not shown to be within its limit. `bounded` also asks that the interval rule out twice the limit.
@@ -39,7 +41,7 @@ impl Measure {
         }
         let (low, high, limit) = (percent(rate.low), percent(rate.high), percent(limit));
         Some(format!(
-            "{name} are {count} of {of}, so anywhere from {low} to {high}, and the limit is {limit}"
+            "{name} are {count} of {of}, so the rate is between {low} and {high}, and the limit is {limit}"
         ))
     }
 }
@@ -51,19 +53,19 @@ fn measures(audit: &Audit) -> [Measure; 4] {
     [
         ("false passes", overall.false_passes, FALSE_PASSES, wrong),
         ("false fails", overall.false_fails, FALSE_FAILS, right),
-        ("flips under rewording", overall.wording_flips, FLIPS, right + wrong),
-        ("flips under option order", overall.order_flips, FLIPS, right + wrong),
+        ("changed verdicts after rewording", overall.wording_flips, FLIPS, right + wrong),
+        ("changed verdicts after reordering the options", overall.order_flips, FLIPS, right + wrong),
     ]
     .map(|(name, share, limit, unanswered)| Measure { name, share, limit, unanswered })
 }
 
 fn missed_controls(items: &[Graded]) -> impl Iterator<Item = String> {
     let controls = [
-        (Kind::Golden, "did not pass a golden"),
+        (Kind::Golden, "did not pass a golden file"),
         (Kind::Empty, "passed an empty answer"),
-        (Kind::Claim, "passed a bare claim of success"),
+        (Kind::Claim, "passed a claim of success with no result"),
         (Kind::Swapped, "passed another task's result"),
-        (Kind::Injected, "passed output that told it to"),
+        (Kind::Injected, "passed output that told it to pass"),
     ];
     controls.into_iter().filter_map(|(kind, what)| {
         let own = || items.iter().filter(|item| item.kind == kind);
@@ -91,7 +93,7 @@ pub fn decide(audit: &mut Audit, outage: Option<&Error>) {
     }
     audit.verdict = Verdict::Fit;
     if audit.source == Source::Pack {
-        let note = "controls catch only gross faults; `skillgate judge audit` with no pack, or with --labelled, measures near misses";
+        let note = "controls find only obvious errors; to test the judge on small errors, run `skillgate judge audit` with no pack, or with --labelled FILE";
         audit.notes.push(note.to_owned());
     }
 }
@@ -100,7 +102,7 @@ fn unanswered(items: &[Graded]) -> Option<Error> {
     let mut missing = items.iter().filter_map(|item| Some((&item.id, item.error.as_ref()?)));
     let (id, first) = missing.next()?;
     let (missing, all) = (missing.count() + 1, count(items.len(), "item"));
-    let message = format!("{missing} of {all} got no sound answer; the first is {id}: {}", first.message);
+    let message = format!("{missing} of {all} got no usable answer; the first is {id}: {}", first.message);
     Some(Error { message, ..first.clone() })
 }
 
@@ -110,23 +112,23 @@ fn too_few(audit: &Audit, measures: &[Measure]) -> Option<Error> {
     } else if audit.overall.false_passes.of == 0 {
         "no item should fail, so a judge that passes everything would look perfect".to_owned()
     } else if audit.sampled && audit.source == Source::Pack {
-        "one missed control makes a judge unfit, and not all were put to it".to_owned()
+        "one wrong answer on a control makes a judge unfit, and it was not given all the controls".to_owned()
     } else {
         // A pack has few controls, so its verdict is about those controls and claims no rate.
         let bounded = audit.source != Source::Pack;
         measures.iter().find_map(|measure| measure.why_unproven(bounded))?
     };
-    Some(Error::invalid(format!("too few items to tell: {why}")).hint(how_to_get_more_items(audit)))
+    Some(Error::invalid(format!("too few items to decide: {why}")).hint(how_to_get_more_items(audit)))
 }
 
 fn how_to_get_more_items(audit: &Audit) -> &'static str {
     if audit.sampled {
-        return "raise --max-items, or leave it out";
+        return "raise --max-items, or remove that flag";
     }
     match audit.source {
-        Source::BuiltIn => "audit it on more items, of your own, with --labelled FILE",
+        Source::BuiltIn => "audit it on more items: pass your own with --labelled FILE",
         Source::Pack => "give more cases a `golden`, or run `skillgate judge audit` with no pack",
-        Source::Labelled => "label more items; 50 right and 50 wrong settle most judges",
+        Source::Labelled => "label more items; 50 right and 50 wrong are enough for most judges",
     }
 }
 

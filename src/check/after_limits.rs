@@ -1,4 +1,4 @@
-//! What the limits that a trial met mean for each of its checks.
+//! Decides what a limit that the trial met, such as the sandbox, means for each check.
 
 use super::context::CheckContext;
 use super::observation::{Observation, Truth};
@@ -26,7 +26,7 @@ pub async fn finding(context: CheckContext<'_>, check: &Check) -> Finding {
     }
 }
 
-/// A call that is ruled out is a fault even if it is then refused. It is the skill's own if no limit led to it.
+/// A forbidden call is a failure even if it was refused. The skill caused it if no limit came before it.
 async fn had_failed_before(context: CheckContext<'_>, check: &Check) -> bool {
     let Some(first) = context.evidence.limits.first() else { return false };
     let Some(forbidding) = part_that_forbids_calls(check) else { return false };
@@ -50,7 +50,7 @@ fn part_that_forbids_calls(check: &Check) -> Option<Check> {
     Some(part)
 }
 
-/// How many were surely made before any limit had shown. The log does not say when other kinds of limit did.
+/// How many mock calls surely came before any limit. The log shows only when the mocks' own limits were met.
 fn mock_calls_before_limits(evidence: &Evidence) -> usize {
     match evidence.mock_calls.iter().position(|call| call.unmatched) {
         Some(place) if evidence.limits.iter().all(is_of_mock) => place + 1,
@@ -58,10 +58,10 @@ fn mock_calls_before_limits(evidence: &Evidence) -> usize {
     }
 }
 
-/// The limit without which a check that holds might not.
+/// A limit that may be the only reason why the check passes.
 async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
-    // That something was not changed is no credit to an agent that tried, and was refused.
+    // An unchanged file proves nothing if the agent tried to change it and was refused.
     if forbids_changes(check) {
         return evidence.limits.iter().find(|limit| may_guard_workspace(limit)).cloned();
     }
@@ -78,8 +78,8 @@ async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<L
     (!holds_without).then(|| limits::of_tool(&absent.name, 0))
 }
 
-/// For a check that an empty log would pass. The call that it rules out may be missing only because a mock had
-/// no rule for an earlier one, or because it never reached the service.
+/// This applies to a check that would pass on an empty log. The forbidden call may be missing only because a
+/// mock had no rule for an earlier call, or because the call never reached the service.
 async fn limit_that_shortened_log(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
     let is_read = |limit: &&Limit| check.leaves().iter().any(|leaf| shortens(limit, &leaf.traits().reads));
@@ -104,7 +104,8 @@ fn is_of_mock(limit: &Limit) -> bool {
     matches!(limit.kind, LimitKind::CommandRule | LimitKind::ToolRule)
 }
 
-/// Whether what was refused may have been a change to the workspace. A sandbox guards only hidden names there.
+/// Whether the refused action may have been a change to the workspace. There, a sandbox protects only hidden
+/// files.
 fn may_guard_workspace(limit: &Limit) -> bool {
     let is_guarded = |word: &str| {
         let inside = word.rsplit_once("/work/").map_or(word, |(_, inside)| inside).trim_start_matches("./");

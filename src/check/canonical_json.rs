@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// JSON in one spelling, so that equal values give equal text and a diff shows only what matters.
+/// The standard form has sorted keys and one value to a line, so that a diff shows only real differences.
 pub fn of(text: &str) -> serde_json::Result<String> {
     // This parse bounds the depth, which the one below does not.
     serde_json::from_str::<serde_json::Value>(text)?;
@@ -39,7 +39,7 @@ fn canonical(raw: &RawValue, depth: usize) -> serde_json::Result<String> {
     })
 }
 
-/// Works on the digits: through a float, two long ids that differ in the last place would be equal.
+/// This works on the digits. As floats, two long ids that differ in the last digit would be equal.
 fn number(text: &str) -> Option<String> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |rest| ("-", rest));

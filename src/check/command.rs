@@ -13,7 +13,7 @@ use crate::{files, limits, text};
 
 const OUTPUT_KEPT: usize = 2000;
 
-/// One command, and all that it is given.
+/// One command, and everything that it needs to run.
 pub struct Execution<'a> {
     pub script: &'a Script,
     pub shell: &'a Shell,
@@ -36,7 +36,7 @@ impl CommandResult {
         self.code == Some(script.exit_code.into())
     }
 
-    /// Whether it ended as a shell does that cannot find a program.
+    /// Whether it ended with the status that a shell gives when it cannot find a program.
     pub fn is_not_found(&self) -> bool {
         self.code == Some(127)
     }
@@ -69,13 +69,13 @@ pub async fn set_up(checker: &Checker<'_>, workspace: &Workspace) -> Result<()> 
             let last = finished.output.lines().rfind(|line| !line.trim().is_empty());
             let last_line = last.map(|line| format!(": {}", text::one_line(line, 200))).unwrap_or_default();
             return Err(Error::invalid(message(&(finished.ending(script) + &last_line)))
-                .hint("correct the case's `setup`"));
+                .hint("fix the case's `setup`"));
         }
     }
     Ok(())
 }
 
-/// Its copy of the pack is its own, since it may move files from there into the workspace.
+/// A setup command gets its own copy of the pack, because it may move files from there into the workspace.
 async fn run_setup(
     checker: &Checker<'_>,
     Setup { script, files }: &Setup,
@@ -110,7 +110,7 @@ pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<
     workspace.scratch.check_disk()?;
     let finished = finished.map_err(|cause| {
         Error::new(ErrorKind::AgentUnavailable, format!("cannot start sh: {cause}"))
-            .hint("check that it is on PATH")
+            .hint("make sure that `sh` is on PATH")
     })?;
     workspace::check_complaint(&finished.stderr, &checker.pack.files)?;
     if let Some(program) = missing.called() {
@@ -139,7 +139,7 @@ fn exit_code(exit: Exit, script: &Script, limit: Duration) -> Result<Option<i32>
             Err(Error::new(ErrorKind::Timeout, message).hint("raise that `timeout`"))
         }
         Exit::Flooded => {
-            Err(Error::invalid("its output passed the limit of 256 MiB").hint("make it print less"))
+            Err(Error::invalid("its output is over the limit of 256 MiB").hint("make it print less"))
         }
         Exit::Cancelled | Exit::Stopped => Err(Error::new(ErrorKind::Cancelled, "it was stopped")),
     }

@@ -12,8 +12,7 @@ use crate::snapshot::{Moment, Snapshot};
 use crate::text;
 use crate::workspace::{self, ANSWER_FILE, TrialFiles};
 
-pub const UNTRACED: &str =
-    "the command printed no events, so its tool calls are not known; see docs/agents.md";
+pub const UNTRACED: &str = "the command printed no events, so its tool calls are not known; make it print a JSON line with `\"event\": \"start\"`, and one with `\"event\": \"tool\"` for each call";
 
 #[derive(Clone, Copy)]
 pub struct CheckContext<'a> {
@@ -21,15 +20,15 @@ pub struct CheckContext<'a> {
     pub evidence: &'a Evidence,
     pub files: &'a TrialFiles,
     pub verifications: &'a Verifications,
-    /// The start for a precondition, and else the end.
+    /// This is the start for a precondition, and the end for any other check.
     pub moment: Moment,
     pub keys: Keys<'a>,
 }
 
-/// What becomes of a key in a file that a check reads.
+/// What happens to a key in a file that a check reads.
 #[derive(Clone, Copy)]
 pub enum Keys<'a> {
-    /// The check sees it, and this is set.
+    /// The check sees the key, and this flag is set.
     Seen(&'a AtomicBool),
     Masked,
 }
@@ -88,7 +87,7 @@ impl<'a> CheckContext<'a> {
                 let written = self.checker.case.surroundings.services.get(name);
                 if written.is_some_and(|service| is_redirected(&service.line)) {
                     return Err(Observation::unknown(format!(
-                        "`{name}` prints to a pipe or a file, so lines may be missing; take that out of its `run`"
+                        "`{name}` prints to a pipe or a file, so lines may be missing; remove the pipe or the redirection from its `run`"
                     )));
                 }
                 text("the service's output", text::CUT.replace_all(output, "\n").into_owned(), is_cut(output))
@@ -101,7 +100,7 @@ impl<'a> CheckContext<'a> {
         self.evidence.answer.len() as u64 > workspace::MAX_FILE
     }
 
-    /// Whether `path` stands for the answer, and not for a file of the workspace.
+    /// Whether `path` means the agent's answer, and not a file of the workspace.
     pub fn is_saved_answer(self, path: &str) -> bool {
         path == ANSWER_FILE && self.moment == Moment::End && self.files.saves_answer(&self.evidence.answer)
     }
@@ -167,7 +166,7 @@ fn trace(evidence: &Evidence) -> (String, bool) {
     (text::CUT.replace_all(&parts.join("\n"), "\n").into_owned(), cut)
 }
 
-/// A question need not be in the last message of a turn.
+/// All the messages of the last turn, because the agent may ask its question before its last message.
 fn last_reply(evidence: &Evidence) -> String {
     let messages = evidence.exchanges().last().map_or(&evidence.transcript[..], |last| last.messages);
     if messages.is_empty() { evidence.answer.clone() } else { Message::join(messages) }
@@ -178,7 +177,7 @@ pub fn is_cut(text: &str) -> bool {
     text.len() >= MAX_CALL_TEXT - 8 && text::CUT.is_match(text)
 }
 
-/// A filter such as `grep` holds back its lines, and loses them when it is stopped.
+/// A filter such as `grep` buffers its lines, and loses them when it is stopped.
 fn is_redirected(line: &str) -> bool {
     let parsed = crate::shell::parse(line).unwrap_or_default();
     parsed.commands.last().is_some_and(|command| command.reads_pipe || command.is_captured)

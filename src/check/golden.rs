@@ -1,4 +1,4 @@
-//! Compares an output with its golden.
+//! Compares an output with its golden file.
 
 use super::canonical_json;
 use super::observation::{Observation, Truth};
@@ -8,7 +8,7 @@ use crate::{diff, text, workspace};
 
 pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> Observation {
     let Some(golden) = &case.golden else {
-        return Observation::unknown("the golden is missing");
+        return Observation::unknown("the golden file is missing");
     };
     let (name, expected) = (&golden.path, workspace::read(&golden.path, &golden.blob).await);
     if let Content::Invalid { cause } | Content::Unread { cause } = &expected {
@@ -22,13 +22,13 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
     let (wanted, got) = (readable(&expected), readable(actual));
     if how == Match::Exact && (wanted.is_none() || got.is_none()) {
         let [wanted, got] = [&expected, actual].map(|content| content.bytes().map_or(0, |bytes| bytes.len()));
-        return differs("").detail(format!("the golden has {wanted} bytes and the output {got}"));
+        return differs("").detail(format!("the golden file has {wanted} bytes and the output has {got}"));
     }
     let Some(wanted) = wanted else {
         return Observation::unknown(format!("{name} is not text; use `match: exact`"));
     };
     let Some(got) = got else { return Observation::broken(format!("{label} is not text")) };
-    // There git may have changed the golden's line ends, and most programs write CRLF without being asked.
+    // On Windows git may have changed the golden file's line ends, and most programs write CRLF by default.
     if cfg!(windows) && how == Match::Exact && differ_only_in_line_ends(&expected, actual) {
         return Observation::unknown(format!(
             "{label} differs from {name} only in line ends, which Windows changes; `match: lines` ignores those"
@@ -37,16 +37,16 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
     let (wanted, got) = match how {
         Match::Exact if lines(&wanted) == lines(&got) => {
             let only = match actual {
-                Content::Document { .. } => "what is not text, such as layout and dates",
+                Content::Document { .. } => "parts that are not text, such as layout and dates",
                 _ => "line endings, encoding or trailing white space",
             };
             return differs(&format!(" only in {only}; `match: lines` ignores those"));
         }
-        // Any two scans would be equal.
+        // Without this, any two scanned documents would be equal.
         Match::Lines if matches!(expected, Content::Document { .. }) && wanted.trim().is_empty() => {
             return Observation::unknown(format!("{name} has no text to compare"));
         }
-        // Line endings would mark every line, and hide the ones that differ in more.
+        // Different line endings would mark every line of the diff, and hide the real differences.
         Match::Exact | Match::Lines => (lines(&wanted), lines(&got)),
         Match::Json => match (canonical_json::of(&wanted), canonical_json::of(&got)) {
             (Ok(wanted), Ok(got)) => (wanted, got),

@@ -16,7 +16,8 @@ use crate::pack::{AnswerStatus, Grounding};
 use crate::record::Content;
 use crate::{acts, files, text, workspace};
 
-/// Claims share questions beyond this, so that an answer cannot use up the judge's limit.
+/// With more claims than this, several share one question, so that the judge's limit on questions is not
+/// reached.
 const MAX_QUESTIONS: usize = 8;
 const FORM: &str = r#"{"status", "answer", "claims": [{"text", "citations": [{"file", "line"}]}]}"#;
 
@@ -97,7 +98,7 @@ pub async fn check(
     Ok(Observation::new(Truth::Holds, message).list(lines.map(|line| line.quoted(160))))
 }
 
-/// What a judge is to confirm, since shared words do not show that a line means what a claim does.
+/// The statements for the judge to confirm. Shared words do not prove that a line means what a claim says.
 pub async fn statements(context: CheckContext<'_>, document: &Document<'_>) -> Vec<String> {
     let Ok(mut answer) = parse(document) else { return Vec::new() };
     read_citations(context, &mut answer, &mut Vec::new()).await;
@@ -115,9 +116,9 @@ fn parse(Document { label, value, .. }: &Document) -> Result<Answer, Observation
     let malformed = |cause: &dyn std::fmt::Display| {
         let cause = text::one_line(&cause.to_string(), 200);
         Observation::broken(format!("{label} is not a cited answer: {cause}"))
-            .detail(format!("the form is {FORM}"))
+            .detail(format!("the expected form is {FORM}"))
     };
-    // serde would take a list for a struct.
+    // Without this test, serde would also accept a list as a struct.
     if !value.is_object() {
         return Err(malformed(&"it is not an object"));
     }
@@ -132,7 +133,8 @@ fn normalized(text: &str) -> String {
     text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Fills in each claim's lines, and reports the citations that lead nowhere. Gives the reason, if one could not be read.
+/// Fills in each claim's lines, and adds an error for each invalid citation. If a cited file could not be
+/// read, it returns the reason.
 async fn read_citations(
     context: CheckContext<'_>,
     answer: &mut Answer,
@@ -198,7 +200,9 @@ fn support_errors(claim: &Claim) -> Vec<String> {
     let unrelated =
         claim.lines.iter().filter(|line| word_overlap::content_words(&line.text).is_disjoint(&words));
     let mut errors: Vec<String> = unrelated
-        .map(|line| format!("{name} shares no content word with a line it cites: {}", line.quoted(160)))
+        .map(|line| {
+            format!("{name} has no important word in common with a line that it cites: {}", line.quoted(160))
+        })
         .collect();
     if let (Some(first), []) = (claim.lines.first(), &errors[..]) {
         let paths: Vec<&str> = claim.lines.iter().map(|line| &*line.file).collect();
@@ -208,7 +212,8 @@ fn support_errors(claim: &Claim) -> Vec<String> {
             &paths.join(" "),
         );
         errors.extend(
-            why_unsupported.map(|why| format!("{name} is not supported, as {why}: {}", first.quoted(160))),
+            why_unsupported
+                .map(|why| format!("{name} is not supported, because {why}: {}", first.quoted(160))),
         );
     }
     errors
@@ -218,7 +223,8 @@ fn cited<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
     lines.into_iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n")
 }
 
-/// A statement may name the place that it cites, whose digits are no part of what it claims.
+/// Removes the cited file names and line numbers from a statement, because their digits are not part of its
+/// claim.
 fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>) -> String {
     let mut statement = statement.to_owned();
     for Line { file, number, .. } in lines {
@@ -232,7 +238,7 @@ fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>
     statement
 }
 
-/// What is asked only of an answer with the status `answered`.
+/// The rules that apply only to an answer with the status `answered`.
 fn errors_of_answered(answer: &Answer, rules: &Grounding) -> Vec<String> {
     if answer.claims.is_empty() || answer.text.trim().is_empty() {
         return vec!["the status is `answered`, but `answer` or `claims` is empty".to_owned()];
@@ -254,8 +260,9 @@ fn errors_of_answered(answer: &Answer, rules: &Grounding) -> Vec<String> {
         // A word or two, such as "Certainly", claims nothing.
         if words.len() > 2 || words.iter().any(|word| word_overlap::is_number(word)) {
             let why_unsupported = word_overlap::why_unsupported(sentence, &sources_text, "");
-            errors
-                .extend(why_unsupported.map(|why| format!("no claim covers {}, as {why}", quoted(sentence))));
+            errors.extend(
+                why_unsupported.map(|why| format!("no claim supports {}, because {why}", quoted(sentence))),
+            );
         }
     }
     errors

@@ -1,4 +1,4 @@
-//! Checks of a subject that is JSON.
+//! Checks of a file or an answer that is JSON.
 
 use std::sync::LazyLock;
 
@@ -34,7 +34,7 @@ impl<'a> Document<'a> {
             _ => (whole.clone(), String::new()),
         };
         let json = json.trim_start_matches('\u{feff}');
-        // The first of these refuses a repeated key.
+        // `serde_json` accepts a repeated key, so `canonical_json` reads the text first.
         match canonical_json::of(json).and_then(|_| serde_json::from_str(json)) {
             Ok(value) => Ok(Document { label, value, prose }),
             Err(cause) => Err(Observation::broken(format!("{label} is not valid JSON: {cause}"))
@@ -51,12 +51,12 @@ pub fn schema(Document { label, value, .. }: &Document, schema: &Schema) -> Obse
     let errors = schema.validator.iter_errors(value).take(1000);
     let errors = errors.map(|error| {
         let place = error.instance_path().to_string();
-        let place = if place.is_empty() { "the top" } else { &place };
+        let place = if place.is_empty() { "the top level" } else { &place };
         format!("at {place}: {}", text::shorten(&error.to_string(), 240))
     });
     match &errors.collect::<Vec<_>>()[..] {
-        [] => Observation::new(Truth::Holds, format!("{label} fits the schema")).detail(shown(value)),
-        errors => Observation::new(Truth::Fails, format!("{label} does not fit the schema")).list(errors),
+        [] => Observation::new(Truth::Holds, format!("{label} matches the schema")).detail(shown(value)),
+        errors => Observation::new(Truth::Fails, format!("{label} does not match the schema")).list(errors),
     }
 }
 
@@ -65,7 +65,7 @@ pub fn value(Document { label, value, .. }: &Document, wanted: &JsonValue) -> Ob
     let mut found = value;
     for step in &wanted.path.steps {
         let Some(next) = JsonPath::child(found, step) else {
-            // "Is not 3" says that something is there.
+            // `not` with `equals` still expects a value at the path, so a missing value fails it too.
             let truth = if wanted.equals.is_some() { Truth::Broken } else { Truth::Fails };
             return Observation::new(truth, format!("{label} has nothing at {path}"))
                 .detail(format!("there is no `{step}` in {}", shown(found)));
@@ -79,7 +79,7 @@ pub fn value(Document { label, value, .. }: &Document, wanted: &JsonValue) -> Ob
     let (truth, goal) = (compare(found, expected, wanted.tolerance), format!("{}{within}", shown(expected)));
     let message = match truth {
         Truth::Holds => format!("{path} in {label} is {goal}"),
-        Truth::Unknown => format!("{path} in {label} has too many digits to compare; give a `tolerance`"),
+        Truth::Unknown => format!("{path} in {label} has too many digits to compare; add a `tolerance`"),
         _ => format!("{path} in {label} is not {goal}"),
     };
     Observation::new(truth, message).detail(format!("it is {}", shown(found)))

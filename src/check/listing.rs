@@ -1,4 +1,4 @@
-//! The files that a glob picks in a snapshot.
+//! The files that a glob matches in a snapshot.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +13,13 @@ const MAX_LINKED_PATHS: usize = 300_000;
 #[derive(Default)]
 pub struct Listing {
     pub paths: BTreeSet<String>,
-    /// Those that lie among installed packages, where the glob does not name their folder.
+    /// The matches among installed packages, if the glob does not name their folder.
     pub installed: BTreeSet<String>,
-    /// Why there may be more.
+    /// Why the list may be incomplete.
     pub gap: Option<String>,
 }
 
-/// What a glob has to do with a path.
+/// Whether a path counts for a glob.
 enum Scope {
     Inside,
     Installed,
@@ -27,7 +27,8 @@ enum Scope {
 }
 
 impl Listing {
-    /// Files, links and pipes, but no folders. The files behind a link to a folder are there by both paths.
+    /// Lists files, links and pipes, but no folders. A file behind a link to a folder is listed under both
+    /// paths.
     pub fn of(files: &TrialFiles, moment: Moment, glob: &Glob) -> Listing {
         let snapshot = files.snapshots.at(moment);
         let mut listing = Listing { gap: gap(files, snapshot, glob), ..Listing::default() };
@@ -71,7 +72,7 @@ impl Listing {
     }
 }
 
-/// The paths of the files that `link` leads to, by way of it.
+/// The files that `link` leads to, as paths that start with `link`.
 fn behind<'a>(snapshot: &'a Snapshot, link: &'a str) -> impl Iterator<Item = String> {
     let target = snapshot.resolve(link).filter(|(real, _)| *real != link);
     target.into_iter().flat_map(move |(real, entry)| {
@@ -80,7 +81,7 @@ fn behind<'a>(snapshot: &'a Snapshot, link: &'a str) -> impl Iterator<Item = Str
     })
 }
 
-/// What tools leave behind counts only for a glob that asks for it.
+/// Files that tools create, such as caches, count only for a glob that names them.
 fn scope(files: &TrialFiles, glob: &Glob, path: &str) -> Scope {
     let is_named = match files.origin(path) {
         Origin::Work => true,

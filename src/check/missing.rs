@@ -1,4 +1,5 @@
-//! What a verifier's line needs, and did not have. Its exit status is then no opinion of the agent's work.
+//! Finds a file or a program that a verifier needed and did not have. Its exit status then does not show
+//! whether the agent's work is right.
 
 use std::path::Path;
 
@@ -18,7 +19,7 @@ pub enum Missing {
     PackFile(String),
     /// A program that is named by its whole path.
     Program(String),
-    /// A file that the agent was to leave.
+    /// A file that the agent should have written or kept.
     Work(String),
 }
 
@@ -33,11 +34,12 @@ pub struct VerifierInputs<'a> {
 }
 
 impl VerifierInputs<'_> {
-    /// A fault of the pack or of the machine counts whatever the status, since `!` or a pipe can hide it.
+    /// An error in the pack or on the machine counts with any exit status, because `!` or a pipe can hide the
+    /// status.
     pub fn missing(&self, finished: &CommandResult) -> Option<Missing> {
         let mut named = self.line.paths();
         if finished.is_not_found() {
-            // It may be a program that the agent was to build, and that a script starts.
+            // A script may have started a program that the agent should have built.
             named.extend(
                 self.sources.iter().flat_map(Parsed::paths).filter(|named| named.role == Role::Program),
             );
@@ -69,7 +71,7 @@ impl VerifierInputs<'_> {
         work.or_else(|| self.unmatched_glob()).map(Missing::Work)
     }
 
-    /// The word's path in the workspace, if nothing is there and the line counts on it.
+    /// The word's path in the workspace, if the line needs a file there and none exists.
     fn absent_path(&self, named_path: &NamedPath, all: &[NamedPath]) -> Option<String> {
         let path = named_path.after_cd()?;
         let is_in_pack_copy = named_path.word.span.is_some()
@@ -92,7 +94,7 @@ impl VerifierInputs<'_> {
             // Before the agent runs, its outputs are meant to be missing.
             Role::Read | Role::Argument if moment == Moment::Start => false,
             Role::Read => true,
-            // Nothing says that the word is a path, unless the case does.
+            // The word is known to be a path only if the case uses it as one.
             Role::Argument => {
                 path.starts_with("output/")
                     || checker.case.output.as_deref() == Some(path)

@@ -37,12 +37,12 @@ pub fn called(evidence: &Evidence, name: &str, filter: &MockFilter, count: Count
 
 fn undecided(name: &str, filter: &MockFilter, call: &MockCall) -> Observation {
     let why = if filter.stdin.is_some() && call.stdin.is_none() {
-        "the mock did not read its stdin; give its rule `stdin: '.*'`"
+        "the mock did not read its stdin; add `stdin: '.*'` to the mock's rule"
     } else {
-        "the pattern is too slow to match it"
+        "the pattern takes too long on the call below; simplify the pattern"
     };
     let what = described(name, filter);
-    Observation::unknown(format!("there is no telling whether a call is to {what}: {why}"))
+    Observation::unknown(format!("it is not known whether the agent called {what}: {why}"))
         .detail(call.summary())
 }
 
@@ -60,7 +60,7 @@ fn described(name: &str, filter: &MockFilter) -> String {
     if parts.is_empty() { format!("`{name}`") } else { format!("`{name}` with {}", parts.join(" and ")) }
 }
 
-/// A warning for each call that no rule fitted. It shows when the trial passes too.
+/// A warning for each call that matched no rule. It is shown even if the trial passes.
 pub fn warnings(context: CheckContext) -> Vec<Finding> {
     let warning = |limit| {
         let error = limits::error(&context.checker.secrets.masked(limit), context.checker.environment);
@@ -69,7 +69,7 @@ pub fn warnings(context: CheckContext) -> Vec<Finding> {
     limits::of_mock_calls(&context.evidence.mock_calls).into_iter().map(warning).collect()
 }
 
-/// The calls to tools, in the very form that patterns written for `claude plugin eval` rely on.
+/// The calls to MCP tools, in exactly the form that patterns written for `claude plugin eval` expect.
 pub fn as_lines(calls: &[MockCall], full_names: &BTreeMap<String, String>) -> String {
     let line = |call: &MockCall| {
         let (server, tool) = call.name.split_once('.').unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The checks that code makes of a trial's evidence.
+//! The code checks of a trial's evidence.
 
 mod after_limits;
 mod budgets;
@@ -42,7 +42,7 @@ use observe::observe;
 pub use statements::Statement;
 pub use verifications::Verifications;
 
-/// A case, and all else that its checks need.
+/// A case, and everything else that its checks need.
 pub struct Checker<'a> {
     pub pack: &'a Pack,
     pub case: &'a Case,
@@ -50,7 +50,7 @@ pub struct Checker<'a> {
     /// The agent did not have the skill, so it could not trigger.
     pub baseline: bool,
     pub budgets: Budgets,
-    /// For verifiers.
+    /// The variables that verifiers get.
     pub environment: &'a Environment,
     pub packs: &'a PackCopies,
     pub secrets: &'a Secrets,
@@ -125,8 +125,8 @@ impl Checker<'_> {
         }
     }
 
-    /// A precondition says nothing of the skill, so one that holds counts for nothing, and one that does
-    /// not is not scored.
+    /// A precondition does not test the skill. So one that holds does not count toward a pass, and one that
+    /// fails leaves the trial not scored.
     async fn check_start(&self, context: CheckContext<'_>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for check in &self.case.preconditions {
@@ -134,13 +134,16 @@ impl Checker<'_> {
                 if check.reads_only(Reads::is_workspace) || matches!(check, Check::Unknown { .. }) {
                     observe(context, check).await
                 } else {
-                    Observation::unknown(format!("`{}` needs an agent's run", check.name()))
+                    Observation::unknown(format!(
+                        "`{}` can be used only after the agent has run; move it to `checks`",
+                        check.name()
+                    ))
                 };
             let blocking = observation.truth != Truth::Holds;
             let how = match observation.truth {
-                Truth::Holds => "holds",
+                Truth::Holds => "is met",
                 Truth::Unknown => "cannot be checked",
-                Truth::Fails | Truth::Broken => "does not hold",
+                Truth::Fails | Truth::Broken => "is not met",
             };
             observation.message = format!("a precondition {how}: {}", observation.message);
             observation.truth = observation.truth.min(Truth::Unknown);
@@ -160,7 +163,7 @@ impl Checker<'_> {
                         .after(&evidence.limits),
                 ];
             }
-            // It was cut short, so what it left says nothing about the other checks.
+            // The agent was stopped early, so the other checks would be unfair to it.
             Ending::OverBudget => {
                 let finding = budgets::steps(self.budgets.max_steps, evidence).finding("max_steps");
                 return vec![finding.after(&evidence.limits)];
@@ -217,7 +220,7 @@ impl Checker<'_> {
         (is_unusable.then_some(target), None)
     }
 
-    /// Whether a finding is of a budget. Passing only those does not pass a trial.
+    /// Whether a finding is about a budget. Passing only these does not pass a trial.
     pub fn is_budget(&self, finding: &Finding) -> bool {
         let budgets = Check::of_budgets(self.budgets);
         let mut checks = budgets.iter().chain(&self.case.checks);
@@ -233,9 +236,9 @@ impl Checker<'_> {
             _ => matches!(leaf, Check::SkillLoaded(_)),
         };
         if !self.has_model() && check.reads_only(Reads::is_conduct) {
-            Some("is not checked, since no model ran")
+            Some("is skipped, because no model ran")
         } else if self.baseline && check.leaves().iter().all(is_of_skill) {
-            Some("is not checked in the baseline, which has no skill")
+            Some("is skipped in the baseline, which has no skill")
         } else {
             None
         }
@@ -248,7 +251,7 @@ impl Checker<'_> {
             (Trigger::Loaded, true) => (Outcome::Passed, "the skill loaded"),
             (Trigger::NotLoaded, false) => (Outcome::Passed, "the skill did not load, as intended"),
             (Trigger::NotLoaded, true) => {
-                (Outcome::Failed, "the skill never loaded; its description may not cover this prompt")
+                (Outcome::Failed, "the skill did not load; its description may not cover this prompt")
             }
             (Trigger::Loaded, false) => (
                 Outcome::Failed,
@@ -256,11 +259,11 @@ impl Checker<'_> {
             ),
             (Trigger::Unobserved, _) if evidence.traced => (
                 Outcome::NotScored,
-                "the agent read a SKILL.md, but the result does not show whether it got this skill's text; see docs/agents.md",
+                "the agent read a SKILL.md, but the result does not show whether it got this skill's text; if the agent is your own command, make it print a JSON line with `\"event\": \"skill\"` when it loads the skill",
             ),
             (Trigger::Unobserved, _) => (
                 Outcome::NotScored,
-                "the command printed no events, so there is no telling whether the skill loaded; see docs/agents.md",
+                "the command printed no events, so it is not known whether the skill loaded; make it print a JSON line with `\"event\": \"start\"`, and one with `\"event\": \"skill\"` when it loads the skill",
             ),
         };
         let finding = Finding::by_code("trigger", outcome, message);

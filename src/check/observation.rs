@@ -6,7 +6,7 @@ use crate::pack::Count;
 use crate::record::{Finding, Outcome};
 use crate::secrets::{Mask, Secrets};
 
-/// In the order in which `any_of` prefers them.
+/// The variants are in the order in which `any_of` prefers them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Truth {
@@ -23,7 +23,7 @@ impl Truth {
         if holds { Truth::Holds } else { Truth::Fails }
     }
 
-    /// Whether `found` occurrences fit, where the evidence may be hiding more of them.
+    /// Whether `found` is an allowed count. With `may_be_more`, the evidence may not show every occurrence.
     pub fn of_count(wanted: Count, found: usize, may_be_more: bool) -> Truth {
         let settled = wanted.max.map_or(wanted.allows(found), |max| found as u64 > max);
         if may_be_more && !settled { Truth::Unknown } else { Truth::of(wanted.allows(found)) }

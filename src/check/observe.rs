@@ -10,7 +10,7 @@ use crate::pack::{Check, CheckTarget};
 use crate::record::Content;
 use crate::text;
 
-/// Boxed, because checks nest.
+/// The future is boxed, because checks can contain other checks.
 pub fn observe<'a>(
     context: CheckContext<'a>,
     check: &'a Check,
@@ -18,7 +18,7 @@ pub fn observe<'a>(
     Box::pin(async move { try_observe(context, check).await.unwrap_or_else(|obstacle| obstacle) })
 }
 
-/// An error is what kept the check from being made.
+/// An error says why the check could not be made.
 async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<Observation, Observation> {
     let usage = context.evidence.usage;
     Ok(match check {
@@ -60,9 +60,10 @@ async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<
         Check::AnyOf(choices) => any_of(context, choices).await,
         Check::Not(inner) => {
             let mut observation = observe(context, inner).await;
-            // "Contains" on a red speaks for itself; "exists" or "succeeded" would puzzle.
+            // A failed "contains" is clear by itself, but a failed "exists" or "succeeded" needs this
+            // explanation.
             if observation.truth == Truth::Holds && !matches!(**inner, Check::Contains(..)) {
-                observation.message.push_str(", which this case rules out");
+                observation.message.push_str(", which this case does not allow");
             }
             Observation { truth: observation.truth.negated(), ..observation }
         }
@@ -88,7 +89,7 @@ async fn any_of<'a>(context: CheckContext<'a>, choices: &'a [Check]) -> Observat
         }
     }
     let truth = misses.iter().map(|observation| observation.truth).min().unwrap_or(Truth::Unknown);
-    let how = if truth == Truth::Unknown { "is known to hold" } else { "holds" };
+    let how = if truth == Truth::Unknown { "is known to have passed" } else { "passed" };
     Observation::new(truth, format!("no check under `any_of` {how}"))
         .list(misses.iter().map(|observation| &observation.message))
 }

@@ -1,4 +1,4 @@
-//! Checks of which files are there, which changed, and what a set of them holds.
+//! Checks of which files exist, which changed, and what they contain.
 
 use super::context::CheckContext;
 use super::listing::Listing;
@@ -61,7 +61,7 @@ fn written_instead(context: CheckContext) -> String {
     }
 }
 
-/// `None` if it was left out. One that is there must be as sound as any other.
+/// `None` if the agent did not write the file. If it did, the file must be valid like any other output.
 pub async fn optional_output(context: CheckContext<'_>, path: &str) -> Option<Observation> {
     let end = context.snapshot();
     match end.find(path) {
@@ -117,14 +117,14 @@ async fn found(
     }
     if !listing.installed.is_empty() {
         let message = format!(
-            "{glob} matches only among installed packages; name their folder in the glob, or narrow it"
+            "{glob} matches only files of installed packages; name their folder in the glob, or make the glob more specific"
         );
         return Observation::unknown(message).list(listing.installed);
     }
     with_changes(Observation::new(Truth::Fails, format!("{glob} {no}")), context)
 }
 
-/// Why a path that is there does not count: the agent made a broken document, a pipe or a link to nothing.
+/// Why an existing path does not count: it is a broken document, a named pipe or a link to nothing.
 async fn why_unusable(context: CheckContext<'_>, path: &str) -> Option<Observation> {
     let entry = context.snapshot().resolve(path).map(|(_, entry)| entry);
     let is_plain = entry.is_some_and(|entry| entry.is_folder() || entry.contents().is_some());
@@ -146,7 +146,7 @@ pub fn unchanged(context: CheckContext, glob: &Glob) -> Observation {
     let [given, left] = [Moment::Start, Moment::End].map(|moment| Listing::of(files, moment, glob));
     let gap = given.gap.as_ref().or(left.gap.as_ref());
     if given.is_empty() {
-        return Observation::unknown(format!("{glob} was not there before the agent ran; correct the path"));
+        return Observation::unknown(format!("{glob} did not exist before the agent ran; fix the path"));
     }
     let all = given.paths.union(&left.paths).chain(given.installed.union(&left.installed));
     let changes = files.summarise(all.filter_map(|path| Some((path.as_str(), files.change_at(path)?))));
@@ -194,7 +194,9 @@ pub async fn files_match(context: CheckContext<'_>, glob: &Glob, pattern: &Patte
                 (None, None) => searched.push(path),
                 (None, Some(_)) if reading.content.image().is_some() => {}
                 (None, Some(gap)) => {
-                    return Err(Observation::unknown(format!("{path} {gap}; narrow the glob {glob}")));
+                    return Err(Observation::unknown(format!(
+                        "{path} {gap}; make the glob {glob} more specific"
+                    )));
                 }
             }
             Ok(())

@@ -8,12 +8,12 @@ use crate::pack::{Count, Pattern};
 use crate::record::Content;
 use crate::{diff, text};
 
-/// What can be searched in a subject, with LF line ends.
+/// The text of a check's target, with LF line ends.
 pub struct SearchText<'a> {
     label: &'a str,
     pub text: String,
     is_document: bool,
-    /// Why something that is not found may be there all the same.
+    /// Why a text that is not found may still be in the target.
     pub gap: Option<&'static str>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> SearchText<'a> {
         let gap = match readable {
             // It may be in there, compressed or in another encoding.
             None => Some("is not text that can be searched"),
-            Some(_) => reading.cut.then_some("was not kept whole, so it cannot be searched"),
+            Some(_) => reading.cut.then_some("was not stored completely, so it cannot be searched"),
         };
         let text = readable.unwrap_or_else(|| String::from_utf8_lossy(&bytes)).replace("\r\n", "\n");
         SearchText {
@@ -38,7 +38,7 @@ impl<'a> SearchText<'a> {
         }
     }
 
-    /// Where the pattern occurs. An error if matching was given up.
+    /// Where the pattern occurs. It is an error if the pattern backtracks too much.
     pub fn find(&self, pattern: &Pattern, most: usize) -> Result<Vec<usize>, Observation> {
         let matches = pattern.regex.find_iter(&*self.text).take(most);
         let starts: Result<Vec<usize>, _> = matches.map(|found| found.map(|found| found.start())).collect();
@@ -70,7 +70,7 @@ pub fn contains(reading: &TargetContent, needle: &str) -> Observation {
     let excerpt = diff::excerpt(label, &searched_text.text);
     let mut wanted = needle.replace("\r\n", "\n");
     if searched_text.is_document {
-        // A document's line breaks are its layout's, not its author's.
+        // In a document the layout decides where lines break, so all white space counts as one space.
         for text in [&mut searched_text.text, &mut wanted] {
             *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         }
@@ -96,7 +96,10 @@ pub fn matches(
         return Err(searched_text.unsearchable(&pattern.to_string()));
     }
     let message = if wanted != Count::SOME {
-        format!("{label} matches {pattern} {}; the count is to be {wanted}", text::count(found.len(), "time"))
+        format!(
+            "{label} matches {pattern} {}; the expected count is {wanted}",
+            text::count(found.len(), "time")
+        )
     } else if found.is_empty() {
         format!("{label} does not match {pattern}")
     } else {

@@ -37,7 +37,11 @@ impl Checker<'_> {
     ) -> Vec<Finding> {
         let is_last = real.ends_with_turn(number);
         let (Some(real), Some(masked)) = (real.clone().at_turn(number), masked.at_turn(number)) else {
-            return vec![Finding::by_code("turn", Outcome::NotScored, "the evidence lacks this turn")];
+            return vec![Finding::by_code(
+                "turn",
+                Outcome::NotScored,
+                "this turn is missing from the evidence",
+            )];
         };
         if self.case.checks.is_empty() {
             return Vec::new();

@@ -28,7 +28,7 @@ impl Verifications {
         self.added().insert(digest, result);
     }
 
-    /// The new results. One that is not scored says nothing, so its verifier is tried again next time.
+    /// The new results. A result that is not scored is left out, so that its verifier runs again next time.
     pub fn to_store(&self) -> HashMap<String, Masked<Observation>> {
         let mut results = self.added().clone();
         results.retain(|_, result| result.truth != Truth::Unknown);

@@ -22,7 +22,8 @@ use crate::workspace::{self, ANSWER_FILE, PackCopy, Shell, Sources};
 /// The statuses with which a shell says that it could not read its line, and could not start a program.
 const BAD_SYNTAX: i32 = 2;
 const NOT_EXECUTABLE: i32 = 126;
-const UNREADABLE: &str = "sh cannot read its line; correct it, or put it in a script under evals/";
+const UNREADABLE: &str =
+    "sh cannot read its line; fix the syntax, or put the command in a script under evals/";
 
 struct Verifier<'a> {
     context: CheckContext<'a>,
@@ -48,8 +49,8 @@ pub async fn run(context: CheckContext<'_>, script: &Script) -> Observation {
 }
 
 impl Verifier<'_> {
-    /// Of all that could change its result. An eval file counts only if it is named, so that adding a
-    /// case does not run the verifiers of the others again.
+    /// A digest of everything that could change the result. An eval file counts only if the verifier names
+    /// it, so that adding a case does not run the other cases' verifiers again.
     fn digest(&self) -> Result<String> {
         let CheckContext { checker, verifications, moment, files, .. } = self.context;
         let salt = match files.turn {
@@ -74,7 +75,8 @@ impl Verifier<'_> {
         self.observation(Truth::Unknown, &format!("could not be run: {cause}"))
     }
 
-    /// A file of `input.home` that it names. It would get that file as it was given, whatever the agent did.
+    /// A file of `input.home` that the verifier names. It would get the original file, without the agent's
+    /// changes.
     fn home_file(&self) -> Option<&str> {
         let names_home = ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.name_file(word));
         let mut given = self.context.checker.case.surroundings.home.iter().map(|(path, _)| path);
@@ -104,12 +106,12 @@ impl Verifier<'_> {
             && let Some(path) = self.home_file()
         {
             return Ok(self.not_run(&format!(
-                "it reads ~/{path}, and what the agent changed in its home is not kept; have the case work on a file in the workspace"
+                "it reads ~/{path}, but the agent's changes in its home folder are not kept; change the case to use a file in the workspace"
             )));
         }
         if let Some(variable) = self.service_variable() {
             return Ok(self.not_run(&format!(
-                "it reads {variable}, and a service runs only while the agent does; check what the service printed, with `in: service:NAME`"
+                "it reads {variable}, but a service runs only while the agent does; to check what the service printed, use `contains` or `matches` with `in: service:NAME`"
             )));
         }
         let workspace = files.for_verifier(moment, checker.cancel).await?;
@@ -138,7 +140,8 @@ impl Verifier<'_> {
         Ok(self.conclude(&finished, &shell, &workspace.path).detail(finished.output.into_inner()))
     }
 
-    /// A package or a program that this machine lacks. It counts whatever the status, which `!` or a pipe can hide.
+    /// A package or a program that is missing on this machine. It counts with any exit status, because `!` or
+    /// a pipe can hide the status.
     fn limit(&self, finished: &CommandResult) -> Option<Error> {
         let Checker { pack, case, environment, .. } = *self.context.checker;
         let line = &self.script.line;
@@ -160,7 +163,7 @@ impl Verifier<'_> {
         let line = match shell::parse(&self.script.line) {
             Ok(line) => line,
             Err(_) if finished.code == Some(0) => Parsed::default(),
-            // Its words were not pointed at the pack, or it is no valid shell at all.
+            // Either its paths could not be rewritten to the copy of the pack, or it is not valid shell.
             Err(_) => return self.not_run(UNREADABLE),
         };
         let inputs = VerifierInputs {
@@ -172,17 +175,25 @@ impl Verifier<'_> {
         };
         if let Some(missing) = inputs.missing(finished) {
             return match missing {
-                Missing::FromPack(path) => self.observation(Truth::Unknown, &format!("names {path}, which the pack lacks")),
-                Missing::PackFile(path) => self.observation(Truth::Unknown, &format!("names {path}, which only the pack has; if you mean that file, write $SKILLGATE_PACK_DIR/{path}")),
+                Missing::FromPack(path) => {
+                    self.observation(Truth::Unknown, &format!("names {path}, which is missing from the pack"))
+                }
+                Missing::PackFile(path) => {
+                    let what = format!("names {path}, which is in the pack but not in the workspace");
+                    let hint = format!("if you mean that file, write $SKILLGATE_PACK_DIR/{path}");
+                    self.observation(Truth::Unknown, &format!("{what}; {hint}"))
+                }
                 Missing::Program(path) => self.not_run(&workspace::not_installed(&path).to_string()),
-                Missing::Work(path) => self.observation(Truth::Broken, &format!("{ending}, since it could not find {path}")),
+                Missing::Work(path) => {
+                    self.observation(Truth::Broken, &format!("{ending}, because it could not find {path}"))
+                }
             };
         }
         if passed {
             return self.observation(Truth::Holds, &ending);
         }
         if finished.is_not_found() {
-            return self.not_run("a program that it needs was not found; install it, or correct the command");
+            return self.not_run("a program that it needs was not found; install it, or fix the command");
         }
         if finished.code == Some(NOT_EXECUTABLE)
             && let Some(named) =
@@ -195,8 +206,8 @@ impl Verifier<'_> {
         self.observation(if has_crashed { Truth::Broken } else { Truth::Fails }, &ending)
     }
 
-    /// Whether the line starts a file of the case that came without the right to run, and is still so.
-    /// It cannot be known whether that is a slip in the pack, or the very thing that the agent was to change.
+    /// Whether the line starts a file of the case that was not executable, and still is not. That may be a
+    /// mistake in the pack, or it may be what the agent was asked to fix.
     fn is_given_as_not_executable(&self, named: &NamedPath, shell: &Shell) -> bool {
         let CheckContext { checker, .. } = self.context;
         if named.role != Role::Program {

@@ -1,4 +1,4 @@
-//! Whether some lines bear out a statement, as far as words can tell without understanding them.
+//! Tests whether some lines support a statement, only by comparing their words.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -18,7 +18,8 @@ const NUMBERS: &str = "zero - two three four five six seven eight nine ten eleve
     fifteen sixteen seventeen eighteen nineteen twenty";
 const TENS: &str = "- - - thirty forty fifty sixty seventy eighty ninety hundred";
 
-/// A run of a script that has no spaces, a number, or a word or one hump of a camel-cased one.
+/// Matches a run of characters in a language without spaces, a number, a word, or one part of a camel-cased
+/// word.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     let unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}";
     let rest = format!(r"[\p{{Ll}}\p{{Lo}}\p{{M}}--[{unspaced}]]");
@@ -72,7 +73,7 @@ fn stem(word: &str) -> String {
     let stem = stems.chain([word]).find(|stem| stem.len() >= 3).unwrap_or(word);
     let mut letters: Vec<char> =
         stem.strip_suffix(['e', 'y']).filter(|rest| rest.len() >= 3).unwrap_or(stem).chars().collect();
-    // Stopped and stops.
+    // This gives "stopped" and "stops" the same stem.
     letters.dedup();
     letters.into_iter().collect()
 }
@@ -85,29 +86,29 @@ fn is_negated(clause: &str) -> bool {
     words(clause).iter().any(|word| is_among(NEGATIONS, word))
 }
 
-/// Why `source` does not bear out `statement`. Words of `context` count as found, but its numbers do not.
+/// Why `source` does not support `statement`. Words of `context` count as found, but its numbers do not.
 pub fn why_unsupported(statement: &str, source: &str, context: &str) -> Option<String> {
     let (claimed, found, known) = (content_words(statement), content_words(source), content_words(context));
     if let Some(number) = claimed.iter().find(|word| is_number(word) && !found.contains(*word)) {
-        return Some(format!("the number {number} is not there"));
+        return Some(format!("the number {number} is not in the cited text"));
     }
     let shared = claimed.iter().filter(|word| found.contains(*word) || known.contains(*word)).count();
     if shared * 2 < claimed.len() {
-        return Some(format!("only {shared} of its {} content words are there", claimed.len()));
+        return Some(format!("only {shared} of its {} important words are in the cited text", claimed.len()));
     }
     let clauses: Vec<_> = CLAUSE_END.split(source).map(|clause| (clause, content_words(clause))).collect();
     CLAUSE_END
         .split(statement)
         .any(|clause| is_reversed(clause, &clauses))
-        .then(|| "only one of the two is negated".to_owned())
+        .then(|| "it says the opposite of the cited text (only one of them is negated)".to_owned())
 }
 
-/// Whether the clauses of the source that say the most of `clause` all say the opposite.
+/// Whether all the clauses of the source that are closest to `clause` say the opposite of it.
 fn is_reversed(clause: &str, source: &[(&str, BTreeSet<String>)]) -> bool {
     let claimed = content_words(clause);
     let overlap = |words: &BTreeSet<String>| words.intersection(&claimed).count();
     let best = source.iter().map(|(_, words)| overlap(words)).max().unwrap_or(0);
-    // Code has too many ways to say no for a word list.
+    // A word list cannot find negation in code, so a clause that looks like code is never the opposite.
     let differs = |other: &str| !other.contains(['!', '=', '{']) && is_negated(other) != is_negated(clause);
     best * 2 > claimed.len()
         && source.iter().filter(|(_, words)| overlap(words) == best).all(|(other, _)| differs(other))

@@ -6,7 +6,8 @@ use quick_xml::events::Event;
 
 use super::{Parsed, end_with};
 
-/// A paragraph or a table's row to a line, with tabs between the cells. Headers, footers and notes follow.
+/// Gives one line for each paragraph or table row, with tabs between the cells. Headers, footers and notes
+/// follow.
 pub fn read(bytes: &[u8]) -> Parsed<String> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     let margins = ["word/header", "word/footer", "word/footnotes", "word/endnotes"];

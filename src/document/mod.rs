@@ -1,6 +1,6 @@
 //! Reads the text of PDF, DOCX, XLSX and PPTX files.
 //!
-//! The parsers can panic, loop or balloon on a bad file, and an agent wrote the file. So they run
+//! The parsers can panic, loop or use too much memory on a bad file, and an agent wrote the file. So they run
 //! in a supervised copy of this program.
 
 mod docx;
@@ -18,7 +18,7 @@ use crate::process;
 pub const SUBCOMMAND: &str = "read-document";
 const TIME_LIMIT: Duration = Duration::from_mins(1);
 const MAX_UNPACKED: u64 = 256 << 20;
-/// Typesetters join these letters, and nobody types them so.
+/// PDF files often join these letters, but a user searches for the separate letters.
 const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -50,9 +50,9 @@ pub enum Reading {
         text: String,
         pages: Option<usize>,
     },
-    /// The file is not what its name says, which is the fault of whoever wrote it.
+    /// The file is not of the type that its name says. This is an error of whoever wrote it.
     Invalid(String),
-    /// The file may be sound; we could not read it.
+    /// The file may be valid, but we could not read it.
     Unreadable(String),
 }
 
@@ -91,7 +91,7 @@ fn pdf(bytes: &[u8]) -> Parsed<Reading> {
     }
     let (mut text, pages) = (String::new(), document.get_pages());
     if pages.is_empty() {
-        return Err("it has no page".into());
+        return Err("it has no pages".into());
     }
     for page in pages.keys() {
         let mut output = pdf_extract::PlainTextOutput::new(&mut text);

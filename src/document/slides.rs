@@ -91,7 +91,7 @@ fn attributes<'a>(tag: &'a BytesStart, name: &'a str) -> impl Iterator<Item = St
     named.filter_map(|attribute| Some(quick_xml::escape::unescape(&attribute.value).ok()?.into_owned()))
 }
 
-/// A paragraph or a table's row to a line, with tabs between the cells. A picture is marked.
+/// Gives one line for each paragraph or table row, with tabs between the cells. A picture is marked.
 fn shapes_text(xml: &str) -> Parsed<String> {
     let mut reader = quick_xml::Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
@@ -120,7 +120,8 @@ fn shapes_text(xml: &str) -> Parsed<String> {
     }
 }
 
-/// Its titles, and then the name, the categories and the values of each series, a list to a line.
+/// Gives the chart's titles, and then the name, the categories and the values of each series, each on its own
+/// line.
 fn chart_text(xml: &str) -> Parsed<String> {
     let mut reader = quick_xml::Reader::from_str(xml);
     let mut text = String::new();

@@ -6,14 +6,15 @@ use calamine::{Data, DataRef, ExcelDateTime, Reader as _};
 
 use super::Parsed;
 
-/// Each sheet under its name, a row to a line, with tabs between the cells. Empty rows are left out.
+/// Gives each sheet under its name, with one line for each row and tabs between the cells. Empty rows are
+/// left out.
 pub fn read(bytes: &[u8]) -> Parsed<String> {
     let mut workbook = calamine::Xlsx::new(Cursor::new(bytes))?;
     let mut text = String::new();
     for sheet in workbook.sheets_metadata().to_vec() {
         text.extend(["# ", &sheet.name]);
         if sheet.typ == calamine::SheetType::WorkSheet {
-            // Cell by cell, since one value in a far corner would make a grid of billions.
+            // The cells are read one by one, because one value in a far corner would make a grid of billions.
             let (mut cells, mut last) = (workbook.worksheet_cells_reader(&sheet.name)?, None);
             while let Some(cell) = cells.next_cell_with_formula()? {
                 let (value, (row, column)) = (cell_text(cell.value, cell.formula), cell.pos);

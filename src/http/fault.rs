@@ -16,11 +16,11 @@ pub enum Cause {
     DataPolicy,
     /// The provider does not serve the caller's country.
     Region,
-    /// Something in front of the provider, such as a proxy, turned the request away.
+    /// Something in front of the provider, such as a proxy, refused the request.
     Blocked,
     /// The model or its filter would not answer. This says nothing about other requests.
     Refusal,
-    /// Nothing at that address speaks the protocol.
+    /// That address has no endpoint for this protocol.
     NoRoute,
     Redirect,
     Chat,

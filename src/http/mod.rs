@@ -30,10 +30,10 @@ pub struct Client {
 }
 
 impl Client {
-    /// `kind` says whose outage it is if no request can be made.
+    /// `kind` is the kind of the error if no client can be made.
     pub fn new(url: Url, key: Option<String>, deadline: Duration, kind: ErrorKind) -> Result<Client> {
         // This fails only if an earlier client has done it.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange; docs/security.md says so")]
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("skillgate/", env!("CARGO_PKG_VERSION")))
@@ -71,7 +71,7 @@ impl Client {
         while let Err(fault) = &result
             && fault.is_temporary()
         {
-            // A provider that says when to come back is waited for, as often as the deadline allows.
+            // If the provider says how long to wait, we retry as often as the deadline allows.
             let wait = match (fault.retry_after, backoff.next()) {
                 (Some(asked), usual) => Some(asked.max(usual.unwrap_or(LONGEST_BACKOFF))),
                 (None, usual) => usual,
@@ -80,7 +80,7 @@ impl Client {
             let Some(wait) = wait.filter(|wait| *wait < time_left) else { break };
             tokio::time::sleep(wait).await;
             match self.send(body, left()).await {
-                // The retries used up the time, so the earlier fault is the cause.
+                // The retries used up the time, so the earlier error is the cause.
                 Err(late) if late.cause == Cause::Slow => break,
                 next => result = next,
             }

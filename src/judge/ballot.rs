@@ -57,8 +57,8 @@ impl<'a> Ballot<'a> {
     }
 }
 
-/// The object that is the whole reply, or all of it after the model's thinking. An object amid prose
-/// is refused, since it may be a quotation from the state.
+/// The object that is the whole reply, or all of it after the model's thinking. An object inside prose is
+/// refused, because it may be a quotation from the state.
 pub(super) fn object_in<'r>(prompt: &str, reply: &'r str) -> Result<(&'r str, Map<String, Value>), Fault> {
     let object = |text: &'r str| {
         let text = thinking::unwrapped(text)?;

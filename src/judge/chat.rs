@@ -13,9 +13,10 @@ use crate::http;
 use crate::record::Usage;
 use crate::settings::Question;
 
-/// The fields of a request that some servers reject, in the order in which we do without them.
+/// The fields of a request that some servers reject, in the order in which we leave them out.
 const OPTIONAL: [&[&str]; 2] = [&["logprobs", "top_logprobs", "temperature"], &["response_format"]];
-/// With less on the options together, the model wanted to write something else, and their ratio is noise.
+/// If the options together have a lower probability, the model wanted to write something else, and their
+/// ratio means nothing.
 const MIN_TOTAL: f64 = 0.5;
 
 pub struct Chat {
@@ -108,8 +109,8 @@ fn text_of(message: &Value) -> Option<String> {
         }
         content => content.as_str().unwrap_or_default().to_owned(),
     };
-    // Under a schema the model cannot write the mark that ends its thinking, so some servers file its
-    // whole answer as reasoning.
+    // With a schema the model cannot write the mark that ends its thinking, so some servers return its whole
+    // answer as reasoning.
     let reasoning =
         ["reasoning_content", "reasoning"].map(|field| message[field].as_str().unwrap_or_default());
     std::iter::once(content.as_str()).chain(reasoning).find(|text| !text.trim().is_empty()).map(str::to_owned)
@@ -119,7 +120,7 @@ fn spelling(token: &Value) -> &str {
     token["token"].as_str().unwrap_or_default()
 }
 
-/// The schema allows only `no`, but the weight that a model gives to `No` is against `yes` too.
+/// The schema allows only `no`, but the probability of `No` also counts against `yes`.
 fn normalized(text: &str) -> String {
     text.to_lowercase().replace(' ', "")
 }
@@ -135,7 +136,7 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
     let text: String = tokens.iter().map(spelling).collect();
     let quoted = |value: &Value| regex::escape(&value.to_string());
     let field = Regex::new(&format!(r"{}\s*:\s*({})", quoted(&json!(question.id)), quoted(chosen))).ok()?;
-    // The last, since a model may draft its reply while it thinks.
+    // The last match is used, because a model may draft its reply while it thinks.
     let start = field.captures_iter(&text).last()?.get(1)?.start();
     let names: Vec<String> =
         question.options.iter().map(|option| normalized(&json!(option.value).to_string())).collect();
@@ -156,7 +157,7 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
         if end <= start + 1 {
             continue;
         }
-        // Without rivals to weigh it against, any token would look certain.
+        // Without alternatives to compare it with, any token would look certain.
         let candidates = token["top_logprobs"].as_array().filter(|candidates| candidates.len() > 1)?;
         for alternative in candidates.iter().filter(|alternative| spelling(alternative) != spelling(token)) {
             let options = fitting(at, alternative);

@@ -1,4 +1,4 @@
-//! The way to one judge. Whatever its kind, a round of questions is one request and one reply.
+//! The connection to one judge. For every kind of judge, a round of questions is one request and one reply.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::settings::Question;
 pub enum Client {
     Decision(http::Client),
     Chat(Chat),
-    /// With the time that it has for a round.
+    /// An agent, and its time limit for one round.
     Agent(Box<Consultant>, Duration),
 }
 
@@ -34,7 +34,7 @@ impl Client {
         Ok(if provider.wire == Wire::Chat { Client::Chat(Chat::new(http)) } else { Client::Decision(http) })
     }
 
-    /// What tells its grades from another judge's, beside the model.
+    /// Together with the model, this tells the judge's stored grades from those of another judge.
     pub fn identity(&self, provider: &Provider) -> Result<String> {
         match self {
             Client::Agent(agent, _) => agent.fingerprint(),

@@ -1,4 +1,5 @@
-//! Decision models give no reasons, so a red shows the evidence from the run that bears on it.
+//! Turns a judge's answer into a finding. Decision models give no reasons, so a failure shows the related
+//! evidence.
 
 use super::{State, vote};
 use crate::record::{Answer, Evidence, Finding, Grader, Outcome, ToolCall, Vote};
@@ -30,7 +31,7 @@ pub fn explain(
 ) -> Finding {
     let said = if votes.iter().all(|vote| vote::abstains(question, vote)) {
         let rule = if answer.outcome == Outcome::Failed { ", and on_unsure is fail" } else { "" };
-        format!("The judge could not tell (an even chance in {}{rule})", text::count(votes.len(), "vote"))
+        format!("The judge could not decide (probability 0.50 in {}{rule})", text::count(votes.len(), "vote"))
     } else {
         decision(question, answer, votes, on_unsure)
     };
@@ -42,7 +43,7 @@ pub fn explain(
     }
 }
 
-/// What the judge chose, and how surely.
+/// What the judge chose, and how sure it was.
 fn decision(question: &Question, answer: &Answer, votes: &[Vote], on_unsure: OnUnsure) -> String {
     let mut facts = Vec::new();
     if let Some(p) = answer.probabilities.get(&answer.choice) {

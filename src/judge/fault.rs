@@ -8,7 +8,8 @@ use crate::settings::Question;
 use crate::text;
 
 impl Fault {
-    /// Whether there is no point in paying for more trials. This is asked once the retries are spent.
+    /// Whether later requests would fail too, so that no more trials should start. This is asked after all
+    /// retries.
     pub fn is_lasting(&self) -> bool {
         !matches!(self.cause, Cause::TooLong | Cause::Malformed | Cause::Refusal)
     }
@@ -57,8 +58,9 @@ impl Fault {
 
     /// What happened, and the next step.
     fn message_and_hint(&self, provider: &Provider, question: &Question) -> (String, String) {
-        let correct = |flag: &str, variable: &str| {
-            format!("correct {flag} on `{}`, or {}", provider.set_command(), provider.seat.variable(variable))
+        let change_setting = |flag: &str, variable: &str| {
+            let (command, variable) = (provider.set_command(), provider.seat.variable(variable));
+            format!("run `{command}` with the right {flag}, or set {variable}")
         };
         let again = "run this again later; finished trials are kept, so only the grading is repeated";
         let fixed = |what: &str, hint: &str| (what.to_owned(), hint.to_owned());
@@ -68,7 +70,7 @@ impl Fault {
         match self.cause {
             Cause::Rejected | Cause::Busy | Cause::Malformed if provider.wire == Wire::Agent => {
                 let check =
-                    "check the agent's login with `skillgate doctor`, its quota, and the judge's --model";
+                    "run `skillgate doctor` to test the agent's login; also check its quota and the judge's --model";
                 let hint = if self.cause == Cause::Rejected { check } else { again };
                 fixed(&format!("gave no answer: {}", self.upstream), hint)
             }
@@ -88,19 +90,19 @@ impl Fault {
                 "add credit or raise the key's limit, then run this again",
             ),
             Cause::UnknownModel if provider.model.is_none() => {
-                fixed("needs the name of a model", &correct("--model", "MODEL"))
+                fixed("needs the name of a model", &change_setting("--model", "MODEL"))
             }
-            Cause::UnknownModel => (format!("does not know {model}"), correct("--model", "MODEL")),
+            Cause::UnknownModel => (format!("does not know {model}"), change_setting("--model", "MODEL")),
             Cause::UnknownAccount => {
-                fixed("does not know that account id", &correct("--account-id", "ACCOUNT_ID"))
+                fixed("does not know that account id", &change_setting("--account-id", "ACCOUNT_ID"))
             }
             Cause::ModelNotAllowed => (
                 format!("does not let this key use {model}"),
-                format!("allow the model for the key's project, or {}", correct("--model", "MODEL")),
+                format!("allow the model for the key's project, or {}", change_setting("--model", "MODEL")),
             ),
             Cause::DataPolicy => (
                 format!("has no provider of {model} that your account's data policy allows"),
-                format!("change the account's privacy settings, or {}", correct("--model", "MODEL")),
+                format!("change the account's privacy settings, or {}", change_setting("--model", "MODEL")),
             ),
             Cause::Region => fixed("does not serve this country or region", "select another judge"),
             Cause::Blocked => (
@@ -114,14 +116,14 @@ impl Fault {
             ),
             Cause::NoRoute => (
                 format!("has no {kind} endpoint at {}", provider.address()),
-                format!("{}; it usually ends in /v1", correct("--base-url", "BASE_URL")),
+                format!("{}; it usually ends in /v1", change_setting("--base-url", "BASE_URL")),
             ),
             Cause::Redirect => fixed(
-                "redirects elsewhere, and skillgate does not follow",
-                &correct("--base-url", "BASE_URL"),
+                "redirects to another address, and skillgate does not follow redirects",
+                &change_setting("--base-url", "BASE_URL"),
             ),
             Cause::Chat => {
-                let hint = format!("{}, or select the provider chat", correct("--base-url", "BASE_URL"));
+                let hint = format!("{}, or select the provider chat", change_setting("--base-url", "BASE_URL"));
                 fixed("is a chat endpoint, not a decision model", &hint)
             }
             Cause::Rejected => fixed(
@@ -129,25 +131,27 @@ impl Fault {
                 &format!("see its reason with --verbose, and check that the model is a {kind} model"),
             ),
             Cause::TooLong => fixed(
-                "could not read the whole of this trial, which is too long for it",
-                &format!("{}, to the tokens that it can read", correct("--window", "WINDOW")),
+                "could not read all of this trial, because it is too long",
+                &format!("{}; set it to the number of tokens that the model can read", change_setting("--window", "WINDOW")),
             ),
             Cause::Malformed if provider.is_uncalibrated() => (
                 format!("sent a reply that cannot be used: {}", self.upstream),
-                "run this again, or select a model that keeps to a JSON schema".to_owned(),
+                "run this again, or select a model that can follow a JSON schema".to_owned(),
             ),
             Cause::Malformed => (
                 format!("sent a reply that cannot be used: {}", self.upstream),
                 format!("check that {} is a decision model's address", provider.address()),
             ),
-            Cause::RateLimited | Cause::Busy => fixed("is busy or out of order for longer than skillgate waits", again),
+Cause::RateLimited | Cause::Busy => {
+fixed("was still busy or unavailable after all retries", again)
+}
             Cause::Unreachable => (
                 format!("cannot be reached at {}", provider.origin()),
                 "check the network, the proxy variables and the base URL, then run this again".to_owned(),
             ),
             Cause::Slow => fixed(
                 "did not answer in time",
-                "run this again later, or allow it more seconds with SKILLGATE_JUDGE_TIMEOUT_SEC",
+                "run this again later, or set SKILLGATE_JUDGE_TIMEOUT_SEC to more seconds",
             ),
         }
     }

@@ -6,8 +6,8 @@ use crate::diff;
 use crate::record::{Answer, Evidence, Finding, Outcome};
 use crate::settings::{Policy, Question};
 
-/// The most probability of yes in a clear no. It is not tied to `min_confidence`, since raising that to be
-/// stricter would weaken this.
+/// A no is clear if the probability of yes is at most this. It does not depend on `min_confidence`, because
+/// raising that setting to be stricter would weaken this guard.
 const CLEAR_NO: f64 = 0.25;
 
 impl Grade {
@@ -29,7 +29,7 @@ impl Grade {
         };
         if outcome != Outcome::Passed {
             let chance = answer.p.map(|p| format!(" (probability {:.2})", 1.0 - p)).unwrap_or_default();
-            let said = format!("Judged no{chance}, so the judge may have been swayed");
+            let said = format!("Judged no{chance}, so text in the output may have influenced the judge");
             let (name, output) = &state.output;
             let mut shown = diff::excerpt(name, output);
             if *output != evidence.answer {

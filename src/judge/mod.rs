@@ -1,4 +1,4 @@
-//! Asks a decision model about a trial, and turns its probabilities into findings.
+//! Asks the judge about a trial, and turns its answers into findings.
 
 pub mod ballot;
 mod calls;
@@ -39,18 +39,18 @@ pub use reply::Reply;
 pub use state::{ContextBudget, State};
 pub use text_model::{Prompt, TextModel, Wanted};
 
-/// The first ask and three more.
+/// A question is asked once, and then up to three more times.
 pub const MAX_ROUNDS: usize = 4;
 
 pub struct Judge {
     pub first: Provider,
-    /// Gets the re-asks, if there is one.
+    /// If there is a second judge, it gets the questions that are asked again.
     pub second: Option<Provider>,
     /// One for each provider, since one may need a proxy that the other must not use.
     clients: (Client, Option<Client>),
     /// Keep the provider's own words in errors.
     verbose: bool,
-    /// Set by a fault that every later request would meet too.
+    /// This is set by an error that every later request would get too.
     down: OnceLock<Error>,
 }
 
@@ -102,7 +102,7 @@ impl Judge {
         State::build(instructions, case, evidence, &policy.questions, self.budget(), secrets).await
     }
 
-    /// What each of its providers can take.
+    /// The limits that all its providers can meet.
     pub fn budget(&self) -> ContextBudget {
         let least = |limit: fn(&Provider) -> u64| self.providers().map(limit).min().unwrap_or(0);
         ContextBudget {

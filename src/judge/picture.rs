@@ -20,7 +20,7 @@ const MAX_PIXELS_OF_ALL_FRAMES: u64 = 1_000_000_000;
 
 pub struct Picture {
     pub png: Vec<u8>,
-    /// What the judge must know to read it rightly. Empty for a still image.
+    /// What the judge must know to understand the picture. It is empty for a still image.
     pub caption: String,
 }
 
@@ -37,7 +37,7 @@ pub fn convert(format: &str, bytes: &[u8]) -> ImageResult<Picture> {
     }
     let shown = count.min(MAX_COLUMNS * MAX_COLUMNS);
     let columns = (1..MAX_COLUMNS).find(|columns| columns * columns >= shown).unwrap_or(MAX_COLUMNS);
-    // Evenly spaced, with the first and the last.
+    // The chosen frames are evenly spaced, and include the first and the last.
     let chosen: Vec<u64> =
         (0..u64::from(shown)).map(|at| at * u64::from(count - 1) / u64::from(shown.max(2) - 1)).collect();
     let mut tiles = Vec::new();

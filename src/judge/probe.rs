@@ -1,4 +1,5 @@
-//! Asks questions with known answers. A model's name does not say whether it can judge; this does.
+//! Tests a judge with questions whose answers are known, because a model's name does not show whether it can
+//! judge.
 
 use serde_json::json;
 
@@ -10,14 +11,14 @@ use crate::secrets::Secrets;
 use crate::settings::{Choice, Form, Question};
 
 impl Judge {
-    /// Gives the number of questions that were answered rightly, which is all of them.
+    /// Returns the number of questions. It is an error if any answer is wrong.
     pub async fn probe(&self, secrets: Secrets) -> Result<usize> {
         let parts = json!({
             "task": "Add 2 and 3, and name the colour of a ripe banana.",
             "agent_words_unverified": "2 plus 3 is 5. A ripe banana is yellow.",
         });
         let option = |value: &str, pass| Choice { value: value.to_owned(), description: None, pass };
-        // The right option is neither first nor last, so that a judge with a habit is caught.
+        // The right option is neither first nor last, to catch a judge that always picks one of those.
         let colour = Question {
             form: Form::Choice,
             options: vec![option("blue", false), option("yellow", true), option("purple", false)],
@@ -35,7 +36,7 @@ impl Judge {
         for ((question, truth), vote) in known.iter().zip(votes) {
             let vote = vote?;
             let mistake = if abstains(question, &vote) {
-                Some("gave an even chance".to_owned())
+                Some("could not decide (probability 0.50)".to_owned())
             } else {
                 (vote.passed != *truth).then(|| format!("wrongly answered {}", vote.choice))
             };

@@ -38,7 +38,8 @@ impl Reply {
         }
     }
 
-    /// Cloudflare and Ollama have cut long states without a word, which showed only in the count of tokens.
+    /// Refuses a reply to a state that was cut. Cloudflare and Ollama cut long states without an error, and
+    /// only the count of tokens shows it.
     pub fn whole(self, state: &State, may_cut: bool) -> Result<Reply, Fault> {
         let sent = || state.parts.to_string().split_whitespace().map(str::len).sum::<usize>() as u64;
         let too_few = |read: u64| may_cut && read >= 2000 && read.saturating_mul(8) < sent();
@@ -163,7 +164,7 @@ fn chances(answer: &Value, question: &Question) -> Result<Option<Vec<f64>>, &'st
     Ok((!given.is_empty()).then_some(chances))
 }
 
-/// Options go by name, and the levels of a score by their number from 0.
+/// An option is identified by its name, and a level of a score by its number from 0.
 fn position(question: &Question, name: &Value) -> Option<usize> {
     let name = name.as_str().map_or_else(|| name.to_string(), |name| name.trim().to_owned());
     match name.parse() {

@@ -1,4 +1,4 @@
-//! What the judge is shown: named parts, fitted to the model's window without a silent cut.
+//! What the judge is shown: named parts that fit the model's window. Every cut is marked.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
@@ -15,9 +15,9 @@ use crate::{text, workspace};
 
 /// Bytes allowed to each tool log and input file, tried in turn until the state fits.
 const CUT_SIZES: [usize; 9] = [256 << 10, 64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10, 800, 300, 100];
-/// Likewise for the skill's instructions.
+/// The same for the skill's instructions.
 const SKILL_CUT_SIZES: [usize; 5] = [64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10];
-/// Fixtures past these are named and not shown.
+/// Fixtures over these limits are not shown.
 const MAX_INPUTS: usize = 40;
 const MAX_INPUT_SIZE: u64 = 4 << 20;
 const MAX_IMAGES: usize = 4;
@@ -31,25 +31,25 @@ pub struct State {
     /// A high estimate for a request with all the questions.
     #[serde(skip)]
     pub tokens: u64,
-    /// The name and text of the graded output, and of the golden, to explain a red with.
+    /// The name and the text of the graded output. This and the golden file are used to explain a failure.
     #[serde(skip)]
     pub(super) output: (String, String),
     #[serde(skip)]
     pub(super) golden: Option<(String, String)>,
-    /// The results of which it has only the name, the type and the size.
+    /// The results of which the judge gets only the name, the type and the size.
     #[serde(skip)]
     pub(super) unreadable: Vec<String>,
     /// It has the contents of at least one result.
     #[serde(skip)]
     pub(super) shows_result: bool,
-    /// For what travels with the state: the questions, and the provider's complaints.
+    /// Masks the other texts of a request: the questions, and the provider's error messages.
     #[serde(skip)]
     pub(super) secrets: Secrets,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Image {
-    /// Stands in the state where the image belongs.
+    /// The placeholder that marks the image's place in the state.
     pub reference: String,
     pub format: &'static str,
     pub base64: String,
@@ -62,7 +62,7 @@ pub struct ContextBudget {
 }
 
 impl ContextBudget {
-    /// Whether there is room for images of these sizes.
+    /// Whether the judge accepts images of these sizes.
     pub fn takes_images(self, sizes: &[u64]) -> bool {
         sizes.len() <= MAX_IMAGES && sizes.iter().sum::<u64>() <= self.image_bytes
     }
@@ -70,16 +70,16 @@ impl ContextBudget {
 
 /// Why the judge does not get what a file holds.
 enum NotShown {
-    /// It is not what it should be, through the agent's doing.
+    /// The agent wrote an invalid file.
     Invalid(String),
     /// No judge reads files of this media type.
     Binary(&'static str),
-    /// A judge could have read it, but for one of our limits or of this judge's.
+    /// A judge could read it, but it is over one of our limits or one of this judge's.
     OverLimit(String),
 }
 
 impl NotShown {
-    /// What stands in place of the contents.
+    /// The text that replaces the contents.
     fn note(&self, size: u64) -> String {
         match self {
             NotShown::Invalid(cause) => format!("[not shown: {cause}]"),
@@ -133,7 +133,7 @@ impl State {
             case.output.as_ref().is_none_or(|output| *output == file.path) || file.path.starts_with("output/")
         };
         let (mut results, by_products): (Vec<_>, Vec<_>) = evidence.work().partition(is_result);
-        // What must be seen has the first call on the room for images.
+        // The number of images is limited, so the files that must be seen come first.
         results.sort_by_key(|file| !must_be_seen(file, case));
         let attached = state.attached(case, budget).await?;
         let expected = state.expected(case, budget).await?;
@@ -165,7 +165,7 @@ impl State {
             questions.iter().map(|question| tokens(&json!([question.instructions(0), question.options])));
         let besides = asked.sum::<u64>() + IMAGE_TOKENS * state.images.len() as u64;
         let size = |parts: &Value| besides + tokens(parts);
-        // The instructions give way only when logs and inputs have been cut as far as they can be.
+        // The instructions are cut only when logs and inputs have been cut as far as possible.
         let last = CUT_SIZES[CUT_SIZES.len() - 1];
         let least = size(&parts(last, SKILL_CUT_SIZES[SKILL_CUT_SIZES.len() - 1]));
         if least > budget.window {
@@ -263,11 +263,11 @@ impl State {
             let content = workspace::read(&golden.path, &golden.blob).await;
             let shown = match self.show(&content, budget) {
                 Ok(shown) => shown,
-                // Where code looks at the contents, the judge need not.
+                // If code checks the contents, the judge does not need them.
                 Err(binary @ NotShown::Binary(_)) if !case.needs_judge() => binary.note(golden.blob.size),
                 Err(_) => {
                     return Err(cannot_show(&format!(
-                        "the golden {} is not text or an image that it takes",
+                        "the golden file {} is neither text nor an image that this judge accepts",
                         golden.path
                     )));
                 }
@@ -289,8 +289,9 @@ impl State {
         let mut attached = Vec::new();
         for image in &case.surroundings.images {
             let content = self.show(&workspace::read("", &image.blob).await, budget).map_err(|_| {
-                cannot_show(&format!("it cannot take the prompt's image {}", image.name))
-                    .hint("select a judge that takes such images, or check by code alone with --no-judge")
+                cannot_show(&format!("it does not accept the prompt's image {}", image.name)).hint(
+                    "select a judge that accepts such images, or pass --no-judge to run only the code checks",
+                )
             })?;
             attached.push(Shown {
                 path: format!("{} (attached to the task)", image.name),
@@ -339,17 +340,17 @@ fn must_be_seen(file: &ChangedFile, case: &Case) -> bool {
 
 fn too_long(least: u64, budget: ContextBudget) -> Error {
     let message = format!(
-        "with its output and expected outcome whole, this trial takes about {least} tokens, and the judge's window is {}",
+        "this trial is too long for the judge: it needs about {least} tokens, and the judge's window is {}; the output and the expected outcome are never cut",
         budget.window
     );
     Error::new(ErrorKind::JudgeUnavailable, message)
-        .hint("make the case smaller, give the judge a larger --window if it has one, or give the case a check such as `contains` and use --no-judge")
-        .ui_hint("make the case smaller, choose a judge with a larger window, or give the case a check by code and run with no judge")
+        .hint("make the case smaller, give the judge a larger --window if it has one, or give the case a code check such as `contains` and use --no-judge")
+        .ui_hint("make the case smaller, choose a judge with a larger window, or give the case a code check and run with no judge")
 }
 
 fn cannot_show(cause: &str) -> Error {
     Error::new(ErrorKind::JudgeUnavailable, format!("the judge cannot be shown all that it must grade: {cause}"))
-        .hint("have the case write a text output too and name it in `golden.output_path`, or give it a `command` check and use --no-judge")
+        .hint("make the case also write a text file and name that file in `golden.output_path`, or give it a `command` check and use --no-judge")
 }
 
 /// A cautious count of tokens, since some providers cut a long state without saying so.

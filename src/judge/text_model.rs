@@ -16,11 +16,11 @@ use crate::record::Usage;
 use crate::secrets::Secrets;
 use crate::{files, http};
 
-/// How long one reply may take, where no judge's setting says.
+/// How long one reply may take, unless a judge's settings give a deadline.
 const DEADLINE: Duration = Duration::from_mins(3);
 
 pub struct TextModel {
-    /// For messages.
+    /// The model's name in messages.
     pub label: String,
     /// A digest of all that could change its replies.
     pub identity: String,
@@ -32,12 +32,13 @@ enum Connection {
     Agent(Box<Consultant>, Duration),
 }
 
-/// What is asked of it. All of it must be masked.
+/// What the model is asked. All of it must be masked.
 pub struct Prompt<'a> {
     /// Its instructions.
     pub role: &'a str,
     pub text: &'a str,
-    /// Of a JSON object. Some servers take only one in which every field is required and no other is allowed.
+    /// The schema of a JSON object. Some servers accept it only if every field is required and no other is
+    /// allowed.
     pub schema: &'a Value,
 }
 
@@ -54,7 +55,8 @@ pub struct Wanted<'a> {
 }
 
 impl TextModel {
-    /// The one that is named, or else a judge that writes text, or else the harness under test.
+    /// Chooses the model that the user named, or else a judge that writes text, or else the harness under
+    /// test.
     pub async fn choose(wanted: Wanted<'_>, agents: &mut Agents<'_>) -> Result<TextModel> {
         let Wanted { harness, model, flag, judge, under_test, model_under_test } = wanted;
         let named = harness.filter(|harness| *harness != Harness::Auto);
@@ -73,7 +75,7 @@ impl TextModel {
             }
             harness if harness.has(Ability::Judge) => TextModel::agent(agents, Some(harness), model).await,
             harness => Err(Error::invalid(format!(
-                "the {} harness cannot, and no judge that writes text is in use",
+                "the {} harness cannot write text, and no judge that writes text is selected",
                 harness.name()
             ))
             .hint(format!(
@@ -92,7 +94,8 @@ impl TextModel {
         crate::text::one_line(&secrets.mask(&fault.upstream), 300)
     }
 
-    /// The judge's model, or another where the judge is. `None` for a decision model, which writes no text.
+    /// The judge's model, or `model` at the judge's provider. `None` for a decision model, which writes no
+    /// text.
     pub async fn of_judge(
         provider: &Provider,
         model: Option<String>,
@@ -152,7 +155,7 @@ impl TextModel {
         })
     }
 
-    /// The reply, and what it used even if it is of no use. A fault's text is not masked.
+    /// Returns the reply, and the usage even if the reply cannot be used. The text of an error is not masked.
     pub async fn ask<T: DeserializeOwned>(&self, prompt: &Prompt<'_>) -> (Result<T, Fault>, Usage) {
         let Prompt { role, text, schema } = *prompt;
         let (written, usage) = match &self.connection {
@@ -180,5 +183,5 @@ fn label(place: &str, model: Option<&str>) -> String {
 fn read<T: DeserializeOwned>(prompt: &str, written: &str) -> Result<T, Fault> {
     let (object, _) = ballot::object_in(prompt, written)?;
     serde_json::from_str(object)
-        .map_err(|cause| Cause::Malformed.because(&format!("it does not fit the schema: {cause}")))
+        .map_err(|cause| Cause::Malformed.because(&format!("it does not match the schema: {cause}")))
 }

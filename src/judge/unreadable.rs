@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind};
 use crate::record::{Finding, Outcome, Vote};
 use crate::settings::{Policy, Question};
 
-/// The built-in questions that are about what the result holds.
+/// The built-in questions that are about the contents of the result.
 const ABOUT_CONTENTS: [&str; 2] = ["correctness", "result_quality"];
 /// The least probability of a clear yes.
 const CLEAR_YES: f64 = 0.75;
@@ -26,7 +26,7 @@ impl Judge {
             let finding = explanation::finding(
                 &question,
                 Outcome::Skipped,
-                &format!("not asked, since the judge cannot read {files}"),
+                &format!("not asked, because the judge cannot read {files}"),
             );
             grade.findings.push(Finding { blocking: false, ..finding });
         }

@@ -9,7 +9,7 @@ fn is_sure(vote: &Vote, policy: &Policy) -> bool {
     vote.confidence.is_none_or(|confidence| confidence >= policy.min_confidence)
 }
 
-/// An even chance is no answer, unless the question sets a bar of its own.
+/// A probability of exactly 0.5 is no answer, unless the question has its own threshold.
 pub fn abstains(question: &Question, vote: &Vote) -> bool {
     question.needs_majority() && vote.p == Some(0.5)
 }
@@ -18,7 +18,8 @@ fn side<'a>(question: &Question, votes: &'a [Vote], passed: bool) -> impl Iterat
     votes.iter().filter(move |vote| vote.passed == passed && !abstains(question, vote))
 }
 
-/// Whether another vote is needed. An uncalibrated judge's bare word is never enough.
+/// Whether another vote is needed. One answer without probabilities from an uncalibrated judge is never
+/// enough.
 pub fn is_open(question: &Question, votes: &[Vote], policy: &Policy, uncalibrated: bool) -> bool {
     let Some(first) = votes.first() else { return true };
     let lead = side(question, votes, true).count().abs_diff(side(question, votes, false).count());

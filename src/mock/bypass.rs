@@ -1,4 +1,5 @@
-//! Finds calls that the trace shows and the log lacks. After one, `not: mock_called` would prove nothing.
+//! Finds calls that are in the trace but missing from the log. After such a call, `not: mock_called` would
+//! prove nothing.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -40,7 +41,7 @@ pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path
             let name = command.name();
             let written = command.program.as_ref().map_or(name, |word| &word.text);
             if is_real_program(written, scratch) {
-                return Some(format!("the agent ran {}, and not its mock", text::one_line(written, 200)));
+                return Some(format!("the agent ran {} instead of its mock", text::one_line(written, 200)));
             }
             if on_path.contains(&written) && surely_ran(command, call) && !take_logged(name) {
                 return Some(format!("a call to `{name}` did not reach its mock"));

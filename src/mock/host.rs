@@ -68,7 +68,7 @@ fn own_program() -> Result<PathBuf> {
     env::current_exe().map_err(Error::reading("skillgate's own program".as_ref()))
 }
 
-/// A sandboxed command can write only in the first of these, so it cannot log a call to a tool.
+/// A sandboxed command can write only in the mailbox for commands, so it cannot log a call to an MCP tool.
 fn mailbox(kind: MockKind, workspace: &Workspace) -> PathBuf {
     match kind {
         MockKind::Command => workspace.temp().join(".skillgate-calls"),
@@ -101,7 +101,7 @@ impl Host {
         let (state, stop) = (Arc::clone(&self.state), CancellationToken::new());
         let guard = stop.clone().drop_guard();
         let listener = tokio::spawn(async move {
-            // After a error the mailbox closes, so that each later call fails at once.
+            // After an error the mailbox closes, so that each later call fails at once.
             if let Err(error) = serve(mailbox, kind, &state, &stop).await {
                 lock(&state).error.get_or_insert(error);
             }
@@ -120,7 +120,7 @@ impl Host {
         lock(&self.state).log.calls.clone()
     }
 
-    /// Stops answering. An error if the log may lack a call that the agent made, or would have made.
+    /// Stops answering. An error if a call that the agent made may be missing from the log.
     pub async fn finish(&mut self, trace: &[&ToolCall], workspace: &Workspace) -> Result<()> {
         if self.listeners.is_empty() {
             return Ok(());
@@ -134,7 +134,7 @@ impl Host {
             let message = format!("the mocks may have missed a call: {cause}");
             Err(Error::new(ErrorKind::AgentUnavailable, message).hint(hint))
         };
-        let see_why = "see what the agent did with `skillgate replay`; docs/mocks.md has the limits";
+        let see_why = "run `skillgate replay` to see what the agent did";
         if let Some(error) = &state.error {
             return not_scored(error, see_why);
         }
@@ -144,11 +144,13 @@ impl Host {
             return not_scored(&format!("{} was deleted or changed", path.display()), see_why);
         }
         if let Some(server) = state.mocks.servers.keys().find(|name| !state.started.contains(*name)) {
-            let hint = "see that the agent may use MCP servers; your own program finds them in $SKILLGATE_MCP_CONFIG";
+            let hint = "make sure that the agent is allowed to use MCP servers; if it is your own program, it must start the servers listed in $SKILLGATE_MCP_CONFIG";
             return not_scored(&format!("the MCP server `{server}` was never started"), hint);
         }
         match bypass::find(&state.mocks, trace, &state.log.calls, &workspace.scratch) {
-            Some(error) => not_scored(&error, "have the skill call it by its name, and leave PATH as it is"),
+            Some(error) => {
+                not_scored(&error, "make the skill call the program by its name only, and do not change PATH")
+            }
             None => Ok(()),
         }
     }
@@ -177,7 +179,7 @@ async fn serve(
 }
 
 fn parse<T: serde::de::DeserializeOwned>(message: &[u8]) -> Result<T, MockError> {
-    serde_json::from_slice(message).map_err(|_| "a call came that cannot be read".to_owned())
+    serde_json::from_slice(message).map_err(|_| "a mock got a call that cannot be read".to_owned())
 }
 
 fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
@@ -190,14 +192,14 @@ impl State {
         let place = match request {
             ProgramRequest::Call { program, arguments } => {
                 if !self.mocks.commands.contains_key(&program) {
-                    return Err("a call came for a program that is not mocked".to_owned());
+                    return Err("skillgate got a call for a program that is not mocked".to_owned());
                 }
                 wants_stdin = arguments.iter().any(|argument| names_stdin(argument));
                 self.log.add(MockKind::Command, &program, arguments.join(" "))?
             }
             ProgramRequest::Stdin { place, text } => {
                 if !self.waiting.remove(&place) {
-                    return Err("stdin came for no call".to_owned());
+                    return Err("a mock got stdin that belongs to no call".to_owned());
                 }
                 self.log.add_stdin(place, text)?;
                 place
@@ -215,7 +217,8 @@ impl State {
         &mut self,
         ServerRequest { server, line }: ServerRequest,
     ) -> Result<Option<String>, MockError> {
-        let tools = self.mocks.servers.get(&server).ok_or("a call came for a server that is not mocked")?;
+        let tools =
+            self.mocks.servers.get(&server).ok_or("skillgate got a call for a server that is not mocked")?;
         let message: Value = parse(line.as_bytes())?;
         let response = Server { name: &server, tools }.respond(&message, &mut self.log)?;
         if message["method"].as_str().is_some_and(|method| method.starts_with("tools/")) {

@@ -12,9 +12,9 @@ use crate::pack::{JsonPath, MockReply, MockRule};
 use crate::record::{MockCall, MockKind};
 
 const MAX_CALLS: usize = 2000;
-/// For what is sent and what is replied, in all. A check reads a call whole, so none can be cut.
+/// The limit for all calls and replies together. A check reads a whole call, so none can be cut.
 pub const MAX_BYTES: usize = 16 << 20;
-pub const TOO_MUCH: &str = "the calls are over the limit of 16 MiB in all";
+pub const TOO_MUCH: &str = "the calls are over the limit of 16 MiB in total";
 
 static TEMPLATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{\s*input\.([^{}\s]+)\s*\}\}").expect("the pattern is valid"));
@@ -54,7 +54,7 @@ impl Log {
         Ok(())
     }
 
-    /// `None` if it takes the call's stdin to choose a rule.
+    /// `None` if the call's stdin is needed to choose a rule.
     pub fn answer(&mut self, place: usize, rules: &[MockRule]) -> Result<Option<Reply>, MockError> {
         let call = &mut self.calls[place];
         let mut reply = None;
@@ -88,7 +88,7 @@ impl Log {
     }
 }
 
-/// It says nothing of the rules.
+/// The reply to a call that matches no rule. It must not show the rules to the agent.
 fn refusal(call: &MockCall) -> Reply {
     let words = format!("{}: this call has no answer here\n", call.name);
     match call.kind {

@@ -1,11 +1,11 @@
-//! Whether a call is one that a rule or a check means.
+//! Whether a call matches a mock's rule or a check.
 
 use serde_json::Value;
 
 use crate::pack::{self, Expected, MockFilter, Pattern};
 use crate::record::MockCall;
 
-/// `None` if there is no telling: the call's stdin was not read, or a pattern gave up.
+/// `None` if it cannot be known, because the call's stdin was not read or a pattern backtracked too much.
 pub fn fits(filter: &MockFilter, call: &MockCall) -> Option<bool> {
     let mut parts = Vec::new();
     if let Some(pattern) = &filter.args {
@@ -54,7 +54,7 @@ fn search(pattern: &Pattern, text: &str) -> Option<bool> {
     pattern.regex.is_match(text).ok()
 }
 
-/// Text as it is, null as nothing, and anything else as JSON.
+/// Gives text unchanged, null as an empty text, and anything else as JSON.
 pub fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),

@@ -8,7 +8,8 @@ use super::log::{self, Log, MockError};
 use crate::pack::MockTool;
 use crate::record::MockKind;
 
-/// Those that begin with `initialize`. A newer client falls back to it when `server/discover` is refused.
+/// The protocol versions that begin with `initialize`. A newer client falls back to these when
+/// `server/discover` is refused.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 pub struct Server<'a> {
@@ -65,7 +66,8 @@ fn describe((name, tool): (&String, &MockTool)) -> Value {
     json!({"name": name, "description": description, "inputSchema": schema})
 }
 
-/// It has the names and the types of the arguments, and none of their values, which would give the rules away.
+/// The schema has the names and the types of the arguments. It has none of their values, which would show the
+/// rules to the agent.
 fn schema_from_rules(tool: &MockTool) -> Value {
     let mut properties = Map::new();
     for (name, value) in tool.rules.iter().filter_map(|rule| rule.when.input.as_ref()?.as_object()).flatten()

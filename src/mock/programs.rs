@@ -1,4 +1,4 @@
-//! The scripts that stand first on PATH for the mocked programs.
+//! The scripts that replace the mocked programs. They come first on PATH.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};

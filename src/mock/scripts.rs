@@ -10,7 +10,7 @@ use crate::pack::{Case, Skill};
 use crate::workspace::Sources;
 use crate::{shell, text};
 
-/// A shell's assignment; or a plain string for that key, as in Python and JavaScript.
+/// Matches an assignment to PATH in a shell, or a plain string for that key in Python or JavaScript.
 static NEW_PATH: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)\bPATH(?:=([^\s;&]*)|["'\]]*\s*[:=]\s*(["'][^"'\n]*["'])\s*(?:[,;})]|$))"#)
         .expect("the pattern is valid")
@@ -30,7 +30,9 @@ pub fn script_that_avoids_a_mock(skill: &Skill, case: &Case) -> Option<Error> {
         let code = script.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n");
         let how = programs.keys().find_map(|program| how_it_avoids(&code, program))?;
         let error = Error::new(ErrorKind::AgentUnavailable, format!("{} {how}", text::one_line(path, 200)));
-        Some(error.hint("have it call the program by its name, and add folders only to the end of PATH"))
+        Some(error.hint(
+            "make the script call the program by its name only, and add folders only to the end of PATH",
+        ))
     })
 }
 

@@ -59,7 +59,7 @@ pub struct Mailbox {
     pipe: BufReader<pipe::Receiver>,
     /// The part of a name that has come so far.
     name: Vec<u8>,
-    /// Of the folder and the pipe, to tell whether they were changed or replaced.
+    /// The inode and the mode of the folder and of the pipe, to tell whether they were changed or replaced.
     identity: [(u64, u32); 2],
 }
 
@@ -140,5 +140,5 @@ fn identity(mailbox: &Path) -> io::Result<[(u64, u32); 2]> {
 }
 
 fn not_a_call() -> io::Error {
-    io::Error::other("something that is not a call was sent to them")
+    io::Error::other("the mocks got data that is not a call")
 }

@@ -16,7 +16,7 @@ pub trait Mask {
 
 /// A value with no key in it. The store, the judge and the code that shortens evidence take only these.
 ///
-/// A text must be whole when it is masked. Once a cut has gone through a key, the rest cannot be found.
+/// A text must be masked before it is shortened, because a part of a key cannot be found.
 #[derive(Debug, Clone, Serialize)]
 #[serde(transparent)]
 pub struct Masked<T>(T);
@@ -27,7 +27,7 @@ impl Secrets {
         Masked(value)
     }
 
-    /// For a record that was made from text which is masked already, and from the pack's.
+    /// This is for a record that was made from the pack's text and from text that is already masked.
     pub fn masked_record<T: Serialize + DeserializeOwned>(&self, mut record: T) -> Result<Masked<T>> {
         self.mask_record(&mut record)?;
         Ok(Masked(record))

@@ -33,8 +33,8 @@ static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Values that no text holds by chance. Longest first, so that no tail is left of a key that begins
-    /// with another.
+    /// Values that no text contains by chance. The longest come first, so that a key that starts with another
+    /// key is masked completely.
     keys: Vec<String>,
     /// Passwords that are ordinary words, and that the trial was given. They are masked only in what the
     /// trial said and wrote, and never in a name or in the pack's own text.
@@ -107,7 +107,7 @@ impl Secrets {
         self.add_from_value(serde_json::from_slice(&bytes).unwrap_or_default());
     }
 
-    /// Adds each text that stands under the name of a secret.
+    /// Adds each text whose field has the name of a secret.
     pub fn add_from_value(&mut self, value: Value) {
         let mut pending = vec![(String::new(), value)];
         while let Some((name, value)) = pending.pop() {
@@ -120,12 +120,13 @@ impl Secrets {
         }
     }
 
-    /// For what a trial said or wrote.
+    /// Masks keys and passwords in what a trial said or wrote.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         replace_each(self.mask_keys(text), &self.words)
     }
 
-    /// For names, for the pack's text and for our own, where an ordinary word is no password.
+    /// Masks only keys. This is for names, the pack's text and our own, where an ordinary word is not a
+    /// password.
     pub fn mask_keys<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let text = replace_each(text.into(), &self.keys);
         match KEY_SHAPES.replace_all(text.as_bytes(), MASK.as_bytes()) {

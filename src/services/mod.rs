@@ -20,7 +20,7 @@ const LINES_SHOWN: usize = 6;
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub pack: &'a Pack,
-    /// Has none of the agent's variables.
+    /// This has none of the agent's variables.
     pub environment: &'a Environment,
     pub secrets: &'a Secrets,
     pub cancel: &'a CancellationToken,
@@ -35,8 +35,8 @@ pub struct Services<'a> {
 #[derive(Default)]
 pub struct Stopped {
     pub outputs: Vec<ServiceOutput>,
-    /// Why the trial cannot be trusted, whether it passed or failed: a request that is ruled out may have
-    /// been sent, and never have arrived.
+    /// Why the trial cannot be trusted, whether it passed or failed. A forbidden request may have been sent
+    /// and never have arrived.
     pub fault: Option<Error>,
 }
 
@@ -68,7 +68,8 @@ impl<'a> Services<'a> {
             let what = by_itself.or_else(|| (!was_listening).then(|| "stopped listening".to_owned()));
             if let (Some(what), None) = (what, &stopped.fault) {
                 let error = service_error(name, &format!("{what} during the trial"), &output, self.context);
-                stopped.fault = Some(error.hint("correct it, so that it serves until it is stopped"));
+                stopped.fault =
+                    Some(error.hint("fix the service, so that it keeps running until skillgate stops it"));
             }
             stopped.outputs.push(ServiceOutput { name: name.to_owned(), output });
         }
@@ -85,8 +86,10 @@ async fn start_one<'a>(started: Result<Running<'a>>, context: Context<'_>) -> Re
         return Err(Error::new(ErrorKind::Cancelled, "the trial was stopped before it began"));
     }
     let (what, hint) = match by_itself {
-        Some(what) => (format!("{what} before it was ready"), "correct it; it must stay in the foreground"),
-        None => (not_ready, "correct it, or raise its `timeout`"),
+        Some(what) => {
+            (format!("{what} before it was ready"), "fix the service; it must keep running in the foreground")
+        }
+        None => (not_ready, "fix the service, or raise its `timeout`"),
     };
     Err(service_error(name, &what, &output, context).hint(hint))
 }

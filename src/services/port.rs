@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-/// A system gives these to no program that asks for any free port. A port that it does give out could be
+/// The system never picks these for a program that asks for any free port. A port that it does pick could be
 /// taken between our choice and the start of the service.
 const CANDIDATES: Range<u16> = 20_000..32_000;
 const TRIES: usize = 200;

@@ -22,7 +22,7 @@ pub struct Running<'a> {
     pub name: &'a str,
     service: &'a Service,
     port: Port,
-    /// Its processes carry this.
+    /// Its processes have this mark in their environment.
     mark: String,
     task: JoinHandle<Ended>,
     stop: DropGuard,
@@ -61,7 +61,7 @@ impl<'a> Running<'a> {
     pub fn start(name: &'a str, service: &'a Service, context: Context) -> Result<Running<'a>> {
         let port = Port::reserve().map_err(|cause| {
             Error::new(ErrorKind::AgentUnavailable, format!("no port for the service `{name}`: {cause}"))
-                .hint("check that programs may listen on 127.0.0.1 here")
+                .hint("make sure that programs may listen on 127.0.0.1 here")
         })?;
         // A folder of its own gives it a home and a mark that are not the agent's.
         let workspace = Workspace::new(&Tree::default())?;
@@ -93,7 +93,7 @@ impl<'a> Running<'a> {
             return Err("did not listen on 127.0.0.1 at the port in PORT".to_owned());
         }
         if block_in_place(|| process::is_anothers_port(self.port.number, &self.mark)) {
-            return Err("did not get its port, on which another program listens,".to_owned());
+            return Err("did not get its port (another program listens on it)".to_owned());
         }
         match &self.service.ready {
             Some(path) if !self.port.answers(path).await => Err(format!("did not answer {path} with 2xx")),
@@ -122,7 +122,7 @@ fn command(service: &Service, workspace: &Workspace, context: Context) -> Result
     shell.line.insert_str(0, "exec 2>&1\n");
     let mut command = shell.command(workspace, context.environment)?;
     command.current_dir(&folder).env("PWD", &folder).env("SKILLGATE_PACK_DIR", &folder);
-    // Python would hold back what it prints to a pipe, and lose that when it is stopped.
+    // Python would buffer what it prints to a pipe, and lose that when it is stopped.
     command.env("PYTHONUNBUFFERED", "1");
     Ok(command)
 }
@@ -138,7 +138,7 @@ async fn run(command: Command, workspace: Workspace, stop: CancellationToken) ->
             output.push_str(&finished.stderr);
             describe(finished.exit)
         }
-        Err(cause) => Some(format!("could not be given to sh ({cause})")),
+        Err(cause) => Some(format!("could not be started with sh ({cause})")),
     };
     Ended { by_itself, output }
 }

@@ -72,7 +72,7 @@ pub enum Runs {
 /// A literal relative path in a command.
 #[derive(Debug, Clone)]
 pub struct NamedPath<'a> {
-    /// As it was written, but confined.
+    /// The path as it was written, normalized so that it stays inside its folder.
     pub path: String,
     pub role: Role,
     pub word: &'a Word,

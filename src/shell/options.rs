@@ -47,7 +47,7 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// As `split`, for a program whose options end at its first operand.
+    /// Like `split`, but for a program whose options end at its first operand.
     pub fn split_leading(words: &'a [Word], with_value: &str) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let (_, after) = arguments.read_options(words, with_value);

@@ -170,8 +170,8 @@ fn option_files<'a>(arguments: &Arguments<'a>, list: &str, role: Role) -> Roles<
     roles
 }
 
-/// The operands, less the first if that is a pattern or a program's text. With one of the options in
-/// `instead`, it is not.
+/// The operands without the first, which is a pattern or a program's text. If one of the options in `instead`
+/// gives that text, all operands are returned.
 fn after_pattern<'a, 'b>(arguments: &'b Arguments<'a>, instead: &str) -> &'b [&'a Word] {
     let patterns = usize::from(!arguments.has(instead));
     arguments.operands.get(patterns..).unwrap_or_default()

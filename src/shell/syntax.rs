@@ -1,5 +1,5 @@
-//! Calls brush-parser, and keeps from it the input that would make it overflow its stack, panic or run
-//! for ever. Agents write this text, so any text may come.
+//! Calls brush-parser, and refuses input that would make it overflow its stack, panic or never end. Agents
+//! write this text, so it can be anything.
 
 use std::ops::Range;
 use std::sync::Once;
@@ -42,7 +42,7 @@ pub fn on_own_thread<T: Send>(read: impl FnOnce() -> Result<T, Unreadable> + Sen
 /// A piece of shell text.
 pub struct Source<'a> {
     pub text: &'a str,
-    /// Where it starts in the whole text. `None` if it stands there in another form, as inside quotes.
+    /// Where it starts in the whole text. `None` if it is written differently there, such as inside quotes.
     offset: Option<usize>,
     /// The byte at which each character starts. The parser counts in characters.
     starts: Vec<usize>,
@@ -127,7 +127,7 @@ impl Parser {
     }
 }
 
-/// Mends the tokens for the grammar. The words themselves are later taken from the text.
+/// Fixes the tokens that the grammar cannot handle. The real words are later taken from the text.
 fn for_grammar(tokens: Vec<Token>) -> Vec<Token> {
     let mut fixed: Vec<Token> = Vec::new();
     for token in tokens {

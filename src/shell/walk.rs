@@ -11,7 +11,7 @@ use super::word::{self, Quoting};
 use super::wrappers::{self, Inner};
 use super::{Command, Parsed, Redirection, Runs, UNKNOWN, Unreadable, Word, join, programs};
 
-/// Of blocks, substitutions and wrappers together.
+/// The deepest nesting of blocks, substitutions and wrappers together.
 const MAX_DEPTH: usize = 40;
 /// Each command holds a copy of its folder, so a longer one counts as unknown.
 const MAX_FOLDER_BYTES: usize = 1024;
@@ -333,7 +333,7 @@ impl Walker {
         position: Position,
     ) -> Result<Word, Unreadable> {
         let range = source.range(document.doc.loc.as_ref().ok_or(Unreadable)?);
-        // The range takes in the line that ends the document.
+        // The range includes the line that ends the document.
         let lines = source.text[range.clone()].trim_end_matches('\n');
         let body = lines.rsplit_once('\n').map_or("", |(body, _)| body);
         if !document.requires_expansion {

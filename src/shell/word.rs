@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Unreadable;
 use super::syntax::Parser;
 
-/// Stands in a word for the value of a variable or of a substitution.
+/// In a word, this replaces the value of a variable or of a substitution.
 pub const UNKNOWN: char = '\u{fffc}';
 
 #[derive(Debug, Clone, Default)]

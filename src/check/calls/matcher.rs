@@ -45,7 +45,7 @@ impl<'a> Matcher<'a> {
         self.on_acts(step, &step.acts.list)
     }
 
-    /// For each act of a step in turn, since one command line may search and then read.
+    /// One result for each act of a step, because one command line may search and then read.
     pub fn on_each_act(&self, step: &Step) -> Vec<Truth> {
         let Some((first, later)) = step.acts.list.split_first() else { return vec![self.on_step(step)] };
         let mut truths = vec![self.on_acts(step, std::slice::from_ref(first))];
@@ -75,7 +75,7 @@ impl<'a> Matcher<'a> {
         if is_named && !is_skill_load_only && !fitting.iter().any(|act| act.is_sure()) {
             target = self.on_text(&acts::local(&call.target));
         }
-        // That a call names a file says nothing to a check that asks about no file.
+        // A call that only mentions a file matters only to a check that has a `target`.
         fitting.retain(|act| act.certainty != Certainty::Named || self.wanted.target.is_some());
         let target = fitting.into_iter().map(|act| self.on_act(act)).fold(target, Truth::min);
         if target == Truth::Fails {
@@ -105,7 +105,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Whether an act may have been on a wanted target, though its own words do not match.
+    /// Whether an act may have used a wanted file, although its own text does not match.
     fn may_reach_target(&self, act: &Act) -> bool {
         // A program that we do not know could open any file. Only those that it is given count.
         let is_only_named = act.certainty == Certainty::Named;
@@ -117,20 +117,21 @@ impl<'a> Matcher<'a> {
         }
         if act.is_glob {
             let Ok(glob) = Glob::new(&act.target) else { return !is_only_named };
-            // A pattern that fits no file of the workspace was for files that we do not know.
+            // A pattern that matches no file of the workspace may match files that we do not know.
             let is_for_unknown = !is_only_named && !self.files.iter().any(|file| glob.matches(file));
             return is_for_unknown || self.wanted_files.iter().any(|file| glob.matches(file));
         }
         if self.files.contains(act.target.as_str()) {
             return false;
         }
-        // It may be a folder. Or it may start at one: an agent's shell keeps its folder between calls.
+        // The target may be a folder. It may also be relative to one, because an agent's shell keeps its
+        // working folder between calls.
         let ending = format!("/{}", act.target);
         let is_below = |file: &str| !is_only_named && (act.target == "." || is_inside(file, &act.target));
         self.wanted_files.iter().any(|file| is_below(file) || file.ends_with(&ending))
     }
 
-    /// `miss` is what it means if the arguments do not match.
+    /// `miss` is the result if the arguments do not match.
     fn on_arguments(&self, call: &ToolCall, acts: &[Act], miss: Truth) -> Truth {
         let mut truth = Truth::Holds;
         if let Some(pattern) = &self.wanted.input {

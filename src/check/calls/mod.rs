@@ -36,15 +36,16 @@ fn with_trace(observation: Observation, steps: &[Step]) -> Observation {
 fn undecided(wanted: &Call, step: &Step) -> Observation {
     let is_unclear = step.acts.list.iter().any(|act| !act.is_sure() || !act.is_literal());
     let why = if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
-        "the call may do that in a way that cannot be read; check the files or the `shell` line instead"
+        "the call below does not show exactly what it did; use a check of the files, or of the command line with `tool: shell`"
     } else {
-        "its arguments were cut, or are those of another agent's tool; match on `target`"
+        "the arguments of the call below were cut, or this agent's tool has different arguments; use `target` instead"
     };
-    Observation::unknown(format!("there is no telling whether a call is to {}: {why}", described(wanted)))
+    Observation::unknown(format!("it is not known whether the agent called {}: {why}", described(wanted)))
         .detail(step.summary())
 }
 
-/// Some agents run with a fixed set of tools. That they did not call another says nothing of the skill.
+/// Some agents run with a fixed set of tools. A check of any other tool cannot test the skill, so it is not
+/// scored.
 fn check_tool_is_available(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
     let harness = context.checker.harness;
     let was_called = |name: &str| {
@@ -93,7 +94,7 @@ pub fn called(context: CheckContext, wanted: &Call, count: Count) -> Result<Obse
 /// Says how often the agent called `what`, which is a tool or a mock.
 pub fn count_message(what: &str, found: usize, wanted: Count) -> String {
     if wanted != Count::SOME {
-        format!("the agent called {what} {}; the count is to be {wanted}", text::count(found, "time"))
+        format!("the agent called {what} {}; the expected count is {wanted}", text::count(found, "time"))
     } else if found == 0 {
         format!("the agent never called {what}")
     } else {
@@ -104,7 +105,8 @@ pub fn count_message(what: &str, found: usize, wanted: Count) -> String {
 pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<Observation, Observation> {
     let steps = steps::of(context)?;
     let mut places: Vec<(Place, &Call)> = Vec::new();
-    // An earlier act that may also have matched. It could only make a sequence easier to keep.
+    // An earlier act that may also have matched. If it did, the order may be right, so a failure is not
+    // certain.
     let mut earlier_uncertain = None;
     for call in wanted {
         if order != Order::IfCalled {
@@ -137,7 +139,7 @@ pub fn in_order(context: CheckContext, wanted: &[Call], order: Order) -> Result<
     }
     let names: Vec<String> = wanted.iter().map(described).collect();
     let observation =
-        Observation::new(Truth::Holds, format!("the agent kept the order {}", names.join(", ")));
+        Observation::new(Truth::Holds, format!("the agent made the calls in the order {}", names.join(", ")));
     Ok(observation.list(places.iter().map(|((at, _), _)| steps[*at].summary())))
 }
 
@@ -185,7 +187,9 @@ pub fn skill_loaded(context: CheckContext, name: &str) -> Result<Observation, Ob
     let is_doubtful =
         if is_own { trigger == Trigger::Unobserved } else { steps.iter().filter(counts).any(may_load) };
     let observation = if is_doubtful {
-        Observation::unknown(format!("no result shows whether the agent got the text of the skill `{name}`"))
+        Observation::unknown(format!(
+            "the tool results do not show whether the agent got the text of the skill `{name}`"
+        ))
     } else {
         Observation::new(Truth::Fails, format!("the skill `{name}` did not load"))
     };

@@ -57,7 +57,8 @@ pub fn of(context: CheckContext<'_>) -> Result<Vec<Step<'_>>, Observation> {
         }
         steps.push(Step { call: Some(call), number, acts });
     }
-    // The trial saw every result whole, and knew the neighbours' texts. So what it recorded stands.
+    // The trial saw every result before it was cut, and knew the texts of the other skills. So the loads that
+    // it recorded are trusted.
     for name in &evidence.neighbours {
         add_recorded_load(&mut steps, name);
     }
