@@ -85,7 +85,7 @@ fn of_command(command: &Command, certainty: Certainty, feeds_unknown: bool) -> V
     acts
 }
 
-/// The arguments that are no options, such as a pattern and the folders to search.
+/// The arguments that are not options, such as a pattern and the folders to search.
 fn operands(command: &Command) -> String {
     let words = command.arguments.iter().map(|word| word.text.as_str());
     let mut operands: Vec<&str> = words.filter(|word| !word.is_empty() && !word.starts_with('-')).collect();

@@ -1,4 +1,4 @@
-//! Whether a call put a skill's instructions before the model.
+//! Decides whether a call showed a skill's instructions to the model.
 //!
 //! The call's result decides, since `cat SKILL.md | wc -l` reads the file and shows none of it. The
 //! path only says whose text it is: skills that were made from one template share lines.
@@ -16,7 +16,7 @@ use crate::shell::UNKNOWN;
 const SHORTEST_LINE: usize = 12;
 /// Tools cut long lines, so only this many bytes of a line are looked for.
 const LINE_START: usize = 40;
-/// This many lines from the start of the body tell a skill without the help of a path.
+/// This many lines from the start of the body identify a skill, even without a path.
 const OPENING_LINES: usize = 8;
 /// A body with fewer lines could be in another file by chance.
 const FEWEST_LINES: usize = 3;
@@ -67,8 +67,8 @@ pub fn shows_skill(call: &ToolCall, acts: &Acts, skill: &Skill) -> Option<Certai
     (!skill_files.is_empty() && shows_some()).then_some(Certainty::Possible)
 }
 
-/// The skills but `own` whose SKILL.md the call read. Their texts are not at hand, so the result is
-/// taken for what it looks like. The name is [`UNKNOWN`] if the path does not give it.
+/// The skills other than `own` whose SKILL.md the call read. Their texts are not available, so the result is
+/// judged by its form. The name is [`UNKNOWN`] if the path does not give it.
 pub fn other_loads(call: &ToolCall, acts: &Acts, own: &str) -> Vec<(String, Certainty)> {
     let mut loads = Vec::new();
     for read in acts.reads() {
@@ -93,7 +93,7 @@ pub fn other_loads(call: &ToolCall, acts: &Acts, own: &str) -> Vec<(String, Cert
     loads
 }
 
-/// Whether a result has the front matter of the skill `name`, and after it some text that is no heading.
+/// Whether a result has the front matter of the skill `name`, and after it some text that is not a heading.
 fn goes_past_front_matter(output: &str, name: &str) -> bool {
     // Tools may put a number before each line.
     let is_margin = |c: char| c.is_whitespace() || c.is_ascii_digit() || c == '→';
@@ -109,7 +109,7 @@ fn goes_past_front_matter(output: &str, name: &str) -> bool {
     next.is_some_and(|line| !["---", "==>", "<"].iter().any(|start| line.starts_with(start)))
 }
 
-/// For reads of a skill's file whose result holds none of it. A harness may report no result, or its
+/// Decides by the path when the result has none of the file's text. A harness may report no result, or its
 /// own summary of one.
 fn by_path_alone(call: &ToolCall, reads: &[&Act]) -> Option<Certainty> {
     if call.ok != Some(true) {
@@ -145,7 +145,7 @@ fn front_matter_text(skill: &Skill) -> &str {
     skill.text.trim_end().strip_suffix(skill.body.trim_end()).unwrap_or_default()
 }
 
-/// Of the lines that have words.
+/// The start of each line that has words.
 fn line_starts(text: &str) -> Vec<&str> {
     let lines = text.lines().map(str::trim).filter(|line| has_words(line));
     lines.map(|line| line[..line.floor_char_boundary(LINE_START)].trim_end()).collect()

@@ -24,7 +24,7 @@ static WORKSPACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(?:{start})?[/\\][^\s'"=]*skillgate-trial-\w+[/\\]work[/\\]"#))
         .expect("the pattern is valid")
 });
-/// In the workspace, or at the path where it would be installed, or in a staged plugin.
+/// Matches a SKILL.md in the workspace, at the path where it would be installed, or in a staged plugin.
 static STAGED_SKILL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^(?:~/)?\.\w+|/skillgate-trial-\w+/.+)/skills/[^/]+/SKILL\.md$")
         .expect("the pattern is valid")

@@ -22,8 +22,8 @@ pub fn line_of(call: &ToolCall) -> Option<String> {
     {
         return Some(line.clone());
     }
-    let may_be = cfg!(windows) && !SH_TOOLS.contains(&call.name.as_str());
-    (may_be || call.name.eq_ignore_ascii_case("PowerShell")).then(|| call.target.clone())
+    let may_be_powershell = cfg!(windows) && !SH_TOOLS.contains(&call.name.as_str());
+    (may_be_powershell || call.name.eq_ignore_ascii_case("PowerShell")).then(|| call.target.clone())
 }
 
 pub fn acts(line: &str) -> Vec<Act> {

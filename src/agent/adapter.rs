@@ -36,12 +36,13 @@ pub trait Adapter: Send + Sync {
     fn launch(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<(Command, String)>;
 
     /// Whether, in a conversation, it keeps running and reads each turn from its stdin. `read` must then
-    /// set `session.is_waiting` when a turn has ended, well or not.
+    /// set `session.is_waiting` when a turn has ended, even with an error.
     fn reads_turns(&self) -> bool {
         false
     }
 
-    /// How it is given a later turn, which `trace` has begun. Only a harness that holds conversations is asked.
+    /// How it is given a later turn, which `trace` has begun.
+    /// This is called only if it supports conversations.
     fn next_turn(
         &self,
         _agent: &Agent,
@@ -53,7 +54,7 @@ pub trait Adapter: Send + Sync {
         Err(Error::bug(format!("{} was given a second turn", self.harness().name())))
     }
 
-    /// The programs that the command of `launch` may start, where that is a line which the user wrote.
+    /// The programs that the command of `launch` may start, if the user wrote that command line.
     fn programs(&self, _trial: &TrialInput) -> Vec<String> {
         Vec::new()
     }
@@ -73,7 +74,7 @@ pub trait Adapter: Send + Sync {
         false
     }
 
-    /// Takes in one line of its stdout.
+    /// Reads one line of its stdout into the trace.
     fn read(&self, line: &str, trace: &mut Trace);
 
     /// The signal on which it best reports what it has used.
@@ -84,7 +85,7 @@ pub trait Adapter: Send + Sync {
     /// Adds what its stream leaves out, each time that a turn or its process has ended.
     fn complete(&self, _agent: &Agent, _workspace: &Workspace, _trace: &mut Trace) {}
 
-    /// Says how a process that exited by itself went.
+    /// Decides how the trial ended, for a process that exited by itself.
     fn conclude(
         &self,
         _agent: &Agent,

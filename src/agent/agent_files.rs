@@ -1,4 +1,4 @@
-//! The files that several agents keep or take: logs, settings, logins and attached images.
+//! Reads and writes the files that several agents use: logs, settings, logins and attached images.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -55,7 +55,8 @@ pub fn parse_settings(text: &str, source: &str) -> Result<Map<String, Value>> {
     })
 }
 
-/// A copy would lose the token that a refresh replaces, and sign the user out.
+/// Links the user's login file into a trial.
+/// With a copy, a refreshed token would be lost and the user signed out.
 pub fn link_login(login: &Path, link: &Path) -> io::Result<()> {
     // An earlier turn may have made the link.
     if !login.exists() || link.symlink_metadata().is_ok() {

@@ -1,4 +1,4 @@
-//! Puts one question to an agent, isolated like a trial and with no tool that can act.
+//! Asks an agent one question. The agent is isolated as in a trial, and has no tool that can act.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -96,7 +96,7 @@ impl Consultant {
         self.installed.harness
     }
 
-    /// A digest of all about the agent that could change an answer.
+    /// A digest of everything about the agent that could change an answer.
     pub fn fingerprint(&self) -> Result<String> {
         let variables = &self.agent.environment;
         files::digest_of(&(self.harness(), &self.installed.version, variables, self.agent.cli.carried()))

@@ -1,5 +1,5 @@
-//! For an agent that knows a skill only by the `name` in its front matter, and that takes `/NAME` for a
-//! command only in its own terminal. In a trial, its adapter has to invoke the skill in another way.
+//! Helps agents that find a skill only by the `name` in its front matter, and that treat `/NAME` as a
+//! command only in their own terminal. In a trial, the adapter has to invoke the skill in another way.
 
 use super::TrialInput;
 use crate::error::Error;
@@ -7,7 +7,8 @@ use crate::harness::Harness;
 use crate::workspace::Workspace;
 use crate::yaml::Node;
 
-/// Such an agent leaves the skill out, or lists it under another name, and says nothing of that.
+/// An error if `name` is missing or different.
+/// The agent would silently skip the skill, or list it under another name.
 pub fn refusal(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let skill = trial.skill?;
     let (front_matter, _) = skill.front_matter()?;

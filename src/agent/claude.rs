@@ -34,7 +34,7 @@ use crate::workspace::{Environment, Home, Workspace};
 use crate::{files, text};
 use user_settings::{CREDENTIALS, EFFORT, MODEL_SETTINGS, UserSettings, cloud_variables};
 
-/// Without Git for Windows, it has only the second.
+/// Without Git for Windows, Claude Code has only PowerShell.
 const SHELLS: &str = if cfg!(windows) { "Bash,PowerShell" } else { "Bash" };
 
 #[derive(Clone, Default)]
@@ -53,7 +53,8 @@ impl Claude {
         let settings = UserSettings::read(&folder.join("settings.json"))?;
         settings.carry_variables(keys, environment);
         let carried = settings.carried();
-        // A stored login is lost with the home that holds it. The flags below then do the isolating.
+        // These logins are kept in the real home, so the trial must use it.
+        // Only the flags then isolate the trial.
         let uses_cloud = !cloud_variables(environment).is_empty();
         let has_key = CREDENTIALS.iter().any(|name| environment.get(name).is_some());
         if uses_cloud || carried.contains_key("apiKeyHelper") || !has_key {
@@ -67,9 +68,9 @@ impl Claude {
     /// A headless run that sees none of the user's own skills, hooks or MCP servers.
     fn command(program: &Path, environment: &Environment, workspace: &Workspace) -> Command {
         let mut command = workspace.command(program, environment);
-        // Left alone, it retries a refused key for three minutes.
+        // By default it retries a refused key for three minutes.
         command.env("CLAUDE_CODE_MAX_RETRIES", "2");
-        // On macOS it takes no notice of TMPDIR, and all trials would share one folder in /tmp.
+        // On macOS it ignores TMPDIR, and all trials would share one folder in /tmp.
         command.env("CLAUDE_CODE_TMPDIR", workspace.temp());
         for name in
             ["CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "DISABLE_AUTOUPDATER"]
@@ -93,7 +94,7 @@ impl Claude {
             workspace.path.ancestors().skip(1).flat_map(|folder| memories.map(|name| folder.join(name)));
         let mut settings = self.carried_settings();
         settings["claudeMdExcludes"] = above.map(|path| files::with_slashes(&path)).collect();
-        // Its file tools would be refused what its commands leave in TMPDIR.
+        // Without this, its file tools could not open the files that its commands write in TMPDIR.
         settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
         // The home has links to the staged skills, and reading through a link needs a rule for both ends.
         let readable = [&workspace.home(), &workspace.path].map(|folder| rule_to_read(folder));
@@ -115,7 +116,7 @@ impl Claude {
                 "filesystem": {"allowWrite": [workspace.home().to_string_lossy()]},
             });
             if trial.network {
-                // Without the second, a command on macOS cannot start a server of its own.
+                // Without `allowLocalBinding`, a command on macOS cannot start a server of its own.
                 settings["sandbox"]["network"] = json!({"allowedDomains": ["*"], "allowLocalBinding": true});
             }
             services::allow(&mut settings["sandbox"], workspace);
@@ -135,7 +136,7 @@ fn rule_to_read(folder: &Path) -> String {
 }
 
 /// Writes the shell that its commands run in. Its usual one sees its key and, where a stored login
-/// needs the real home, runs the user's start-up files, which may well export a judge's key.
+/// needs the real home, runs the user's start-up files, which may export a judge's key.
 fn write_shell(agent: &Agent, workspace: &Workspace) -> Result<PathBuf> {
     let hidden: Vec<_> =
         agent.environment.hidden().iter().map(|name| text::shell_word(name).to_string()).collect();
@@ -169,7 +170,7 @@ impl Redirect for Claude {
         ]);
         environment.set("ANTHROPIC_BASE_URL", url);
         environment.set("ANTHROPIC_API_KEY", "no-key-is-needed");
-        // A gateway or a key in the machine's managed settings would otherwise outrank these two.
+        // A gateway or a key in the machine's managed settings would otherwise override these two.
         environment.set("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1");
         environment.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         Box::new(Claude::default())
@@ -221,14 +222,14 @@ impl Adapter for Claude {
             command.env(sandbox::ENV_FILE, sandbox::write_env_file(workspace)?);
         }
         if agent.effort.is_some() {
-            // It would outrank the flag.
+            // The variable would override `--effort`.
             command.env_remove(EFFORT);
         }
         let web = if trial.network { ",WebFetch,WebSearch" } else { "" };
         let subagents = if trial.subagents { ",Agent" } else { "" };
         let mut questions = String::new();
         if trial.case.is_conversation() {
-            // It offers its question tool only if it has someone to pass the questions to.
+            // It offers its question tool only if a caller can answer the questions.
             command.args(["--permission-prompt-tool", "stdio"]);
             questions = format!(",{}", requests::QUESTION_TOOL);
         }
@@ -287,7 +288,7 @@ impl Adapter for Claude {
         stream::read(line, trace);
     }
 
-    /// It then prints its result, with the cost so far. On SIGTERM it prints nothing.
+    /// On SIGINT it prints its result, with the cost so far. On SIGTERM it prints nothing.
     fn stop_signal(&self) -> StopSignal {
         StopSignal::Interrupt
     }

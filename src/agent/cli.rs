@@ -1,4 +1,4 @@
-//! What skillgate needs of an agent that the user installs, beside the facts in its description.
+//! The interface of an agent that the user installs. The fixed facts about it are in `harness`.
 
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
@@ -37,7 +37,7 @@ macro_rules! define_adapters {
             }
         }
 
-        /// What reads each agent's stream, and the rule by which such a stream ends well.
+        /// The adapter of each agent, and a function that says whether its stream ended normally.
         #[cfg(any(test, fuzzing))]
         pub fn readers() -> Vec<(Box<dyn Adapter>, EndsNormally)> {
             vec![$((
@@ -50,7 +50,7 @@ macro_rules! define_adapters {
 
 with_agents!(define_adapters);
 
-/// Whether these events end a good run. The fuzzer holds an adapter to this, so the two share no code.
+/// Whether these events end a normal run. The fuzzer compares an adapter with this, so the two share no code.
 #[cfg(any(test, fuzzing))]
 pub type EndsNormally = fn(&[serde_json::Value]) -> bool;
 
@@ -64,15 +64,16 @@ pub fn not_an_agent(harness: Harness) -> Error {
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 
 pub trait Cli: Adapter {
-    /// Whether it has a way to a model that its login probe need not be asked about.
+    /// Whether it has a key or a provider, so that its login does not have to be probed.
     fn has_credentials(&self, environment: &Environment) -> bool;
 
-    /// Whether its files show a login, for an agent that has no command to tell.
+    /// Whether its files show a login, for an agent that has no status command.
     fn has_stored_login(&self) -> bool {
         false
     }
 
-    /// For an agent whose keys depend on its model. `None` stands for the one in the user's configuration.
+    /// Selects the keys of an agent whose keys depend on its model.
+    /// `None` means the model in the user's configuration.
     fn use_model(&mut self, _: Option<&str>, _: &Keys, _: &mut Environment, _: &mut Secrets) -> Result<()> {
         Ok(())
     }
@@ -89,12 +90,13 @@ pub trait Cli: Adapter {
 
     fn sandbox_probe(&self) -> SandboxProbe;
 
-    /// An error if it cannot be kept from the user's own copy of the skill, or a note on a smaller risk.
+    /// Returns an error if it would see the user's own copy of the skill, or a note if there is a
+    /// smaller risk.
     fn check_isolation(&self, _: &Config, _: &Pack, _: &Environment) -> Result<Option<String>> {
         Ok(None)
     }
 
-    /// How to put a question to it. Only an agent with the ability to judge is asked for this.
+    /// How to ask it a question. This is called only for an agent that has `Ability::Judge`.
     fn judging<'a>(&'a self, _: &'a Path, _: &'a Environment) -> Pending<'a, Box<dyn Judging>> {
         let message =
             format!("{} cannot be the judge, because its tools cannot be disabled", self.harness().name());
@@ -102,7 +104,7 @@ pub trait Cli: Adapter {
     }
 }
 
-/// An agent that is set up as for a trial, but for no pack: to be probed, or to judge.
+/// An agent that is set up as for a trial, but without a pack. It is used for probes and as the judge.
 pub struct Standalone {
     pub cli: Box<dyn Cli>,
     pub environment: Environment,

@@ -1,4 +1,6 @@
-//! Codex. Only a scratch HOME and a scratch CODEX_HOME together keep the user's skills from it.
+//! Codex. To hide the user's skills from it, a trial needs both a scratch HOME and a scratch CODEX_HOME.
+//!
+//! Of the stored logins, only `auth.json` reaches a trial. A login in the system keyring does not.
 
 mod judging;
 mod log;
@@ -39,7 +41,8 @@ use log::Log;
 /// A trial's `CODEX_HOME`, in its scratch folder.
 const HOME: &str = "codex";
 
-/// Not all of `CODEX_*`: when Codex itself runs skillgate, those name its session, and no trial would be reused.
+/// The variables that a trial keeps. When Codex itself runs skillgate, the other `CODEX_*` variables name
+/// its session, and no trial would be reused.
 const OWN_VARIABLES: &[&str] = &[
     "CODEX_AGENT_IDENTITY_*",
     "CODEX_AUTHAPI_BASE_URL",
@@ -55,7 +58,7 @@ const OWN_VARIABLES: &[&str] = &[
 const CARRIED: [&str; 5] =
     ["model", "openai_base_url", "chatgpt_base_url", "forced_login_method", "forced_chatgpt_workspace_id"];
 
-/// Only the selected provider is needed, and the user's own instructions would stand beside the skill's.
+/// Only the selected provider is needed, and the user's own instructions would be mixed with the skill's.
 const NOT_CARRIED: [&str; 2] = ["model_providers", "model_instructions_file"];
 
 #[derive(Clone, Default)]
@@ -63,7 +66,7 @@ pub struct Codex {
     carried: Table,
     /// Unless the user says otherwise, the model is shown descriptions, since they are under test.
     omit_descriptions: bool,
-    /// There is a way to a model that `codex login status` would not know of.
+    /// It has a key or a provider that `codex login status` does not report.
     has_credentials: bool,
     login: PathBuf,
 }
@@ -78,7 +81,7 @@ impl Codex {
         let folder = cli::user_folder(config, &CODEX);
         let path = folder.join("config.toml");
         let mut user = read_config(&path)?;
-        // Only older versions take a profile in this file.
+        // Only older versions have profiles in this file. A profile in `NAME.config.toml` is not read.
         user.extend(selected_table(&user, "profile", "profiles").unwrap_or_default());
         let mut carried = user.clone();
         carried.retain(|key, _| is_carried(key));
@@ -136,7 +139,7 @@ impl Codex {
     ) -> Result<Command> {
         let (omit, hidden) = (self.omit_descriptions, environment.hidden());
         let mut settings = self.carried.clone();
-        // In the file, a feature that this version lacks is a warning. As a flag it would be fatal.
+        // An unknown feature is only a warning in the file, but an error as a flag.
         settings.extend(toml::toml! {
             approval_policy = "never"
             // A login shell takes its PATH from /etc/profile, and so loses the user's tools.
@@ -289,7 +292,7 @@ impl Adapter for Codex {
         if !trial.forced {
             return Ok((command, prompt.clone()));
         }
-        // The path picks the skill, whatever its name. Codex passes over a mention that it cannot parse.
+        // The path picks the skill, whatever its name. Codex ignores a mention that it cannot parse.
         let file = agent.skill_folder(trial, workspace).unwrap_or_default().join("SKILL.md");
         if file.to_string_lossy().contains(')') {
             return Err(Error::invalid(format!("codex cannot invoke {}", file.display()))
@@ -353,7 +356,7 @@ impl Adapter for Codex {
         finished: &Finished,
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
-        // It goes on without a skill that it cannot read, and says so on stderr alone.
+        // It goes on without a skill that it cannot read, and reports that only on stderr.
         let folder = trial.plugin.map_or(&trial.pack.skill.name, |plugin| &plugin.folder);
         let file = format!("{folder}/SKILL.md: ");
         let refusals = finished.stderr.lines().filter(|line| line.contains("failed to load skill"));

@@ -1,4 +1,4 @@
-//! Any program as the agent. docs/agents.md has the protocol.
+//! Runs any program as the agent. docs/agents.md has the protocol.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -41,12 +41,13 @@ impl Program {
         })?;
         let folders = std::env::current_dir().into_iter().chain([config.root.clone()]).collect();
         let program = Program { line, folders, ..Program::default() };
-        // A compiled program, such as a Python that is named by its path, differs from one machine to the next.
+        // A compiled program, such as a Python that is named by its path, differs from one machine to
+        // the next.
         let scripts = program.scripts().filter(|path, _| Shell::is_script(path) || !path.starts_with('/'));
         Ok(Program { scripts_digest: crate::files::digest_of(&scripts)?, ..program })
     }
 
-    /// The user's own files that the line runs, by the words that name them.
+    /// The user's own files that the command line runs, under the paths that the line uses.
     fn scripts(&self) -> Tree {
         let parsed = shell::parse(&self.line).unwrap_or_default();
         let run = parsed.commands.iter().flat_map(shell::Command::words).filter(|(_, role)| role.is_run());
@@ -88,8 +89,8 @@ impl Program {
     }
 }
 
-/// A program of the line's first pipeline that is a path with nothing there. No status would show this.
-/// A later program may be one that the line itself makes.
+/// A program in the first pipeline whose path does not exist. The exit status would not show this.
+/// Later programs are ignored, because the line itself may create them.
 fn absent_first_program(line: &str, workspace: &Workspace) -> Option<String> {
     let parsed = shell::parse(line).ok()?;
     let mut started =
@@ -135,8 +136,8 @@ fn describe_turn(command: &mut Command, number: usize, said: &[Value], workspace
     Ok(())
 }
 
-/// A program that knows nothing of turns would take each prompt for a new task, and one that does nothing
-/// would pass every check that rules something out.
+/// A program that does not support turns would treat each prompt as a new task. One that does nothing
+/// would pass every check that forbids something. Both are errors.
 fn check_turn(trace: &Trace) -> Result<()> {
     let number = trace.turns.len();
     if trace.session.announced_turn != Some(number as u64) {
@@ -151,7 +152,7 @@ fn check_turn(trace: &Trace) -> Result<()> {
     Ok(())
 }
 
-/// Keeps just enough of an answer that is over the limit to show that it is.
+/// Appends to the answer. A long answer is cut just past the limit, so that it is still seen to be too long.
 pub fn add_to_answer(trace: &mut Trace, words: &str) {
     let bytes_left = usize::try_from(MAX_FILE + 1).unwrap_or(usize::MAX).saturating_sub(trace.answer.len());
     trace.answer.push_str(&words[..words.ceil_char_boundary(bytes_left)]);
@@ -203,11 +204,11 @@ impl Adapter for Program {
     fn read(&self, line: &str, trace: &mut Trace) {
         // .NET and PowerShell start their output with a byte order mark.
         let line = line.trim_start_matches('\u{feff}');
-        // It may be an event that ran into other output, or an answer that quotes one.
+        // It may be an event that was mixed with other output, or an answer that quotes one.
         if trace.traced && !line.starts_with('{') && EVENT.is_match(line) {
             trace.unreadable.get_or_insert_with(|| format!("an event must start its line: {line}"));
         }
-        // Any other line is part of a plain answer, which may well be JSON itself.
+        // Any other line is part of a plain answer, which may be JSON itself.
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;
         let event = if is_event { trace.event(line).unwrap_or_default() } else { Value::Null };
@@ -270,7 +271,7 @@ impl Adapter for Program {
         finished: &Finished,
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
-        // The program may be the harness itself, so only an `answer` event shows that it did without.
+        // The missing program may be the harness itself. Only an `answer` event shows that it was not needed.
         if !trace.completed
             && let Some(limit) = trace.observed.limits.first()
         {

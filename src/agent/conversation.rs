@@ -1,4 +1,4 @@
-//! Runs an agent through the turns of a trial, of which most trials have one.
+//! Runs an agent through the turns of a trial. Most trials have only one turn.
 //!
 //! An agent either keeps running and reads each turn from its stdin, or is started again for each.
 
@@ -32,7 +32,7 @@ pub enum NextTurn {
 
 /// The other side of a conversation.
 pub trait User: Send {
-    /// What is said once a turn has ended well. `None` ends the conversation.
+    /// The user's next message, after a turn has ended normally. `None` ends the conversation.
     fn reply<'a>(&'a mut self, turn: EndedTurn<'a>) -> Pending<'a, Option<Reply>>;
 }
 
@@ -59,7 +59,7 @@ pub struct Conversation<'a> {
     watcher: Watcher<'a>,
     /// The agent's own time, in all its turns.
     pub duration: Duration,
-    /// The agent was stopped while it waited for an answer that no turn was left to give.
+    /// The agent asked a question after the last turn, and was stopped.
     pub has_open_question: bool,
 }
 
@@ -68,7 +68,7 @@ pub struct Process {
     missing: MissingPrograms,
 }
 
-/// Where an agent stands when a turn is over.
+/// The state of an agent when a turn has ended.
 enum TurnEnd {
     Waiting(Box<Process>),
     Ended(Ending),
@@ -125,7 +125,7 @@ impl<'a> Conversation<'a> {
         Ok(Box::new(Process { running, missing }))
     }
 
-    /// Goes on until the user has no more to say, or until a turn does not end well.
+    /// Runs until the user has no more to say, or until a turn does not end normally.
     pub async fn run(
         &mut self,
         mut process: Box<Process>,
@@ -157,7 +157,7 @@ impl<'a> Conversation<'a> {
         self.watcher.trace.end_turn();
         self.watcher.trace.count_mock_calls(mock_calls.len());
         let trace = &self.watcher.trace;
-        // A trial that cannot be trusted says so at its end. A later turn may also settle the doubt.
+        // An error is ignored here. It is reported at the end of the trial, unless a later turn resolves it.
         let trigger = trigger::trigger(agent, trial, workspace, trace).unwrap_or(Trigger::Unobserved);
         let neighbours = trigger::neighbours(agent, trial, trace);
         let evidence = Evidence { trigger, neighbours, mock_calls, ..trace.evidence_so_far() };
@@ -192,7 +192,7 @@ impl<'a> Conversation<'a> {
 
     /// Ends an agent that waits for a turn that will not come.
     async fn close(&mut self, mut process: Box<Process>) -> Result<Ending, Outage> {
-        // Told that nobody answers, it might go on and act, and that would be no part of the case.
+        // If its input were closed, it might act without an answer, and the case did not ask for that.
         if !self.watcher.trace.session.questions.is_empty() {
             self.has_open_question = true;
             return self.end(process, Exit::Stopped).await;
@@ -223,7 +223,7 @@ impl<'a> Conversation<'a> {
                 block_in_place(|| self.agent.adapter.complete(self.agent, self.workspace, trace));
                 return Ok(TurnEnd::Waiting(process));
             }
-            // It then exits, and what went wrong is told as it is for one turn.
+            // It exits when its input closes, and the error is then reported as for a single turn.
             process.running.close_input();
         }
     }

@@ -1,4 +1,4 @@
-//! GitHub Copilot CLI. Each trial has a `COPILOT_HOME` of its own, which keeps the user's set-up from it.
+//! GitHub Copilot CLI. Each trial has a `COPILOT_HOME` of its own, which hides the user's set-up from it.
 
 mod judging;
 mod log;
@@ -73,7 +73,7 @@ impl Copilot {
         files::create_folder(&home, Access::OwnerOnly).map_err(Error::writing(&home))?;
         let login = Value::Object(self.user.login.clone());
         for (name, content) in [("settings.json", settings), ("config.json", login)] {
-            // A later turn goes on with what the first one left.
+            // A later turn keeps the files as the first turn left them.
             if !home.join(name).exists() {
                 files::write_atomic(&home.join(name), content.to_string().as_bytes(), Access::OwnerOnly)?;
             }
@@ -101,7 +101,8 @@ impl Copilot {
         }
         command
             .args(["--output-format", "json", "--no-ask-user", "--disable-builtin-mcps"])
-            // With less, it refuses any command whose text names a path outside the workspace.
+            // With narrower permissions, it refuses any command whose text names a path outside the
+            // workspace.
             .arg("--allow-all")
             .arg(format!("--excluded-tools={}", withheld.join(",")))
             .args(agent.effort.iter().flat_map(|effort| ["--reasoning-effort", effort]));
@@ -114,7 +115,7 @@ impl Copilot {
         let mut hidden = agent.environment.hidden();
         let mocked = &trial.case.surroundings.mocks;
         if !mocked.commands.is_empty() {
-            // It hides the value wherever that appears, so this must be no ordinary text.
+            // It hides the value wherever that appears, so the value must be unusual.
             command.env(OWN_CALLS, "started-by-copilot-itself").arg("--bash-env=on");
             hidden.push(OWN_CALLS.to_owned());
         }
@@ -130,14 +131,14 @@ impl Copilot {
     }
 }
 
-/// The skills that it would find and that are no part of this trial.
+/// The skills that it would find and that are not part of this trial.
 fn foreign_skills(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Vec<String> {
     let mut names = BUNDLED_SKILLS.map(str::to_owned).to_vec();
     if agent.environment.home == Home::Real {
         let installed = fs::read_dir(agent.home.join(SHARED_SKILLS)).into_iter().flatten().flatten();
         names.extend(installed.map(|folder| Skill::name_in(&folder.path())));
     }
-    // A staged skill outranks another of its name, and would be switched off with it.
+    // A staged skill overrides another of its name, and would be switched off with it.
     let staged = workspace.path.join(COPILOT.project_skills);
     names.retain(|name| !staged.join(name).exists());
     if let Some(skill) = trial.skill {
@@ -149,7 +150,7 @@ fn foreign_skills(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> V
 fn choose_model(command: &mut Command, model: Option<&str>, environment: &Environment) {
     let Some(model) = model else { return };
     command.args(["--model", model]);
-    // These describe the user's usual model. They would outrank the flag, and two arms would be the same.
+    // These describe the user's usual model. They would override the flag, and two arms would be the same.
     if environment.get("COPILOT_MODEL") != Some(model) {
         command.env_remove("COPILOT_PROVIDER_WIRE_MODEL").env_remove("COPILOT_PROVIDER_MODEL_ID");
     }
@@ -238,7 +239,7 @@ impl Adapter for Copilot {
         let (Some(skill), Some(folder)) = (trial.skill, agent.skill_folder(trial, workspace)) else {
             return Ok((command, prompt.clone()));
         };
-        // It takes `/NAME` for plain text. This is the form in which its own tool gives a skill to the model.
+        // It treats `/NAME` as plain text. This is the form in which its own tool gives a skill to the model.
         let (name, folder, body) = (&skill.name, folder.display(), skill.body.trim());
         let context = format!(
             "<skill-context name=\"{name}\">\nBase directory for this skill: {folder}\n\n{body}\n</skill-context>"
@@ -276,13 +277,13 @@ impl Adapter for Copilot {
         finished: &Finished,
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
-        // Without a login or a model it prints no event, and every trial would end so.
+        // Without a login or a model it prints no event, and every trial would end in the same way.
         if !trace.traced && matches!(finished.exit, Exit::Status(status) if status.code() == Some(1)) {
             return Err(failed_start(&finished.stderr));
         }
         // It drops a skill that it cannot read, and only its list shows that.
         let listed = trace.listed.get_or_insert_default();
-        // A list from the log has no folders, and lacks a skill that only a person may invoke.
+        // A list from the log has no folders, and leaves out a skill that only a person may invoke.
         if let Some(skill) = trial.skill
             && trace.skill_folders.is_empty()
             && skill.manual_only
@@ -290,7 +291,7 @@ impl Adapter for Copilot {
         {
             listed.push(skill.name.clone());
         }
-        // A fixture in another of its folders for skills can outrank the staged skill.
+        // A fixture in another of its folders for skills can override the staged skill.
         let name = &trial.pack.skill.name;
         let staged = Path::new(COPILOT.project_skills).join(name);
         let mut folders = trace.skill_folders.iter().map(Path::new);

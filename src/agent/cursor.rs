@@ -1,4 +1,7 @@
-//! Cursor's CLI. Written from its documentation and public captures; it has never been run by us.
+//! Cursor's CLI. This adapter is written from its documentation and public captures, and has never run
+//! against it.
+//!
+//! The calls of its subagents may be missing from its stream, and `network: false` has no effect on it.
 
 use serde_json::Value;
 use tokio::process::Command;

@@ -1,4 +1,6 @@
-//! Gemini CLI. A `GEMINI_CLI_HOME` of its own keeps the user's skills, memory and extensions from it.
+//! Gemini CLI. A `GEMINI_CLI_HOME` of its own hides the user's skills, memory and extensions from it.
+//!
+//! A key or a login in the system keyring does not reach a trial.
 
 mod log;
 mod stream;
@@ -71,7 +73,7 @@ impl Gemini {
         let folder = own_folder(workspace);
         let settings = self.settings(trial, workspace)?.to_string();
         files::write_atomic(&folder.join("settings.json"), settings.as_bytes(), Access::OwnerOnly)?;
-        // Copies will do, since a renewal does not replace Google's refresh token.
+        // Copies are safe, because a renewal does not replace Google's refresh token.
         for file in &self.user.login_files {
             let login = fs::read(file).map_err(Error::reading(file))?;
             files::write_atomic(
@@ -80,7 +82,8 @@ impl Gemini {
                 Access::OwnerOnly,
             )?;
         }
-        // It loads the first such file that it finds, from the workspace up to the root of the disk.
+        // It loads the first `.env` between the workspace and the root of the disk.
+        // This empty one ends the search.
         files::write_atomic(&workspace.scratch.join(".gemini/.env"), b"", Access::OwnerOnly)
     }
 }
@@ -124,7 +127,7 @@ fn prompt_with((skill, prompt): (Option<&str>, &str)) -> String {
     }
 }
 
-/// Its exit code is one of its own, or the HTTP status of a failed request less 256. It is never a signal.
+/// Its exit code is one of its own, or the HTTP status of a failed request minus 256. It is never a signal.
 fn cause_of_exit(finished: &Finished) -> Cause {
     let Exit::Status(status) = finished.exit else { return Cause::Other };
     match status.code().and_then(|code| u64::try_from(code).ok()) {
@@ -245,7 +248,7 @@ impl Adapter for Gemini {
         if cause == Cause::Other || is_explained {
             return outage::conclude(Harness::Gemini, finished, trace);
         }
-        // Its stream has the words of an error and no status. Before it has started, it has only stderr.
+        // Its stream gives an error's text but not its status. An error during start-up is only on stderr.
         let reported = trace.outage.take().map(|outage| outage.error.message).unwrap_or_default();
         let details = match reported.split_once(": ") {
             Some((_, details)) => details.to_owned(),

@@ -1,4 +1,4 @@
-//! Keeps an agent's own variables from its commands, where it would pass all of them on to `bash -c`.
+//! Hides an agent's own variables from its commands, for agents that pass all their variables to `bash -c`.
 
 use tokio::process::Command;
 

@@ -31,7 +31,7 @@ pub enum Login {
     Key,
     SignedIn,
     SignedOut,
-    /// The agent gave no answer that we could read.
+    /// The agent's answer could not be read.
     Unknown,
 }
 
@@ -45,7 +45,7 @@ pub struct Installed {
     sandbox_obstacle: OnceCell<Option<String>>,
 }
 
-/// Looks at each agent once, however many packs ask.
+/// Finds the installed agents. Each is probed only once, for all packs.
 pub struct Agents<'a> {
     pub config: &'a Config,
     pub keys: &'a Keys,
@@ -170,7 +170,8 @@ impl Installed {
 
     async fn ask_version(&self, agent: &Standalone) -> Result<Option<String>> {
         let Some((finished, said)) = self.ask(agent, &["--version"]).await? else { return Ok(None) };
-        // A launcher that lacks Node would otherwise pass for an agent that is signed out. 9009 is from cmd.exe.
+        // A launcher without Node would otherwise look like an agent that is signed out.
+        // 9009 is from cmd.exe.
         if matches!(finished.exit, Exit::Status(status) if matches!(status.code(), Some(126 | 127 | 9009))) {
             let Description { install_command, program_variable, .. } = self.description;
             let details = agent.excerpt(&finished.stderr, 200);
@@ -209,7 +210,8 @@ impl Installed {
         })
     }
 
-    /// Runs the agent as a trial would, so that the answer holds for trials. `None` if it cannot be started.
+    /// Runs the agent as a trial would, so that the answer is also true in trials.
+    /// `None` if it cannot be started.
     pub(super) async fn ask(
         &self,
         agent: &Standalone,

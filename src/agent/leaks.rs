@@ -1,4 +1,5 @@
-//! Finds out whether the agent saw what a trial hides from it: the pack's evals, or another copy of the skill.
+//! Finds out whether the agent saw what a trial hides from it: the pack's evals, or another copy of the
+//! skill.
 
 use std::path::{Path, PathBuf};
 
@@ -64,7 +65,7 @@ fn is_other_copy(path: &str, agent: &Agent, trial: &TrialInput) -> bool {
     is_outside_trial && path.contains(&folder)
 }
 
-/// The call, if any, in which the agent reached for the pack's evals.
+/// The first call in which the agent accessed the pack's evals. A read from inside a script leaves no trace.
 pub fn call_that_reached_evals<'a>(
     trial: &TrialInput,
     workspace: &Workspace,
@@ -109,7 +110,7 @@ pub fn call_that_reached_evals<'a>(
 struct OutsideEvals {
     /// The folder that holds both it and the pack.
     project: String,
-    /// From there.
+    /// Its path, relative to that folder.
     path: String,
     /// A call has named that folder, so a later one may be in it.
     is_entered: bool,

@@ -60,7 +60,8 @@ pub struct Llm {
 impl Llm {
     pub fn new(keys: &Keys, settings: &Settings, environment: &mut Environment) -> Result<Llm> {
         let (base, _) = base_url()?;
-        // Even where the server has only one: without a name, another model's trials would be reused.
+        // The name is required even if the server has one model.
+        // Without it, another model's trials would be reused.
         let model = settings.model.clone().or_else(|| config::variable("LLM_MODEL"));
         let model = model.ok_or_else(|| not_configured("model", "set LLM_MODEL, or pass --model"))?;
         let rounds = config::variable(MAX_ROUNDS).as_deref().map(parse_rounds).transpose()?;
@@ -74,7 +75,7 @@ impl Llm {
         Ok((http::chat_route(base_url()?.1), keys.get(KEY)))
     }
 
-    /// What a check would use, in words.
+    /// Describes the harness and the model that a run would use.
     pub fn describe(agents: &super::Agents, settings: &Settings) -> Result<String> {
         let mut environment = Environment::new(agents.config, agents.keys, &[]);
         let llm = Llm::new(agents.keys, settings, &mut environment)?;
@@ -96,7 +97,7 @@ fn not_configured(what: &str, hint: &str) -> Error {
     unavailable(format!("the llm harness has no {what}"), hint)
 }
 
-/// As it is written, and parsed.
+/// The server's address, both as it is written and parsed.
 fn base_url() -> Result<(String, Url)> {
     let example = "set LLM_BASE_URL to an OpenAI-compatible server, such as http://127.0.0.1:11434/v1";
     let base = config::variable(BASE_URL).ok_or_else(|| not_configured("server", example))?;
@@ -105,7 +106,7 @@ fn base_url() -> Result<(String, Url)> {
     Ok((base, url))
 }
 
-/// A skill that leans on its scripts goes red here through no fault of its own.
+/// A note for a skill with scripts, which may fail here only because this harness cannot run them.
 pub fn scripts_note(skill: &Skill) -> Option<String> {
     let note = "The llm harness runs no commands, so its model cannot run this skill's scripts.";
     skill.files.iter().any(|(path, _)| path.starts_with("scripts/")).then(|| note.to_owned())

@@ -77,7 +77,7 @@ pub fn use_common_names(trial: &TrialInput, trace: &mut Trace, prefix: &str) {
     }
 }
 
-/// Stops the mocks. A trial that ended well is not scored if they may have missed a call.
+/// Stops the mocks. A trial that ended normally is not scored if they may have missed a call.
 pub async fn finish(
     host: &mut Host,
     ending: Result<Ending, Outage>,
@@ -87,7 +87,7 @@ pub async fn finish(
     let calls: Vec<_> = trace.calls.iter().chain(&trace.observed.script).collect();
     let finished = host.finish(&calls, workspace).await;
     match ending? {
-        // The skill has loaded, and nothing else is asked.
+        // The case only asks whether the skill loads, so a missed call does not matter.
         Ending::Triggered => Ok(Ending::Triggered),
         ending => {
             finished?;

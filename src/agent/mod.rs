@@ -77,9 +77,9 @@ pub struct Agent {
     /// Things that the user should know about how it runs.
     #[serde(skip)]
     pub notes: Vec<String>,
-    /// Only for the harnesses that pass it on.
+    /// This is set only for the harnesses that pass it to their program.
     seed: Option<u64>,
-    /// These two differ from one machine to the next. The version and the adapter stand for them.
+    /// The two paths differ between machines, so the key has the version and the adapter instead.
     #[serde(skip)]
     program: PathBuf,
     #[serde(skip)]
@@ -91,10 +91,10 @@ pub struct Agent {
 /// One trial, as an agent sees it. A field that is not skipped goes into the key of its evidence.
 #[derive(Serialize)]
 pub struct TrialInput<'a> {
-    /// Of the pack, the agent gets only `skill` and `case`.
+    /// The agent sees only the parts of the pack that are in `skill` and `case`.
     #[serde(skip)]
     pub pack: &'a Pack,
-    /// `None` in a baseline, which is so paid for once however the skill changes.
+    /// This is `None` in a baseline, so that its trials are reused when the skill changes.
     pub skill: Option<&'a Skill>,
     #[serde(serialize_with = "Case::serialize_input")]
     pub case: &'a Case,
@@ -106,16 +106,16 @@ pub struct TrialInput<'a> {
     pub neighbours: &'a [Arc<Skill>],
     /// A setting that a case can give for itself is here, and not in [`Agent`], which serves the whole pack.
     pub network: bool,
-    /// The case's own, with the values that they have here.
+    /// The case's variables, with their values on this machine.
     pub variables: Variables,
     /// The plugin that the skill is staged in. A baseline has the rest of it.
     pub plugin: Option<&'a Plugin>,
     /// The agent may start subagents.
     pub subagents: bool,
-    /// What tells apart the models that could play the user. Only for a case with a simulated user.
+    /// Identifies the model that plays the user, if the case has a simulated user.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_model: Option<&'a str>,
-    /// These two only cut a trial short. Stored evidence is held against them when it is reused.
+    /// The two limits can only stop a trial early. Stored evidence is compared with them when it is reused.
     #[serde(skip)]
     pub timeout: Duration,
     #[serde(skip)]
@@ -132,7 +132,7 @@ pub struct Attempt {
 }
 
 impl Agent {
-    /// A digest of all that could change a trial. `None` if that cannot be known.
+    /// A digest of everything that could change a trial. `None` if that cannot be known.
     /// It covers the values of listed credentials, so `salt` must not be public.
     pub fn key(&self, trial: &TrialInput, salt: &str) -> Result<Option<String>> {
         if self.version.is_none() {

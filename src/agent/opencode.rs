@@ -1,4 +1,4 @@
-//! OpenCode. The trial's empty home keeps the user's skills, memory, plugins and MCP servers from it.
+//! OpenCode. The trial's empty home hides the user's skills, memory, plugins and MCP servers from it.
 
 mod provider;
 mod stream;
@@ -31,7 +31,7 @@ use crate::workspace::{Environment, Workspace};
 use provider::Provider;
 use user_config::UserConfig;
 
-/// Below the home. It holds the stored logins and the sessions.
+/// The folder below the home that holds the stored logins and the sessions.
 const DATA: &str = ".local/share/opencode";
 const BUNDLED_SKILL: &str = "customize-opencode";
 /// These take the place of a skill of the same name in `--command`.
@@ -42,9 +42,9 @@ const GENERATED_GITIGNORE: &str = ".opencode/.gitignore";
 #[derive(Default)]
 pub struct Opencode {
     user: UserConfig,
-    /// Known once the model is.
+    /// This is set by `use_model`.
     provider: Provider,
-    /// The copy that it downloaded for the user.
+    /// The copy of ripgrep that OpenCode has downloaded for the user.
     ripgrep: Option<PathBuf>,
 }
 
@@ -55,7 +55,7 @@ impl Opencode {
         environment: &mut Environment,
         secrets: &mut Secrets,
     ) -> Result<Opencode> {
-        // Listed under `env`, these would lead it to the user's own skills and sessions.
+        // If `env` listed these, it would find the user's own skills and sessions.
         environment.remove(&["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"]);
         let user = UserConfig::read(config, keys, secrets)?;
         let ripgrep = which::which_in("rg", Some(user.cache.join("bin")), &user.cache).ok();
@@ -91,7 +91,8 @@ impl Opencode {
     }
 
     fn fill_home(&self, home: &Path) -> io::Result<()> {
-        // It takes these for its package for plugins, which it would otherwise install at each start.
+        // With these files it assumes that its plugin package is installed, and does not install it at
+        // each start.
         let folder = home.join(OPENCODE.user_folder);
         fs::create_dir_all(folder.join("node_modules"))?;
         let lock = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
@@ -118,7 +119,7 @@ impl Opencode {
         workspace: &Workspace,
     ) -> Result<Command> {
         let mut own = switches();
-        // These settings outrank those among the fixtures.
+        // These settings override those among the fixtures.
         own.push(("OPENCODE_CONFIG_CONTENT", self.settings(agent, trial, workspace)?.to_string()));
         if let Some(catalogue) = &self.provider.catalogue {
             let file = workspace.own("models.json");
@@ -131,7 +132,8 @@ impl Opencode {
         }
         let mut command = workspace.command(&agent.program, &agent.environment);
         hidden_variables::set_for_agent_only(&mut command, &own, agent, trial, workspace)?;
-        // Without `--auto` it ends at the first question and exits 0. Without a title it asks its model for one.
+        // Without `--auto` it ends at the first question and exits 0. Without a title it asks its model
+        // for one.
         command
             .args(["run", "--format", "json", "--auto", "--title", "Trial"])
             .args(["--print-logs", "--log-level", "ERROR"])
@@ -141,7 +143,7 @@ impl Opencode {
     }
 }
 
-/// Of two skills with one name it keeps the one that it reads last, and that is a matter of chance.
+/// Of two skills with one name it keeps the one that it reads last, and the order is random.
 fn check_for_other_copy(trial: &TrialInput, workspace: &Workspace) -> Result<()> {
     let others = OPENCODE.skill_folders.iter().filter(|folder| **folder != OPENCODE.project_skills);
     let mut copies = others.map(|folder| format!("{folder}/{}", trial.pack.skill.name));

@@ -12,11 +12,11 @@ use crate::settings::Harness;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recourse {
-    /// It should pass in a moment.
+    /// The problem is temporary, so the trial is run again.
     Retry,
-    /// Every other trial would end the same way.
+    /// Every other trial would end in the same way, so the run stops.
     Stop,
-    /// It concerns this trial alone.
+    /// The problem affects only this trial, so the run continues.
     GoOn,
 }
 
@@ -112,7 +112,7 @@ const PHRASES: [(Cause, &[&str]); 5] = [
 ];
 
 impl Cause {
-    /// For the HTTP status of a request to the model.
+    /// The cause for the HTTP status of a failed request to the model.
     pub fn of_status(status: u64) -> Cause {
         match status {
             401 | 403 => Cause::Login,
@@ -124,14 +124,16 @@ impl Cause {
         }
     }
 
-    /// For agents whose error channel carries text and no code. Never call this on an answer.
+    /// The cause for an error that has text but no code. Never call this on an answer.
     pub fn of_message(message: &str) -> Cause {
         let message = message.to_lowercase();
         let found = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| message.contains(phrase)));
         found.map_or(Cause::Other, |(cause, _)| *cause)
     }
 
-    /// `said` is the agent's own account. It goes last and whole, since it may be cut only once it is masked.
+    /// `said` is the agent's own error text.
+    /// It goes last and is not shortened here, because keys must be masked first.
+    /// The Gemini adapter takes it out again after the first `: `.
     pub fn outage(self, harness: Harness, said: &str) -> Outage {
         let name = harness.name();
         let login = match harness.description() {
@@ -203,7 +205,7 @@ pub fn conclude(harness: Harness, finished: &Finished, trace: &mut Trace) -> Res
     Err(Cause::Other.outage(harness, &said))
 }
 
-/// How a program that failed exited, and its last words.
+/// The exit status of a program that failed, and the last lines of its stderr.
 pub fn exit_details(finished: &Finished) -> String {
     format!("{} {}", status(finished), last_lines(&finished.stderr, 3))
 }
@@ -231,7 +233,8 @@ pub fn timeout(harness: Harness, limit: Duration) -> Outage {
     Error::new(ErrorKind::Timeout, message).hint("raise --timeout, or the case's `timeout`").into()
 }
 
-/// A negative case, or a `not_contains`, would pass on nothing at all.
+/// The error for a command with no output at all, which would otherwise pass a negative case or
+/// `not_contains`.
 pub fn blank() -> Error {
     unavailable(
         "the command printed no answer, called no tool and wrote no file",

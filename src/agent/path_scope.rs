@@ -13,7 +13,7 @@ use crate::record::Tool;
 use crate::workspace::Workspace;
 use crate::{files, text};
 
-/// The patterns behind which the agent hides the skill in this trial.
+/// The skill's `paths`, if the agent obeys them in this trial.
 pub fn in_effect<'a>(harness: Harness, trial: &TrialInput<'a>) -> Option<&'a PathScope> {
     // Claude Code ignores the key in a plugin.
     if trial.forced || trial.plugin.is_some() || !harness.has(Ability::HidesSkills) {
@@ -22,7 +22,8 @@ pub fn in_effect<'a>(harness: Harness, trial: &TrialInput<'a>) -> Option<&'a Pat
     trial.skill?.paths.as_ref()
 }
 
-/// Why a positive case has no file that would show the skill. Before `setup` has run, that is unknown.
+/// An error if a positive case has no file that matches `paths`.
+/// A case with `setup` is tested after that has run.
 pub fn no_matching_fixture(harness: Harness, trial: &TrialInput) -> Option<Error> {
     if !trial.case.setup.is_empty() {
         return None;
@@ -100,7 +101,7 @@ fn covers(scope: &PathScope, path: &str) -> bool {
     files::confine(path).is_some_and(|path| !path.is_empty() && scope.matches(&path))
 }
 
-/// The words of a prompt, without the marks around them.
+/// The words of a prompt, without the punctuation around them.
 fn words(prompt: &str) -> impl Iterator<Item = &str> {
     let words = prompt.split(|letter: char| letter.is_whitespace() || "\"'`()[]<>,;:#".contains(letter));
     words.map(|word| word.trim_end_matches(['.', '?', '!']))

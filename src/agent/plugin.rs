@@ -1,4 +1,4 @@
-//! What each harness can give a skill of its plugin, and the names that skills have there.
+//! Which parts of a plugin each harness supports, and how the skills of a plugin are named.
 
 use super::{Adapter, Trace, TrialInput};
 use crate::error::Error;
@@ -13,13 +13,15 @@ pub fn staged_plugin(harness: Harness, pack: &Pack) -> Option<&Plugin> {
     let can_load = match harness.kind() {
         HarnessKind::Agent(_) => harness.has(ability),
         HarnessKind::Llm => false,
-        // The user's own program is told where it is. `Auto` is left only in a dry run with no agent.
+        // The user's own program is told where it is.
+        // The harness is still `Auto` only in a dry run with no agent.
         HarnessKind::Command | HarnessKind::Script | HarnessKind::Auto => true,
     };
     can_load.then_some(plugin)
 }
 
-/// What the skill would lack of its plugin. A case that is only about triggering needs none of it.
+/// An error if the skill needs a part of its plugin that the trial does not have.
+/// Trigger cases need no such part.
 pub fn lack_of_plugin(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let plugin = trial.pack.plugin.as_deref()?;
     if !trial.case.should_trigger || trial.case.trigger_only {
@@ -78,8 +80,9 @@ pub fn is_invoked(
         || (adapter.harness().has(Ability::WholePlugins) && is_invoked_as(skill))
 }
 
-/// Takes the plugin's name off those of its skills, so that checks mean the same in a plugin and outside one.
-/// The calls before `from` have had this done.
+/// Removes the plugin's prefix from the names of its skills, so that checks mean the same in a plugin
+/// and outside one.
+/// The calls before `from` have been renamed already.
 pub fn use_plain_names(trial: &TrialInput, trace: &mut Trace, from: usize) {
     let Some(plugin) = trial.plugin else { return };
     let skill_calls = trace.calls.iter_mut().skip(from).filter(|call| call.tool == Tool::Skill);

@@ -16,7 +16,8 @@ impl ReplyUsage {
         self.by_reply.insert(reply.to_owned(), usage);
     }
 
-    /// What an agent that did not finish has used. Its own `total` may be missing, or lack the last reply.
+    /// What an agent that did not finish has used.
+    /// Its own `total` may be missing, or leave out the last reply.
     pub fn so_far(&self, total: Usage) -> Paid {
         let seen = self.by_reply.values().copied().fold(Usage::default(), Usage::plus);
         let mut paid = Paid::of(Usage {

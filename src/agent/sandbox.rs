@@ -8,7 +8,7 @@ use crate::process;
 
 /// How to find out whether an agent's sandbox works.
 pub enum SandboxProbe {
-    /// It needs nothing that a machine could lack.
+    /// It works on every machine.
     Works,
     /// It does not work, for this reason.
     Obstacle(String),
@@ -18,7 +18,7 @@ pub enum SandboxProbe {
     Run(Box<Command>),
 }
 
-/// Why it would not work.
+/// Why the sandbox would not work, or `None` if it works.
 pub async fn obstacle(installed: &Installed, agent: &Standalone) -> Option<String> {
     let answer = match agent.cli.sandbox_probe() {
         SandboxProbe::Works => return None,

@@ -1,4 +1,4 @@
-//! No model: runs the skill's own script, whose stdout is the answer.
+//! Runs the skill's own script, with no model. Its stdout is the answer.
 
 use std::path::Path;
 
@@ -71,7 +71,7 @@ impl Adapter for Script {
             return Ok(Ending::Finished);
         }
         sources(trial).check_line_ends()?;
-        // No stand-in can take the place of a program that a `#!` line names by its whole path.
+        // Missing programs are detected through PATH, which a `#!` line with an absolute path does not use.
         for interpreter in entry(trial, &trial.pack.root).interpreters {
             if Path::new(&interpreter).is_absolute() {
                 trace.observed.limits.push(Limit::new(LimitKind::Program, interpreter, 0));

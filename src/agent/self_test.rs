@@ -1,7 +1,11 @@
 //! Shows, at no cost, that ordinary commands work in a trial.
 //!
-//! No list of the set-ups that break a shell can be whole. So the real agent runs one trial of our own, in
-//! which a scripted model on loopback asks for the commands. Only a command that fails counts against it.
+//! Too many set-ups can break a shell to list them all. So the real agent runs one built-in trial, in
+//! which a scripted model on loopback asks for the commands. The test fails only if a command fails.
+//!
+//! The agent has no login here, so the test does not see settings that Claude Code fetches from an
+//! organisation's server. A provider in Codex's `managed_config.toml` overrides the scripted model. It then
+//! refuses the unknown model name, and the test is skipped.
 
 mod model;
 
@@ -33,7 +37,7 @@ const TIME_LIMIT: Duration = Duration::from_mins(1);
 struct Step {
     what: &'static str,
     command: &'static str,
-    /// The step is left out on a machine that lacks this, since a skill may well do without it.
+    /// The step is skipped if this program is missing, because a skill may not need it.
     program: &'static str,
 }
 
@@ -55,15 +59,15 @@ const PACK: [(&str, &str); 2] = [
 
 #[derive(Debug, Clone)]
 pub enum SelfTest {
-    /// With what was shown to work.
+    /// It holds the steps that worked.
     Passed(Vec<&'static str>),
     Failed(Error),
-    /// With the reason. Trials go ahead.
+    /// The test could not run, for this reason. The trials still run.
     NotMade(String),
 }
 
 impl SelfTest {
-    /// For the agent that these settings choose.
+    /// Runs the self-test for the agent that these settings choose.
     pub async fn for_settings(agents: &mut Agents<'_>, settings: &Settings) -> SelfTest {
         let mut secrets = agents.keys.secrets();
         let agent = async { Agent::new(agents, &pack()?, settings, &mut secrets).await };
@@ -82,7 +86,7 @@ impl SelfTest {
     }
 }
 
-/// The self-tests of one check: one for each agent, with and without its sandbox, however many packs ask.
+/// The self-tests of one run. All packs share one for each agent and sandbox setting.
 #[derive(Default)]
 pub struct SelfTests(Mutex<Vec<((Harness, bool), SelfTest)>>);
 
@@ -101,7 +105,7 @@ impl SelfTests {
     }
 }
 
-/// An error says why the test could not be made.
+/// An error says why the test could not run.
 async fn run(agent: &Agent, secrets: &Secrets, cancel: &CancellationToken) -> Result<SelfTest> {
     if config::variable(SWITCH).is_some() {
         return Err(Error::invalid(format!("{SWITCH} is set")));
@@ -150,7 +154,7 @@ async fn run(agent: &Agent, secrets: &Secrets, cancel: &CancellationToken) -> Re
 
 /// How to point one kind of agent at the scripted model.
 pub trait Redirect: Sync {
-    /// The same agent with no way to a model but `url`. `environment` has lost its credentials already.
+    /// The same agent, with `url` as its only model. The credentials are already removed from `environment`.
     fn to(&self, url: &str, environment: &mut Environment) -> Box<dyn Cli>;
 
     /// The arguments of a command that asks no model, such as its login probe.
@@ -174,7 +178,7 @@ async fn with_scripted_model(
     }
     let cli = redirect.to(url, &mut environment);
 
-    // A script in the agent's place might take our trial for a real one, and spend or count it.
+    // If the program is a wrapper script, it might send this trial to a real model, or count it.
     let not_confirmed = || {
         Error::invalid(format!(
             "{} did not confirm that it would use a scripted model",

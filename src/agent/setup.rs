@@ -28,7 +28,7 @@ impl Agent {
         let (harness, program, version, obstacle) = match named.kind() {
             HarnessKind::Command => (named, PathBuf::new(), settings.command_version.clone(), no_sandbox),
             HarnessKind::Script => (named, PathBuf::new(), None, no_sandbox),
-            // It runs no commands, and its tools keep to the workspace.
+            // It runs no commands, and its tools cannot leave the workspace.
             HarnessKind::Llm => {
                 notes.extend(llm::scripts_note(&pack.skill));
                 (named, PathBuf::new(), Some(env!("CARGO_PKG_VERSION").to_owned()), None)

@@ -55,7 +55,7 @@ impl Agent {
         })
     }
 
-    /// The copy to stage of a forced skill whose name the agent would otherwise take for plain text.
+    /// The copy to stage of a forced skill whose name the agent would otherwise treat as plain text.
     fn invocable(&self, trial: &TrialInput) -> Option<Skill> {
         if trial.forced && self.harness.has(Ability::HidesSkills) {
             trial.skill?.made_invocable()
@@ -71,7 +71,7 @@ impl TrialInput<'_> {
         self.plugin.iter().flat_map(|plugin| &plugin.skills).map(|(_, skill)| skill.as_ref())
     }
 
-    /// The neighbours that the plugin does not bring already.
+    /// The neighbours that are not already in the plugin.
     pub(super) fn standalone_neighbours(&self) -> impl Iterator<Item = &Skill> {
         let neighbours = self.neighbours.iter().map(Arc::as_ref);
         neighbours.filter(|skill| !self.is_in_plugin(skill))

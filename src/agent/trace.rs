@@ -16,7 +16,7 @@ use crate::limits::Observed;
 use crate::record::{Evidence, Limit, LimitKind, Message, Tool, ToolCall, Turn, Usage};
 use turns::Session;
 
-/// For one event. A value takes some forty times the room in memory that it can take in a line.
+/// The most JSON values in one event. A parsed value can need forty times as much memory as its text.
 const MAX_VALUES: usize = 1_000_000;
 
 #[derive(Debug, Default)]
@@ -26,14 +26,15 @@ pub struct Trace {
     /// The answer of this turn has its final form.
     is_answer_final: bool,
     messages: Vec<Message>,
-    /// What the agent was given as a prompt. The answer to a question is none, and can invoke no skill.
+    /// The prompts that the agent was given.
+    /// Answers to its questions are left out, because they cannot invoke a skill.
     pub prompts: Vec<String>,
-    /// The turns of a conversation. The last is under way.
+    /// The turns of a conversation. The last one is in progress.
     pub turns: Vec<Turn>,
     pub session: Session,
-    /// The start of a reply that was cut off, and that the model was told to go on with.
+    /// The start of a reply that was cut off, and that the model was told to continue.
     pub partial_reply: String,
-    /// Those that the stream announced. A skill with `context: fork` runs as one.
+    /// The subagents that the stream announced. A skill with `context: fork` runs as one.
     pub subagents: Vec<Subagent>,
     pub calls: Vec<ToolCall>,
     by_id: HashMap<String, usize>,
@@ -47,13 +48,13 @@ pub struct Trace {
     pub refused: Option<String>,
     /// An MCP server of the plugin that it could not use, if it says.
     pub failed_server: Option<String>,
-    /// What it lacked or was refused, beyond what its calls show.
+    /// The limits that it met and that its calls do not show.
     pub observed: Observed,
     /// Where the skills that it loaded were, if it says.
     pub skill_folders: Vec<String>,
-    /// The stream has events, so the absence of one means something.
+    /// The stream has events. Only then does a missing event show that something did not happen.
     pub traced: bool,
-    /// The event that ends a good run has come.
+    /// The event that ends a normal run has arrived.
     pub completed: bool,
     pub outage: Option<Outage>,
     /// The first line that looked like an event and could not be read.
@@ -65,7 +66,7 @@ pub struct Subagent {
     pub id: String,
     /// What it was to do, in a few words. One that is started again has the same.
     pub task: String,
-    /// The place of the call that started it.
+    /// The index of the call that started it.
     pub call: Option<usize>,
     pub has_failed: bool,
 }
@@ -77,7 +78,7 @@ static SURROGATES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Trace {
-    /// Parses a line of a JSON stream. Plain text between events is noise, and is passed over.
+    /// Parses a line of a JSON stream. Plain text between events is ignored.
     pub fn event(&mut self, line: &str) -> Option<Value> {
         let line = line.trim_start_matches('\u{feff}').trim();
         if !line.starts_with('{') {
@@ -102,12 +103,12 @@ impl Trace {
         self.add_message(words);
     }
 
-    /// For a message that comes in pieces. After a call, this starts a new one.
+    /// Adds a piece to a message that comes in pieces. After a call, this starts a new one.
     pub fn say_more(&mut self, words: &str) {
         let calls = self.calls.len();
-        let is_under_way = !self.answer.trim().is_empty();
+        let is_in_progress = !self.answer.trim().is_empty();
         match self.messages.last_mut() {
-            Some(last) if is_under_way && last.calls_before == calls => {
+            Some(last) if is_in_progress && last.calls_before == calls => {
                 last.text.push_str(words);
                 self.answer.push_str(words);
             }
@@ -175,7 +176,7 @@ impl Trace {
         self.observed.limits.push(Limit::new(kind, said, calls));
     }
 
-    /// The place of the latest call with this id.
+    /// The index of the latest call with this id.
     pub fn place_of(&self, id: &str) -> Option<usize> {
         self.by_id.get(id).copied()
     }

@@ -1,6 +1,6 @@
-//! Reads a whole trace for what it shows of the skill, and of things the agent should not have seen.
+//! Decides from a whole trace whether the skill loaded.
 //!
-//! The agent's own text goes last in a message, and whole. It may be cut only once it is masked.
+//! The agent's own text goes last in a message. It is not shortened here, because keys must be masked first.
 
 use super::outage::{Cause, unavailable};
 use super::{Agent, Outage, Trace, TrialInput, leaks, path_scope, plugin};
@@ -148,7 +148,8 @@ fn of_baseline(trace: &Trace, first_load: Option<&ToolCall>) -> Result<Trigger, 
 
 /// Whether a case that only asks for the skill to load has its answer, so that the agent can be stopped.
 pub fn can_stop_early(agent: &Agent, trial: &TrialInput, trace: &Trace) -> bool {
-    // This is asked after every line. A load that it misses only lets the agent run on.
+    // This runs after every line, so it looks only at recent calls.
+    // If it misses a load, the agent just runs longer.
     const RECENT: usize = 8;
     let skill = &trial.pack.skill;
     // Claude Code says which copy it loaded only after the call has returned.

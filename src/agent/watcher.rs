@@ -3,7 +3,7 @@
 use super::{Agent, Outage, Trace, TrialInput, outage, plugin, trigger};
 use crate::process::{Listener, MAX_OUTPUT, StopSignal};
 
-/// No model makes so many, but a program in a loop would fill the memory with them.
+/// No model makes this many calls, but a program in a loop would fill the memory with them.
 const MAX_CALLS: usize = 10_000;
 
 pub struct Watcher<'a> {
@@ -56,7 +56,7 @@ impl Listener for Watcher<'_> {
             || self.size_limit_outage().is_some())
     }
 
-    /// What the agent says once it is being stopped is no part of the trial, but it is still paid for.
+    /// What the agent says once it is being stopped is not part of the trial, but it is still paid for.
     fn late_line(&mut self, line: &[u8]) {
         let mut late = Trace::default();
         late.swap_usage(&mut self.trace);

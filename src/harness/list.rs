@@ -1,6 +1,6 @@
 //! The list of the agents.
 //!
-//! The line `Name in name as NAME` stands for two files:
+//! The line `Name in name as NAME` refers to two files:
 //!
 //! - `harness/name.rs` has `NAME`, its [`Description`](super::Description).
 //! - `agent/name.rs` has the type `Name`, which implements `Cli` and `Default`, and has a `new` like
@@ -8,7 +8,7 @@
 //!
 //! `name` is also what the user types, and `Name` is that with one capital letter.
 
-/// Hands the list to another macro. `auto` tries the agents in this order.
+/// Passes the list to another macro. `auto` tries the agents in this order.
 macro_rules! with_agents {
     ($receiver:ident) => {
         $receiver! {

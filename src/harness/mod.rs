@@ -1,6 +1,6 @@
 //! What can run the cases, and the plain facts about each agent.
 //!
-//! Packs and the configuration need these facts, so they stand apart from `agent`, which starts the agents.
+//! Packs and the configuration need these facts, so they are separate from `agent`, which starts the agents.
 
 mod claude;
 mod codex;
@@ -82,7 +82,8 @@ impl Harness {
         self.description().is_some_and(|agent| agent.abilities.contains(&ability))
     }
 
-    /// Whether it can be given a second turn. `Auto` is left only in a dry run that found no agent.
+    /// Whether it can be given a second turn.
+    /// The harness is still `Auto` only in a dry run that found no agent.
     pub fn holds_conversations(self) -> bool {
         match self.kind() {
             HarnessKind::Agent(_) => self.has(Ability::Conversations),
@@ -142,7 +143,7 @@ pub struct Description {
     pub keys: &'static [AgentKey],
     /// Other keys that give it a model.
     pub other_keys: &'static [&'static str],
-    /// The variables that no pack may set, whichever agent runs it. A `*` at the end stands for any text.
+    /// The variables that no pack may set, whichever agent runs it. A `*` at the end matches any text.
     /// Those that the adapter passes on are refused in this agent's trials anyway.
     pub reserved_variables: &'static [&'static str],
     /// The arguments that start its own sign-in.
@@ -182,7 +183,7 @@ impl Description {
 #[derive(Debug)]
 pub struct AgentKey {
     pub name: &'static str,
-    /// How such a key begins, if one that begins so works under this name only.
+    /// How such a key begins, if a key with that prefix works only in this variable.
     pub prefix: Option<&'static str>,
 }
 
@@ -197,10 +198,10 @@ pub enum LoginProbe {
     Files,
 }
 
-/// What only some agents do. An agent that lacks an ability is never relied on for it.
+/// What only some agents do. Code must test for an ability before it relies on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ability {
-    /// Its tools can be taken away, so that it can be the judge.
+    /// Its tools can be disabled, so that it can be the judge.
     Judge,
     /// It can go on with a session, so a case can have several turns. Its adapter has `next_turn`.
     Conversations,
@@ -216,7 +217,7 @@ pub enum Ability {
     FixedTools,
     /// Its sandbox lets commands reach each other on loopback, even with no network.
     SandboxHasLoopback,
-    /// Each name in its description is a different tool, so none stands for another in a check.
+    /// Each name in its description is a different tool, so a check for one does not match another.
     DistinctTools,
     /// Images can be attached to its prompt.
     TakesImages,

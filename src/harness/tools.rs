@@ -31,7 +31,7 @@ fn known() -> impl Iterator<Item = &'static (&'static str, ToolKind)> {
 }
 
 impl ToolKind {
-    /// The job of the tool with this name, in any case, on whichever agent has it.
+    /// The kind of the tool with this name, in upper or lower case, on whichever agent has it.
     pub fn of(name: &str) -> Option<ToolKind> {
         known().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, kind)| *kind)
     }
@@ -40,12 +40,12 @@ impl ToolKind {
         known().map(|(name, _)| *name)
     }
 
-    /// Whether this is the job's own name, and not one agent's.
+    /// Whether this is the common name of a kind, and not one agent's.
     pub fn is_common(name: &str) -> bool {
         COMMON.iter().any(|(common, _)| *common == name)
     }
 
-    /// Whether one agent has both, as different tools. Then neither stands for the other.
+    /// Whether one agent has both, as different tools. A check for one then does not match the other.
     pub fn are_siblings(a: &str, b: &str) -> bool {
         let mut distinct = agents().filter(|agent| agent.harness.has(Ability::DistinctTools));
         a != b && distinct.any(|agent| agent.tool_kind(a).is_some() && agent.tool_kind(b).is_some())

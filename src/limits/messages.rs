@@ -1,11 +1,11 @@
-//! Names each limit, and the setting that lifts it.
+//! The error for each limit, with the setting that removes it.
 
 use crate::error::{Error, ErrorKind};
 use crate::record::{Limit, LimitKind};
 use crate::workspace::{self, Environment};
 use crate::{files, text};
 
-/// `limit` must have had its keys masked, since its words are cut.
+/// `limit` must have had its keys masked, because its text is shortened here.
 pub fn error(limit: &Limit, environment: &Environment) -> Error {
     let subject = text::one_line(&limit.subject, 300);
     let (message, hint) = match limit.kind {
@@ -61,7 +61,8 @@ pub fn missing_program(name: &str, environment: &Environment) -> Error {
     }
 }
 
-/// The project's own environment is kept from a trial, since it may hold the very code that is asked for.
+/// The project's own environment is hidden from a trial, because it may hold the code that the agent
+/// must write.
 fn hint_for_package(environment: &Environment) -> String {
     match environment.off_path.first() {
         Some(folder) => {

@@ -1,4 +1,4 @@
-//! Calls that no rule of a mock fitted, and the rule that would answer each.
+//! Calls that no rule of a mock matched, and the rule that would answer each.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use crate::record::{Limit, LimitKind, MockCall, MockKind};
 use crate::secrets::MASK;
 use crate::text;
 
-/// More would bury the rest of a report.
+/// More would make a report hard to read.
 const MAX_UNMATCHED: usize = 5;
 const MAX_QUOTED: usize = 120;
 
@@ -44,7 +44,7 @@ pub fn message_and_hint(kind: LimitKind, call: &str) -> (String, String) {
     )
 }
 
-/// Whether text can stand in a rule: it is the same in the next trial, and a report prints it unchanged.
+/// Whether text can be used in a rule: it is the same in the next trial, and a report prints it unchanged.
 fn can_be_quoted(words: &str) -> bool {
     let is_plain = text::one_line(words, MAX_QUOTED) == words && !words.contains(char::is_control);
     is_plain && !words.contains("skillgate-trial-") && !words.contains(MASK) && !text::CUT.is_match(words)

@@ -1,7 +1,12 @@
-//! Finds the limits that a trial met: what it lacked or was refused through no fault of the skill.
+//! Finds the limits that a trial met: things that were missing or refused, and that the skill did not cause.
 //!
 //! Words in a tool's result are only a sign. A sign is a limit if the agent did not merely print or read it,
-//! if the machine bears it out, and if the agent did not get past it. The answer is never read.
+//! if the state of the machine confirms it, and if the agent did not work around it.
+//! The answer is never read.
+//!
+//! Some limits leave no sign: an agent that gives up without trying, a script that reports a missing package
+//! in its own words, and an error that goes only to a file. A case that tests what a skill does without a
+//! program can be green, but not red.
 
 mod messages;
 mod mocks;
@@ -33,7 +38,7 @@ pub struct Given<'a> {
     pub pack: &'a Pack,
     pub case: &'a Case,
     pub environment: &'a Environment,
-    /// As the agent left it.
+    /// The workspace as the agent left it.
     pub workspace: &'a Snapshot,
     pub access: Access,
     pub mock_calls: &'a [MockCall],
@@ -84,7 +89,7 @@ impl Access {
     }
 }
 
-/// The limits that stood in a trial's way, in the order in which it met them.
+/// The limits that blocked a trial, in the order in which it met them.
 pub fn find(given: &Given, calls: &[ToolCall], observed: &Observed) -> Vec<Limit> {
     let finder = Finder::new(given, calls.iter().chain(&observed.script));
     let reported = observed.limits.iter().cloned().map(Sign::reported);
@@ -104,9 +109,10 @@ pub fn find(given: &Given, calls: &[ToolCall], observed: &Observed) -> Vec<Limit
     limits
 }
 
-/// The package or program that a verifier lacked. `sources` are the texts of its line and its scripts.
+/// The package or program that was missing for a verifier.
+/// `sources` are the texts of its line and its scripts.
 ///
-/// What only the agent's code asks for is the agent's own choice, and so is no limit.
+/// What only the agent's code asks for is the agent's own choice, and so is not a limit.
 pub fn of_verifier(given: &Given, verifier: &ToolCall, sources: &[&str]) -> Option<Limit> {
     let finder = Finder::new(given, [verifier].into_iter());
     let is_wanted = |name: &str| {
@@ -138,7 +144,7 @@ impl<'a> Finder<'a> {
     fn signs(&self, step: &Step) -> Vec<Sign> {
         let sign = |kind, subject: &str| Sign::reported(Limit::new(kind, subject, step.number));
         let mut signs = step.signs.clone();
-        // `curl --silent` fails without a word.
+        // `curl --silent` fails without any output.
         for (program, address) in step.addresses() {
             if !self.is_mocked(program) && self.given.access.denies(address) {
                 signs.push(sign(LimitKind::Network, address));
@@ -169,7 +175,7 @@ impl<'a> Finder<'a> {
         self.steps.get(sign.limit.calls.checked_sub(1)?)
     }
 
-    /// Whether the thing was really lacking, and was not the skill's or the agent's own to supply.
+    /// Whether the thing was really missing, and was not the skill's or the agent's own to supply.
     fn is_real(&self, sign: &Sign) -> bool {
         let subject = sign.limit.subject.as_str();
         let is_real = match sign.limit.kind {
@@ -247,8 +253,8 @@ impl<'a> Finder<'a> {
             || self.text.quotes(&words.line, step.reads_files())
     }
 
-    /// What the pack asks for stands in the way until the same command works. What the agent tried by
-    /// itself, or only looked for, stands in the way only if the agent then got nothing more done.
+    /// Something that the pack asks for blocks the agent until the same command works. What the agent
+    /// tried by itself, or only looked for, blocks it only if the agent then got nothing more done.
     fn blocked_the_agent(&self, sign: &Sign) -> bool {
         let Some(step) = self.step(sign) else { return true };
         let later = &self.steps[step.number..];

@@ -103,7 +103,7 @@ impl<'a> PackText<'a> {
     }
 
     /// Whether a module is one that the skill ships or that the agent was to write. Its import then failed
-    /// for a fault in that work.
+    /// because of an error in that work.
     pub fn is_own_module(&self, name: &str, workspace: &Snapshot) -> bool {
         let root = name.split(['.', '/', ':']).next().unwrap_or(name);
         let is_source = |path: &str| {
@@ -129,7 +129,7 @@ impl<'a> PackText<'a> {
         self.paths(workspace).any(is_program)
     }
 
-    /// The files of the skill, the case and the workspace, less those that an install put there.
+    /// The files of the skill, the case and the workspace, except those that an install put there.
     fn paths<'s>(&'s self, workspace: &'s Snapshot) -> impl Iterator<Item = &'s str> {
         let given = self.pack.skill.files.iter().chain(self.case.fixtures.iter()).map(|(path, _)| path);
         let left = workspace.entries.iter().filter(|(_, entry)| !entry.is_folder());
@@ -137,7 +137,7 @@ impl<'a> PackText<'a> {
         all.filter(|path| !path.contains("node_modules/") && !path.contains("site-packages/"))
     }
 
-    /// Whether a line of output stands in one of the pack's files. A skill's pages often quote the very
+    /// Whether a line of output appears in one of the pack's files. A skill's pages often quote the very
     /// errors that it may meet, so those count only if the command may have shown a file.
     pub fn quotes(&self, line: &str, may_show_pages: bool) -> bool {
         let mut files = self.skill().iter().chain(self.fixtures());
@@ -178,7 +178,7 @@ fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Whether `text` has `word`, in any case, and not as part of a longer word.
+/// Whether `text` has `word`, in upper or lower case, and not as part of a longer word.
 pub fn has_word(text: &str, word: &str) -> bool {
     let (text, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
     let stands_alone = |(at, _): (usize, &str)| {

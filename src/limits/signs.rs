@@ -8,7 +8,7 @@ use super::{Access, pack_text};
 use crate::harness::ToolKind;
 use crate::record::{Limit, LimitKind, ServiceOutput, Tool, ToolCall};
 
-/// For each pattern in one result.
+/// The most matches of one pattern in one result.
 const MAX_MATCHES: usize = 20;
 
 /// Something that may be a limit.
@@ -85,7 +85,7 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     (LimitKind::Network, When::NetworkDenied, r"^deny network-outbound "),
     // Codex says this where its proxy is in use.
     (LimitKind::Network, When::NetworkDenied, r#"^Network access to "[^"]*" was blocked"#),
-    // A client that takes no notice of the proxy finds only the sandbox's own loopback.
+    // A client that ignores the proxy finds only the sandbox's own loopback.
     (
         LimitKind::Service,
         When::ServicesBehindProxy,
@@ -121,8 +121,8 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
 
 static COMPILED: LazyLock<Vec<Regex>> =
     LazyLock::new(|| PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){pattern}"))).collect());
-/// The same patterns for output that is all ASCII. The classes for all of Unicode are slow to compile: they took a
-/// quarter of the time of a short check.
+/// The same patterns for output that is all ASCII. The classes for all of Unicode are slow to compile:
+/// they took a quarter of the time of a short run.
 static COMPILED_FOR_ASCII: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let narrowed = |pattern: &str| pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]");
     PATTERNS.iter().map(|(_, _, pattern)| regex(&format!("(?m){}", narrowed(pattern)))).collect()
@@ -162,7 +162,7 @@ pub fn of_tool(name: &str, calls: usize) -> Limit {
     Limit::new(LimitKind::Tool, name, calls)
 }
 
-/// The limit that a service's own error is, since it may then have left a request without its answer.
+/// A service's own error is a limit, because the service may then have failed to answer a request.
 pub fn of_service(service: &ServiceOutput) -> Option<Limit> {
     let found = SERVICE_ERROR.captures(&service.output)?;
     let line = found.get(1).or(found.get(2))?.as_str().trim();

@@ -13,7 +13,7 @@ pub struct Step<'a> {
     /// Counted from 1.
     pub number: usize,
     pub call: &'a ToolCall,
-    /// In its result.
+    /// The signs in its result.
     pub signs: Vec<Sign>,
     /// It has no commands if the call is not to a shell, or if its line cannot be read.
     line: Parsed,
@@ -47,7 +47,7 @@ impl<'a> Step<'a> {
         self.calls_of(program).next().is_some()
     }
 
-    /// The programs that it looked for, and whose place it did not print.
+    /// The programs that it looked for, and whose path it did not print.
     pub fn probed(&self) -> Vec<&str> {
         let mut names = self.line.probed();
         names.retain(|name| !self.call.output.lines().any(|line| line.ends_with(&format!("/{name}"))));
@@ -75,7 +75,7 @@ impl<'a> Step<'a> {
         words.filter(move |(_, word)| has_run && word.starts_with("http"))
     }
 
-    /// The program, if it fetched from an address that only its shell knew, and failed without a word.
+    /// The program, if it fetched from an address that only its shell knew, and failed without any output.
     pub fn silent_fetcher(&self) -> Option<&str> {
         let is_silent_failure = self.call.ok == Some(false) && self.call.output.trim().is_empty();
         let fetch = self.commands().find(|command| command.purpose() == Purpose::Fetch)?;
@@ -130,8 +130,8 @@ impl<'a> Step<'a> {
         self.call.ok == Some(true) && (self.call.tool == Tool::Write || self.commands().any(is_work))
     }
 
-    /// Whether what lacked `missing` was run again without that lack: after an install, or with `python3`
-    /// in place of `python`. It may then have failed for a reason of its own.
+    /// Whether the command that needed `missing` later ran without that error: after an install, or
+    /// with `python3` in place of `python`. It may then have failed for a reason of its own.
     pub fn is_retried(&self, missing: &str, later: &[Step]) -> bool {
         let mut stopped: Vec<&Command> = self.calls_of(missing).collect();
         if stopped.is_empty() {

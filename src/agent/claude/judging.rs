@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::record::ToolCall;
 use crate::workspace::{Environment, Workspace};
 
-/// How Claude Code takes a structured answer. It does nothing else.
+/// The tool through which the model returns a structured answer. It has no other effect.
 const ANSWER_TOOL: &str = "StructuredOutput";
 
 impl Judging for Claude {
@@ -31,7 +31,7 @@ impl Judging for Claude {
         Ok(command)
     }
 
-    /// It also shows a call that it refuses, after which its model may yet answer.
+    /// A refused call is in the stream too. It did nothing, and the model may still answer.
     fn is_action(&self, call: &ToolCall) -> bool {
         call.name != ANSWER_TOOL && call.ok == Some(true)
     }

@@ -10,7 +10,8 @@ fn folder() -> &'static Path {
     })
 }
 
-/// The arguments that keep the MCP servers of the user and of the machine from the model.
+/// The arguments that hide the MCP servers of the user and of the machine from the model.
+/// With `managed-mcp.json`, a case that has `mocks.mcp` cannot be scored.
 pub fn without_mcp_servers() -> &'static [&'static str] {
     if folder().join("managed-mcp.json").exists() {
         // It then starts the servers in that file and no others, and refuses `--strict-mcp-config`.

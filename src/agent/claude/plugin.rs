@@ -1,4 +1,4 @@
-//! Has Claude Code load a staged plugin.
+//! Makes Claude Code load a staged plugin.
 
 use std::fs;
 use std::path::Path;
@@ -23,7 +23,7 @@ pub fn load(
     let data = state.join(format!("data/{}-inline", plugin.name.replace('.', "-")));
     fs::create_dir_all(&data).map_err(Error::writing(&data))?;
     command.env("CLAUDE_CODE_PLUGIN_CACHE_DIR", &state).arg("--plugin-dir").arg(folder);
-    // Its file tools would be refused the plugin's files.
+    // Without this rule, its file tools could not read the plugin's files.
     let mut allowed = vec![super::rule_to_read(folder)];
 
     // `--strict-mcp-config` drops a plugin's servers. Under these names their tools keep their own names.

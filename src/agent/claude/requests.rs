@@ -38,7 +38,7 @@ fn shown(question: &Value) -> String {
     lines.join("\n")
 }
 
-/// The reply to a request with questions. Each of them gets the whole of what the user said.
+/// The reply to a request with questions. Each question gets the user's whole message.
 pub fn answer(event: &Value, said: &str) -> String {
     let mut input = event["request"]["input"].as_object().cloned().unwrap_or_default();
     let answers = questions(event).iter().map(|question| (string(&question["question"]), said));
@@ -46,7 +46,8 @@ pub fn answer(event: &Value, said: &str) -> String {
     reply(event, &json!({"behavior": "allow", "updatedInput": input}))
 }
 
-/// Refuses a permission, as Claude Code does by itself when it has nobody to ask. Gives the words of the refusal.
+/// Refuses a permission, as Claude Code does by itself when it has nobody to ask.
+/// Returns the text of the refusal.
 pub fn refuse(event: &Value, trace: &mut Trace) -> String {
     let request = &event["request"];
     let usual = format!("Claude requested permissions to use {}", string(&request["tool_name"]));

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
-/// The sandbox puts sockets in a trial's temporary folder, and a socket's path has 107 bytes.
+/// The sandbox puts sockets in a trial's temporary folder, and a socket's path can have at most 107 bytes.
 const MAX_TEMP_PATH: usize = 43;
 
 /// Names a script that Claude Code runs before each command.
@@ -49,7 +49,7 @@ fn bubblewrap_probe() -> SandboxProbe {
 }
 
 /// Where the trial's temporary folder has a long path, as on macOS, the sandbox gives commands a short
-/// TMPDIR that all trials share. This script gives them their own back.
+/// TMPDIR that all trials share. This script restores the trial's own TMPDIR.
 pub fn write_env_file(workspace: &Workspace) -> Result<PathBuf> {
     let path = workspace.own("variables.sh");
     let script = format!("export TMPDIR={}\n", quoted(&workspace.temp()));

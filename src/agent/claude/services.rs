@@ -17,7 +17,8 @@ pub fn allow(sandbox: &mut Value, workspace: &Workspace) {
 }
 
 /// A line for the shell that runs each command. The sandbox has a loopback of its own, and tells commands
-/// not to use its proxy for that. Only `localhost` stays so, for the servers that a command starts itself.
+/// not to use its proxy for that.
+/// Only `localhost` still skips the proxy, for the servers that a command starts itself.
 pub fn use_proxy(agent: &Agent, workspace: &Workspace) -> &'static str {
     if agent.sandbox && !workspace.services.is_empty() {
         "export NO_PROXY=localhost no_proxy=localhost"

@@ -9,7 +9,7 @@ use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{CLAUDE, Harness};
 use crate::record::{LimitKind, Tool, Usage};
 
-/// The values of `terminal_reason` after which a reply stands. The hooks are the skill's own, or a fixture's.
+/// The values of `terminal_reason` that mean a normal end. The hooks are the skill's own, or a fixture's.
 const NORMAL_ENDS: [&str; 4] = ["", "completed", "hook_stopped", "stop_hook_prevented"];
 
 /// The arguments that say what a call is about. The first that it has is its target.
@@ -35,7 +35,7 @@ pub fn read(line: &str, trace: &mut Trace) {
             note_refusal(&event, string(&event["message"]), trace);
         }
         ("control_request", _) if requests::is_question(&event) => {
-            // No result may follow that would show this.
+            // A subagent's outage is noted now, because the result event may never come.
             trace.outage = trace.outage.take().or(subagent_outage(trace, ""));
             requests::ask(event, trace);
         }
@@ -45,7 +45,7 @@ pub fn read(line: &str, trace: &mut Trace) {
         }
         ("system", "task_started") if event["task_type"] == "local_agent" => {
             let task = string(&event["description"]).to_owned();
-            // A second try at the same task makes up for a failed one.
+            // A second try at the same task replaces a failed one.
             trace.subagents.retain(|earlier| !(earlier.has_failed && earlier.task == task));
             let call = trace.place_of(string(&event["tool_use_id"]));
             let id = string(&event["task_id"]).to_owned();
@@ -84,7 +84,7 @@ fn note_refusal(denial: &Value, said: &str, trace: &mut Trace) {
 }
 
 /// No setting approves a write to a path that it protects, such as `.npmrc`, `.vscode/` or `.claude/`.
-/// Its refusal of a dangerous `rm` is the model's own fault.
+/// A refused dangerous `rm` is the model's own error, and is not a limit.
 fn wanted_approval(denial: &Value, said: &str) -> Option<LimitKind> {
     let is_question =
         ["requested permissions to", "Approve only if"].iter().any(|words| said.contains(words));
@@ -93,7 +93,8 @@ fn wanted_approval(denial: &Value, said: &str) -> Option<LimitKind> {
         "safetyCheck" | "rule" => is_question.then_some(LimitKind::Approval),
         // It does not say why it refused several parts of one command. All else in Bash is allowed.
         "subcommandResults" => (is_question || said.contains("approval")).then_some(LimitKind::Approval),
-        // Managed settings can void our leave to run any command, and it then asks about each.
+        // `allowManagedPermissionRulesOnly` cancels our permission to run commands, and it then asks
+        // about each.
         "other" if denial["tool_name"] == "Bash" => Some(LimitKind::Approval),
         "workingDir" => Some(LimitKind::Outside),
         _ => None,
@@ -216,7 +217,8 @@ fn read_result(event: &Value, trace: &mut Trace) {
         trace.outage = Some(outage);
         return;
     }
-    // It also reports success for its own reply to a built-in command, or to a skill that it could not expand.
+    // It also reports success for its own reply to a built-in command, or to a skill that it could not
+    // expand.
     let used_nothing = event["modelUsage"].as_object().is_some_and(Map::is_empty)
         || (trace.turns.len() > 1 && earlier.tokens() > Some(0) && earlier == trace.usage);
     if trace.completed && used_nothing {

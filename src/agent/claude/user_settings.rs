@@ -53,7 +53,7 @@ const NEVER_CARRIED: &[&str] = &[
     "SKILLGATE_*",
     "CLAUDE_CODE_TMPDIR",
     "CLAUDE_CODE_SHELL*",
-    // These would bring in the user's own skills, plugins or start-up files.
+    // These would load the user's own skills, plugins or start-up files.
     "BASH_ENV",
     "CLAUDE_ENV_FILE",
     "CLAUDE_CONFIG_DIR",
@@ -79,7 +79,7 @@ const CLOUDS: [(&str, &[&str]); 6] = [
 
 pub const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
-/// A gateway's key often travels in here.
+/// This variable often holds a gateway's key.
 const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 
 /// The settings that say how to reach a model.
@@ -109,7 +109,7 @@ impl UserSettings {
         keys.filter_map(|key| Some((key.to_owned(), self.0.get(key)?.clone()))).collect()
     }
 
-    /// As in Claude Code, the file outranks the shell, and an empty value there unsets a variable.
+    /// As in Claude Code, the file overrides the shell, and an empty value there unsets a variable.
     pub fn carry_variables(&self, keys: &Keys, environment: &mut Environment) {
         environment.allow_family(OWN_VARIABLES, NEVER_CARRIED);
         for name in CREDENTIALS.into_iter().chain([HEADERS]) {

@@ -18,10 +18,10 @@ use crate::workspace::{Environment, Workspace};
 const CATALOGUE_TIME: Duration = Duration::from_mins(1);
 
 /// No setting turns off the tools that Codex's catalogue grants a model, `apply_patch` and `exec`
-/// among them. So it gets its own catalogue back without those grants.
+/// among them. So the judge gets a copy of the catalogue without those tools.
 pub struct CodexJudge {
     codex: Codex,
-    /// As JSON.
+    /// The catalogue of models, as JSON.
     catalogue: String,
 }
 

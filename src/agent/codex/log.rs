@@ -22,7 +22,7 @@ pub struct Log {
     earlier: usize,
 }
 
-/// In the order in which they began. `entries_read` is brought up to date, for the next turn.
+/// Returns the logs in the order in which they began, and updates `entries_read` for the next turn.
 pub fn read(codex_home: &Path, entries_read: &mut HashMap<PathBuf, usize>) -> Vec<Log> {
     let found = WalkDir::new(codex_home.join("sessions")).sort_by_file_name().into_iter().flatten();
     let files = found.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
@@ -62,7 +62,8 @@ impl Log {
             .filter_map(|mut entry| entry.get_mut("payload").map(Value::take))
     }
 
-    /// The tokens that the thread has used in all turns. The stream gives them only when a turn has ended well.
+    /// The tokens that the thread has used in all turns.
+    /// The stream gives them only when a turn has ended normally.
     pub fn usage(&self) -> Option<Usage> {
         let running_total = |payload: Value| {
             // The first is written as soon as the model has replied. Older versions have only the second.

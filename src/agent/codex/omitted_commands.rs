@@ -1,7 +1,8 @@
 //! Recovers the commands that Codex leaves out of its stream.
 //!
-//! It takes a sandboxed command that fails with certain words for one that the sandbox refused, and emits no
+//! If a sandboxed command fails with certain words, Codex assumes that the sandbox refused it, and emits no
 //! event for it. The command did run and the model did see its output, which the session's log shows.
+//! A command can be recovered only if the model wrote it as a double-quoted string.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -25,7 +26,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 static COMMAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\bcmd"?\s*:\s*("(?:[^"\\]|\\.)*")"#).expect("the pattern is valid"));
 
-/// Puts them into the trace as failed calls, each in its place.
+/// Inserts the omitted commands into the trace as failed calls, in the order in which they ran.
 pub fn recover(log: &Log, trace: &mut Trace) {
     let (mut asked, mut ran, mut shells) = (HashMap::new(), Vec::new(), 0);
     for payload in log.payloads() {

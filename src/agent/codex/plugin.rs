@@ -1,4 +1,4 @@
-//! Has Codex load a staged plugin. It has no flag for that, so the plugin goes where it would install one.
+//! Makes Codex load a staged plugin. It has no flag for that, so the plugin goes where it would install one.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use toml::Table;
 
 use crate::pack::Plugin;
 
-/// Stands for both the marketplace and the version.
+/// This is the name of both the marketplace and the version.
 const LOCAL: &str = "local";
 
 pub fn folder(plugin: &Plugin, codex_home: &Path) -> PathBuf {

@@ -21,7 +21,7 @@ pub fn refusal(trial: &TrialInput, is_invoked: bool) -> Option<Error> {
     let policy = read(&trial.pack.skill, "policy")?;
     let products = policy.get("products").map_or(&[][..], Node::items);
     let is_codex = |product: &Node| product.text().is_some_and(|name| name.eq_ignore_ascii_case("codex"));
-    // It then passes over an invocation by name too, and says nothing.
+    // Codex then silently ignores the skill, even if it is invoked by name.
     if !products.is_empty() && !products.iter().any(is_codex) {
         let message = format!("codex never loads `{name}`, because its {FILE} names only other products");
         return Some(

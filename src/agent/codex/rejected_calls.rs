@@ -1,4 +1,4 @@
-//! Finds the calls that Codex turned down without running them. Only the session's log shows those.
+//! Finds the calls that Codex rejected without running them. Only the session's log shows those.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::agent::trace::Trace;
 use crate::limits;
 use crate::record::{Limit, LimitKind};
 
-/// Its own tools that a trial may lack.
+/// The tools of Codex that a trial may disable.
 const WITHHELD: [&str; 4] = ["web__run", "web_search", "spawn_agent", "request_user_input"];
 
 /// These start a result, or follow the heading of a script that failed. A command's output never does.
@@ -27,7 +27,7 @@ pub fn note(log: &Log, trace: &mut Trace) {
         if !["function_call_output", "custom_tool_call_output"].contains(&string(&payload["type"])) {
             continue;
         }
-        // The trace lacks these calls, so each is placed after the last call that ran.
+        // These calls are not in the trace, so each is placed after the last call that ran.
         match refusal(&content_text(&payload["output"]), trace.calls.len().min(calls)) {
             Some(limit) => trace.observed.limits.push(limit),
             None => calls += 1,

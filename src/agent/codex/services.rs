@@ -5,12 +5,13 @@ use toml::{Table, Value};
 use crate::agent::{Agent, TrialInput};
 use crate::workspace::{Address, Workspace};
 
-/// Whether the trial needs a permission profile. `-s` would outrank that, so it must then be left out.
+/// Whether the trial needs a permission profile. `-s` would override that, so it must then be left out.
 pub fn need_profile(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> bool {
     agent.sandbox && !trial.network && !workspace.services.is_empty()
 }
 
-/// Puts a profile in the place of `sandbox_workspace_write`, whose network is either shut or open to all.
+/// Puts a profile in the place of `sandbox_workspace_write`, whose network is either closed or open to
+/// all hosts.
 /// The same folders stay writable.
 pub fn add_profile(settings: &mut Table) {
     let replaced = settings.remove("sandbox_workspace_write");

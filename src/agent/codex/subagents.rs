@@ -1,4 +1,7 @@
 //! Adds what subagents did to a trace. The stream shows only that they were started.
+//!
+//! The logs are read after the turn. So a subagent's calls cannot stop a trial early, and a command that it
+//! leaves running is missing.
 
 use serde_json::{Value, json};
 
@@ -14,7 +17,7 @@ use crate::text;
 /// What one log shows.
 #[derive(Default)]
 struct Thread {
-    /// Each with the time at which it started.
+    /// Its calls, each with its start time.
     calls: Vec<(u64, ToolCall)>,
     /// The last thing that it said.
     report: String,
@@ -92,7 +95,7 @@ fn call(logged: &Value) -> Option<ToolCall> {
     trace.calls.pop()
 }
 
-/// An item of the log, as the stream would have spelt it. `None` if it is no tool call.
+/// An item of the log, in the form that the stream uses. `None` if it is not a tool call.
 fn as_in_stream(logged: &Value) -> Option<Value> {
     let mut item = logged.as_object()?.clone();
     let kind = match string(&logged["type"]) {

@@ -1,4 +1,4 @@
-//! The parts of the user's config.toml that lean on the real home, which a trial does not have.
+//! The parts of the user's config.toml that depend on the real home, which a trial does not have.
 
 use std::path::{Path, PathBuf};
 
@@ -23,8 +23,8 @@ pub fn resolve_catalogue(settings: &mut Table, config: &Config, folder: &Path) -
     Ok(())
 }
 
-/// Has the command that prints a provider's token run as it does for the user: in the real home, where its
-/// own login is, and not in the workspace, where a fixture could stand in for it.
+/// Makes the command that prints a provider's token run as it does for the user: in the real home, where its
+/// own login is, and not in the workspace, where a fixture could replace it.
 pub fn resolve_auth_command(provider: &mut Table, config: &Config, folder: &Path) {
     let Some(Value::Table(auth)) = provider.get_mut("auth") else { return };
     let working_folder = match auth.get("cwd").and_then(Value::as_str) {

@@ -13,7 +13,9 @@ use crate::agent::trace::Trace;
 use crate::harness::Harness;
 use crate::record::Usage;
 
-/// Stands in the stream for anything that looks like a key, such as `password=x`. Checks need the real text.
+/// In the stream, this replaces anything that looks like a key, such as `password=x`.
+/// Checks need the real text.
+/// What a command printed stays hidden, from the model too.
 const HIDDEN: &str = "******";
 
 pub fn complete(copilot_home: &Path, trace: &mut Trace) {
@@ -36,7 +38,7 @@ pub fn complete(copilot_home: &Path, trace: &mut Trace) {
             }
             if count > earlier {
                 stream::read(&entry, &mut logged);
-                // It has the model go on, and then reports only the rest of the reply.
+                // It tells the model to continue, and then reports only the rest of the reply.
                 is_cut_off |= matches!(string(&reply["finishReason"]), "length" | "content_filter");
             }
         }

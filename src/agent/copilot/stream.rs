@@ -112,7 +112,7 @@ fn finish_call(data: &Value, trace: &mut Trace) {
     {
         output = printed.trim_end();
     }
-    // An organisation's policy can switch its sandbox on, and can take away the leave that a trial gives.
+    // An organisation's policy can switch its sandbox on, and can remove the permissions that a trial gives.
     if !ok && output.starts_with("<error: ") && output.contains("Cannot start sandboxed command") {
         let message = format!("copilot could not start the sandbox that its settings ask for: {output}");
         let error = unavailable(message, "install what that error names, or ask your administrator");

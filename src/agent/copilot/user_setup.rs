@@ -20,7 +20,8 @@ const HEADERS: &str = "COPILOT_PROVIDER_HEADERS";
 /// It also takes its token from these, which skills use for `gh`.
 const GITHUB_TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 
-/// Not all of `COPILOT_*`: others add the user's skills and instructions, or name a running session.
+/// The variables that a trial keeps.
+/// Other `COPILOT_*` variables add the user's skills and instructions, or name a running session.
 const OWN_VARIABLES: &[&str] = &[
     "COPILOT_PROVIDER_*",
     "COPILOT_MODEL",
@@ -49,7 +50,7 @@ const ACCOUNTS: [&str; 2] = ["lastLoggedInUser", "loggedInUsers"];
 #[derive(Clone, Default)]
 pub struct UserSetup {
     pub settings: Map<String, Value>,
-    /// The part of config.json that a sign-in wrote. Empty if there was none, or if a key outranks it.
+    /// The part of config.json that a sign-in wrote. Empty if there was none, or if a key overrides it.
     pub login: Map<String, Value>,
     /// The user's providers.json.
     pub providers: Option<PathBuf>,
@@ -99,7 +100,7 @@ impl UserSetup {
     }
 
     fn allow_access_to_login(&self, environment: &mut Environment, secrets: &mut Secrets) {
-        // A case's own value would outrank the login.
+        // A case's own value would override the login.
         environment.allow_family(&GITHUB_TOKENS, &GITHUB_TOKENS);
         let stored = STORED_TOKENS.iter().filter_map(|key| self.login.get(*key)?.as_object());
         let entries: Vec<&Value> = stored.flat_map(Map::values).collect();
@@ -130,7 +131,8 @@ fn carry_variables(keys: &Keys, environment: &mut Environment, secrets: &mut Sec
         environment.allow_key(keys, name);
     }
     if environment.get(TOKEN).is_none() && environment.get(PROVIDER_URL).is_none() {
-        // Under its own name, the token leaves the other two to a case. It takes no classic token.
+        // The token moves to Copilot's own variable, so that a case can set the other two.
+        // Copilot refuses classic tokens.
         let mut tokens = GITHUB_TOKENS.into_iter().filter_map(config::variable);
         if let Some(token) = tokens.find(|token| !token.starts_with("ghp_")) {
             environment.set(TOKEN, token);

@@ -15,13 +15,13 @@ use crate::agent::trace::Trace;
 use crate::harness::{GEMINI, Harness, ToolKind};
 use crate::record::Usage;
 
-/// The tool with which a subagent hands in its report.
+/// The tool with which a subagent returns its report.
 const REPORT_TOOL: &str = "complete_task";
 
 /// One session. Its file gets a new line for a message each time that the message changes.
 #[derive(Default)]
 struct Log {
-    /// In the order in which they were made, each as it was when it ended.
+    /// Its calls in order, each as it was when it ended.
     calls: Vec<Value>,
     /// The files that were attached to its prompts.
     attached: Vec<String>,
@@ -154,7 +154,7 @@ impl Log {
                 let place = *places.entry(key).or_insert(log.calls.len());
                 match log.calls.get_mut(place) {
                     None => log.calls.push(call.clone()),
-                    // Later it may shorten a result, to save room in its context.
+                    // Later it may shorten a result, to save space in its context.
                     Some(known) if known["result"].is_null() => *known = call.clone(),
                     Some(_) => {}
                 }

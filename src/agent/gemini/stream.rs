@@ -54,7 +54,7 @@ pub fn start(id: &str, name: &str, input: &Value, trace: &mut Trace) {
     trace.start(id, kind.map_or(Tool::Other, Tool::from), name, target, input);
 }
 
-/// The stream says "success" of a command or a subagent that failed, and leaves out what a read showed.
+/// The stream reports "success" for a command or a subagent that failed, and leaves out what a read showed.
 /// Such a call stays open until the session's log has been read.
 pub fn needs_log(call: &ToolCall) -> bool {
     use ToolKind::{Read, Search, Shell, Subagent};
@@ -93,7 +93,7 @@ pub fn fail(id: &str, said: &str, trace: &mut Trace) {
     }
 }
 
-/// `names` are those of the input, the output and the total. Only the total has the tokens of thinking.
+/// `names` are those of the input, the output and the total. Only the total includes thinking tokens.
 pub fn usage(counts: &Value, names: [&str; 3]) -> Usage {
     let [input, output, total] = names.map(|name| counts[name].as_u64().unwrap_or(0));
     // A gateway may give no counts, and those then show as zero.
@@ -104,10 +104,10 @@ pub fn usage(counts: &Value, names: [&str; 3]) -> Usage {
     Usage { input_tokens: Some(input), output_tokens: Some(output), cost_usd: None }
 }
 
-/// For the text of an error, and never for an answer.
+/// The cause for the text of an error. Never call this on an answer.
 pub fn cause(said: &str) -> Cause {
     let has = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
-    // Google also says "quota" of a limit that ends within the minute.
+    // Google also uses the word "quota" for a limit that ends within the minute.
     if has(&["daily quota", "limit: 0", "spending cap", "quota will reset"]) {
         Cause::Quota
     } else if has(&["Please wait and try again later", "Possible quota limitations", "Please retry in"]) {

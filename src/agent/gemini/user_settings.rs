@@ -15,7 +15,7 @@ use crate::workspace::Environment;
 const KEY: &str = GEMINI.keys[0].name;
 const ACCESS_TOKEN: &str = "GOOGLE_CLOUD_ACCESS_TOKEN";
 const CLOUD_LOGIN: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-/// A gateway's key often travels in here, as `Name: value, Name: value`.
+/// This variable often holds a gateway's key, as `Name: value, Name: value`.
 const HEADERS: &str = "GEMINI_CLI_CUSTOM_HEADERS";
 const CREDENTIALS: [&str; 4] = [KEY, "GOOGLE_API_KEY", ACCESS_TOKEN, HEADERS];
 
@@ -46,7 +46,7 @@ const WITH_MACHINE: &str = "compute-default-credentials";
 pub struct UserSettings {
     method: String,
     model: Map<String, Value>,
-    /// How often it makes a request that fails.
+    /// How many times it tries a request that fails.
     pub attempts: u64,
     /// The stored login that goes with the method.
     pub login_files: Vec<PathBuf>,
@@ -110,13 +110,13 @@ impl UserSettings {
         match self.method.as_str() {
             WITH_KEY => environment.get(KEY).is_some(),
             WITH_GOOGLE => environment.get(ACCESS_TOKEN).is_some(),
-            // The others use the credentials of the cloud, which only a request can try.
+            // The others use the credentials of the cloud, which only a request can test.
             _ => true,
         }
     }
 }
 
-/// As in Gemini CLI, the shell outranks the `.env` file, and only the first such file counts.
+/// As in Gemini CLI, the shell overrides the `.env` file, and only the first such file counts.
 fn carry_variables(folder: &Path, keys: &Keys, environment: &mut Environment) -> Result<()> {
     environment.allow(OWN_VARIABLES);
     for name in CREDENTIALS {
@@ -135,7 +135,7 @@ fn carry_variables(folder: &Path, keys: &Keys, environment: &mut Environment) ->
     Ok(())
 }
 
-/// A line of a `.env` file.
+/// The name and the value in a line of a `.env` file.
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
     let value = value.trim();

@@ -1,4 +1,6 @@
 //! The loop: ask the model, run the tools that it calls, and ask again until it calls none.
+//!
+//! Ollama cuts a prompt that is too long without an error, and the loop cannot detect that.
 
 use std::time::Duration;
 
@@ -14,7 +16,7 @@ use crate::{config, http};
 
 /// Longer than any trial may take. The trial's timeout is what ends a slow request.
 const DEADLINE: Duration = Duration::from_hours(8 * 24);
-/// Past this, waiting out a rate limit would end in a timeout, which hides the cause.
+/// A longer wait for a rate limit would end in a timeout, which hides the cause.
 const MAX_RETRY_TIME: Duration = Duration::from_secs(30);
 
 const ROLE: &str = "You are an assistant who works in a folder of files, the workspace. You can search, read and \
@@ -208,7 +210,7 @@ fn has_unreadable_call(message: &Value, finish_reason: &str) -> bool {
     items(calls).iter().any(|call| !call["function"]["name"].is_string())
 }
 
-/// llama.cpp, known by its `timings`, drops the tools without a word if the model's template has no
+/// llama.cpp, known by its `timings`, silently drops the tools if the model's template has no
 /// place for them. No skill could then load, and every negative case would pass. It shows in a
 /// prompt that is no shorter without them.
 async fn check_tools_were_shown(
@@ -231,7 +233,7 @@ async fn check_tools_were_shown(
     })
 }
 
-/// Runs a call and gives the message with its result. The call is mended in place, since a server
+/// Runs a call and gives the message with its result. The call is repaired in place, because a server
 /// may refuse to be sent back one without an id, or with arguments that are not JSON.
 fn run_call(call: &mut Value, fallback_id: &str, tools: &Tools, emit: &mut dyn FnMut(&Event)) -> Value {
     let name = string(&call["function"]["name"]).to_owned();

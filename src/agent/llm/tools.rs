@@ -13,12 +13,12 @@ use crate::record::Tool;
 use crate::workspace::MAX_FILE;
 use crate::{files, text};
 
-/// Bytes of one result. Open models have small contexts.
+/// The most bytes in one result. Open models have small contexts.
 const MAX_RESULT: usize = 32 << 10;
 /// A search enters these only if it starts in them, or it would show a skill that was never loaded.
 const UNSEARCHED: [&str; 3] = [".git", ".agents", ".skillgate"];
 
-/// An error is words for the model, which may try again.
+/// An error is a message for the model, which may try again.
 type Outcome<T = String> = Result<T, String>;
 
 pub struct Tools {

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::secrets::{self, Secrets};
 use crate::workspace::Environment;
 
-/// A key for one of these counts as a way to a model, even before the model is known.
+/// A key for one of these means that OpenCode is ready, even before the model is known.
 pub const WELL_KNOWN: [&str; 10] = [
     "opencode",
     "anthropic",
@@ -30,7 +30,7 @@ pub const WELL_KNOWN: [&str; 10] = [
     "xai",
 ];
 
-/// The providers whose variable is not `NAME_API_KEY`. A name that ends in `*` stands for a family.
+/// The providers whose variable is not `NAME_API_KEY`. A name that ends in `*` matches any ending.
 const VARIABLES: [(&str, &[&str]); 9] = [
     ("google", &["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"]),
     ("google-vertex", &["GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "GOOGLE_VERTEX_*", "VERTEX_*"]),
@@ -70,7 +70,7 @@ impl Provider {
             Some(wanted) => wanted.split_once('/').or(own.map(|(provider, _)| (provider, wanted))),
             None => own,
         };
-        // Left to itself, it would send the skill to any provider whose key it finds, or to a free one.
+        // Without a model, it would send the skill to any provider whose key it finds, or to a free one.
         let (name, model) = chosen.ok_or_else(|| {
             let hint = "pass --model PROVIDER/MODEL, or set `model` in your opencode.json";
             unavailable("opencode has not been told which provider and model to use", hint)
@@ -89,15 +89,15 @@ impl Provider {
                 environment.allow(&[variable.as_str()]);
             }
         }
-        // In OpenCode the stored login outranks a variable, but a key for skillgate is meant to be used.
+        // In OpenCode the stored login overrides a variable, but a key for skillgate is meant to be used.
         let has_given_key = variables.iter().any(|variable| keys.is_for_skillgate(variable));
         let uses_login = !has_given_key && user.signed_in_to.iter().any(|provider| provider == name);
 
-        let is_whole = described["npm"].is_string() && described["models"][model].is_object();
+        let is_fully_described = described["npm"].is_string() && described["models"][model].is_object();
         let catalogue = if listed["models"][model].is_object() {
             Some(json!({name: listed}).to_string())
         } else {
-            is_whole.then(|| "{}".to_owned())
+            is_fully_described.then(|| "{}".to_owned())
         };
         let (name, model) = (name.to_owned(), model.to_owned());
         Ok(Provider { name, model, described, catalogue, login: uses_login.then(|| user.login.clone()) })
@@ -126,7 +126,8 @@ impl Provider {
         settings
     }
 
-    /// What decides a trial. Any valid key gives the same one.
+    /// The part that can change a trial's result.
+    /// The key is left out, because any valid key gives the same result.
     pub fn without_key(&self) -> Value {
         let mut described = self.described.clone();
         if let Some(options) = described.get_mut("options").and_then(Value::as_object_mut) {
@@ -154,7 +155,8 @@ fn usual_variables(provider: &str) -> Vec<String> {
     vec![format!("{name}_API_KEY"), format!("{name}_BASE_URL")]
 }
 
-/// The provider's entry in the list that OpenCode last downloaded. It knows newer models than its own does.
+/// The provider's entry in the list that OpenCode last downloaded.
+/// That list has newer models than the built-in one.
 fn listed_in(catalogue: &Path, provider: &str) -> Value {
     let text = fs::read_to_string(catalogue).unwrap_or_default();
     let all: HashMap<String, &RawValue> = serde_json::from_str(&text).unwrap_or_default();

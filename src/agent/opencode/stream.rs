@@ -30,7 +30,8 @@ pub fn read(line: &str, trace: &mut Trace) {
     }
 }
 
-/// Of a fault in its own set-up, such as an unknown model, the stream says only to see the log.
+/// For an error in its set-up, such as an unknown model, the stream only points to the log.
+/// This adds the cause.
 pub fn explain_error(log: &str, trace: &mut Trace) {
     let lacks_details =
         trace.outage.as_ref().is_some_and(|outage| outage.error.message.contains("Check server logs"));
@@ -46,7 +47,7 @@ pub fn read_part(id: &str, part: &Value, trace: &mut Trace) {
     match string(&part["type"]) {
         "step-start" => {
             trace.completed = false;
-            // The text of a step can come after its calls, and is then no part of the next step's answer.
+            // The text of a step can come after its calls, and is then not part of the next step's answer.
             trace.answer.clear();
         }
         "text" if trace.answer.is_empty() => trace.say(string(&part["text"])),
@@ -74,7 +75,7 @@ fn read_call(id: &str, part: &Value, trace: &mut Trace) {
         return;
     }
     let (name, input) = (string(&part["tool"]), &state["input"]);
-    // It reports a call to a tool that it lacks as a good call to this one.
+    // It reports a call to an unknown tool as a successful call to the tool `invalid`.
     if name == "invalid" {
         trace.start(id, Tool::Other, string(&input["tool"]), "", &Value::Null);
         return trace.finish(id, string(&input["error"]).to_owned(), false);

@@ -1,4 +1,4 @@
-//! Reads the user's own configuration of OpenCode. A project's `opencode.json` is no part of that.
+//! Reads the user's own configuration of OpenCode. A project's `opencode.json` is not read.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -24,7 +24,7 @@ static PLACEHOLDER: LazyLock<Regex> =
 
 #[derive(Default)]
 pub struct UserConfig {
-    /// Each with the folder that its paths start from. A later one outranks an earlier one.
+    /// Each configuration, with the folder that its paths start from. A later one overrides an earlier one.
     layers: Vec<(PathBuf, Value)>,
     /// The model that the user last chose in OpenCode.
     recent_model: Option<String>,
@@ -49,7 +49,7 @@ impl UserConfig {
             login: folder("XDG_DATA_HOME", ".local/share").join("auth.json"),
             ..UserConfig::default()
         };
-        // OpenCode also passes over these two files if it cannot read them.
+        // OpenCode also ignores these two files if it cannot read them.
         let state = read(&folder("XDG_STATE_HOME", ".local/state").join("model.json")).unwrap_or_default();
         let recent = &state["recent"][0];
         user.recent_model =

@@ -13,7 +13,8 @@ use tokio::task::JoinHandle;
 
 use crate::agent::json::items;
 
-/// No provider has a model of this name, so a request that goes astray is refused and costs nothing.
+/// No provider has a model of this name, so a request that reaches a real provider is refused and costs
+/// nothing.
 pub const NAME: &str = "skillgate-self-test";
 const ANSWER: &str = "Done.";
 

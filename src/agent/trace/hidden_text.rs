@@ -4,7 +4,7 @@ use super::Trace;
 
 impl Trace {
     /// `whole` is this turn as read from a source that hides nothing. Each text that holds `mark` is taken
-    /// from there. False if it lacks one.
+    /// from there. Returns false if one of them is missing there.
     pub fn restore_hidden(&mut self, mark: &str, whole: Trace) -> bool {
         let mut is_restored = true;
         let mut restore = |own: &mut String, real: Option<&String>| {

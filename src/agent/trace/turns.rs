@@ -19,7 +19,7 @@ pub struct Session {
     pub entries_read: HashMap<PathBuf, usize>,
     /// The number that the agent gave to this turn, if it gave one.
     pub announced_turn: Option<u64>,
-    /// An agent that keeps running has ended its turn, well or not.
+    /// An agent that keeps running has ended its turn, possibly with an error.
     pub is_waiting: bool,
     /// The requests in which it has asked the user something. The next turn answers them.
     pub questions: Vec<Value>,
@@ -28,7 +28,7 @@ pub struct Session {
 }
 
 impl Trace {
-    /// For a conversation only. A trial of one turn records none.
+    /// Starts a turn of a conversation. A trial with a single prompt records no turns.
     pub fn begin_turn(&mut self, prompt: &str, simulated: bool) {
         let (messages, calls) = (self.messages.len(), self.calls.len());
         self.turns.push(Turn { prompt: prompt.to_owned(), simulated, messages, calls, ..Turn::default() });
@@ -37,7 +37,7 @@ impl Trace {
         (self.completed, self.is_answer_final, self.session.announced_turn) = (false, false, None);
     }
 
-    /// Settles the answer, and records where the turn has got to.
+    /// Makes the answer final, and records how many messages and calls there are so far.
     pub fn end_turn(&mut self) {
         if !self.is_answer_final {
             self.is_answer_final = true;
@@ -62,7 +62,7 @@ impl Trace {
         self.subagents.clear();
     }
 
-    /// An agent that cannot find its session may start another, and say nothing of that.
+    /// An agent that cannot find its session may silently start another.
     pub fn note_session(&mut self, harness: Harness, id: &str) {
         let first = self.session.id.get_or_insert_with(|| id.to_owned());
         if *first != id && self.turns.len() > 1 {
