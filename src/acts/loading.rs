@@ -150,3 +150,21 @@ fn line_starts(text: &str) -> Vec<&str> {
     let lines = text.lines().map(str::trim).filter(|line| has_words(line));
     lines.map(|line| line[..line.floor_char_boundary(LINE_START)].trim_end()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_text_after_the_front_matter_and_the_title_counts() {
+        for (output, expected) in [
+            ("---\nname: greet\n---\n# Title\n\nSay hello.", true),
+            ("  1→---\n  2→name: 'greet'\n  3→---\n  4→Say hello.", true),
+            ("---\nname: greet\n---\n# Title", false),
+            ("---\nname: greet\n---\n==> next/SKILL.md <==", false),
+            ("---\nname: greeter\n---\nSay hello.", false),
+        ] {
+            assert_eq!(goes_past_front_matter(output, "greet"), expected, "{output}");
+        }
+    }
+}

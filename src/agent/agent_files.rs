@@ -80,3 +80,27 @@ pub fn write_images(images: &[Image], workspace: &Workspace) -> Result<Vec<PathB
     }
     Ok(written)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn settings_may_have_comments_and_a_last_comma() {
+        for (text, settings) in [
+            (" // nothing\n", json!({})),
+            ("{/* a\nb */ \"a\": [1,], // c\n}", json!({"a": [1]})),
+            (r#"{"url": "http://a/*b*/", "c": "\",}"}"#, json!({"url": "http://a/*b*/", "c": "\",}"})),
+        ] {
+            assert_eq!(Value::Object(parse_settings(text, "a.json").unwrap()), settings, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_error_gives_the_line_and_quotes_nothing() {
+        let error = parse_settings("\n\"secret\"", "a.json").unwrap_err();
+        assert_eq!(error.message, "a.json:2: this is not a valid JSON object");
+    }
+}

@@ -411,3 +411,29 @@ pub fn ends_normally(events: &[Value]) -> bool {
     let has = |kind: &str| events.iter().any(|event| event["type"] == kind);
     has("turn.completed") && !has("turn.failed")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_settings_of_the_model_are_carried() {
+        for (key, expected) in [
+            ("model", true),
+            ("model_verbosity", true),
+            ("openai_base_url", true),
+            ("model_instructions_file", false),
+            ("model_providers", false),
+            ("mcp_servers", false),
+        ] {
+            assert_eq!(is_carried(key), expected, "{key}");
+        }
+    }
+
+    #[test]
+    fn a_mention_anywhere_in_the_prompt_invokes_the_skill() {
+        for (prompt, is_invoked) in [("Use $greet.", true), ("$greet-all", false), ("/greet", false)] {
+            assert_eq!(Codex::default().is_invoked_by(prompt, "greet"), is_invoked, "{prompt}");
+        }
+    }
+}

@@ -291,3 +291,42 @@ impl Adapter for Program {
         json!([self.line, self.scripts_digest])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trace_of(stdout: &str) -> Trace {
+        let mut trace = Trace::default();
+        for line in stdout.split_inclusive('\n') {
+            Program::default().read(line, &mut trace);
+        }
+        trace
+    }
+
+    #[test]
+    fn an_answer_event_replaces_the_plain_lines() {
+        for (stdout, answer, has_events) in [
+            ("one\ntwo\n", "one\ntwo\n", false),
+            (r#"{"event": "party"}"#, r#"{"event": "party"}"#, false),
+            ("{\"event\": \"start\"}\none\n", "one\n", true),
+            ("one\n{\"event\": \"answer\", \"text\": \"two\"}\nthree\n", "two", true),
+        ] {
+            let trace = trace_of(stdout);
+            assert_eq!((trace.answer.as_str(), trace.traced), (answer, has_events), "{stdout}");
+        }
+    }
+
+    #[test]
+    fn an_event_names_its_tool_and_its_target() {
+        for (line, tool, target, ok) in [
+            (r#"{"event": "skill", "name": "greet"}"#, Tool::Skill, "greet", true),
+            (r#"{"event": "tool", "name": "shell", "input": "ls", "ok": false}"#, Tool::Shell, "ls", false),
+            (r#"{"event": "tool", "name": "read", "input": {"path": "a"}}"#, Tool::Read, "a", true),
+            (r#"{"event": "tool", "name": "weather"}"#, Tool::Other, "", true),
+        ] {
+            let call = trace_of(line).calls.pop().unwrap();
+            assert_eq!((call.tool, call.target.as_str(), call.ok), (tool, target, Some(ok)), "{line}");
+        }
+    }
+}

@@ -226,3 +226,21 @@ fn read_call(event: &Value, trace: &mut Trace) {
         trace.finish(id, output, result.get("success").is_some());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_call_is_named_by_its_key_or_by_its_function() {
+        for (call, name) in [
+            (json!({"id": 1, "readToolCall": {"name": "a"}}), Some("read")),
+            (json!({"function": {"name": "fetch"}}), Some("fetch")),
+            (json!({"id": 1}), None),
+        ] {
+            assert_eq!(name_and_call(&call).map(|(name, _)| name), name, "{call}");
+        }
+    }
+}

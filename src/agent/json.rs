@@ -28,3 +28,33 @@ pub fn content_text(content: &Value) -> String {
 pub fn total(object: &Value, fields: &[&str]) -> Option<u64> {
     fields.iter().filter_map(|field| object[*field].as_u64()).reduce(u64::saturating_add)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn content_is_a_string_or_a_list_of_blocks() {
+        for (content, text) in [
+            (json!("a"), "a"),
+            (json!([{"text": "a"}, {"type": "image"}, {"text": "b"}]), "a\nb"),
+            (json!(null), ""),
+        ] {
+            assert_eq!(content_text(&content), text);
+        }
+    }
+
+    #[test]
+    fn a_total_is_unknown_if_no_field_is_a_count() {
+        for (object, sum) in [
+            (json!({"a": 1, "b": 2, "c": 4}), Some(3)),
+            (json!({"a": 0}), Some(0)),
+            (json!({"a": -1, "b": "2"}), None),
+            (json!({"a": u64::MAX, "b": 1}), Some(u64::MAX)),
+        ] {
+            assert_eq!(total(&object, &["a", "b"]), sum, "{object}");
+        }
+    }
+}

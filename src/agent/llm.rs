@@ -178,3 +178,15 @@ impl Adapter for Llm {
         self.rounds.into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_on_rounds_is_a_positive_whole_number() {
+        for (text, rounds) in [("1", Some(1)), ("0", None), ("-1", None), ("many", None)] {
+            assert_eq!(parse_rounds(text).ok(), rounds, "{text}");
+        }
+    }
+}

@@ -246,3 +246,21 @@ fn session_id(harness: Harness, trace: &Trace) -> Result<&str> {
 fn is_slash_command(prompt: &str, skill: &str) -> bool {
     prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/')) == Some(skill)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slash_command_is_the_whole_first_word() {
+        for (prompt, is_command) in [
+            ("/greet Ada", true),
+            (" /greet", true),
+            ("/greeter Ada", false),
+            ("use /greet", false),
+            ("greet", false),
+        ] {
+            assert_eq!(is_slash_command(prompt, "greet"), is_command, "{prompt}");
+        }
+    }
+}

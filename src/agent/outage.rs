@@ -249,3 +249,92 @@ pub fn too_much_output(harness: Harness) -> Outage {
 pub fn too_many_calls(harness: Harness) -> Outage {
     Cause::Other.outage(harness, "it made more tool calls than the limit of 10,000 per trial")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_gives_the_cause() {
+        for (status, cause) in [
+            (400, Cause::Other),
+            (401, Cause::Login),
+            (402, Cause::Quota),
+            (403, Cause::Login),
+            (404, Cause::Model),
+            (429, Cause::RateLimit),
+            (499, Cause::Other),
+            (500, Cause::Unreachable),
+            (529, Cause::Unreachable),
+        ] {
+            assert_eq!(Cause::of_status(status), cause, "{status}");
+        }
+    }
+
+    #[test]
+    fn an_error_text_gives_the_cause() {
+        for (message, cause) in [
+            ("You have hit your Usage Limit.", Cause::Quota),
+            // Waiting does not help when the quota is used up, so that cause comes first.
+            ("status 429: insufficient_quota", Cause::Quota),
+            ("unexpected status 401 Unauthorized", Cause::Login),
+            ("The model `gpt-0` does not exist", Cause::Model),
+            ("last status: 429 Too Many Requests", Cause::RateLimit),
+            ("unexpected status 503", Cause::Unreachable),
+            ("The file does not exist", Cause::Other),
+            ("", Cause::Other),
+        ] {
+            assert_eq!(Cause::of_message(message), cause, "{message}");
+        }
+    }
+
+    #[test]
+    fn the_cause_decides_whether_the_run_continues() {
+        for (cause, expected) in [
+            (Cause::Login, Recourse::Stop),
+            (Cause::Quota, Recourse::Stop),
+            (Cause::Model, Recourse::Stop),
+            (Cause::Sandbox, Recourse::Stop),
+            (Cause::Start, Recourse::Stop),
+            (Cause::RateLimit, Recourse::Retry),
+            (Cause::Unreachable, Recourse::Retry),
+            (Cause::Other, Recourse::GoOn),
+        ] {
+            let outage = cause.outage(Harness::Codex, " one: two\n");
+            assert_eq!(outage.recourse, expected, "{cause:?}");
+            assert_eq!(outage.error.kind, ErrorKind::AgentUnavailable);
+            assert_eq!(outage.error.message.split_once(": ").unwrap().1, "one: two");
+        }
+    }
+
+    #[test]
+    fn only_a_complete_and_readable_reply_is_a_normal_end() {
+        let finished =
+            Finished { exit: Exit::Status(std::process::ExitStatus::default()), stderr: String::new() };
+        for (harness, answer, completed, unreadable, error) in [
+            (Harness::Codex, "Done.", true, None, None),
+            (Harness::Codex, "Done.", false, None, Some("without a result")),
+            (Harness::Codex, "Done.", true, Some("{"), Some("cannot be read")),
+            (Harness::Codex, " ", true, None, Some("reply was empty")),
+            // A command may do its work by writing files.
+            (Harness::Command, "", true, None, None),
+        ] {
+            let mut trace = Trace::default();
+            trace.say(answer);
+            trace.completed = completed;
+            trace.unreadable = unreadable.map(str::to_owned);
+            match (conclude(harness, &finished, &mut trace), error) {
+                (Ok(Ending::Finished), None) => {}
+                (Err(outage), Some(part)) => assert!(outage.error.message.contains(part), "{outage:?}"),
+                (ending, _) => panic!("expected {error:?}, and got {ending:?}"),
+            }
+        }
+    }
+
+    #[test]
+    fn the_last_lines_leave_out_blank_ones() {
+        for (text, count, last) in [("a\nb\n \nc\n", 2, "b\nc"), ("a", 3, "a"), ("", 1, "")] {
+            assert_eq!(last_lines(text, count), last);
+        }
+    }
+}

@@ -19,3 +19,29 @@ pub fn changes_of(patch: &str) -> (Vec<&str>, Value) {
     let paths = changes.iter().map(|(path, _)| *path).collect();
     (paths, changes.iter().map(|(path, diff)| json!({"path": path, "diff": diff})).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_file_gets_its_own_part_of_the_patch() {
+        for (patch, paths, diffs) in [
+            (
+                "*** Begin Patch\n*** Add File: a b.md\n+one\n*** Delete File: c",
+                &["a b.md", "c"][..],
+                &["+one\n", ""][..],
+            ),
+            (
+                "*** Update File: a\n*** Move to: b\n+*** Add File: c",
+                &["a", "b"],
+                &["", "+*** Add File: c\n"],
+            ),
+            ("not a patch", &[], &[]),
+        ] {
+            let expected: Value =
+                paths.iter().zip(diffs).map(|(path, diff)| json!({"path": path, "diff": diff})).collect();
+            assert_eq!(changes_of(patch), (paths.to_vec(), expected), "{patch}");
+        }
+    }
+}

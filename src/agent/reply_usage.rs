@@ -31,3 +31,24 @@ impl ReplyUsage {
         paid
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tokens(input: u64) -> Usage {
+        Usage { input_tokens: Some(input), output_tokens: Some(1), cost_usd: None }
+    }
+
+    #[test]
+    fn a_stopped_agent_has_used_the_larger_of_its_total_and_its_replies() {
+        let mut replies = ReplyUsage::default();
+        for (reply, input) in [("a", 5), ("a", 10), ("b", 20)] {
+            replies.note(reply, tokens(input));
+        }
+        for (total, input, unpriced) in [(10, 30, 1), (30, 30, 0), (50, 50, 0)] {
+            let paid = replies.so_far(Usage { cost_usd: Some(0.5), ..tokens(total) });
+            assert_eq!((paid.usage.input_tokens, paid.unpriced), (Some(input), unpriced), "{total}");
+        }
+    }
+}

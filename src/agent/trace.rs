@@ -268,3 +268,85 @@ fn count_values(json: &str) -> usize {
     }
     count
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A step is a message, or `CALL` for a tool call.
+    fn trace_of(steps: &[&str]) -> Trace {
+        let mut trace = Trace::default();
+        for step in steps {
+            if *step == "CALL" {
+                trace.start("", Tool::Shell, "shell", "ls", &Value::Null);
+            } else {
+                trace.say(step);
+            }
+        }
+        trace
+    }
+
+    #[test]
+    fn the_answer_is_the_final_reply_or_else_all_that_was_said() {
+        for (steps, answer, messages) in [
+            (&["one", "CALL", "two"][..], "two", 2),
+            (&["one", "two"], "two", 2),
+            (&["one", "CALL", "two", "CALL"], "one\n\ntwo", 2),
+            (&["one", "CALL", ""], "one", 1),
+            (&["CALL"], "", 0),
+        ] {
+            let evidence = trace_of(steps).into_evidence();
+            assert_eq!(
+                (evidence.answer.as_str(), evidence.transcript.len()),
+                (answer, messages),
+                "{steps:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_line_is_an_event_or_plain_text_or_unreadable() {
+        for (line, event, is_unreadable) in [
+            ("\u{feff}{\"a\": 1}\r\n", Some(json!({"a": 1})), false),
+            ("Loading...", None, false),
+            (r#"{"a": "#, None, true),
+            (r#"{"a": "\ud83d"}"#, Some(json!({"a": "\u{fffd}"})), false),
+            (
+                r#"{"a": "\ud83d\ude00 \\ud83d \ude00"}"#,
+                Some(json!({"a": "\u{1f600} \\ud83d \u{fffd}"})),
+                false,
+            ),
+        ] {
+            let mut trace = Trace::default();
+            assert_eq!(trace.event(line), event, "{line}");
+            assert_eq!(trace.unreadable.is_some(), is_unreadable, "{line}");
+        }
+    }
+
+    #[test]
+    fn an_id_names_the_same_call_only_while_it_is_open() {
+        for (id, is_finished, targets) in [
+            ("a", false, &["second"][..]),
+            ("a", true, &["first", "second"]),
+            ("", false, &["first", "second"]),
+        ] {
+            let mut trace = Trace::default();
+            trace.start(id, Tool::Read, "read", "first", &Value::Null);
+            if is_finished {
+                trace.finish(id, String::new(), true);
+            }
+            trace.start(id, Tool::Read, "read", "second", &Value::Null);
+            let found: Vec<&str> = trace.calls.iter().map(|call| call.target.as_str()).collect();
+            assert_eq!(found, targets);
+        }
+    }
+
+    #[test]
+    fn punctuation_in_a_string_is_not_counted_as_values() {
+        for (json, count) in [("[1,2,3]", 3), (r#"{"a":"[,,{"}"#, 1), (r#"["\",",2]"#, 2)] {
+            assert_eq!(count_values(json), count, "{json}");
+        }
+    }
+}

@@ -194,3 +194,21 @@ fn shows_broken_sandbox(call: &ToolCall) -> bool {
     call.ok == Some(false)
         && ["bwrap: ", "Sandbox is required but failed"].iter().any(|sign| first.starts_with(sign))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_line_of_a_failed_call_shows_a_broken_sandbox() {
+        for (output, ok, is_broken) in [
+            ("bwrap: No permissions", false, true),
+            ("Exit code 1\nSandbox is required but failed to start", false, true),
+            ("bwrap: No permissions", true, false),
+            ("error.log:\nbwrap: No permissions", false, false),
+        ] {
+            let call = ToolCall { output: output.to_owned(), ok: Some(ok), ..ToolCall::default() };
+            assert_eq!(shows_broken_sandbox(&call), is_broken, "{output}");
+        }
+    }
+}

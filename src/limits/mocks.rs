@@ -70,3 +70,21 @@ fn tool_rule(input: &str) -> String {
     arguments.retain(|name, value| can_be_quoted(&format!("{name}{value}")));
     format!("{{input: {}, result: \"\"}}", Value::Object(arguments))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_suggested_rule_quotes_only_what_stays_the_same() {
+        let with_key = format!("login --token {MASK} now");
+        for (arguments, pattern) in [
+            ("release create --tag v1.0", r"^release create --tag v1\.0$"),
+            ("say it's", "^say it''s$"),
+            ("upload /tmp/skillgate-trial-a1/work/a b", "^upload"),
+            (with_key.as_str(), "^login --token"),
+        ] {
+            assert_eq!(command_rule(arguments), format!("{{args: '{pattern}', stdout: \"\"}}"));
+        }
+    }
+}

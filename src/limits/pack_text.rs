@@ -186,3 +186,21 @@ pub fn has_word(text: &str, word: &str) -> bool {
     };
     !word.is_empty() && text.match_indices(&word).any(stands_alone)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_not_found_inside_a_longer_one() {
+        for (text, word, expected) in [
+            ("Run `Pandoc`.", "pandoc", true),
+            ("pnpm, then npm", "npm", true),
+            ("pnpm", "npm", false),
+            ("jq_filter", "jq", false),
+            ("a", "", false),
+        ] {
+            assert_eq!(has_word(text, word), expected, "{text}");
+        }
+    }
+}

@@ -176,3 +176,24 @@ pub fn cloud_variables(environment: &Environment) -> Vec<&'static str> {
     let chosen = CLOUDS.iter().filter(|(switch, _)| environment.get(switch).is_some_and(is_on));
     chosen.flat_map(|(_, names)| names.iter().copied()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_that_would_change_a_trial_are_not_carried() {
+        for (name, expected) in [
+            ("ANTHROPIC_BASE_URL", true),
+            ("MY_TOOL", true),
+            ("PATH", false),
+            ("GIT_DIR", false),
+            ("CLAUDE_CONFIG_DIR", false),
+            ("A B", false),
+            ("1A", false),
+            ("", false),
+        ] {
+            assert_eq!(may_be_carried(name), expected, "{name}");
+        }
+    }
+}

@@ -46,3 +46,24 @@ fn refusal(output: &str, calls: usize) -> Option<Limit> {
     let exists = tool.starts_with("mcp__") || WITHHELD.contains(&tool);
     exists.then(|| limits::of_tool(tool, calls))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_rejection_by_codex_is_a_limit() {
+        for (output, kind) in [
+            ("unsupported call: spawn_agent", Some(LimitKind::Tool)),
+            (
+                "Script failed\nScript error:\nTypeError: tools.web__run is not a function",
+                Some(LimitKind::Network),
+            ),
+            ("patch rejected: writing outside of the project", Some(LimitKind::Sandbox)),
+            ("unsupported call: made_up", None),
+            ("Output:\npatch rejected: printed by a command", None),
+        ] {
+            assert_eq!(refusal(output, 0).map(|limit| limit.kind), kind, "{output}");
+        }
+    }
+}

@@ -118,3 +118,20 @@ pub fn cause(said: &str) -> Cause {
         Cause::of_message(said)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quota_that_ends_soon_is_a_rate_limit() {
+        for (said, expected) in [
+            ("You exceeded your quota. Please retry in 9s", Cause::RateLimit),
+            ("Quota exceeded, limit: 0. Please retry in 9s", Cause::Quota),
+            ("TypeError: fetch failed", Cause::Unreachable),
+            ("API key not valid", Cause::Login),
+        ] {
+            assert_eq!(cause(said), expected, "{said}");
+        }
+    }
+}

@@ -165,3 +165,21 @@ fn find_cloud_login(config: &Config, environment: &mut Environment) {
         environment.set(CLOUD_LOGIN, usual);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_an_env_file_may_have_quotes_or_a_comment() {
+        for (line, parsed) in [
+            ("A=b=c", Some(("A", "b=c"))),
+            (" export A = b # c", Some(("A", "b"))),
+            ("A=\"b # c\" # d", Some(("A", "b # c"))),
+            ("A='b'", Some(("A", "b"))),
+            ("A", None),
+        ] {
+            assert_eq!(assignment(line), parsed, "{line}");
+        }
+    }
+}

@@ -251,3 +251,28 @@ fn run_call(call: &mut Value, fallback_id: &str, tools: &Tools, emit: &mut dyn F
     emit(&Event::Call { tool, name, target, input, output, ok });
     message
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_complete_reply_with_readable_calls_is_accepted() {
+        for (message, reason, is_accepted) in [
+            (json!({"content": "Hi"}), "stop", true),
+            (json!({"content": "Hi"}), "", true),
+            (json!({"tool_calls": [{"function": {"name": "search"}}]}), "tool_calls", true),
+            (json!(null), "stop", false),
+            (json!({"content": "Hi"}), "length", false),
+            (json!({"content": "Hi"}), "content_filter", false),
+            (json!({"content": "Hi"}), "tool_calls", false),
+            (json!({"content": "<tool_call>"}), "stop", false),
+            (json!({"tool_calls": [{}]}), "tool_calls", false),
+            (json!({"tool_calls": {}}), "stop", false),
+            (json!({"function_call": {}}), "stop", false),
+        ] {
+            let choice = json!({"message": message, "finish_reason": reason});
+            assert_eq!(check_reply(&choice).is_ok(), is_accepted, "{choice}");
+        }
+    }
+}

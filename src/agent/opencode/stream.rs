@@ -162,3 +162,23 @@ fn cause(error: &Value, said: &str) -> Cause {
     let by_message = Cause::of_message(said);
     if by_message == Cause::Other && data["isRetryable"] == true { Cause::Unreachable } else { by_message }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_error_is_read_by_its_code_then_its_status_then_its_text() {
+        for (data, said, expected) in [
+            (json!({"statusCode": 429, "responseBody": "insufficient_quota"}), "", Cause::Quota),
+            (json!({"statusCode": 429}), "quota", Cause::RateLimit),
+            (json!({"statusCode": 400, "isRetryable": true}), "bad API key", Cause::Login),
+            (json!({"isRetryable": true}), "socket closed", Cause::Unreachable),
+            (json!({}), "socket closed", Cause::Other),
+        ] {
+            assert_eq!(cause(&json!({"data": data}), said), expected, "{data}");
+        }
+    }
+}
