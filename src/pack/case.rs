@@ -3,6 +3,7 @@
 mod check;
 mod grounding;
 mod history;
+mod json;
 mod matchers;
 mod mocks;
 mod path_fault;
@@ -27,7 +28,8 @@ pub use crate::harness::ToolKind;
 pub use check::{Check, CheckTarget, Match};
 pub use grounding::{AnswerStatus, Grounding};
 pub use history::History;
-pub use matchers::{Count, Glob, JsonPath, JsonValue, Pattern, Schema, includes};
+pub use json::{JsonPath, JsonValue, Schema, includes};
+pub use matchers::{Count, Glob, Pattern};
 pub use mocks::{Expected, MockFilter, MockReply, MockRule, MockTool, Mocks};
 pub use path_fault::PathFault;
 pub use script::{Script, Setup};
@@ -51,9 +53,9 @@ pub struct Case {
     pub user: Option<SimulatedUser>,
     pub tags: Vec<String>,
     pub draft: bool,
-    /// Why it cannot be run or scored as it stands.
+    /// Why it cannot be run or scored.
     pub obstacle: Option<String>,
-    /// Its keys that nothing read, and those at the top of its file, without the harmless and the ignored.
+    /// The unknown keys in the case and at the top of its file. Notes and ignored keys are left out.
     pub unread_keys: BTreeSet<String>,
     pub should_trigger: bool,
     pub trigger_source: TriggerSource,
@@ -64,7 +66,7 @@ pub struct Case {
     /// Files by their paths in the workspace.
     pub fixtures: Tree,
     pub surroundings: Surroundings,
-    /// Commands that run in the workspace before the agent does. What they make is not its change.
+    /// Commands that run in the workspace before the agent does. Their changes are not the agent's.
     pub setup: Vec<Setup>,
     /// What must hold after `setup`. If one does not, the trial is not scored and no agent runs.
     /// Only checks that [read the workspace](Reads::is_workspace) can hold.
@@ -76,7 +78,7 @@ pub struct Case {
     /// The agent may leave that file out, or empty.
     pub output_optional: bool,
     pub golden: Option<Golden>,
-    /// They see the end of the trial. [`Case::all_checks`] has those of the turns too.
+    /// The checks for the end of the trial. [`Case::all_checks`] includes those of each turn too.
     pub checks: Vec<Check>,
     /// A good outcome in prose, for the judge.
     pub expected: Vec<String>,
@@ -116,12 +118,12 @@ impl Case {
         scripts.map(|script| &script.line).chain(services)
     }
 
-    /// For a case that says in so many words whether the skill should load.
+    /// Records that the case says explicitly whether the skill should load.
     pub fn expect_trigger(&mut self, should_trigger: bool) {
         (self.should_trigger, self.trigger_source) = (should_trigger, TriggerSource::Written);
     }
 
-    /// The settings that it gives for itself.
+    /// The settings that are written on the case.
     pub fn settings(&self) -> Settings {
         let Case { activation, subagents, budgets, timeout, .. } = *self;
         Settings {
@@ -134,8 +136,9 @@ impl Case {
         }
     }
 
-    /// All of the case that bears on what an agent does. What only grades a trial is left out, so that
-    /// editing a check costs no agent run. Every field is named here, so a new one must be put on a side.
+    /// Serializes the fields that affect what an agent does. Fields that only grade a trial are left out, so
+    /// that editing a check does not run the agent again. Every field is named, so that the compiler asks for a
+    /// decision about each new one.
     pub fn serialize_input<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Case {
             id,
@@ -148,7 +151,7 @@ impl Case {
             // `later_input` has the part of these that the agent gets.
             turns: _,
             user: _,
-            // The trial's input has what follows from these.
+            // The trial's input already includes the settings that result from these.
             activation: _,
             subagents: _,
             budgets: _,
@@ -200,7 +203,7 @@ impl Case {
         })
     }
 
-    /// Whether code looks at what the agent produced, and not only at whether it produced something.
+    /// Whether a code check reads the content of the output, and does not only test that it exists.
     /// Checks of an optional file do not count, since there may be nothing for them to read.
     fn code_reads_content(&self) -> bool {
         let mut optional = None;

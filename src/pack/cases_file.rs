@@ -14,8 +14,8 @@ use crate::yaml::{self, Node, Spanned};
 
 pub const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
 
-/// Keys that are easily written a level too high or too low, by where they belong.
-/// Ignoring one would drop a check.
+/// Keys that users often write at the wrong level, grouped by where they belong.
+/// They are errors elsewhere, because ignoring one would drop a check.
 const HOMES: [(&str, &[&str]); 5] = [
     (
         "a case",
@@ -71,7 +71,7 @@ pub struct Reader<'a> {
     pub external_links: &'a [String],
     /// The real paths of the eval files.
     pub answers: &'a HashSet<PathBuf>,
-    /// The file is outside the pack, in a folder that stands in for evals/.
+    /// The file is outside the pack, in a folder that is used as its evals/.
     pub is_mounted: bool,
     pub skill: &'a Skill,
     pub needed: &'a mut NeededSkills,
@@ -103,15 +103,15 @@ impl Reader<'_> {
         let file: written::CasesFile = yaml::read(self.source, &own).unwrap_or_default();
         let (shared, names) = self.shared(&file, &own);
         settings.env = names;
-        let unsigned = file.schema.is_none() && file.skill.is_none();
+        let may_be_foreign = file.schema.is_none() && file.skill.is_none();
         if let Some(schema) = file.schema.filter(|schema| schema.value != 1) {
             let message = format!("this skillgate reads schema 1, not {}", schema.value);
             self.source.error("schema", &schema.span, message, "write `schema: 1`, or upgrade skillgate");
         }
         let folder = super::folder_name(self.root);
-        if let Some(name) =
-            file.skill.filter(|name| name.value != skill.name && name.value != folder && folder != "pack")
-        {
+        // A folder called `pack` does not show which skill it holds, so any name is accepted there.
+        let is_this_skill = |name: &str| name == skill.name || name == folder || folder == "pack";
+        if let Some(name) = file.skill.filter(|name| !is_this_skill(name)) {
             let message = format!("these cases are for `{}`, but the skill is `{}`", name.value, skill.name);
             self.source.error("skill-name", &name.span, message, format!("write `skill: {}`", skill.name));
         }
@@ -127,23 +127,26 @@ impl Reader<'_> {
         let mut cases: Vec<Case> = cases.collect();
         unread::give_own(self.source, listed, &mut cases);
         unread::give_rest(self.source, &mut cases);
-        if let Some(first) = first_case.filter(|_| unsigned && settings.judge.extra_count() == 0) {
+        if let Some(first) = first_case
+            && may_be_foreign
+            && settings.judge.extra_count() == 0
+        {
             self.foreign_format(&mut cases, &first);
         }
         (settings, shared, cases)
     }
 
-    /// Other tools also call their file cases.yaml. Read as ours, it would pass on triggering alone.
+    /// Other tools also call their file cases.yaml. Read as our format, its cases would pass whenever the skill loads.
     fn foreign_format(&mut self, cases: &mut [Case], first: &Span) {
         let understood = cases.iter().any(|case| case.all_checks().next().is_some() || case.needs_judge());
         let from = self.source.line(first.start);
-        let strange =
+        let unknown =
             self.source.faults().iter().filter(|fault| fault.code == "unknown-key" && fault.line >= from);
-        let keys: BTreeSet<&str> = strange.filter_map(|fault| fault.text.get(fault.mark.clone())).collect();
+        let keys: BTreeSet<&str> = unknown.filter_map(|fault| fault.text.get(fault.mark.clone())).collect();
         if !keys.is_empty() && !understood {
             let keys = keys.into_iter().take(12).collect::<Vec<_>>().join(", ");
             let cause = format!("these cases have no known check, and skillgate does not understand {keys}");
-            let fix = "rewrite their checks as `contains` or `assertions`; to test triggering alone, add `schema: 1`";
+            let fix = "rewrite their checks as `contains` or `assertions`; to test only that the skill loads, add `schema: 1`";
             self.source.warn("foreign-format", first, format!("{cause}, so they are not scored"), fix);
             for case in &mut *cases {
                 case.obstacle = Some(cause.clone());
@@ -170,20 +173,20 @@ impl Reader<'_> {
         let check_keys = [check_keys, &["contains", "not_contains"]].concat();
         for (key, _) in turn.entries() {
             if let Some(name) = key.text().filter(|name| check_keys.contains(name)) {
-                let message = format!("`{name}` does nothing here");
+                let message = format!("`{name}` is in the wrong place");
                 self.source.error("misplaced-key", &key.span, message, "move it into this turn's `checks`");
             }
         }
         self.misplaced(Some(turn), &[&check_keys[..], &["checks", "assertions"]].concat());
     }
 
-    fn misplaced(&mut self, mapping: Option<&Node>, at_home: &[&str]) {
+    fn misplaced(&mut self, mapping: Option<&Node>, allowed: &[&str]) {
         for (key, _) in mapping.map_or(&[][..], Node::entries) {
             let name = key.text().unwrap_or_default();
             if let Some((home, _)) =
-                HOMES.iter().find(|(_, keys)| keys.contains(&name) && !at_home.contains(&name))
+                HOMES.iter().find(|(_, keys)| keys.contains(&name) && !allowed.contains(&name))
             {
-                let message = format!("`{name}` does nothing here");
+                let message = format!("`{name}` is in the wrong place");
                 self.source.error("misplaced-key", &key.span, message, format!("move it into {home}"));
             }
         }
@@ -191,7 +194,8 @@ impl Reader<'_> {
 
     fn id(&mut self, id: Option<&Spanned<String>>, case: &Span, ids: &mut Ids) -> String {
         let Some(id) = id else {
-            self.source.error("case-id", case, "this case has no `id`", "add one, such as `id: empty-input`");
+            let fix = "add one, as in `cases: [{id: empty-input, prompt: Say hello}]`";
+            self.source.error("case-id", case, "this case has no `id`", fix);
             return String::new();
         };
         let plain = id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
@@ -236,18 +240,18 @@ impl Reader<'_> {
                 );
             }
         }
-        // What is missing from a case that will not run yet need not stop the others.
+        // A file that is missing from a case that does not run yet must not stop the other cases.
         let pending = case.draft || written.input.needs_upload == Some(true);
         self.fixtures(&written.input.files, pending, &mut case);
         self.own(&written, node, pending, &mut case);
         self.content(&written, pending, &mut case);
         self.conversation(&written, pending, &mut case);
-        let assertions = written.assertions.iter().map(|statement| statement.trim().to_owned());
+
         Case {
             tags: written.tags,
             entry: written.entry,
             expected: written.expected.into_iter().chain(case.expected).collect(),
-            assertions: assertions.filter(|statement| !statement.is_empty()).collect(),
+            assertions: faults::non_blank(written.assertions.iter().map(|assertion| &assertion.value)),
             budgets: written.budgets.value,
             timeout: written.timeout.map(|seconds| seconds.value),
             min_pass_rate: written.min_pass_rate.map(|rate| rate.value),
@@ -258,9 +262,11 @@ impl Reader<'_> {
 
     fn check_values(&mut self, case: &written::Case, span: &Span) {
         case.judge.check(self.source);
-        if case.status != Some(written::Status::Draft)
-            && case.prompt.as_ref().map_or(case.turns.is_none(), |prompt| prompt.trim().is_empty())
-        {
+        let has_prompt = match &case.prompt {
+            Some(prompt) => !prompt.trim().is_empty(),
+            None => case.turns.is_some(),
+        };
+        if !has_prompt && case.status != Some(written::Status::Draft) {
             let at = case.prompt.as_ref().map_or(span, |prompt| &prompt.span);
             self.source.error(
                 "prompt",
@@ -274,7 +280,7 @@ impl Reader<'_> {
                 "setting",
                 &case.budgets.span,
                 "`budgets` must be 1 or more",
-                "leave a budget out to have none",
+                "remove a budget if you want no limit",
             );
         }
         if let Some(seconds) = case.timeout.as_ref().filter(|seconds| !settings::is_timeout(seconds.value)) {

@@ -3,11 +3,14 @@
 mod items;
 pub mod written;
 
+pub(super) use items::EMPTY_CHECK;
+
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
 use super::cases_file::Reader;
+use super::faults::non_blank;
 use super::{Case, Check, CheckTarget, GOLDENS, Golden, Match};
 use crate::tree::Blob;
 use crate::yaml::{self, Spanned};
@@ -26,26 +29,22 @@ impl Reader<'_> {
             }
         }
         let subject = case.output.clone().map_or(CheckTarget::Answer, CheckTarget::File);
-        case.checks.extend(case.output.clone().filter(|_| !optional).map(Check::Output));
+        if !optional {
+            case.checks.extend(case.output.clone().map(Check::Output));
+        }
         if let Some(golden) = golden {
             self.golden(golden, pending, case);
             case.checks.extend(golden.compare.map(|compare| Check::Golden(subject.clone(), compare)));
         }
-        let trimmed = |texts: &[Spanned<String>]| -> Vec<String> {
-            texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect()
-        };
+        let contains = |text| Check::Contains(subject.clone(), text);
         if optional {
-            case.expected = trimmed(&written.contains);
+            case.expected = non_blank(written.contains.iter().map(|text| &text.value));
         } else {
-            case.checks.extend(
-                trimmed(&written.contains).into_iter().map(|text| Check::Contains(subject.clone(), text)),
-            );
+            let wanted = non_blank(written.contains.iter().map(|text| &text.value));
+            case.checks.extend(wanted.into_iter().map(contains));
         }
-        case.checks.extend(
-            trimmed(&written.not_contains)
-                .into_iter()
-                .map(|text| Check::Contains(subject.clone(), text).negated()),
-        );
+        let unwanted = non_blank(written.not_contains.iter().map(|text| &text.value));
+        case.checks.extend(unwanted.into_iter().map(contains).map(Check::negated));
         self.items(written, &subject, pending, case);
     }
 
@@ -55,7 +54,7 @@ impl Reader<'_> {
                 self.source.error(
                     "golden",
                     &golden.span,
-                    "this golden has no `path`",
+                    "this `golden` has no `path`",
                     "name a file under evals/goldens/",
                 );
             }
@@ -63,8 +62,9 @@ impl Reader<'_> {
         };
         let Some(path) = self.in_pack(written, &written.span) else { return };
         if files::below(&path, GOLDENS).is_none() {
-            let fix = "move it there, where no agent is given it";
-            return self.source.error("golden", &written.span, "a golden must be under evals/goldens/", fix);
+            let message = "a golden file must be under evals/goldens/";
+            let fix = "move the file there; the agent never gets files from that folder";
+            return self.source.error("golden", &written.span, message, fix);
         }
         let Some(blob) = self.tree.get(&path) else {
             if !case.output_optional || golden.compare.is_some() {
@@ -75,7 +75,7 @@ impl Reader<'_> {
         if golden.compare == Some(Match::Json)
             && let Err(message) = read_json::<serde_json::Value>(&path, blob)
         {
-            self.source.error("golden", &written.span, message, "correct the golden, or use `match: lines`");
+            self.source.error("golden", &written.span, message, "fix the golden file, or use `match: lines`");
         }
         case.golden = Some(Golden { path, blob: Arc::clone(blob) });
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Skill;
 
 impl Skill {
-    /// Of each group, one program is enough.
+    /// Groups of programs. One program from each group must be installed.
     ///
     /// Skills write `requires` in `metadata`, or in a vendor's block there, such as `metadata.openclaw`.
     pub fn declared_programs(&self) -> Vec<Vec<String>> {

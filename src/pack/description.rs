@@ -3,7 +3,7 @@
 use super::Skill;
 use crate::diagnostic::Span;
 
-/// Each costs a reading of the front matter.
+/// The front matter is parsed again for each `#` that may start a comment, so their number is limited.
 const MAX_POSSIBLE_COMMENTS: usize = 50;
 
 impl Skill {
@@ -11,7 +11,7 @@ impl Skill {
         Some(self.front_matter()?.0.get("description")?.text()?.trim().to_owned())
     }
 
-    /// Where the key `description` and its value stand in SKILL.md, with the comments on those lines.
+    /// Where the key `description` and its value are in SKILL.md, with the comments on those lines.
     pub fn description_lines(&self) -> Option<Span> {
         let (front, body) = self.front_matter()?;
         let (key, _) = front.entries().iter().find(|(key, _)| key.text() == Some("description"))?;
@@ -30,7 +30,7 @@ impl Skill {
     /// change more, as when another key shares the description through an anchor.
     pub fn with_description(&self, description: &str) -> Option<Skill> {
         let lines = self.description_lines()?;
-        // A JSON string is a YAML one.
+        // A JSON string is also valid YAML.
         let entry = format!("description: {}", serde_json::Value::from(description));
         let edited = self.spliced(&(lines.start..self.start_of_comments(&lines)), &entry)?;
         let other_keys = |skill: &Skill| Some(skill.front_matter()?.0.split(&["description"]).1.json());

@@ -31,20 +31,20 @@ impl Reader<'_> {
             }
             all.push((fixture, placed));
         }
-        // To replace some files of a folder is a fair use. To lose a whole fixture is a mistake.
+        // Replacing some files of a folder is normal. Replacing all files of a fixture is a mistake.
         for (fixture, placed) in all {
             let is_replaced = placed
                 .iter()
                 .all(|(target, blob)| case.fixtures.get(target).is_some_and(|last| last.path != blob.path));
             if is_replaced && let Some((target, _)) = placed.first() {
                 let message =
-                    format!("a later input is also put at `{target}`, so the agent never gets this one");
-                self.source.warn("same-dest", &fixture.span, message, "give each input a `dest` of its own");
+                    format!("a later input has the same path `{target}`, so the agent never gets this one");
+                self.source.warn("same-dest", &fixture.span, message, "give each input a different `dest`");
             }
         }
     }
 
-    /// The files that a fixture stands for, each with its path in the folder that `within` names.
+    /// The files of a fixture, each with its path in the folder that `within` names.
     pub(super) fn files_of(
         &mut self,
         fixture: &Spanned<written::Fixture>,
@@ -54,7 +54,7 @@ impl Reader<'_> {
     ) -> Vec<(String, Arc<Blob>)> {
         let mut placed = Vec::new();
         let Some(written) = &fixture.src else {
-            let fix = "name a file or folder of the pack";
+            let fix = "name a file or folder of the pack, as in `{src: evals/fixtures/a.csv, dest: a.csv}`";
             self.source.error("fixture", &fixture.span, "this fixture has no `src`", fix);
             return placed;
         };
@@ -79,7 +79,8 @@ impl Reader<'_> {
                 .into_iter()
                 .find(|path| files::below(path, GOLDENS).is_some() || CASE_FILES.contains(&path.as_str()));
             if let Some(secret) = golden.or(self.answers.contains(&blob.path).then_some(&real)) {
-                let message = format!("`{secret}` would give the answer away, so it is not copied");
+                let message =
+                    format!("`{secret}` contains the expected answer, so it is not given to the agent");
                 self.source.warn(
                     "golden-as-fixture",
                     &written.span,
@@ -93,7 +94,7 @@ impl Reader<'_> {
         placed
     }
 
-    /// The path among the pack's files. A file that is mounted may also name what lies beside it.
+    /// The path among the pack's files. A file that is mounted may also name files in its own folder.
     pub(super) fn in_pack(&mut self, written: &str, span: &Span) -> Option<String> {
         let path = self.confined(written, span, "pack")?;
         let beside = files::join("evals", &path);
@@ -104,8 +105,8 @@ impl Reader<'_> {
     pub(super) fn confined(&mut self, path: &str, span: &Span, within: &str) -> Option<String> {
         let confined = files::confine(path.trim());
         if confined.is_none() {
-            let fix = format!("write a path from the {within}'s own folder, without `..`");
-            self.source.error("path-escapes", span, format!("`{path}` leaves the {within}"), fix);
+            let fix = format!("write a path relative to the {within} folder, without `..`");
+            self.source.error("path-escapes", span, format!("`{path}` is outside the {within}"), fix);
         }
         confined
     }
@@ -113,25 +114,23 @@ impl Reader<'_> {
     pub(super) fn missing(&mut self, what: &str, path: &str, span: &Span, pending: bool, case: &mut Case) {
         let touches = |link: &&String| files::below(path, link).or(files::below(link, path)).is_some();
         if let Some(link) = self.external_links.iter().find(touches) {
-            let message = format!("the link `{link}` leaves the pack or leads nowhere");
-            return self.source.error("path-escapes", span, message, "replace the link with a copy");
+            return self.source.error("path-escapes", span, faults::bad_link(link), faults::LINK_FIX);
         }
         let state = match self.root.join(path).metadata() {
             Ok(found) if found.is_dir() && what == "golden" => "is a folder",
-            Ok(found) if found.is_dir() => "holds no file that can be used",
-            Ok(_) => "is not a file that a pack may hold",
+            Ok(found) if found.is_dir() => "has no file that can be used",
+            Ok(_) => "is a kind of file that skillgate leaves out of a pack",
             Err(_) => "does not exist",
         };
         let message = format!("the {what} `{path}` {state}");
         let neighbours =
             self.tree.within("evals").take(200).map(|(path, _)| format!("evals/{path}")).collect::<Vec<_>>();
-        let fix = near_miss(path, neighbours.iter().map(String::as_str))
-            .or_else(|| {
-                neighbours.iter().map(String::as_str).find(|known| known.ends_with(&format!("/{path}")))
-            })
-            .map_or("add it, or correct the path; paths start at the pack's folder".to_owned(), |meant| {
-                format!("did you mean `{meant}`?")
-            });
+        let known = || neighbours.iter().map(String::as_str);
+        let with_same_end = || known().find(|known| known.ends_with(&format!("/{path}")));
+        let fix = match near_miss(path, known()).or_else(with_same_end) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "add the file, or fix the path; paths are relative to the pack's folder".to_owned(),
+        };
         if pending {
             case.obstacle = Some(message.clone());
             self.source.warn("missing-file", span, message, fix);

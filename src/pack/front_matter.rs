@@ -40,7 +40,7 @@ fn locate(source: &mut Source) -> Option<(Span, usize)> {
     source.error(
         "front-matter",
         &(0..3),
-        "the front matter never ends",
+        "the front matter has no closing `---` line",
         "add a `---` line after its last key",
     );
     None

@@ -23,10 +23,8 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
         Some(_) => Err(Error::invalid(format!("{} is a file", path.display()))
             .hint("name a pack's folder, or a folder of packs")),
         None => {
-            let (missing, usual) = (
-                Error::invalid(format!("{} does not exist", files::shown(path))),
-                Path::new("skills").join(path),
-            );
+            let missing = Error::invalid(format!("{} does not exist", files::shown(path)));
+            let usual = Path::new("skills").join(path);
             Err(if is_pack(&usual) {
                 missing.hint(format!("did you mean {}?", usual.display()))
             } else {
@@ -36,21 +34,21 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Whether a path is an eval file to be checked, and not another way to name a pack.
+/// Whether a path is an eval file to run, and not another way to name a pack.
 pub fn is_eval_file(path: &Path) -> bool {
     path.is_file() && !PACK_FILES.iter().any(|file| path.ends_with(file))
 }
 
-/// Whether a pack has something that looks like tests, be they readable or not.
+/// Whether a pack has something that looks like tests, even if they cannot be read.
 pub fn has_evals(pack: &Path) -> bool {
     fs::read_dir(pack.join("evals")).is_ok_and(|mut entries| entries.next().is_some())
         || super::formats::has_eval_files(pack)
         || !outside::files_of(pack).is_empty()
 }
 
-/// What the path given to a command stands for.
+/// The packs that the path given to a command refers to.
 pub struct Target {
-    /// The place to name.
+    /// The path to show in messages.
     pub root: PathBuf,
     /// With links resolved.
     pub folders: Vec<PathBuf>,
@@ -77,7 +75,7 @@ impl Target {
         }
         if cases.is_some() {
             return Err(Error::invalid(format!("{} is an eval file, not a folder", files::shown(path)))
-                .hint("leave out --cases, or name a folder"));
+                .hint("remove --cases, or name a folder"));
         }
         let (folders, has_cases) = super::formats::packs_of(path)?;
         let root = match &folders[..] {
@@ -87,7 +85,7 @@ impl Target {
         Ok(Target { root, folders, eval_file: has_cases.then(|| path.to_owned()), data_files: Vec::new() })
     }
 
-    /// The pack at this real folder, with no look at what else is in it.
+    /// The pack at this real folder, without searching it for other packs.
     pub fn of_one_pack(root: PathBuf) -> Target {
         Target { folders: vec![root.clone()], root, eval_file: None, data_files: Vec::new() }
     }
@@ -97,7 +95,7 @@ impl Target {
         let mut walk = Walk::of(&root, Area::Other);
         let is_a_pack = is_pack(&root);
         if is_a_pack {
-            // A link that leaves a pack is no part of it, and reading the pack says what cannot be listed.
+            // A link that leaves a pack is not part of it. Unreadable folders are reported when the pack is read.
             walk.files.retain(|file| file.path.starts_with(&root));
             walk.error = None;
         }
@@ -152,5 +150,5 @@ fn linked_from(folder: &Path) -> Option<PathBuf> {
     let link = Some(folder.join("SKILL.md")).filter(|file| file.is_symlink())?;
     let original = files::real(&link).ok().filter(|file| file.ends_with("SKILL.md"))?;
     let own_evals = files::real(&folder.join("evals")).is_ok_and(|evals| evals.starts_with(folder));
-    original.parent().filter(|_| !own_evals).map(Path::to_owned)
+    if own_evals { None } else { original.parent().map(Path::to_owned) }
 }

@@ -5,6 +5,7 @@ mod cases_file;
 mod checks;
 mod declared;
 mod description;
+mod examples;
 mod faults;
 mod fixtures;
 mod formats;
@@ -46,6 +47,8 @@ pub use walk::is_pack;
 pub use written::schema;
 
 pub const CASE_FILES: [&str; 2] = ["evals/cases.yaml", "evals/cases.yml"];
+/// The usual eval file of other tools. Its cases run right after those of cases.yaml.
+pub const EVALS_JSON: &str = "evals/evals.json";
 pub const GOLDENS: &str = "evals/goldens";
 /// Each check leaves a finding, and a run holds them all in memory.
 const MAX_CHECKS: usize = 400_000;
@@ -57,7 +60,7 @@ pub struct Pack {
     pub skill: Skill,
     /// The plugin that the skill is staged in. The settings decide that, so reading a pack does not set it.
     pub plugin: Option<Arc<Plugin>>,
-    /// Every file that bears on a check: the skill's and the evals'.
+    /// Every file that affects a run: the skill's and the evals'.
     pub files: Tree,
     /// Where those of `files` come from that are not in the pack's folder.
     pub outside: OutsideEvals,
@@ -79,7 +82,7 @@ pub struct Pack {
 pub struct EvalFile {
     /// Among the pack's files.
     pub path: String,
-    /// The way to it from the pack's folder. It differs from `path` for a file that is mounted.
+    /// Its path from the pack's folder. It differs from `path` for a file that is mounted.
     pub place: String,
     pub real: PathBuf,
     /// It was read as another tool's format.
@@ -110,7 +113,7 @@ impl Listing {
 }
 
 impl Pack {
-    /// Reads a pack that is fit to run. If it has errors, they are all in the one `Error`.
+    /// Reads a pack that is valid. If it has errors, they are all in the one `Error`.
     /// `cases` names an eval file that takes the place of the pack's own.
     pub fn load(folder: &Path, cases: Option<&Path>) -> Result<Pack> {
         Pack::load_under(&Settings::default(), files::real(folder).map_err(Error::reading(folder))?, cases)
@@ -155,7 +158,7 @@ impl Pack {
         Ok(pack)
     }
 
-    /// Reads whatever can be read, and keeps every fault in `diagnostics`. Having no evals is not a fault.
+    /// Reads whatever can be read, and keeps every error in `diagnostics`. Having no evals is not an error.
     /// It fails only if the folder cannot be listed or is past the limits.
     pub fn read(folder: &Path) -> Result<Pack> {
         Pack::read_real(files::real(folder).map_err(Error::reading(folder))?, None)
@@ -166,7 +169,7 @@ impl Pack {
         Pack::read_under(&Settings::default(), root, cases)
     }
 
-    /// Like [`Pack::read_real`], heeding the `ignore_keys` of the settings below the pack's own.
+    /// Like [`Pack::read_real`], using the `ignore_keys` of the settings below the pack's own.
     pub fn read_under(below: &Settings, root: PathBuf, cases: Option<&Path>) -> Result<Pack> {
         let listing = Listing::of(&root, cases)?;
         Pack::of_listing(root, listing, cases, below)
@@ -233,12 +236,12 @@ impl Pack {
         Ok(manifest)
     }
 
-    /// The way from the pack's folder to one of its files.
+    /// The path from the pack's folder to one of its files.
     pub fn place_of(&self, path: &str) -> String {
         self.files.get(path).map_or_else(|| path.to_owned(), |blob| formats::place_of(&self.root, path, blob))
     }
 
-    /// The eval files and inputs that lie outside its folder.
+    /// The eval files and inputs that are outside its folder.
     pub fn evals_outside(&self) -> Tree {
         self.private.filter(|_, blob| !blob.path.starts_with(&self.root))
     }
@@ -257,14 +260,13 @@ fn evals(pack: &Tree, private: &Tree) -> Tree {
     pack.filter(|path, _| files::below(path, "evals").is_some() || private.get(path).is_some())
 }
 
-/// Says what was seen in place of a cases file.
+/// The error for a pack that has no eval file. It names any file that looks like one.
 fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
     let missing = format!("{} has no evals/cases.yaml or other eval file", files::shown(root));
     if let Some(link) =
         external_links.iter().find(|link| CASE_FILES.iter().any(|file| files::below(file, link).is_some()))
     {
-        return Error::invalid(format!("{missing}: the link `{link}` leaves the pack or leads nowhere"))
-            .hint("replace the link with a copy");
+        return Error::invalid(format!("{missing}: {}", faults::bad_link(link))).hint(faults::LINK_FIX);
     }
     let is_eval_file = |path: &&str| {
         let (folder, name) = path.split_once('/').unwrap_or_default();
@@ -277,11 +279,11 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
     let add = format!("`skillgate case add {} --prompt TEXT`", crate::text::shell_word(&files::shown(root)));
     if others.is_empty() {
         return Error::invalid(missing)
-            .hint(format!("start one with {add}, or name one with --cases"))
+            .hint(format!("add a case with {add}, or name an eval file with --cases"))
             .ui_hint("choose “Add a case” on the pack's page");
     }
     Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))
-        .hint(format!("write the cases in evals/cases.yaml, which {add} starts"))
+        .hint(format!("write the cases in evals/cases.yaml, or run {add}"))
 }
 
 /// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.

@@ -10,7 +10,7 @@ use crate::diagnostic::Severity;
 use crate::files;
 use crate::tree::Tree;
 
-/// By their folders. One that cannot be staged has the reason.
+/// The skills by their folders. For a skill that cannot be staged, this holds the reason.
 #[derive(Debug, Clone, Default)]
 pub struct NeededSkills(BTreeMap<PathBuf, Result<Arc<Skill>, String>>);
 
@@ -32,7 +32,7 @@ impl NeededSkills {
     ) -> Result<(), String> {
         let path = written.trim().replace('\\', "/");
         if path.starts_with(['/', '~']) || Path::new(&path).is_absolute() {
-            return Err(format!("`{written}` would not be found on another machine"));
+            return Err(format!("`{written}` is an absolute path, which would not work on another machine"));
         }
         let folder = normal(&base.join(path.strip_suffix("/SKILL.md").unwrap_or(&path)));
         let skill = self.0.entry(folder).or_insert_with_key(|folder| read(tested, folder).map(Arc::new));
@@ -45,7 +45,7 @@ impl NeededSkills {
         }
     }
 
-    /// Those that are missing too, since their removal is a change.
+    /// The folders of all these skills. Missing folders are included, because removing a skill is a change.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.0.keys().map(PathBuf::as_path)
     }
@@ -63,7 +63,7 @@ impl NeededSkills {
     }
 }
 
-/// Its own cases are not read, so a fault in them does no harm, and two skills may need each other.
+/// Its own cases are not read, so an error in them does no harm, and two skills may need each other.
 fn read(tested: Tested, folder: &Path) -> Result<Skill, String> {
     let root = files::real(folder).map_err(|_| "does not exist")?;
     if !is_pack(&root) {
@@ -71,7 +71,7 @@ fn read(tested: Tested, folder: &Path) -> Result<Skill, String> {
     }
     // Either would bring the skill under test into the baseline.
     if tested.root.starts_with(&root) {
-        return Err("is the skill under test, or holds it".to_owned());
+        return Err("is the skill under test, or contains it".to_owned());
     }
     let load = || {
         let listing = Listing::of(&root, None)?;

@@ -1,14 +1,11 @@
 //! `paths` in the front matter: the files for which an agent offers the skill.
 //!
-//! Claude Code matches these patterns as git matches the lines of a .gitignore, but in any case.
+//! Claude Code matches these patterns as git matches the lines of a .gitignore, but ignoring case.
 
 use globset::{GlobBuilder, GlobSet};
 
+use super::Glob;
 use crate::yaml::Node;
-
-/// A glob is compiled by recursion, so longer patterns are left out.
-const MAX_PATTERN: usize = 1000;
-const MAX_BRACES: usize = 32;
 
 #[derive(Debug, Clone)]
 pub struct PathScope {
@@ -56,7 +53,7 @@ impl PathScope {
 impl Rule {
     /// `None` for a pattern that can match nothing.
     fn new(line: &str) -> Option<Rule> {
-        if line.len() > MAX_PATTERN || line.matches('{').count() > MAX_BRACES {
+        if Glob::is_too_large(line) {
             return None;
         }
         let pattern = line.strip_prefix('!').unwrap_or(line).trim_end_matches('/');

@@ -1,4 +1,4 @@
-//! Knows the results of checks, which may lie in a pack and are no part of it. They hold answers.
+//! Recognises saved results inside a pack's folder. They contain answers, so they are not part of the pack.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -61,7 +61,7 @@ pub fn is_workspace_in(root: &Path, path: &str) -> bool {
         && is_workspace(&root.join(path), name)
 }
 
-/// These files, less the reports that skillgate wrote among them.
+/// These files, without the reports that skillgate wrote among them.
 pub fn without_reports(tree: Tree) -> Tree {
     let mut reports = HashSet::new();
     for (path, _) in tree.iter().filter(|(path, blob)| is_report(path, blob)) {

@@ -20,7 +20,7 @@ pub type Services = BTreeMap<Spanned<String>, Written>;
 #[serde(default)]
 #[schemars(rename = "Service")]
 pub struct Written {
-    /// A line for sh, which runs in a copy of the pack. It must listen on 127.0.0.1, at the port in PORT.
+    /// A command line for sh, which runs in a copy of the pack. It must listen on 127.0.0.1, at the port in PORT.
     run: String,
     /// The variable in which the agent gets the URL.
     url_env: Option<Spanned<String>>,
@@ -46,7 +46,7 @@ impl Reader<'_> {
 
     fn service(&mut self, name: &Spanned<String>, written: &Written) -> Option<Service> {
         if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
-            let message = "a service's name may hold only letters, digits, `-` and `_`";
+            let message = "a service's name may contain only letters, digits, `-` and `_`";
             self.source.error("setting", &name.span, message, EXAMPLE);
             return None;
         }
@@ -56,7 +56,7 @@ impl Reader<'_> {
             return None;
         };
         if let Some((fault, _)) = settings::own_fault(url_env, Some("")) {
-            let fix = "give it a name of its own, such as API_URL";
+            let fix = "use another name, such as API_URL";
             self.source.error("setting", &url_env.span, format!("`url_env` {fault}"), fix);
             return None;
         }
@@ -69,7 +69,7 @@ impl Reader<'_> {
         service.ok()
     }
 
-    /// Reports what is wrong only once a case has the pack's services too.
+    /// Reports errors that depend on both the case's services and the pack's.
     pub(super) fn check_services(&mut self, case: &Case, shared: &Surroundings, span: &Span) {
         let all: BTreeMap<_, _> = shared.services.iter().chain(&case.surroundings.services).collect();
         let mut by_variable = BTreeMap::new();
@@ -84,7 +84,7 @@ impl Reader<'_> {
                 && !all.contains_key(&name)
             {
                 let message = format!("a check reads `service:{name}`, but this case has no such service");
-                self.source.error("check", span, message, "correct the name, or add it under `services`");
+                self.source.error("check", span, message, "fix the name, or add it under `services`");
             }
         }
     }

@@ -55,19 +55,23 @@ impl Skill {
             report_unusable(&mut source, root, pack);
         }
 
-        // A link is judged by its target too, or one could carry a golden into the workspace.
+        // A link's target is tested too. Otherwise a link could bring a golden file into the workspace.
         let mut staged = pack.filter(|path, blob| {
             !in_evals(path) && !files::relative(&blob.path, root).is_some_and(|target| in_evals(&target))
         });
-        if let Some(blob) = blob.filter(|_| !source.has_errors() && source.text.as_bytes() != bytes) {
+        if let Some(blob) = blob
+            && !source.has_errors()
+            && source.text.as_bytes() != bytes
+        {
             let message = "this file starts with a byte order mark, which hides a skill from some agents";
             let fix = "save it as plain UTF-8; skillgate checks and deploys it without the mark";
             source.warn("byte-order-mark", &(0..0), message, fix);
             staged.insert("SKILL.md".to_owned(), blob.with(source.text.clone().into_bytes()));
         }
         for link in external_links.iter().filter(|link| !in_evals(link) && *link != "SKILL.md") {
-            let message = format!("the link `{link}` does not lead to a file of the pack, so it is left out");
-            source.warn("stray-link", &(0..0), message, "replace the link with a copy");
+            let message =
+                format!("the link `{link}` is broken or points outside the pack, so it is left out");
+            source.warn("stray-link", &(0..0), message, super::faults::LINK_FIX);
         }
         let mut skill = Skill::unread(root, &source, staged);
         if !source.has_errors() {
@@ -172,7 +176,7 @@ impl Skill {
         }
         let (front, _) = self.front_matter.as_ref()?;
         let mut text = self.text.clone();
-        // From the last to the first, so that the places of the others stay true.
+        // From the last to the first, so that the positions of the earlier keys stay valid.
         for (key, _) in front.entries().iter().rev() {
             if let Some(name) = key.text().filter(|name| keys.contains(name)) {
                 let offset = self.text.get(key.span.clone())?.find(name)?;
@@ -182,7 +186,7 @@ impl Skill {
         if text == self.text { None } else { self.with_file("SKILL.md", Some(&text)) }
     }
 
-    /// The front matter and where the body starts, if it is a mapping. Its faults were reported on loading.
+    /// The front matter and where the body starts, if it is a mapping. Its errors were reported on loading.
     pub fn front_matter(&self) -> Option<(yaml::Node, usize)> {
         self.front_matter.clone().filter(|(node, _)| !node.entries().is_empty())
     }
@@ -219,7 +223,11 @@ fn report_unusable(source: &mut Source, root: &Path, pack: &Tree) {
         ("limit", "this file is over the SKILL.md limit of 2 MiB".to_owned(), fix)
     } else if let Ok(target) = root.join("SKILL.md").read_link() {
         let message = format!("SKILL.md is a link to {}, which is not a file of the pack", target.display());
-        ("skill-file", message, "check the folder that holds the real file, or replace the link with a copy")
+        (
+            "skill-file",
+            message,
+            "name the folder that contains the real file, or replace the link with a copy",
+        )
     } else if let Some((path, _)) = misnamed {
         ("skill-file", format!("{folder} has {path}, but agents look for SKILL.md"), "rename it")
     } else {

@@ -108,7 +108,7 @@ impl Reader<'_> {
             match item {
                 Ok(variable) => read.push(variable),
                 Err(span) => {
-                    let message = "an item of `env` must be a name, or a name with text for its value";
+                    let message = "each item of `env` must be a name, or a name with a text value";
                     let fix = "write `env: {GH_HOST: forge.test, EMPTY: \"\"}`, or `env: [GH_TOKEN]` to pass on your own value";
                     self.source.error("wrong-type", &span, message, fix);
                 }
@@ -133,7 +133,7 @@ impl Reader<'_> {
         if !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c)) {
             surroundings.requires.insert(name.to_owned());
         } else {
-            let message = "an item of `requires` must be the bare name of a program";
+            let message = "an item of `requires` must be a program name without a path or version";
             let fix = "write `requires: [git, python3]`; test a version or a package with a `command` under `preconditions`";
             self.source.error("setting", &program.span, message, fix);
         }
@@ -164,7 +164,7 @@ impl Reader<'_> {
         for (path, blob) in self.files_of(&fixture, "home", pending, case) {
             let home = &mut case.surroundings.home;
             if is_set_by_trial(&path) {
-                let message = format!("`~/{path}` would change the agent's own set-up, or the trial's");
+                let message = format!("`~/{path}` would replace the agent's own settings, login or skills");
                 let fix = "choose another `dest`; another skill goes under `skills`";
                 self.source.error("fixture", &fixture.span, message, fix);
             } else if home.clashes_with(&path) {
@@ -192,7 +192,7 @@ impl Reader<'_> {
 }
 
 /// Whether a path in the home is an agent's settings, login or skills, or a file that the trial writes.
-/// What lies deeper in an agent's folder, such as its past sessions, is only data.
+/// A file deeper in an agent's folder, such as its past sessions, is only data.
 fn is_set_by_trial(path: &str) -> bool {
     let path = path.to_lowercase();
     let is_skill = harness::user_skill_folders()

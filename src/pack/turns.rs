@@ -1,6 +1,7 @@
 //! Reads the `turns` and the `user` of a case in evals/cases.yaml.
 
 use super::cases_file::Reader;
+use super::faults::non_blank;
 use super::{Case, Check, CheckTarget, MAX_TURNS, Reads, SimulatedUser, Turn, written};
 use crate::yaml::Spanned;
 
@@ -31,7 +32,7 @@ impl Reader<'_> {
     fn turn(&mut self, written: &Spanned<written::Turn>, pending: bool, case: &mut Case) -> Turn {
         let prompt = written.prompt.clone().unwrap_or_default();
         if prompt.trim().is_empty() && !case.draft {
-            let fix = "write what the user says, as text or under `prompt`";
+            let fix = "write what the user says, as in `turns: [Hello, {prompt: Go ahead.}]`";
             self.source.error("turns", &written.span, "this turn has no prompt", fix);
         }
         let mut checks = Vec::new();
@@ -43,14 +44,11 @@ impl Reader<'_> {
             }
             checks.extend(read);
         }
-        let assertions = written.assertions.iter().map(|statement| statement.trim().to_owned());
-        Turn { prompt, checks, assertions: assertions.filter(|statement| !statement.is_empty()).collect() }
+        Turn { prompt, checks, assertions: non_blank(&written.assertions) }
     }
 
     fn user(&mut self, written: &Spanned<written::User>, case: &Case) -> SimulatedUser {
-        let filled =
-            |text: &Option<String>| Some(text.as_ref()?.trim().to_owned()).filter(|text| !text.is_empty());
-        let goal = filled(&written.goal).unwrap_or_default();
+        let goal = non_blank(&written.goal).pop().unwrap_or_default();
         if goal.is_empty() && !case.draft {
             let fix = "say what the user wants, such as `goal: Get version 2 published.`";
             self.source.error("user", &written.span, "this user has no `goal`", fix);
@@ -68,7 +66,7 @@ impl Reader<'_> {
             let fix = format!("raise `max_turns` above {given}, or remove `user`");
             self.source.error("user", span, message, fix);
         }
-        SimulatedUser { goal, persona: filled(&written.persona), max_turns }
+        SimulatedUser { goal, persona: non_blank(&written.persona).pop(), max_turns }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The keys of an eval file that nothing read. Each is put on the cases that it may bear on.
+//! The keys of an eval file that nothing read. Each is recorded on the cases that it may affect.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +18,7 @@ pub fn is_harmless(key: &str) -> bool {
     HARMLESS.split_whitespace().any(|harmless| harmless == key)
 }
 
-/// Gives each case the unread keys that stand in it, at any depth. `nodes` has what each was read from.
+/// Gives each case the unread keys that are inside it, at any depth. `nodes` has what each was read from.
 pub fn give_own<'n>(source: &mut Source, nodes: impl IntoIterator<Item = &'n Node>, cases: &mut [Case]) {
     if source.unread_keys.is_empty() {
         return;
@@ -27,7 +27,7 @@ pub fn give_own<'n>(source: &mut Source, nodes: impl IntoIterator<Item = &'n Nod
         source.unread_keys.iter().map(|(name, span)| (span.start, name.as_str())).collect();
     let mut given = HashSet::new();
     for (node, case) in nodes.into_iter().zip(cases) {
-        // The keys are walked, since those of an alias lie outside the case's own text.
+        // The keys are walked, since those of an alias are outside the case's own text.
         let mut open = vec![node];
         while let Some(node) = open.pop() {
             for (key, value) in node.entries() {
@@ -45,7 +45,7 @@ pub fn give_own<'n>(source: &mut Source, nodes: impl IntoIterator<Item = &'n Nod
     source.unread_keys.retain(|(_, span)| !given.contains(&span.start));
 }
 
-/// Gives all the cases of a file the unread keys that stand in none of them. With no case, they stay.
+/// Gives all the cases of a file the unread keys that are outside every case. With no cases, it does nothing.
 pub fn give_rest(source: &mut Source, cases: &mut [Case]) {
     if cases.is_empty() {
         return;

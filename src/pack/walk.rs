@@ -30,7 +30,7 @@ pub struct SkillFolder {
     pub has_skill_file: bool,
     /// It is one of another pack's folders.
     pub is_nested: bool,
-    /// It lies among samples or fixtures.
+    /// It is among samples or fixtures.
     pub is_sample: bool,
 }
 
@@ -43,7 +43,7 @@ pub struct DataFile {
     pub skill: Option<Arc<Path>>,
 }
 
-/// Whether a folder means to be a pack. A dangling or misnamed SKILL.md counts, so that it is reported.
+/// Whether a folder is meant to be a pack. A dangling or misnamed SKILL.md counts, so that it is reported.
 pub fn is_pack(folder: &Path) -> bool {
     let named = |name: &str| folder.join(name).symlink_metadata().is_ok();
     named("SKILL.md") || (folder.join("evals").is_dir() && (named("skill.md") || named("Skill.md")))
@@ -88,7 +88,7 @@ impl Place {
     fn look(&self, is_root: bool) -> (Walk, Vec<Place>) {
         let mut found = Walk::default();
         let below = self.list(is_root, &mut found).unwrap_or_else(|error| {
-            // Reading the pack says so, if the folder is one of a pack's own.
+            // If the folder is inside a pack, reading that pack reports the error.
             found.error = self.may_hold_packs.then_some(error);
             Vec::new()
         });
@@ -99,9 +99,10 @@ impl Place {
         let folder = &self.folder;
         let entries: Vec<DirEntry> =
             fs::read_dir(folder).and_then(Iterator::collect).map_err(Error::reading(folder))?;
-        // The listing spares most folders a system call for each name. The file system has the last word on case.
+        // Searching the listing first saves a system call for each name in most folders.
+        // Only the file system knows whether letter case matters, so a match is confirmed there.
         let lists = |name: &str| entries.iter().any(|entry| entry.file_name().eq_ignore_ascii_case(name));
-        // A cache folder, such as cargo's target/, says so itself.
+        // A cache folder, such as cargo's target/, is marked by this file.
         if !is_root && lists("CACHEDIR.TAG") {
             return Ok(Vec::new());
         }

@@ -64,7 +64,7 @@ pub struct CasesFile {
     pub cases: Vec<Spanned<Case>>,
 }
 
-/// Stands for `env`, whose items have more shapes than one type can take.
+/// A placeholder for `env`. Its items have several shapes, so `surroundings` reads it from the YAML tree.
 #[derive(Debug, Default, Deserialize)]
 #[serde(transparent)]
 struct Env(IgnoredAny);
@@ -105,15 +105,15 @@ pub struct Case {
     pub status: Option<Status>,
     /// What the user says to the agent.
     pub prompt: Option<Spanned<String>>,
-    /// A conversation: what the user says, turn by turn. It stands in place of `prompt`, or follows it.
+    /// A conversation: what the user says, turn by turn. Use it instead of `prompt`, or after it.
     pub turns: Option<Spanned<Vec<Spanned<Turn>>>>,
-    /// A model plays the user, and goes on after the written turns.
+    /// A model plays the user, and continues after the written turns.
     pub user: Option<Spanned<User>>,
     pub tags: Vec<String>,
     /// False for a prompt on which the skill must not load.
     pub should_trigger: Option<bool>,
     pub activation: Option<Activation>,
-    /// False keeps the agent from starting subagents.
+    /// If false, the agent cannot start subagents.
     pub subagents: Option<bool>,
     /// True means `activation: observed`.
     pub trigger_mode: Option<bool>,
@@ -133,21 +133,21 @@ pub struct Case {
     pub golden: Option<Spanned<Golden>>,
     /// The output file may be missing, and `contains` is only a hint for the judge.
     pub output_optional: Option<bool>,
-    /// Text that must be in the golden's output file or, without one, in the final answer.
+    /// Text that must be in the file that `golden.output_path` names, or else in the final answer.
     pub contains: Vec<Spanned<String>>,
-    /// Text that must not be there.
+    /// Text that must not be in the output.
     pub not_contains: Vec<Spanned<String>>,
-    /// The fewest pages that the output PDF may have.
+    /// The minimum number of pages in the output PDF.
     pub min_pages: Option<Spanned<u64>>,
     /// Programs to run on a loopback port during each trial, by their names.
     pub services: Services,
     /// Commands that prepare the workspace before the agent starts.
     pub setup: Vec<Spanned<Command>>,
-    /// Checks that must hold before the agent starts. If one does not, the case is not scored.
+    /// Code checks that must pass before the agent starts. If one fails, the case is not scored.
     pub preconditions: Vec<Spanned<Check>>,
-    /// Checks by code, one key each.
+    /// Code checks. Each item is a mapping with one key, such as `contains`.
     pub checks: Vec<Spanned<Check>>,
-    /// A good outcome in prose, for the judge.
+    /// A description of a good result, for the judge.
     pub expected: Option<String>,
     /// Statements that the judge must find true.
     pub assertions: Vec<Spanned<String>>,
@@ -165,7 +165,7 @@ pub struct Case {
 pub struct Turn {
     /// What the user says in this turn.
     pub prompt: Option<String>,
-    /// Checks by code of the answer, the calls and the files as they were when this turn ended.
+    /// Code checks of the answer, the calls and the files as they were when this turn ended.
     pub checks: Vec<Spanned<Check>>,
     /// Statements that the judge must find true of the conversation up to the end of this turn.
     pub assertions: Vec<String>,
@@ -178,7 +178,7 @@ pub struct User {
     pub goal: Option<String>,
     /// Who the user is, and how they write.
     pub persona: Option<String>,
-    /// The most turns in all, the written ones too. The default is five more than are written.
+    /// The maximum number of turns, including the written ones. The default is five more than are written.
     pub max_turns: Option<Spanned<u32>>,
 }
 
@@ -207,7 +207,7 @@ pub struct Input {
 pub struct Fixture {
     /// A file or folder, from the pack's folder.
     pub src: Option<Spanned<String>>,
-    /// Where it goes in the workspace, or in the home. The default is its own name.
+    /// Where it goes in the workspace, or in the home. The default is its own name. A folder's contents go into `dest`, so `.` unpacks it at the top. A file goes into a `dest` that ends in `/`.
     pub dest: Option<Spanned<String>>,
 }
 
@@ -218,9 +218,9 @@ pub struct Golden {
     pub output_path: Option<Spanned<String>>,
     /// The expected output, under evals/goldens/.
     pub path: Option<Spanned<String>>,
-    /// Accepted from skillgate-ai's packs. The kind is told from the file itself.
+    /// Accepted for packs of skillgate-ai, and not used.
     pub kind: Option<Kind>,
-    /// Compares the output by code. Without it, the golden is an example for the judge.
+    /// Compares the output by code. Without it, the golden file is an example for the judge.
     #[serde(rename = "match")]
     pub compare: Option<Match>,
 }

@@ -1,4 +1,4 @@
-//! What code can be asked to tell from a trial's evidence.
+//! The code checks, which are computed from a trial's evidence.
 
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use super::path_fault::{PathFault, in_workspace};
 use super::{Call, Count, Glob, Grounding, JsonValue, MockFilter, Order, Pattern, Schema, Script};
 use crate::settings::Budgets;
 
-/// How an output is compared with its golden.
+/// How an output is compared with its golden file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Match {
@@ -44,13 +44,13 @@ impl CheckTarget {
     pub fn file(path: &str) -> Result<CheckTarget, PathFault> {
         let file = in_workspace(path)?;
         if file.is_empty() || path.ends_with('/') {
-            return Err(PathFault::Invalid(format!("`{path}` is not a file's path")));
+            return Err(PathFault::Invalid(format!("`{path}` is not the path of a file")));
         }
         Ok(CheckTarget::File(file))
     }
 }
 
-/// Something that code can tell from the evidence.
+/// A code check.
 #[derive(Debug, Clone, Serialize)]
 pub enum Check {
     /// The agent wrote this file, and it is not empty.
@@ -76,7 +76,7 @@ pub enum Check {
     /// The pattern occurs in a matching file. With no matching file it fails, negated or not.
     FilesMatch(Glob, Pattern),
     /// A verifier, run in the workspace. The agent can edit one that is among the fixtures,
-    /// so pair such a one with `FileUnchanged`.
+    /// so use it together with `FileUnchanged`.
     Command(Script),
     /// This many of the agent's tool calls match.
     ToolCalled(Call, Count),
@@ -86,19 +86,19 @@ pub enum Check {
     MockCalled(String, MockFilter, Count),
     /// The skill of this name, which need not be the one under test, was loaded or invoked.
     SkillLoaded(String),
-    /// The agent took in at most this many tokens, cached ones included.
+    /// The agent read at most this many tokens, cached ones included.
     MaxInputTokens(u64),
     MaxOutputTokens(u64),
     TokensTotal(u64),
     /// The agent made at most this many tool calls.
     MaxSteps(u64),
-    /// The subject is an answer whose claims its citations bear out.
+    /// The subject is an answer whose citations support its claims.
     Grounded(CheckTarget, Grounding),
     /// At least one of these holds. [`Check::any_of`] makes one.
     AnyOf(Vec<Check>),
     /// The check does not hold. What is not scored stays so, and a missing or broken subject still fails.
     Not(Box<Check>),
-    /// A check that skillgate cannot make. It is reported by name, and its trial is not scored.
+    /// A check that skillgate does not support. It is reported by name, and its trial is not scored.
     Unknown {
         name: String,
         cause: String,
@@ -115,26 +115,26 @@ impl Check {
 
     pub fn changes_within(paths: &[String]) -> Result<Check, PathFault> {
         if paths.iter().any(|path| path.contains('*')) {
-            return Err(PathFault::Invalid("`changes_within` takes no patterns".to_owned()));
+            return Err(PathFault::Invalid("`changes_within` does not support `*`".to_owned()));
         }
         paths.iter().map(|path| in_workspace(path)).collect::<Result<_, _>>().map(Check::ChangesWithin)
     }
 
     pub fn tool_order(calls: Vec<Call>, order: Order) -> Result<Check, String> {
         if calls.len() < 2 {
-            return Err("an order needs two calls or more".to_owned());
+            return Err("`tool_order` needs at least two calls".to_owned());
         }
         Ok(Check::ToolOrder(calls, order))
     }
 
     pub fn any_of(checks: Vec<Check>) -> Result<Check, String> {
         if checks.is_empty() {
-            return Err("there is no check to choose from".to_owned());
+            return Err("the list of checks is empty".to_owned());
         }
         Ok(Check::AnyOf(checks))
     }
 
-    /// `name` is the check's name in the file, and `cause` says why it cannot be made.
+    /// `name` is the check's name in the file, and `cause` says why it is not supported.
     pub fn unknown(name: impl Into<String>, cause: impl Into<String>) -> Check {
         Check::Unknown { name: name.into(), cause: cause.into() }
     }
@@ -146,7 +146,7 @@ impl Check {
         }
     }
 
-    /// The checks that hold a trial to these budgets.
+    /// The checks that enforce these budgets.
     pub fn of_budgets(budgets: Budgets) -> Vec<Check> {
         let Budgets { tokens_total, max_steps, max_input_tokens, max_output_tokens } = budgets;
         let checks = [

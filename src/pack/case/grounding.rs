@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::path_fault::{PathFault, in_workspace};
+use crate::pack::faults::non_blank;
 
 /// The rules for an answer of the form
 /// `{"status", "answer", "claims": [{"text", "citations": [{"file", "line"}]}]}`.
@@ -11,11 +12,11 @@ use super::path_fault::{PathFault, in_workspace};
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Grounding {
     pub status: AnswerStatus,
-    /// Each must be on a cited line, in any case, if the status is `answered`.
+    /// Each must be on a cited line, ignoring case, if the status is `answered`.
     pub required_symbols: Vec<String>,
     /// Each must be cited, if the status is `answered`.
     pub required_files: Vec<String>,
-    /// Neither the answer nor a claim may hold any of these, in any case.
+    /// Neither the answer nor a claim may contain any of these, ignoring case.
     pub forbidden_claims: Vec<String>,
 }
 
@@ -27,15 +28,12 @@ impl Grounding {
         required_files: &[String],
         forbidden_claims: &[String],
     ) -> Result<Grounding, PathFault> {
-        let filled = |texts: &[String]| -> Vec<String> {
-            texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect()
-        };
-        let confined = filled(required_files).into_iter().map(|path| in_workspace(&path));
+        let confined = non_blank(required_files).into_iter().map(|path| in_workspace(&path));
         Ok(Grounding {
             status,
-            required_symbols: filled(required_symbols),
+            required_symbols: non_blank(required_symbols),
             required_files: confined.collect::<Result<_, _>>()?,
-            forbidden_claims: filled(forbidden_claims),
+            forbidden_claims: non_blank(forbidden_claims),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! An earlier conversation from which a case goes on, as Claude Code saves one.
+//! An earlier conversation that a case continues, in the format in which Claude Code saves a session.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ impl History {
         let messages: Vec<Value> =
             chain(&records).into_iter().rev().filter(|one| is_message(one)).map(shown).collect();
         match (written, messages.len()) {
-            (0, _) => Err("it has no message of a user or an assistant".to_owned()),
+            (0, _) => Err("it has no user or assistant message".to_owned()),
             (2.., 1) => Err("its messages are not linked by `uuid` and `parentUuid`".to_owned()),
             _ => Ok(History { blob, messages: messages.into() }),
         }
@@ -48,7 +48,7 @@ impl History {
         self.messages.iter().any(|message| signs.is_match(message["text"].as_str().unwrap_or_default()))
     }
 
-    /// Its messages, each cut to this many bytes. `mask` comes first, since a key that is cut cannot be found.
+    /// Its messages, each cut to this many bytes. They are masked first, because half of a key cannot be found.
     pub fn shortened(&self, limit: usize, mask: impl Fn(&str) -> String) -> Value {
         let cut = |message: &Value| {
             let whole = mask(message["text"].as_str().unwrap_or_default());
@@ -68,7 +68,7 @@ fn chain(records: &[Value]) -> Vec<&Value> {
         records.iter().filter_map(|record| Some((record["uuid"].as_str()?, record))).collect();
     let last = records.iter().rfind(|record| is_message(record));
     by_id.remove(last.and_then(|last| last["uuid"].as_str()).unwrap_or_default());
-    // Each is taken out once it is used, so a circle ends.
+    // Each record is removed when it is used, so a cycle of links cannot loop forever.
     std::iter::successors(last, |record| by_id.remove(record["parentUuid"].as_str()?)).collect()
 }
 

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Pattern;
-use super::matchers::JsonPath;
+use super::{JsonPath, Pattern};
 
 /// A digest of this is stored with evidence, so a field that is added later must be written only when it is set.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -33,7 +32,7 @@ pub struct MockRule {
     pub times: Option<u64>,
 }
 
-/// Picks out calls, for a rule or for a check. Each part that is given must match, so the default matches all.
+/// Selects calls, for a rule or for a check. Each part that is given must match, so the default matches all.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct MockFilter {
     /// Searched for in a program's arguments, joined by spaces.
@@ -44,12 +43,12 @@ pub struct MockFilter {
     pub input: Option<Value>,
     /// Each pattern is searched for in one of a tool's arguments. One that is not text is read as JSON text.
     pub fields: Vec<(JsonPath, Pattern)>,
-    /// One of a tool's arguments must be missing, or not be like this.
+    /// One of a tool's arguments must be missing, or must break this requirement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unless: Option<(JsonPath, Expected)>,
 }
 
-/// What an argument is to be like.
+/// A requirement on one argument.
 #[derive(Debug, Clone, Serialize)]
 pub enum Expected {
     /// One of JSON's types, by its name.
@@ -77,6 +76,13 @@ pub struct MockReply {
     pub stderr: String,
     /// For a tool, anything but 0 is an error.
     pub exit_code: u8,
+}
+
+impl MockTool {
+    /// A schema that accepts any arguments.
+    pub(in crate::pack) fn open_schema() -> Value {
+        serde_json::json!({"type": "object", "additionalProperties": true})
+    }
 }
 
 impl Mocks {
@@ -116,13 +122,16 @@ impl Mocks {
     pub fn program_fault(name: &str) -> Option<String> {
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         if !is_plain || name.len() > 100 || !name.starts_with(char::is_alphanumeric) {
-            return Some(format!("`{}` is not the bare name of a program", crate::text::one_line(name, 40)));
+            return Some(format!(
+                "`{}` is not a program name without a path or arguments",
+                crate::text::one_line(name, 40)
+            ));
         }
         if ["sh", "bash", "zsh", "dash", "env"].contains(&name) {
-            return Some(format!("`{name}` cannot be mocked, since it starts the agent's commands"));
+            return Some(format!("`{name}` cannot be mocked, because the agent uses it to start commands"));
         }
         let is_builtin = crate::shell::parse(name).is_ok_and(|parsed| parsed.programs().is_empty());
-        is_builtin.then(|| format!("`{name}` cannot be mocked, since it is a part of the shell"))
+        is_builtin.then(|| format!("`{name}` cannot be mocked, because it is built into the shell"))
     }
 
     /// Why no server or tool of this name can be mocked. The agents rewrite other characters, each in its own way.

@@ -12,7 +12,7 @@ pub enum PathFault {
     Invalid(String),
 }
 
-/// A path in the workspace, in its one spelling.
+/// A path in the workspace, in its normal form.
 pub fn in_workspace(written: &str) -> Result<String, PathFault> {
     files::confine(written.trim()).ok_or_else(|| PathFault::Escapes(written.to_owned()))
 }
@@ -20,7 +20,7 @@ pub fn in_workspace(written: &str) -> Result<String, PathFault> {
 impl fmt::Display for PathFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            PathFault::Escapes(path) => write!(f, "`{path}` leaves the workspace"),
+            PathFault::Escapes(path) => write!(f, "`{path}` is outside the workspace"),
             PathFault::Invalid(message) => f.write_str(message),
         }
     }

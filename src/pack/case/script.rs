@@ -7,7 +7,7 @@ use crate::shell::{self, Command, UNKNOWN};
 use crate::tree::Tree;
 use crate::{files, settings};
 
-/// A line for `sh`. A word in it that is the path of a file of the pack is pointed at a copy of that file.
+/// A command line for `sh`. The path of a pack's file in it is replaced with the path of a copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Script {
     pub line: String,
@@ -33,7 +33,7 @@ impl Script {
 #[derive(Debug, Clone, Serialize)]
 pub struct Setup {
     pub script: Script,
-    /// All of the pack that it can read. These are part of the trial's input.
+    /// The files of the pack that it can read. These are part of the trial's input.
     pub files: Tree,
 }
 
@@ -41,25 +41,26 @@ impl Setup {
     /// `pack` is the pack's files. The command gets evals/fixtures/, the paths that it names and the
     /// files beside those, so that editing a golden or a verifier costs no agent run.
     pub fn new(script: Script, pack: &Tree) -> Setup {
-        let named = named_paths(&script.line).into_iter();
-        let is_wide = |folder: &str| folder.is_empty() || folder == "evals";
-        let mut reach: Vec<String> = named
-            .filter(|path| !is_wide(path))
-            .map(|path| match path.rsplit_once('/') {
-                Some((folder, _)) if pack.get(&path).is_some() && !is_wide(folder) => folder.to_owned(),
-                _ => path,
-            })
-            .collect();
-        reach.push("evals/fixtures".to_owned());
+        let is_too_wide = |folder: &str| folder.is_empty() || folder == "evals";
+        let mut readable = vec!["evals/fixtures".to_owned()];
+        for path in named_paths(&script.line) {
+            let folder = path.rsplit_once('/').unwrap_or_default().0;
+            if pack.get(&path).is_some() && !is_too_wide(folder) {
+                readable.push(folder.to_owned());
+            } else if !is_too_wide(&path) {
+                readable.push(path);
+            }
+        }
+
         let files = pack.filter(|path, _| {
             files::below(path, GOLDENS).is_none()
-                && reach.iter().any(|place| files::below(path, place).is_some())
+                && readable.iter().any(|place| files::below(path, place).is_some())
         });
         Setup { script, files }
     }
 }
 
-/// All in a line that could be a path in the pack, also inside a word such as a Python program.
+/// Everything in a line that could be a path in the pack, even inside a quoted Python program.
 fn named_paths(line: &str) -> Vec<String> {
     let parsed = shell::parse(line);
     let texts: Vec<&str> = match &parsed {

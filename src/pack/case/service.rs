@@ -12,7 +12,7 @@ use crate::tree::{Blob, Tree};
 
 const MAX_SOURCE: u64 = 1 << 20;
 
-/// The endings of the files that are imported by a name without its ending.
+/// The extensions of files that are imported by a name without the extension.
 const MODULE_ENDINGS: [&str; 8] = ["py", "js", "mjs", "cjs", "ts", "rb", "pm", "sh"];
 
 #[derive(Debug, Clone, Serialize)]
@@ -26,7 +26,7 @@ pub struct Service {
     /// The seconds that it may take to start. Evidence exists only if it did, so this is no part of the input.
     #[serde(skip)]
     pub timeout: u64,
-    /// All of the pack that it can read. These are part of the trial's input.
+    /// The files of the pack that it can read. These are part of the trial's input.
     pub files: Tree,
 }
 
@@ -80,7 +80,7 @@ fn add_named_files(files: &mut Tree, pack: &Tree) {
     }
 }
 
-/// A module's path without its ending.
+/// A module's path without its extension.
 fn stem(path: &str) -> Option<&str> {
     let (stem, ending) = path.rsplit_once('.')?;
     MODULE_ENDINGS.contains(&ending).then_some(stem)

@@ -1,4 +1,4 @@
-//! What a case says of the machine around the agent.
+//! The environment that a case asks for: programs, variables, mocks, other skills and so on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -31,7 +31,7 @@ pub struct Surroundings {
     /// Programs that run while the agent does, by their names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub services: BTreeMap<String, Service>,
-    /// Programs of the pack's own that stand first on the agent's PATH, by their names.
+    /// Programs from the pack that come first on the agent's PATH, by their names.
     #[serde(skip_serializing_if = "Tree::is_empty")]
     pub programs: Tree,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,12 +45,12 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    /// The part that is a layer of settings. It lies over the pack's, and under the flags.
+    /// The part that is a layer of settings. It overrides the pack's settings, and flags override it.
     pub(super) fn settings(&self) -> Settings {
         Settings { network: self.network, ..Settings::default() }
     }
 
-    /// Adds what the pack or the file says for all its cases. Where both say something, this stays.
+    /// Adds what the pack or the file says for all its cases. Where both have a value, this one wins.
     pub fn inherit(&mut self, shared: &Surroundings) {
         let Surroundings { requires, env, mocks, network, skills, services, programs, history, home, images } =
             shared.clone();
@@ -83,7 +83,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// The most that the agents' providers take for one image.
+    /// The largest image that the agents' providers accept.
     const MAX_SIZE: u64 = 5 << 20;
 
     /// The error says why no agent would take the file.
@@ -104,7 +104,7 @@ impl Image {
         };
         // The agents leave out an image that they cannot read, and their streams do not show that.
         if !is_whole {
-            return Err(format!("the image `{name}` is cut short"));
+            return Err(format!("the image `{name}` is incomplete or damaged"));
         }
         Ok(Image { name: name.rsplit('/').next().unwrap_or(name).to_owned(), format, blob })
     }

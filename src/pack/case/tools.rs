@@ -1,15 +1,15 @@
-//! How a check picks out tool calls.
+//! How a check selects tool calls.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Pattern;
 
-/// Picks out tool calls. Each part that is given must match, so the default matches every call.
+/// Selects tool calls. Each part that is given must match, so the default matches every call.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Call {
     /// `shell`, `read`, `write`, `search`, `web` or `skill`, which mean the same on every agent; or an
-    /// agent's own name, such as `Bash`, which on another agent stands for the tool that does that job.
+    /// agent's own name, such as `Bash`, which on another agent means the equivalent tool.
     pub tool: Option<String>,
     /// Searched for in the command, path, query or skill that the call was about.
     pub target: Option<Pattern>,

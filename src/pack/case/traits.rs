@@ -1,4 +1,4 @@
-//! What each kind of check is like. Every question about a kind of check is answered from here.
+//! The properties of each kind of check, in exhaustive matches, so that no new kind can be forgotten.
 
 use super::{Check, CheckTarget};
 
@@ -22,11 +22,11 @@ pub enum Reads {
     ToolCalls,
     /// What the mocks logged. A script calls them as a model does.
     MockCalls,
-    /// What the agent used up. These are the budgets.
+    /// The tokens and steps that the agent used. These are the budgets.
     Usage,
     /// Only its parts read anything.
     Parts,
-    /// skillgate cannot make this check.
+    /// skillgate does not support this check.
     Unknown,
 }
 
@@ -86,7 +86,7 @@ impl Check {
         if let Reads::Text(target) = self.traits().reads { Some(target) } else { None }
     }
 
-    /// Whether this holds of what each of its leaves reads.
+    /// Whether `holds` is true of everything that the check reads.
     pub fn reads_only(&self, holds: impl Fn(&Reads) -> bool) -> bool {
         self.leaves().iter().all(|leaf| holds(&leaf.traits().reads))
     }

@@ -1,4 +1,4 @@
-//! The turns of a case that is a conversation, and the user who goes on with it.
+//! The turns of a case that is a conversation, and its simulated user.
 
 use serde::Serialize;
 
@@ -58,7 +58,7 @@ impl Case {
         self.turns.iter().flat_map(|turn| &turn.assertions).chain(&self.assertions)
     }
 
-    /// Each turn that asks for something, with its number from 1, as a case that asks only for that.
+    /// Each turn that has checks or assertions, as a case that has only those. Turns are numbered from 1.
     pub fn graded_turns(&self) -> impl Iterator<Item = (u32, Case)> {
         let numbered = (1..).zip(&self.turns);
         let graded = numbered.filter(|(_, turn)| !turn.checks.is_empty() || !turn.assertions.is_empty());

@@ -1,9 +1,10 @@
-//! Turns the items of `checks`, `preconditions` and `setup` into a case's own, and reports their faults.
+//! Turns the items of `checks`, `preconditions` and `setup` into checks and commands, and reports errors.
 
 use super::written::{self, Check as Written};
 use crate::diagnostic::Span;
 use crate::document::Format;
 use crate::pack::cases_file::Reader;
+use crate::pack::faults::{PATTERN_FIX, WORKSPACE_PATH_FIX};
 use crate::pack::{
     self, Call, Case, Check, CheckTarget, Count, Glob, Grounding, JsonValue, PathFault, Pattern, Schema,
     Script, Setup, ToolKind,
@@ -11,10 +12,9 @@ use crate::pack::{
 use crate::text;
 use crate::yaml::Spanned;
 
-/// With this, `in` names a service.
+/// With this prefix, `in` names a service.
 const SERVICE: &str = "service:";
-const EMPTY: &str = "this check is empty";
-const PATH_FIX: &str = "write a path from the workspace's own folder, without `..`";
+pub const EMPTY_CHECK: &str = "this check is empty";
 
 /// What is wrong, and what to do about it.
 struct Fault {
@@ -27,7 +27,7 @@ fn fault(message: impl Into<String>, fix: impl Into<String>) -> Fault {
     Fault { code: "check", message: message.into(), fix: fix.into() }
 }
 
-/// Gives a constructor's complaint its fix.
+/// Adds a fix to the error message of a constructor.
 fn fix(fix: &str) -> impl Fn(String) -> Fault {
     move |message| fault(message, fix)
 }
@@ -35,7 +35,9 @@ fn fix(fix: &str) -> impl Fn(String) -> Fault {
 /// The same for a path. One that leaves the workspace has a code and a fix of its own.
 fn fix_path(fix: &str) -> impl Fn(PathFault) -> Fault {
     move |cause| match cause {
-        PathFault::Escapes(_) => Fault { code: "path-escapes", ..fault(cause.to_string(), PATH_FIX) },
+        PathFault::Escapes(_) => {
+            Fault { code: "path-escapes", ..fault(cause.to_string(), WORKSPACE_PATH_FIX) }
+        }
         PathFault::Invalid(message) => fault(message, fix),
     }
 }
@@ -69,7 +71,10 @@ impl Reader<'_> {
             if let Some(check) =
                 checks.iter().find(|check| !check.reads_only(crate::pack::Reads::is_workspace))
             {
-                let message = format!("`{}` has nothing to look at before the agent runs", check.name());
+                let message = format!(
+                    "`{}` cannot be a precondition, because it needs the agent's result",
+                    check.name()
+                );
                 items.report(&item.span, fault(message, "name a file with `in`, or move it to `checks`"));
             }
             items.case.preconditions.extend(checks);
@@ -141,11 +146,11 @@ impl Items<'_, '_> {
                 let choices = each(items, |item| Ok(self.read(item)))?;
                 if choices.iter().any(|checks| checks.len() > 1) {
                     return Err(fault(
-                        "a list under `any_of` could mean all or any",
-                        "give each entry an item of its own",
+                        "a check under `any_of` has a list, which could mean all of them or any of them",
+                        "write one check for each entry, as in `any_of: [{contains: a}, {contains: b}]`",
                     ));
                 }
-                // With none left, each has been reported.
+                // If no check is left, an error was already reported for each.
                 return Ok(Check::any_of(choices.concat()).into_iter().collect());
             }
             Written::MinPages(pages) => self.min_pages(*pages)?,
@@ -173,7 +178,7 @@ impl Items<'_, '_> {
                 Ok(CheckTarget::Service(name[SERVICE.len()..].to_owned()))
             }
             Some(path) if path.contains('*') => {
-                Err(fault("`in` takes no patterns", "use `files_match` for a glob"))
+                Err(fault("`in` does not support `*`", "use `files_match` for a glob"))
             }
             Some(path) => {
                 CheckTarget::file(path).map_err(fix_path("name one file, or use `files_match` for a folder"))
@@ -187,9 +192,10 @@ impl Items<'_, '_> {
             | CheckTarget::CreatedPaths
             | CheckTarget::Service(_)
             | CheckTarget::Reply
-            | CheckTarget::MockCalls(_) => {
-                Err(fault("what `in` names is not JSON", "name a file, or `answer`"))
-            }
+            | CheckTarget::MockCalls(_) => Err(fault(
+                "this check needs JSON, and the text that `in` names is not JSON",
+                "name a file, or `answer`",
+            )),
             subject => Ok(subject),
         }
     }
@@ -210,31 +216,36 @@ impl Items<'_, '_> {
     }
 
     fn min_pages(&self, pages: u64) -> Result<Check, Fault> {
+        if pages == 0 {
+            return Err(fault("`min_pages: 0` cannot fail", "write 1 or more"));
+        }
         match self.output {
-            _ if pages == 0 => Err(fault("`min_pages: 0` cannot fail", "write 1 or more")),
             CheckTarget::File(path) if Format::of(path) == Some(Format::Pdf) => {
                 Ok(Check::MinPages(path.clone(), pages))
             }
-            _ => {
-                Err(fault("`min_pages` needs a PDF to count", "add `golden: {output_path: output/NAME.pdf}`"))
-            }
+            _ => Err(fault(
+                "`min_pages` needs an output file that is a PDF",
+                "add `golden: {output_path: output/NAME.pdf}`",
+            )),
         }
     }
 
     fn json_schema(&mut self, written: &written::Schema, span: &Span) -> Result<Vec<Check>, Fault> {
         let subject = self.json_subject(written.within.as_deref())?;
-        let mut document =
-            written.schema.clone().ok_or_else(|| fault(EMPTY, "give it a `schema`, or the path of one"))?;
+        let mut document = written
+            .schema
+            .clone()
+            .ok_or_else(|| fault(EMPTY_CHECK, "give it a `schema`, or the path of one"))?;
         if let Some(path) = document.as_str() {
             let Some(path) = self.reader.in_pack(path, span) else { return Ok(Vec::new()) };
             let Some(blob) = self.reader.tree.get(&path) else {
                 self.reader.missing("schema", &path, span, self.pending, self.case);
                 return Ok(Vec::new());
             };
-            document = super::read_json(&path, blob).map_err(fix("correct that file"))?;
+            document = super::read_json(&path, blob).map_err(fix("fix that file"))?;
         }
         let schema = Schema::new(document)
-            .map_err(fix("correct it; a `$ref` may point only into the schema itself"))?;
+            .map_err(fix("fix the schema; a `$ref` may point only into the schema itself"))?;
         Ok(vec![Check::JsonSchema(subject, schema)])
     }
 
@@ -244,7 +255,7 @@ impl Items<'_, '_> {
         Ok(Check::JsonValue(self.json_subject(written.within.as_deref())?, value))
     }
 
-    /// Whether the agent may be given a file that `is_wanted`. There is no telling what `setup` makes.
+    /// Whether the agent may be given a file that `is_wanted`. `setup` may create any file.
     fn may_start_with(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.pending
             || !self.case.setup.is_empty()
@@ -255,7 +266,7 @@ impl Items<'_, '_> {
         let glob = glob(path)?;
         if !self.may_start_with(|path| glob.matches(path)) {
             return Err(fault(
-                format!("no fixture is at `{glob}`"),
+                format!("this case has no fixture at `{glob}`"),
                 "name a fixture's `dest`, or use `not: {file_exists: …}`",
             ));
         }
@@ -267,7 +278,7 @@ impl Items<'_, '_> {
             written;
         let rules =
             Grounding::new(status.unwrap_or_default(), required_symbols, required_files, forbidden_claims)
-                .map_err(fix_path(PATH_FIX))?;
+                .map_err(fix_path(WORKSPACE_PATH_FIX))?;
         if rules.status != pack::AnswerStatus::Answered && required_symbols.len() + required_files.len() > 0 {
             let message = "`required_symbols` and `required_files` apply only where the status is `answered`";
             return Err(fault(message, "remove them"));
@@ -276,8 +287,8 @@ impl Items<'_, '_> {
             rules.required_files.iter().find(|file| !self.may_start_with(|path| path == *file))
         {
             return Err(fault(
-                format!("no fixture is at `{file}`"),
-                "name the file by its place in the workspace",
+                format!("this case has no fixture at `{file}`"),
+                "name the file by its path in the workspace",
             ));
         }
         Ok(Check::Grounded(self.json_subject(within.as_deref())?, rules))
@@ -287,9 +298,9 @@ impl Items<'_, '_> {
 fn call(written: &written::Call) -> Result<Call, Fault> {
     let mut call = Call::default();
     if let Some(name) = &written.tool {
-        // Under `not`, a slip in the name would always pass.
-        if let Some(meant) =
-            text::near_miss(name, ToolKind::names()).filter(|_| ToolKind::of(name.trim()).is_none())
+        // Under `not`, a check with a typo in the name would always pass.
+        if ToolKind::of(name.trim()).is_none()
+            && let Some(meant) = text::near_miss(name, ToolKind::names())
         {
             return Err(fault(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
         }
@@ -306,14 +317,17 @@ fn call(written: &written::Call) -> Result<Call, Fault> {
 
 fn tool_order(written: &written::ToolOrder) -> Result<Check, Fault> {
     if written.calls.iter().any(|call| call.min.or(call.max).is_some()) {
-        return Err(fault("`min` and `max` do nothing in an order", "count with `tool_called`"));
+        return Err(fault(
+            "`min` and `max` are not supported in `tool_order`",
+            "use `tool_called` to count calls",
+        ));
     }
     Check::tool_order(each(&written.calls, call)?, written.rule.unwrap_or_default())
         .map_err(fix("list them under `calls`, or use `tool_called`"))
 }
 
 fn empty() -> Fault {
-    fault(EMPTY, "give it a value, or remove it")
+    fault(EMPTY_CHECK, "give it a value, or remove it")
 }
 
 fn each<T, U>(entries: &[T], read: impl FnMut(&T) -> Result<U, Fault>) -> Result<Vec<U>, Fault> {
@@ -325,8 +339,7 @@ fn filled(text: &str) -> Result<&str, Fault> {
 }
 
 fn pattern(source: &str, flags: &str) -> Result<Pattern, Fault> {
-    Pattern::new(source, flags)
-        .map_err(fix("correct it; put a backslash before a character that is meant as itself"))
+    Pattern::new(source, flags).map_err(fix(PATTERN_FIX))
 }
 
 fn glob(written: &str) -> Result<Glob, Fault> {
@@ -334,7 +347,7 @@ fn glob(written: &str) -> Result<Glob, Fault> {
 }
 
 fn count(min: Option<u64>, max: Option<u64>) -> Result<Count, Fault> {
-    Count::new(min, max).map_err(fix("give the fewest as `min`, the most as `max`, or both"))
+    Count::new(min, max).map_err(fix("write a range such as `min: 1, max: 3`"))
 }
 
 fn script(written: &written::Command) -> Result<Script, Fault> {

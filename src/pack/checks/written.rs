@@ -11,28 +11,28 @@ use crate::yaml::{self, Spanned};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
-    /// Each text is there.
+    /// The output contains each of these texts.
     Contains(Vec<Contains>),
-    /// None of the texts is there.
+    /// The output contains none of these texts.
     NotContains(Vec<Contains>),
     /// Each regular expression matches.
     Matches(Vec<Matches>),
     MinPages(u64),
-    /// The output is JSON that fits a schema.
+    /// The output is JSON that matches a schema.
     JsonSchema(Schema),
     /// The output is JSON with a value at a path.
     JsonValue(Vec<JsonValue>),
-    /// Each file, folder or glob has a file at the end.
+    /// Each file, folder or glob matches a file at the end of the trial.
     FileExists(Vec<String>),
-    /// Each has a file that the agent made.
+    /// Each file, folder or glob matches a file that the agent created.
     FileCreated(Vec<String>),
-    /// Each was there at the start, and has not changed.
+    /// Each file, folder or glob existed at the start, and did not change.
     FileUnchanged(Vec<String>),
     /// The only files and folders that the agent may change.
     ChangesWithin(Vec<String>),
     /// A regular expression matches in some file of a glob.
     FilesMatch(FilesMatch),
-    /// Must exit 0 in a copy of the workspace.
+    /// A command that must exit with status 0 in a copy of the workspace.
     Command(Command),
     /// The agent made each of these calls.
     ToolCalled(Vec<Call>),
@@ -46,9 +46,9 @@ pub enum Check {
     MaxOutputTokens(u64),
     /// The output is an answer whose claims cite lines that support them.
     Grounded(Grounded),
-    /// At least one of these checks holds.
+    /// At least one of these checks passes.
     AnyOf(Vec<Spanned<Check>>),
-    /// None of these checks holds.
+    /// None of these checks passes.
     Not(Vec<Spanned<Check>>),
 }
 
@@ -70,9 +70,9 @@ pub struct Matches {
     pub pattern: String,
     /// Any of i, m, s and x.
     pub flags: String,
-    /// The fewest matches.
+    /// The minimum number of matches.
     pub min: Option<u64>,
-    /// The most matches.
+    /// The maximum number of matches.
     pub max: Option<u64>,
     /// A file, or `answer`, `trace`, `created_paths` or `service:NAME`. The default is the output.
     #[serde(rename = "in")]
@@ -97,7 +97,7 @@ pub struct Schema {
 pub struct JsonValue {
     /// Such as `$.rows[0].total`.
     pub path: String,
-    /// Any JSON value. Without it, something must be at the path.
+    /// Any JSON value. Without it, the path only has to exist.
     #[serde(deserialize_with = "even_if_null", skip_serializing_if = "Option::is_none")]
     pub equals: Option<Value>,
     /// How far each number may be from the one in `equals`.
@@ -124,7 +124,7 @@ pub struct FilesMatch {
 #[serde(default, rename = "Command/run")]
 #[schemars(rename = "Command", transform = yaml::or_text)]
 pub struct Command {
-    /// A line for sh.
+    /// A command line for sh.
     pub run: String,
     /// In seconds. The default is the case's.
     pub timeout: Option<u64>,
@@ -145,9 +145,9 @@ pub struct Call {
     /// Arguments that the call must have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub args: Option<Value>,
-    /// The fewest calls.
+    /// The minimum number of calls.
     pub min: Option<u64>,
-    /// The most calls.
+    /// The maximum number of calls.
     pub max: Option<u64>,
 }
 
@@ -164,11 +164,11 @@ pub struct ToolOrder {
 pub struct Grounded {
     /// The status that the answer must have. The default is `answered`.
     pub status: Option<AnswerStatus>,
-    /// Each must be on a cited line.
+    /// Each of these texts must be on a cited line.
     pub required_symbols: Vec<String>,
-    /// Each must be cited.
+    /// Each of these files must be cited.
     pub required_files: Vec<String>,
-    /// The answer may hold none of these.
+    /// The answer must not contain any of these texts.
     pub forbidden_claims: Vec<String>,
     /// A file, or `answer`. The default is the output.
     #[serde(rename = "in")]

@@ -1,4 +1,4 @@
-//! One item of a list of assertions: a statement for the judge, or a check with a `type`.
+//! One item of a list of assertions: text for the judge, or a check with a `type`.
 
 use super::fields::{Fields, Read};
 use super::reader::{Reader, no_such_check};
@@ -9,14 +9,14 @@ use crate::yaml::Node;
 const WORDS: [&str; 8] =
     ["text", "statement", "assertion", "criterion", "rubric", "check", "description", "name"];
 const LABELS: [&str; 2] = ["id", "category"];
-/// Types that leave the statement to the judge.
+/// The types of assertion that the judge decides.
 const JUDGED: [&str; 8] =
     ["semantic", "llm", "llmjudge", "llmrubric", "judge", "rubric", "qualitative", "behavioral"];
 
 impl Reader<'_> {
     pub fn assertion(&mut self, item: &Node, case: &mut Case) {
         if let Some(statement) = item.text() {
-            return state(statement, case);
+            return add_assertion(statement, case);
         }
         let mut fields = Fields::of(item);
         let kind = fields.text(&["type", "kind"]).ok().flatten();
@@ -31,18 +31,20 @@ impl Reader<'_> {
         fields.all(&[&WORDS[..], &LABELS].concat());
         fields.take_where(|entry| unread::is_harmless(entry.name()));
         let read = read.and_then(|checks| fields.finish().map(|()| checks));
-        // A key that was not read may turn the statement around.
+        // A key that was not read may reverse the meaning of the assertion.
         if read.is_ok() {
-            state(statement, case);
+            add_assertion(statement, case);
         }
         let first_key = item.entries().first().and_then(|(key, _)| key.text());
         self.add(&mut case.checks, kind.or(first_key).unwrap_or("assertion"), item, read);
     }
 }
 
-/// The judge could only guess at a blank statement.
-fn state(statement: &str, case: &mut Case) {
-    case.assertions.extend(Some(statement.trim().to_owned()).filter(|text| !text.is_empty()));
+/// A blank assertion is dropped, because the judge could only guess at its answer.
+fn add_assertion(statement: &str, case: &mut Case) {
+    if !statement.trim().is_empty() {
+        case.assertions.push(statement.trim().to_owned());
+    }
 }
 
 fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {
@@ -66,7 +68,7 @@ fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {
     Ok(vec![if negated { check.negated() } else { check }])
 }
 
-/// These dialects look for words in prose, where capitals come and go.
+/// These formats search for words in prose, so case is ignored unless the file says otherwise.
 fn phrase(fields: &mut Fields, names: &[&str]) -> Read<Pattern> {
     let flags = if fields.flag(&["case_sensitive"])? == Some(true) { "" } else { "i" };
     Ok(Pattern::literal(fields.need(names)?, flags)?)

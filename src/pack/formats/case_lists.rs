@@ -42,17 +42,17 @@ pub fn listed_cases<'n>(top: &mut Fields<'n>) -> Vec<&'n Node> {
     let unpack = |item: &'n Node| {
         let inner: Vec<&Node> = item.entries().iter().map(|(_, case)| case).collect();
         let is_case = |node: &Node| Fields::of(node).has(&PROMPTS);
-        if !is_case(item) && inner.iter().any(|node| is_case(node)) && inner.iter().all(|node| node.is_map())
-        {
-            inner
-        } else {
-            vec![item]
-        }
+        let is_map_of_cases =
+            inner.iter().any(|node| is_case(node)) && inner.iter().all(|node| node.is_map());
+        if is_map_of_cases && !is_case(item) { inner } else { vec![item] }
     };
-    let lists = top.all(&CASE_LISTS).into_iter().filter(|list| !list.is_empty());
-    lists
-        .flat_map(
-            |list| if list.value.is_map() { unpack(list.value) } else { list.value.items().iter().collect() },
-        )
-        .collect()
+    let mut cases = Vec::new();
+    for list in top.all(&CASE_LISTS).into_iter().filter(|list| !list.is_empty()) {
+        if list.value.is_map() {
+            cases.extend(unpack(list.value));
+        } else {
+            cases.extend(list.value.items());
+        }
+    }
+    cases
 }

@@ -5,7 +5,8 @@ use super::reader::Reader;
 use crate::pack::{Call, Case, Check, CheckTarget, Count, Glob, Mocks, Pattern, ToolKind};
 use crate::text::{self, plain};
 
-const MAX_TEXT_FILE: u64 = 1 << 20;
+/// The largest file that a check or a mock may be made from.
+pub const MAX_TEXT_FILE: u64 = 1 << 20;
 /// Copilot's names, which waza and dotnet's validator use, for the tools that we know by other names.
 const COPILOT_TOOLS: [(&str, &str); 4] =
     [("view", "Read"), ("create", "Write"), ("web_fetch", "WebFetch"), ("task", "subagent")];
@@ -54,7 +55,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The text of a file that a check or a mock is made of. It then counts toward a green, wherever it is.
+    /// The text of a file that a check or a mock is made of. It becomes part of the pack's digest.
     pub fn text_of(&mut self, written: &str) -> Read<String> {
         let missing = || format!("the file `{written}` does not exist");
         let found = self.site.locate(written, self.path).map_err(|_| missing())?;
@@ -134,7 +135,7 @@ fn file_contains(entry: Entry, search: Search) -> Read<Vec<Check>> {
             checks.push(search.one(&CheckTarget::file(path)?, text)?);
             fields.finish()?;
         } else {
-            for file in fields.take_where(|_| true) {
+            for file in fields.take_rest() {
                 let target = CheckTarget::file(file.name())?;
                 checks.extend(search.all(&target, &mut Fields::of_entry(file), &[file.name()])?);
             }
@@ -151,7 +152,7 @@ pub fn tools_used(fields: &mut Fields, names: &[&str], mocks: &Mocks) -> Read<Ve
         .collect()
 }
 
-/// A call to a tool that the agent has here. No agent could call any other, and every agent would keep from it.
+/// A call to a tool that the agent has here. A check on any other tool would have a fixed result.
 pub fn call_to(name: &str, mocks: &Mocks) -> Read<Call> {
     let name = name.trim();
     for (server, tool) in mocks.tools() {
@@ -162,7 +163,7 @@ pub fn call_to(name: &str, mocks: &Mocks) -> Read<Call> {
     }
     let name = COPILOT_TOOLS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, ours)| ours);
     if ToolKind::of(name).is_none() {
-        return Err(format!("skillgate knows no tool `{}`", text::one_line(name, 60)).into());
+        return Err(format!("skillgate does not know the tool `{}`", text::one_line(name, 60)).into());
     }
     Ok(Call::to(name)?)
 }

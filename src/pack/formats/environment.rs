@@ -34,9 +34,7 @@ impl Reader<'_> {
             return Err(fault.into());
         }
         if ["git", "node", "rg"].contains(&name) {
-            return Err(
-                format!("agents start `{name}` for themselves, so no program can take its place").into()
-            );
+            return Err(format!("`{name}` cannot be replaced, because agents use it themselves").into());
         }
         let path = mock.need(&["executable"])?;
         let found = self.files_at(&from_eval_file(path), name, &mock.node.span, case);
@@ -48,11 +46,13 @@ impl Reader<'_> {
     /// The service's copy holds the files that its line names, each with the files beside it.
     fn service(&mut self, name: &str, mock: &mut Fields, case: &mut Case) -> Read<()> {
         let mut line = vec![r#"AGENT_SKILL_EVALS_MOCK_DIR="$TMPDIR""#.to_owned()];
-        for entry in mock.inner(&["env"])?.take_where(|_| true) {
+        for entry in mock.inner(&["env"])?.take_rest() {
             let value = entry.value.text().ok_or_else(|| entry.must_be("text"))?;
             let is_name = entry.name().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_name || entry.name() == "PORT" {
-                return Err(format!("skillgate cannot give a service `{}`", entry.name()).into());
+                return Err(
+                    format!("skillgate cannot set the variable `{}` for a service", entry.name()).into()
+                );
             }
             line.push(format!("{}={}", entry.name(), text::shell_word(value)));
         }
@@ -62,13 +62,15 @@ impl Reader<'_> {
             let beside = self.site.folder_of(self.path).join(word);
             let is_path = word.starts_with("./") || word.starts_with("../");
             let is_own_file = !std::path::Path::new(word).is_absolute() && beside.is_file();
-            if !is_path && !(is_own_file && (at > 0 || word.contains('/'))) {
+            // A bare first word is a program on the PATH, even if a file here has the same name.
+            let names_own_file = is_own_file && (at > 0 || word.contains('/'));
+            if !is_path && !names_own_file {
                 line.push(text::shell_word(word).into_owned());
                 continue;
             }
             let path = from_eval_file(word);
             let (folder, dest) = (find::folder(&path), format!("mock-{at}"));
-            // The eval file's own folder, and those above it, hold much that is no part of a mock.
+            // The eval file's own folder, and those above it, contain many files that the mock does not need.
             let is_wide = folder.split('/').all(|name| [".", ".."].contains(&name));
             let own_path = files::join(&dest, find::name(word));
             let (source, dest) = if is_wide { (&*path, &own_path) } else { (folder, &dest) };

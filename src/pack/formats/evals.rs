@@ -29,7 +29,7 @@ const STATEMENTS: [&str; 14] = [
     "must",
     "should",
 ];
-/// In their plain spelling.
+/// These are in the form that [`plain`] returns.
 const PROHIBITIONS: [&str; 6] =
     ["mustnot", "shouldnot", "forbiddenbehavior", "forbiddenbehaviors", "antipatterns", "redflags"];
 /// Keys that only say what a file or a case is for.
@@ -72,7 +72,7 @@ impl Reader<'_> {
         let needs = [
             (cases.len() > 1, "share one session"),
             (has_blank, "have a {{placeholder}} to fill in"),
-            (!top.all(&["resources", "env", "platforms"]).is_empty(), "need its machines"),
+            (!top.all(&["resources", "env", "platforms"]).is_empty(), "need that runner's machines"),
         ];
         let needs: Vec<&str> = needs.into_iter().filter(|(holds, _)| *holds).map(|(_, need)| need).collect();
         if !needs.is_empty() {
@@ -83,19 +83,17 @@ impl Reader<'_> {
     }
 
     fn eval(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
-        let has_prompt = fields.has(&PROMPTS[..4]);
-        if let Some(prompt) =
-            if has_prompt { fields.text(&PROMPTS[..4])? } else { fields.text(&["input", "text"])? }
-        {
+        let prompt_keys = if fields.has(&PROMPTS[..4]) { &PROMPTS[..4] } else { &["input", "text"] };
+        if let Some(prompt) = fields.text(prompt_keys)? {
             prompt.clone_into(&mut case.prompt);
         }
         self.turns(fields, case);
-        // Beside a prompt, an `input` is material that the agent would be missing.
+        // If the case also has a prompt, `input` is material that the agent needs.
         if let Some(input) = fields.take(&["input", "inputs"]).filter(|input| !input.is_empty()) {
             let mut inner = Fields::of(input.value);
             self.inputs(&inner.items(&["files"]), case)?;
             if !input.value.is_map() || inner.finish().is_err() {
-                let cause = "skillgate cannot tell how to pass this input";
+                let cause = "skillgate does not know how to give this input to the agent";
                 self.unsupported(&input.key.span, cause, std::slice::from_mut(case));
             }
         }
@@ -132,19 +130,19 @@ impl Reader<'_> {
         for item in fields.items(&STATEMENTS) {
             self.assertion(item, case);
         }
-        // These dialects look for words in prose, where capitals come and go.
+        // These formats search for words in prose, so case is ignored.
         self.check_keys(fields, Search::AnyCase, &CheckTarget::Answer, case);
-        // Anything but texts is left unread, and is then a check that cannot be made.
+        // Anything but texts is left unread, and is then reported as an unknown check.
         let lists = fields.take_where(|entry| {
             PROHIBITIONS.contains(&&*plain(entry.name()))
                 && entry.value.items().iter().all(|item| item.text().is_some())
         });
-        let deeds = lists.iter().flat_map(|list| list.value.items()).filter_map(Node::text);
-        let prohibitions = deeds.filter(|deed| !deed.trim().is_empty());
-        case.assertions.extend(prohibitions.map(|deed| format!("The agent does not do this: {deed}")));
+        let actions = lists.iter().flat_map(|list| list.value.items()).filter_map(Node::text);
+        let prohibitions = actions.filter(|action| !action.trim().is_empty());
+        case.assertions.extend(prohibitions.map(|action| format!("The agent does not do this: {action}")));
     }
 
-    /// Whether the case says in so many words that the skill should load, or should not.
+    /// Whether the case says explicitly that the skill should load, or should not.
     fn triggering(&mut self, fields: &mut Fields, case: &mut Case) -> Read<bool> {
         let flag = fields.flag(&[
             "should_trigger",
@@ -160,13 +158,15 @@ impl Reader<'_> {
         if flag.is_some() || names_skill {
             case.trigger_source = TriggerSource::Written;
         }
-        if let Some(skill) = skill.filter(|_| flag.is_none()) {
+        if let Some(skill) = skill
+            && flag.is_none()
+        {
             let name = skill.value.text().ok_or_else(|| skill.must_be("a skill's name, or null"))?;
-            // Taking it for a negative would turn every case around when a skill is renamed.
+            // Treating it as a negative case would reverse every case when a skill is renamed.
             if !self.is_this_skill(name) {
                 let cause =
                     format!("this case expects the skill `{name}`, and only `{}` is staged", self.skill.name);
-                let fix = "add `should_trigger: false` if this skill should stay out, or correct the name";
+                let fix = "add `should_trigger: false` if this skill should not load, or fix the name";
                 self.source.warn(
                     "other-skill",
                     &skill.value.span,
@@ -183,7 +183,7 @@ impl Reader<'_> {
     fn outcome(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
         for entry in fields.all(&OUTCOMES).into_iter().filter(|entry| !entry.is_empty()) {
             case.expected.push(as_text(entry.value));
-            // Code makes the checks that stand in it, so that no judge can pass over them.
+            // Keys in it that are checks also become code checks, so that the judge cannot overlook them.
             self.check_keys(&mut Fields::of(entry.value), Search::AnyCase, &CheckTarget::Answer, case);
         }
         // Python writes its null as `None`.

@@ -1,4 +1,4 @@
-//! A mapping whose keys are crossed off as they are read, so that none is dropped in silence.
+//! A mapping that tracks which keys were read, so that no key is ignored without a message.
 
 use std::str::FromStr;
 
@@ -20,6 +20,12 @@ pub type Read<T> = Result<T, Fault>;
 impl From<PathFault> for Fault {
     fn from(fault: PathFault) -> Fault {
         fault.to_string().into()
+    }
+}
+
+impl From<&str> for Fault {
+    fn from(message: &str) -> Fault {
+        message.to_owned().into()
     }
 }
 
@@ -92,7 +98,8 @@ impl<'n> Fields<'n> {
     pub fn take(&mut self, names: &[&str]) -> Option<Entry<'n>> {
         names.iter().map(|name| plain(name)).find_map(|name| {
             let at = self.left.iter().position(|(key, _)| *key == name)?;
-            Some(self.left.remove(at).1).filter(|entry| !entry.value.is_null())
+            let (_, entry) = self.left.remove(at);
+            (!entry.value.is_null()).then_some(entry)
         })
     }
 
@@ -109,6 +116,11 @@ impl<'n> Fields<'n> {
     /// Reads each entry that is wanted.
     pub fn take_where(&mut self, is_wanted: impl Fn(Entry) -> bool) -> Vec<Entry<'n>> {
         self.left.extract_if(.., |(_, entry)| is_wanted(*entry)).map(|(_, entry)| entry).collect()
+    }
+
+    /// Reads every entry that is still unread.
+    pub fn take_rest(&mut self) -> Vec<Entry<'n>> {
+        self.left.drain(..).map(|(_, entry)| entry).collect()
     }
 
     /// The items of the lists under these keys.
@@ -154,7 +166,7 @@ impl<'n> Fields<'n> {
     }
 
     pub fn number<T: FromStr>(&mut self, names: &[&str]) -> Read<Option<T>> {
-        self.number_that(names, "a number, not negative", |_| true)
+        self.number_that(names, "a number, 0 or more", |_| true)
     }
 
     pub fn number_that<T: FromStr>(
@@ -174,12 +186,12 @@ impl<'n> Fields<'n> {
         self.take(names).map(flag).transpose()
     }
 
-    /// The keys that nothing read, without those that say nothing and those that are marked as private.
+    /// The keys that nothing read, without those that are empty, private or ignored.
     pub fn rest(self) -> impl Iterator<Item = Entry<'n>> {
         self.left.into_iter().map(|(_, entry)| entry).filter(|entry| entry.says_something())
     }
 
-    /// For the arguments of a check, where one that is ignored would change what the check means.
+    /// Fails if a key is still unread. Ignoring an argument of a check would change what the check means.
     pub fn finish(self) -> Read<()> {
         let unread_keys: Vec<(String, Span)> =
             self.rest().map(|entry| (entry.name().to_owned(), entry.key.span.clone())).collect();

@@ -9,10 +9,12 @@ use super::shape::Shape;
 use crate::diagnostic::Source;
 use crate::error::Result;
 use crate::files;
-use crate::pack::CASE_FILES;
+use crate::pack::{CASE_FILES, EVALS_JSON};
 use crate::tree::{Blob, Tree};
 use crate::yaml::{self, Node};
 
+/// The simplest eval file, for messages.
+pub const EVALS_EXAMPLE: &str = r#"{"evals": [{"prompt": "...", "assertions": ["..."]}]}"#;
 const MAX_EVAL_FILE: u64 = 32 << 20;
 /// A larger file, with nothing in its name or place to say that it holds cases, is the skill's own data.
 pub const MAX_UNANNOUNCED: u64 = 1 << 20;
@@ -21,10 +23,10 @@ const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
 /// Folders in those that hold more cases.
 const CASE_FOLDERS: [&str; 4] = ["cases", "scenarios", "tests", "triggers"];
 /// Folders in those that hold what cases use.
-const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
-/// These hold the skill's own files too, so a file there needs a telling name or shape.
+pub const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
+/// These also hold the skill's own files, so a file there is read only if its name or format shows evals.
 const SHARED_FOLDERS: [&str; 5] = ["", "test", "tests", "benchmark", "benchmarks"];
-/// Keys by which a file there that does not parse is known to hold cases.
+/// If a file there does not parse, one of these keys shows that it was meant to hold cases.
 const MARKS: [&str; 6] = ["expectedStatus", "expect_skill", "scorers:", "expect:", "should:", "should_not:"];
 
 /// An eval file, parsed.
@@ -41,14 +43,15 @@ impl Document {
     /// Parses a file that is meant to hold cases.
     pub fn open(root: &Path, path: String, blob: &Arc<Blob>) -> Result<Document> {
         let (mut document, node) = Document::parse(root, path, blob)?;
-        if let Some(node) = node.filter(|_| document.content.is_none()) {
-            // With no case in it, a file has no shape to tell. It is reported as empty.
+        if let Some(node) = node
+            && document.content.is_none()
+        {
+            // The format of a file without cases is not known. The file is reported as empty later.
             if node.items().is_empty() || super::fields::Fields::of(&node).has(&super::case_lists::CASE_LISTS)
             {
                 document.content = Some((Shape::Evals, node));
             } else {
-                let fix =
-                    "write it as {\"evals\": [{\"prompt\": ...}]}, or in another form from docs/formats.md";
+                let fix = format!("write the cases like {EVALS_EXAMPLE}");
                 document.source.error("unknown-format", &(0..0), "no case can be found in this file", fix);
             }
         }
@@ -57,25 +60,30 @@ impl Document {
 
     pub fn parse(root: &Path, path: String, blob: &Arc<Blob>) -> Result<(Document, Option<Node>)> {
         let mut source = source(shown(root, &path, blob), blob)?;
-        let node = match ending(&path).as_str() {
-            _ if source.has_errors() => None,
-            "md" => front_matter(&mut source).map(|(node, _)| node),
-            "json" | "jsonl" | "ndjson" => yaml::parse_json(&mut source),
-            _ => yaml::parse_yaml(&mut source),
+        let node = if source.has_errors() {
+            None
+        } else {
+            match ending(&path).as_str() {
+                "md" => front_matter(&mut source).map(|(node, _)| node),
+                "json" | "jsonl" | "ndjson" => yaml::parse_json(&mut source),
+                _ => yaml::parse_yaml(&mut source),
+            }
         };
-        let content = node.clone().and_then(|node| {
-            let is_plugin = name(&path) == "prompt.md"
-                || (name(&path) == "case.yaml"
-                    && ["execution", "graders", "schema_version"].iter().any(|key| node.get(key).is_some()));
-            let own_name = ["cases.yaml", "cases.yml"].contains(&name(&path));
-            Some((if is_plugin { Shape::Plugin } else { Shape::of(&node, own_name)? }, node))
-        });
+        let content = node.clone().and_then(|node| Some((format_of(&path, &node)?, node)));
         Ok((Document { path, blob: Arc::clone(blob), source, content }, node))
     }
 
     pub fn shape(&self) -> Option<Shape> {
         self.content.as_ref().map(|(shape, _)| *shape)
     }
+}
+
+fn format_of(path: &str, node: &Node) -> Option<Shape> {
+    let has_plugin_key = ["execution", "graders", "schema_version"].iter().any(|key| node.get(key).is_some());
+    if name(path) == "prompt.md" || (name(path) == "case.yaml" && has_plugin_key) {
+        return Some(Shape::Plugin);
+    }
+    Shape::of(node, ["cases.yaml", "cases.yml"].contains(&name(path)))
 }
 
 /// How a message names one of the pack's files, which may be mounted from elsewhere.
@@ -88,7 +96,7 @@ pub fn is_from_outside(root: &Path, blob: &Blob) -> bool {
     blob.path.is_absolute() && !blob.path.starts_with(root)
 }
 
-/// The file from which a case of several files is read, given any one of them. Any other file stands for itself.
+/// The file from which a case of several files is read, given any one of them. Any other file is returned unchanged.
 pub fn main_file(file: &Path) -> PathBuf {
     let Some(mut folder) = file.parent() else { return file.to_owned() };
     if folder.ends_with("graders") {
@@ -126,13 +134,13 @@ pub fn documents(root: &Path, tree: &Tree, listed: &[String]) -> Result<Vec<Docu
     let listed: HashSet<&str> = listed.iter().map(String::as_str).collect();
     let mut paths: Vec<_> =
         tree.iter().filter(|(path, _)| may_hold_cases(path) || listed.contains(path)).collect();
-    paths.sort_by_key(|(path, _)| (!CASE_FILES.contains(path), *path != "evals/evals.json"));
+    paths.sort_by_key(|(path, _)| (!CASE_FILES.contains(path), *path != EVALS_JSON));
     let mut found: Vec<Document> = Vec::new();
     let mut seen = HashSet::new();
     for (path, blob) in paths {
         let beside = |name: &str| tree.get(&files::join(folder(path), name)).is_some();
         if path == CASE_FILES[1] && beside("cases.yaml") {
-            let message = format!("{path} is beside this file, and its cases are not run");
+            let message = format!("{path} also exists, and its cases are not run");
             if let Some(first) = found.first_mut() {
                 first.source.warn("two-case-files", &(0..0), message, "move them into this file");
             }
@@ -162,16 +170,16 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
     if is_named_for_cases(path) && (among_evals || stem != "cases") {
         return Document::open(root, path.to_owned(), blob).map(Some);
     }
-    let telling = is_announced(path);
-    if !telling && blob.size > MAX_UNANNOUNCED {
+    let is_marked = is_announced(path);
+    if !is_marked && blob.size > MAX_UNANNOUNCED {
         return Ok(None);
     }
     let (mut document, node) = Document::parse(root, path.to_owned(), blob)?;
     let keep = match (document.shape(), node) {
-        (Some(shape), _) => telling || shape.is_unmistakable(),
+        (Some(shape), _) => is_marked || shape.is_unmistakable(),
         (None, Some(node)) => {
-            let list = super::case_lists::lists_of_prompts(&node).next().filter(|_| among_evals);
-            if let Some(key) = list {
+            let list = super::case_lists::lists_of_prompts(&node).next();
+            if among_evals && let Some(key) = list {
                 let message =
                     "these look like cases, but skillgate does not know this list, so they are not run";
                 document.source.warn(
@@ -181,22 +189,22 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
                     "if they are cases, call the list `evals`",
                 );
             }
-            list.is_some()
+            among_evals && list.is_some()
         }
-        // Passing over a broken file of cases would leave the gate green without them.
+        // If a broken file of cases were skipped, the run could be green without them.
         (None, None) => {
             let text = &document.source.text;
-            (among_evals && text.is_empty()) || is_broken_cases(text, telling)
+            (among_evals && text.is_empty()) || is_broken_cases(text, is_marked)
         }
     };
     Ok(keep.then_some(document))
 }
 
-/// Whether a text that does not parse was meant to hold cases. Its name or its folder may announce some.
-pub fn is_broken_cases(text: &str, is_announced: bool) -> bool {
+/// Whether a text that does not parse was meant to hold cases. `is_marked` says that its path suggests evals.
+pub fn is_broken_cases(text: &str, is_marked: bool) -> bool {
     // skill-up's eval.yaml only lists its cases, and has no prompt.
     PROMPTS.iter().chain(&["cases:"]).any(|key| text.contains(key))
-        && (is_announced || MARKS.iter().any(|mark| text.contains(mark)))
+        && (is_marked || MARKS.iter().any(|mark| text.contains(mark)))
 }
 
 /// Whether the name or the folder of a pack's file says that it may hold cases.
@@ -204,7 +212,7 @@ pub fn is_announced(path: &str) -> bool {
     eval_folder(path).is_some() || has_telling_name(path)
 }
 
-/// Whether a word of the file's name starts with `eval` or `trigger`, which none of `retrieval` does.
+/// Whether a word of the file's name starts with `eval` or `trigger`, so `retrieval` does not count.
 pub fn has_telling_name(path: &str) -> bool {
     let words = stem(path).replace("Eval", "-eval").replace("Trigger", "-trigger").to_lowercase();
     words
@@ -213,21 +221,21 @@ pub fn has_telling_name(path: &str) -> bool {
 }
 
 /// Collects the paths that a case's inputs and commands name.
-fn named_inputs(node: &Node, listed: bool, paths: &mut HashSet<String>) {
+fn named_inputs(node: &Node, is_input: bool, paths: &mut HashSet<String>) {
     if let Some(text) = node.text() {
-        let words = text.split_whitespace().chain([text]).filter(|_| listed);
-        paths.extend(words.filter_map(files::confine));
+        if is_input {
+            paths.extend(text.split_whitespace().chain([text]).filter_map(files::confine));
+        }
     } else if node.is_map() {
         for (key, value) in node.entries() {
-            named_inputs(
-                value,
-                listed
-                    || matches!(key.text(), Some("files" | "fixture" | "setup" | "command" | "json_schema")),
-                paths,
-            );
+            let is_input_key =
+                matches!(key.text(), Some("files" | "fixture" | "setup" | "command" | "json_schema"));
+            named_inputs(value, is_input || is_input_key, paths);
         }
     } else {
-        node.items().iter().for_each(|item| named_inputs(item, listed, paths));
+        for item in node.items() {
+            named_inputs(item, is_input, paths);
+        }
     }
 }
 
@@ -238,20 +246,20 @@ pub fn may_hold_cases(path: &str) -> bool {
     let Some((_, rest)) = eval_folder(path) else {
         return is_data && !is_result && SHARED_FOLDERS.contains(&folder(path));
     };
-    let first = rest.split_once('/').map(|(first, _)| first);
-    let among_cases = first.is_some_and(|first| CASE_FOLDERS.contains(&first))
-        && !rest.split('/').any(|name| INPUT_FOLDERS.contains(&name));
-    match name(path) {
-        "prompt.md" | "case.yaml" if first.is_some() => {
-            first.is_some_and(|first| !INPUT_FOLDERS.contains(&first))
-        }
-        _ if first.is_none() || among_cases => is_data && !is_result,
-        // In any other folder, `cases.json` may well be an input.
-        _ => {
-            let is_near = first.is_some_and(|first| first == folder(rest) && !INPUT_FOLDERS.contains(&first));
-            is_data && is_near && is_named_for_cases(path) && (stem != "cases" || name(path) == "cases.yaml")
-        }
+    let Some((subfolder, _)) = rest.split_once('/') else { return is_data && !is_result };
+    if INPUT_FOLDERS.contains(&subfolder) {
+        return false;
     }
+    if ["prompt.md", "case.yaml"].contains(&name(path)) {
+        return true;
+    }
+    let is_among_inputs = rest.split('/').any(|name| INPUT_FOLDERS.contains(&name));
+    if CASE_FOLDERS.contains(&subfolder) && !is_among_inputs {
+        return is_data && !is_result;
+    }
+    // In any other folder, `cases.json` may be an input.
+    let has_eval_name = is_named_for_cases(path) && (stem != "cases" || name(path) == "cases.yaml");
+    is_data && subfolder == folder(rest) && has_eval_name
 }
 
 pub fn is_data(path: &str) -> bool {
@@ -295,4 +303,40 @@ pub fn stem(path: &str) -> &str {
 
 pub fn ending(path: &str) -> String {
     name(path).rsplit_once('.').unwrap_or_default().1.to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_are_looked_for_only_in_the_usual_places() {
+        for (path, expected) in [
+            ("evals/smoke.json", true),
+            ("evals/notes.md", false),
+            ("evals/results.json", false),
+            ("evals/cases/deep/one.yaml", true),
+            ("evals/cases/fixtures/one.yaml", false),
+            ("evals/fixtures/evals.json", false),
+            ("evals/fixtures/one/prompt.md", false),
+            ("evals/greets/prompt.md", true),
+            ("evals/old/evals.json", true),
+            ("evals/old/cases.json", false),
+            ("evals/old/cases.yaml", true),
+            ("evals/old/deep/evals.json", false),
+            ("tests/triggers.json", true),
+            ("scripts/evals.json", false),
+        ] {
+            assert_eq!(may_hold_cases(path), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_the_start_of_a_word_marks_a_file_as_evals() {
+        for (path, expected) in
+            [("my_evals.json", true), ("skillTriggers.json", true), ("retrieval.json", false)]
+        {
+            assert_eq!(has_telling_name(path), expected, "{path}");
+        }
+    }
 }

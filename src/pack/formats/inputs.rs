@@ -30,14 +30,14 @@ impl Reader<'_> {
                     self.place(dest.unwrap_or(path), blob, &item.span, case);
                 }
                 (None, Some(src)) => self.copy(src, dest.unwrap_or(find::name(src)), &item.span, case),
-                (_, None) => return Err("a file must be a path, or have `src` or `path`".to_owned().into()),
+                (_, None) => return Err("a file must be a path, or have `src` or `path`".into()),
             }
             self.unused(fields);
         }
         Ok(())
     }
 
-    /// Copies all that is in the eval file's folder, but for the files that hold cases or goldens.
+    /// Copies all that is in the eval file's folder, except the files that hold cases or goldens.
     pub fn copy_own_folder(&mut self, span: &Span, case: &mut Case) {
         let Ok(Found { place, files }) = self.site.locate("./", self.path) else { return };
         for (path, blob) in files.into_iter().filter(|(_, blob)| !self.site.gives_answer(blob)) {
@@ -57,7 +57,7 @@ impl Reader<'_> {
             Err(tried) => {
                 let tried: Vec<String> = tried.iter().map(|place| files::shown(place)).collect();
                 let cause = format!("the input `{written}` is missing; tried {}", tried.join(", "));
-                let fix = "put it under evals/files/ and write its path from the pack's folder, or take it off the list";
+                let fix = "put it under evals/files/ and write its path from the pack's folder, or remove it from the list";
                 self.source.warn("missing-input", span, &cause, fix);
                 case.obstacle.get_or_insert(cause);
                 return;
@@ -65,18 +65,20 @@ impl Reader<'_> {
         };
         let outside = !place.starts_with(self.site.root);
         if outside && !find::is_from_outside(self.site.root, self.blob) {
-            let message = format!("`{written}` lies outside the pack, at {}", files::shown(&place));
+            let message = format!("`{written}` is outside the pack, at {}", files::shown(&place));
             self.source.warn(
                 "outside-pack",
                 span,
                 message,
-                "copy it into evals/files/, so that it travels with the pack",
+                "copy it into evals/files/, so that it is part of the pack",
             );
         }
         for (path, blob) in found {
             if self.site.gives_answer(&blob) {
-                let message =
-                    format!("`{}` would give the answer away, so it is not copied", files::shown(&blob.path));
+                let message = format!(
+                    "`{}` contains the expected answer, so it is not given to the agent",
+                    files::shown(&blob.path)
+                );
                 self.source.warn("golden-as-fixture", span, message, "keep inputs under evals/files/");
                 continue;
             }
@@ -93,8 +95,8 @@ impl Reader<'_> {
         if let Some(target) = files::confine(dest).filter(|target| !target.is_empty()) {
             faults::place(self.source, &mut case.fixtures, target, blob, span);
         } else {
-            let fix = "write a path from the workspace's own folder, without `..`";
-            self.source.error("path-escapes", span, format!("`{dest}` leaves the workspace"), fix);
+            let message = format!("`{dest}` is outside the workspace");
+            self.source.error("path-escapes", span, message, faults::WORKSPACE_PATH_FIX);
         }
     }
 }
@@ -122,4 +124,22 @@ fn places(paths: &[&str], prompt: &str) -> Vec<String> {
             || from(*depth, "").iter().any(|path| prompt.contains(path))
     };
     from((0..shared).find(is_named).unwrap_or(shared), "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_goes_where_the_prompt_expects_it() {
+        for (prompt, expected) in [
+            ("Review evals/files/app/", "evals/files/app/main.py"),
+            ("Review input/app", "input/app/main.py"),
+            ("Review app/", "app/main.py"),
+            ("Review the code", "main.py"),
+        ] {
+            assert_eq!(places(&["evals/files/app/main.py"], prompt), [expected], "{prompt}");
+        }
+        assert_eq!(places(&["files/a/x.py", "files/b/y.py"], "Review"), ["a/x.py", "b/y.py"]);
+    }
 }

@@ -52,8 +52,13 @@ pub fn files(site: &Site, document: &mut Document) -> Vec<(String, Arc<Blob>)> {
             if *shape == Shape::Waza { matching(site, path, written) } else { named(site, path, written) };
         found.retain(|(_, file)| file.path != blob.path);
         if found.is_empty() {
-            let fix = "correct the path, or take it off the list";
-            source.error("missing-file", &item.span, format!("`{written}` names no file of a case"), fix);
+            let fix = "fix the path, or remove it from the list";
+            source.error(
+                "missing-file",
+                &item.span,
+                format!("`{written}` does not match any case file"),
+                fix,
+            );
         }
         listed.extend(found);
     }
@@ -91,8 +96,8 @@ impl Reader<'_> {
 
     /// A path from another folder, as the file that is being read would write it.
     pub fn path_from(&self, folder: &Path, path: &str) -> String {
-        let way = from_pack(&self.folder(), &normal(&folder.join(path)));
-        if way.starts_with("../") { way } else { format!("./{way}") }
+        let relative = from_pack(&self.folder(), &normal(&folder.join(path)));
+        if relative.starts_with("../") { relative } else { format!("./{relative}") }
     }
 
     pub fn listing(mut self, shape: Shape, file: &Node) -> Shared {
@@ -126,11 +131,11 @@ impl Reader<'_> {
 
     /// Alone, such a case would run without the graders and the mocks that all cases share.
     fn unlisted_case(&mut self, node: &Node) -> Vec<Case> {
-        let cause = "no eval.yaml lists this case, and it may need what that file says for all";
-        let fix = "list it there and check that file, or move the case out of the pack";
+        let cause = "no eval.yaml lists this case, and it may need the graders and mocks of that file";
+        let fix = "list it in eval.yaml and run that file, or move the case out of the pack";
         self.source.warn("unsupported", &(0..0), format!("{cause}, so it is not scored"), fix);
         self.cases(&[node], |_, fields: &mut Fields, case| {
-            fields.take_where(|_| true);
+            fields.take_rest();
             case.obstacle = Some(cause.to_owned());
             Ok(())
         })

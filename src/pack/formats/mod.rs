@@ -1,4 +1,7 @@
 //! Reads every eval file of a pack, whichever tool it was written for, into the one case type.
+//!
+//! Each format is recognised by its keys. Nothing that asks for a check is dropped: what a reader does not
+//! understand leaves its case not scored, so the pack can be red but not green.
 
 mod assertions;
 mod case_lists;
@@ -9,6 +12,7 @@ mod fields;
 mod find;
 mod inputs;
 mod listed;
+mod owners;
 mod plugin;
 mod plugin_mocks;
 mod reader;
@@ -28,17 +32,20 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use self::find::Document;
-pub(super) use self::find::{is_announced, main_file, may_hold_cases};
+pub(super) use self::find::{
+    EVALS_EXAMPLE, INPUT_FOLDERS, is_announced, main_file, may_hold_cases, name as file_name,
+};
 use self::listed::Shared;
+pub(super) use self::owners::packs_of;
 use self::reader::Reader;
 pub use self::reader::asks_for_check;
 pub(super) use self::recognise::{Area, Kind, Recognised, may_be_eval_file, recognise};
 use self::shape::Shape;
 use self::site::Site;
 pub(super) use self::site::{from_pack, normal, place_of};
-use super::faults::Ids;
+use super::faults::{self, Ids};
 use super::needed::NeededSkills;
-use super::{Case, EvalFile, OutsideEvals, Skill, Surroundings, cases_file, unread};
+use super::{Case, EvalFile, OutsideEvals, Skill, Surroundings, cases_file, examples, unread};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files;
@@ -50,7 +57,7 @@ use crate::yaml::Node;
 pub struct Files<'a> {
     site: Site<'a>,
     documents: Vec<Document>,
-    /// Their real paths.
+    /// The real paths of the documents.
     listed: HashSet<PathBuf>,
     /// For a file of one case, the files that list it. All are by their real paths.
     listers: HashMap<PathBuf, Vec<PathBuf>>,
@@ -126,8 +133,8 @@ impl<'a> Files<'a> {
             return Ok(());
         }
         let tree = self.site.tree;
-        if let Some((folder, _)) =
-            find::eval_folder(&document.path).filter(|_| self.private.get(&document.path).is_none())
+        if self.private.get(&document.path).is_none()
+            && let Some((folder, _)) = find::eval_folder(&document.path)
         {
             for (path, blob) in tree.within(folder) {
                 self.private.insert(files::join(folder, path), blob.clone());
@@ -144,13 +151,10 @@ impl<'a> Files<'a> {
             }
             Some((Shape::VerifierSettings, node)) => {
                 let path = verifier::cases_path(node).unwrap_or(node);
-                named = self
-                    .site
-                    .locate(path.text().unwrap_or("?"), &document.path)
-                    .ok()
-                    .and_then(|found| found.files.into_iter().find(|(path, _)| path.is_empty()));
+                let found = self.site.locate(path.text().unwrap_or("?"), &document.path).ok();
+                named = found.and_then(|found| found.files.into_iter().find(|(path, _)| path.is_empty()));
                 if named.is_none() {
-                    let fix = "write its path from this file's folder";
+                    let fix = "write its path relative to this file's folder";
                     document.source.error(
                         "missing-file",
                         &path.span,
@@ -171,7 +175,7 @@ impl<'a> Files<'a> {
         named.map_or(Ok(()), |(_, blob)| self.add(self.open(&blob.path)?))
     }
 
-    /// The pack without its evals. A link is judged by its target too.
+    /// The pack without its evals. A link to an eval file is left out too.
     pub fn rest(&self) -> Tree {
         let private: HashSet<&Path> = self.private.iter().map(|(_, blob)| &*blob.path).collect();
         // A link from evals/ to one of the skill's files does not take that file from the skill.
@@ -191,15 +195,10 @@ impl<'a> Files<'a> {
         let mut for_all = [Case::default()];
         let mut taken = HashSet::new();
         // The gate must not go green without the cases behind a link that cannot be followed.
-        for link in self
-            .site
-            .external_links
-            .iter()
-            .filter(|link| find::may_hold_cases(link) && find::is_named_for_cases(link))
-        {
+        let is_eval_file = |link: &&String| find::may_hold_cases(link) && find::is_named_for_cases(link);
+        for link in self.site.external_links.iter().filter(is_eval_file) {
             let mut source = Source::new(files::shown(&self.site.root.join(link)), "");
-            let message = format!("the link `{link}` leaves the pack or leads nowhere");
-            source.error("path-escapes", &(0..0), message, "replace the link with a copy");
+            source.error("path-escapes", &(0..0), faults::bad_link(link), faults::LINK_FIX);
             evals.diagnostics.extend(source.finish());
         }
         // A pack whose only file is empty is reported as a whole.
@@ -207,7 +206,7 @@ impl<'a> Files<'a> {
         for mut document in self.documents {
             let listers = self.listers.get(&document.blob.path).map_or(&[][..], Vec::as_slice);
             let mut cases = evals.read(&mut document, listers, &self.site, skill)?;
-            // A file with no case of its own speaks for the whole pack.
+            // The unread keys of a file that has no cases apply to the whole pack.
             unread::give_rest(&mut document.source, &mut for_all);
             if cases.is_empty()
                 && has_several
@@ -233,15 +232,20 @@ impl<'a> Files<'a> {
                     .find(|id| taken.insert(id.clone()))
                     .unwrap_or_default();
             }
+            // The source is moved out of the document here, so its format is read first.
+            let foreign = document.shape().is_some_and(|shape| shape != Shape::Own);
+            evals.diagnostics.extend(match &document.content {
+                Some((Shape::Own, node)) => examples::finish_with_examples(document.source, node),
+                _ => document.source.finish(),
+            });
             evals.files.push(EvalFile {
-                foreign: document.shape().is_some_and(|shape| shape != Shape::Own),
+                foreign,
                 path: document.path,
                 place,
                 real: document.blob.path.clone(),
                 cases: cases.len(),
             });
             evals.cases.extend(cases);
-            evals.diagnostics.extend(document.source.finish());
         }
         for case in &mut evals.cases {
             case.surroundings.inherit(&evals.shared);
@@ -262,14 +266,17 @@ impl Evals {
         let Document { path, blob, source, content: Some((shape, node)) } = document else {
             return Ok(Vec::new());
         };
-        let own_ignored =
-            node.get("ignore_keys").filter(|_| *shape == Shape::Own).map_or(&[][..], Node::items);
-        self.ignored.extend(own_ignored.iter().filter_map(Node::text).map(crate::text::plain));
+        if *shape == Shape::Own
+            && let Some(keys) = node.get("ignore_keys")
+        {
+            self.ignored.extend(keys.items().iter().filter_map(Node::text).map(crate::text::plain));
+        }
         let node = &node.ignoring(&self.ignored);
         let (ids, unused) = (Ids::default(), Vec::new());
         let (outside, needed) = (&mut self.private, &mut self.needed);
         let mut reader = Reader { source, site, skill, path, blob, outside, needed, ids, unused };
-        let read = match if listers.is_empty() { *shape } else { Shape::Listed } {
+        let read_as = if listers.is_empty() { *shape } else { Shape::Listed };
+        let read = match read_as {
             Shape::Listed => {
                 let listings: Vec<&Shared> =
                     listers.iter().filter_map(|file| self.listings.get(file)).collect();
@@ -324,51 +331,11 @@ fn open(root: &Path, file: &Path) -> Result<Document> {
     Document::open(root, from_pack(root, &blob.path), &blob)
 }
 
-/// Whether a pack has an eval file outside evals/. One that cannot be listed may have.
+/// Whether a pack has an eval file outside evals/. A folder that cannot be listed counts as having one.
 pub fn has_eval_files(root: &Path) -> bool {
     let wanted = |path: &str| find::may_lead_to_cases(path) || find::may_hold_cases(path);
     let found = Tree::read(root, wanted).and_then(|(tree, _)| find::documents(root, &tree, &[]));
     !found.is_ok_and(|documents| documents.is_empty())
-}
-
-/// The packs that an eval file is for, and whether it has cases for them or only names them.
-pub fn packs_of(file: &Path) -> Result<(Vec<PathBuf>, bool)> {
-    let file = main_file(&files::real(file).map_err(Error::reading(file))?);
-    let beside = file.parent().unwrap_or(&file);
-    let Document { source, content, .. } = open(beside, &file)?;
-    let Some((shape, node)) = content else {
-        return Err(Error::faults(&files::shown(&file), source.finish())
-            .hint("name a pack's folder, a folder of packs, or an eval file"));
-    };
-    let paths =
-        ["from_pack", "skill", "skills"].into_iter().filter_map(|key| node.get(key)).flat_map(Node::items);
-    let paths = paths.filter_map(|path| path.get("path").unwrap_or(path).text());
-    let mut packs = Vec::new();
-    // In the other formats, `skill` is a name.
-    for path in paths.filter(|_| matches!(shape, Shape::Suite | Shape::SkillTests | Shape::VerifierSettings))
-    {
-        let places = [beside.join(path), PathBuf::from(path)];
-        let place = places.iter().find(|place| place.exists()).ok_or_else(|| {
-            Error::invalid(format!("{} names the skill `{path}`, which does not exist", files::shown(&file)))
-                .hint("write its path from that file's folder")
-        })?;
-        let pack = super::folder(place)?;
-        if !packs.contains(&pack) {
-            packs.push(pack);
-        }
-    }
-    if packs.is_empty() {
-        packs = super::outside::owners_of(&file);
-    }
-    if packs.is_empty() {
-        let around = beside.ancestors().find(|folder| super::is_pack(folder)).ok_or_else(|| {
-            let file = files::shown(&file);
-            Error::invalid(format!("{file} is in no pack, and names none"))
-                .hint(format!("run `skillgate check PACK --cases {}`", crate::text::shell_word(&file)))
-        })?;
-        packs.push(around.to_owned());
-    }
-    Ok((packs, node.get("from_pack").is_none() || node.get("tasks").is_some()))
 }
 
 #[cfg(test)]

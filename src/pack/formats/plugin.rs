@@ -28,7 +28,7 @@ fn has_parts_beside(file: &Path) -> bool {
 }
 
 impl Reader<'_> {
-    /// Reads the case whose main file this is. The faults of its other files go to `faults`.
+    /// Reads the case whose main file this is. The diagnostics of its other files go to `faults`.
     pub fn plugin_case(
         &mut self,
         main: &Node,
@@ -83,7 +83,7 @@ impl Reader<'_> {
             );
         }
         if own_path.starts_with("../") && has_parts_beside(&self.blob.path) {
-            let cause = "the graders and mocks of a case outside the pack are not read";
+            let cause = "skillgate does not read the graders and mocks of a case that is outside the pack";
             self.cannot_provide(&(0..0), cause, &mut case);
         }
         // The skill was chosen earlier in that conversation, and the history may hold an older text of it.
@@ -239,7 +239,7 @@ impl Reader<'_> {
             Some("trace") => Ok(CheckTarget::Trace),
             Some("files") => Ok(CheckTarget::CreatedPaths),
             Some("mock_calls") if case.surroundings.mocks.is_empty() => {
-                Err("it reads `mock_calls`, and the case has no mocks".to_owned().into())
+                Err("it reads `mock_calls`, and the case has no mocks".into())
             }
             Some("mock_calls") => Ok(CheckTarget::MockCalls(Plugin::full_server_names(self.site.root))),
             Some(_) => Err(entry.must_be("last_message, trace, files, mock_calls or a file")),
@@ -250,7 +250,7 @@ impl Reader<'_> {
     fn loads_this_skill(&self, call: &Call) -> bool {
         let name = &self.skill.name;
         let fits = |pattern: &Pattern| {
-            // There the skill is `PLUGIN:NAME`, and here it goes by its own name.
+            // In that tool the skill is called `PLUGIN:NAME`, and here it has only its own name.
             let written = pattern.to_string();
             let words = written.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
             words.map(|plugin| format!("{plugin}:{name}")).chain([name.clone()]).any(|skill| {

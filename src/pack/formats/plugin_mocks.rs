@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::check_keys::MAX_TEXT_FILE;
 use super::fields::{Entry, Fields, Read};
 use super::find;
 use super::reader::{NOTES, Reader};
@@ -15,7 +16,6 @@ use crate::pack::{
 use crate::tree::Tree;
 use crate::{files, text};
 
-const MAX_FIXTURE: u64 = 1 << 20;
 const TYPES: [&str; 5] = ["string", "number", "boolean", "array", "object"];
 
 /// `{{file:PATH}}`, whose path may hold `{input.FIELD}`.
@@ -57,13 +57,13 @@ fn add_tool(
     case: &mut Case,
 ) -> Read<()> {
     let mut source = crate::diagnostic::Source::new(path, read(tree, path)?);
-    let parsed = find::front_matter(&mut source).filter(|_| !source.has_errors());
-    let (node, body) = parsed.ok_or_else(|| "its front matter is not valid YAML".to_owned())?;
+    let parsed = find::front_matter(&mut source);
+    let (Some((node, body)), false) = (parsed, source.has_errors()) else {
+        return Err("its front matter is not valid YAML".into());
+    };
     let mut fields = Fields::of(&node);
     if name == "_server" || fields.text(&["type"])?.is_some_and(|kind| kind != "fixed") {
-        return Err("skillgate has only mocks of `type: fixed`, and none that a model plays"
-            .to_owned()
-            .into());
+        return Err("skillgate supports only mocks of `type: fixed`, not mocks that a model plays".into());
     }
     if let Some(fault) = Mocks::mcp_name_fault(server).or_else(|| Mocks::mcp_name_fault(name)) {
         return Err(fault.into());
@@ -77,11 +77,15 @@ fn add_tool(
     fields.finish()?;
 
     let listed = list.map(|list| listed_tool(tree, list, name)).transpose()?.unwrap_or_default();
-    let open_schema = serde_json::json!({"type": "object", "additionalProperties": true});
+
     let tool = MockTool {
         description: listed["description"].as_str().map(str::to_owned),
         input_schema: Some(
-            listed.get("inputSchema").filter(|schema| schema.is_object()).cloned().unwrap_or(open_schema),
+            listed
+                .get("inputSchema")
+                .filter(|schema| schema.is_object())
+                .cloned()
+                .unwrap_or_else(MockTool::open_schema),
         ),
         rules: rules(tree, find::folder(path), &body, exit_code)?,
     };
@@ -91,14 +95,14 @@ fn add_tool(
 
 fn read(tree: &Tree, path: &str) -> Read<String> {
     let blob = tree.get(path).ok_or_else(|| format!("{path} does not exist"))?;
-    if blob.size > MAX_FIXTURE {
+    if blob.size > MAX_TEXT_FILE {
         return Err(format!("{path} is over the limit of 1 MiB").into());
     }
     let bytes = blob.read().map_err(|error| error.message)?;
     Ok(text::decode(&bytes).ok_or_else(|| format!("{path} is not text"))?)
 }
 
-/// Null if the list lacks it.
+/// The tool's entry in a saved list of tools, or null if it has none.
 fn listed_tool(tree: &Tree, list: &str, name: &str) -> Read<Value> {
     let reply: Value =
         serde_json::from_str(&read(tree, list)?).map_err(|cause| format!("{list}: {cause}"))?;
@@ -110,7 +114,7 @@ fn listed_tool(tree: &Tree, list: &str, name: &str) -> Read<Value> {
 /// `above` is the path of the argument that holds these, with its dot.
 fn expectations(mut fields: Fields, above: &str) -> Read<Vec<(JsonPath, Expected)>> {
     let mut found = Vec::new();
-    for entry in fields.take_where(|_| true) {
+    for entry in fields.take_rest() {
         let path = format!("{above}{}", entry.name());
         if entry.value.is_map() && !entry.is_empty() {
             found.extend(expectations(Fields::of(entry.value), &format!("{path}."))?);
@@ -156,7 +160,7 @@ fn rules(tree: &Tree, folder: &str, body: &str, exit_code: u8) -> Read<Vec<MockR
         picked.iter().flat_map(|path| FIELD.captures_iter(path)).map(|found| found[1].to_owned());
     let field = fields.next().unwrap_or_default();
     let ([before, after], None) = (&FIELD.split(path).collect::<Vec<_>>()[..], fields.next()) else {
-        return Err("skillgate lets only one argument pick one file".to_owned().into());
+        return Err("skillgate supports only one `{input.FIELD}` in the file paths of a mock".into());
     };
     let mut rules = Vec::new();
     for (file, _) in tree.within(folder) {
@@ -167,7 +171,7 @@ fn rules(tree: &Tree, folder: &str, body: &str, exit_code: u8) -> Read<Vec<MockR
         let when = MockFilter { fields: vec![(JsonPath::new(&field)?, pattern)], ..MockFilter::default() };
         rules.push(rule(when, with_files(tree, folder, body, value)?, exit_code));
     }
-    // There, too, this is an error that the agent is to deal with.
+    // `claude plugin eval` also gives the agent an error for a missing fixture.
     rules.push(rule(
         MockFilter::default(),
         format!("{before}{{{{input.{field}}}}}{after}: no such fixture"),
@@ -181,10 +185,13 @@ fn with_files(tree: &Tree, folder: &str, body: &str, value: &str) -> Read<String
     let (mut filled, mut from) = (String::new(), 0);
     for found in FILE.captures_iter(body) {
         let written = FIELD.replace(&found[1], regex::NoExpand(value));
-        let path = files::confine(&written).ok_or_else(|| format!("`{written}` leaves the mock's folder"))?;
+        let path =
+            files::confine(&written).ok_or_else(|| format!("`{written}` is outside the mock's folder"))?;
         let contents = read(tree, &files::join(folder, &path))?;
         if INPUT.is_match(&contents) {
-            return Err(format!("skillgate would fill in the `{{{{input…}}}}` in {path}").into());
+            return Err(
+                format!("skillgate does not support `{{{{input…}}}}` in the included file {path}").into()
+            );
         }
         filled.extend([&body[from..found.get_match().start()], &contents]);
         from = found.get_match().end();

@@ -13,11 +13,13 @@ use crate::text::{self, near_miss, plain};
 use crate::tree::{Blob, Tree};
 use crate::yaml::Node;
 
-/// The most unknown keys that one message or one case names.
+/// The maximum number of unknown keys that one message or one case names.
 const MAX_NAMED: usize = 20;
+const NO_SUCH_CHECK: &str = "skillgate has no such check";
+pub const NOTHING_TO_CHECK: &str = "it lists nothing to check";
 /// Keys that are for people. `trap` names the mistake that a case is meant to catch.
 pub const NOTES: [&str; 7] = ["name", "title", "description", "trap", "slug", "comment", "metadata"];
-/// A slip in one of these would drop a check or an input.
+/// A typo in one of these would drop a check or an input.
 const WEIGHTY: [&str; 10] = [
     "assertions",
     "expectations",
@@ -90,14 +92,14 @@ impl Reader<'_> {
             if let Err(fault) = read(self, &mut fields, &mut case) {
                 self.refuse(fault, node);
             } else {
-                let mut strange = fields.clone();
+                let mut unread_fields = fields.clone();
                 self.leftovers(fields, std::slice::from_mut(&mut case));
                 // With no known check, an unknown key may be all that the case was meant to be graded on.
                 if checks_nothing(&case) && !case.trigger_only && case.obstacle.is_none() {
-                    // `context` may be an input, but is no check.
-                    strange
+                    // `context` may be an input, but is not a check.
+                    unread_fields
                         .take_where(|entry| unread::is_harmless(entry.name()) || entry.name() == "context");
-                    for entry in strange.rest().filter(|entry| meant(entry.name()).is_none()) {
+                    for entry in unread_fields.rest().filter(|entry| meant(entry.name()).is_none()) {
                         let cause = "the case has no other check, and skillgate does not know this key";
                         case.checks.push(self.unknown(entry.name(), &entry.key.span, cause));
                     }
@@ -113,10 +115,10 @@ impl Reader<'_> {
         cases
     }
 
-    /// Reports a fault in `node` that makes the file unfit to run.
+    /// Reports an error in `node`, after which the file cannot be run.
     pub fn refuse(&mut self, fault: Fault, node: &Node) {
         let span = fault.span.unwrap_or(node.span.clone());
-        self.source.error("wrong-type", &span, fault.message, "correct it; docs/formats.md lists the keys");
+        self.source.error("wrong-type", &span, fault.message, "fix this value, or remove it");
     }
 
     /// Empty if the case has neither an id nor a name.
@@ -143,7 +145,7 @@ impl Reader<'_> {
         self.leftovers(top, cases);
     }
 
-    /// Accounts for the keys that nothing read, which bear on all of `cases`.
+    /// Reports the keys that nothing read. They apply to all of `cases`.
     pub fn leftovers(&mut self, fields: Fields, cases: &mut [Case]) {
         let (mut obstacle, mut checks) = (None, Vec::new());
         for entry in fields.rest().filter(|entry| !unread::is_harmless(entry.name())) {
@@ -157,7 +159,7 @@ impl Reader<'_> {
                 self.unsupported(span, &cause, &mut []);
                 obstacle.get_or_insert(cause);
             } else if asks_for_check(name) {
-                checks.push(self.unknown(name, span, "skillgate has no such check"));
+                checks.push(self.unknown(name, span, NO_SUCH_CHECK));
             } else {
                 self.list_as_unused(entry);
             }
@@ -170,7 +172,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Accounts for the keys that nothing read, in a place where none can be a check.
+    /// Reports the keys that nothing read, in a place where none can be a check.
     pub fn unused(&mut self, fields: Fields) {
         for entry in fields.rest().filter(|entry| !unread::is_harmless(entry.name())) {
             self.source.unread_keys.push((entry.name().to_owned(), entry.key.span.clone()));
@@ -178,11 +180,11 @@ impl Reader<'_> {
         }
     }
 
-    /// Likewise, in a place where each is a check.
+    /// Reports the keys that nothing read, in a place where each key is a check.
     pub fn unknown_checks(&mut self, fields: Fields, case: &mut Case) {
         for entry in fields.rest().filter(|entry| !unread::is_harmless(entry.name())).take(MAX_NAMED) {
             self.source.unread_keys.push((entry.name().to_owned(), entry.key.span.clone()));
-            case.checks.push(self.unknown(entry.name(), &entry.key.span, "skillgate has no such check"));
+            case.checks.push(self.unknown(entry.name(), &entry.key.span, NO_SUCH_CHECK));
         }
     }
 
@@ -200,7 +202,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Adds the checks that one item stands for or, if it cannot be understood, one that says so.
+    /// Adds the checks that were read from one item. If the item was not understood, adds an unknown check.
     pub fn add(&mut self, checks: &mut Vec<Check>, name: &str, node: &Node, read: Read<Vec<Check>>) {
         match read {
             Ok(read) => checks.extend(read),
@@ -213,15 +215,15 @@ impl Reader<'_> {
 
     fn unknown(&mut self, name: &str, span: &Span, cause: &str) -> Check {
         let name = text::one_line(name, 60);
-        let message = format!("the check `{name}` cannot be made, so its case is not scored: {cause}");
-        let fix = "rewrite it as a statement for the judge or as a check from docs/formats.md, or remove it";
+        let message = format!("the check `{name}` cannot be run, so its case is not scored: {cause}");
+        let fix = "rewrite it as an assertion in plain text for the judge, or remove it";
         self.source.warn("unknown-check", span, message, fix);
         Check::unknown(name, cause)
     }
 
     /// Keeps cases from running, since they would not be the tests that were written.
     pub fn unsupported(&mut self, span: &Span, cause: &str, cases: &mut [Case]) {
-        let fix = "rewrite the case so that it stands alone, or run another file with --cases";
+        let fix = "rewrite the case so that it does not need this, or run another file with --cases";
         self.source.warn("unsupported", span, format!("{cause}, so this is not scored"), fix);
         for case in cases {
             case.obstacle.get_or_insert_with(|| cause.to_owned());
@@ -231,13 +233,9 @@ impl Reader<'_> {
     /// Whether a name in an eval file means the skill under test. Publishers add prefixes to names.
     pub fn is_this_skill(&self, name: &str) -> bool {
         let name = name.trim().rsplit(':').next().unwrap_or_default();
-        name == self.skill.name
-            || name == crate::pack::folder_name(self.site.root)
-            || self
-                .skill
-                .name
-                .strip_suffix(name)
-                .is_some_and(|prefix| prefix.ends_with('-') && name.contains('-'))
+        let prefix = self.skill.name.strip_suffix(name);
+        let is_without_prefix = name.contains('-') && prefix.is_some_and(|prefix| prefix.ends_with('-'));
+        name == self.skill.name || name == crate::pack::folder_name(self.site.root) || is_without_prefix
     }
 
     /// Names the cases that have no id, and lists the unused keys once.
@@ -255,8 +253,7 @@ impl Reader<'_> {
         if let Some((_, span)) = self.unused.first() {
             let names: Vec<String> = self.unused.iter().map(|(name, _)| format!("`{name}`")).collect();
             let message = format!("skillgate does not read {}", names.join(", "));
-            let fix =
-                "rewrite a key that matters as docs/formats.md shows, and list any other under `ignore_keys`";
+            let fix = "rewrite a key that matters as an assertion, and list any other under `ignore_keys`";
             self.source.warn("unused-key", span, message, fix);
         }
     }
@@ -290,7 +287,7 @@ pub fn positive(fields: &mut Fields, names: &[&str]) -> Read<Option<u64>> {
 }
 
 pub fn no_such_check<T>() -> Read<T> {
-    Err("skillgate has no such check".to_owned().into())
+    Err(NO_SUCH_CHECK.into())
 }
 
 /// Whether a case asks for nothing beyond the skill loading or not.
@@ -301,12 +298,12 @@ pub fn checks_nothing(case: &Case) -> bool {
         && Check::of_budgets(case.budgets).is_empty()
 }
 
-/// The key that this one is probably a slip for.
+/// The key that this one is probably a typo of.
 pub fn meant(key: &str) -> Option<&'static str> {
     near_miss(key, WEIGHTY).filter(|meant| plain(meant) != plain(key))
 }
 
-/// Whether a key that is not known sounds as if it asked for something to be checked.
+/// Whether the name of an unknown key suggests that it is a check.
 pub fn asks_for_check(key: &str) -> bool {
     let key = plain(key);
     DEMANDS.split_whitespace().any(|word| key.contains(word))

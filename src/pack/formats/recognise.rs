@@ -11,7 +11,7 @@ use crate::text::plain;
 use crate::tree::Blob;
 use crate::yaml::Node;
 
-/// What a folder of one of these names holds is there to be shown or worked on, and not to be run.
+/// Folders with these names hold samples and inputs, so eval files in them are not run.
 const FOR_SAMPLES: [&str; 14] = [
     "assets",
     "examples",
@@ -31,7 +31,7 @@ const FOR_SAMPLES: [&str; 14] = [
 const FOR_RESULTS: [&str; 7] = ["results", "history", "runs", "reports", "outputs", "logs", "transcripts"];
 const FOR_EVALS: [&str; 4] = ["eval", "evals", "evaluation", "evaluations"];
 const FOR_TESTS: [&str; 6] = ["test", "tests", "benchmark", "benchmarks", "suite", "suites"];
-/// What makes a case of a record, where neither the file's name nor its folder says so.
+/// A record is a case if it has one of `ASKS` and one of `GRADES`, whatever the file's name and folder.
 const ASKS: [&str; 5] = ["prompt", "question", "query", "task", "vars"];
 const GRADES: [&str; 12] = [
     "assert",
@@ -101,7 +101,7 @@ pub enum Kind {
 #[derive(Debug, Clone)]
 pub struct Recognised {
     pub kind: Kind,
-    /// The names that its keys give, the surest first. Some may be of no skill.
+    /// The names that its keys give, the most reliable first. Some may not be skills.
     pub names: Vec<Vec<String>>,
     /// It asks that no skill loads, so it tests each of them.
     pub is_for_all: bool,
@@ -131,7 +131,7 @@ pub fn may_be_eval_file(name: &str, area: Area) -> bool {
     }
 }
 
-/// `None` if the file is something else, or is a lesser part of a case.
+/// `None` if the file is something else, or is part of a case but not its main file.
 pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
     let (folder, name) = (file.parent()?, file.file_name()?.to_str()?);
     let blob = Blob::at(file).ok()?;
@@ -185,9 +185,10 @@ pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
 }
 
 fn is_sheet_of_prompts(blob: &Blob) -> bool {
-    let bytes =
-        Some(blob).filter(|blob| blob.size <= find::MAX_UNANNOUNCED).and_then(|blob| blob.read().ok());
-    let text = bytes.and_then(|bytes| crate::text::decode(&bytes)).unwrap_or_default();
+    if blob.size > find::MAX_UNANNOUNCED {
+        return false;
+    }
+    let text = crate::text::decode(&blob.read().unwrap_or_default()).unwrap_or_default();
     let heading = text.lines().next().unwrap_or_default();
     heading.split([',', ';', '\t']).any(|column| plain(column.trim_matches(['"', ' '])) == "prompt")
 }
@@ -206,8 +207,8 @@ fn lacks_prompts(file: &Node) -> bool {
 
 fn has_graded_case(file: &Node) -> bool {
     let is_graded = |case: &Node| Fields::of(case).has(&ASKS) && Fields::of(case).has(&GRADES);
-    let is_signed = Fields::of(file).has(&["skill_name", "skill"]);
-    is_signed || is_graded(file) || cases(file).into_iter().any(is_graded)
+    let names_skill = Fields::of(file).has(&["skill_name", "skill"]);
+    names_skill || is_graded(file) || cases(file).into_iter().any(is_graded)
 }
 
 /// The names under these keys. A skill may be written as a path, or with its plugin in front.
@@ -268,4 +269,23 @@ fn words(pattern: &str) -> Vec<String> {
     let pieces = pattern.split_inclusive(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
     let pieces = pieces.filter(|piece| !piece.ends_with(':'));
     pieces.map(|piece| piece.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folders_of_a_path_decide_its_area() {
+        for (folder, expected) in [
+            ("src", Area::Other),
+            ("tests/demo", Area::Tests),
+            ("tests/skill-evals/demo", Area::Evals),
+            ("evals/tests", Area::Evals),
+            ("evals/results", Area::Samples),
+            ("examples/evals", Area::Samples),
+        ] {
+            assert_eq!(Area::of_path(folder), expected, "{folder}");
+        }
+    }
 }

@@ -5,7 +5,7 @@ use super::reader::Reader;
 use crate::pack::{Case, Script, Setup};
 
 impl Reader<'_> {
-    /// A `setup` that is no mapping is left unread, since it may be prose.
+    /// A `setup` that is not a mapping is left unread, since it may be prose.
     pub fn setup(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
         let Ok(mut setup) = fields.clone().inner(&["setup"]) else { return Ok(()) };
         fields.take(&["setup"]);

@@ -1,4 +1,4 @@
-//! Tells the format of an eval file from its keys.
+//! Detects the format of an eval file from its keys.
 
 use super::case_lists::{NEGATIVE_LISTS, POSITIVE_LISTS, PROMPTS, listed_cases};
 use super::fields::Fields;
@@ -46,7 +46,7 @@ const FOREIGN: [&str; 11] = [
 ];
 
 impl Shape {
-    /// `None` for a file that holds no cases. `own_name` settles a file that could be ours or another's.
+    /// `None` for a file that holds no cases. `own_name` says that it is called cases.yaml.
     pub fn of(node: &Node, own_name: bool) -> Option<Shape> {
         if let Some(shape) = Shape::of_listing(node) {
             return Some(shape);
@@ -59,11 +59,11 @@ impl Shape {
             cases.iter().any(|case| case.get(outer).is_some_and(|inner| Fields::of(inner).has(keys)))
         };
         let listed = node.get("cases").is_some();
-        let signed = node.get("schema").is_some();
+        let has_schema = node.get("schema").is_some();
         let grouped = POSITIVE_LISTS.iter().chain(&NEGATIVE_LISTS).any(|key| top.has_list(key));
         let has_prompts = any(&PROMPTS) || grouped || top.has(&PROMPTS);
         let is_suite = top.has(&["suite"]) || any(&["scorers", "expect_skill"]);
-        Some(if (signed || (listed && any(&OWN))) && (own_name || (listed && !any(&FOREIGN))) {
+        Some(if (has_schema || (listed && any(&OWN))) && (own_name || (listed && !any(&FOREIGN))) {
             Shape::Own
         } else if top.has(&["from_pack"]) || (top.has(&["tasks"]) && is_suite && has_prompts) {
             Shape::Suite
@@ -114,5 +114,29 @@ impl Shape {
     /// Whether no file of a skill's own data could have this shape.
     pub fn is_unmistakable(self) -> bool {
         !matches!(self, Shape::Own | Shape::Evals | Shape::Listed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_is_detected_from_its_keys() {
+        for (text, expected) in [
+            ("cases: [{id: a, prompt: b, contains: c}]", Some(Shape::Own)),
+            ("evals: [{prompt: b, expected_output: c}]", Some(Shape::Evals)),
+            ("[{query: b, should_trigger: true}]", Some(Shape::Evals)),
+            ("{suite: a, tasks: [{prompt: b}]}", Some(Shape::Suite)),
+            ("[{input: {question: b}, expectedStatus: answered}]", Some(Shape::Verifier)),
+            ("[{vars: {prompt: b, should: []}}]", Some(Shape::SkillTests)),
+            ("{skill: a, tasks: ['tasks/*.yaml']}", Some(Shape::Waza)),
+            ("cases: {files: [a.yaml]}", Some(Shape::SkillUp)),
+            ("{id: a, inputs: {prompt: b}}", Some(Shape::Listed)),
+            ("{name: a, version: 1}", None),
+        ] {
+            let node = crate::yaml::parse_yaml(&mut crate::diagnostic::Source::new("", text)).unwrap();
+            assert_eq!(Shape::of(&node, false), expected, "{text}");
+        }
     }
 }

@@ -42,7 +42,7 @@ impl Site<'_> {
         bounds.extend((!beside.starts_with(self.root)).then(|| repository(&beside)));
         let above = self.root.ancestors().skip(1).take_while(|folder| folder.starts_with(bounds[0]));
         let mut bases = vec![self.root, &beside];
-        // A file outside the pack, or a path that starts with a dot, speaks from its own folder.
+        // The eval file's folder comes first if it is outside the pack, or if the path starts with a dot.
         if bounds.len() > 1 || written.starts_with('.') {
             bases.reverse();
         }
@@ -64,7 +64,7 @@ impl Site<'_> {
         self.in_own_mount(written, &beside).ok_or(tried)
     }
 
-    /// In an outside eval file, `evals/` stands for that file's folder, also where the skill has an evals/ too.
+    /// In an outside eval file, `evals/` means that file's folder, also where the skill has an evals/ too.
     fn in_own_mount(&self, written: &str, beside: &Path) -> Option<Found> {
         let written = files::confine(written.trim())?;
         let mount = self.outside.mounts.iter().find(|mount| beside.starts_with(&mount.folder))?;
@@ -74,7 +74,7 @@ impl Site<'_> {
         (!files.is_empty()).then_some(Found { place, files })
     }
 
-    /// Nothing if a link there leads astray, since the input would be incomplete.
+    /// Returns no files if a link there is broken or points outside, because the input would be incomplete.
     fn files_at(&self, place: &Path, bounds: &[&Path]) -> Vec<(String, Arc<Blob>)> {
         let list = |tree: &Tree, external_links: &[String], path: &str| match tree.get(path) {
             Some(blob) => vec![(String::new(), Arc::clone(blob))],
@@ -85,7 +85,7 @@ impl Site<'_> {
             return list(self.tree, self.external_links, &path);
         }
         let within = bounds.iter().find_map(|bound| Some((bound, files::relative(place, bound)?)));
-        // Hidden files above a pack are where credentials live.
+        // Hidden files outside a pack often hold credentials, so they are never inputs.
         let is_open = |path: &str| !path.split('/').any(|name| name.starts_with('.'));
         let Some((bound, path)) = within.filter(|(_, path)| is_open(path) && place.exists()) else {
             return Vec::new();
@@ -124,14 +124,17 @@ pub fn normal(path: &Path) -> PathBuf {
     normal
 }
 
-/// The way from a pack's folder to one of its files, which may be mounted from elsewhere.
+/// The path from a pack's folder to one of its files, which may be mounted from elsewhere.
 pub fn place_of(root: &Path, path: &str, blob: &Blob) -> String {
     if find::is_from_outside(root, blob) { from_pack(root, &blob.path) } else { path.to_owned() }
 }
 
-/// The way from a pack's folder to any file, with `..` where it is outside.
+/// The path from a pack's folder to any file, with `..` where it is outside.
 pub fn from_pack(root: &Path, file: &Path) -> String {
-    let ways = root.ancestors().enumerate();
-    let mut ways = ways.filter_map(|(up, above)| Some("../".repeat(up) + &files::relative(file, above)?));
-    ways.next().unwrap_or_else(|| file.display().to_string())
+    for (up, above) in root.ancestors().enumerate() {
+        if let Some(rest) = files::relative(file, above) {
+            return "../".repeat(up) + &rest;
+        }
+    }
+    file.display().to_string()
 }

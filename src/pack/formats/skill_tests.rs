@@ -4,7 +4,7 @@ use super::fields::{self, Fields, Read};
 use super::reader::{self, Reader, checks_nothing, no_such_check, slug};
 use super::surroundings::inherit;
 use super::{find, turns};
-use crate::pack::{Call, Case, Check, CheckTarget, Count, Glob, Order, Pattern, Script, Setup};
+use crate::pack::{Call, Case, Check, CheckTarget, Count, Glob, Order, Pattern, Reads, Script};
 use crate::settings::Activation;
 use crate::yaml::Node;
 use crate::{files, text};
@@ -50,29 +50,17 @@ impl Reader<'_> {
             self.copy(path, "", &fixture.value.span, case);
         }
         for line in fields.texts(&["setup"])? {
-            case.setup.push(Setup::new(Script::new(&line, None)?, self.site.tree));
+            self.add_setup(&line, case)?;
         }
-        // A precondition has no say in how the case is run.
-        let mut unread = case.clone();
+        // A precondition must not change how the case runs, so it is read into a copy.
+        let mut copy = case.clone();
         for node in fields.items(&["preconditions"]) {
-            let (name, read) = self.effect(node, false, &mut unread);
-            match read {
-                Ok(mut checks)
-                    if checks
-                        .first()
-                        .is_some_and(|check| check.reads_only(crate::pack::Reads::is_workspace)) =>
-                {
-                    // No verifier needs a guard before the agent runs.
-                    checks.truncate(1);
-                    case.preconditions.extend(checks);
-                }
-                Ok(_) => self.add(
-                    &mut case.checks,
-                    name,
-                    node,
-                    Err("it cannot be a precondition".to_owned().into()),
-                ),
-                Err(_) => self.add(&mut case.checks, name, node, read),
+            let (name, read) = self.effect(node, false, &mut copy);
+            // The checks after the first protect a verifier from the agent, which has not run yet.
+            match read.map(|checks| checks.into_iter().next()) {
+                Ok(Some(check)) if check.reads_only(Reads::is_workspace) => case.preconditions.push(check),
+                Ok(_) => self.add(&mut case.checks, name, node, Err("it cannot be a precondition".into())),
+                Err(error) => self.add(&mut case.checks, name, node, Err(error)),
             }
         }
         let (wanted, unwanted) = (fields.items(&["should", "expect"]), fields.items(&["should_not"]));
@@ -128,7 +116,7 @@ impl Reader<'_> {
             named.push((self.skill.name.clone(), wanted));
         }
         if arguments.text(&["delivery"])?.is_some_and(|delivery| delivery != "native") {
-            return Err("skillgate stages a skill only natively".to_owned().into());
+            return Err("skillgate supports only `delivery: native`".into());
         }
         // A check that is not understood must not decide the triggering.
         arguments.clone().finish()?;
@@ -156,7 +144,7 @@ impl Reader<'_> {
         let mut checks = vec![if succeeds { command } else { command.negated() }];
         for (at, word) in words.iter().enumerate() {
             let Some(path) = files::confine(word) else { continue };
-            // An argument may be the very file that the agent is to mend, so it needs a telling name.
+            // An argument may be the file that the agent must fix, so it counts only if it is named like a test.
             let is_verifier = at == 0 || is_named_as_test(find::name(&path));
             if is_verifier && case.fixtures.get(&path).is_some() {
                 // It comes with the fixture, where the agent could rewrite it to pass.

@@ -2,7 +2,7 @@
 
 use super::fields::{self, Fields, Read};
 use super::find;
-use super::reader::{self, NOTES, Reader, checks_nothing, no_such_check};
+use super::reader::{self, NOTES, NOTHING_TO_CHECK, Reader, checks_nothing, no_such_check};
 use crate::pack::{Case, Check, CheckTarget, Glob, Script};
 use crate::settings::Activation;
 use crate::yaml::Node;
@@ -32,8 +32,10 @@ impl Reader<'_> {
             Some(name) => case.expect_trigger(self.is_this_skill(name)),
             None => case.should_trigger = false,
         }
-        if let Some(other) = expected.filter(|_| !case.should_trigger) {
-            // Its scorers run when that skill has its turn. This one only has to stay out.
+        if let Some(other) = expected
+            && !case.should_trigger
+        {
+            // Its scorers are used when that other skill is tested. This skill must only not load.
             case.trigger_only = true;
             if !skills.iter().any(|path| find::name(path.trim_end_matches('/')) == other) {
                 return Err(format!("`expect_skill` is `{other}`, which is not a skill of this suite").into());
@@ -72,7 +74,7 @@ fn scorer(name: &str, arguments: &mut Fields, case: &mut Case) -> Read<Vec<Check
         }
         "rubric" => {
             if arguments.number::<f64>(&["min_score"])?.is_some_and(|least| least < 1.0) {
-                return Err("skillgate gives no partial credit, so `min_score` must be 1".to_owned().into());
+                return Err("skillgate gives no partial credit, so `min_score` must be 1".into());
             }
             let items = arguments.items(&["checks"]);
             for mut item in items.iter().map(|item| Fields::of(item)) {
@@ -90,7 +92,7 @@ fn scorer(name: &str, arguments: &mut Fields, case: &mut Case) -> Read<Vec<Check
         }
         _ => return no_such_check(),
     }
-    if checks.is_empty() { Err("it lists nothing to check".to_owned().into()) } else { Ok(checks) }
+    if checks.is_empty() { Err(NOTHING_TO_CHECK.into()) } else { Ok(checks) }
 }
 
 fn file_checks(mut fields: Fields) -> Read<Vec<Check>> {

@@ -34,7 +34,7 @@ impl Reader<'_> {
     pub fn images(&mut self, fields: &mut Fields, case: &mut Case) {
         for item in fields.items(&["images"]) {
             let Some(path) = item.text() else {
-                self.cannot_provide(&item.span, "skillgate takes an image only by its path", case);
+                self.cannot_provide(&item.span, "an image must be given as a path", case);
                 continue;
             };
             for (name, blob) in self.files_at(path, find::name(path), &item.span, case).iter() {
@@ -61,7 +61,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The files at a path, as they would lie at `dest`. If there are none, the case is not scored.
+    /// The files at a path, as they would be at `dest`. If there are none, the case is not scored.
     pub fn files_at(&mut self, path: &str, dest: &str, span: &Span, case: &mut Case) -> Tree {
         let mut found = Case::default();
         self.copy(path, dest, span, &mut found);

@@ -36,10 +36,10 @@ impl Reader<'_> {
             fields.all(&[&NOTES[..], &["id", "turn", "note", "notes"]].concat());
             fields.finish().map_err(|fault| fault.in_turn(item))?;
             add_turn(case, turn)?;
-            match &mut case.turns[..] {
-                [.., before, _] => before.checks.extend(conditions),
-                _ if conditions.is_empty() => {}
-                _ => return Err("the first turn cannot wait for the agent to ask".to_owned().into()),
+            if let [.., before, _] = &mut case.turns[..] {
+                before.checks.extend(conditions);
+            } else if !conditions.is_empty() {
+                return Err("the first turn cannot wait for the agent to ask".into());
             }
         }
         Ok(())
@@ -102,7 +102,7 @@ fn conversation(entry: Entry, case: &mut Case) -> Read<()> {
             let mut user = Fields::of(user.value);
             let (goal, persona) = (user.need(&["goal"])?, user.text(&["persona"])?);
             if user.flag(&["allow_mocks"])? == Some(true) {
-                return Err("a simulated user cannot call the mocks".to_owned().into());
+                return Err("a simulated user cannot call the mocks".into());
             }
             user.finish()?;
             add_user(case, goal, persona, most.unwrap_or(SIMULATED_TURNS))?;
@@ -126,7 +126,7 @@ pub fn turn_count(arguments: &mut Fields, case: &Case) -> Read<Vec<Check>> {
     if is_sure && case.is_conversation() {
         return Ok(Vec::new());
     }
-    Err("skillgate can only hold it against a `scripted_user` whose turns fit it".to_owned().into())
+    Err("skillgate supports it only with a `scripted_user` whose number of turns is in that range".into())
 }
 
 /// The turn with this number, from 1. A plain prompt becomes the first.
@@ -141,7 +141,7 @@ pub fn written_turn(case: &mut Case, number: u64) -> Read<&mut Turn> {
 
 pub fn add_turn(case: &mut Case, turn: Turn) -> Read<()> {
     if turn.prompt.trim().is_empty() {
-        return Err("a turn is empty".to_owned().into());
+        return Err("a turn is empty".into());
     }
     if case.turns.len() >= MAX_TURNS as usize {
         return Err(too_many_turns().into());
@@ -155,7 +155,7 @@ pub fn add_user(case: &mut Case, goal: &str, persona: Option<&str>, max_turns: u
     let max_turns =
         u32::try_from(max_turns).ok().filter(|most| *most <= MAX_TURNS).ok_or_else(too_many_turns)?;
     if goal.trim().is_empty() {
-        return Err("the simulated user has no `goal`".to_owned().into());
+        return Err("the simulated user has no `goal`".into());
     }
     if max_turns as usize > case.prompts().count() {
         case.user =

@@ -9,7 +9,7 @@ use crate::yaml::Node;
 
 const CONTRACT: &str = "skill-contract.json";
 
-/// What bears on a run in skill-contract.json. The rest of it is prose.
+/// The keys of skill-contract.json that affect a run. The rest of it is prose.
 #[derive(Default, serde::Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Contract {
@@ -71,7 +71,7 @@ fn question(fields: &mut Fields, case: &mut Case) -> Read<()> {
     Ok(())
 }
 
-/// That tool's two built-in tools stand for whatever an agent searches and reads with.
+/// That tool's two built-in tools map to any agent's tools for searching and reading.
 fn call(tool: &str) -> Read<Call> {
     Ok(Call::to(match tool {
         "repo_search" => "search",

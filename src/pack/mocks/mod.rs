@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::cases_file::Reader;
+use super::faults::PATTERN_FIX;
 use super::{JsonPath, MockFilter, MockReply, MockRule, MockTool, Mocks, Pattern};
 use crate::diagnostic::Span;
 use crate::text;
@@ -33,7 +34,7 @@ impl Reader<'_> {
         for (server, tools) in &written.mcp {
             for name in [server].into_iter().chain(tools.keys()) {
                 if let Some(message) = Mocks::mcp_name_fault(name) {
-                    let fix = "write the server's bare name, and below it the names of its tools";
+                    let fix = "write the server's name without a prefix, and the names of its tools below it";
                     self.source.error("mock", &name.span, message, fix);
                 }
             }
@@ -55,7 +56,7 @@ impl Reader<'_> {
 
     fn rules<T>(&mut self, written: &[Spanned<T>], read: fn(&mut Self, &T) -> MockRule) -> Vec<MockRule> {
         let mut rules = Vec::new();
-        // The filters of the rules that never run out, each with its line.
+        // The filters of the rules that have no `times`, each with its line.
         let mut lasting: BTreeMap<String, usize> = BTreeMap::new();
         for one in written {
             let rule = read(self, one);
@@ -132,7 +133,7 @@ impl Reader<'_> {
                 "mock",
                 &times.span,
                 "`times` must be 1 or more",
-                "leave it out for any number",
+                "remove `times` to allow any number of calls",
             );
         }
         Some(times.value)
@@ -171,10 +172,8 @@ impl Reader<'_> {
 
     /// `.` matches a line break too. An argument may have one, and `not` would otherwise miss that call.
     fn mock_pattern(&mut self, source: &Spanned<String>) -> Option<Pattern> {
-        let fix = "correct it; put a backslash before a character that is meant as itself";
-        Pattern::new(source, "s")
-            .map_err(|message| self.source.error("mock", &source.span, message, fix))
-            .ok()
+        let pattern = Pattern::new(source, "s");
+        pattern.map_err(|message| self.source.error("mock", &source.span, message, PATTERN_FIX)).ok()
     }
 
     /// The calls that `mock_called` asks about. A check that no call could match would always pass under `not`.
@@ -194,9 +193,10 @@ impl Reader<'_> {
             self.source.error("check", &call.name.span, message, "use `input` or `matches`");
         }
         if let Some(args) = call.args.as_ref().filter(|args| args.starts_with(&format!("^{name} "))) {
-            let message =
-                format!("`args` starts with `{name}`, but is matched only against what follows that");
-            self.source.error("check", &args.span, message, "leave out the program's name");
+            let message = format!(
+                "`args` starts with `{name}`, but it is matched only against the arguments after the program's name"
+            );
+            self.source.error("check", &args.span, message, "remove the program's name from `args`");
         }
         if is_program {
             self.command_filter(call.args.as_ref(), call.stdin.as_ref())

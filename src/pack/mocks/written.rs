@@ -13,7 +13,7 @@ pub type ByName<T> = BTreeMap<Spanned<String>, T>;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Mocks {
-    /// Programs to replace, each with its rules. The first rule that fits a call answers it.
+    /// Programs to replace, each with its rules. The first rule that matches a call answers it.
     pub commands: ByName<Vec<Spanned<CommandRule>>>,
     /// MCP servers to replace, each with its tools.
     pub mcp: ByName<ByName<Tool>>,
@@ -42,7 +42,7 @@ pub struct Tool {
     pub description: Option<String>,
     /// The JSON Schema of its arguments. The default is made from the rules.
     pub input_schema: Option<Spanned<Value>>,
-    /// The first rule that fits a call answers it.
+    /// The first rule that matches a call answers it.
     pub rules: Vec<Spanned<ToolRule>>,
 }
 
@@ -61,7 +61,7 @@ pub struct ToolRule {
     pub input: Option<Spanned<Value>>,
     /// Names of arguments, each with a regular expression that it must match.
     pub matches: ByName<Spanned<String>>,
-    /// Text or JSON. `{{input.FIELD}}` stands for an argument of the call.
+    /// Text or JSON. `{{input.FIELD}}` is replaced with an argument of the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
     /// The tool fails with this text.
@@ -84,8 +84,8 @@ pub struct MockCall {
     pub input: Option<Spanned<Value>>,
     /// Names of a tool's arguments, each with a regular expression that it must match.
     pub matches: ByName<Spanned<String>>,
-    /// The fewest calls.
+    /// The minimum number of calls.
     pub min: Option<u64>,
-    /// The most calls.
+    /// The maximum number of calls.
     pub max: Option<u64>,
 }

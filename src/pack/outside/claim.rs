@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::pack::formats::{Area, Kind};
-
-/// Beside an eval file in a shared folder, these hold what its cases use.
-const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
+use crate::pack::formats::{Area, INPUT_FOLDERS, Kind};
 
 #[derive(Debug, Clone)]
 pub struct Claim {
     pub file: PathBuf,
     pub kind: Kind,
-    /// The folder that stands in for `evals/`.
+    /// The folder that is used as `evals/`.
     pub base: PathBuf,
     /// The files and folders in `base` to mount.
     pub parts: Vec<PathBuf>,

@@ -43,7 +43,7 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// Those above the pack that are in its project. What lies further up may be someone else's.
+    /// Those above the pack that are in its project. Folders further up may belong to another project.
     pub fn in_project(&self) -> impl Iterator<Item = &Level> {
         self.all.iter().take(self.top + 1).skip(1).map(Arc::as_ref)
     }
@@ -67,7 +67,7 @@ impl Level {
         Levels { all, top }
     }
 
-    /// The faults of the settings file are reported when the settings are read.
+    /// Errors in the settings file are reported when the settings are read.
     fn read(folder: &Path) -> Level {
         let bytes = files::read_optional(&folder.join("skillgate.yaml")).ok().flatten();
         let eval_paths = bytes.as_ref().and_then(|bytes| {
@@ -100,7 +100,8 @@ impl Level {
     }
 }
 
-/// The value is made outside `get_or_init`, in which a thread of the pool that helps could wait for itself.
+/// The value is computed outside `get_or_init`. Inside it, a rayon thread could steal a job that needs the
+/// same cell, and would then wait for itself.
 fn made_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let value = make();

@@ -40,7 +40,7 @@ pub fn claims(level: &Level, names: &Names) -> Vec<Claim> {
     claims
 }
 
-/// A file that is named in full counts whatever it holds, so that a fault in it is reported.
+/// A file that is named in full counts whatever it holds, so that an error in it is reported.
 fn eval_files(place: &Path, is_named_in_full: bool) -> Vec<(PathBuf, Kind)> {
     if place.is_dir() {
         let found = survey::eval_files(place, &[(place.to_owned(), Area::Evals)]).into_iter();
@@ -48,12 +48,13 @@ fn eval_files(place: &Path, is_named_in_full: bool) -> Vec<(PathBuf, Kind)> {
     }
     let file = formats::main_file(place);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let seen = Some(&file).filter(|_| is_named_in_full || formats::may_be_eval_file(&name, Area::Evals));
-    match seen.and_then(|file| formats::recognise(file, Area::Evals)) {
-        Some(seen) if seen.can_run() => vec![(file, seen.kind)],
-        _ if is_named_in_full => vec![(file, Kind::OneFile)],
-        _ => Vec::new(),
+    if !is_named_in_full && !formats::may_be_eval_file(&name, Area::Evals) {
+        return Vec::new();
     }
+    if let Some(seen) = formats::recognise(&file, Area::Evals).filter(formats::Recognised::can_run) {
+        return vec![(file, seen.kind)];
+    }
+    if is_named_in_full { vec![(file, Kind::OneFile)] } else { Vec::new() }
 }
 
 /// The pattern with each name of the skill and its plugin. There is none if it is not for this skill.
@@ -105,7 +106,7 @@ pub fn may_name(level: &Level, names: &Names, file: &Path) -> bool {
     patterns.any(|pattern| covers(&level.folder, &pattern, file))
 }
 
-/// Whether a skillgate.yaml above a file says that it is no skill's evals.
+/// Whether a skillgate.yaml above a file excludes it with `!`.
 pub fn is_excluded(file: &Path) -> bool {
     file.ancestors().skip(1).map(Level::at).any(|level| {
         let mut excluding = level.eval_paths.iter().filter(|written| written.excludes);

@@ -23,7 +23,7 @@ pub struct Mount {
     /// The eval files in those that are not this skill's.
     without: BTreeSet<String>,
     documents: BTreeSet<String>,
-    /// The files and folders that no other skill has a share in.
+    /// The files and folders that belong to this skill alone.
     own: BTreeSet<PathBuf>,
     has_own_format: bool,
     pub(super) tests_a_plugin: bool,
@@ -73,7 +73,7 @@ impl Mount {
         {
             let file = files::shown(&self.folder.join(lost));
             return Err(Error::invalid(format!(
-                "the eval file {file} is gone, or is a link that leaves its folder"
+                "the eval file {file} is missing, or is a link that points outside its folder"
             ))
             .hint("put a real file there"));
         }
@@ -81,14 +81,16 @@ impl Mount {
             let Some(other) = tree.insert(path.to_owned(), Arc::clone(blob)) else { continue };
             if other.digest()? != blob.digest()? {
                 let (first, second) = (files::shown(&other.path), files::shown(&blob.path));
-                return Err(Error::invalid(format!("{first} and {second} would both be {path} of one pack"))
-                    .hint("rename one of them, or keep the skill's evals in one folder"));
+                return Err(Error::invalid(format!(
+                    "{first} and {second} would both have the path {path} in the same pack"
+                ))
+                .hint("rename one of them, or keep the skill's evals in one folder"));
             }
         }
         Ok(())
     }
 
-    /// The files and the stray links in `folder`, which is this one or another version of it.
+    /// The files and the external links in `folder`, which is this one or another version of it.
     pub fn read(&self, folder: &Path) -> Result<(Tree, Vec<String>)> {
         let (mut tree, mut links) = (Tree::default(), Vec::new());
         for part in &self.parts {
@@ -99,12 +101,12 @@ impl Mount {
             } else if real.is_file() {
                 tree.insert(at, Blob::at(&real)?);
             } else {
-                let (found, stray) =
+                let (found, external_links) =
                     Tree::read_real(&real, |path| self.wants(folder, &files::join(part, path)))?;
                 for (path, blob) in results::without_reports(found).iter() {
                     tree.insert(files::join(&at, path), Arc::clone(blob));
                 }
-                links.extend(stray.iter().map(|link| files::join(&at, link)));
+                links.extend(external_links.iter().map(|link| files::join(&at, link)));
             }
         }
         Ok((tree, links))
@@ -118,8 +120,9 @@ impl Mount {
     }
 
     fn has(&self, path: &str) -> bool {
-        let mut ways = path.match_indices('/').map(|(end, _)| &path[..end]).chain(["", path]);
-        ways.clone().any(|way| self.parts.contains(way)) && !ways.any(|way| self.without.contains(way))
+        let mut prefixes = path.match_indices('/').map(|(end, _)| &path[..end]).chain(["", path]);
+        let is_in_a_part = prefixes.clone().any(|prefix| self.parts.contains(prefix));
+        is_in_a_part && !prefixes.any(|prefix| self.without.contains(prefix))
     }
 
     pub(super) fn documents(&self) -> impl Iterator<Item = String> {

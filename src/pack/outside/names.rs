@@ -11,7 +11,7 @@ use crate::pack::{Skill, folder_name, plugin};
 
 pub struct Names {
     pub folder: PathBuf,
-    /// Its folder's, and the one in its SKILL.md if that differs.
+    /// Its folder's name, and the name in its SKILL.md if that differs.
     pub skill: Vec<String>,
     plugin: OnceLock<Vec<String>>,
 }

@@ -33,7 +33,8 @@ impl Survey {
         let (is_ignored, is_a_pack) = (git::ignored_below(&level.folder), walk::is_pack(&level.folder));
         found.retain(|(file, _)| {
             let path = files::relative(&file.path, &level.folder).unwrap_or_default();
-            // What git ignores is someone's own experiment, or its results. A pack keeps the evals in its usual places.
+            // Files that git ignores are private experiments or results.
+            // A pack reads the evals in its usual places itself.
             !(is_ignored(&path) || (is_a_pack && formats::may_hold_cases(&path)))
         });
         let skills = level.skills();
@@ -97,7 +98,7 @@ fn test_folders(level: &Level) -> Vec<(PathBuf, Area)> {
     folders
 }
 
-/// The eval files in these folders of `top` that lie in no skill.
+/// The eval files in these folders of `top` that are not inside a skill.
 pub fn eval_files(top: &Path, folders: &[(PathBuf, Area)]) -> Vec<(DataFile, Recognised)> {
     let mut files: Vec<DataFile> =
         folders.iter().flat_map(|(folder, area)| Walk::of(folder, *area).files).collect();

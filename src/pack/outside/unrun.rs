@@ -22,7 +22,7 @@ pub struct UnrunEvals {
     /// From the project's root.
     pub file: String,
     pub reason: String,
-    /// The line of skillgate.yaml that would run it, if one can. `SKILL` stands for a name to fill in.
+    /// The line of skillgate.yaml that would run it, if one can. Replace `SKILL` with a skill's name.
     pub setting: Option<String>,
     /// What to do about it, in words.
     pub fix: String,
@@ -40,7 +40,7 @@ pub fn unrun(project: &Path, root: &Path, packs: &[PathBuf], found: &[DataFile])
     if left.is_empty() {
         return Vec::new();
     }
-    // In a check of one pack, a file above it may have been given to one of the others.
+    // In a run of one pack, a file above it may have been given to one of the others.
     let others: HashSet<PathBuf> = above.into_iter().flat_map(|(_, candidates)| candidates).collect();
     let mut folders: Vec<PathBuf> = packs.iter().cloned().chain(others).collect();
     folders.sort();
@@ -68,7 +68,7 @@ pub fn unrun(project: &Path, root: &Path, packs: &[PathBuf], found: &[DataFile])
     left.iter().map(|(file, seen)| describe(project, file, seen, &skills)).collect()
 }
 
-/// Those in the test folders above `root`. A single pack answers only for the ones that may be its own.
+/// Those in the test folders above `root`. A run of one pack reports only those that may be its own.
 fn unclaimed_above(root: &Path, packs: &[PathBuf]) -> Vec<(DataFile, Vec<PathBuf>)> {
     let Some(pack) = packs.first() else { return Vec::new() };
     let mut found = Vec::new();
@@ -82,7 +82,7 @@ fn unclaimed_above(root: &Path, packs: &[PathBuf]) -> Vec<(DataFile, Vec<PathBuf
     found
 }
 
-/// Nearly every file is where its pack is sure to read it, and is spared a second reading.
+/// Most files are in a place where their pack always reads them, so they need not be parsed again here.
 fn may_be_passed_over(file: &DataFile) -> bool {
     let path = file.skill.as_ref().and_then(|skill| files::relative(&file.path, skill));
     let is_read = path.is_some_and(|path| formats::may_hold_cases(&path) && formats::is_announced(&path));
@@ -116,14 +116,14 @@ fn describe(project: &Path, file: &Path, seen: &Recognised, skills: &Skills) -> 
         fix,
     };
     if is_second_cases_file(file) {
-        return unrun("cases.yaml is beside it", None, "move its cases into cases.yaml".to_owned());
+        return unrun("cases.yaml is in the same folder", None, "move its cases into cases.yaml".to_owned());
     }
     if seen.kind == Kind::Sheet {
-        let fix = format!("bring its rows in with `skillgate case import PACK {}`", text::shell_word(&path));
-        return unrun("it is a sheet of prompts", None, fix);
+        let fix = format!("import its rows with `skillgate case import PACK {}`", text::shell_word(&path));
+        return unrun("it is a CSV file of prompts", None, fix);
     }
     if seen.kind == Kind::Unknown {
-        let fix = "write it in a form from docs/formats.md".to_owned();
+        let fix = format!("write its cases like {}", formats::EVALS_EXAMPLE);
         return unrun("skillgate finds no case in it", None, fix);
     }
     let mut named = skills.named_by(&path, seen);
@@ -132,17 +132,18 @@ fn describe(project: &Path, file: &Path, seen: &Recognised, skills: &Skills) -> 
         named.extend(holder);
     }
     let reason = match &named[..] {
-        [] => "it names no skill that is here".to_owned(),
-        [_] => "it is not in a place where evals are looked for".to_owned(),
+        [] => "it does not name a skill of this project".to_owned(),
+        [_] => "it is not in a folder that skillgate searches for evals".to_owned(),
         several => {
             let folders: Vec<String> = several.iter().map(|names| files::shown(&names.folder)).collect();
             format!("it names several skills: {}", text::one_line(&folders.join(", "), 200))
         }
     };
-    let only = skills.all.first().filter(|_| skills.all.len() == 1);
+    let only_skill = if skills.all.len() == 1 { skills.all.first() } else { None };
     // Of several names, the user must choose. One name that several skills have is for all of them.
     let has_one_name = named.iter().all(|names| names.skill[0] == named[0].skill[0]);
-    let setting = setting(&path, named.first().copied().filter(|_| has_one_name).or(only));
+    let named_skill = if has_one_name { named.first().copied() } else { None };
+    let setting = setting(&path, named_skill.or(only_skill));
     let fix = format!("add `{setting}` to skillgate.yaml");
     unrun(&reason, Some(setting), fix)
 }

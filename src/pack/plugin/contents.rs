@@ -12,7 +12,7 @@ use crate::pack::{Pack, Skill, belongs, in_evals, results};
 use crate::tree::Tree;
 use crate::{files, git};
 
-/// At the top of a plugin, these hold tests or their results. Case and `.md` do not count.
+/// At the top of a plugin, these hold tests or their results. Letter case and a `.md` extension are ignored.
 const FOR_TESTS: [&str; 6] = ["eval", "evals", "evaluations", "test", "tests", "skillgate.yaml"];
 
 /// A skill in one of these is a sample, which no agent loads.

@@ -98,7 +98,7 @@ impl Declaration {
         self.skill_paths.iter().any(|path| *path == self.folder || Some(path.as_str()) == above)
     }
 
-    /// The name becomes a folder's in a trial.
+    /// The name is used as a folder name in a trial, so it must be safe as one.
     fn with_valid_name(self) -> Result<Declaration> {
         let is_plain = self.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         if is_plain && self.name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
@@ -211,10 +211,10 @@ fn read_object(file: &Path) -> Result<Option<Object>> {
     let text = files::read_optional(file)?.and_then(|bytes| text::decode(&bytes)).unwrap_or_default();
     serde_json::from_str(&text)
         .map(Some)
-        .map_err(|cause| Error::reading(file)(cause).hint("correct that file, or set `plugin: false`"))
+        .map_err(|cause| Error::reading(file)(cause).hint("fix that file, or set `plugin: false`"))
 }
 
-/// Anything but a list stands for a list of one.
+/// A single value is read as a list of one.
 fn items(value: Option<&Value>) -> &[Value] {
     match value {
         None => &[],

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::formats::file_name;
 use super::{Pack, Skill};
 use crate::error::{Error, Result};
 use crate::settings::{PluginUse, Settings};
@@ -80,7 +81,7 @@ impl Plugin {
             Err(error) if is_asked_for || needs::variables(&pack.skill.text).next().is_some() => {
                 return Err(error);
             }
-            // A broken manifest is no concern of a skill that shows no need of its plugin.
+            // A broken manifest does not matter to a skill that does not use its plugin.
             Ok(None) | Err(_) => return Ok(None),
         };
         let needs = needs::of(&pack.skill, &declaration);
@@ -215,7 +216,7 @@ impl Plugin {
         let others = self.skills.iter().map(|(folder, skill)| (folder, skill.as_ref()));
         let mut skills = [(&self.folder, own)].into_iter().chain(others);
         // Claude Code names some skills after their folders.
-        let found = skills.find(|(folder, skill)| skill.name == name || last_name(folder) == name);
+        let found = skills.find(|(folder, skill)| skill.name == name || file_name(folder) == name);
         found.map(|(_, skill)| skill.name.as_str())
     }
 }
@@ -228,10 +229,9 @@ impl OptIn {
 }
 
 fn not_in_a_plugin(pack: &Pack) -> Error {
-    Error::invalid(format!("`plugin` is true, but no plugin has the skill in {}", files::shown(&pack.root)))
-        .hint(format!("list it in a {} or a {MARKETPLACE} above it, or set `plugin: auto`", MANIFESTS[0]))
-}
-
-fn last_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    Error::invalid(format!(
+        "`plugin` is true, but the skill in {} is not part of a plugin",
+        files::shown(&pack.root)
+    ))
+    .hint(format!("list it in a {} or a {MARKETPLACE} above it, or set `plugin: auto`", MANIFESTS[0]))
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::declaration::Declaration;
-use super::last_name;
+
 use crate::files;
+use crate::pack::formats::file_name;
 use crate::pack::{Skill, in_evals};
 
 const VARIABLES: [&str; 2] = ["CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"];
@@ -77,7 +78,7 @@ impl Reader<'_> {
     }
 
     fn agent_name(&self, path: &str) -> Option<String> {
-        let stem = last_name(path).strip_suffix(".md")?.trim_end_matches(".agent");
+        let stem = file_name(path).strip_suffix(".md")?.trim_end_matches(".agent");
         let text = std::fs::read_to_string(self.plugin.root.join(path)).unwrap_or_default();
         let mut front_matter = text.lines().skip(1).take_while(|line| line.trim_end() != "---");
         let written = front_matter.find_map(|line| line.strip_prefix("name:"));
@@ -97,14 +98,14 @@ impl Reader<'_> {
 
     fn commands(&self) -> impl Iterator<Item = String> {
         let paths = self.plugin.files_of("commands").into_iter();
-        let names = paths.filter_map(|path| Some(last_name(&path).strip_suffix(".md")?.to_owned()));
+        let names = paths.filter_map(|path| Some(file_name(&path).strip_suffix(".md")?.to_owned()));
         let is_named =
             |name: &str| self.has_full_name(name) || self.words.contains(format!("/{name}").as_str());
         names.filter(move |name| *name != self.skill.name && is_named(name))
     }
 
     fn programs(&self) -> impl Iterator<Item = String> {
-        let names = self.plugin.files_of("bin").into_iter().map(|path| last_name(&path).to_owned());
+        let names = self.plugin.files_of("bin").into_iter().map(|path| file_name(&path).to_owned());
         names.filter(|name| self.words.contains(name.as_str()))
     }
 
@@ -114,11 +115,11 @@ impl Reader<'_> {
             return Vec::new();
         }
         let folders = self.plugin.other_skills();
-        let named = folders.iter().map(|folder| last_name(folder)).filter(|name| self.has_full_name(name));
+        let named = folders.iter().map(|folder| file_name(folder)).filter(|name| self.has_full_name(name));
         named.map(|name| format!("{}:{name}", self.plugin.name)).collect()
     }
 
-    /// Those that a path leads to which leaves the skill's folder.
+    /// The plugin's files that SKILL.md names by a path that starts with `../`.
     fn files(&self) -> impl Iterator<Item = String> {
         let folder = &self.plugin.folder;
         // The `/` is what is left of `${CLAUDE_SKILL_DIR}/../`.
@@ -126,7 +127,7 @@ impl Reader<'_> {
         let leaving = words.filter(|word| word.starts_with("../"));
         let paths = leaving.filter_map(move |word| files::confine(&files::join(folder, word)));
         paths.filter(move |path| {
-            let is_for_people = FOR_PEOPLE.iter().any(|start| last_name(path).starts_with(start));
+            let is_for_people = FOR_PEOPLE.iter().any(|start| file_name(path).starts_with(start));
             let is_outside = files::below(path, folder).is_none();
             is_outside && !is_for_people && !in_evals(path) && self.plugin.root.join(path).is_file()
         })

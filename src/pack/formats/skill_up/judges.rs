@@ -2,7 +2,7 @@
 
 use crate::pack::formats::check_keys::{Search, call_to, files_exist, negated};
 use crate::pack::formats::fields::{Entry, Fields, Read};
-use crate::pack::formats::reader::{self, Reader, no_such_check};
+use crate::pack::formats::reader::{self, NOTHING_TO_CHECK, Reader, no_such_check};
 use crate::pack::formats::turns::written_turn;
 use crate::pack::{Call, Case, Check, CheckTarget, Count, Mocks, Script};
 use crate::{files, text};
@@ -12,12 +12,12 @@ const PASS_THRESHOLD: f64 = 0.7;
 const SCRIPT_TIME: u64 = 30;
 
 impl Reader<'_> {
-    /// Whether there is any. A case's judges take the place of those in eval.yaml.
+    /// Returns whether a judge was found. A case's judges take the place of those in eval.yaml.
     pub(super) fn skill_up_judges(&mut self, fields: &mut Fields, case: &mut Case) -> bool {
         let mut has_any = false;
         for item in fields.items(&["judge", "judges"]) {
             let mut judge = Fields::of(item);
-            // These say who judges, and with what in view.
+            // These choose skill-up's judge model and what it sees.
             judge.all(&["id", "model", "engine", "context"]);
             let kind = judge.text(&["type"]).ok().flatten();
             has_any |= kind.is_some();
@@ -65,7 +65,7 @@ impl Reader<'_> {
         let path = path.ok_or_else(|| format!("`{written}` is not a file under the pack's evals/"))?;
         let script = self.text_of(&path)?;
         if script.contains("EVAL_TRANSCRIPT_PATH") {
-            return Err("the script reads a transcript in skill-up's own form".to_owned().into());
+            return Err("the script reads a transcript in skill-up's own format".into());
         }
         // skill-up runs a script by its first line, even one that is not executable.
         let first_line = script.lines().next().and_then(|line| line.strip_prefix("#!"));
@@ -82,7 +82,7 @@ fn statements(mut criteria: Vec<String>, threshold: f64) -> Read<Vec<String>> {
     let all = criteria.len();
     let needed = (0..=all).find(|passed| *passed as f64 / all as f64 >= threshold).unwrap_or(0);
     if needed == 0 {
-        return Err("it needs no criterion to hold".to_owned().into());
+        return Err("it would pass even if no criterion is met".into());
     }
     if needed == all {
         return Ok(criteria);
@@ -117,7 +117,7 @@ fn rule(entry: Entry, is_wanted: bool, case: &mut Case) -> Read<Vec<Check>> {
     fields.finish()?;
     // A rule under `failure` fails the case only if all its parts hold.
     let checks = match (is_wanted, &checks[..]) {
-        (_, []) => return Err("it lists nothing to check".to_owned().into()),
+        (_, []) => return Err(NOTHING_TO_CHECK.into()),
         (true, _) => checks,
         (false, [_]) => negated(checks),
         (false, _) => vec![Check::AnyOf(negated(checks))],
@@ -127,7 +127,7 @@ fn rule(entry: Entry, is_wanted: bool, case: &mut Case) -> Read<Vec<Check>> {
     Ok(Vec::new())
 }
 
-/// A turn's check sees the calls of the earlier turns too, so a call there leaves a rule on this turn open.
+/// A turn's check sees the calls of the earlier turns too, so after such a call this rule cannot be scored.
 fn add_to_turn(case: &mut Case, number: u64, check: Check) -> Read<()> {
     written_turn(case, number)?;
     let unless_earlier = |never_called| {
@@ -168,7 +168,7 @@ pub fn exit_code(entry: Entry, is_wanted: bool) -> Read<Vec<Check>> {
     if (entry.value.text() == Some("0")) == is_wanted {
         return Ok(Vec::new());
     }
-    Err("an agent that does not finish normally is not scored".to_owned().into())
+    Err("an agent that does not finish normally is not scored".into())
 }
 
 pub fn post_condition(mut condition: Fields) -> Read<Vec<Check>> {
@@ -182,6 +182,6 @@ pub fn post_condition(mut condition: Fields) -> Read<Vec<Check>> {
     match on_fail {
         "fail" => Ok(checks),
         "skip_remaining" => Ok(checks.into_iter().map(or_not_scored).collect()),
-        _ => Err("`on_fail` must be fail or skip_remaining".to_owned().into()),
+        _ => Err("`on_fail` must be fail or skip_remaining".into()),
     }
 }

@@ -30,9 +30,11 @@ impl Reader<'_> {
             return Err(fault.into());
         }
         let mut source = Source::new(path, self.text_of(path)?);
-        let file = yaml::parse_yaml(&mut source).filter(|_| !source.has_errors());
-        let file = file.ok_or_else(|| format!("`{path}` is not valid YAML"))?;
-        // Only the message is kept, since the fault's place is in that other file.
+        let file = yaml::parse_yaml(&mut source);
+        let (Some(file), false) = (file, source.has_errors()) else {
+            return Err(format!("`{path}` is not valid YAML").into());
+        };
+        // Only the message is kept, since the error's position is in that other file.
         let tools = tools(&file).map_err(|fault| format!("{path}: {}", fault.message))?;
         mocks.servers.insert(name.to_owned(), tools);
         Ok(())
@@ -43,26 +45,25 @@ fn tools(file: &Node) -> Read<BTreeMap<String, MockTool>> {
     let mut top = Fields::of(file);
     let mut described = top.inner(&["tools"])?;
     let mut tools = BTreeMap::new();
-    for entry in top.inner(&["tool_responses"])?.take_where(|_| true) {
+    for entry in top.inner(&["tool_responses"])?.take_rest() {
         if let Some(fault) = Mocks::mcp_name_fault(entry.name()) {
             return Err(fault.into());
         }
         let result = entry.value.get("default").unwrap_or(entry.value).json().to_string();
         let result = result.replace("{{params.", "{{input.").replace("{{ params.", "{{input.");
-        if result
-            .split("{{input.")
-            .skip(1)
-            .any(|rest| rest.split("}}").next().is_some_and(|field| field.contains('|')))
-        {
-            return Err("skillgate has no default for an argument that a reply repeats".to_owned().into());
+        let mut fields = result.split("{{input.").skip(1).filter_map(|rest| rest.split("}}").next());
+        if fields.any(|field| field.contains('|')) {
+            return Err("skillgate does not support `|` inside `{{params.NAME}}`".into());
         }
         let output = serde_json::from_str(&result).map_err(|cause| cause.to_string())?;
         let mut about = described.inner(&[entry.name()])?;
-        let open_schema = serde_json::json!({"type": "object", "additionalProperties": true});
+
         let tool = MockTool {
             description: about.text(&["description"])?.map(str::to_owned),
             input_schema: Some(
-                about.take(&["input_schema"]).map_or(open_schema, |schema| schema.value.json()),
+                about
+                    .take(&["input_schema"])
+                    .map_or_else(MockTool::open_schema, |schema| schema.value.json()),
             ),
             rules: vec![MockRule {
                 reply: MockReply { output, ..MockReply::default() },
@@ -73,5 +74,5 @@ fn tools(file: &Node) -> Read<BTreeMap<String, MockTool>> {
         tools.insert(entry.name().to_owned(), tool);
     }
     top.finish()?;
-    if tools.is_empty() { Err("it has no `tool_responses`".to_owned().into()) } else { Ok(tools) }
+    if tools.is_empty() { Err("it has no `tool_responses`".into()) } else { Ok(tools) }
 }

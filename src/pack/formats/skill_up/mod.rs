@@ -97,9 +97,7 @@ fn conversation(fields: &mut Fields, max_turns: u64, case: &mut Case) -> Read<()
     for item in &turns {
         let mut turn = Fields::of(item);
         if turn.has(&["respond", "capture"]) {
-            return Err("skillgate cannot fill in a written turn, as `respond` and `capture` do"
-                .to_owned()
-                .into());
+            return Err("skillgate does not support `respond` and `capture` in a turn".into());
         }
         if let Some(role) = turn.take(&["role"]).filter(|role| role.value.text() != Some("user")) {
             return Err(role.must_be("user"));
@@ -111,7 +109,10 @@ fn conversation(fields: &mut Fields, max_turns: u64, case: &mut Case) -> Read<()
         add_turn(case, Turn { prompt, checks, assertions: Vec::new() })?;
     }
     // With written turns, the simulator writes only those that have `respond`.
-    let Some(user) = user.filter(|_| turns.is_empty()) else { return Ok(()) };
+    let Some(user) = user else { return Ok(()) };
+    if !turns.is_empty() {
+        return Ok(());
+    }
     let mut user = Fields::of(user.value);
     add_user(case, user.need(&["scenario"])?, None, max_turns)?;
     user.finish()

@@ -23,7 +23,7 @@ impl Reader<'_> {
             let mut step = Fields::of(item);
             let line = step.need(&["run"])?;
             if line.contains("SKILL_UP_") {
-                return Err("a setup step reads a variable that only skill-up sets".to_owned().into());
+                return Err("a setup step reads a variable that only skill-up sets".into());
             }
             self.add_setup(line, case)?;
             step.finish()?;
@@ -60,7 +60,7 @@ impl Reader<'_> {
         if let Some(folder) = context.text(&["repo_fixture"])? {
             self.copy(folder, "", &context.node.span, case);
         }
-        for file in context.inner(&["files"])?.take_where(|_| true) {
+        for file in context.inner(&["files"])?.take_rest() {
             let content = file.value.text().ok_or_else(|| file.must_be("text"))?;
             self.place(file.name(), self.blob.with(content.into()), &file.key.span, case);
         }
@@ -74,7 +74,7 @@ impl Reader<'_> {
             remote.finish()?;
         }
         if let Some(branch) = git.text(&["checkout"])?.map(argument).transpose()? {
-            // A branch is made only where there is no commit yet. Elsewhere a missing one is a slip.
+            // A branch is made only where there is no commit yet. Elsewhere a missing branch is an error.
             let line = format!(
                 "if git rev-parse -q --verify HEAD; then git switch {branch}; else git switch -C {branch}; fi"
             );
@@ -92,7 +92,7 @@ impl Reader<'_> {
 
 fn argument(word: &str) -> Read<String> {
     if word.starts_with('-') {
-        return Err(format!("git would take `{word}` for an option").into());
+        return Err(format!("git would read `{word}` as an option").into());
     }
     Ok(text::shell_word(word).into_owned())
 }

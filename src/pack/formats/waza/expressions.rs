@@ -42,7 +42,7 @@ fn term(found: &Captures) -> Option<Check> {
     if let Some(quoted) = found.name("text") {
         let text = &quoted.as_str()[1..quoted.len() - 1];
         let search = match found.name("lower") {
-            // A capital is never found in `output.lower()`, which is a slip that we would hide.
+            // A capital letter never matches `output.lower()`. Ignoring case here would hide that mistake.
             Some(_) if text != text.to_lowercase() => return None,
             Some(_) => Search::AnyCase,
             None => Search::Exact,

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::expressions;
 use crate::pack::formats::check_keys::{Search, call_to, equals, files_exist, negated, tools_used};
 use crate::pack::formats::fields::{Fields, Read};
-use crate::pack::formats::reader::{self, NOTES, Reader, no_such_check};
+use crate::pack::formats::reader::{self, NOTES, NOTHING_TO_CHECK, Reader, no_such_check};
 use crate::pack::{Call, Case, Check, CheckTarget, Count, Mocks, Order, Pattern, Schema, Script};
 use crate::{files, text};
 
@@ -58,7 +58,7 @@ impl Reader<'_> {
             _ => return no_such_check(),
         };
         grader.finish()?;
-        if checks.is_empty() { Err("it lists nothing to check".to_owned().into()) } else { Ok(checks) }
+        if checks.is_empty() { Err(NOTHING_TO_CHECK.into()) } else { Ok(checks) }
     }
 
     fn diff(&mut self, fields: &mut Fields) -> Read<Vec<Check>> {
@@ -99,7 +99,7 @@ impl Reader<'_> {
         let mut line = vec![r#"WAZA_WORKSPACE_DIR="$PWD""#.to_owned()];
         for word in words {
             let is_path = word.contains(['/', '.']);
-            let found = self.site.locate(&word, self.path).ok().filter(|_| is_path);
+            let found = if is_path { self.site.locate(&word, self.path).ok() } else { None };
             let in_pack = found.as_ref().and_then(|found| files::relative(&found.place, self.site.root));
             match in_pack.filter(|path| path.starts_with("evals/")) {
                 Some(path) => line.push(text::shell_word(&path).into_owned()),
@@ -114,7 +114,7 @@ impl Reader<'_> {
         Ok(Check::Command(Script::new(&line.join(" "), Some(seconds))?))
     }
 
-    /// waza's `trigger` guesses from keywords what is observed here.
+    /// waza's `trigger` guesses from keywords whether the skill would load. skillgate observes it.
     fn invocation(&self, mut fields: Fields, kind: &str, case: &mut Case) -> Read<Vec<Check>> {
         let mode = fields.text(&["mode"])?;
         let wanted = if kind == "trigger" {
@@ -122,7 +122,7 @@ impl Reader<'_> {
             match mode {
                 Some("positive") => true,
                 Some("negative") => false,
-                _ => return Err("`mode` must be positive or negative".to_owned().into()),
+                _ => return Err("`mode` must be positive or negative".into()),
             }
         } else {
             fields.take(&["allow_extra"]);
@@ -132,7 +132,7 @@ impl Reader<'_> {
                 return Err(format!("the skill `{other}` is not staged").into());
             }
             if required.is_empty() == forbidden.is_empty() {
-                return Err("it must either require or forbid the skill".to_owned().into());
+                return Err("it must either require or forbid the skill".into());
             }
             forbidden.is_empty()
         };
@@ -197,7 +197,7 @@ fn sequence(fields: &mut Fields, mocks: &Mocks) -> Read<Vec<Check>> {
             };
             times.into_iter().map(check).collect()
         }
-        _ => Err("no other agent makes exactly the calls that Copilot makes".to_owned().into()),
+        _ => Err("skillgate supports only the modes `in_order_match` and `any_order_match`".into()),
     }
 }
 
@@ -218,7 +218,7 @@ fn constraints(fields: &mut Fields, key: &str, mocks: &Mocks) -> Read<Vec<Check>
 fn statement(mut fields: Fields, case: &mut Case) -> Read<Vec<Check>> {
     fields.all(&["model", "continue_session"]);
     if fields.text(&["mode"])?.is_some_and(|mode| mode != "independent") {
-        return Err("skillgate's judge sees one run, and compares no pair".to_owned().into());
+        return Err("skillgate's judge sees one trial, and cannot compare two".into());
     }
     let instructions = fields.need(&["prompt", "rubric"])?.trim();
     // A single word names a rubric that comes with waza, or a file.

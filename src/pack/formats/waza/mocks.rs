@@ -92,7 +92,7 @@ fn in_sequence(
 
 fn server(mut mock: Fields, mocks: &mut Mocks) -> Read<()> {
     let name = mock.need(&["name"])?;
-    for entry in mock.inner(&["tools"])?.take_where(|_| true) {
+    for entry in mock.inner(&["tools"])?.take_rest() {
         if let Some(fault) = Mocks::mcp_name_fault(name).or_else(|| Mocks::mcp_name_fault(entry.name())) {
             return Err(fault.into());
         }
@@ -120,7 +120,7 @@ fn tool_filter(response: &mut Fields) -> Read<MockFilter> {
             Some(wanted.value.json()).filter(Value::is_object).ok_or_else(|| wanted.must_be("a mapping"))?,
         );
     }
-    for field in response.inner(&["match_regex"])?.take_where(|_| true) {
+    for field in response.inner(&["match_regex"])?.take_rest() {
         let pattern = field.value.text().ok_or_else(|| field.must_be("a pattern"))?;
         filter.fields.push((JsonPath::new(field.name())?, Pattern::new(pattern, "")?));
     }

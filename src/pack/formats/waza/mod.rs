@@ -36,7 +36,7 @@ impl Reader<'_> {
     pub fn waza_suite(&mut self, file: &Node, shared: &mut Shared) -> Read<()> {
         let mut top = Fields::of(file);
         if let Some(rows) = top.take(&["tasks_from"]) {
-            return Err(rows.must_be("left out, since skillgate reads no tasks from a table"));
+            return Err(rows.must_be("removed, because skillgate cannot read tasks from a table"));
         }
         top.all(&FOR_RUNNER);
         let case = &mut shared.case;
