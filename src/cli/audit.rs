@@ -20,35 +20,35 @@ use crate::text;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 0 if the judge is fit to gate, 1 if it is unfit, and 2 if the audit cannot tell.",
+    "Exits 0 if the judge is reliable enough (fit), 1 if it is not (unfit), and 2 if that is unknown.",
     &["skillgate judge audit --dry-run", "skillgate judge audit --labelled verdicts.csv"],
 ))]
 pub struct Args {
-    /// Make controls from this pack's cases [default: use the built-in set]
+    /// Build the right and wrong answers from this pack's cases [default: use the built-in set]
     pack: Option<PathBuf>,
-    /// Use your own verdicts: CSV, JSON Lines, JSON or YAML with task, answer, expected and ok
+    /// Use your own labels: a CSV, JSON Lines, JSON or YAML file with task, answer, expected and ok
     #[arg(long, visible_alias = "labeled", value_name = "FILE")]
     labelled: Option<PathBuf>,
-    /// That file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    /// The encoding of that file, such as windows-1252 [default: from its byte order mark, else UTF-8]
     #[arg(long, requires = "labelled", value_name = "NAME", value_parser = values::encoding)]
     encoding: Option<&'static Encoding>,
-    /// Send nothing; say what would be sent
+    /// Send nothing, and show what would be sent
     #[arg(long)]
     dry_run: bool,
-    /// Use at most this many items, half of them right and half wrong
+    /// Use at max_items this many items, half of them right and half wrong
     #[arg(long, value_name = "N", help_heading = "Spending")]
     #[arg(value_parser = values::within(2_u32.., "it must be a whole number from 2 up"))]
     max_items: Option<u32>,
-    /// Items at a time
+    /// How many items to send at the same time
     #[arg(long, short, env = "SKILLGATE_JOBS", value_name = "N", default_value_t = 4)]
     #[arg(value_parser = values::within(1..=256_u16, "it must be from 1 to 256"), help_heading = "Spending")]
     jobs: u16,
     #[command(flatten)]
     rules: JudgeRules,
-    /// Add the provider's own words to a judge's errors
+    /// Show the provider's full error message when the judge fails
     #[arg(long, short, help_heading = "Output")]
     verbose: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long, help_heading = "Output")]
     json: bool,
 }
@@ -58,8 +58,8 @@ impl Args {
         let mut set =
             Set::load(config, self.pack.as_deref(), self.labelled.as_deref(), self.encoding, &self.rules)
                 .await?;
-        if let Some(most) = self.max_items {
-            set.sample(most as usize);
+        if let Some(max_items) = self.max_items {
+            set.sample(max_items as usize);
         }
         // A dry run needs no key.
         let find = if self.dry_run { Provider::load } else { Provider::selected };
@@ -74,15 +74,20 @@ impl Args {
         if self.dry_run {
             let mut plan = set.forecast(judge.as_ref(), &secrets).await;
             secrets.mask_record(&mut plan.notes)?;
-            return if self.json { console::json(&plan) } else { console::out(&forecast(&plan)) }
-                .map(|()| GREEN);
+            if self.json {
+                console::json(&plan)?;
+            } else {
+                console::out(&forecast(&plan))?;
+            }
+            return Ok(GREEN);
         }
         let judge = judge.ok_or_else(|| {
             Provider::none_selected().hint("select one with `skillgate judge provider set`")
         })?;
         let start = format!("Asking {} about {}", judge.first.label(), text::count(set.size(), "item"));
         console::err(&Screen::default().line(DIM, start).finish());
-        let (signals, bar) = (Signals::watch(), ProgressBar::new(set.size() as u64));
+        let signals = Signals::watch();
+        let bar = ProgressBar::new(set.size() as u64);
         let work = set.audit(judge, secrets, self.jobs.into(), || bar.inc(1));
         let audit = signals.cancel.run_until_cancelled(work).await;
         bar.finish_and_clear();
@@ -90,7 +95,11 @@ impl Args {
             let status = console::fail(Error::new(ErrorKind::Cancelled, "the audit was interrupted"));
             return Ok(signals.status().unwrap_or(status));
         };
-        if self.json { console::json(&audit) } else { console::out(&render(&audit)) }?;
+        if self.json {
+            console::json(&audit)?;
+        } else {
+            console::out(&render(&audit))?;
+        }
         Ok(match audit.verdict {
             Verdict::Fit => GREEN,
             Verdict::Unfit => RED,

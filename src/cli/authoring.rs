@@ -15,7 +15,7 @@ use crate::{files, pack};
 pub struct Target {
     /// A pack's folder, or its name in skills/ [default: the pack that you are in, or the only one]
     pub pack: Option<PathBuf>,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     pub json: bool,
 }
@@ -23,32 +23,34 @@ pub struct Target {
 impl Target {
     pub fn folder(&self, config: &Config) -> Result<PathBuf> {
         if let Some(path) = &self.pack {
-            let in_library = Some(config.root.join("skills").join(path)).filter(|_| !pack::is_pack(path));
-            return pack::folder(&in_library.filter(|folder| pack::is_pack(folder)).unwrap_or(path.clone()));
+            let in_library = config.root.join("skills").join(path);
+            let is_name = !pack::is_pack(path) && pack::is_pack(&in_library);
+            return pack::folder(if is_name { &in_library } else { path });
         }
         let here = pack::folder(Path::new("."))?;
-        if let Some(around) = here.ancestors().find(|folder| pack::is_pack(folder)) {
-            return Ok(around.to_owned());
+        if let Some(enclosing) = here.ancestors().find(|folder| pack::is_pack(folder)) {
+            return Ok(enclosing.to_owned());
         }
         let packs = pack::find_packs(&config.usual_path()).unwrap_or_default();
         match &packs[..] {
             [only] => Ok(only.clone()),
             [] => Err(Error::invalid("there is no pack here")
-                .hint("name one, or make one with `skillgate new NAME`")),
+                .hint("give the path of a pack, or create one with `skillgate new NAME`")),
             [first, ..] => Err(Error::invalid(format!("there are {} packs here", packs.len()))
-                .hint(format!("name one, such as {}", files::shown(first)))),
+                .hint(format!("give the path of one of them, such as {}", files::shown(first)))),
         }
     }
 
-    /// Says what an edit did. `done` is such as "added the case".
+    /// Prints what an edit did. `done` is a phrase such as "added the case".
     pub fn report(&self, done: &str, saved: &Saved) -> Result<Status> {
         if self.json {
             return console::json(saved).map(|()| GREEN);
         }
         warn(saved);
-        let (mut screen, id) = (Screen::default(), saved.id.as_deref().unwrap_or_default());
+        let mut screen = Screen::default();
+        let id = saved.id.as_deref().unwrap_or_default();
         if saved.files.is_empty() {
-            screen.line(PLAIN, format!("`{id}` was so already; nothing changed"));
+            screen.line(PLAIN, format!("`{id}` already has these values; nothing changed"));
         } else {
             screen.line(screen::GREEN, format!("{done} `{id}`"));
         }
@@ -57,9 +59,14 @@ impl Target {
 }
 
 pub fn warn(saved: &Saved) {
-    console::err(&console::secrets().mask(&faults::diagnostics(&saved.warnings.iter().collect::<Vec<_>>())));
+    let warnings: Vec<_> = saved.warnings.iter().collect();
+    console::err(&console::secrets().mask(&faults::diagnostics(&warnings)));
 }
 
+/// Adds a line for each file that the edit wrote.
 pub fn written<'a>(screen: &'a mut Screen, saved: &Saved) -> &'a mut Screen {
-    saved.files.iter().fold(screen, |screen, file| screen.line(screen::DIM, format!("  wrote {file}")))
+    for file in &saved.files {
+        screen.line(screen::DIM, format!("  wrote {file}"));
+    }
+    screen
 }

@@ -23,9 +23,10 @@ pub enum Command {
     List(Target),
     /// Add a case
     #[command(after_help = help::after(
-        "",
+        "--expected is another name for --contains. To write the key `expected`, use --outcome.",
         &[
             "skillgate case add pdf --prompt 'Make a PDF of a.md' --input a.md --output output/a.pdf",
+            "skillgate case add pdf --prompt 'Sum a.csv' --contains 42 --outcome 'It explains the sum'",
             "skillgate case add pdf --prompt 'Name a grey cat' --no-trigger",
         ],
     ))]
@@ -42,8 +43,8 @@ pub enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Change parts of a case
-    #[command(after_help = "An empty value removes a part, and a list is replaced whole.")]
+    /// Change fields of a case
+    #[command(after_help = "An empty value removes a field. A new list replaces the whole old list.")]
     Edit {
         #[command(flatten)]
         target: Target,
@@ -53,7 +54,7 @@ pub enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Remove a case; its fixtures and its golden stay
+    /// Remove a case, but keep its fixtures and its golden file
     Remove {
         #[command(flatten)]
         target: Target,
@@ -63,7 +64,7 @@ pub enum Command {
     },
     /// Add cases from CSV, TSV, JSON Lines, JSON or YAML
     Import(Import),
-    /// Make a case's latest output its golden, after showing the diff
+    /// Show the diff, then save a case's output as its golden file
     Accept(Accept),
     /// Ask a model for new cases, and add them as drafts
     Suggest(Box<suggest::Suggest>),
@@ -77,35 +78,35 @@ pub struct Fields {
     /// What the user says to the agent
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// Text that the output must contain (repeatable)
+    /// Exact text that the output must contain; this and --expected write the key `contains` (repeatable)
     #[arg(long, visible_alias = "expected", value_name = "TEXT", allow_hyphen_values = true)]
     contains: Option<Vec<String>>,
-    /// Text that it must not contain (repeatable)
+    /// Exact text that the output must not contain (repeatable)
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     not_contains: Option<Vec<String>>,
-    /// A good outcome in prose, for the judge
+    /// A description of a good result, for the judge; this writes the key `expected`
     #[arg(long, value_name = "TEXT")]
     outcome: Option<String>,
-    /// A statement that the judge must find true (repeatable)
+    /// An assertion: a statement that the judge must find true (repeatable)
     #[arg(long = "assert", value_name = "TEXT")]
     assertions: Option<Vec<String>>,
-    /// A file or folder for the workspace; one from outside is copied in (repeatable)
+    /// A file or folder that the agent gets; one outside the pack is copied into it (repeatable)
     #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
     inputs: Option<Vec<String>>,
     /// The file that the agent must write, such as output/report.md
     #[arg(long, value_name = "PATH")]
     output: Option<String>,
-    /// The agent may leave that file out
+    /// Do not fail if the agent does not write the --output file
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     output_optional: Option<bool>,
-    /// The expected output, copied into evals/goldens/ if it is elsewhere
+    /// A file with the correct output; it is copied into evals/goldens/
     #[arg(long, value_name = "FILE")]
     golden: Option<String>,
-    /// Compare the output with the golden by code
+    /// How a code check compares the output with the golden file
     #[arg(long = "match", value_name = "HOW", value_parser = ["exact", "lines", "json", "none"])]
     compare: Option<String>,
-    /// The fewest pages that the output PDF may have
+    /// The minimum number of pages of the output PDF
     #[arg(long, value_name = "N")]
     min_pages: Option<u64>,
     /// The skill must not load on this prompt
@@ -117,13 +118,13 @@ pub struct Fields {
     /// A tag, for `check --tag` (repeatable)
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Option<Vec<String>>,
-    /// Whether it runs; a draft does not
+    /// A pinned case runs, and a draft does not
     #[arg(long, value_parser = ["pinned", "draft"])]
     status: Option<String>,
     /// The command that `check --offline` runs
     #[arg(long, value_name = "COMMAND")]
     entry: Option<String>,
-    /// A note for people
+    /// A note for people who read the case
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
 }
@@ -162,8 +163,8 @@ impl Command {
                 target.report("added the case", &saved)
             }
             Command::Edit { fields, .. } if fields == Fields::default() => {
-                Err(Error::invalid("no part of the case is named, so there is nothing to change")
-                    .hint("name one, such as --prompt TEXT; `skillgate case edit --help` lists them"))
+                Err(Error::invalid("no field was given, so there is nothing to change")
+                    .hint("add a flag such as --prompt TEXT; `skillgate case edit --help` lists them"))
             }
             Command::Edit { target, id, fields } => target.report(
                 "changed the case",
@@ -190,18 +191,26 @@ fn list(cases: &[CaseRow], json: bool) -> Result<Status> {
             .next_step("`skillgate case add`, or `skillgate case import`");
     }
     let row = |case: &CaseRow| {
-        let (fields, assertions) = (&case.fields, case.fields.assertions.as_ref().map_or(0, Vec::len));
-        let marks = [
-            (fields.draft == Some(true), "draft".to_owned()),
-            (fields.should_trigger == Some(false), "must not load".to_owned()),
-            (case.checks > 0, text::count(case.checks, "check")),
-            (assertions > 0, text::count(assertions, "assertion")),
-            (!case.editable, format!("read-only, in {}", case.file)),
-        ];
-        let marks: Vec<String> =
-            marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        let fields = &case.fields;
+        let assertions = fields.assertions.as_ref().map_or(0, Vec::len);
+        let mut labels = Vec::new();
+        if fields.draft == Some(true) {
+            labels.push("draft".to_owned());
+        }
+        if fields.should_trigger == Some(false) {
+            labels.push("must not load".to_owned());
+        }
+        if case.checks > 0 {
+            labels.push(text::count(case.checks, "code check"));
+        }
+        if assertions > 0 {
+            labels.push(text::count(assertions, "assertion"));
+        }
+        if !case.editable {
+            labels.push(format!("read-only, in {}", case.file));
+        }
         let prompt = text::one_line(fields.prompt.as_deref().unwrap_or_default(), 56);
-        vec![(BOLD, case.id.clone()), (PLAIN, prompt), (DIM, marks.join(", "))]
+        vec![(BOLD, case.id.clone()), (PLAIN, prompt), (DIM, labels.join(", "))]
     };
     console::out(&screen.table(0, &cases.iter().map(row).collect::<Vec<_>>()).finish()).map(|()| GREEN)
 }
@@ -213,13 +222,13 @@ pub struct Import {
     target: Target,
     /// A table with a `prompt` column, or objects with that key
     file: PathBuf,
-    /// What to do with a row that the pack has already
+    /// What to do with a case that is already in the pack
     #[arg(long, value_name = "HOW", value_enum, default_value_t)]
     on_conflict: OnConflict,
-    /// The file's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    /// The file's encoding, such as windows-1252 [default: from its byte order mark, else UTF-8]
     #[arg(long, value_name = "NAME", value_parser = values::encoding)]
     encoding: Option<&'static Encoding>,
-    /// Change nothing; say what would be added
+    /// Change nothing, and show what would be added
     #[arg(long)]
     dry_run: bool,
 }
@@ -244,7 +253,7 @@ impl Import {
             screen.put(screen::GREEN, head).line(PLAIN, text::one_line(&ids.join(", "), 300));
         }
         for column in &imported.ignored_columns {
-            screen.note(format!("the column `{column}` is not known, and is left out"));
+            screen.note(format!("the column `{column}` is unknown, so it was ignored"));
         }
         if !dry_run {
             authoring::written(&mut screen, &imported.saved);
@@ -263,18 +272,18 @@ pub struct Accept {
     /// Take the output from this run [default: the newest in which the case ran]
     #[arg(long)]
     run: Option<String>,
-    /// Take it from this trial [default: the first that ended as the case did]
+    /// Take the output from this trial [default: the first with the same result as the case]
     #[arg(long, value_name = "N")]
     trial: Option<u32>,
-    /// Accept without being asked; nothing else does in CI or without a terminal
+    /// Do not ask for confirmation; this is required in CI and without a terminal
     #[arg(long, short)]
     yes: bool,
 }
 
 impl Accept {
     fn run(self, config: &Config) -> Result<Status> {
-        let (folder, pick) =
-            (self.target.folder(config)?, Pick { case: self.case, run: self.run, trial: self.trial });
+        let folder = self.target.folder(config)?;
+        let pick = Pick { case: self.case, run: self.run, trial: self.trial };
         let proposal = scaffold::propose_golden(config, &folder, &pick)?;
         let accept = || scaffold::accept_golden(config, &folder, &pick, &proposal.token);
         if self.target.json {
@@ -282,8 +291,8 @@ impl Accept {
             console::json(&json!({"proposal": proposal, "accepted": self.yes, "saved": saved}))?;
             return Ok(if self.yes || proposal.diff.is_none() { GREEN } else { NOT_SCORED });
         }
-        let (mut screen, from) =
-            (Screen::default(), format!("trial {} of run {}", proposal.trial, proposal.run_id));
+        let mut screen = Screen::default();
+        let from = format!("trial {} of run {}", proposal.trial, proposal.run_id);
         let Some(diff) = &proposal.diff else {
             screen.line(PLAIN, format!("{} is already the output of {from}", proposal.golden));
             return console::out(&screen.finish()).map(|()| GREEN);
@@ -301,13 +310,15 @@ impl Accept {
 }
 
 fn confirm(golden: &str) -> Result<()> {
-    let kept = Error::invalid(format!("{golden} is unchanged"));
+    let unchanged = Error::invalid(format!("{golden} is unchanged"));
     let in_ci = config::variable("CI").is_some_and(|value| !["false", "0"].contains(&&*value));
     if in_ci || !io::stdin().is_terminal() {
-        return Err(kept.hint("there is nobody to ask here; if the diff is right, run this again with --yes"));
+        return Err(unchanged.hint(
+            "skillgate cannot ask for confirmation here; if the diff is right, run this again with --yes",
+        ));
     }
-    console::err("Make this the golden? [y/N] ");
+    console::err("Save this as the golden file? [y/N] ");
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).map_err(Error::reading("stdin".as_ref()))?;
-    if ["y", "yes"].contains(&&*answer.trim().to_lowercase()) { Ok(()) } else { Err(kept) }
+    if ["y", "yes"].contains(&&*answer.trim().to_lowercase()) { Ok(()) } else { Err(unchanged) }
 }

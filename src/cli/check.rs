@@ -1,6 +1,6 @@
 //! `skillgate check`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::console::{self, Printing};
 use super::running::{self, Running};
@@ -26,14 +26,14 @@ use crate::{files, pack};
     ],
 ))]
 pub struct Args {
-    /// A pack, a folder with packs below it, or an eval file [default: skills]
+    /// A pack, a folder that contains packs, or an eval file [default: skills]
     path: Option<PathBuf>,
     /// Exit 0 on red and 1 on green, for a pack that is meant to fail
     #[arg(long, conflicts_with = "no_fail_on_threshold")]
     expect_fail: bool,
     #[command(flatten)]
     packs: Packs,
-    /// With --against: do not block on a case that the change removed or rewrote
+    /// With --against: do not fail because the change removed or rewrote a case
     #[arg(long, requires = "against", help_heading = "Selection")]
     accept_case_changes: bool,
     /// Fail a skill that has no evals; with --against or --changed, only one that changed
@@ -41,32 +41,32 @@ pub struct Args {
     require_evals: bool,
     #[command(flatten)]
     running: Running,
-    /// Report a red, but exit 0 on it
+    /// Exit 0 even if the verdict is red
     #[arg(long, help_heading = "Repeats")]
     no_fail_on_threshold: bool,
-    /// Drop the repeats that cannot change a case's verdict
+    /// Skip a case's remaining trials when they cannot change its verdict
     #[arg(long, help_heading = "Repeats")]
     early_stop: bool,
     /// Stop at the first red
     #[arg(long, help_heading = "Spending")]
     fail_fast: bool,
-    /// Also run each positive case without the skill, and show the lift
+    /// Also run each positive case without the skill, and show how much the skill helps
     #[arg(long, conflicts_with = "early_stop", help_heading = "Experiments")]
     baseline: bool,
-    /// The lift that green needs, such as 0.2 for 20 points; implies --baseline
+    /// How much the skill must raise the pass rate, such as 0.2 for 20 points; implies --baseline
     #[arg(long, value_name = "-1..1", allow_negative_numbers = true)]
     #[arg(value_parser = values::within(-1.0..=1.0_f64, "it must be from -1 to 1; write 20 points as 0.2"))]
     #[arg(conflicts_with = "early_stop", help_heading = "Experiments")]
     min_lift: Option<f64>,
-    /// Run each red positive case again with the skill forced, and say what to mend
+    /// Run each failed positive case again with the skill invoked by name, and show what to fix
     #[arg(long, conflicts_with = "fail_fast", help_heading = "Experiments")]
     diagnose: bool,
-    /// Also stage the other skills below DIR, and say which took which prompt
+    /// Also give the agent the other skills in DIR, and show which skill loaded for each prompt
     #[arg(long, value_name = "DIR", help_heading = "Experiments")]
     neighbours: Option<PathBuf>,
     #[command(flatten)]
     printing: Printing,
-    /// Also write summary.json, report.html, junit.xml and the trials there
+    /// Also write summary.json, report.html, junit.xml and the trials to this folder
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
 }
@@ -82,40 +82,48 @@ impl Args {
             Ok((config, plan)) => progress::run(plan, &config, format, &signals.cancel).await,
             Err(error) => self.refused(error),
         };
-        let saved = self
-            .output
-            .iter()
-            .filter(|_| !self.running.dry_run)
-            .try_for_each(|folder| bundle::write(&library, folder));
-        let delivered = console::results(&library, format)
-            .and(saved)
-            .inspect_err(|error| console::err(&faults::error(error)));
-        let (status, why) = match status_of(&library) {
-            RED if self.expect_fail => {
-                (GREEN, "The red was expected (--expect-fail), so the exit code is 0.")
-            }
-            RED if self.no_fail_on_threshold
-                && library.runs.iter().any(|run| run.gate == Gate::NotScored && !library.is_idle(run)) =>
-            {
-                (NOT_SCORED, "The red does not gate (--no-fail-on-threshold), but a pack is not scored.")
-            }
-            RED if self.no_fail_on_threshold => {
-                (GREEN, "The gate is red, but the exit code is 0 (--no-fail-on-threshold).")
-            }
-            GREEN if self.expect_fail && library.passed => {
-                (RED, "A red was expected (--expect-fail), so the exit code is 1.")
-            }
-            status => (status, ""),
-        };
-        if let Some(status) =
-            signals.status().or((status == GREEN && delivered.is_err()).then_some(NOT_SCORED))
-        {
-            return status;
+        let saved = self.output_folder().map_or(Ok(()), |folder| bundle::write(&library, folder));
+        let printed = console::results(&library, format);
+        let delivered = printed.and(saved);
+        if let Err(error) = &delivered {
+            console::err(&faults::error(error));
         }
-        if !why.is_empty() {
-            console::err(&Screen::default().line(PLAIN, why).finish());
+        if let Some(interrupted) = signals.status() {
+            return interrupted;
+        }
+        let (status, explanation) = self.exit_status(&library);
+        if status == GREEN && delivered.is_err() {
+            return NOT_SCORED;
+        }
+        if let Some(explanation) = explanation {
+            console::err(&Screen::default().line(PLAIN, explanation).finish());
         }
         status
+    }
+
+    /// The exit code, with an explanation if a flag changed it.
+    fn exit_status(&self, library: &Library) -> (Status, Option<&'static str>) {
+        let status = status_of(library);
+        if status == RED && self.expect_fail {
+            return (GREEN, Some("The red was expected (--expect-fail), so the exit code is 0."));
+        }
+        if status == GREEN && self.expect_fail && library.passed {
+            return (RED, Some("A red was expected (--expect-fail), so the exit code is 1."));
+        }
+        if status == RED && self.no_fail_on_threshold {
+            let is_not_scored = |run: &Run| run.gate == Gate::NotScored && !library.is_idle(run);
+            if library.runs.iter().any(is_not_scored) {
+                let explanation = "The red is ignored (--no-fail-on-threshold), but a pack is not scored.";
+                return (NOT_SCORED, Some(explanation));
+            }
+            return (GREEN, Some("The gate is red, but the exit code is 0 (--no-fail-on-threshold)."));
+        }
+        (status, None)
+    }
+
+    /// The folder for the reports. A dry run writes none.
+    fn output_folder(&self) -> Option<&Path> {
+        if self.running.dry_run { None } else { self.output.as_deref() }
     }
 
     fn path(&self, config: &Config) -> PathBuf {
@@ -123,10 +131,9 @@ impl Args {
     }
 
     async fn plan(&self, signals: &Signals) -> Result<(Config, Plan)> {
-        self.output
-            .iter()
-            .filter(|_| !self.running.dry_run)
-            .try_for_each(|folder| bundle::prepare(folder))?;
+        if let Some(folder) = self.output_folder() {
+            bundle::prepare(folder)?;
+        }
         let config = Config::find()?;
         let options = Options {
             early_stop: self.early_stop,
@@ -140,16 +147,15 @@ impl Args {
             ..self.running.options()?
         };
         let path = self.path(&config);
-        let plan = signals
-            .cancel
-            .run_until_cancelled(Box::pin(Plan::check(&config, &path, &self.packs.selection(), options)))
-            .await;
-        let plan = plan
-            .ok_or_else(|| Error::new(ErrorKind::Cancelled, "the check was cancelled before it started"))??;
-        Ok((config, plan))
+        let selection = self.packs.selection();
+        let planning = Box::pin(Plan::check(&config, &path, &selection, options));
+        let Some(plan) = signals.cancel.run_until_cancelled(planning).await else {
+            return Err(Error::new(ErrorKind::Cancelled, "the run was cancelled before it started"));
+        };
+        Ok((config, plan?))
     }
 
-    /// The document of a check that could not start, in the shape that its path would have given.
+    /// The result of a run that could not start. Its path decides whether it has a pack's or a library's shape.
     fn refused(&self, mut error: Error) -> Library {
         let _ = console::secrets().mask_record(&mut error);
         if self.printing.format() != Format::Brief {

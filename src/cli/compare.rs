@@ -21,7 +21,7 @@ use crate::{pack, text};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Run today's cases on the skill at two git refs
+    /// Run the current cases on the skill at two git refs
     #[command(after_help = help::after(
         "Exits 2 if a case is not scored.",
         &[
@@ -30,13 +30,13 @@ pub enum Command {
         ],
     ))]
     Versions {
-        /// A pack, or a folder with packs below it; not needed with --run
+        /// A pack, or a folder that contains packs; not needed with --run
         #[arg(required_unless_present = "stored")]
         pack: Option<PathBuf>,
-        /// The old ref, and then the new one; with one, the new side is the working tree
+        /// Give this twice, old ref first; give it once to compare that ref with the working tree
         #[arg(long = "git", value_name = "REF", required_unless_present = "stored")]
         references: Vec<String>,
-        /// The old stored run, and then the new one; nothing is run
+        /// Compare two stored runs and run nothing; give this twice, old run first
         #[arg(long = "run", value_name = "RUN", conflicts_with_all = ["references", "cases", "tags"])]
         stored: Vec<String>,
         #[command(flatten)]
@@ -50,7 +50,7 @@ pub enum Command {
     Models {
         /// The pack's folder
         pack: PathBuf,
-        /// An arm (two or more); each is measured against the first
+        /// An agent and model to compare (give two or more); each is compared with the first
         #[arg(long = "arm", value_name = "LABEL:HARNESS[:MODEL]", required = true)]
         contenders: Vec<Contender>,
         #[command(flatten)]
@@ -58,7 +58,7 @@ pub enum Command {
     },
     /// Print a stored comparison again
     Show {
-        /// A comparison's id, the start of one, or `latest`
+        /// A comparison's id, its first characters, or `latest`
         #[arg(default_value = "latest")]
         id: String,
         #[command(flatten)]
@@ -66,10 +66,10 @@ pub enum Command {
     },
     /// List the stored comparisons, newest first
     List {
-        /// How many to list
+        /// How many comparisons to list
         #[arg(long, value_name = "N", default_value_t = 20)]
         limit: u32,
-        /// Print one JSON document, whatever the exit code
+        /// Print the result as JSON, also when the command fails
         #[arg(long)]
         json: bool,
     },
@@ -77,7 +77,7 @@ pub enum Command {
 
 #[derive(Debug, clap::Args)]
 pub struct Common {
-    /// Exit 1 if any case regressed
+    /// Exit 1 if any case got worse
     #[arg(long)]
     fail_on_regression: bool,
     #[command(flatten)]
@@ -107,22 +107,16 @@ impl Command {
                 common.run(config, Experiment::Versions, variants, &signals).await
             }
             Command::Models { pack, contenders, common } => {
-                common
-                    .run(
-                        config,
-                        Experiment::Models,
-                        compare::models(config, &pack, &contenders)?,
-                        &Signals::watch(),
-                    )
-                    .await
+                let variants = compare::models(config, &pack, &contenders)?;
+                common.run(config, Experiment::Models, variants, &Signals::watch()).await
             }
             Command::Show { id, printing } => {
                 let missing = || {
                     Error::invalid(format!("there is no comparison `{id}`"))
                         .hint("`skillgate compare list` lists them")
                 };
-                show(&history::store(config)?.listed_comparison(&id)?.ok_or_else(missing)?, printing.format())
-                    .map(|()| GREEN)
+                let comparison = history::store(config)?.listed_comparison(&id)?.ok_or_else(missing)?;
+                show(&comparison, printing.format()).map(|()| GREEN)
             }
             Command::List { limit, json } => list(config, limit, json).map(|()| GREEN),
         }
@@ -171,15 +165,16 @@ impl Common {
         for sides in runs.chunk_by(|a, b| a.pack == b.pack) {
             result.comparisons.push(compare::conclude(config, Experiment::Versions, sides)?);
         }
-        let text = console::secrets().mask(&comparison::library::render(&result, format)?).into_owned();
-        let shown = if format == Format::Terminal { console::out(&text) } else { console::raw(&text) };
-        let mut all = result.comparisons.iter();
-        let status = if self.fail_on_regression && all.clone().any(|one| one.count(Movement::Regressed) > 0) {
+        let text = comparison::library::render(&result, format)?;
+        let printed = console::formatted(&console::secrets().mask(&text), format);
+        let has_regression = result.comparisons.iter().any(|one| one.count(Movement::Regressed) > 0);
+        let has_error = result.error.is_some() || result.comparisons.iter().any(|one| one.error.is_some());
+        // A red stays red even if it could not be printed.
+        let status = if self.fail_on_regression && has_regression {
             RED
-        } else if result.error.is_some() || all.any(|one| one.error.is_some()) {
-            shown.map(|()| NOT_SCORED)?
         } else {
-            shown.map(|()| GREEN)?
+            printed?;
+            if has_error { NOT_SCORED } else { GREEN }
         };
         Ok(signals.status().unwrap_or(status))
     }
@@ -192,13 +187,13 @@ impl Common {
         }
         let store = history::store(config)?;
         let runs = ids.iter().map(|id| store.run(id)).collect::<Result<Vec<_>>>()?;
-        // It costs nothing either way, so a dry run differs only in storing nothing.
-        let make = if self.running.dry_run {
-            |_: &Config, kind, runs: &[_]| compare::of(kind, runs)
+        // Comparing stored runs is free, so a dry run does it too, but does not store the result.
+        let comparison = if self.running.dry_run {
+            compare::of(Experiment::Runs, &runs)?
         } else {
-            compare::conclude
+            compare::conclude(config, Experiment::Runs, &runs)?
         };
-        self.finish(&make(config, Experiment::Runs, &runs)?)
+        self.finish(&comparison)
     }
 
     fn finish(&self, comparison: &Comparison) -> Result<Status> {
@@ -215,15 +210,14 @@ pub fn status_of(comparison: &Comparison) -> Status {
 }
 
 pub fn show(comparison: &Comparison, format: Format) -> Result<()> {
-    let text = comparison::render(comparison, format)?;
-    if format == Format::Terminal { console::out(&text) } else { console::raw(&text) }
+    console::formatted(&comparison::render(comparison, format)?, format)
 }
 
 fn list(config: &Config, limit: u32, json: bool) -> Result<()> {
-    let all = Store::existing(&config.state())?
-        .map(|store| store.comparisons(limit))
-        .transpose()?
-        .unwrap_or_default();
+    let all = match Store::existing(&config.state())? {
+        Some(store) => store.comparisons(limit)?,
+        None => Vec::new(),
+    };
     if json {
         return console::json(&all);
     } else if all.is_empty() {

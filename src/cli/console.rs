@@ -12,7 +12,7 @@ use crate::record::{Library, Run, SCHEMA};
 use crate::report::{self, Format, faults, terminal};
 use crate::secrets::Secrets;
 
-/// Styled text, which loses its colours where they are not wanted.
+/// Prints styled text. The colours are removed unless stdout is a terminal that shows them.
 pub fn out(text: &str) -> Result<()> {
     written(anstream::stdout().write_all(text.as_bytes()))
 }
@@ -21,11 +21,16 @@ pub fn raw(text: &str) -> Result<()> {
     written(io::stdout().write_all(text.as_bytes()))
 }
 
+/// Prints a rendered report. Only the terminal format has colours.
+pub fn formatted(text: &str, format: Format) -> Result<()> {
+    if format == Format::Terminal { out(text) } else { raw(text) }
+}
+
 pub fn json(document: &impl Serialize) -> Result<()> {
     written(report::write_json(io::stdout().lock(), document))
 }
 
-/// A reader that has seen enough, such as `head`, is no fault and changes no exit code.
+/// A reader such as `head` may close the pipe early. That is not an error, and does not change the exit code.
 fn written(result: io::Result<()>) -> Result<()> {
     match result.and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
@@ -39,7 +44,7 @@ pub fn err(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// Prints a stored result, with its faults.
+/// Prints a stored result, with its errors and warnings.
 pub fn stored_results(library: &Library, format: Format) -> Result<()> {
     if format == Format::Terminal {
         err(&faults::of_library(library));
@@ -47,7 +52,7 @@ pub fn stored_results(library: &Library, format: Format) -> Result<()> {
     results(library, format)
 }
 
-/// Prints a result whose faults have gone to stderr already.
+/// Prints a result whose errors and warnings were already printed to stderr.
 pub fn results(library: &Library, format: Format) -> Result<()> {
     match format {
         Format::Terminal => out(&terminal::render(library)),
@@ -56,7 +61,7 @@ pub fn results(library: &Library, format: Format) -> Result<()> {
     }
 }
 
-/// The keys that an error must not repeat.
+/// The keys to mask in anything that is printed.
 pub fn secrets() -> Secrets {
     Config::find().and_then(|config| Keys::load(&config)).map(|keys| keys.secrets()).unwrap_or_default()
 }
@@ -77,18 +82,25 @@ pub fn usage(usage: &clap::Error) -> Status {
     }
     let secrets = secrets();
     let plain = usage.to_string();
-    // A colour's code runs into the word after it, and so hides the start of a key.
+    // A colour code joins the word after it, which would stop a key there from being masked.
     let masked = secrets.mask(&plain);
     err(if masked == plain { &text } else { &masked });
     let message = plain.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    error_document(Error::invalid(crate::text::one_line(&secrets.mask(message), 400)).hint("see --help"));
+    error_document(
+        Error::invalid(crate::text::one_line(&secrets.mask(message), 400))
+            .hint("add --help to the command to see its flags"),
+    );
     NOT_SCORED
+}
+
+/// The arguments as the user typed them, without the program's name.
+pub fn typed_arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
 }
 
 /// `--json` gives one document whatever happens, even when the arguments cannot be parsed.
 fn error_document(error: Error) {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let arguments = typed_arguments();
     let by_format = arguments.windows(2).any(|pair| pair == ["--format", "json"]);
     if by_format || arguments.iter().any(|word| word == "--json" || word == "--format=json") {
         let _ = match arguments[0].as_str() {
@@ -101,7 +113,7 @@ fn error_document(error: Error) {
 /// `--json` and `--format`.
 #[derive(Debug, clap::Args)]
 pub struct Printing {
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     json: bool,
     /// How to print the result

@@ -18,7 +18,7 @@ use crate::{files, text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 1 if a pack is red, and 2 if one has no green as it is now.",
+    "Exits 1 if a pack is red. Exits 2 if a pack has never passed, or has changed since it passed.",
     &[
         "skillgate deploy skills/pdf --target claude,codex",
         "skillgate deploy skills --report ci-report",
@@ -26,7 +26,7 @@ use crate::{files, text};
     ],
 ))]
 pub struct Args {
-    /// A pack, or a folder with packs below it
+    /// A pack, or a folder that contains packs
     #[arg(required_unless_present_any = ["status", "rollback"])]
     pack: Option<PathBuf>,
     /// The agent to install for (repeatable) [default: the one that the green run used]
@@ -35,22 +35,22 @@ pub struct Args {
     /// Install into this skills folder instead of the agent's
     #[arg(long, value_name = "DIR")]
     dest: Option<PathBuf>,
-    /// Take the green from a folder that `check --output` wrote (repeatable, for shards)
+    /// Use the run in this folder, written by `check --output` (repeatable, for shards)
     #[arg(long, value_name = "DIR", conflicts_with_all = ["rollback", "status"])]
     report: Vec<PathBuf>,
-    /// Change nothing; say what would be installed
+    /// Change nothing, and show what would be installed
     #[arg(long)]
     dry_run: bool,
-    /// Install without a green; this is recorded
+    /// Install even without a green run; the installation is marked as forced
     #[arg(long, conflicts_with_all = ["rollback", "status"])]
     force: bool,
     /// Restore the copy that the last deploy replaced
     #[arg(long, conflicts_with = "status")]
     rollback: bool,
-    /// List the installed skills as current, stale or edited
+    /// List the installed skills, and show whether each is current, stale or edited
     #[arg(long)]
     status: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -58,7 +58,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, config: &Config) -> Result<Status> {
         if self.dest.is_some() && self.agents.len() > 1 {
-            return Err(Error::invalid("--dest is one folder, so it goes with one --target at most")
+            return Err(Error::invalid("--dest is one folder, so you can give only one --target with it")
                 .hint("deploy once for each folder"));
         }
         let report = (!self.report.is_empty()).then(|| Report::open(&self.report, saved::read));
@@ -69,8 +69,10 @@ impl Args {
             force: self.force,
             dry_run: self.dry_run,
         };
+        if self.status {
+            return self.list(config, &request).map(|()| GREEN);
+        }
         match self.pack.as_deref() {
-            _ if self.status => self.list(config, &request).map(|()| GREEN),
             Some(path) if !self.rollback => self.install(config, path, &request).await,
             path => self.show(&deploy::roll_back(config, path, &request)?),
         }
@@ -124,7 +126,7 @@ impl Args {
             console::json(&document)?;
         } else {
             let installed: String = done.installations.iter().map(|one| self.describe(one)).collect();
-            console::out(&(installed + &self.describe_rest(&done)))?;
+            console::out(&(installed + &self.describe_not_deployed(&done)))?;
         }
         Ok(if done.refused.iter().any(|refused| refused.red) {
             RED
@@ -135,7 +137,7 @@ impl Args {
         })
     }
 
-    fn describe_rest(&self, done: &LibraryDeploy) -> String {
+    fn describe_not_deployed(&self, done: &LibraryDeploy) -> String {
         let mut screen = Screen::default();
         for refused in &done.refused {
             let style = if refused.red { screen::RED } else { YELLOW };
@@ -157,12 +159,15 @@ impl Args {
     }
 
     fn describe(&self, deployment: &Deployment) -> String {
-        let verb = match (self.rollback, self.dry_run) {
-            (true, true) => "Would restore",
-            (true, false) => "Restored",
-            (false, _) if deployment.changes.is_empty() && deployment.kept.is_none() => "Already current:",
-            (false, true) => "Would deploy",
-            (false, false) => "Deployed",
+        let is_unchanged = deployment.changes.is_empty() && deployment.kept.is_none();
+        let verb = if self.rollback {
+            if self.dry_run { "Would restore" } else { "Restored" }
+        } else if is_unchanged {
+            "Already current:"
+        } else if self.dry_run {
+            "Would deploy"
+        } else {
+            "Deployed"
         };
         let mut screen = Screen::default();
         screen
@@ -194,15 +199,14 @@ impl Args {
                 State::Missing => (screen::RED, "missing"),
                 State::Unmanaged => (DIM, "unmanaged"),
             };
+            let place = match standing.target {
+                Some(agent) => agent.name().to_owned(),
+                None => files::shown(&standing.path),
+            };
             vec![
                 (style, state.to_owned()),
                 (BOLD, standing.skill.clone()),
-                (
-                    PLAIN,
-                    standing
-                        .target
-                        .map_or_else(|| files::shown(&standing.path), |agent| agent.name().to_owned()),
-                ),
+                (PLAIN, place),
                 (PLAIN, origin(&standing.clearance)),
                 (DIM, text::one_line(&standing.remarks.join(", "), 200)),
             ]
@@ -215,7 +219,7 @@ fn warn(text: &str) {
     console::err(&Screen::default().put(YELLOW.bold(), "warning: ").line(PLAIN, text).finish());
 }
 
-/// "run 1a2b, from out/summary.json"
+/// Names the run that allowed a deploy, such as "run 1a2b, from out/summary.json".
 fn origin(clearance: &Clearance) -> String {
     let Some(id) = &clearance.run_id else {
         return if clearance.forced { "forced, no run" } else { "no run" }.to_owned();

@@ -14,10 +14,10 @@ use crate::settings::{Harness, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The harness that checks will use
+    /// The harness that `skillgate check` will use
     #[arg(long, env = "SKILLGATE_HARNESS", value_name = "NAME")]
     harness: Option<Harness>,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -34,15 +34,16 @@ impl Args {
             parts.insert(sandbox + 1, readiness::self_test(&mut agents, &flags).await);
         }
         let missing = parts.iter().filter(|part| part.needed).find_map(|part| part.state.as_ref().err());
-        let next = missing.map_or("run `skillgate check`".to_owned(), |error| {
-            error.hint.clone().unwrap_or(error.message.clone())
-        });
+        let next = match missing {
+            Some(error) => error.hint.as_ref().unwrap_or(&error.message).clone(),
+            None => "run `skillgate check`".to_owned(),
+        };
         let secrets = keys.secrets();
-        let said = |part: &Part| secrets.mask(part.said()).into_owned();
+        let detail = |part: &Part| secrets.mask(part.said()).into_owned();
         if self.json {
             let parts: Vec<_> = parts
                 .iter()
-                .map(|part| json!({"name": part.name, "ready": part.state.is_ok(), "detail": said(part)}))
+                .map(|part| json!({"name": part.name, "ready": part.state.is_ok(), "detail": detail(part)}))
                 .collect();
             console::json(
                 &json!({"schema": SCHEMA, "ready": missing.is_none(), "next": next, "agents": presences, "parts": parts}),
@@ -50,7 +51,7 @@ impl Args {
         } else {
             let rows = parts.iter().map(|part| {
                 let (style, sign) = screen::mark(part.outcome());
-                vec![(style, sign.to_owned()), (PLAIN, part.name.to_owned()), (PLAIN, said(part))]
+                vec![(style, sign.to_owned()), (PLAIN, part.name.to_owned()), (PLAIN, detail(part))]
             });
             let mut screen = Screen::default();
             screen.table(0, &presences.iter().map(login::row).chain(rows).collect::<Vec<_>>());

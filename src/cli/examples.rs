@@ -14,43 +14,43 @@ use crate::{files, text};
 pub enum Command {
     /// List the built-in packs
     List {
-        /// Print one JSON document, whatever the exit code
+        /// Print the result as JSON, also when the command fails
         #[arg(long)]
         json: bool,
     },
-    /// Install built-in packs; nothing is overwritten
+    /// Install built-in packs, without overwriting any file
     Install {
         /// The pack to install [default: the six starter packs]
         name: Option<String>,
         #[command(flatten)]
-        place: Place,
+        destination: Destination,
     },
 }
 
 #[derive(Debug, clap::Args)]
-pub struct One {
-    /// The pack to install; `skillgate examples list` names them
+pub struct InstallOne {
+    /// The pack to install; `skillgate examples list` shows the names
     name: String,
     #[command(flatten)]
-    place: Place,
+    destination: Destination,
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Place {
+pub struct Destination {
     /// The folder to put packs in [default: skills]
     #[arg(long, value_name = "DIR")]
     dest: Option<PathBuf>,
 }
 
-impl Place {
+impl Destination {
     pub fn library(self, config: &Config) -> PathBuf {
         self.dest.unwrap_or_else(|| config.root.join("skills"))
     }
 }
 
-impl One {
+impl InstallOne {
     pub fn run(self, config: &Config) -> Result<Status> {
-        Command::Install { name: Some(self.name), place: self.place }.run(config)
+        Command::Install { name: Some(self.name), destination: self.destination }.run(config)
     }
 }
 
@@ -60,23 +60,27 @@ impl Command {
             Command::List { json: true } => console::json(&EXAMPLES)?,
             Command::List { json: false } => {
                 let row = |example: &Example| {
-                    let marks = [(example.offline, "runs offline"), (!example.default, "by name only")];
-                    let marks: Vec<&str> =
-                        marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+                    let mut labels = Vec::new();
+                    if example.offline {
+                        labels.push("runs offline");
+                    }
+                    if !example.default {
+                        labels.push("installed only by name");
+                    }
                     vec![
                         (BOLD, example.name.to_owned()),
                         (PLAIN, example.summary.to_owned()),
-                        (DIM, marks.join(", ")),
+                        (DIM, labels.join(", ")),
                     ]
                 };
                 console::out(&Screen::default().table(0, &EXAMPLES.each_ref().map(row)).finish())?;
             }
-            Command::Install { name, place } => {
+            Command::Install { name, destination } => {
                 let chosen = match name {
                     Some(name) => vec![Example::named(&name)?],
                     None => EXAMPLES.iter().filter(|example| example.default).collect(),
                 };
-                install(&chosen, &place.library(config))?;
+                install(&chosen, &destination.library(config))?;
             }
         }
         Ok(GREEN)

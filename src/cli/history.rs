@@ -23,7 +23,7 @@ pub struct Args {
     /// How many runs to list, newest first
     #[arg(long, value_name = "N", default_value_t = 20)]
     limit: u32,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -32,12 +32,12 @@ pub struct Args {
 enum Command {
     /// Print a stored run again
     Show {
-        /// A run's id, the start of one, or `latest`
+        /// A run's id, its first characters, or `latest`
         run: String,
         #[command(flatten)]
         printing: Printing,
     },
-    /// Remove old runs, and the evidence that is then of no use
+    /// Remove old runs, and the evidence that no other run needs
     Prune(Prune),
 }
 
@@ -46,13 +46,13 @@ struct Prune {
     /// Keep this many of each pack's newest runs
     #[arg(long, value_name = "N", default_value_t = 20)]
     keep: u32,
-    /// Also keep every run that is younger than this
+    /// Remove only the runs that are older than this many days
     #[arg(long, value_name = "DAYS")]
     older_than: Option<u32>,
-    /// Change nothing; say how much would be removed
+    /// Change nothing, and show how much would be removed
     #[arg(long)]
     dry_run: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -65,7 +65,7 @@ pub fn store(config: &Config) -> Result<Store> {
     })
 }
 
-/// The run that `id` names. After a check of a library, `latest` is all of that check.
+/// The run that `id` names. If the last run was of a library, `latest` means all its packs.
 pub fn result(store: &Store, id: &str) -> Result<Library> {
     if id == "latest"
         && let Some(mut library) = store.latest_library()?
@@ -80,7 +80,7 @@ impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
         match self.command {
             Some(Command::Show { run, printing }) => {
-                console::stored_results(&result(&store(config)?, &run)?, printing.format())?
+                console::stored_results(&result(&store(config)?, &run)?, printing.format())?;
             }
             Some(Command::Prune(prune)) => prune.run(config)?,
             None => self.list(config)?,
@@ -93,27 +93,25 @@ impl Args {
             pack::folder(Path::new(name)).map_or(name.clone(), |folder| config.pack_path(&folder))
         });
         let only = path.as_deref().zip(self.pack.as_deref());
-        let headings = Store::existing(&config.state())?
-            .map(|store| store.headings(only, self.limit))
-            .transpose()?
-            .unwrap_or_default();
+        let headings = match Store::existing(&config.state())? {
+            Some(store) => store.headings(only, self.limit)?,
+            None => Vec::new(),
+        };
         if self.json {
             console::json(&headings)
         } else if headings.is_empty() {
-            let said = match &self.pack {
-                Some(name) => format!("No runs of `{name}`. `skillgate history` lists those of every pack."),
+            let message = match &self.pack {
+                Some(name) => {
+                    format!("No runs of `{name}`. `skillgate history` lists the runs of every pack.")
+                }
                 None => "No runs yet. `skillgate check` makes one.".to_owned(),
             };
-            console::out(&Screen::default().line(PLAIN, said).finish())
+            console::out(&Screen::default().line(PLAIN, message).finish())
         } else {
-            let titles = ["RUN", "AGE", "GATE", "PACK", "PASSED", "HOW"]
-                .map(|title| (BOLD, title.to_owned()))
-                .to_vec();
-            console::out(
-                &Screen::default()
-                    .table(0, &[titles].into_iter().chain(headings.iter().map(row)).collect::<Vec<_>>())
-                    .finish(),
-            )
+            let titles = ["RUN", "AGE", "GATE", "PACK", "PASSED", "HOW"];
+            let mut rows = vec![titles.map(|title| (BOLD, title.to_owned())).to_vec()];
+            rows.extend(headings.iter().map(row));
+            console::out(&Screen::default().table(0, &rows).finish())
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::examples::Place;
+use super::examples::Destination;
 use super::status::{GREEN, Status};
 use super::{console, help, values};
 use crate::config::Config;
@@ -22,13 +22,13 @@ pub struct Args {
     /// A folder, a git URL or a zip archive, with one skill or many
     #[arg(group = "origin")]
     from: Option<String>,
-    /// The skills that you have installed for this agent (repeatable)
+    /// Import the skills that you have installed for this agent (repeatable)
     #[arg(long, group = "origin", value_name = "AGENT", value_delimiter = ',', value_parser = values::agent())]
     source: Vec<Harness>,
     /// A zip archive
     #[arg(long, group = "origin", value_name = "FILE")]
     zip: Option<PathBuf>,
-    /// One Markdown file, to be a skill's SKILL.md
+    /// One Markdown file, which becomes the skill's SKILL.md
     #[arg(long, group = "origin", value_name = "FILE")]
     md: Option<PathBuf>,
     /// The repository's branch or tag
@@ -37,15 +37,15 @@ pub struct Args {
     /// Import only the skill with this name (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Pass over the skills whose names are taken, and do not stop
+    /// Skip a skill whose name already exists, and import the others
     #[arg(long)]
     skip_existing: bool,
     #[command(flatten)]
-    place: Place,
-    /// Change nothing; say what would be imported
+    destination: Destination,
+    /// Change nothing, and show what would be imported
     #[arg(long)]
     dry_run: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -57,8 +57,12 @@ impl Args {
         let origins = files.chain(self.source.into_iter().map(Origin::Agent)).collect();
         let request =
             Import { origins, only: self.only, skip_existing: self.skip_existing, dry_run: self.dry_run };
-        let imported = scaffold::import(config, &request, &self.place.library(config)).await?;
-        if self.json { console::json(&imported) } else { console::out(&render(&imported, self.dry_run)) }?;
+        let imported = scaffold::import(config, &request, &self.destination.library(config)).await?;
+        if self.json {
+            console::json(&imported)?;
+        } else {
+            console::out(&render(&imported, self.dry_run))?;
+        }
         Ok(GREEN)
     }
 }
@@ -79,11 +83,11 @@ fn render(imported: &Imported, dry_run: bool) -> String {
             screen.put(YELLOW, label).line(PLAIN, line);
         }
     }
-    if let Some(first) = imported.packs.first().filter(|_| !dry_run) {
+    if !dry_run && let Some(first) = imported.packs.first() {
         let path = text::shell_word(&first.path);
         screen.next_step(match first.cases + first.errors {
-            0 => format!("give it a case with `skillgate case add {path} --prompt TEXT`"),
-            _ => format!("`skillgate lint {path}`; read its scripts before a check runs them"),
+            0 => format!("add a case with `skillgate case add {path} --prompt TEXT`"),
+            _ => format!("`skillgate lint {path}`; read its scripts before `skillgate check` runs them"),
         });
     }
     screen.finish()

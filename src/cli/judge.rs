@@ -23,7 +23,7 @@ pub enum Command {
     Test(Test),
     #[command(flatten)]
     Questions(super::questions::Command),
-    /// Measure the judge on results known to be right or wrong
+    /// Measure how often the judge grades known answers correctly
     Audit(Box<super::audit::Args>),
 }
 
@@ -42,13 +42,13 @@ pub enum ProviderCommand {
         #[command(flatten)]
         choice: JudgeChoice,
         #[command(flatten)]
-        which: Which,
+        which: WhichJudge,
     },
     /// Show the selected judge; exit 2 if there is none
     Show {
         #[command(flatten)]
-        which: Which,
-        /// Print one JSON document, whatever the exit code
+        which: WhichJudge,
+        /// Print the result as JSON, also when the command fails
         #[arg(long)]
         json: bool,
     },
@@ -58,13 +58,13 @@ pub enum ProviderCommand {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Which {
-    /// The second judge, who gets the questions that the first is unsure of
+pub struct WhichJudge {
+    /// Apply this to the second judge, which answers when the first judge is unsure
     #[arg(long)]
     second: bool,
 }
 
-impl Which {
+impl WhichJudge {
     fn seat(&self) -> Seat {
         if self.second { Seat::Second } else { Seat::First }
     }
@@ -73,11 +73,11 @@ impl Which {
 #[derive(Debug, clap::Args)]
 pub struct Test {
     #[command(flatten)]
-    which: Which,
-    /// Add the provider's own words to a judge's errors
+    which: WhichJudge,
+    /// Show the provider's full error message when the judge fails
     #[arg(long, short)]
     verbose: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -89,18 +89,18 @@ impl Command {
             Command::Questions(command) => return command.run(config),
             Command::Audit(args) => return args.run(config, &keys).await,
             Command::Provider(ProviderCommand::Set { mut choice, which }) => {
-                // Saved by name, or signing in to another agent would change the judge.
-                if choice.lacks_agent() {
+                // The agent's name is saved, so that signing in to another agent does not change the judge.
+                if choice.needs_agent() {
                     let agent = Consultant::choose(&mut Agents::new(config, &keys), None).await?;
                     choice = choice.with_agent(agent.harness);
                 }
-                set(config, &keys, choice, which.seat())?
+                set(config, &keys, choice, which.seat())?;
             }
             Command::Provider(ProviderCommand::Show { which, json }) => {
-                show(config, &keys, which.seat(), json)?
+                show(config, &keys, which.seat(), json)?;
             }
             Command::Test(test) | Command::Provider(ProviderCommand::Test(test)) => {
-                test.run(config, &keys).await?
+                test.run(config, &keys).await?;
             }
         }
         Ok(GREEN)
@@ -139,7 +139,7 @@ fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<
     if let Some(cause) = not_in_use {
         screen.note(cause);
     } else {
-        let test = format!("try it with `skillgate judge test{}`", seat.flag());
+        let test = format!("test it with `skillgate judge test{}`", seat.flag());
         screen.next_step(provider.check_key().map_or_else(|error| error.to_string(), |()| test));
     }
     console::out(&screen.finish())
@@ -149,18 +149,14 @@ fn clear(config: &Config, keys: &Keys, seat: Seat) -> Result<()> {
     seat.clear(config)?;
     let mut screen = Screen::default();
     screen.line(PLAIN, "The saved judge is cleared.");
-    let note = match Provider::load(config, keys, seat) {
-        Ok(Some(used)) => Some(format!(
-            "because of {}, the judge here is {} at {}",
-            used.selected_by,
-            used.label(),
-            used.address()
-        )),
-        Ok(None) => None,
-        Err(error) => Some(error.to_string()),
-    };
-    if let Some(note) = note {
-        screen.note(note);
+    match Provider::load(config, keys, seat) {
+        Ok(Some(used)) => {
+            screen.note(used.in_use_because_of(&used.selected_by.to_string()));
+        }
+        Ok(None) => {}
+        Err(error) => {
+            screen.note(error.to_string());
+        }
     }
     console::out(&screen.finish())
 }
@@ -185,17 +181,14 @@ fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
     let owner = if provider.url.is_some() { "server" } else { "agent" };
     let rows = [
         ("provider", format!("{} ({})", provider.preset.id, provider.preset.name)),
-        ("model", provider.model.clone().unwrap_or_else(|| format!("the {owner}'s own"))),
+        ("model", provider.model.clone().unwrap_or_else(|| format!("the {owner}'s default"))),
         ("address", provider.address()),
         ("window", format!("{} tokens", provider.window)),
         ("key", key),
         ("selected by", origin),
     ];
-    console::out(
-        &Screen::default()
-            .table(0, &rows.map(|(label, value)| vec![(DIM, label.to_owned()), (PLAIN, value)]))
-            .finish(),
-    )
+    let rows = rows.map(|(label, value)| vec![(DIM, label.to_owned()), (PLAIN, value)]);
+    console::out(&Screen::default().table(0, &rows).finish())
 }
 
 impl Test {
@@ -203,7 +196,8 @@ impl Test {
         let seat = self.which.seat();
         let provider = Provider::selected(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
         let judge = Judge::new(provider, None, self.verbose, &mut Agents::new(config, keys)).await?;
-        let (label, start) = (judge.first.label(), Instant::now());
+        let label = judge.first.label();
+        let start = Instant::now();
         let answered = judge.probe(keys.secrets()).await?;
         let millis = record::millis(start.elapsed());
         if self.json {
@@ -211,7 +205,8 @@ impl Test {
                 &json!({"schema": SCHEMA, "judge": label, "answered": answered, "duration_ms": millis, "error": null}),
             );
         }
-        let said = format!("{label} got all {answered} known answers right, in {}", text::duration(millis));
-        console::out(&Screen::default().put(screen::GREEN, "✓ ").line(PLAIN, said).finish())
+        let message =
+            format!("{label} got all {answered} known answers right, in {}", text::duration(millis));
+        console::out(&Screen::default().put(screen::GREEN, "✓ ").line(PLAIN, message).finish())
     }
 }

@@ -11,21 +11,21 @@ use crate::error::{Error, Result};
 use crate::report::screen::{self, DIM, PLAIN, Screen};
 use crate::text;
 
-const MAX_KEY: u64 = 16 << 10;
+const MAX_KEY_BYTES: u64 = 16 << 10;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Save a key, read from a hidden prompt or from stdin
     Set {
-        /// The key's name, such as `JEV_API_KEY`; `skillgate keys list` has them all
+        /// The key's name, such as `JEV_API_KEY`; `skillgate keys list` shows all names
         name: String,
-        /// Caught here, because clap's own error would repeat the key.
+        /// These are accepted and then refused here, because clap's own error would print the key.
         #[arg(hide = true, allow_hyphen_values = true)]
-        stray: Vec<String>,
+        extra_arguments: Vec<String>,
     },
-    /// Say which keys are set and where, without showing them
+    /// List which keys are set and where, without their values
     List {
-        /// Print one JSON document, whatever the exit code
+        /// Print the result as JSON, also when the command fails
         #[arg(long)]
         json: bool,
     },
@@ -41,23 +41,18 @@ impl Command {
         let mut keys = Keys::load(config)?;
         let mut screen = Screen::default();
         match self {
-            Command::Set { name, stray } => {
-                if !stray.is_empty() || name.contains('=') {
-                    return Err(Error::invalid("a key is never taken as an argument, where your shell's history and other users can see it")
+            Command::Set { name, extra_arguments } => {
+                if !extra_arguments.is_empty() || name.contains('=') {
+                    return Err(Error::invalid("do not give a key as an argument, because your shell's history and other users can see it")
                         .hint("give only its name, and paste the key at the prompt or pipe it in"));
                 }
                 keys.check_name(&name)?;
                 let key = read_key(&name).map_err(|cause| {
-                    Error::invalid(format!("cannot read the key: {cause}")).hint("pipe in the key alone")
+                    Error::invalid(format!("cannot read the key: {cause}")).hint("pipe in only the key")
                 })?;
                 keys.set(&name, &key)?;
-                screen.line(
-                    PLAIN,
-                    format!(
-                        "Saved {name} in {}, which only you can read.",
-                        config.user.join("keys").display()
-                    ),
-                );
+                let file = config.user.join("keys");
+                screen.line(PLAIN, format!("Saved {name} in {}, which only you can read.", file.display()));
                 if let Some(origin @ Origin::Variable(_)) = keys.origin(&name) {
                     screen.note(format!("{origin} is set, and is used instead"));
                 }
@@ -99,8 +94,10 @@ fn read_key(name: &str) -> io::Result<String> {
         return rpassword::prompt_password(format!("Paste {name} (it will not be shown): "));
     }
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_KEY + 1).read_to_end(&mut bytes)?;
-    text::decode(&bytes)
-        .filter(|_| bytes.len() as u64 <= MAX_KEY)
-        .ok_or_else(|| io::Error::other("it is not text of at most 16 KiB"))
+    io::stdin().take(MAX_KEY_BYTES + 1).read_to_end(&mut bytes)?;
+    let invalid = || io::Error::other("it is not text, or is larger than 16 KiB");
+    if bytes.len() as u64 > MAX_KEY_BYTES {
+        return Err(invalid());
+    }
+    text::decode(&bytes).ok_or_else(invalid)
 }

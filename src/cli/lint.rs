@@ -13,13 +13,13 @@ use crate::rule::Group;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 1 if it finds an error. `ingest` and `validate` are other names for it.",
+    "Exits 1 if it finds an error. `ingest` and `validate` are other names for this command.",
     &["skillgate lint skills/pdf --strict", "skillgate lint . --format sarif"],
 ))]
 pub struct Args {
-    /// A pack, a folder with packs below it, or an eval file [default: skills]
+    /// A pack, a folder that contains packs, or an eval file [default: skills]
     path: Option<PathBuf>,
-    /// Review the cases of this eval file in place of the pack's own
+    /// Review the cases of this eval file instead of the pack's own
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
     /// Exit 1 on warnings too
@@ -28,10 +28,10 @@ pub struct Args {
     /// Only this group of rules (repeatable)
     #[arg(long, value_name = "GROUP", value_delimiter = ',')]
     only: Vec<Group>,
-    /// Show the notes of a library too, and not only their number
+    /// For a library, print each note instead of only counting them
     #[arg(long, help_heading = "Output")]
     notes: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     json: bool,
     /// How to print the result

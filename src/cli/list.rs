@@ -12,17 +12,21 @@ use crate::{files, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A pack, or a folder with packs below it [default: skills]
+    /// A pack, or a folder that contains packs [default: skills]
     path: Option<PathBuf>,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let path = self.path.or(Some(config.usual_path()).filter(|usual| usual.exists()));
-        let packs = path.map(|path| scaffold::standings(config, &path)).transpose()?.unwrap_or_default();
+        let default_path = config.usual_path();
+        let packs = match &self.path {
+            Some(path) => scaffold::standings(config, path)?,
+            None if default_path.exists() => scaffold::standings(config, &default_path)?,
+            None => Vec::new(),
+        };
         let mut screen = Screen::default();
         if self.json {
             return console::raw(&console::secrets().mask(&crate::report::json(&packs)?)).map(|()| GREEN);

@@ -14,13 +14,13 @@ pub struct Args {
     /// The agent to sign in to [default: the first that is installed]
     #[arg(value_parser = values::agent())]
     agent: Option<Harness>,
-    /// Only say who is signed in; exit 2 if nobody is
+    /// Only show which agents are signed in; exit 2 if none is
     #[arg(long)]
     status: bool,
     /// Sign in even if already signed in
     #[arg(long, conflicts_with = "status")]
     force: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long, requires = "status")]
     json: bool,
 }
@@ -39,8 +39,8 @@ impl Args {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let keys = Keys::load(config)?;
         let mut agents = Agents::new(config, &keys);
-        let all =
-            Presence::of(&mut agents, self.agent.as_ref().map_or(&AGENTS[..], std::slice::from_ref)).await;
+        let wanted = self.agent.as_ref().map_or(&AGENTS[..], std::slice::from_ref);
+        let all = Presence::of(&mut agents, wanted).await;
         let ready = all.iter().find(|presence| presence.ready);
         if self.status || (ready.is_some() && !self.force) {
             if self.json {

@@ -4,32 +4,32 @@ use clap::error::{ContextKind, ErrorKind};
 
 use crate::error::Error;
 
-/// Each as it is typed there. Its last word is the one that clap refuses, and PACK stands for any path.
+/// Each command as it is typed in skillgate-ai. Its last word is the one that clap refuses. PACK means any path.
 #[rustfmt::skip]
 const ABSENT: [(&str, &str); 26] = [
-    ("--key-env", "leave it out, since a key's usual variable is always read; for another name, use `skillgate judge provider set ID --key-env NAME`"),
+    ("--key-env", "remove it, because the default variable of a key is always read; for another name, use `skillgate judge provider set ID --key-env NAME`"),
     ("check --summary", "use `--json`, or `--format markdown >> \"$GITHUB_STEP_SUMMARY\"` for a job summary"),
-    ("check --temperature", "leave it out; no agent takes one"),
+    ("check --temperature", "remove it; no agent accepts a temperature"),
     ("check --sandbox docker", "use `--sandbox on` for the agent's own sandbox, or run skillgate itself in a container"),
     ("check --skill", "run `skillgate check DIR --cases SUITE`"),
-    ("history show --pack", "leave it out; the id is enough"),
+    ("history show --pack", "remove it; the id is enough"),
     ("compare models --cases", "give `--case ID` for each case"),
-    ("compare models --arm-file", "give `--arm LABEL:HARNESS[:MODEL]`; `--timeout` and `--reasoning-effort` hold for all arms"),
+    ("compare models --arm-file", "give `--arm LABEL:HARNESS[:MODEL]`; `--timeout` and `--reasoning-effort` apply to all of them"),
     ("compare versions --rerun", "compare two refs with `--git`, and add `--fresh`"),
-    ("compare list PACK", "leave it out; the list covers the project"),
-    ("compare list --skill", "leave it out; the list covers the project"),
-    ("compare show --skill", "leave it out; the id is enough"),
-    ("compare cancel", "press Ctrl-C; the same command then goes on from where it stopped"),
+    ("compare list PACK", "remove it; the list shows the whole project"),
+    ("compare list --skill", "remove it; the list shows the whole project"),
+    ("compare show --skill", "remove it; the id is enough"),
+    ("compare cancel", "press Ctrl-C; run the same command again to continue"),
     ("case bind", "attach a fixture with `skillgate case edit --id ID --input FILE`"),
-    ("checks", "run `skillgate judge show --json`, which has each question's words"),
+    ("checks", "run `skillgate judge show --json`, which shows the text of each question"),
     ("judge reset", "remove the `judge:` block from evals/cases.yaml"),
-    ("judge provider set --region", "leave it out; no provider takes one"),
+    ("judge provider set --region", "remove it; no provider needs a region"),
     ("judge provider set --decisions-path", "give the whole address as `--base-url`, ending in /systemone, /decisions or /evaluate"),
-    ("skill", "edit the pack's files yourself, or bring in a SKILL.md with `skillgate import --md FILE`"),
-    ("ui --host", "leave it out, since the UI listens only on 127.0.0.1; from another machine, forward its port with `ssh -L`"),
+    ("skill", "edit the pack's files yourself, or import a SKILL.md with `skillgate import --md FILE`"),
+    ("ui --host", "remove it, because the UI listens only on 127.0.0.1; from another machine, forward its port with `ssh -L`"),
     ("ui --root", "start it in that folder, or set `SKILLGATE_ROOT`"),
     ("ui --pack", "run `skillgate ui PACK`"),
-    ("ui --no-browser", "leave it out; only `--open` opens one"),
+    ("ui --no-browser", "remove it; a browser opens only with `--open`"),
     ("sync", "pull the repository, then run `skillgate check` and `skillgate deploy PACK`"),
     ("connect", "use `skillgate deploy PACK` on each machine; there is no hosted service"),
     ("helper", "use `skillgate deploy PACK` on each machine; there is no hosted service"),
@@ -52,7 +52,7 @@ pub fn advice(usage: &clap::Error, arguments: &[String]) -> Option<Error> {
         let mut words: Vec<&str> = typed.split(' ').collect();
         let is_refused = match words.pop() {
             Some("PACK") => usage.kind() == ErrorKind::UnknownArgument && !refused.starts_with('-'),
-            // The name of a command counts only in a command's place.
+            // The word must be at the position of a command, and not be the value of a flag.
             Some(last) if !typed.contains("--") => {
                 last == refused && arguments.get(words.len()) == Some(&last)
             }
@@ -61,9 +61,7 @@ pub fn advice(usage: &clap::Error, arguments: &[String]) -> Option<Error> {
         words.retain(|word| !word.starts_with('-'));
         is_refused && arguments.starts_with(&words)
     })?;
-    Some(
-        Error::invalid(format!("`{typed}` is skillgate-ai's, and skillgate does not have it")).hint(*instead),
-    )
+    Some(Error::invalid(format!("`{typed}` exists in skillgate-ai, but not in skillgate")).hint(*instead))
 }
 
 #[cfg(test)]
@@ -77,7 +75,7 @@ mod tests {
     }
 
     #[test]
-    fn each_is_refused_with_its_advice_and_other_slips_get_none() {
+    fn each_is_refused_with_its_advice_and_other_mistakes_get_none() {
         for (typed, instead) in ABSENT {
             let line = if typed.starts_with('-') { format!("judge test {typed}") } else { typed.to_owned() };
             assert_eq!(hint(&line).as_deref(), Some(instead), "{line}");

@@ -1,4 +1,4 @@
-//! The hidden commands that stand for a mocked program or MCP server.
+//! The hidden commands that act as a mocked program or MCP server.
 
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use crate::mock;
 
-/// `None` for any other command. These two come before all set-up, since an agent waits for each call.
+/// `None` for any other command. These two run before any set-up, because an agent waits for each call.
 pub fn run() -> Option<ExitCode> {
     let mut words = std::env::args_os().skip(1);
     let command = words.next().filter(|word| word == mock::COMMAND || word == mock::SERVER)?;
@@ -26,7 +26,7 @@ pub fn run() -> Option<ExitCode> {
 
 fn program(mailbox: &Path, name: &str, arguments: Vec<String>) -> io::Result<ExitCode> {
     let reply = mock::call_program(mailbox, name.to_owned(), arguments)?;
-    // The caller may have read all that it wants, as `head` does.
+    // The caller may close the pipe early, as `head` does.
     let _ = io::stdout().write_all(reply.output.as_bytes()).and_then(|()| io::stdout().flush());
     let _ = io::stderr().write_all(reply.stderr.as_bytes());
     Ok(reply.exit_code.into())

@@ -50,7 +50,7 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Debug, Parser)]
 #[command(name = "skillgate", version, max_term_width = 120)]
 #[command(after_help = help::after(
-    "A check exits 0 for green, 1 for red, and 2 for not scored. The examples need no key.",
+    "`skillgate check` exits 0 for green, 1 for red, and 2 for not scored. These examples need no key.",
     &["skillgate example json-response", "skillgate check skills/json-response --offline"],
 ))]
 struct Cli {
@@ -58,7 +58,7 @@ struct Cli {
     command: Command,
 }
 
-// In the order of the first help page, whose headings are in `help`.
+// The first help page lists the commands in this order. Its headings are in `help`.
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Run the cases of a pack or a library, and give the verdict
@@ -67,14 +67,14 @@ enum Command {
     /// Review skills and their tests, without running an agent
     #[command(aliases = ["ingest", "validate"])]
     Lint(lint::Args),
-    /// List the packs, with the state of each one's gate
+    /// List the packs, with the last verdict of each
     List(list::Args),
     /// Install a pack that has passed
     Deploy(deploy::Args),
     /// Compare versions of a skill, or agents and models
     #[command(subcommand)]
     Compare(Box<compare::Command>),
-    /// Break a skill in small ways, and show what no case notices
+    /// Break a skill in small ways, and show what the cases miss
     Mutate(Box<mutate::Args>),
     /// Look for a description that makes the skill load when it should
     Tune(Box<tune::Args>),
@@ -84,23 +84,23 @@ enum Command {
     Replay(replay::Args),
     /// Convert or merge stored results
     Report(report::Args),
-    /// Grade a stored run again with today's checks and judge
+    /// Grade a stored run again with the current cases and judge
     Rescore(rescore::Args),
     /// Start a project: a skills folder and a settings file
     Init(new::Init),
-    /// Write a starter pack
+    /// Create a new pack with example cases
     New(new::New),
-    /// Copy skills in from a folder, a git URL, an archive or an agent
+    /// Import skills from a folder, a git URL, an archive or an agent
     Import(import::Args),
-    /// List, add, edit and import cases, and accept goldens
+    /// List, add, edit and import cases, and accept golden files
     #[command(subcommand)]
     Case(Box<case::Command>),
     /// List and install the built-in packs
     #[command(subcommand)]
     Examples(examples::Command),
     /// Install one built-in pack
-    Example(examples::One),
-    /// Say what is ready, and the next step
+    Example(examples::InstallOne),
+    /// Show what is set up, and what to do next
     Doctor(doctor::Args),
     /// Sign in to an agent
     Login(login::Args),
@@ -119,7 +119,7 @@ enum Command {
         /// Your shell
         shell: clap_complete::Shell,
     },
-    // skillgate-ai's other way to say --version.
+    // skillgate-ai accepts this as well as --version.
     #[command(hide = true)]
     Version,
     #[command(name = document::SUBCOMMAND, hide = true)]
@@ -141,27 +141,25 @@ pub fn main() -> ExitCode {
         Ok(cli) => tokio::runtime::Runtime::new()
             .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot start: {cause}")))
             .and_then(|runtime| runtime.block_on(run(cli.command))),
-        Err(usage) => {
-            let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-            migrating::advice(&usage, &arguments.collect::<Vec<_>>())
-                .map_or_else(|| Ok(console::usage(&usage)), Err)
-        }
+        Err(usage) => match migrating::advice(&usage, &console::typed_arguments()) {
+            Some(advice) => Err(advice),
+            None => Ok(console::usage(&usage)),
+        },
     };
     result.unwrap_or_else(console::fail).into()
 }
 
 fn command() -> clap::Command {
-    help::grouped(Cli::command())
+    help::grouped(help::with_short_pages(Cli::command()))
 }
 
-/// CI sets a variable that it has no value for to the empty string. Help names a variable, never its value.
+/// Ignores blank variables, because CI sets a variable to the empty string when it has no value for it.
+/// Also keeps the values of the other variables out of the help.
 fn without_blank_variables(command: clap::Command) -> clap::Command {
-    let is_blank =
-        |name| std::env::var_os(name).is_some_and(|value| value.to_string_lossy().trim().is_empty());
-    let command = command.mut_args(|arg| match arg.get_env().map(ToOwned::to_owned).map(is_blank) {
-        Some(true) => arg.env(None),
-        Some(false) => arg.hide_env_values(true),
-        None => arg,
+    let command = command.mut_args(|arg| {
+        let Some(name) = arg.get_env() else { return arg };
+        let is_blank = std::env::var_os(name).is_some_and(|value| value.to_string_lossy().trim().is_empty());
+        if is_blank { arg.env(None) } else { arg.hide_env_values(true) }
     });
     command.mut_subcommands(without_blank_variables)
 }
@@ -189,7 +187,7 @@ async fn run(command: Command) -> Result<Status> {
         Command::Import(args) => args.run(&Config::find()?).await,
         Command::Case(command) => Box::pin(command.run(&Config::find()?)).await,
         Command::Examples(command) => command.run(&Config::find()?),
-        Command::Example(one) => one.run(&Config::find()?),
+        Command::Example(args) => args.run(&Config::find()?),
         Command::Schema(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -202,7 +200,7 @@ async fn run(command: Command) -> Result<Status> {
             let order = serde_json::from_str(&lines.next().unwrap_or_default())
                 .map_err(Error::reading("stdin".as_ref()))?;
             let mut later = lines.map_while(|line| serde_json::from_str(&line).ok());
-            // If stdout is gone, so is the check that would read it.
+            // If stdout is closed, the run that reads it has ended, so the error is ignored.
             let mut print = |event: &_| drop(console::raw(&format!("{}\n", serde_json::json!(event))));
             crate::agent::converse(&order, &mut later, &mut print).await;
             Ok(GREEN)

@@ -21,7 +21,7 @@ use crate::runner::{ConfiguredPack, Forecast, Selection};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 1 if too few are caught for --min-score, and 2 if it is not scored.",
+    "A mutant is a copy of the skill with one small change. Exits 1 below --min-score, and 2 if not scored.",
     &[
         "skillgate mutate skills/pdf --list",
         "skillgate mutate skills/pdf --changed-since main --min-score 0.8",
@@ -33,11 +33,11 @@ pub struct Args {
     /// List the mutants, and run nothing
     #[arg(long, conflicts_with = "dry_run")]
     list: bool,
-    /// Exit 1 unless this share of the mutants is caught, such as 0.8
+    /// Exit 1 if the cases catch less than this share of the mutants, such as 0.8
     #[arg(long, value_name = "0..1")]
     #[arg(value_parser = values::within(0.0..=1.0_f64, "it must be from 0 to 1; write 80% as 0.8"))]
     min_score: Option<f64>,
-    /// Try at most this many, taken from every kind
+    /// Run at most this many mutants, chosen from every kind
     #[arg(long, value_name = "N", default_value_t = mutate::USUAL_MUTANTS)]
     #[arg(value_parser = values::within(1..=mutate::MAX_MUTANTS, "it must be from 1 to 2,000"))]
     max_mutants: u16,
@@ -64,20 +64,21 @@ impl Args {
         let (format, options) = (self.printing.format(), self.running.options()?);
         mutation::check_format(format)?;
         let selection = Selection { changed_since: self.changed_since, ..self.cases.selection() };
-        // No plan is made to list the mutants, or when there are none, and a slip must be refused then too.
+        // Planning reports an unknown case or tag, but there is no plan with --list or without mutants.
         selection.check_names_in([ConfiguredPack::load(config, &pack::folder(&self.pack)?)?].iter())?;
         let mut brood =
             Brood::of(config, &self.pack, &selection, &options.flags, self.max_mutants.into()).await?;
         brood.mutation.min_score = self.min_score;
         if self.list {
             let listed = &brood.mutation;
-            return if format == Format::Json {
-                console::json(listed)
+            if format == Format::Json {
+                console::json(listed)?;
             } else {
-                console::out(&terminal::list(listed))
+                console::out(&terminal::list(listed))?;
             }
-            .map(|()| GREEN);
-        } else if brood.mutation.mutants.is_empty() {
+            return Ok(GREEN);
+        }
+        if brood.mutation.mutants.is_empty() {
             return finish(&brood.mutation, format);
         }
         let signals = Signals::watch();
@@ -88,11 +89,9 @@ impl Args {
                 Format::Json => console::json(&DryRun { forecast: &forecast, mutants: &outline.mutants })?,
                 _ => console::out(&terminal::dry_run(&outline, &forecast))?,
             }
-            return Ok(if forecast.packs.iter().take(1).any(|control| control.error.is_some()) {
-                NOT_SCORED
-            } else {
-                GREEN
-            });
+            // The first pack of the plan is the unchanged skill.
+            let cannot_run = forecast.packs.first().is_some_and(|control| control.error.is_some());
+            return Ok(if cannot_run { NOT_SCORED } else { GREEN });
         }
         let secrets = plan.secrets().clone();
         let library = progress::run(plan, config, format, &signals.cancel).await;
@@ -101,10 +100,10 @@ impl Args {
     }
 }
 
-/// Prints a result, and gives its exit code. A red stays one even if it cannot be printed.
+/// Prints a result, and gives its exit code. A red stays red even if it cannot be printed.
 pub fn finish(result: &Mutation, format: Format) -> Result<Status> {
     let text = mutation::render(result, format)?;
-    let shown = if format == Format::Terminal { console::out(&text) } else { console::raw(&text) };
+    let shown = console::formatted(&text, format);
     match status_of(result) {
         RED => Ok(RED),
         status => shown.map(|()| status),

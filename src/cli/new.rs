@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::console;
-use super::examples::Place;
+use super::examples::Destination;
 use super::status::{GREEN, Status};
 use crate::config::Config;
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::{files, scaffold, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Init {
-    /// The project's folder, which is made if need be
+    /// The project's folder; it is created if it does not exist
     #[arg(default_value = ".")]
     dir: PathBuf,
 }
@@ -36,18 +36,19 @@ pub struct New {
     /// The skill's name: lower-case letters, digits and hyphens
     name: String,
     #[command(flatten)]
-    place: Place,
+    destination: Destination,
 }
 
 impl New {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let folder = files::shown(&scaffold::new_pack(config, &self.name, &self.place.library(config))?);
+        let folder =
+            files::shown(&scaffold::new_pack(config, &self.name, &self.destination.library(config))?);
         let mut screen = Screen::default();
         screen
             .put(screen::GREEN, "made ")
             .line(PLAIN, format!("{folder}, with a starter skill and three cases"));
         let check = format!("skillgate check {}", text::shell_word(&folder));
-        screen.next_step(format!("write your own in SKILL.md and evals/cases.yaml, then `{check}`"));
+        screen.next_step(format!("edit SKILL.md and evals/cases.yaml, then run `{check}`"));
         console::out(&screen.finish()).map(|()| GREEN)
     }
 }

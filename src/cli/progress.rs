@@ -1,4 +1,4 @@
-//! Shows a run as it goes: a live bar on a terminal, and plain lines in a log.
+//! Shows the progress of a run: a live bar on a terminal, and plain lines in a log.
 
 use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,12 +16,12 @@ use crate::runner::{Observer, Plan};
 use crate::text;
 
 struct Progress {
-    /// Hidden in a log, where it only counts.
+    /// In a log the bar is hidden, and is used only to count the trials.
     bar: ProgressBar,
     running: Mutex<Vec<String>>,
 }
 
-/// Runs a plan in view of the user. Its faults are shown first, while there is still time to stop it.
+/// Runs a plan and shows its progress. Errors and warnings come first, so that the user can still stop it.
 pub async fn run(plan: Plan, config: &Config, format: Format, cancel: &CancellationToken) -> Library {
     if format == Format::Brief {
         return plan.run(config, Arc::new(|_| {}), cancel).await;
@@ -69,8 +69,10 @@ impl Progress {
             Event::TrialFinished { name, trial } => {
                 self.bar.inc(1);
                 running.retain(|other| other != name);
-                // A terminal is about to get the same from the report.
-                if let Some(evidence) = trial.evidence.as_ref().filter(|_| self.bar.is_hidden()) {
+                // On a terminal, the report that follows shows the same information.
+                if self.bar.is_hidden()
+                    && let Some(evidence) = &trial.evidence
+                {
                     let took =
                         if trial.reused { "reused".to_owned() } else { text::duration(evidence.duration_ms) };
                     screen.put(DIM, format!("[{}/{}] ", self.bar.position(), self.bar.length().unwrap_or(0)));

@@ -31,17 +31,17 @@ pub enum Command {
         #[arg(long)]
         id: String,
     },
-    /// Make a question block or only warn, or reword your own
+    /// Change a question's text, or whether it blocks or only warns
     SetQuestion {
         #[command(flatten)]
         scope: Scope,
         /// The question to change
         #[arg(long)]
         id: String,
-        /// What a failing answer does
-        #[arg(long, value_name = "block|warn", value_parser = blocks, required_unless_present = "ask")]
+        /// Whether a failing answer fails the trial (block) or only warns
+        #[arg(long, value_name = "block|warn", value_parser = parse_on_fail, required_unless_present = "ask")]
         on_fail: Option<bool>,
-        /// Its new words
+        /// The new text, for a question of your own
         #[arg(long, value_name = "TEXT")]
         ask: Option<String>,
     },
@@ -51,7 +51,7 @@ pub enum Command {
 pub struct Scope {
     #[command(flatten)]
     target: Target,
-    /// For this case alone
+    /// Only for this case
     #[arg(long, value_name = "ID")]
     case: Option<String>,
 }
@@ -65,16 +65,16 @@ pub struct Scope {
     ],
 ))]
 pub struct Add {
-    /// The question; word it so that yes, or a high score, is good
+    /// The question; write it so that yes, or a high score, is good
     #[arg(long, value_name = "TEXT")]
     ask: String,
-    /// Its id [default: its first words]
+    /// The question's id [default: its first words]
     #[arg(long)]
     id: Option<String>,
-    /// The kind of answer: yes/no, choice or score [default: as --choices or --levels implies, or else yes/no]
-    #[arg(long = "type", value_name = "TYPE", value_parser = form)]
+    /// The kind of answer: yes/no, choice or score [default: from --choices or --levels, else yes/no]
+    #[arg(long = "type", value_name = "TYPE", value_parser = parse_form)]
     form: Option<Form>,
-    /// The answers to pick from, with commas between them or repeated
+    /// The possible answers; separate them with commas, or repeat the flag
     #[arg(long, alias = "choice", value_name = "A,B", conflicts_with = "levels")]
     choices: Vec<String>,
     /// A score's levels, lowest first [default: 1 to 5]
@@ -83,7 +83,7 @@ pub struct Add {
     /// The answers that pass [default: the first choice, or the upper half of the levels]
     #[arg(long, value_name = "A,B", conflicts_with = "at_least")]
     pass: Vec<String>,
-    /// The least probability of yes, or the lowest level that passes [default: 0.8, for yes/no]
+    /// The minimum probability of yes, or the lowest level that passes [default: 0.8, for yes/no]
     #[arg(long, value_name = "N", value_parser = values::within(f64::MIN..=f64::MAX, "it must be a number"))]
     at_least: Option<f64>,
     /// A failing answer warns, and does not fail the trial
@@ -91,12 +91,12 @@ pub struct Add {
     warn_only: bool,
 }
 
-fn form(name: &str) -> Result<Form, &'static str> {
+fn parse_form(name: &str) -> Result<Form, &'static str> {
     serde_json::from_value(name.to_lowercase().replace("yes-no", "yes/no").into())
         .map_err(|_| "use yes/no, choice or score")
 }
 
-fn blocks(name: &str) -> Result<bool, &'static str> {
+fn parse_on_fail(name: &str) -> Result<bool, &'static str> {
     match &*name.to_lowercase() {
         "block" | "fail" | "fail the check" => Ok(true),
         "warn" | "warning" | "warn only" => Ok(false),
@@ -105,7 +105,7 @@ fn blocks(name: &str) -> Result<bool, &'static str> {
 }
 
 /// One value is a list with commas. When the flag is repeated, each value is whole and may hold commas.
-fn listed(values: Vec<String>) -> Vec<String> {
+fn split_list(values: Vec<String>) -> Vec<String> {
     match &values[..] {
         [only] => only.split(',').map(|value| value.trim().to_owned()).collect(),
         _ => values,
@@ -115,8 +115,8 @@ fn listed(values: Vec<String>) -> Vec<String> {
 impl From<Add> for NewQuestion {
     fn from(Add { ask, id, form, choices, levels, pass, at_least, warn_only }: Add) -> NewQuestion {
         let form = form.or((!levels.is_empty()).then_some(Form::Score));
-        let options = listed([choices, levels].concat());
-        let passing = if pass.iter().all(|one| options.contains(one)) { pass } else { listed(pass) };
+        let options = split_list([choices, levels].concat());
+        let passing = if pass.iter().all(|one| options.contains(one)) { pass } else { split_list(pass) };
         NewQuestion { id, ask, form, options, passing, at_least, warn_only }
     }
 }
@@ -125,11 +125,10 @@ impl Command {
     pub fn run(self, config: &Config) -> Result<Status> {
         match self {
             Command::Show(Scope { target, case }) => {
-                // With no pack to be found, the project's own questions are still worth showing.
-                let folder = match target.folder(config) {
-                    Err(_) if target.pack.is_none() && case.is_none() => None,
-                    found => Some(found?),
-                };
+                // Without a pack, this shows the project's own questions.
+                let needs_pack = target.pack.is_some() || case.is_some();
+                let found = target.folder(config);
+                let folder = if needs_pack { Some(found?) } else { found.ok() };
                 let policy = scaffold::questions(config, folder.as_deref(), case.as_deref())?;
                 show(&policy.for_trial(true), target.json).map(|()| GREEN)
             }
@@ -166,7 +165,7 @@ fn show(policy: &Policy, json: bool) -> Result<()> {
     let row = |question: &Question| {
         let passing: Vec<&str> =
             question.options.iter().filter(|option| option.pass).map(|option| &*option.value).collect();
-        let least = if question.needs_majority() {
+        let threshold = if question.needs_majority() {
             String::new()
         } else {
             format!(" at {} or more", question.threshold)
@@ -182,7 +181,7 @@ fn show(policy: &Policy, json: bool) -> Result<()> {
             (BOLD, question.id.clone()),
             (style, effect.to_owned()),
             (PLAIN, crate::text::one_line(&question.label, 60)),
-            (DIM, format!("passes on {}{least}", passing.join(", "))),
+            (DIM, format!("passes on {}{threshold}", passing.join(", "))),
         ]
     };
     let mut screen = Screen::default();
@@ -197,4 +196,20 @@ fn show(policy: &Policy, json: bool) -> Result<()> {
         );
     }
     console::out(&screen.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_value_is_split_at_commas_and_repeated_values_are_not() {
+        for (given, expected) in [
+            (&["poor, fair,good"][..], &["poor", "fair", "good"][..]),
+            (&["yes, fully", "no"], &["yes, fully", "no"]),
+            (&[], &[]),
+        ] {
+            assert_eq!(split_list(given.iter().map(ToString::to_string).collect()), expected);
+        }
+    }
 }

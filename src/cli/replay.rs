@@ -29,7 +29,7 @@ pub struct Args {
     /// Only the last N tool calls of each trial
     #[arg(long, value_name = "N")]
     tail: Option<usize>,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long)]
     json: bool,
 }
@@ -47,7 +47,7 @@ impl Args {
         }
         if replays.is_empty() {
             return Err(Error::invalid("that run has no trial to show")
-                .hint(format!("`skillgate report {}` says why", self.sources.join(" "))));
+                .hint(format!("run `skillgate report {}` to see why", self.sources.join(" "))));
         }
         check_known("id", &self.cases, &replays.iter().map(|replay| &replay.case))?;
         replays.retain(|Replay { case, trial, .. }| {
@@ -55,17 +55,21 @@ impl Args {
                 && self.trial.is_none_or(|number| number == trial.number)
                 && (!self.failed || matches!(trial.outcome, Outcome::Failed | Outcome::NotScored))
         });
-        for (evidence, store) in
-            replays.iter_mut().filter_map(|replay| replay.trial.evidence.as_mut().zip(store.as_ref()))
-        {
-            if let Some(whole) = store.evidence(&evidence.id)? {
-                *evidence = whole;
+        if let Some(store) = &store {
+            for evidence in replays.iter_mut().filter_map(|replay| replay.trial.evidence.as_mut()) {
+                if let Some(whole) = store.evidence(&evidence.id)? {
+                    *evidence = whole;
+                }
             }
         }
         if self.json {
             console::json(&replays)?;
         } else if replays.is_empty() {
-            console::out(if self.failed { "No such trial failed.\n" } else { "There is no such trial.\n" })?;
+            console::out(if self.failed {
+                "None of the selected trials failed.\n"
+            } else {
+                "No trial matches these flags.\n"
+            })?;
         } else {
             console::out(&replays.iter().map(|replay| replay.render(self.tail)).collect::<String>())?;
         }

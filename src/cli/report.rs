@@ -20,22 +20,22 @@ use crate::{runner, text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits with the gate's code.",
+    "Exits 0 for green, 1 for red, and 2 for not scored.",
     &["skillgate report latest --format html --output report.html", "skillgate report out/1 out/2"],
 ))]
 pub struct Args {
     /// Run ids, `latest`, summary.json files or their folders; or one comparison or mutation
     #[arg(value_name = "RUN|FILE", default_value = "latest")]
     sources: Vec<String>,
-    /// Report one shard by itself, and do not ask for the others
+    /// Report one shard, even though the other shards are missing
     #[arg(long)]
     partial: bool,
-    /// Print one JSON document, whatever the exit code
+    /// Print the result as JSON, also when the command fails
     #[arg(long, conflicts_with = "format", help_heading = "Output")]
     json: bool,
-    /// How to print the result; `workspace` is a folder, and needs --output
+    /// How to print the result; `workspace` writes a folder for skill-creator, and needs --output
     #[arg(long, value_enum, default_value = "terminal", help_heading = "Output")]
-    format: Form,
+    format: OutputFormat,
     /// Write the report to a file, or the workspace to a folder
     #[arg(long, short, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -43,23 +43,28 @@ pub struct Args {
 
 /// The formats that every command prints, and the one that is a folder.
 #[derive(Debug, Clone, Copy)]
-enum Form {
+enum OutputFormat {
     Text(Format),
     Workspace,
 }
 
-impl ValueEnum for Form {
-    fn value_variants<'a>() -> &'a [Form] {
-        static ALL: LazyLock<Vec<Form>> = LazyLock::new(|| {
-            Format::value_variants().iter().copied().map(Form::Text).chain([Form::Workspace]).collect()
+impl ValueEnum for OutputFormat {
+    fn value_variants<'a>() -> &'a [OutputFormat] {
+        static ALL: LazyLock<Vec<OutputFormat>> = LazyLock::new(|| {
+            Format::value_variants()
+                .iter()
+                .copied()
+                .map(OutputFormat::Text)
+                .chain([OutputFormat::Workspace])
+                .collect()
         });
         &ALL
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         match self {
-            Form::Text(format) => format.to_possible_value(),
-            Form::Workspace => Some(PossibleValue::new("workspace")),
+            OutputFormat::Text(format) => format.to_possible_value(),
+            OutputFormat::Workspace => Some(PossibleValue::new("workspace")),
         }
     }
 }
@@ -67,9 +72,9 @@ impl ValueEnum for Form {
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
         let format = match self.format {
-            Form::Workspace => return self.export(config),
-            Form::Text(_) if self.json => Format::Json,
-            Form::Text(format) => format,
+            OutputFormat::Workspace => return self.export(config),
+            OutputFormat::Text(_) if self.json => Format::Json,
+            OutputFormat::Text(format) => format,
         };
         if let Some(comparison) = self.comparison(config)? {
             match &self.output {
@@ -96,12 +101,11 @@ impl Args {
     fn library(&self, config: &Config) -> Result<Library> {
         let parts = self.sources.iter().map(|source| load(config, source)).collect::<Result<_>>()?;
         let mut library = runner::merge(parts, self.partial)?;
-        // The id of a merged run names only one shard, and that of a run from elsewhere names nothing.
+        // Hints name the sources where a run id would not work: for merged shards, and for a run that is not stored here.
         let is_stored = |id| history::store(config).and_then(|store| store.run(id)).is_ok();
         if self.sources.len() > 1 || library.runs.first().is_some_and(|run| !is_stored(&run.run_id)) {
-            library.sources = Some(
-                self.sources.iter().map(|source| text::shell_word(source)).collect::<Vec<_>>().join(" "),
-            );
+            let words: Vec<_> = self.sources.iter().map(|source| text::shell_word(source)).collect();
+            library.sources = Some(words.join(" "));
         }
         Ok(library)
     }
@@ -119,7 +123,7 @@ impl Args {
             None => self.library(config)?,
         };
         if library.runs.is_empty() {
-            return Err(Error::invalid("that result holds no run to export")
+            return Err(Error::invalid("that result has no run to export")
                 .hint("report it without --format workspace to see why"));
         }
         let status = named.as_ref().map_or(status_of(&library), compare::status_of);
@@ -166,8 +170,8 @@ fn new_version(config: &Config, comparison: &Comparison) -> Result<Library> {
         (Experiment::Versions | Experiment::Runs, [_, new]) => {
             history::store(config)?.run(&new.run_id).map(report::alone)
         }
-        _ => Err(Error::invalid("only a comparison of two versions fits a workspace")
-            .hint("give the id of one arm's run, which `skillgate history` lists")),
+        _ => Err(Error::invalid("--format workspace can export only a comparison of two versions")
+            .hint("give the id of one of the compared runs; `skillgate history` lists them")),
     }
 }
 

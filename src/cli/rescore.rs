@@ -11,22 +11,22 @@ use crate::settings::{JudgeRules, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A run's id, the start of one, or `latest`
+    /// A run's id, its first characters, or `latest`
     run: String,
-    /// A variable to pass on to the checks' commands (repeatable)
+    /// An environment variable to pass to the commands of code checks (repeatable)
     #[arg(long, value_name = "NAME")]
     env: Vec<String>,
     #[command(flatten)]
     judge: JudgeRules,
-    /// Check by code alone
+    /// Use only the code checks, and no judge
     #[arg(long, help_heading = "Judge")]
     no_judge: bool,
-    /// Ask the judge again, even where it has answered the same questions
+    /// Ask the judge again, even if its answers are already stored
     #[arg(long, help_heading = "Judge")]
     fresh: bool,
     #[command(flatten)]
     printing: Printing,
-    /// Add the provider's own words to a judge's errors
+    /// Show the provider's full error message when the judge fails
     #[arg(long, short, help_heading = "Output")]
     verbose: bool,
 }
@@ -36,8 +36,8 @@ impl Args {
         let signals = Signals::watch();
         let runs = history::result(&history::store(config)?, &self.run)?.runs;
         let [earlier] = <[_; 1]>::try_from(runs).map_err(|runs| {
-            Error::invalid(format!("the latest check was of {} packs, and rescore takes one", runs.len()))
-                .hint("name a run from `skillgate history`, or run `skillgate check`, which reuses the evidence")
+            Error::invalid(format!("the last run had {} packs, but rescore works on one pack", runs.len()))
+                .hint("give a run id from `skillgate history`, or run `skillgate check`, which reuses the evidence")
         })?;
         let flags = Settings { judge: self.judge, env: self.env, ..Settings::default() };
         let options = Options {
@@ -47,13 +47,8 @@ impl Args {
             verbose: self.verbose,
             ..Options::default()
         };
-        let library = progress::run(
-            Plan::rescore(config, earlier, options).await?,
-            config,
-            self.printing.format(),
-            &signals.cancel,
-        )
-        .await;
+        let plan = Plan::rescore(config, earlier, options).await?;
+        let library = progress::run(plan, config, self.printing.format(), &signals.cancel).await;
         console::results(&library, self.printing.format())?;
         Ok(signals.status().unwrap_or(status_of(&library)))
     }

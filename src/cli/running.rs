@@ -13,21 +13,21 @@ pub struct Running {
     /// Run the skill's own scripts, with no model and no judge
     #[arg(long)]
     offline: bool,
-    /// Run nothing; say what would be run, reused and spent
+    /// Run nothing, and show what would be run, reused and spent
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
     settings: Settings,
-    /// Run the agent, but check by code alone
+    /// Run the agent, but use only the code checks and no judge
     #[arg(long, help_heading = "Judge")]
     no_judge: bool,
-    /// Reuse no stored evidence and no stored grade
+    /// Run and grade every trial again, instead of reusing stored results
     #[arg(long, help_heading = "Spending")]
     fresh: bool,
-    /// Leave each trial's workspace in place, and say where it is
+    /// Keep each trial's workspace, and print its path
     #[arg(long, help_heading = "Agent")]
     keep_workspaces: bool,
-    /// Add the provider's own words to a judge's errors
+    /// Show the provider's full error message when the judge fails
     #[arg(long, short, help_heading = "Output")]
     verbose: bool,
 }
@@ -35,7 +35,7 @@ pub struct Running {
 impl Running {
     pub fn options(&self) -> Result<Options> {
         let mut flags = self.settings.clone();
-        // A flag outranks the environment, so only what was typed can be at odds with it.
+        // A flag overrides a variable, so two settings conflict only if both were typed as flags.
         let typed = |flag: &str| std::env::args_os().any(|word| word.to_string_lossy().starts_with(flag));
         if flags.confirm() > 0 && flags.runs() > 1 {
             match (typed("--confirm"), typed("--runs")) {
@@ -45,18 +45,14 @@ impl Running {
             }
         }
         if self.offline {
-            let other = flags
-                .harness
-                .replace(Harness::Script)
-                .is_some_and(|other| ![Harness::Script, Harness::Auto].contains(&other));
-            if let Some(flag) = [("--harness", other), ("--arm", true)]
-                .into_iter()
-                .find_map(|(flag, at_odds)| (at_odds && typed(flag)).then_some(flag))
-            {
-                return Err(Error::invalid(format!(
-                    "--offline runs no agent, so it cannot go with that {flag}"
-                ))
-                .hint("to run an agent without a judge, use --no-judge"));
+            let chosen = flags.harness.replace(Harness::Script);
+            let names_agent =
+                chosen.is_some_and(|harness| ![Harness::Script, Harness::Auto].contains(&harness));
+            if names_agent && typed("--harness") {
+                return Err(offline_conflict("--harness"));
+            }
+            if typed("--arm") {
+                return Err(offline_conflict("--arm"));
             }
         }
         Ok(Options {
@@ -69,6 +65,11 @@ impl Running {
             ..Options::default()
         })
     }
+}
+
+fn offline_conflict(flag: &str) -> Error {
+    Error::invalid(format!("--offline runs no agent, so it cannot be used with this {flag}"))
+        .hint("to run an agent without a judge, use --no-judge")
 }
 
 /// Prints what a plan would do.

@@ -1,4 +1,4 @@
-//! `skillgate schema`, from which schemas/ is made.
+//! `skillgate schema`. The files in schemas/ are generated from the same code.
 
 use schemars::{Schema, schema_for};
 
@@ -13,7 +13,7 @@ use crate::{config, pack};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The file or the result
+    /// The kind of file or result
     document: Document,
 }
 

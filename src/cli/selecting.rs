@@ -25,20 +25,20 @@ impl Cases {
 pub struct Packs {
     #[command(flatten)]
     cases: Cases,
-    /// Run the cases of this eval file in place of the pack's own
+    /// Run the cases of this eval file instead of the pack's own
     #[arg(long = "cases", value_name = "FILE", conflicts_with_all = ["changed", "changed_since", "against"], help_heading = "Selection")]
     eval_file: Option<PathBuf>,
-    /// Only the packs that changed since this branch left the main one
+    /// Only the packs that changed on this branch, compared with the main branch
     #[arg(long, help_heading = "Selection")]
     changed: bool,
     /// Only the packs that changed since the merge base with REF
     #[arg(long, value_name = "REF", conflicts_with = "changed", help_heading = "Selection")]
     changed_since: Option<String>,
-    /// Block only on what the change since the merge base with REF broke
+    /// Fail only on what your change broke, compared with REF (such as main)
     #[arg(long, value_name = "REF", help_heading = "Selection")]
     #[arg(conflicts_with_all = ["changed", "changed_since", "early_stop", "fail_fast"])]
     against: Option<String>,
-    /// Only part K of N; `skillgate report` merges the parts
+    /// Split the cases into N parts and run part K; `skillgate report` merges the results
     #[arg(long, value_name = "K/N", help_heading = "Selection")]
     shard: Option<Shard>,
 }

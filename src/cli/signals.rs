@@ -25,7 +25,7 @@ impl Signals {
         signals
     }
 
-    /// The exit code, if a signal has come.
+    /// The exit code, if a signal was received.
     pub fn status(&self) -> Option<Status> {
         self.first.get().copied()
     }

@@ -7,7 +7,7 @@ pub type Status = u8;
 
 pub const GREEN: Status = 0;
 pub const RED: Status = 1;
-/// Also for whatever cannot run.
+/// This is also the code of any command that cannot run.
 pub const NOT_SCORED: Status = 2;
 
 pub fn status_of(library: &Library) -> Status {

@@ -17,7 +17,7 @@ use crate::{files, scaffold, text};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 2 if no draft could be added, or if a proof is not scored.",
+    "Exits 2 if no draft could be added, or if a trial of --prove is not scored.",
     &["skillgate case suggest skills/pdf --prove", "skillgate case suggest skills/pdf --prove --count 0"],
 ))]
 pub struct Suggest {
@@ -68,7 +68,7 @@ impl Suggest {
 pub struct Pin {
     #[command(flatten)]
     target: Target,
-    /// A draft to pin (repeatable)
+    /// The draft to turn into a case that runs (repeatable)
     #[arg(
         long = "id",
         alias = "case",
@@ -93,7 +93,7 @@ impl Pin {
         authoring::warn(&saved);
         let mut screen = Screen::default();
         if pinned.is_empty() {
-            screen.line(PLAIN, "there is no such draft; nothing changed");
+            screen.line(PLAIN, "there is no draft to pin; nothing changed");
         } else {
             let head = format!("pinned {}: ", text::count(pinned.len(), "case"));
             screen.put(screen::GREEN, head).line(PLAIN, pinned.join(", "));

@@ -16,26 +16,26 @@ use crate::tune::{Request, Tuner};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after(
-    "Exits 0 with or without a gain, and 2 if it is not scored.",
+    "Exits 0 whether or not it finds a better description, and 2 if it is not scored.",
     &["skillgate tune skills/pdf --dry-run", "skillgate tune skills/pdf --runs 3 --write"],
 ))]
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Put the new description into SKILL.md, if it shows a gain
+    /// Put the new description into SKILL.md, if it is better than the current one
     #[arg(long)]
     write: bool,
     /// How many descriptions to try
     #[arg(long, value_name = "N", default_value_t = 3)]
     #[arg(value_parser = values::within(1..=10_u8, "it must be from 1 to 10"))]
     candidates: u8,
-    /// The seed that splits the cases into three parts
+    /// The random seed for splitting the cases into three groups
     #[arg(long, value_name = "N", default_value_t = 0)]
     split_seed: u64,
-    /// Stage the other skills below DIR [default: those in the folder that holds the pack]
+    /// Also give the agent the other skills in DIR [default: the folder that contains the pack]
     #[arg(long, value_name = "DIR")]
     neighbours: Option<PathBuf>,
-    /// Stage no other skill
+    /// Give the agent no other skill
     #[arg(long, conflicts_with = "neighbours")]
     no_neighbours: bool,
     #[command(flatten)]

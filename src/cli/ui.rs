@@ -16,12 +16,12 @@ use crate::web::Server;
 #[derive(Debug, clap::Args)]
 #[command(after_help = help::after("", &["skillgate ui --open"]))]
 pub struct Args {
-    /// A folder with packs below it, or one pack [default: skills]
+    /// A pack, or a folder that contains packs [default: skills]
     path: Option<PathBuf>,
-    /// The port on 127.0.0.1; 0 takes any free one
+    /// The port on 127.0.0.1; 0 chooses any free port
     #[arg(long, default_value_t = 8765)]
     port: u16,
-    /// Open it in your browser
+    /// Open the UI in your browser
     #[arg(long)]
     open: bool,
     #[command(flatten)]
@@ -32,15 +32,18 @@ impl Args {
     pub async fn run(self, config: Config) -> Result<Status> {
         self.settings.check_flags()?;
         let signals = Signals::watch();
-        let library = match (&self.path, pack::folder(&config.usual_path())) {
-            (Some(path), _) => pack::folder(path)?,
-            // Installing the examples makes it.
-            (None, usual) => usual.unwrap_or_else(|_| config.usual_path()),
+        let library = match &self.path {
+            Some(path) => pack::folder(path)?,
+            // The folder may not exist yet. Installing the examples from the UI creates it.
+            None => pack::folder(&config.usual_path()).unwrap_or_else(|_| config.usual_path()),
         };
         let server = Server::bind(config, library, self.settings, self.port, signals.cancel.clone()).await?;
         let mut screen = Screen::default();
         screen.put(PLAIN, "skillgate is at ").line(BOLD, server.link());
-        screen.line(DIM, "The link is the key, so keep it to yourself. Ctrl-C stops it.");
+        screen.line(
+            DIM,
+            "Do not share this link: it lets anyone on this machine run code as you. Press Ctrl-C to stop.",
+        );
         console::out(&screen.finish())?;
         if self.open
             && let Err(error) = server.open_browser()

@@ -1,4 +1,4 @@
-//! Which judge is selected: by variables, by the user's own file, or by skillgate-ai's in the project.
+//! Which judge is selected: by variables, by the user's own file, or by skillgate-ai's file in the project.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ fn judge_names() -> Vec<&'static str> {
     harness::judges().map(Description::name).collect()
 }
 
-/// A first judge is asked everything. A second one, if there is one, gets the re-asks.
+/// The first judge answers every question. A second judge, if there is one, gets the questions that are asked again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Seat {
     First,
@@ -34,7 +34,7 @@ impl Seat {
         format!("SKILLGATE_{}JUDGE_{name}", if self == Seat::First { "" } else { "SECOND_" })
     }
 
-    /// What ends a `skillgate judge` command that is about this seat.
+    /// The flag that makes a `skillgate judge` command apply to this judge.
     pub fn flag(self) -> &'static str {
         if self == Seat::First { "" } else { " --second" }
     }
@@ -55,13 +55,13 @@ pub struct JudgeChoice {
     /// The model [default: the provider's]
     #[arg(long)]
     pub model: Option<String>,
-    /// The server's address, for custom and chat; for the others, a gateway's
+    /// The server's address for custom and chat, or a gateway's address for the other providers
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// The Cloudflare account, for clef
     #[arg(long, value_name = "ID")]
     pub account_id: Option<String>,
-    /// Who judges, for agent [default: the first that is signed in]
+    /// The agent to use as the judge, for the provider agent [default: the first that is signed in]
     #[arg(long, value_parser = judge_names())]
     pub(super) agent: Option<String>,
     /// The request format, for custom [default: systemone]
@@ -70,7 +70,7 @@ pub struct JudgeChoice {
     /// How many tokens the model can read [default: the provider's, or 32000]
     #[arg(long, value_name = "TOKENS")]
     pub(super) window: Option<u64>,
-    /// The name of the key, if it is not the provider's usual one
+    /// The name of the key, if it is not the provider's default name
     #[arg(long, value_name = "NAME")]
     pub key_env: Vec<String>,
 }
@@ -81,7 +81,7 @@ impl JudgeChoice {
     }
 
     /// Whether it asks for an agent as the judge, and does not say which.
-    pub fn lacks_agent(&self) -> bool {
+    pub fn needs_agent(&self) -> bool {
         self.agent.is_none()
             && Preset::named(self.provider.trim()).is_ok_and(|preset| preset.wire == Wire::Agent)
     }
@@ -109,7 +109,7 @@ impl JudgeChoice {
         read(&seat.file(config))
     }
 
-    /// What was saved, if that is of this provider. A file that cannot be read is about to be replaced.
+    /// The saved choice, if it is for this provider. An unreadable file is ignored, since it is about to be replaced.
     pub fn saved_for(config: &Config, seat: Seat, preset: &Preset) -> JudgeChoice {
         let is_same =
             |saved: &JudgeChoice| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id);
@@ -117,7 +117,7 @@ impl JudgeChoice {
         JudgeChoice { provider: preset.id.clone(), ..saved.unwrap_or_default() }
     }
 
-    /// The choice in force and where it comes from.
+    /// The choice that applies, and where it comes from.
     pub(super) fn load(config: &Config, seat: Seat) -> Result<Option<(JudgeChoice, Origin)>> {
         let (variables, file) = (JudgeChoice::from_variables(seat)?, seat.file(config));
         let saved = read(&file)?;
@@ -133,14 +133,14 @@ impl JudgeChoice {
         }
         let file = config.state().join("judge");
         let in_project = if seat == Seat::First { read(&file)? } else { None };
-        Ok(in_project.map(|choice| (variables.or(choice.translated()), Origin::Project(file))))
+        Ok(in_project
+            .map(|choice| (variables.or(choice.converted_from_skillgate_ai()), Origin::Project(file))))
     }
 
     pub(super) fn from_variables(seat: Seat) -> Result<JudgeChoice> {
         let get = |name| variable(&seat.variable(name));
-        let unusable = |name, hint| {
-            Error::invalid(format!("{} has a value that cannot be used", seat.variable(name))).hint(hint)
-        };
+        let invalid =
+            |name, hint| Error::invalid(format!("{} has an invalid value", seat.variable(name))).hint(hint);
         let wire = get("WIRE").map(|wire| Wire::from_str(&wire, true)).transpose();
         let window = get("WINDOW").map(|window| window.parse()).transpose();
         Ok(JudgeChoice {
@@ -149,13 +149,13 @@ impl JudgeChoice {
             base_url: get("BASE_URL"),
             account_id: get("ACCOUNT_ID"),
             agent: get("AGENT"),
-            wire: wire.map_err(|_| unusable("WIRE", "use systemone or decisions"))?,
-            window: window.map_err(|_| unusable("WINDOW", "give a number of tokens"))?,
+            wire: wire.map_err(|_| invalid("WIRE", "use systemone or decisions"))?,
+            window: window.map_err(|_| invalid("WINDOW", "give a number of tokens"))?,
             key_env: Vec::new(),
         })
     }
 
-    /// This choice laid over another.
+    /// Fills the values that this choice does not have from `below`.
     pub(super) fn or(self, below: JudgeChoice) -> JudgeChoice {
         JudgeChoice {
             provider: if self.is_none() { below.provider } else { self.provider },
@@ -169,7 +169,7 @@ impl JudgeChoice {
         }
     }
 
-    /// Without stray spaces. A blank value, such as an unset variable in a script gives, is no value.
+    /// Trims each value, and drops blank ones. A script passes a blank value when its variable is not set.
     pub(super) fn trimmed(self) -> JudgeChoice {
         let trim = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         JudgeChoice {
@@ -182,11 +182,11 @@ impl JudgeChoice {
         }
     }
 
-    /// skillgate-ai used other routes on the same hosts.
-    fn translated(mut self) -> JudgeChoice {
+    /// Converts a choice saved by skillgate-ai, which used other routes on the same hosts.
+    fn converted_from_skillgate_ai(mut self) -> JudgeChoice {
         let (Ok(preset), Some(base)) = (Preset::named(&self.provider), &self.base_url) else { return self };
         let base = base.trim_end_matches('/');
-        if Url::parse(base).is_ok_and(|url| preset.hosts(&url)) {
+        if Url::parse(base).is_ok_and(|url| preset.is_own_host(&url)) {
             self.base_url = None;
         } else if preset.id == "custom"
             && self.wire.is_none()
@@ -197,7 +197,7 @@ impl JudgeChoice {
         self
     }
 
-    /// Only flags are held to this. A variable may be set for a provider that is used elsewhere.
+    /// Refuses a flag of another provider. Variables are not checked, since they may be set for another project.
     pub(super) fn check_flags(&self) -> Result<()> {
         let id = &Preset::named(&self.provider)?.id;
         for (flag, given, owner) in [
@@ -207,12 +207,12 @@ impl JudgeChoice {
         ] {
             if given && id != owner {
                 return Err(Error::invalid(format!("{flag} belongs to the provider {owner}, not to {id}"))
-                    .hint(format!("leave it out, or select {owner}")));
+                    .hint(format!("remove {flag}, or select {owner}")));
             }
         }
         if id == "agent" && (self.base_url.is_some() || !self.key_env.is_empty()) {
             return Err(Error::invalid("the agent judge uses the agent's own address and login")
-                .hint("leave out --base-url and --key-env, or select chat"));
+                .hint("remove --base-url and --key-env, or select chat"));
         }
         Ok(())
     }
@@ -231,8 +231,8 @@ fn read(path: &Path) -> Result<Option<JudgeChoice>> {
     if source.has_errors() {
         let error = Error::faults(&files::shown(path), source.finish());
         return Err(error
-            .hint("correct the file, or replace it with `skillgate judge provider set ID`")
-            .ui_hint("correct the file, or save a judge on the Settings page"));
+            .hint("fix the file, or replace it with `skillgate judge provider set ID`")
+            .ui_hint("fix the file, or save a judge on the Settings page"));
     }
     Ok(choice.map(JudgeChoice::trimmed).filter(|choice| !choice.is_none()))
 }

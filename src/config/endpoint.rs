@@ -1,4 +1,4 @@
-//! The address that a judge's requests go to, and the format that it speaks there.
+//! The address that a judge's requests go to, and the request format used there.
 
 use reqwest::Url;
 
@@ -6,7 +6,7 @@ use super::{JudgeChoice, Preset, Seat, Wire};
 use crate::error::{Error, Result};
 use crate::http;
 
-/// A base that already ends in a route is taken as it is.
+/// Adds the route to the base URL, unless the base URL already ends in one.
 pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) -> Result<(Url, Wire)> {
     let base = choice.base_url.as_ref().or(preset.base_url.as_ref()).ok_or_else(|| {
         Error::invalid(format!("the {} judge has no address", preset.id))
@@ -25,18 +25,25 @@ pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) 
     let chosen =
         choice.wire.filter(|wire| preset.is_custom() && matches!(wire, Wire::SystemOne | Wire::Decisions));
     let wire = chosen.unwrap_or(preset.wire);
-    let (route, wire) = match path.rsplit('/').next().unwrap_or_default() {
-        "completions" | "responses" | "messages" | "chat" => {
-            return Err(Error::invalid("the judge's base URL is a chat endpoint, not a decision model")
-                .hint("give the base of a server that answers /systemone or /decisions, or select the provider chat"));
+    let last_segment = path.rsplit('/').next().unwrap_or_default();
+    if ["completions", "responses", "messages", "chat"].contains(&last_segment) {
+        return Err(Error::invalid("the judge's base URL is a chat endpoint, not a decision model").hint(
+            "give the address of a server that answers /systemone or /decisions, or select the provider chat",
+        ));
+    }
+    let (route, wire) = if preset.is_cloudflare() {
+        (cloudflare_route(choice, seat, model)?, wire)
+    } else {
+        let default_route = if wire == Wire::Decisions { "/decisions" } else { "/systemone" };
+        match last_segment {
+            "systemone" => (String::new(), Wire::SystemOne),
+            "decisions" | "evaluate" if preset.is_custom() => {
+                (String::new(), chosen.unwrap_or(Wire::Decisions))
+            }
+            // OpenRouter uses the System One format on both of its routes.
+            "decisions" => (String::new(), wire),
+            _ => (default_route.to_owned(), wire),
         }
-        _ if preset.is_cloudflare() => (cloudflare_route(choice, seat, model)?, wire),
-        "systemone" => (String::new(), Wire::SystemOne),
-        // OpenRouter speaks System One on both its routes.
-        "decisions" | "evaluate" if preset.is_custom() => (String::new(), chosen.unwrap_or(Wire::Decisions)),
-        "decisions" => (String::new(), wire),
-        _ if wire == Wire::Decisions => ("/decisions".to_owned(), wire),
-        _ => ("/systemone".to_owned(), wire),
     };
     url.set_path(&format!("{path}{route}"));
     Ok((url, wire))
@@ -60,8 +67,29 @@ fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<Str
     };
     match &choice.account_id {
         Some(id) if Preset::is_account_id(id) => Ok(format!("/accounts/{id}/ai/run/@cf/cloudflare/{model}")),
-        // Not repeated, since it is often the token.
+        // The value is not printed, because users often paste the token here.
         Some(_) => Err(refusal("that is not a Cloudflare account id")),
         None => Err(refusal("Cloudflare needs an account id")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_is_added_only_where_the_base_url_has_none() {
+        for (path, chosen, expected) in [
+            ("/v1/", None, Some(("/v1/systemone", Wire::SystemOne))),
+            ("/v1", Some(Wire::Decisions), Some(("/v1/decisions", Wire::Decisions))),
+            ("/v1/systemone", Some(Wire::Decisions), Some(("/v1/systemone", Wire::SystemOne))),
+            ("/v1/evaluate", None, Some(("/v1/evaluate", Wire::Decisions))),
+            ("/v1/chat/completions", None, None),
+        ] {
+            let base_url = Some(format!("http://judge.test{path}"));
+            let choice = JudgeChoice { base_url, wire: chosen, ..JudgeChoice::default() };
+            let found = endpoint(&choice, Preset::named("custom").unwrap(), Seat::First, "").ok();
+            assert_eq!(found.as_ref().map(|(url, wire)| (url.path(), *wire)), expected, "{path}");
+        }
     }
 }

@@ -40,12 +40,12 @@ impl Keys {
         self.find(name).map(|key| key.value)
     }
 
-    /// Where the key in force comes from.
+    /// Where the key that is used comes from.
     pub fn origin(&self, name: &str) -> Option<Origin> {
         self.find(name).map(|key| key.origin)
     }
 
-    /// A saved key or `SKILLGATE_NAME` is meant for skillgate, so it outranks an agent's own configuration.
+    /// A saved key or `SKILLGATE_NAME` is meant for skillgate, so it overrides an agent's own configuration.
     pub fn is_for_skillgate(&self, name: &str) -> bool {
         match self.origin(name) {
             Some(Origin::Variable(variable)) => variable != name,
@@ -72,10 +72,11 @@ impl Keys {
         })
     }
 
-    /// A key that lies in the project itself. A link there may lead to the user's own.
+    /// A key from the project's own file. A link there is refused, because it may point to the user's keys.
     pub(super) fn in_project(&self, name: &str) -> Option<Key> {
-        self.project_key(name)
-            .filter(|_| files::real(&self.project_file).is_ok_and(|real| real == self.project_file))
+        let key = self.project_key(name)?;
+        let is_real_file = files::real(&self.project_file).is_ok_and(|real| real == self.project_file);
+        is_real_file.then_some(key)
     }
 
     /// The keys that skillgate uses, and any others that were saved.
@@ -91,7 +92,7 @@ impl Keys {
         names
     }
 
-    /// Every key that skillgate can see, in force or not.
+    /// Every key that skillgate can see, even one that another key overrides.
     pub fn secrets(&self) -> Secrets {
         let mut known = Secrets::default();
         for (name, value) in self.saved.iter().chain(&self.project) {
@@ -109,7 +110,7 @@ impl Keys {
         known
     }
 
-    /// Refuses a name that is no key's, without repeating it: it may be the key itself.
+    /// Refuses an invalid key name. The error does not repeat the name, because it may be the key itself.
     pub fn check_name(&self, name: &str) -> Result<()> {
         let names = self.names();
         if names.contains(&name) {
@@ -120,7 +121,7 @@ impl Keys {
                 Error::invalid("that is not the name of a key").hint(format!("did you mean {meant}?"))
             );
         }
-        if is_secret(name) {
+        if is_key_name(name) {
             return Ok(());
         }
         Err(Error::invalid("that is not the name of a key").hint(format!("use one of {}", names.join(", "))))
@@ -133,15 +134,15 @@ impl Keys {
 
     /// Like `set`, but the file stays as it is until `save`.
     pub fn put(&mut self, name: &str, key: &str) -> Result<()> {
-        // A line of a `.env` file is easily pasted whole.
+        // Users often paste a whole `NAME=value` line from a `.env` file.
         let key = unquoted(key.trim().strip_prefix(&format!("{name}=")).unwrap_or(key));
-        if key.is_empty() || !is_plain(key) {
+        if key.is_empty() || !is_header_safe(key) {
             let message = if key.is_empty() {
                 "no key was given"
             } else {
-                "that key holds a space or a special character"
+                "that key contains a space or a special character"
             };
-            return Err(Error::invalid(message).hint("paste the key alone, without `Bearer`"));
+            return Err(Error::invalid(message).hint("paste only the key, without `Bearer`"));
         }
         if let Some(preset) = Preset::with_key(name) {
             preset.check_key(name, key)?;
@@ -186,8 +187,8 @@ fn check_agent_key(name: &str, key: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether a key of the user's own may go by this name.
-pub(super) fn is_secret(name: &str) -> bool {
+/// Whether the user may save a key under this name.
+pub(super) fn is_key_name(name: &str) -> bool {
     is_name(name) && secrets::is_secret_name(name)
 }
 
@@ -195,8 +196,8 @@ fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
 }
 
-/// Whether a key can go in a header as it is.
-pub(super) fn is_plain(key: &str) -> bool {
+/// Whether a key can be sent in an HTTP header unchanged.
+pub(super) fn is_header_safe(key: &str) -> bool {
     key.chars().all(|c| c.is_ascii_graphic())
 }
 
@@ -212,7 +213,7 @@ fn read(path: &Path) -> Result<BTreeMap<String, String>> {
     let mut keys = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         let (name, key) = line.trim_start_matches("export ").split_once('=').unwrap_or_default();
-        // No key holds a space, so what follows one can only be a comment.
+        // No key contains a space, so what follows one can only be a comment.
         let key = unquoted(key.split_once(" #").map_or(key, |(key, _)| key));
         if line.is_empty() || line.starts_with('#') {
             continue;
@@ -222,7 +223,9 @@ fn read(path: &Path) -> Result<BTreeMap<String, String>> {
             let message = format!("{}:{number}: this line is not NAME=value", path.display());
             return Err(Error::invalid(message).hint("write one key on each line, with its name in capitals"));
         }
-        keys.extend((!key.is_empty()).then(|| (name.trim().to_owned(), key.to_owned())));
+        if !key.is_empty() {
+            keys.insert(name.trim().to_owned(), key.to_owned());
+        }
     }
     Ok(keys)
 }

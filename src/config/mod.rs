@@ -54,7 +54,7 @@ impl Config {
         self.root.join(".skillgate")
     }
 
-    /// What a command is about when it is given no path.
+    /// The path that a command uses when the user gives none.
     pub fn usual_path(&self) -> PathBuf {
         if Path::new("SKILL.md").exists() {
             return PathBuf::from(".");
@@ -72,19 +72,19 @@ impl Config {
         }
     }
 
-    /// The skillgate.yaml that governs a folder: the nearest one above it, or else the project's.
+    /// The skillgate.yaml that applies to a folder: the nearest one above it, or else the project's.
     pub fn settings_file(&self, folder: &Path) -> PathBuf {
         let mut above = folder.ancestors().map(|ancestor| ancestor.join(SETTINGS_FILE));
         above.find(|file| file.is_file()).unwrap_or_else(|| self.root.join(SETTINGS_FILE))
     }
 
-    /// The settings below a pack's own: its skillgate.yaml, over those that it inherits from, over the user's.
+    /// Merges the nearest skillgate.yaml, the files that it inherits from, and the user's file. The nearest wins.
     pub fn settings(&self, folder: &Path) -> Result<(Settings, Vec<Diagnostic>)> {
         let (mut settings, mut diagnostics) = (Settings::default(), Vec::new());
-        let users = Layer::read(&self.user.join(SETTINGS_FILE))?;
-        for layer in self.layers(folder)?.into_iter().chain([users]) {
+        let user_layer = Layer::read(&self.user.join(SETTINGS_FILE))?;
+        for layer in self.layers(folder)?.into_iter().chain([user_layer]) {
             settings = settings.or(&layer.settings);
-            diagnostics.extend(layer.faults());
+            diagnostics.extend(layer.diagnostics());
         }
         if diagnostic::has_errors(&diagnostics) {
             return Err(Error::faults(SETTINGS_FILE, diagnostics));
@@ -113,11 +113,11 @@ impl fmt::Display for Origin {
 }
 
 fn project_root(start: &Path) -> &Path {
-    let holding =
+    let nearest_with =
         |names: &[&str]| start.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()));
-    holding(&[SETTINGS_FILE, ".git", ".skillgate"]).unwrap_or_else(|| {
-        // A check writes nothing into a pack, so from inside one the root is above it.
-        match holding(&["SKILL.md"]).and_then(Path::parent) {
+    nearest_with(&[SETTINGS_FILE, ".git", ".skillgate"]).unwrap_or_else(|| {
+        // A run must write nothing into a pack, so inside a pack the root is a folder above it.
+        match nearest_with(&["SKILL.md"]).and_then(Path::parent) {
             Some(above) if above.ends_with("skills") => above.parent().unwrap_or(above),
             Some(above) => above,
             None => start,

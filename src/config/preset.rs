@@ -10,7 +10,7 @@ use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::yaml;
 
-/// How a judge is asked. Decision models speak the first two; the others go with their providers.
+/// A judge's request format. Decision models use the first two. The others belong to the providers of that name.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
@@ -44,7 +44,9 @@ pub struct Preset {
 
 static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     let mut source = Source::new("providers.yaml", include_str!("../../judges/providers.yaml"));
-    yaml::load(&mut source).filter(|_| source.finish().is_empty()).expect("the built-in providers are valid")
+    let presets = yaml::load(&mut source);
+    assert!(source.finish().is_empty(), "judges/providers.yaml has errors");
+    presets.expect("the built-in providers are valid")
 });
 
 impl Preset {
@@ -73,24 +75,24 @@ impl Preset {
         self.id == "clef"
     }
 
-    /// Whether it has the form of Cloudflare's.
+    /// Whether `text` has the form of a Cloudflare account id.
     pub fn is_account_id(text: &str) -> bool {
         text.len() == 32 && text.chars().all(|c| c.is_ascii_hexdigit())
     }
 
     /// Whether `url` is on this provider's own host.
-    pub(super) fn hosts(&self, url: &Url) -> bool {
+    pub(super) fn is_own_host(&self, url: &Url) -> bool {
         let own = self.base_url.as_ref().and_then(|base| Url::parse(base).ok());
         own.is_some_and(|own| own.host() == url.host())
     }
 
-    /// The other provider that claims something. A custom judge may be anything.
-    fn rival(&self, claims: impl Fn(&Preset) -> bool) -> Option<&'static Preset> {
-        PRESETS.iter().find(|other| !self.is_custom() && other.id != self.id && claims(other))
+    /// Finds another provider that `matches`. A custom judge may use any key, model or host, so it has no conflicts.
+    fn conflicting_provider(&self, matches: impl Fn(&Preset) -> bool) -> Option<&'static Preset> {
+        PRESETS.iter().find(|other| !self.is_custom() && other.id != self.id && matches(other))
     }
 
     pub(super) fn check_key(&self, name: &str, key: &str) -> Result<()> {
-        let owner = match self.rival(|other| starts_with_any(key, &other.key_starts)) {
+        let owner = match self.conflicting_provider(|other| starts_with_any(key, &other.key_starts)) {
             Some(other) => &other.name,
             None if key.starts_with("sk-ant-") && !self.is_custom() => "Anthropic",
             None => return Ok(()),
@@ -104,18 +106,19 @@ impl Preset {
     }
 
     pub(super) fn check_model(&self, model: &str) -> Result<()> {
-        self.rival(|other| starts_with_any(model, &other.model_starts)).map_or(Ok(()), |other| {
-            Err(Error::invalid(format!("`{model}` is a model of {}, not of {}", other.name, self.name))
-                .hint(format!("select the provider {}, or leave the model out", other.id)))
-        })
+        let Some(other) = self.conflicting_provider(|other| starts_with_any(model, &other.model_starts))
+        else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!("`{model}` is a model of {}, not of {}", other.name, self.name))
+            .hint(format!("select the provider {}, or do not give a model", other.id)))
     }
 
     pub(super) fn check_host(&self, url: &Url) -> Result<()> {
-        self.rival(|other| other.hosts(url)).map_or(Ok(()), |other| {
-            Err(Error::invalid(format!("that base URL belongs to {}, not to {}", other.name, self.name))
-                .hint(format!("select the provider {}, or leave the base URL out", other.id))
-                .ui_hint(format!("choose {} on the Settings page, or leave “Address” empty", other.name)))
-        })
+        let Some(other) = self.conflicting_provider(|other| other.is_own_host(url)) else { return Ok(()) };
+        Err(Error::invalid(format!("that base URL belongs to {}, not to {}", other.name, self.name))
+            .hint(format!("select the provider {}, or do not give a base URL", other.id))
+            .ui_hint(format!("choose {} on the Settings page, or leave “Address” empty", other.name)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A judge that is ready to be called, and the slips in setting one up that show without a request.
+//! A judge that is ready to be called, and the set-up mistakes that can be found without a request.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Harness;
 use crate::{git, http};
 
-/// Less would not hold the questions. Such a number was meant as thousands.
+/// The questions do not fit in a smaller window. A user who gives such a number means thousands.
 const MIN_WINDOW: u64 = 1000;
 const DEADLINE_VARIABLE: &str = "SKILLGATE_JUDGE_TIMEOUT_SEC";
 const DEADLINE_SECONDS: u64 = 30;
@@ -23,9 +23,9 @@ pub struct Provider {
     pub seat: Seat,
     pub selected_by: Origin,
     pub model: Option<String>,
-    /// An agent has none.
+    /// An agent has no URL.
     pub url: Option<Url>,
-    /// Who judges, for the provider `agent`, once that is known.
+    /// The agent that judges, for the provider `agent`, once it is known.
     pub agent: Option<Harness>,
     pub wire: Wire,
     pub key_name: String,
@@ -37,14 +37,16 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// The judge in a seat, ready to be called.
+    /// The selected judge, ready to be called.
     pub fn selected(config: &Config, keys: &Keys, seat: Seat) -> Result<Option<Provider>> {
         let provider = Provider::load(config, keys, seat)?;
-        provider.iter().try_for_each(Provider::check_key)?;
+        if let Some(provider) = &provider {
+            provider.check_key()?;
+        }
         Ok(provider)
     }
 
-    /// The judge in a seat, checked in all but its key.
+    /// The selected judge. Everything except its key is validated.
     pub fn load(config: &Config, keys: &Keys, seat: Seat) -> Result<Option<Provider>> {
         let Some((choice, selected_by)) = JudgeChoice::load(config, seat)? else { return Ok(None) };
         let mut provider = Provider::new(&choice, seat, selected_by.clone()).map_err(|error| Error {
@@ -55,7 +57,7 @@ impl Provider {
         Ok(Some(provider))
     }
 
-    /// Saves a choice, unless it has a slip. Its key may be set later.
+    /// Saves a choice if it is valid. Its key may be set later.
     pub fn select(config: &Config, keys: &Keys, seat: Seat, choice: JudgeChoice) -> Result<Provider> {
         let provider = Provider::unsaved(config, keys, seat, &choice)?;
         Ok(Provider { selected_by: choice.trimmed().save(config, seat)?, ..provider })
@@ -75,7 +77,7 @@ impl Provider {
         self.url.is_some() && !earlier.is_ok_and(|(earlier, _)| earlier.origin() == self.origin())
     }
 
-    /// For a judge that was just saved: why checks do not use it. `None` if they do.
+    /// For a judge that was just saved: why runs will not use it. `None` if they will.
     pub fn why_not_in_use(&self, config: &Config, keys: &Keys) -> Option<String> {
         let used = match Provider::load(config, keys, self.seat) {
             Ok(used) => used?,
@@ -87,15 +89,15 @@ impl Provider {
         let names = ["PROVIDER", "MODEL", "BASE_URL", "ACCOUNT_ID", "AGENT", "WIRE"];
         let names = names.map(|name| self.seat.variable(name));
         let set: Vec<String> = names.into_iter().filter(|name| variable(name).is_some()).collect();
-        Some(format!(
-            "because of {}, the judge here is {} at {}",
-            set.join(" and "),
-            used.label(),
-            used.address()
-        ))
+        Some(used.in_use_because_of(&set.join(" and ")))
     }
 
-    /// Finds a choice's slips and saves nothing. Also gives the choice as the variables complete it.
+    /// Says that this judge is used, and which variables or file selected it.
+    pub fn in_use_because_of(&self, cause: &str) -> String {
+        format!("because of {cause}, the judge here is {} at {}", self.label(), self.address())
+    }
+
+    /// Validates a choice and saves nothing. Also gives the choice as the variables complete it.
     pub fn vet(config: &Config, seat: Seat, choice: &JudgeChoice) -> Result<(Provider, JudgeChoice)> {
         let choice = choice.clone().trimmed();
         choice.check_flags()?;
@@ -106,7 +108,9 @@ impl Provider {
     pub fn new(choice: &JudgeChoice, seat: Seat, selected_by: Origin) -> Result<Provider> {
         let preset = Preset::named(&choice.provider)?;
         let model = choice.model.as_ref().or(preset.model.as_ref());
-        model.iter().try_for_each(|model| preset.check_model(model))?;
+        if let Some(model) = model {
+            preset.check_model(model)?;
+        }
         let model = model.map(|model| model.trim_start_matches("@cf/cloudflare/").to_owned());
         let (url, agent, wire) = if preset.wire == Wire::Agent {
             (None, choice.harness()?, Wire::Agent)
@@ -120,17 +124,17 @@ impl Provider {
             return Err(Error::invalid(format!("a window of {window} tokens is too small for a judge"))
                 .hint("write the number in full, such as 32000"));
         }
-        // Only such a name can be saved and is masked. A wrong one is often the key, so is not repeated.
-        if !choice.key_env.iter().all(|name| keys::is_secret(name)) {
-            return Err(Error::invalid("--key-env takes the name of a key, and never the key")
+        // Only such a name can be saved and is masked. A wrong name is often the key itself, so it is not printed.
+        if !choice.key_env.iter().all(|name| keys::is_key_name(name)) {
+            return Err(Error::invalid("--key-env needs the name of a key, not the key itself")
                 .hint("give a name in capitals with KEY or TOKEN in it, such as GATEWAY_API_KEY"));
         }
         let untrusted = matches!(selected_by, Origin::Project(_))
             && choice.base_url.is_some()
             && variable(&seat.variable("BASE_URL")).is_none();
-        // System One servers each take images in a form of their own, if at all.
+        // Each System One server has its own image format, or takes no images.
         let own_form = preset.is_custom() && wire == Wire::SystemOne;
-        // OpenRouter shows an image inside a state of named parts to Jev alone.
+        // On OpenRouter, only Jev can read an image inside a state that has named parts.
         let not_jev = preset.id == "jev" && model.as_ref().is_some_and(|model| !model.contains("jev"));
         let image_bytes = if own_form || not_jev { 0 } else { preset.image_bytes };
         let key_name = choice.key_env.iter().chain(&preset.keys).next().cloned().unwrap_or_default();
@@ -151,12 +155,13 @@ impl Provider {
     }
 
     /// A repository can commit `.skillgate/judge`. So an address or a key's name that comes from there
-    /// gets only a key that lies beside it, and none if git brought that folder's files here.
+    /// gets only a key from `.skillgate/keys`, and no key at all if git tracks that folder.
     fn find_key(&mut self, choice: &JudgeChoice, config: &Config, keys: &Keys) {
         let by_project = matches!(self.selected_by, Origin::Project(_));
         let find = |name: &String| {
             if self.untrusted || (by_project && !self.preset.keys.contains(name)) {
-                keys.in_project(name).filter(|_| !git::may_track(&config.root, ".skillgate"))
+                let key = keys.in_project(name)?;
+                if git::may_track(&config.root, ".skillgate") { None } else { Some(key) }
             } else {
                 keys.find(name)
             }
@@ -171,41 +176,43 @@ impl Provider {
 
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
-            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`, go without a key with `agent` (your agent's login) or `chat` (a local model), both uncalibrated, or check by code alone with --no-judge")
+            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`; without a key, select `agent` (your agent's login) or `chat` (a local model), which are both uncalibrated; or add --no-judge to use only the code checks")
             .ui_hint("choose a provider on the Settings page, or run with no judge")
     }
 
     pub fn check_key(&self) -> Result<()> {
         let name = &self.key_name;
         let with_hints = |error: Error| Error { ui_hint: self.key_ui_hint(), ..error.hint(self.key_hint()) };
-        let lacking = |message: String| with_hints(Error::new(ErrorKind::JudgeUnavailable, message));
+        let unavailable = |message: String| with_hints(Error::new(ErrorKind::JudgeUnavailable, message));
         match &self.key {
-            Some(key) if keys::is_plain(&key.value) => self.preset.check_key(name, &key.value),
+            Some(key) if keys::is_header_safe(&key.value) => self.preset.check_key(name, &key.value),
             Some(_) => {
-                let message = format!("the key for {name} holds a space or a special character");
+                let message = format!("the key for {name} contains a space or a special character");
                 Err(with_hints(Error::invalid(message)))
             }
             None if self.preset.is_custom() && self.url.as_ref().is_none_or(http::is_loopback) => Ok(()),
-            None if self.untrusted => Err(lacking(format!(
-                "{} puts the judge at {}, and your keys go only to an address that you chose",
+            None if self.untrusted => Err(unavailable(format!(
+                "{} sets the judge's address to {}, but your keys are sent only to an address that you chose",
                 self.selected_by,
                 self.address()
             ))),
-            // A server on the user's own network often has none, and one that needs it says so.
+            // A server on the user's own network often needs no key. One that needs a key returns an error.
             None if self.wire == Wire::Chat => Ok(()),
-            None => Err(lacking(format!("the judge {} has no key", self.preset.id))),
+            None => Err(unavailable(format!("the judge {} has no key", self.preset.id))),
         }
     }
 
     /// The step that would give this judge another key.
     pub fn key_hint(&self) -> String {
         let name = &self.key_name;
-        match self.key.as_ref().map(|key| &key.origin) {
-            _ if self.untrusted => format!(
+        if self.untrusted {
+            return format!(
                 "if you trust that address, select it yourself with `{} --base-url URL`",
                 self.set_command()
-            ),
-            // It outranks a saved key.
+            );
+        }
+        match self.key.as_ref().map(|key| &key.origin) {
+            // This variable overrides a saved key, so saving one would not help.
             Some(Origin::Variable(variable)) if variable != name => format!("put a valid key in {variable}"),
             _ => format!("run `skillgate keys set {name}`, or set SKILLGATE_{name}"),
         }
@@ -220,7 +227,7 @@ impl Provider {
             return Some("if you trust that address, save it yourself on the Settings page".into());
         }
         match self.key.as_ref().map(|key| &key.origin) {
-            // It outranks a saved key.
+            // This variable overrides a saved key, so saving one would not help.
             Some(Origin::Variable(variable)) if *variable != self.key_name => None,
             _ => Some("paste a valid key under “API key” on the Settings page".into()),
         }
@@ -229,19 +236,19 @@ impl Provider {
     /// The step in the UI that corrects one of its values. `None` where a variable gives that value.
     pub fn field_ui_hint(&self, field: &str, variable_name: &str) -> Option<Box<str>> {
         let is_on_page = self.seat == Seat::First && variable(&self.seat.variable(variable_name)).is_none();
-        is_on_page.then(|| format!("correct “{field}” on the Settings page").into())
+        is_on_page.then(|| format!("fix “{field}” on the Settings page").into())
     }
 
     pub fn set_command(&self) -> String {
         format!("skillgate judge provider set {}{}", self.preset.id, self.seat.flag())
     }
 
-    /// Whether it is a model that writes text, whose sureness says little about how often it is right.
+    /// Whether it is a text model. The confidence of such a model says little about how often it is right.
     pub fn is_uncalibrated(&self) -> bool {
         !matches!(self.wire, Wire::SystemOne | Wire::Decisions)
     }
 
-    /// Whether its server is of a kind that has cut a long state and answered all the same.
+    /// Whether this kind of server is known to cut off a long input and still answer.
     pub fn may_cut(&self) -> bool {
         let is_clef = self.model.as_ref().is_some_and(|model| model.contains("clef"));
         is_clef || self.preset.is_cloudflare() || self.wire == Wire::Chat
@@ -249,13 +256,13 @@ impl Provider {
 
     /// How long one request may take, with all its retries.
     pub fn deadline(&self) -> Result<Duration> {
-        let usual = Duration::from_secs(self.preset.seconds.unwrap_or(DEADLINE_SECONDS));
-        variable(DEADLINE_VARIABLE).map_or(Ok(usual), |text| {
-            let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
-            seconds.map(Duration::from_secs_f64).ok_or_else(|| {
-                Error::invalid(format!("{DEADLINE_VARIABLE} is `{text}`, not a number of seconds"))
-                    .hint("set it to a number such as 60")
-            })
+        let Some(text) = variable(DEADLINE_VARIABLE) else {
+            return Ok(Duration::from_secs(self.preset.seconds.unwrap_or(DEADLINE_SECONDS)));
+        };
+        let seconds = text.parse().ok().filter(|seconds| (0.1..=86_400.0).contains(seconds));
+        seconds.map(Duration::from_secs_f64).ok_or_else(|| {
+            Error::invalid(format!("{DEADLINE_VARIABLE} is `{text}`, not a number of seconds"))
+                .hint("set it to a number such as 60")
         })
     }
 
@@ -271,9 +278,9 @@ impl Provider {
     pub fn label(&self) -> String {
         let details: Vec<&str> =
             self.agent.map(Harness::name).into_iter().chain(self.model.as_deref()).collect();
-        match details.join(", ") {
-            none if none.is_empty() => self.preset.id.clone(),
-            details => format!("{} ({details})", self.preset.id),
+        if details.is_empty() {
+            return self.preset.id.clone();
         }
+        format!("{} ({})", self.preset.id, details.join(", "))
     }
 }

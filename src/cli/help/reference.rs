@@ -1,4 +1,4 @@
-//! Writes the help pages as docs/cli.md, in which the flags that commands share stand once.
+//! Writes the help pages as docs/cli.md. Flags that several commands share are listed only once.
 
 use std::fmt::Write as _;
 

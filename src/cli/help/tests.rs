@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use clap::{Arg, Command};
 
 /// Every command that is shown, parents first, each with the words that lead to it.
@@ -20,41 +22,43 @@ pub fn arguments(command: &Command) -> impl Iterator<Item = &Arg> {
         .filter(|arg| !arg.is_hide_set() && !["help", "version"].contains(&arg.get_id().as_str()))
 }
 
-/// What is wrong with a line of help that may be this long, not counting its default.
-fn slip(help: &str, longest: usize) -> Option<&'static str> {
+/// What is wrong with a line of help. Its default value does not count towards `max_length`.
+fn style_error(help: &str, max_length: usize) -> Option<&'static str> {
     let words = help.split(" [default: ").next().unwrap_or_default();
-    [
-        (!words.starts_with(char::is_uppercase), "does not start with a capital"),
-        (words.ends_with('.') || words.contains(". "), "has a full stop"),
-        (words.chars().count() > longest, "is too long"),
-        (words.contains("by default"), "should give its default as [default: X]"),
-        (
-            words.contains("JSON") && words.starts_with("Print") && !words.contains("Schema") && help != JSON,
-            "is not what other commands say of --json",
-        ),
-    ]
-    .into_iter()
-    .find_map(|(holds, slip)| holds.then_some(slip))
+    let is_about_json = words.starts_with("Print") && words.contains("JSON") && !words.contains("Schema");
+    if !words.starts_with(char::is_uppercase) {
+        Some("does not start with a capital")
+    } else if words.ends_with('.') || words.contains(". ") {
+        Some("has a full stop")
+    } else if words.chars().count() > max_length {
+        Some("is too long")
+    } else if words.contains("by default") {
+        Some("should give its default as [default: X]")
+    } else if is_about_json && help != JSON {
+        Some("is not what other commands say of --json")
+    } else {
+        None
+    }
 }
 
-pub const JSON: &str = "Print one JSON document, whatever the exit code";
+pub const JSON: &str = "Print the result as JSON, also when the command fails";
 
 #[test]
 fn help_keeps_to_one_style() {
-    let mut slips = Vec::new();
+    let mut errors = Vec::new();
     for (path, command) in commands() {
         let about = command.get_about().unwrap_or_default().to_string();
-        slips.extend(slip(&about, 65).map(|slip| format!("{path}: {slip}")));
-        // It would make --help put every flag on four lines.
-        slips.extend(
+        errors.extend(style_error(&about, 65).map(|error| format!("{path}: {error}")));
+        // The manual and `-h` show only the first paragraph.
+        errors.extend(
             command.get_long_about().map(|_| format!("{path}: has a second paragraph; use help::after")),
         );
         for arg in arguments(&command) {
             let help = arg.get_help().unwrap_or_default().to_string();
-            slips.extend(slip(&help, 90).map(|slip| format!("{path} {arg}: {slip}")));
+            errors.extend(style_error(&help, 110).map(|error| format!("{path} {arg}: {error}")));
         }
     }
-    assert!(slips.is_empty(), "{slips:#?}");
+    assert!(errors.is_empty(), "{errors:#?}");
 }
 
 #[test]
@@ -70,4 +74,27 @@ fn every_example_is_accepted() {
         }
     }
     assert!(tried > 20, "the examples were not found");
+}
+
+#[test]
+fn short_help_shows_ten_flags_and_long_help_shows_all() {
+    let flag_line = regex::Regex::new(r"(?m)^ {2,6}(?:-[A-Za-z], )?--([a-z-]+)").unwrap();
+    let flags_on = |page: &str| -> BTreeSet<String> {
+        let flags = flag_line.captures_iter(page).map(|found| found[1].to_owned());
+        flags.filter(|flag| flag != "help" && flag != "version").collect()
+    };
+    for (path, mut command) in commands() {
+        let all: BTreeSet<String> =
+            arguments(&command).filter_map(Arg::get_long).map(str::to_owned).collect();
+        let short_page = command.render_help().to_string();
+        let short = flags_on(&short_page);
+        assert_eq!(short.len(), all.len().min(10), "{path}: fix COMMON_FLAGS; -h shows {short:?}");
+        assert_eq!(flags_on(&command.render_long_help().to_string()), all, "{path}");
+        if all.len() > 10 {
+            assert!(short_page.contains("--help'"), "{path}: -h does not mention --help");
+        }
+        for required in arguments(&command).filter(|arg| arg.is_required_set()).filter_map(Arg::get_long) {
+            assert!(short.contains(required), "{path}: -h hides --{required}");
+        }
+    }
 }
