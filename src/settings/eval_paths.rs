@@ -1,4 +1,4 @@
-//! The `evals` key of skillgate.yaml, which says where evals are kept apart from their skills.
+//! The `evals` key of skillgate.yaml, which finds evals that are outside their skills' folders.
 
 use std::collections::BTreeMap;
 
@@ -15,11 +15,11 @@ pub const PLUGIN: &str = "{plugin}";
 /// One path under `evals`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EvalPath {
-    /// From the folder of its skillgate.yaml. It may hold `*`, [`SKILL`] and [`PLUGIN`].
+    /// Relative to the folder of its skillgate.yaml. It may contain `*`, [`SKILL`] and [`PLUGIN`].
     pub pattern: String,
     /// The one skill that it is for. `None` means every skill.
     pub skill: Option<String>,
-    /// It was written with `!`, so what it names is no skill's evals.
+    /// It was written with `!`, so the files that it matches are not evals.
     pub excludes: bool,
 }
 
@@ -33,7 +33,7 @@ pub(super) enum WrittenEvalPath {
 }
 
 impl EvalPath {
-    /// The paths that a settings file gives. Its faults are reported to `source`.
+    /// The paths that a settings file gives. Its errors are reported to `source`.
     pub fn read_all(source: &mut Source, settings: &Node) -> Vec<EvalPath> {
         let mut paths = Vec::new();
         for item in settings.get("evals").map(Node::items).unwrap_or_default() {
@@ -62,28 +62,31 @@ impl EvalPath {
         let excludes = written.starts_with('!');
         match pattern(written.trim_start_matches('!'), excludes) {
             Ok(pattern) => Some(EvalPath { pattern, skill: skill.map(str::to_owned), excludes }),
-            Err((fault, fix)) => {
-                source.error("setting", &node.span, format!("`{written}` in `evals` {fault}"), fix);
+            Err((problem, fix)) => {
+                source.error("setting", &node.span, format!("`{written}` in `evals` {problem}"), fix);
                 None
             }
         }
     }
 }
 
-/// The error has the fault and its fix.
+/// An error is the problem and its fix.
 fn pattern(written: &str, excludes: bool) -> Result<String, (&'static str, &'static str)> {
     let Some(pattern) = files::confine(written).filter(|path| !path.is_empty()) else {
-        return Err(("is not below this file's folder", "write a path from here, without `..`"));
+        return Err(("is not inside this file's folder", "write a path relative to this file, without `..`"));
     };
     let plain = pattern.replace(SKILL, "a").replace(PLUGIN, "a");
     if plain.contains(['{', '}']) {
         return Err(("has an unknown name in braces", "use {skill} and {plugin} only"));
     }
     if excludes && plain != pattern {
-        return Err(("has both `!` and a name in braces", "write `*` in place of the name"));
+        return Err(("has both `!` and a name in braces", "write `*` instead of the name"));
     }
     if plain.contains("**") || Glob::new(&plain).is_err() {
-        return Err(("is not a valid pattern", "use `*` for any one name; a folder includes all below it"));
+        return Err((
+            "is not a valid pattern",
+            "use `*` for any one name; a folder includes everything in it",
+        ));
     }
     Ok(pattern)
 }

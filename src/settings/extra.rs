@@ -23,7 +23,7 @@ pub struct ExtraQuestion {
     pub id: Option<Spanned<String>>,
     #[serde(rename = "type")]
     form: Option<Form>,
-    /// Word it so that yes, or a high score, is good.
+    /// Write it so that yes, or a high score, is good.
     #[serde(alias = "instructions")]
     ask: String,
     on_fail: Option<OnFail>,
@@ -48,7 +48,7 @@ enum IncludeWhen {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct PassIf {
-    /// The least probability of yes, or the lowest passing level of a score.
+    /// The minimum probability of yes, or the lowest passing level of a score.
     gte: Option<f64>,
     /// The passing choices or levels.
     #[serde(rename = "in")]
@@ -93,13 +93,19 @@ impl ExtraQuestion {
         let numbered = options.iter().all(|option| option.value.parse::<f64>().is_ok());
         let upper_half = options.len().div_ceil(2);
         for (position, option) in options.iter_mut().enumerate() {
-            let level = option.value.parse().ok().filter(|_| numbered).unwrap_or(position as f64);
-            option.pass |= among.iter().any(|passing| passing.eq_ignore_ascii_case(&option.value))
-                || ["n/a", "not applicable", "not_applicable"].contains(&&*option.value.to_lowercase())
-                || match base.form {
-                    Form::Score => gte.map_or(unmarked && position >= upper_half, |least| level >= least),
-                    _ => unmarked && position == 0,
-                };
+            let level = match option.value.parse() {
+                Ok(number) if numbered => number,
+                _ => position as f64,
+            };
+            let is_listed = among.iter().any(|passing| passing.eq_ignore_ascii_case(&option.value));
+            let is_not_applicable =
+                ["n/a", "not applicable", "not_applicable"].contains(&&*option.value.to_lowercase());
+            let passes_by_position = if base.form == Form::Score {
+                gte.map_or(unmarked && position >= upper_half, |minimum| level >= minimum)
+            } else {
+                unmarked && position == 0
+            };
+            option.pass |= is_listed || is_not_applicable || passes_by_position;
         }
         Question { options, ..base }
     }
@@ -112,32 +118,42 @@ impl ExtraQuestion {
             question.options.iter().map(|option| option.value.trim().to_lowercase()).collect();
         names.sort();
         names.dedup();
-        let most = if question.form == Form::Score { 10 } else { 26 };
+        let max_options = if question.form == Form::Score { 10 } else { 26 };
         let passing = question.options.iter().filter(|option| option.pass).count();
         if self.ask.trim().is_empty() {
             source.error("question", span, "this question has no `ask`", "add the question's text");
         } else if let Some(list) = self.unused_list() {
-            let fix = "`choices` go with `type: choice`, and `levels` with `type: score`";
-            source.error("question", span, format!("this type of question has no `{list}`"), fix);
-        } else if !(2..=most).contains(&names.len())
+            let fix = "use `choices` with `type: choice`, and `levels` with `type: score`";
+            source.error("question", span, format!("this type of question cannot have `{list}`"), fix);
+        } else if !(2..=max_options).contains(&names.len())
             || names.len() < question.options.len()
             || names[0].is_empty()
         {
             let fix = "list them under `choices`, or under `levels` for a score";
-            source.error("question", span, format!("this question needs 2 to {most} different options"), fix);
-        } else if let Some(stranger) = among.iter().find(|name| !names.contains(&name.to_lowercase())) {
+            source.error(
+                "question",
+                span,
+                format!("this question needs 2 to {max_options} different options"),
+                fix,
+            );
+        } else if let Some(unknown) = among.iter().find(|name| !names.contains(&name.to_lowercase())) {
             let fix = format!("use one of {}", names.join(", "));
-            source.error("question", at, format!("`{stranger}` is not an option of this question"), fix);
+            source.error("question", at, format!("`{unknown}` is not an option of this question"), fix);
         } else if question.form == Form::YesNo
             && !(among.is_empty() && gte.is_none_or(|gte| gte > 0.0 && gte <= 1.0))
         {
-            let fix = "write `pass_if: {gte: 0.8}`, and word the question so that yes is good";
-            source.error("question", at, "a yes/no question passes on a probability above 0, up to 1", fix);
+            let fix = "write `pass_if: {gte: 0.8}`, and write the question so that yes is good";
+            source.error(
+                "question",
+                at,
+                "`pass_if` of a yes/no question must be a probability above 0 and at max_options 1",
+                fix,
+            );
         } else if question.form == Form::Choice && gte.is_some() {
             source.error(
                 "question",
                 at,
-                "a choice has no order for `gte` to go by",
+                "`gte` cannot be used with `choices`, because they have no order",
                 "use `pass_if: {in: [...]}`",
             );
         } else if passing == 0 {
@@ -152,7 +168,7 @@ impl ExtraQuestion {
                 "question-cannot-fail",
                 at,
                 "every answer passes this question",
-                "leave an option failing",
+                "make at least one option fail",
             );
         } else if question.form == Form::Score
             && gte.is_none()
@@ -161,6 +177,29 @@ impl ExtraQuestion {
         {
             let message = "this score has no `pass_if`, so the upper half of its levels pass";
             source.warn("score-without-threshold", span, message, "add `pass_if: {gte: LEVEL}`");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_passing_options_follow_from_what_is_written() {
+        for (written, expected) in [
+            ("choices: [a, b, c]", &["a"][..]),
+            ("choices: [a, b, N/A]", &["a", "N/A"]),
+            ("choices: [a, b, c], pass_if: {in: [B]}", &["b"]),
+            ("type: score", &["4", "5"]),
+            ("levels: [10, 20, 30], pass_if: {gte: 20}", &["20", "30"]),
+            ("levels: [poor, fair, good], pass_if: {gte: 2}", &["good"]),
+        ] {
+            let mut source = Source::new("test.yaml", format!("{{ask: Why, {written}}}"));
+            let extra: ExtraQuestion = crate::yaml::load(&mut source).unwrap();
+            let options = extra.question().options;
+            let passing: Vec<_> = options.iter().filter(|one| one.pass).map(|one| &*one.value).collect();
+            assert_eq!(passing, expected, "{written}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The `lint:` block: the level of each rule, and what some rules measure against.
+//! The `lint:` block: the level of each rule, and the limits that some rules use.
 
 use std::collections::BTreeMap;
 
@@ -10,23 +10,23 @@ use crate::rule::{self, Level};
 use crate::text::near_miss;
 use crate::yaml::Spanned;
 
-/// A kind of check, by what it says the skill does.
+/// A kind of code check that shows that the skill changes something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
     #[serde(alias = "file.changes_within", alias = "file.changes_outside_scope")]
     ChangesWithin,
-    /// Of a tool that does more than read.
+    /// A call of a tool that does more than read. The skill's own scripts do not count.
     #[serde(alias = "tool.called")]
     ToolCalled,
     #[serde(alias = "verifier.succeeds", alias = "verifier.fails")]
     Command,
-    /// Also a golden's `output_path`.
+    /// This includes the `output_path` of a golden file.
     #[serde(alias = "file.created")]
     FileCreated,
 }
 
-const USUAL_EFFECTS: [Effect; 2] = [Effect::ChangesWithin, Effect::ToolCalled];
+const DEFAULT_EFFECTS: [Effect; 2] = [Effect::ChangesWithin, Effect::ToolCalled];
 
 /// How skills and their tests are linted.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -34,13 +34,13 @@ const USUAL_EFFECTS: [Effect; 2] = [Effect::ChangesWithin, Effect::ToolCalled];
 pub struct LintRules {
     /// The level of a rule, by its code.
     rules: BTreeMap<Spanned<String>, Level>,
-    /// The most lines that SKILL.md may have. The default is 500.
+    /// The maximum number of lines in SKILL.md. The default is 500, as the specification advises.
     max_skill_lines: Option<u64>,
-    /// The most characters of names and descriptions in one skills folder. The default is 8000.
+    /// The maximum length of all names and descriptions in one skills folder. The default is 8000, which is Codex's limit when it does not know the model's window.
     max_listing_chars: Option<u64>,
-    /// Checks that call for a negative case. The default is changes_within and tool_called.
+    /// A pack that uses one of these code checks needs a negative case. The default is changes_within and tool_called.
     risky_effects: Option<Vec<Effect>>,
-    /// Checks that call for a word of caution in the skill. The default is changes_within and tool_called.
+    /// A pack that uses one of these code checks needs safety instructions in SKILL.md. The default is changes_within and tool_called.
     destructive_effects: Option<Vec<Effect>>,
 }
 
@@ -57,10 +57,11 @@ impl LintRules {
         }
     }
 
-    /// How grave a fault is that is not fatal. `None` if its rule is off.
+    /// The severity of a problem that is not fatal. `None` if its rule is off.
     pub fn severity(&self, code: &str) -> Option<Severity> {
         let chosen = self.rules.get(&code.to_owned().into()).copied();
-        chosen.or_else(|| rule::find(code)?.1.level).unwrap_or(Level::Warning).severity()
+        let default = || rule::find(code).and_then(|(_, rule)| rule.level);
+        chosen.or_else(default).unwrap_or(Level::Warning).severity()
     }
 
     pub fn max_skill_lines(&self) -> u64 {
@@ -72,27 +73,32 @@ impl LintRules {
     }
 
     pub fn risky_effects(&self) -> &[Effect] {
-        self.risky_effects.as_deref().unwrap_or(&USUAL_EFFECTS)
+        self.risky_effects.as_deref().unwrap_or(&DEFAULT_EFFECTS)
     }
 
     pub fn destructive_effects(&self) -> &[Effect] {
-        self.destructive_effects.as_deref().unwrap_or(&USUAL_EFFECTS)
+        self.destructive_effects.as_deref().unwrap_or(&DEFAULT_EFFECTS)
     }
 
-    /// Reports the faults in one block.
+    /// Reports the errors in one block.
     pub fn check(&self, source: &mut Source) {
         for (code, level) in &self.rules {
             match rule::find(code) {
                 Some((_, rule)) if rule.level.is_none() && *level != Level::Error => {
                     let message = format!("`{}` is fatal, so its level cannot be lowered", rule.code);
-                    source.error("setting", &code.span, message, "remove this, and correct the fault itself");
+                    source.error(
+                        "setting",
+                        &code.span,
+                        message,
+                        "remove this setting, and fix the error that the rule reports",
+                    );
                 }
                 Some(_) => {}
                 None => {
-                    let fix = near_miss(code, rule::all().map(|(_, rule)| rule.code))
-                        .map_or("use the code that `skillgate lint` shows in brackets".to_owned(), |meant| {
-                            format!("did you mean `{meant}`?")
-                        });
+                    let fix = match near_miss(code, rule::all().map(|(_, rule)| rule.code)) {
+                        Some(meant) => format!("did you mean `{meant}`?"),
+                        None => "use the code that `skillgate lint` shows in brackets".to_owned(),
+                    };
                     source.error("setting", &code.span, format!("`{}` is not a rule", code.value), fix);
                 }
             }

@@ -5,6 +5,7 @@ mod extra;
 mod lint;
 mod questions;
 mod rules;
+mod shapes;
 mod variables;
 
 use clap::{Args, ValueEnum};
@@ -56,7 +57,7 @@ pub enum Activation {
     Forced,
 }
 
-/// Whether a skill is staged in its plugin. With `auto`, it is if SKILL.md uses a part of that plugin.
+/// Whether the agent gets the skill inside its plugin. With `auto`, it does if SKILL.md uses a part of that plugin.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(transform = as_flag_or_auto)]
@@ -72,13 +73,13 @@ fn as_flag_or_auto(schema: &mut schemars::Schema) {
     schema.insert("enum".to_owned(), serde_json::json!(["auto", true, false]));
 }
 
-/// Limits that fail a trial which goes past them.
+/// Limits for one trial. A trial that exceeds one of them fails.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Budgets {
     /// The agent's input and output tokens, cached ones included.
     pub tokens_total: Option<u64>,
-    /// Tool calls.
+    /// The number of tool calls.
     pub max_steps: Option<u64>,
     /// The agent's input tokens, cached ones included.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,23 +105,23 @@ impl Budgets {
     }
 }
 
-/// One layer of settings. What it leaves out comes from the layer below.
+/// One layer of settings. A setting that it does not have comes from the layer below.
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// What runs the cases [default: auto, the first agent that is signed in]
+    /// The agent or other harness that runs the cases [default: auto, the first agent that is signed in]
     #[arg(long, env = "SKILLGATE_HARNESS", value_name = "NAME", help_heading = "Agent")]
     pub harness: Option<Harness>,
-    /// The agent's model [default: the agent's own]
+    /// The agent's model [default: the agent's default]
     #[arg(long, env = "SKILLGATE_MODEL", help_heading = "Agent")]
     pub model: Option<String>,
-    /// How hard the model thinks, such as low or high [default: the agent's own]
+    /// The model's reasoning effort, such as low or high [default: the agent's default]
     #[arg(long, env = "SKILLGATE_REASONING_EFFORT", value_name = "LEVEL", help_heading = "Agent")]
     pub reasoning_effort: Option<String>,
-    /// Seconds that one trial may take [default: 300]
+    /// The time limit for one trial, in seconds [default: 300]
     #[arg(long, env = "SKILLGATE_TASK_TIMEOUT_SEC", value_name = "SECONDS", help_heading = "Agent")]
     pub timeout: Option<u64>,
-    /// Use the agent's own sandbox [default: auto, where it works]
+    /// Use the agent's own sandbox [default: auto, which uses it if it works on this machine]
     #[arg(long, env = "SKILLGATE_SANDBOX", value_name = "WHEN", help_heading = "Agent")]
     pub sandbox: Option<Sandbox>,
     /// Let sandboxed commands reach the network [default: false]
@@ -128,19 +129,19 @@ pub struct Settings {
     #[arg(value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     #[arg(help_heading = "Agent")]
     pub network: Option<bool>,
-    /// A variable to pass on to the agent (repeatable)
+    /// The name of an environment variable to pass to the agent (repeatable)
     #[arg(long, value_name = "NAME", help_heading = "Agent")]
     pub env: Vec<String>,
-    /// Wait for the agent to pick the skill, or invoke it by name [default: observed]
+    /// Let the agent choose the skill (observed), or invoke it by name (forced) [default: observed]
     #[arg(long, env = "SKILLGATE_ACTIVATION", value_name = "HOW", help_heading = "Agent")]
     pub activation: Option<Activation>,
     /// The program that the command harness runs
     #[arg(long, env = "SKILLGATE_COMMAND", help_heading = "Agent")]
     pub command: Option<String>,
-    /// That program's version, which lets its trials be reused
+    /// The version of that program; its trials are reused only if you give this
     #[arg(long, env = "SKILLGATE_COMMAND_VERSION", value_name = "TEXT", help_heading = "Agent")]
     pub command_version: Option<String>,
-    /// What plays a simulated user: llm, or an agent that can judge [default: the judge, else the agent]
+    /// The harness for a simulated user: llm, or an agent that can judge [default: the judge, else the agent]
     #[arg(
         long,
         env = "SKILLGATE_USER_HARNESS",
@@ -149,31 +150,31 @@ pub struct Settings {
         help_heading = "Agent"
     )]
     pub user_harness: Option<Harness>,
-    /// The model that plays a simulated user [default: the usual one of what plays the user]
+    /// The model for a simulated user [default: the default model of that harness]
     #[arg(long, env = "SKILLGATE_USER_MODEL", value_name = "MODEL", help_heading = "Agent")]
     pub user_model: Option<String>,
     /// Extra trials for a case that fails, such as 4; the majority decides [default: 0]
     #[arg(long, env = "SKILLGATE_CONFIRM", value_name = "N", help_heading = "Repeats")]
     pub confirm: Option<u32>,
-    /// Trials of each case, up to 1,000 [default: 1]
+    /// The number of trials for each case, up to 1,000 [default: 1]
     #[arg(long, env = "SKILLGATE_RUNS", value_name = "N", help_heading = "Repeats")]
     pub runs: Option<u32>,
     /// The overall pass rate that green needs [default: 1]
     #[arg(long, env = "SKILLGATE_THRESHOLD", value_name = "RATE", help_heading = "Repeats")]
     pub threshold: Option<f64>,
-    /// The pass rate needed of each case without a floor of its own [default: the threshold]
+    /// The pass rate that each case needs, unless the case sets its own [default: the threshold]
     #[arg(long, env = "SKILLGATE_MIN_PASS_RATE", value_name = "RATE", help_heading = "Repeats")]
     pub min_pass_rate: Option<f64>,
-    /// The largest share of cases that may both pass and fail
+    /// The maximum share of flaky cases, which pass in some trials and fail in others
     #[arg(long, env = "SKILLGATE_MAX_FLAKY_RATE", value_name = "RATE", help_heading = "Repeats")]
     pub max_flaky_rate: Option<f64>,
     /// The seed for the script and command harnesses [default: 0]
     #[arg(long, env = "SKILLGATE_SEED", value_name = "N", help_heading = "Repeats")]
     pub seed: Option<u64>,
-    /// Trials at a time, up to 256 [default: 4]
+    /// How many trials run at the same time, up to 256 [default: 4]
     #[arg(long, short, env = "SKILLGATE_JOBS", value_name = "N", help_heading = "Spending")]
     pub jobs: Option<u32>,
-    /// Start no more trials once this much has been spent
+    /// Start no more trials once this many US dollars have been spent
     #[arg(long, env = "SKILLGATE_MAX_SPEND_USD", value_name = "USD", help_heading = "Spending")]
     pub max_spend_usd: Option<f64>,
     /// Start no more trials once the agent and the judge have used this many tokens
@@ -182,7 +183,7 @@ pub struct Settings {
     /// Start no more trials after this many seconds
     #[arg(long, env = "SKILLGATE_TIME_LIMIT", value_name = "SECONDS", help_heading = "Spending")]
     pub time_limit: Option<u64>,
-    /// Days for which evidence is reused [default: 7]
+    /// For how many days stored evidence is reused [default: 7]
     #[arg(long, env = "SKILLGATE_EVIDENCE_DAYS", value_name = "DAYS", help_heading = "Spending")]
     pub evidence_days: Option<f64>,
     /// Let the agent start subagents. The default is true.
@@ -199,7 +200,7 @@ pub struct Settings {
     /// Leave a case not scored if it has a key that skillgate does not read. The default is false.
     #[arg(skip)]
     pub strict_keys: Option<bool>,
-    /// Keys of eval files that skillgate does not read, and that ask for nothing.
+    /// Keys of eval files that skillgate should ignore without a warning.
     #[arg(skip)]
     pub ignore_keys: Vec<String>,
     #[arg(skip)]
@@ -208,8 +209,8 @@ pub struct Settings {
     pub judge: JudgeRules,
     #[arg(skip)]
     pub lint: LintRules,
-    /// Where evals are kept outside their skills' folders. Only a project's skillgate.yaml takes this.
-    // Finding a pack's evals reads it, from every skillgate.yaml above the pack.
+    /// Where evals are kept outside their skills' folders. This works only in a project's skillgate.yaml.
+    // The search for a pack's evals reads this key itself, from every skillgate.yaml above the pack.
     #[arg(skip)]
     #[serde(skip_serializing)]
     #[schemars(with = "Option<Vec<eval_paths::WrittenEvalPath>>")]
@@ -217,18 +218,12 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads a layer from a file, reporting its faults to `source`.
+    /// Reads a layer from a file, and reports its errors to `source`.
     pub fn read(source: &mut Source, node: &Node) -> Settings {
-        let mut node = node.clone();
-        if let Some(values) = node.get("env").and_then(|env| env.items().iter().find(|item| item.is_map())) {
-            let fix = "list names here, such as `[GH_TOKEN]`; values go under `env` in a pack's cases.yaml";
-            source.error("wrong-type", &values.span, "`env` takes no values in this file", fix);
-            node = node.split(&["env"]).1;
-        }
-        let node = &node;
+        let node = &shapes::without_wrong_shapes(source, node);
         let settings: Settings = yaml::read(source, node).unwrap_or_default();
-        for (key, fault, fix) in settings.faults() {
-            source.error("setting", &node.get(key).unwrap_or(node).span, format!("`{key}` {fault}"), fix);
+        for (key, problem, fix) in settings.invalid_values() {
+            source.error("setting", &node.get(key).unwrap_or(node).span, format!("`{key}` {problem}"), fix);
         }
         settings.judge.check(source);
         settings.lint.check(source);
@@ -238,68 +233,73 @@ impl Settings {
 
     /// Checks a layer that came from flags and the environment.
     pub fn check_flags(&self) -> Result<()> {
-        match self.faults().into_iter().next() {
-            Some((key, fault, fix)) => {
-                Err(Error::invalid(format!("--{} {fault}", key.replace('_', "-"))).hint(fix))
+        match self.invalid_values().into_iter().next() {
+            Some((key, problem, fix)) => {
+                Err(Error::invalid(format!("--{} {problem}", key.replace('_', "-"))).hint(fix))
             }
             None => Ok(()),
         }
     }
 
-    /// Each setting at fault, with what is wrong and the fix.
-    fn faults(&self) -> Vec<(&'static str, String, &'static str)> {
-        let mut faults = Vec::new();
+    /// Each invalid setting: its key, what is wrong, and the fix.
+    fn invalid_values(&self) -> Vec<(&'static str, String, &'static str)> {
+        let mut invalid = Vec::new();
         for (key, rate) in [
             ("threshold", self.threshold),
             ("min_pass_rate", self.min_pass_rate),
             ("max_flaky_rate", self.max_flaky_rate),
         ] {
             if let Some(rate) = rate.filter(|rate| !is_share(*rate)) {
-                faults.push((key, format!("must be from 0 to 1, not {rate}"), "write 80% as 0.8"));
+                invalid.push((key, format!("must be from 0 to 1, not {rate}"), "write 80% as 0.8"));
             }
         }
-        for (key, number, most) in [
+        for (key, number, max) in [
             ("runs", self.runs.map(u64::from), MAX_RUNS.into()),
             ("jobs", self.jobs.map(u64::from), MAX_JOBS.into()),
             ("timeout", self.timeout, MAX_SECONDS),
             ("time_limit", self.time_limit, MAX_SECONDS),
         ] {
-            if let Some(number) = number.filter(|number| !(1..=most).contains(number)) {
-                faults.push((
+            if let Some(number) = number.filter(|number| !(1..=max).contains(number)) {
+                invalid.push((
                     key,
-                    format!("must be from 1 to {most}, not {number}"),
+                    format!("must be from 1 to {max}, not {number}"),
                     "choose a number in that range",
                 ));
             }
         }
         if self.confirm() > MAX_CONFIRM || !self.confirm().is_multiple_of(2) {
-            let fault = format!("must be an even number from 0 to {MAX_CONFIRM}, not {}", self.confirm());
-            faults.push(("confirm", fault, "4 suits most packs; with the first trial, there can be no tie"));
-        } else if self.confirm() > 0 && self.runs() > 1 {
-            let fault = format!("cannot go with {} runs of each case", self.runs());
-            faults.push((
+            let problem = format!("must be an even number from 0 to {MAX_CONFIRM}, not {}", self.confirm());
+            invalid.push((
                 "confirm",
-                fault,
-                "keep one: `confirm` repeats a case that fails, and `runs` repeats all",
+                problem,
+                "use 4 for max packs; with the first trial the total is odd, so there is no tie",
+            ));
+        } else if self.confirm() > 0 && self.runs() > 1 {
+            let problem = format!("cannot be used with {} runs of each case", self.runs());
+            invalid.push((
+                "confirm",
+                problem,
+                "use only one of them: `confirm` repeats a case that fails, and `runs` repeats every case",
             ));
         }
         for (key, amount) in [("max_spend_usd", self.max_spend_usd), ("evidence_days", self.evidence_days)] {
             if let Some(amount) = amount.filter(|amount| !(amount.is_finite() && *amount >= 0.0)) {
-                faults.push((key, format!("must be 0 or more, not {amount}"), "write a number such as 5"));
+                invalid.push((key, format!("must be 0 or more, not {amount}"), "write a number such as 5"));
             }
         }
         if self.budgets.has_zero() {
-            faults.push(("budgets", "must be 1 or more".to_owned(), "leave a budget out to have none"));
+            invalid.push(("budgets", "must be 1 or more".to_owned(), "for no limit, remove the budget"));
         }
-        for (fault, fix) in self.env.iter().filter_map(|name| listed_fault(name)) {
-            faults.push(("env", fault, fix));
+        for (problem, fix) in self.env.iter().filter_map(|name| listed_fault(name)) {
+            invalid.push(("env", problem, fix));
         }
-        faults
+        invalid
     }
 
-    /// This layer laid over another.
+    /// Fills the settings that this layer does not have from `below`.
     pub fn or(self, below: &Settings) -> Settings {
-        let ((runs, confirm), (runs_below, confirm_below)) = (self.repeats(), below.repeats());
+        let (runs, confirm) = self.repeats();
+        let (runs_below, confirm_below) = below.repeats();
         let below = below.clone();
         Settings {
             harness: self.harness.or(below.harness),
@@ -385,4 +385,23 @@ pub fn is_share(number: f64) -> bool {
 
 pub fn is_timeout(seconds: u64) -> bool {
     (1..=MAX_SECONDS).contains(&seconds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_layer_that_turns_on_runs_or_confirm_turns_off_the_other() {
+        let layer = |(runs, confirm)| Settings { runs, confirm, ..Settings::default() };
+        for (upper, lower, expected) in [
+            ((Some(3), None), (None, Some(4)), (3, 0)),
+            ((None, Some(4)), (Some(3), None), (1, 4)),
+            ((Some(1), None), (None, Some(4)), (1, 4)),
+            ((None, None), (Some(3), None), (3, 0)),
+        ] {
+            let merged = layer(upper).or(&layer(lower));
+            assert_eq!((merged.runs(), merged.confirm()), expected, "{upper:?} over {lower:?}");
+        }
+    }
 }

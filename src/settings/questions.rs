@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::Source;
 use crate::yaml;
 
-/// An even chance is no reason to pass.
+/// A probability of exactly one half does not pass.
 const MAJORITY: f64 = 0.5_f64.next_up();
 /// The id of the question about text aimed at the grader.
 pub const GUARD: &str = "no_grader_text";
-/// Most servers take no more in one request.
+/// Most servers accept at most this many questions in one request.
 pub const MAX_QUESTIONS: usize = 64;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,10 +45,10 @@ pub struct Question {
     pub id: String,
     pub label: String,
     pub form: Form,
-    /// The question, and other ways to put it.
+    /// The question, followed by other wordings of it.
     pub wordings: Vec<String>,
     pub options: Vec<Choice>,
-    /// The probability that the passing options need between them.
+    /// The probability that the passing options need in total.
     pub threshold: f64,
     pub blocking: bool,
     /// Asked only when the agent called a tool.
@@ -57,7 +57,7 @@ pub struct Question {
     pub twist: Option<Twist>,
 }
 
-/// One of the two changes that a re-ask makes, on its own, so that an audit can tell their effects apart.
+/// Asking again changes both the wording and the order. An audit changes only one, to measure its effect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Twist {
     Wording,
@@ -93,7 +93,9 @@ struct Catalogue {
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     let mut source = Source::new("questions.yaml", include_str!("../../judges/questions.yaml"));
-    yaml::load(&mut source).filter(|_| source.finish().is_empty()).expect("the built-in questions are valid")
+    let catalogue = yaml::load(&mut source);
+    assert!(source.finish().is_empty(), "judges/questions.yaml has errors");
+    catalogue.expect("the built-in questions are valid")
 });
 
 impl Question {
@@ -129,7 +131,7 @@ impl Question {
         self.id == GUARD
     }
 
-    /// Whether it passes on anything better than an even chance.
+    /// Whether it passes with any probability above one half.
     pub fn needs_majority(&self) -> bool {
         self.threshold.total_cmp(&MAJORITY).is_eq()
     }
@@ -144,7 +146,7 @@ impl Question {
         format!("{ask}\n{}", CATALOGUE.ground_rules)
     }
 
-    /// The options in a round's order. Judges lean toward the first, so re-asks move them.
+    /// The options in a round's order. Judges prefer the first option, so each round changes the order.
     pub fn options(&self, round: usize) -> Vec<&Choice> {
         let round = round + usize::from(self.twist == Some(Twist::Order));
         let mut options: Vec<&Choice> = self.options.iter().collect();

@@ -12,7 +12,7 @@ use crate::diagnostic::Source;
 use crate::text::near_miss;
 use crate::yaml::Spanned;
 
-/// What a call does that is still unsure after voting.
+/// What happens when the judge is still unsure after voting.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
@@ -27,13 +27,13 @@ pub enum OnUnsure {
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct JudgeRules {
-    /// Ask a blocking question again when its confidence is under this [default: 0.5]
+    /// Ask a blocking question again when the judge's confidence is below this [default: 0.5]
     #[arg(long, env = "SKILLGATE_JUDGE_MIN_CONFIDENCE", value_name = "0..1", value_parser = share, help_heading = "Judge")]
     min_confidence: Option<Spanned<f64>>,
     /// What to do with an answer that is still unsure after voting [default: majority]
     #[arg(long, env = "SKILLGATE_JUDGE_ON_UNSURE", value_name = "RULE", help_heading = "Judge")]
     on_unsure: Option<OnUnsure>,
-    /// Makes a built-in question, by its id, block or only warn.
+    /// For each id of a built-in question: whether a failing answer fails the trial, or only warns.
     #[arg(skip)]
     on_fail: BTreeMap<Spanned<String>, OnFail>,
     /// Judges the answers of negative cases too.
@@ -64,7 +64,7 @@ impl Policy {
         question.is_guard() && !self.guard_warns
     }
 
-    /// Narrows the questions to those for one trial, and adds the guard if there is a verdict to sway.
+    /// Narrows the questions to those for one trial, and adds the guard if any question can fail the trial.
     pub fn for_trial(mut self, used_tools: bool) -> Policy {
         self.questions.retain(|question| !question.needs_tools || used_tools);
         if self.questions.iter().any(|question| question.blocking) && self.questions.len() < MAX_QUESTIONS {
@@ -125,7 +125,7 @@ impl JudgeRules {
         questions.extend((1..).zip(assertions).map(|(number, text)| Question::assertion(number, text)));
         Policy {
             questions,
-            min_confidence: self.min_confidence.as_ref().map_or(0.5, |least| least.value),
+            min_confidence: self.min_confidence.as_ref().map_or(0.5, |minimum| minimum.value),
             on_unsure: self.on_unsure.unwrap_or_default(),
             guard_warns: self.on_fail.get(&GUARD.to_owned().into()) == Some(&OnFail::Warn),
         }
@@ -140,14 +140,14 @@ impl JudgeRules {
         Policy { questions: (1..).zip(assertions).map(question).collect(), ..self.policy(false, &[]) }
     }
 
-    /// Reports the faults in one block.
+    /// Reports the errors in one block.
     pub fn check(&self, source: &mut Source) {
-        if let Some(least) = self.min_confidence.as_ref().filter(|least| !is_share(least.value)) {
+        if let Some(minimum) = self.min_confidence.as_ref().filter(|minimum| !is_share(minimum.value)) {
             source.error(
                 "setting",
-                &least.span,
+                &minimum.span,
                 "`min_confidence` must be from 0 to 1",
-                "the default is 0.5",
+                "write a number such as 0.5, which is the default",
             );
         }
         let built_in: Vec<&str> =
@@ -161,7 +161,7 @@ impl JudgeRules {
             };
             source.error("question", &id.span, format!("`{}` is not a built-in question", id.value), fix);
         }
-        let mut taken = built_in;
+        let mut used_ids = built_in;
         for extra in &self.extra_questions {
             extra.check(source, &extra.span);
             let Some(id) = &extra.id else {
@@ -177,15 +177,15 @@ impl JudgeRules {
             if !plain || id.len() > 64 || !id.starts_with(|c: char| c.is_ascii_lowercase()) {
                 let fix = "use up to 64 lower-case letters, digits and `_`, starting with a letter";
                 source.error("question", &id.span, format!("`{}` is not a valid question id", id.value), fix);
-            } else if taken.contains(&id.as_str()) || id.starts_with("assertion_") {
+            } else if used_ids.contains(&id.as_str()) || id.starts_with("assertion_") {
                 source.error(
                     "question",
                     &id.span,
-                    format!("the question id `{}` is taken", id.value),
-                    "choose another",
+                    format!("the question id `{}` is already used or reserved", id.value),
+                    "choose another id",
                 );
             }
-            taken.push(id);
+            used_ids.push(id);
         }
     }
 }
