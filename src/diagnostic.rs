@@ -1,4 +1,4 @@
-//! Faults in files that users write, each tied to the text at fault.
+//! Errors and warnings in files that users write, each with its place in the file.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Enough for a warning on each case of the largest pack, and few enough to fit in memory.
-const MAX_FAULTS: usize = 200_000;
+const MAX_DIAGNOSTICS: usize = 200_000;
 
 /// A range of bytes in a [`Source`].
 pub type Span = Range<usize>;
@@ -31,10 +31,10 @@ impl Severity {
     }
 }
 
-/// One fault in one file.
+/// One error, warning or note in one file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
-    /// Names the kind of fault. Codes do not change between releases.
+    /// Names the kind of problem. Codes do not change between releases.
     pub code: String,
     pub severity: Severity,
     pub message: String,
@@ -43,18 +43,18 @@ pub struct Diagnostic {
     pub file: String,
     /// Counted from 1.
     pub line: usize,
-    /// The line at fault, or the part of it around the fault.
+    /// The line with the problem. Of a long line, only the part around the problem.
     pub text: String,
-    /// The bytes of `text` at fault.
+    /// The bytes of `text` that have the problem.
     pub mark: Span,
 }
 
-/// A file's text, and the faults found in it so far.
+/// A file's text, and the problems found in it so far.
 #[derive(Debug)]
 pub struct Source {
     pub file: String,
     pub text: String,
-    /// The keys that nothing read, until they are given to the cases that they bear on.
+    /// The keys that nothing read, until they are assigned to the cases that they affect.
     pub unread_keys: Vec<(String, Span)>,
     line_starts: OnceLock<Vec<usize>>,
     diagnostics: Vec<Diagnostic>,
@@ -108,29 +108,30 @@ impl Source {
         start + text.len() - text.trim_start().len()..start + text.len()
     }
 
-    /// Reports a fatal fault, with which a run would mean nothing. Each code is listed in `rule`.
+    /// Reports a fatal error: the result of a run could not be trusted. Each code is listed in `rule`.
     pub fn error(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
         self.report(Severity::Error, code, span, &message.into(), fix.into());
     }
 
-    /// Reports any other fault. `lint` gives it the level of its rule.
+    /// Reports any other problem. `lint` gives it the level of its rule.
     pub fn warn(&mut self, code: &str, span: &Span, message: impl Into<String>, fix: impl Into<String>) {
         self.report(Severity::Warning, code, span, &message.into(), fix.into());
     }
 
     fn report(&mut self, severity: Severity, code: &str, span: &Span, message: &str, fix: String) {
-        match self.diagnostics.len().cmp(&MAX_FAULTS) {
+        match self.diagnostics.len().cmp(&MAX_DIAGNOSTICS) {
             Ordering::Less => self.record(severity, code, span, message, fix),
-            // This is an error, because the faults that are left out may be errors. It is put at the top
+            // This is an error, because the problems that are left out may be errors. It is put at the top
             // of the file, so that it is shown first.
             Ordering::Equal => {
-                let message = "this file is over the limit of 200,000 faults, and the rest are not listed";
+                let message =
+                    "this file has more than 200,000 errors and warnings, and the rest are not listed";
                 self.record(
                     Severity::Error,
                     "limit",
                     &(0..0),
                     message,
-                    "correct those that are listed".to_owned(),
+                    "fix those that are listed".to_owned(),
                 );
             }
             Ordering::Greater => {}
@@ -138,7 +139,7 @@ impl Source {
     }
 
     fn record(&mut self, severity: Severity, code: &str, span: &Span, message: &str, fix: String) {
-        // A minified file is one long line, so only the neighbourhood is quoted.
+        // A minified file is one long line, so only the text around the problem is quoted.
         const MARGIN: usize = 100;
         let boundary = |at: usize| self.text.floor_char_boundary(at);
         let start = boundary(span.start);
@@ -166,11 +167,11 @@ impl Source {
         has_errors(&self.diagnostics)
     }
 
-    /// The faults in the order of their lines.
+    /// The problems in the order of their lines.
     pub fn finish(mut self) -> Vec<Diagnostic> {
-        self.diagnostics.sort_by_key(|fault| (fault.line, fault.mark.start));
-        // An anchor's fault is met again at each alias, a value of the wrong type is then found to
-        // be empty too, and a misplaced key to be unknown. The first report is the one that helps.
+        self.diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.mark.start));
+        // One mistake can be reported several times: at each alias of an anchor, as a wrong type and then
+        // as an empty value, or as a misplaced key and then as an unknown key. The first report is the useful one.
         self.diagnostics.dedup_by(|later, first| {
             (later.line, later.mark.start, &later.text) == (first.line, first.mark.start, &first.text)
                 && (later.message == first.message || ["wrong-type", "misplaced-key"].contains(&&*first.code))
@@ -180,5 +181,5 @@ impl Source {
 }
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().any(|fault| fault.severity == Severity::Error)
+    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
 }

@@ -18,11 +18,11 @@ pub fn unified(expected: (&str, &str), actual: (&str, &str)) -> String {
     if let more @ 1.. = whole.lines().count() - lines.len() {
         lines.push(format!("[… {} cut …]", text::count(more, "line")).into());
     }
-    lines.extend(close_up(expected.1, actual.1).map(Into::into));
+    lines.extend(difference_in_long_line(expected.1, actual.1).map(Into::into));
     lines.join("\n")
 }
 
-/// The lines of `new` that `old` does not have, counted from 1. Line endings are no difference.
+/// The lines of `new` that `old` does not have, counted from 1. Line endings are ignored.
 pub fn edited_lines(old: &str, new: &str) -> BTreeSet<usize> {
     let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
@@ -31,7 +31,7 @@ pub fn edited_lines(old: &str, new: &str) -> BTreeSet<usize> {
 }
 
 /// The first difference, if it is in a line so long that the diff may have cut it out.
-fn close_up(expected: &str, actual: &str) -> Option<String> {
+fn difference_in_long_line(expected: &str, actual: &str) -> Option<String> {
     let (number, (wanted, got)) =
         (1..).zip(expected.lines().zip(actual.lines())).find(|(_, (a, b))| a != b)?;
     let same = wanted.chars().zip(got.chars()).take_while(|(a, b)| a == b).count();
@@ -54,4 +54,20 @@ pub fn excerpt(name: &str, content: &str) -> String {
         more => format!("\n  [… {} cut …]", text::count(more, "line")),
     };
     format!("{name} reads:\n{}{rest}", start.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edited_lines_are_those_of_the_new_text() {
+        for (old, new, expected) in [
+            ("a\nb\n", "a\r\nb\r\n", &[][..]),
+            ("a\nb\nc\n", "a\nx\nc\nd\n", &[2, 4]),
+            ("a\nb\n", "a\n", &[]),
+        ] {
+            assert_eq!(Vec::from_iter(edited_lines(old, new)), expected, "{new:?}");
+        }
+    }
 }

@@ -30,12 +30,12 @@ pub struct Error {
     pub message: String,
     /// The next step.
     pub hint: Option<String>,
-    /// The same step in the local UI, where that has a field or a button for it.
+    /// The same step in the local UI, if the UI has a field or a button for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ui_hint: Option<Box<str>>,
-    /// The provider's own words, kept under `--verbose`.
+    /// The provider's full error message. It is kept only with `--verbose`.
     pub upstream: Option<String>,
-    /// The faults in the user's files, where those are the cause.
+    /// The errors in the user's files, if those are the cause.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub diagnostics: Box<[Diagnostic]>,
 }
@@ -58,12 +58,12 @@ impl Error {
         Error { hint: Some(hint.into()), ui_hint: None, ..self }
     }
 
-    /// Follows a `hint` that names a flag or a command. The UI shows this in its place.
+    /// Call this after a `hint` that names a flag or a command. The UI shows this hint instead.
     pub fn ui_hint(self, hint: impl Into<Box<str>>) -> Error {
         Error { ui_hint: Some(hint.into()), ..self }
     }
 
-    /// Makes it read as it should on a page of the UI.
+    /// Replaces the hint with the one for the UI, if there is one.
     pub fn use_ui_hint(&mut self) {
         if let Some(hint) = self.ui_hint.take() {
             self.hint = Some(hint.into());
@@ -77,9 +77,9 @@ impl Error {
         error
     }
 
-    /// The error for a pack or a settings file with faults.
+    /// The error for a pack or a settings file that has errors.
     pub fn faults(subject: &str, diagnostics: Vec<Diagnostic>) -> Error {
-        let mut errors = diagnostics.iter().filter(|fault| fault.severity == Severity::Error);
+        let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
         let message = match (errors.next(), errors.count()) {
             (Some(first), 0) => format!("{}:{}: {}", first.file, first.line, first.message),
             (Some(first), more) => {
@@ -114,7 +114,10 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+        match &self.hint {
+            Some(hint) => write!(f, "; {hint}"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ pub enum Ignored {
     VersionControl,
     /// Installed packages.
     Packages,
-    /// Appears by itself, as when Python imports a script. It is no part of a pack.
+    /// Appears by itself, as when Python imports a script. It is not part of a pack.
     Clutter,
     /// Left by a tool that someone ran.
     Cache,
@@ -51,7 +51,7 @@ impl Ignored {
     }
 }
 
-/// Whether builds often write to a folder of this name. Only git can say that this one is theirs.
+/// Whether builds often write to a folder of this name. Only git can tell whether a given folder is build output.
 pub fn may_be_build_folder(name: &str) -> bool {
     ["build", "_build", "dist", "target", "out", "bin", "obj", "coverage", "venv", ".tox", ".next"]
         .contains(&name)

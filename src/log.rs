@@ -29,7 +29,7 @@ pub fn mask_also(secrets: &Secrets) {
     SECRETS.write().unwrap_or_else(PoisonError::into_inner).add_all(secrets);
 }
 
-/// Any word that is no level, such as `1` or `true`, gives the usual one for debugging.
+/// A word that is not a level, such as `1` or `true`, means `debug`.
 fn level(value: &str) -> Option<LevelFilter> {
     match value.trim().to_lowercase().as_str() {
         "" | "0" | "off" | "false" | "no" => None,
@@ -57,5 +57,23 @@ impl Drop for Line {
         let line = String::from_utf8_lossy(&self.0);
         let masked = SECRETS.read().unwrap_or_else(PoisonError::into_inner).mask(&line);
         let _ = io::stderr().write_all(text::inert(&text::printable(&masked)).as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_value_but_off_starts_the_log() {
+        for (value, expected) in [
+            ("", None),
+            (" OFF ", None),
+            ("1", Some(LevelFilter::DEBUG)),
+            ("true", Some(LevelFilter::DEBUG)),
+            ("skillgate=trace", Some(LevelFilter::TRACE)),
+        ] {
+            assert_eq!(level(value), expected, "{value}");
+        }
     }
 }

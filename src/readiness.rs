@@ -1,4 +1,4 @@
-//! What a check needs, and how much of it this machine has.
+//! What a run needs, and whether this machine has it.
 
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ use crate::store::Store;
 use crate::workspace::Environment;
 use crate::{files, pack, text};
 
-/// How an agent stands on this machine.
+/// Whether an agent is installed and signed in on this machine.
 #[derive(Debug, Serialize)]
 pub struct Presence {
     pub agent: Harness,
@@ -42,23 +42,23 @@ impl Presence {
         all
     }
 
-    /// "2.1.0, signed in"
+    /// A short description, such as "2.1.0, signed in".
     pub fn said(&self) -> String {
-        let said = match self.login {
-            Some(Login::Key) => "has a key, which only a check can try",
+        let login = match self.login {
+            Some(Login::Key) => "API key found (not tested)",
             Some(Login::SignedIn) => "signed in",
             Some(Login::SignedOut) => "not signed in",
-            Some(Login::Unknown) => "did not say whether it is signed in",
+            Some(Login::Unknown) => "login status unknown",
             None => self.error.as_ref().map_or("", |error| &error.message),
         };
-        self.version.as_ref().map_or_else(|| said.to_owned(), |version| format!("{version}, {said}"))
+        self.version.as_ref().map_or_else(|| login.to_owned(), |version| format!("{version}, {login}"))
     }
 }
 
-/// One thing that a check needs.
+/// One thing that a run needs.
 pub struct Part {
     pub name: &'static str,
-    /// A live, judged check cannot run without it.
+    /// A run with an agent and a judge cannot start without it.
     pub needed: bool,
     pub state: Result<String>,
 }
@@ -73,7 +73,7 @@ impl Part {
     }
 }
 
-/// In the order in which to put them right. `flags` outrank the settings.
+/// The parts, in the order in which the user should fix them. `flags` override the settings.
 pub async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>, flags: &Settings) -> Vec<Part> {
     let mut parts = Vec::new();
     let settings = config.settings(&config.root).map(|(settings, _)| settings);
@@ -92,7 +92,7 @@ pub async fn parts(config: &Config, keys: &Keys, agents: &mut Agents<'_>, flags:
     parts
 }
 
-/// Whether commands work in a trial of the agent that checks will use. It starts that agent, so it is
+/// Whether commands work in a trial of the agent that runs will use. It starts that agent, so it is
 /// not among [`parts`], which a page shows each time that it loads.
 pub async fn self_test(agents: &mut Agents<'_>, flags: &Settings) -> Part {
     let settings = agents.config.settings(&agents.config.root).map(|(settings, _)| settings);
@@ -100,7 +100,7 @@ pub async fn self_test(agents: &mut Agents<'_>, flags: &Settings) -> Part {
     let (needed, state) = match SelfTest::for_settings(agents, &settings).await {
         SelfTest::Passed(steps) => (true, Ok(format!("passed: {}", steps.join(", ")))),
         SelfTest::Failed(error) => (true, Err(error)),
-        SelfTest::NotMade(reason) => (false, Err(Error::invalid(format!("not made: {reason}")))),
+        SelfTest::NotMade(reason) => (false, Err(Error::invalid(format!("skipped: {reason}")))),
     };
     part("self-test", needed, state)
 }
@@ -115,7 +115,7 @@ async fn agent(config: &Config, keys: &Keys, agents: &mut Agents<'_>, settings: 
     let installed = match wanted.kind() {
         HarnessKind::Llm => return vec![part("agent", true, Llm::describe(agents, settings))],
         HarnessKind::Command | HarnessKind::Script => {
-            return vec![part("agent", true, Ok(format!("checks use the {} harness", wanted.name())))];
+            return vec![part("agent", true, Ok(format!("runs will use the {} harness", wanted.name())))];
         }
         HarnessKind::Auto | HarnessKind::Agent(_) => match agents.choose(wanted).await {
             Ok(installed) => installed,
@@ -126,7 +126,7 @@ async fn agent(config: &Config, keys: &Keys, agents: &mut Agents<'_>, settings: 
     let sandbox =
         obstacle.map_or(Ok("available".to_owned()), |cause| Err(Error::invalid(format!("none: {cause}"))));
     vec![
-        part("agent", true, Ok(format!("checks use {}", installed.harness.name()))),
+        part("agent", true, Ok(format!("runs will use {}", installed.harness.name()))),
         part("sandbox", false, sandbox),
     ]
 }
@@ -134,9 +134,10 @@ async fn agent(config: &Config, keys: &Keys, agents: &mut Agents<'_>, settings: 
 fn packs(config: &Config) -> Result<String> {
     let library = config.root.join("skills");
     let shown = files::shown(&library);
-    match pack::find_packs(&library).unwrap_or_default().iter().filter(|pack| pack::has_evals(pack)).count() {
+    let packs = pack::find_packs(&library).unwrap_or_default();
+    match packs.iter().filter(|pack| pack::has_evals(pack)).count() {
         0 => Err(Error::invalid(format!("none with evals in {shown}"))
-            .hint("run `skillgate examples install`, or name a pack to `skillgate check`")),
+            .hint("run `skillgate examples install`, or give `skillgate check` the path of a pack")),
         found => Ok(format!("{} in {shown}", text::count(found, "pack"))),
     }
 }
@@ -146,5 +147,5 @@ async fn judge(agents: &mut Agents<'_>) -> Result<String> {
         Provider::selected(agents.config, agents.keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
     let judge = Judge::new(provider, None, false, agents).await?;
     let caveat = if judge.is_uncalibrated() { ", uncalibrated" } else { "" };
-    Ok(format!("{}{caveat}; `skillgate judge test` tries it", judge.first.label()))
+    Ok(format!("{}{caveat}; test it with `skillgate judge test`", judge.first.label()))
 }

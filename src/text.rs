@@ -36,7 +36,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
-/// A text in the form in which to ask whether another repeats it: in lower case, with single spaces.
+/// The text in lower case with single spaces, for finding duplicates.
 pub fn comparable(text: &str) -> String {
     one_line(text, usize::MAX).to_lowercase()
 }
@@ -49,7 +49,7 @@ pub fn or_list(items: &[&str]) -> String {
     }
 }
 
-/// Spells out the characters that a terminal would obey or that XML forbids.
+/// Escapes the characters that would control a terminal, or that XML forbids.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
@@ -95,19 +95,20 @@ pub fn plain(key: &str) -> String {
     plain
 }
 
-/// The known word that `word` is probably a slip for.
+/// The known word that `word` is probably a typo of.
 pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if word.len() > 100 {
         return None;
     }
     let word = plain(word);
     let measure = |candidate: &'a str| {
-        let (other, most) = (plain(candidate), (candidate.len() + 1).div_euclid(4).min(2));
-        // Each letter that the other lacks takes an edit, and counting those is far cheaper than the distance.
-        let may_be_near = word.chars().count().abs_diff(other.chars().count()) <= most
-            && word.chars().filter(|letter| !other.contains(*letter)).nth(most).is_none();
+        let other = plain(candidate);
+        let max_edits = (candidate.len() + 1).div_euclid(4).min(2);
+        // Each letter that is missing from the other word needs one edit. Counting them is much faster than the distance.
+        let may_be_near = word.chars().count().abs_diff(other.chars().count()) <= max_edits
+            && word.chars().filter(|letter| !other.contains(*letter)).nth(max_edits).is_none();
         let distance = may_be_near.then(|| strsim::osa_distance(&word, &other))?;
-        (distance <= most).then_some((distance, candidate))
+        (distance <= max_edits).then_some((distance, candidate))
     };
     known
         .into_iter()
@@ -123,7 +124,7 @@ pub fn percent(share: f64) -> String {
     format!("{}%", if inside { whole.clamp(1.0, 99.0) } else { whole.abs() })
 }
 
-/// Two shares as percentages, with as many decimals as it takes to tell them apart.
+/// Two shares as percentages, with enough decimals to show that they differ.
 pub fn percents_apart(a: f64, b: f64) -> (String, String) {
     let whole = (percent(a), percent(b));
     let finer =
@@ -143,8 +144,10 @@ pub fn duration(millis: u64) -> String {
 }
 
 pub fn dollars(usd: f64) -> String {
+    if usd == 0.0 {
+        return "$0".to_owned();
+    }
     match usd {
-        _ if usd == 0.0 => "$0".to_owned(),
         ..0.0001 => "<$0.0001".to_owned(),
         ..0.1 => format!("${usd:.4}"),
         _ => format!("${usd:.2}"),
@@ -161,7 +164,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_are_told_from_other_words() {
+    fn typos_are_told_from_other_words() {
         let known = ["id", "contains", "tags", "should_trigger", "prompt"];
         for (word, meant) in [
             ("contians", Some("contains")),
@@ -182,6 +185,13 @@ mod tests {
         assert_eq!(shorten("ééééééé", 7), "éé[… 8 bytes cut …]é");
         assert_eq!(one_line("  a\n b  cd", 4), "a b…");
         assert_eq!(one_line("a b\n", 3), "a b");
+    }
+
+    #[test]
+    fn amounts_and_times_use_a_readable_unit() {
+        assert_eq!([0.0, 0.00001, 0.0123, 1.5].map(dollars), ["$0", "<$0.0001", "$0.0123", "$1.50"]);
+        let millis = [999, 1500, 120_000, 7_200_000, 172_800_000];
+        assert_eq!(millis.map(duration), ["999 ms", "1.5 s", "2 min", "2 h", "2 days"]);
     }
 
     #[test]

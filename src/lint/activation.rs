@@ -1,4 +1,4 @@
-//! Whether a description lets an agent tell when to pick the skill. The phrases are English.
+//! Whether a description lets an agent tell when to pick the skill. Only English phrases are recognised.
 
 use super::pattern;
 use crate::diagnostic::Source;
@@ -6,10 +6,13 @@ use crate::pack::Skill;
 use crate::yaml::Node;
 
 pub fn review(skill: &Skill, front: &Node, source: &mut Source) {
-    let Some(node) = front.get("description").filter(|_| !skill.manual_only) else { return };
+    if skill.manual_only {
+        return;
+    }
+    let Some(node) = front.get("description") else { return };
     let description = node.text().unwrap_or_default().trim();
-    let more = front.get("when_to_use").and_then(Node::text);
-    let all = format!("{description} {}", more.unwrap_or_default());
+    let when_to_use = front.get("when_to_use").and_then(Node::text);
+    let all = format!("{description} {}", when_to_use.unwrap_or_default());
     if description.is_empty() || !may_be_english(&all) {
         return;
     }
@@ -23,17 +26,17 @@ pub fn review(skill: &Skill, front: &Node, source: &mut Source) {
         r"only (for|when|if)|use only|out of scope)\b",
     );
     let general = pattern!(r"\b(help(s|er|ful|ing)?|various|stuff|things|any kind of|utilit(y|ies)|todo)\b");
-    if more.is_none() && !when.is_match(all.as_bytes()) {
+    if when_to_use.is_none() && !when.is_match(all.as_bytes()) {
         let fix = "add \"Use when …\", with the words that a user would say";
-        let is_thin = description.len() < 80 && general.is_match(all.as_bytes());
-        if is_thin || description.split_whitespace().count() < 3 {
-            let message = "this description is too general for an agent to choose the skill by";
+        let is_vague = description.len() < 80 && general.is_match(all.as_bytes());
+        if is_vague || description.split_whitespace().count() < 3 {
+            let message = "this description is too general, so an agent cannot tell when to use the skill";
             return source.warn("vague-description", &node.span, message, fix);
         }
         source.warn("no-when", &node.span, "the description does not say when to use the skill", fix);
     }
     if !when_not.is_match(all.as_bytes()) {
-        let fix = "add \"Do not use for …\", with the nearest requests that it is not meant for";
+        let fix = "add \"Do not use for …\", with similar requests that the skill is not for";
         source.warn("no-when-not", &node.span, "the description does not say when not to use the skill", fix);
     }
 }

@@ -1,11 +1,12 @@
-//! What a pack's checks give away about what its skill does.
+//! What a pack's code checks show about the changes that its skill makes.
 
 use super::evals::Evals;
 use crate::pack::{Call, Case, Check, Pattern, Skill};
 use crate::settings::Effect;
 
 /// Tools that change nothing, by our names and by the agents' own.
-const HARMLESS: [&str; 9] = ["read", "search", "skill", "web", "grep", "glob", "ls", "websearch", "webfetch"];
+const READ_ONLY_TOOLS: [&str; 9] =
+    ["read", "search", "skill", "web", "grep", "glob", "ls", "websearch", "webfetch"];
 
 /// The first case with a check of one of these kinds, and the key of that kind.
 pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &'static str)> {
@@ -19,18 +20,18 @@ pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &
 fn effect(check: &Check, skill: &Skill) -> Option<(Effect, &'static str)> {
     match check {
         Check::ChangesWithin(_) => Some((Effect::ChangesWithin, "changes_within")),
-        Check::ToolCalled(call, _) if acts(call, skill) => Some((Effect::ToolCalled, "tool_called")),
+        Check::ToolCalled(call, _) if may_write(call, skill) => Some((Effect::ToolCalled, "tool_called")),
         Check::Command(_) => Some((Effect::Command, "command")),
         Check::FileCreated(_) | Check::Output(_) => Some((Effect::FileCreated, "file_created")),
         _ => None,
     }
 }
 
-/// That a skill runs its own script says nothing of what the script does, and many only read.
-fn acts(call: &Call, skill: &Skill) -> bool {
+/// Whether the call may change something. The skill's own scripts do not count, because many only read.
+fn may_write(call: &Call, skill: &Skill) -> bool {
     let is_own =
         |target: &Pattern| skill.files.iter().any(|(path, _)| target.regex.is_match(path).unwrap_or(false));
-    call.tool.as_ref().is_some_and(|tool| !HARMLESS.contains(&&*tool.to_lowercase()))
+    call.tool.as_ref().is_some_and(|tool| !READ_ONLY_TOOLS.contains(&&*tool.to_lowercase()))
         && !call.target.as_ref().is_some_and(is_own)
 }
 

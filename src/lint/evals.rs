@@ -1,4 +1,4 @@
-//! Ties the faults of cases to their lines, whatever the format of their file.
+//! Finds the line of a problem in a case, for any format of eval file.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,12 +9,12 @@ use crate::pack::{Case, Pack};
 use crate::settings::Settings;
 
 /// How many bytes after the start of a case its words are looked for.
-const REACH: usize = 4096;
+const SEARCH_BYTES: usize = 4096;
 
 pub struct Evals<'a> {
     pub pack: &'a Pack,
     pub settings: &'a Settings,
-    /// Only the files with a fault are opened again.
+    /// Only the files with a problem are opened again.
     sources: BTreeMap<&'a str, Source>,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Evals<'a> {
         self.pack.cases.iter().filter(|case| !case.draft)
     }
 
-    /// Reports a fault at the first `words` in a case, or else at its start.
+    /// Reports a problem at the first `words` in a case, or else at its start.
     pub fn warn(&mut self, code: &str, case: &'a Case, words: &str, message: impl Into<String>, fix: &str) {
         if self.settings.lint.severity(code).is_some() {
             let (source, span) = self.find(case, words);
@@ -39,8 +39,8 @@ impl<'a> Evals<'a> {
     pub fn find(&mut self, case: &'a Case, words: &str) -> (&mut Source, Span) {
         let source = self.source(&case.file);
         let line = source.span_of_line(case.line);
-        let rest = &source.text[line.start..source.text.floor_char_boundary(line.start + REACH)];
-        let found = rest.find(words).filter(|_| !words.is_empty());
+        let rest = &source.text[line.start..source.text.floor_char_boundary(line.start + SEARCH_BYTES)];
+        let found = if words.is_empty() { None } else { rest.find(words) };
         let span = found.map_or(line.clone(), |at| line.start + at..line.start + at + words.len());
         (source, span)
     }

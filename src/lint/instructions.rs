@@ -1,4 +1,4 @@
-//! Whether what can do damage comes with a safeguard. The phrases are English.
+//! Whether destructive commands come with safety instructions. Only English phrases are recognised.
 
 use super::evals::Evals;
 use super::markdown::{self, Kind, Piece};
@@ -6,10 +6,10 @@ use super::{effects, pattern};
 use crate::diagnostic::Source;
 use crate::text;
 
-/// How many bytes from a command a safeguard may stand: about a paragraph.
-const REACH: usize = 400;
+/// A safeguard counts if it is within this many bytes of the command, which is about one paragraph.
+const SAFEGUARD_BYTES: usize = 400;
 
-/// Only commands that lose work beyond recall count. `sudo`, and `rm -rf` of a named folder, are routine.
+/// Only commands that destroy work permanently count. `sudo`, and `rm -rf` of a named folder, are routine.
 pub fn commands(file: &str, pieces: &[Piece], source: &mut Source) {
     let destroys = pattern!(
         r"(^\s*(\$ )?|(&&|;)\s*)(sudo )?(",
@@ -22,19 +22,22 @@ pub fn commands(file: &str, pieces: &[Piece], source: &mut Source) {
         r"dry.run|only (if|when|after)|warn\w*|caution|careful\w*|danger\w*|destructive|irreversible|",
         r"bad|wrong|forbidden|blocked)\b|(?u:❌|⚠)",
     );
-    let ordered = |piece: &&Piece| match piece.kind {
+    let is_instruction = |piece: &&Piece| match piece.kind {
         Kind::Link => false,
         Kind::Command => true,
         Kind::Code => pattern!(r"\b(run|running|execute):? $")
             .is_match(markdown::in_sentence(file, &piece.span).0.as_bytes()),
     };
-    for piece in pieces.iter().filter(|piece| destroys.is_match(piece.text.as_bytes())).filter(ordered) {
-        let (before, after) = markdown::around(file, &piece.span, REACH);
-        // The description's "Do not use for" guards nothing.
+    for piece in pieces.iter().filter(|piece| destroys.is_match(piece.text.as_bytes())).filter(is_instruction)
+    {
+        let (before, after) = markdown::around(file, &piece.span, SAFEGUARD_BYTES);
+        // "Do not use for" in the front matter is not a safeguard.
         let before = before.rsplit("\n---").next().unwrap_or_default();
         if ![before, &piece.text, after].iter().any(|text| guards.is_match(text.as_bytes())) {
             let command = text::one_line(&piece.text, 60);
-            let message = format!("`{command}` destroys work, and is ordered with no safeguard");
+            let message = format!(
+                "SKILL.md tells the agent to run `{command}`, which can destroy work, with no safeguard"
+            );
             let fix = "tell the agent to ask the user first, or to keep a copy";
             source.warn("unguarded-command", &piece.span, message, fix);
         }
@@ -56,12 +59,12 @@ pub fn caution(evals: &mut Evals) {
     );
     if !cautious.is_match(evals.pack.skill.body.as_bytes()) {
         let message = format!("this case uses `{key}`, but SKILL.md does not say how to make changes safely");
-        let fix = "say in SKILL.md what to leave alone, or when to ask first";
+        let fix = "say in SKILL.md what the agent must not change, or when to ask first";
         evals.warn("no-safe-editing", case, key, message, fix);
     }
     if !evals.cases().any(|case| case.all_checks().any(effects::forbids)) {
         let message = format!("this case uses `{key}`, but no case forbids anything");
-        let fix = "add a check of what must not happen, such as `changes_within`";
+        let fix = "add a code check for what must not happen, such as `changes_within`";
         evals.warn("nothing-forbidden", case, key, message, fix);
     }
 }

@@ -1,4 +1,4 @@
-//! Faults that show only when skills stand side by side.
+//! Problems that are found only by comparing the skills of a library.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -23,10 +23,11 @@ pub struct Listing {
 impl Listing {
     pub fn of(pack: &Pack, front: &Node, skill: &Source) -> Option<Listing> {
         let description = front.get("description")?;
+        let text = description.text()?.trim();
         let end = skill.span_of_line(skill.line(front.span.end)).end;
         Some(Listing {
             root: pack.root.clone(),
-            description: Some(description.text()?.trim().to_owned()).filter(|_| !pack.skill.manual_only),
+            description: if pack.skill.manual_only { None } else { Some(text.to_owned()) },
             source: Source::new(&skill.file, &skill.text[..end]),
             name_at: front.get("name").map_or(0..3, |name| name.span.clone()),
             description_at: description.span.clone(),
@@ -34,7 +35,7 @@ impl Listing {
     }
 }
 
-/// Each fault goes to the later of the packs, and names the earlier.
+/// Each problem is reported on the later of two packs, and names the earlier one.
 pub fn review(root: &Path, packs: &mut [Examined]) {
     names(packs);
     descriptions(packs);
@@ -45,10 +46,10 @@ pub fn review(root: &Path, packs: &mut [Examined]) {
     }
 }
 
-/// The fault of an eval file that no pack runs.
+/// The warning for an eval file that no pack runs.
 pub fn not_run(project: &Path, unrun: &UnrunEvals) -> Vec<Diagnostic> {
     let mut source = Source::new(files::shown(&project.join(&unrun.file)), "");
-    let message = format!("this file looks like evals, and is not run: {}", unrun.reason);
+    let message = format!("this file looks like evals, but it is not run: {}", unrun.reason);
     source.warn("unrun-evals", &(0..0), message, &unrun.fix);
     source.finish()
 }
@@ -74,9 +75,13 @@ fn descriptions(packs: &mut [Examined]) {
     for (later, earlier) in similar::pairs(&texts) {
         // A copy has been reported by its name.
         let is_copy = packs[later].reviewed.name == packs[earlier].reviewed.name;
-        let message = format!("this description is nearly that of {}", packs[earlier].reviewed.path);
-        if let Some(listing) = packs[later].listing.as_mut().filter(|_| !is_copy) {
-            let fix = "say what sets each apart, since an agent chooses by the description alone";
+        let message = format!(
+            "this description is almost the same as the description of {}",
+            packs[earlier].reviewed.path
+        );
+        if !is_copy && let Some(listing) = &mut packs[later].listing {
+            let fix =
+                "say how the two skills differ, because an agent chooses a skill only by its description";
             listing.source.warn("similar-description", &listing.description_at, message, fix);
         }
     }
@@ -91,18 +96,20 @@ fn listings(root: &Path, packs: &mut [Examined]) {
         let folder = above.find(|folder| folder.ends_with("skills")).unwrap_or(root);
         let (total, first_over) = folders.entry(folder.to_owned()).or_default();
         *total += (reviewed.name.chars().count() + description.chars().count()) as u64;
-        *first_over = first_over.or((*total > rules.max_listing_chars()).then_some(at));
+        if first_over.is_none() && *total > rules.max_listing_chars() {
+            *first_over = Some(at);
+        }
     }
     for (folder, (total, first_over)) in folders {
         let Some(Examined { rules, listing: Some(listing), .. }) = first_over.map(|at| &mut packs[at]) else {
             continue;
         };
         let message = format!(
-            "the names and descriptions in {} take {total} characters, and pass the budget of {} here",
+            "the names and descriptions in {} have {total} characters; this skill is the first over the limit of {}",
             files::shown(&folder),
             rules.max_listing_chars()
         );
-        let fix = "an agent cuts a list that is too long: shorten them, or install fewer skills together";
+        let fix = "shorten the descriptions or install fewer skills together, because an agent cuts off a long list";
         listing.source.warn("listing-budget", &listing.description_at, message, fix);
     }
 }

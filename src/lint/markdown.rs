@@ -62,13 +62,13 @@ pub fn around<'a>(file: &'a str, span: &Span, reach: usize) -> (&'a str, &'a str
     (&file[from..span.start], &file[span.end..file.ceil_char_boundary(span.end + reach)])
 }
 
-/// What stands before and after a span in its sentence, list item or row.
+/// The text before and after a span in its sentence, list item or row.
 pub fn in_sentence<'a>(file: &'a str, span: &Span) -> (&'a str, &'a str) {
     const ENDS: [&str; 7] = [". ", ".\n", ".\r", "\n\n", "\n\r", "\n- ", "\n|"];
     let (before, after) = around(file, span, 240);
     let start = ENDS.iter().filter_map(|end| before.rfind(end)).max();
     let end = ENDS.iter().filter_map(|end| after.find(end)).min();
-    // `e.g.` ends no sentence.
+    // `e.g.` does not end a sentence.
     let start = start.filter(|at| !before[..*at].ends_with("e.g"));
     (&before[start.unwrap_or(0)..], &after[..end.unwrap_or(after.len())])
 }

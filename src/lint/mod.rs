@@ -38,19 +38,19 @@ pub struct Review {
     /// There is no error and, under `--strict`, no warning.
     pub passed: bool,
     pub packs: Vec<Reviewed>,
-    /// The faults in skillgate.yaml, and the eval files that no pack runs.
+    /// The errors and warnings in skillgate.yaml, and the eval files that no pack runs.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// One pack, whether or not it can be loaded.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Reviewed {
-    /// From the project's root.
+    /// The path, relative to the project's root.
     pub path: String,
     pub name: String,
     /// The cases that could be read, drafts included.
     pub cases: usize,
-    /// False if it has a fatal fault, for which `check` would refuse it.
+    /// False if the pack has a fatal error, so that `skillgate check` would refuse it.
     pub loads: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -61,11 +61,11 @@ impl Review {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.all().filter(|fault| fault.severity == severity).count()
+        self.all().filter(|diagnostic| diagnostic.severity == severity).count()
     }
 }
 
-/// A pack's faults before they have their levels. The pack itself is not kept, as there may be thousands.
+/// A pack's problems before the rules' levels are applied. The pack itself is not kept, as there may be thousands.
 struct Examined {
     reviewed: Reviewed,
     rules: LintRules,
@@ -75,31 +75,32 @@ struct Examined {
 /// Reviews some packs. With groups in `only`, the other rules are left out.
 pub fn review(config: &Config, target: &Target, only: &[Group], strict: bool) -> Result<Review> {
     let Target { root, folders, eval_file, .. } = target;
-    // A file that was named and cannot be opened is no fault of a pack.
-    eval_file
-        .iter()
-        .try_for_each(|file| std::fs::File::open(file).map(drop).map_err(Error::reading(file)))?;
-    let governors: Vec<PathBuf> = folders.par_iter().map(|folder| config.settings_file(folder)).collect();
+    // If the eval file on the command line cannot be opened, that is the command's error and not a pack's.
+    if let Some(file) = eval_file {
+        std::fs::File::open(file).map_err(Error::reading(file))?;
+    }
+    let settings_files: Vec<PathBuf> =
+        folders.par_iter().map(|folder| config.settings_file(folder)).collect();
     let (mut settings, mut diagnostics) = (BTreeMap::new(), Vec::new());
-    for (folder, file) in folders.iter().zip(&governors) {
+    for (folder, file) in folders.iter().zip(&settings_files) {
         if !settings.contains_key(file) {
             let (own, warnings) = config.settings(folder)?;
             let new = warnings.into_iter().filter(|warning| !diagnostics.contains(warning)).collect();
-            diagnostics.extend(graded(new, &own.lint, only));
+            diagnostics.extend(with_levels(new, &own.lint, only));
             settings.insert(file, own);
         }
     }
     let unrun = target.unrun_evals(&config.root);
     if !unrun.is_empty() {
-        let faults = unrun.iter().flat_map(|unrun| library::not_run(&config.root, unrun)).collect();
-        diagnostics.extend(graded(faults, &config.settings(root)?.0.lint, only));
+        let found = unrun.iter().flat_map(|unrun| library::not_run(&config.root, unrun)).collect();
+        diagnostics.extend(with_levels(found, &config.settings(root)?.0.lint, only));
     }
-    let both = folders.par_iter().zip(&governors);
+    let both = folders.par_iter().zip(&settings_files);
     let mut packs: Vec<_> =
         both.map(|(folder, file)| examine(config, folder, eval_file.as_deref(), &settings[file])).collect();
     library::review(root, &mut packs);
     let packs = packs.into_iter().map(|Examined { reviewed, rules, .. }| Reviewed {
-        diagnostics: graded(reviewed.diagnostics, &rules, only),
+        diagnostics: with_levels(reviewed.diagnostics, &rules, only),
         ..reviewed
     });
     let mut review = Review { schema: SCHEMA, passed: false, packs: packs.collect(), diagnostics };
@@ -107,16 +108,16 @@ pub fn review(config: &Config, target: &Target, only: &[Group], strict: bool) ->
     Ok(review)
 }
 
-/// The warnings that a run of this pack carries, after `known`. Only a fatal fault stops the run.
+/// The warnings that a run of this pack carries, after `known`. Only a fatal error stops the run.
 pub fn before_run(pack: &Pack, settings: &Settings, known: Vec<Diagnostic>) -> Result<Vec<Diagnostic>> {
     let found = [known, faults(pack, settings).0].concat();
     let is_fatal = diagnostic::has_errors(&found);
-    let mut found = graded(found, &settings.lint, &[]);
-    found.retain(|fault| fault.severity != Severity::Note);
+    let mut found = with_levels(found, &settings.lint, &[]);
+    found.retain(|diagnostic| diagnostic.severity != Severity::Note);
     if is_fatal {
         return Err(Error::faults(&files::shown(&pack.root), found));
     }
-    Ok(found.into_iter().map(|fault| Diagnostic { severity: Severity::Warning, ..fault }).collect())
+    Ok(found.into_iter().map(|diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic }).collect())
 }
 
 fn examine(config: &Config, folder: &Path, eval_file: Option<&Path>, below: &Settings) -> Examined {
@@ -138,12 +139,12 @@ fn examine(config: &Config, folder: &Path, eval_file: Option<&Path>, below: &Set
     Examined { reviewed, rules, listing }
 }
 
-/// The loader's faults and ours, and how an agent would list the skill.
+/// The problems that the loader and the lint rules found, and how an agent would list the skill.
 pub fn faults(pack: &Pack, settings: &Settings) -> (Vec<Diagnostic>, Option<Listing>) {
     let mut skill = Source::new(files::shown(&pack.root.join("SKILL.md")), &pack.skill.text);
     let mut evals = Evals::new(pack, settings);
     let mut found = pack.diagnostics.clone();
-    structure::name_consequences(&mut found, &skill.file);
+    structure::explain_consequences(&mut found, &skill.file);
     structure::layout(pack, &mut skill);
     cases::review(&mut evals);
     scripts::review(&mut evals);
@@ -153,7 +154,7 @@ pub fn faults(pack: &Pack, settings: &Settings) -> (Vec<Diagnostic>, Option<List
         activation::review(&pack.skill, &front, &mut skill);
         let pieces = markdown::pieces(&pack.skill.text, body);
         links::review(pack, &pieces, &mut skill);
-        links::size(&settings.lint, &mut skill);
+        structure::size(&settings.lint, &mut skill);
         instructions::commands(&pack.skill.text, &pieces, &mut skill);
         instructions::caution(&mut evals);
         Listing::of(pack, &front, &skill)
@@ -162,26 +163,27 @@ pub fn faults(pack: &Pack, settings: &Settings) -> (Vec<Diagnostic>, Option<List
     (found, listing)
 }
 
-/// Gives each fault its level, and drops those that are not wanted. A fatal one stays an error.
-fn graded(found: Vec<Diagnostic>, rules: &LintRules, only: &[Group]) -> Vec<Diagnostic> {
-    let grade = |fault: Diagnostic| {
-        let group = rule::find(&fault.code).map_or(Group::Structure, |(group, _)| group);
-        let is_fatal = fault.severity == Severity::Error;
-        // No group has been reviewed in a file that cannot be read, so that is always said.
+/// Gives each problem the level of its rule, and drops the unwanted ones. A fatal one stays an error.
+fn with_levels(found: Vec<Diagnostic>, rules: &LintRules, only: &[Group]) -> Vec<Diagnostic> {
+    let apply_level = |diagnostic: Diagnostic| {
+        let group = rule::find(&diagnostic.code).map_or(Group::Structure, |(group, _)| group);
+        let is_fatal = diagnostic.severity == Severity::Error;
+        // A file that cannot be read was not reviewed for any group, so that error is always shown.
         let wanted = only.is_empty() || only.contains(&group) || (is_fatal && group == Group::Structure);
-        let severity = if is_fatal { fault.severity } else { rules.severity(&fault.code)? };
-        wanted.then_some(Diagnostic { severity, ..fault })
+        let severity = if is_fatal { diagnostic.severity } else { rules.severity(&diagnostic.code)? };
+        wanted.then_some(Diagnostic { severity, ..diagnostic })
     };
-    let mut kept: Vec<_> = found.into_iter().filter_map(grade).collect();
-    // Both come of not having thought about when the skill should stay out, and one note asks for both.
-    if kept.iter().any(|fault| fault.code == "no-negative-case") {
-        kept.retain(|fault| fault.code != "no-when-not" || fault.severity != Severity::Note);
+    let mut kept: Vec<_> = found.into_iter().filter_map(apply_level).collect();
+    // The fix for `no-negative-case` already asks for the same sentence in the description.
+    if kept.iter().any(|diagnostic| diagnostic.code == "no-negative-case") {
+        kept.retain(|diagnostic| diagnostic.code != "no-when-not" || diagnostic.severity != Severity::Note);
     }
     kept.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     kept
 }
 
-/// A pattern that is compiled once, when first used. Its `\b` and its case know ASCII only, which keeps it fast on any text.
+/// A pattern that is compiled once, when first used.
+/// Its `\b` and its case know ASCII only, which keeps it fast on any text.
 macro_rules! pattern {
     ($($part:literal),+ $(,)?) => {{
         static PATTERN: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {

@@ -17,7 +17,8 @@ pub fn review(evals: &mut Evals) {
         }
         if let Some(path) = files_to_read(&case.prompt).into_iter().find(|path| !is_given(path, case, skill))
         {
-            let message = format!("the prompt of `{}` names `{path}`, and no fixture supplies it", case.id);
+            let message =
+                format!("the prompt of `{}` names `{path}`, but no fixture provides that file", case.id);
             let fix = "add the file to the case's inputs, or put its text in the prompt";
             evals.warn("unsupplied-file", case, path, message, fix);
         }
@@ -62,12 +63,12 @@ fn is_file(word: &str) -> bool {
         r"^[\w./~-]*\w\.(csv|tsv|jsonl?|ya?ml|toml|xml|ini|md|txt|log|pdf|docx|xlsx|pptx|png|jpe?g|gif|webp|svg|",
         r"mp[34]|m4a|wav|mov|srt|zip|html|css|sql|ipynb|py|[jt]sx?|go|rs|cs|java|rb|sh|csproj|sln|binlog)$",
     );
-    // Node.js and its like are no files.
+    // Names such as Node.js are products, not files.
     let is_product = word.starts_with(char::is_uppercase) && word.rsplit('.').next() == Some("js");
     file.is_match(word.as_bytes()) && !is_product && !word.starts_with("output/")
 }
 
-/// A file of that name will do, wherever it is: an agent would look for it.
+/// A file with that name in any folder is enough, because an agent would search for it.
 fn is_given(path: &str, case: &Case, skill: &Skill) -> bool {
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let around = &case.surroundings;

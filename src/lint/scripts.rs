@@ -1,6 +1,6 @@
 //! Whether the scripts that cases run exist and can start.
 //!
-//! A verifier that cannot start exits like one that found a fault, and would be shown as a red.
+//! A verifier that cannot start exits like one that found a problem, and would be shown as a red.
 
 use super::evals::Evals;
 use crate::files;
@@ -24,15 +24,19 @@ fn script<'a>(evals: &mut Evals<'a>, case: &'a Case, line: &str, invocation: &In
     let (fixture, own) = (case.fixtures.get(path), of_service.or(evals.pack.files.get(path)));
     if let Some(blob) = fixture.or(own) {
         // A script of the pack is given to the interpreter that its name suggests; a fixture is not.
-        let is_helped = fixture.is_none() && Shell::is_script(path);
-        if cfg!(unix) && *direct && !blob.executable && !is_helped && !is_made(evals, case, line, invocation)
+        let has_interpreter = fixture.is_none() && Shell::is_script(path);
+        if cfg!(unix)
+            && *direct
+            && !blob.executable
+            && !has_interpreter
+            && !may_be_created(evals, case, line, invocation)
         {
             let fix = "run `chmod +x` on it, or put its interpreter before it";
             evals.warn("script-cannot-run", case, written, format!("`{path}` is not executable"), fix);
         }
-    } else if !is_made(evals, case, line, invocation) {
-        let message = format!("the script `{path}` is neither in the pack nor among the case's fixtures");
-        let fix = "add it, or correct the path; paths start at the pack's folder";
+    } else if !may_be_created(evals, case, line, invocation) {
+        let message = format!("the script `{path}` is not in the pack or in the case's fixtures");
+        let fix = "add it, or fix the path; paths start at the pack's folder";
         if files::below(path, "evals").is_some() {
             let (source, span) = evals.find(case, written);
             source.error("missing-verifier", &span, message, fix);
@@ -43,7 +47,7 @@ fn script<'a>(evals: &mut Evals<'a>, case: &'a Case, line: &str, invocation: &In
 }
 
 /// Whether the agent, the setup or the command itself may have made the file ready by the time it runs.
-fn is_made(evals: &Evals, case: &Case, line: &str, invocation: &Invocation) -> bool {
+fn may_be_created(evals: &Evals, case: &Case, line: &str, invocation: &Invocation) -> bool {
     let path = invocation.path.as_str();
     let name = path.rsplit('/').next().unwrap_or(path);
     let by_agent = case.entry.as_deref() != Some(line)

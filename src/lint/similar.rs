@@ -18,7 +18,9 @@ pub fn pairs(texts: &[&str]) -> Vec<(usize, usize)> {
     for (at, set) in sets.iter().enumerate() {
         for word in rarest(set) {
             let holders = index.entry(*word).or_default();
-            holders.extend((holders.len() < MAX_PER_WORD).then_some(at));
+            if holders.len() < MAX_PER_WORD {
+                holders.push(at);
+            }
         }
     }
     let first_alike = |(at, set): (usize, &Vec<Word>)| {
@@ -32,7 +34,7 @@ fn rarest(set: &[Word]) -> impl Iterator<Item = &Word> {
     set.iter().take(set.len() / 5 + 1)
 }
 
-/// How many texts have a word, and a number that tells it from the others.
+/// How many texts have a word, and a number that identifies the word.
 type Word = (usize, usize);
 
 fn by_rarity(texts: &[Vec<&str>]) -> Vec<Vec<Word>> {
@@ -71,7 +73,9 @@ fn are_alike(one: &[Word], other: &[Word]) -> bool {
     let (mut i, mut j, mut shared) = (0, 0, 0);
     while i < one.len() && j < other.len() && i + j - 2 * shared <= allowed {
         let (a, b) = (one[i], other[j]);
-        (i, j, shared) = (i + usize::from(a <= b), j + usize::from(b <= a), shared + usize::from(a == b));
+        i += usize::from(a <= b);
+        j += usize::from(b <= a);
+        shared += usize::from(a == b);
     }
     one.len() + other.len() - 2 * shared <= allowed
 }

@@ -1,12 +1,13 @@
-//! The specification's limits on front matter, and the layout of the folder.
+//! The specification's limits on SKILL.md, and the layout of the folder.
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::pack::{self, Pack};
+use crate::settings::LintRules;
 use crate::text::{self, near_miss};
 use crate::yaml::Node;
 
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-/// Fields that agents act on, and long enough that a near miss is no other word.
+/// Fields that agents read. They are long enough that a similar word is a typo, and not another field.
 const ACTED_ON: [&str; 7] = [
     "compatibility",
     "allowed-tools",
@@ -18,10 +19,10 @@ const ACTED_ON: [&str; 7] = [
 ];
 
 /// Adds what agents do with a skill whose front matter they cannot read.
-pub fn name_consequences(found: &mut [Diagnostic], skill_file: &str) {
-    for fault in found.iter_mut().filter(|fault| fault.file == skill_file) {
-        if ["syntax", "front-matter"].contains(&&*fault.code) {
-            fault
+pub fn explain_consequences(found: &mut [Diagnostic], skill_file: &str) {
+    for diagnostic in found.iter_mut().filter(|diagnostic| diagnostic.file == skill_file) {
+        if ["syntax", "front-matter"].contains(&&*diagnostic.code) {
+            diagnostic
                 .message
                 .push_str("; Codex skips such a skill, and Claude Code lists it without its description");
         }
@@ -30,11 +31,11 @@ pub fn name_consequences(found: &mut [Diagnostic], skill_file: &str) {
 
 pub fn front_matter(pack: &Pack, front: &Node, source: &mut Source) {
     name(pack, front, source);
-    for (key, most) in [("description", 1024), ("compatibility", 500)] {
+    for (key, limit) in [("description", 1024), ("compatibility", 500)] {
         let Some(value) = front.get(key) else { continue };
         let length = value.text().unwrap_or_default().trim().chars().count();
-        if length > most {
-            let message = format!("`{key}` has {length} characters, and the specification allows {most}");
+        if length > limit {
+            let message = format!("`{key}` has {length} characters, and the specification allows {limit}");
             source.warn("field-length", &value.span, message, "move the detail into the body");
         }
     }
@@ -47,7 +48,7 @@ pub fn front_matter(pack: &Pack, front: &Node, source: &mut Source) {
             _ => (true, ""),
         };
         if !fits && !value.items().is_empty() && &source.text[value.span.clone()] != "{}" {
-            let message = format!("the specification wants `{written}` to be {wanted}");
+            let message = format!("the specification says that `{written}` must be {wanted}");
             source.warn("field-type", &key.span, message, format!("write it as {wanted}"));
         }
         if let Some(meant) = near_miss(written, ACTED_ON).filter(|meant| front.get(meant).is_none()) {
@@ -70,21 +71,23 @@ fn name(pack: &Pack, front: &Node, source: &mut Source) {
         return;
     }
     if name.split('-').any(str::is_empty) {
-        let message =
-            format!("`{name}` has a hyphen first, last or doubled, which the specification forbids");
+        let message = format!(
+            "`{name}` starts or ends with a hyphen, or has two in a row, which the specification forbids"
+        );
         source.warn("name", span, message, "put single hyphens between words");
     }
-    // A repository's folder is called whatever its clone is.
+    // The folder of a repository can have any name, because the user chooses it when cloning.
     if name != folder && !pack.root.join(".git").exists() {
-        let message =
-            format!("the skill is `{name}` and its folder `{folder}`, so agents disagree on its name");
+        let message = format!(
+            "the skill's name is `{name}` but its folder is `{folder}`, so agents will use different names for it"
+        );
         source.warn("name-mismatch", span, message, format!("write `name: {folder}`, or rename the folder"));
     }
 }
 
-/// One finding for all that works in agents, but that strict validators refuse.
+/// Gives one note for everything that works in agents, but that strict validators refuse.
 fn portability(front: &Node, source: &mut Source) {
-    let beyond = |(key, value): &(Node, Node)| {
+    let non_standard = |(key, value): &(Node, Node)| {
         let what = match (key.text()?, value.text()) {
             ("metadata", _) if value.entries().iter().any(|(_, inner)| inner.text().is_none()) => {
                 "values in `metadata` that are not text".to_owned()
@@ -93,7 +96,7 @@ fn portability(front: &Node, source: &mut Source) {
                 "`<` or `>` in the description".to_owned()
             }
             ("allowed-tools", None) if !value.items().is_empty() => "`allowed-tools` as a list".to_owned(),
-            ("allowed-tools", Some(list)) => match between_commas(list) {
+            ("allowed-tools", Some(list)) => match count_tools(list) {
                 ..=1 => return None,
                 count => format!("commas between the {} of `allowed-tools`", text::count(count, "tool")),
             },
@@ -102,16 +105,17 @@ fn portability(front: &Node, source: &mut Source) {
         };
         Some((key.span.clone(), what))
     };
-    let (spans, all): (Vec<_>, Vec<_>) = front.entries().iter().filter_map(beyond).unzip();
+    let (spans, all): (Vec<_>, Vec<_>) = front.entries().iter().filter_map(non_standard).unzip();
     if let Some(first) = spans.first() {
-        let message = format!("a strict validator would refuse this front matter for {}", all.join(", "));
+        let message =
+            format!("a strict validator would refuse this front matter because of {}", all.join(", "));
         let fix = "keep what your agents read, and move your own fields into `metadata`, as text";
         source.warn("not-portable", first, message, fix);
     }
 }
 
-/// The parts of a list of tools. A comma inside `Bash(…)` belongs to its tool.
-fn between_commas(list: &str) -> usize {
+/// Counts the tools in a comma-separated list. A comma inside `Bash(…)` belongs to its tool.
+fn count_tools(list: &str) -> usize {
     let mut depth = 0_i32;
     let parts = list.split(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -125,26 +129,42 @@ pub fn layout(pack: &Pack, source: &mut Source) {
     let inner = [&folder, &pack.skill.name].map(|name| format!("{name}/SKILL.md"));
     if let Some(inner) = inner.iter().find(|path| pack.files.get(path).is_some()) {
         let message = format!("{inner} is a second copy inside the skill, and is installed with it");
-        source.warn("nested-duplicate", &(0..0), message, "keep the newer of the two, at the top");
+        source.warn(
+            "nested-duplicate",
+            &(0..0),
+            message,
+            "keep only the newer copy, at the top of the skill's folder",
+        );
     } else if pack.root.ends_with(format!("skills/{folder}/{folder}")) {
         let message = format!("this skill is in {folder}/{folder}/, a level below where Claude Code looks");
         source.warn("nested-duplicate", &(0..0), message, "move its files up one folder");
     }
-    // An eval file speaks for itself, and without a SKILL.md there is nothing to test.
+    // An eval file gets its own warnings, and without a SKILL.md there is nothing to test.
     if !pack.eval_files.is_empty() || pack.files.get("SKILL.md").is_none() {
         return;
     }
     let fix = "write evals/cases.yaml; `skillgate example json-response` has one to copy";
     let seen: Vec<_> = pack.files.within("evals").map(|(path, _)| path).take(4).collect();
     if seen.is_empty() && !pack.root.join("evals").is_dir() {
-        source.warn("no-evals", &(0..0), "this skill has no cases, so `check` cannot gate it", fix);
+        source.warn("no-evals", &(0..0), "this skill has no cases, so `skillgate check` cannot test it", fix);
     } else {
-        let holds = if seen.is_empty() { "no file".to_owned() } else { seen.join(", ") };
+        let contents = if seen.is_empty() { "no file".to_owned() } else { seen.join(", ") };
         source.warn(
             "no-cases",
             &(0..0),
-            format!("evals/ has no case that can be read; it holds {holds}"),
+            format!("evals/ has no case that can be read; it contains {contents}"),
             fix,
         );
+    }
+}
+
+pub fn size(rules: &LintRules, source: &mut Source) {
+    let lines = source.line(source.text.len().saturating_sub(1));
+    let Ok(limit) = usize::try_from(rules.max_skill_lines()) else { return };
+    if lines > limit {
+        let message =
+            format!("SKILL.md has {lines} lines, over the limit of {limit}, and the agent reads all of them");
+        let fix = "move details into files that it links to, or raise `max_skill_lines` under `lint`";
+        source.warn("skill-size", &source.span_of_line(limit + 1), message, fix);
     }
 }
