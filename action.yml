@@ -6,7 +6,7 @@ branding:
 
 inputs:
   path:
-    description: A pack, or a folder with packs below it.
+    description: A pack, or a folder that contains packs.
     default: skills
   version:
     description: >-
@@ -26,28 +26,28 @@ inputs:
     description: The Cloudflare account, for clef.
     default: ""
   harness:
-    description: What runs the cases, one of auto, claude, codex, cursor, copilot, gemini, opencode, llm, command and script.
+    description: The agent or other harness that runs the cases, one of auto, claude, codex, cursor, copilot, gemini, opencode, llm, command and script.
     default: ""
   args:
-    description: More flags for `skillgate check`. They are split like shell words, and nothing is expanded.
+    description: More flags for `skillgate check`. They are split like shell words, and nothing is expanded. The action sets `--output` itself.
     default: ""
   against:
     description: >-
       A branch or other ref, usually the pull request's base. Only the packs that changed since it are checked, and
-      only what the change broke blocks. Needs `fetch-depth: 0` on the checkout.
+      the step fails only on what the change broke. Needs `fetch-depth: 0` on the checkout.
     default: ""
   accept-case-changes:
-    description: With `against`, do not block on a case that the change removed or rewrote.
+    description: With `against`, do not fail because the change removed or rewrote a case.
     default: "false"
   require-evals:
-    description: Fail a skill that has no evals. With `against` or `changed-only`, only one that changed.
+    description: Fail a skill that has no evals. With `against` or `changed-only`, this applies only to changed skills. Outside a pull request, it needs `against`.
     default: "false"
   changed-only:
-    description: "On a pull request, check only the packs that it changes. Needs `fetch-depth: 0` on the checkout."
+    description: "On a pull request, check only the packs that it changes. Other events check every pack. Needs `fetch-depth: 0` on the checkout."
     default: "false"
   compare-to:
     description: >-
-      A branch or other ref, such as origin/main. The job summary then shows which cases moved since it.
+      A branch or other ref, such as origin/main. The job summary then shows which cases got better or worse since it.
       It never changes the gate. Needs `fetch-depth: 0` on the checkout.
     default: ""
 

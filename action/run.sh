@@ -10,7 +10,7 @@ KEYS=(JEV_API_KEY OPENROUTER_API_KEY OPENAI_API_KEY CLOUDFLARE_API_TOKEN CUSTOM_
 SUMMARY_BYTES=1000000
 
 main() {
-  trap 'give_up "The action stopped unexpectedly. See the log."' EXIT
+  trap 'fail_not_scored "The action stopped unexpectedly. See the log."' EXIT
   scratch=$(mktemp -d "$RUNNER_TEMP/skillgate.XXXXXX")
   # Fixes where the store is, and makes the paths in annotations start at the workspace.
   export SKILLGATE_ROOT=${SKILLGATE_ROOT:-$GITHUB_WORKSPACE}
@@ -39,7 +39,7 @@ output() { printf '%s=%s\n' "$1" "$2" >>"$GITHUB_OUTPUT"; }
 summary() { printf '%s\n\n' "$1" >>"$GITHUB_STEP_SUMMARY"; }
 
 # Ends as not scored. The reason must hold no unchecked input. A second argument names a log to quote.
-give_up() {
+fail_not_scored() {
   summary "## skillgate: not scored"
   summary "$1"
   if [ -s "$2" ]; then
@@ -112,7 +112,7 @@ split_words() {
       word='' started=''
     fi
   done
-  if [ -n "$quote" ]; then give_up "The input \`args\` has a quote that is not closed."; fi
+  if [ -n "$quote" ]; then fail_not_scored "The input \`args\` has a quote that is not closed."; fi
   if [ -n "$started" ]; then words+=("$word"); fi
 }
 
@@ -149,9 +149,9 @@ sha256() {
 
 plan_cache() {
   local prefix save=false
-  # Stored evidence can stand in for a trial, and nobody reviews a binary file.
+  # Stored evidence can replace a trial, and nobody reviews a binary file in a pull request.
   if git -C "$SKILLGATE_ROOT" ls-files 2>/dev/null | grep -iE '^\.skillgate(/runs\.sqlite.*)?$' >/dev/null; then
-    give_up "The store in \`.skillgate\` is committed, so its evidence cannot be trusted. Remove it from git."
+    fail_not_scored "The store in \`.skillgate\` is committed, so its evidence cannot be trusted. Remove it from git."
   fi
   # A pull request's cache is its own. Other events write to a branch's cache, which later runs trust,
   # so they may save only what that branch's own code produced.
@@ -162,7 +162,7 @@ plan_cache() {
       ;;
   esac
   prefix=skillgate-$RUNNER_OS-$RUNNER_ARCH-$(printf '%s\0' "$INPUT_PATH" "$INPUT_HARNESS" "$INPUT_ARGS" | sha256)-
-  # Not the whole folder, which may hold a file of keys.
+  # The rest of the folder is not cached, because it may contain a file of keys.
   output cache-path "$SKILLGATE_ROOT/.skillgate/runs.sqlite*"
   output cache-prefix "$prefix"
   # A cache entry cannot be replaced, so each run needs a key of its own.
@@ -172,7 +172,7 @@ plan_cache() {
 
 # ---- Installing
 
-# Other people's install scripts get no keys, and the checked project's .npmrc or toolchain file has no say.
+# Other people's install scripts get no keys, and the checked project's .npmrc or toolchain file is not read.
 installer() (
   unset "${KEYS[@]}" "${KEYS[@]/#/SKILLGATE_}"
   cd "$scratch" && "$@"
@@ -205,19 +205,19 @@ install_release() {
 
   status=$(download "$folder" SHA256SUMS)
   if [ "$status" = 404 ]; then return 1; fi
-  [ "$status" = 200 ] || give_up "The release's SHA256SUMS could not be downloaded (HTTP $status). Run the job again."
+  [ "$status" = 200 ] || fail_not_scored "The release's SHA256SUMS could not be downloaded (HTTP $status). Run the job again."
   expected=$(awk -v name="$archive" '$2 == name || $2 == "*" name { print $1 }' "$scratch/SHA256SUMS")
-  [ -n "$expected" ] || give_up "The release has no checksum for $archive, so nothing was installed."
+  [ -n "$expected" ] || fail_not_scored "The release has no checksum for $archive, so nothing was installed."
   status=$(download "$folder" "$archive")
-  [ "$status" = 200 ] || give_up "$archive could not be downloaded (HTTP $status). Run the job again."
+  [ "$status" = 200 ] || fail_not_scored "$archive could not be downloaded (HTTP $status). Run the job again."
   [ "$(sha256 <"$scratch/$archive")" = "$expected" ] ||
-    give_up "$archive does not match its checksum, so nothing was installed."
+    fail_not_scored "$archive does not match its checksum, so nothing was installed."
 
   mkdir "$scratch/bin"
   case $archive in
     *.zip) untrusted installer unzip -q "$archive" skillgate.exe -d bin ;;
     *) untrusted installer tar -xzf "$archive" -C bin skillgate ;;
-  esac || give_up "$archive could not be unpacked." "$scratch/log"
+  esac || fail_not_scored "$archive could not be unpacked." "$scratch/log"
 }
 
 install_skillgate() {
@@ -225,19 +225,19 @@ install_skillgate() {
   own=$(awk -F '"' '/^version = / { print $2; exit }' "$GITHUB_ACTION_PATH/Cargo.toml")
   version=${INPUT_VERSION:-$own}
   version=${version#v}
-  [[ $version =~ $pattern ]] || give_up "The input \`version\` must be a release such as $own, \`latest\` or \`source\`."
+  [[ $version =~ $pattern ]] || fail_not_scored "The input \`version\` must be a release such as $own, \`latest\` or \`source\`."
 
   if [ "$version" = source ] || ! install_release "$version"; then
     case $version in
       source | latest | "$own") echo "Building skillgate $own from the action's checkout." ;;
-      *) give_up "There is no release $version for this machine, and the action's checkout is $own." ;;
+      *) fail_not_scored "There is no release $version for this machine, and the action's checkout is $own." ;;
     esac
     untrusted installer cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$scratch" \
       --target-dir "$RUNNER_TEMP/skillgate-build" ||
-      give_up "skillgate could not be built. Set up a current Rust toolchain before this step." "$scratch/log"
+      fail_not_scored "skillgate could not be built. Set up a current Rust toolchain before this step." "$scratch/log"
   fi
   untrusted "$scratch/bin/skillgate" --version ||
-    give_up "skillgate does not start on this machine. Try \`version: source\`." "$scratch/log"
+    fail_not_scored "skillgate does not start on this machine. Try \`version: source\`." "$scratch/log"
   echo "$scratch/bin" >>"$GITHUB_PATH"
 }
 
@@ -256,7 +256,7 @@ add_agents_keys() {
   while read_agent; do KEYS+=("${agent_keys[@]}"); done < <(agent_table)
 }
 
-# A *_BIN variable that is wrong is for skillgate to report, not for another copy to hide.
+# If a *_BIN variable is wrong, skillgate must report it. Installing another copy would hide the mistake.
 has_agent() {
   local program
   if [ -n "${!agent_variable}" ]; then return 0; fi
@@ -299,9 +299,9 @@ install_agent() {
     untrusted installer cursor_install
   else
     untrusted installer npm_install "$agent_package"
-  fi || give_up "The agent $agent could not be installed." "$scratch/log"
+  fi || fail_not_scored "The agent $agent could not be installed." "$scratch/log"
   untrusted installer "$programs/${agent_programs[0]}" --version ||
-    give_up "The agent $agent was installed but does not start." "$scratch/log"
+    fail_not_scored "The agent $agent was installed but does not start." "$scratch/log"
   echo "$programs" >>"$GITHUB_PATH"
 }
 
@@ -312,7 +312,7 @@ is_on() {
   case $2 in
     true) return 0 ;;
     false | '') return 1 ;;
-    *) give_up "The input \`$1\` must be true or false." ;;
+    *) fail_not_scored "The input \`$1\` must be true or false." ;;
   esac
 }
 
@@ -353,29 +353,29 @@ check() {
 
   untrusted skillgate check --output "$report" "${flags[@]}" "${words[@]}" -- "${INPUT_PATH:-skills}" || status=$?
 
-  # Bad flags leave no result. Nor do --help and --dry-run, which exit 0.
-  [ -s "$report/summary.json" ] || give_up "skillgate wrote no result. Look at \`args\` and \`harness\`." "$scratch/log"
+  # There is no result after invalid flags, or after --help and --dry-run, which exit 0.
+  [ -s "$report/summary.json" ] || fail_not_scored "skillgate wrote no result. Make sure that the inputs \`args\` and \`harness\` are valid." "$scratch/log"
   output report "$report"
   gate=$(awk -F '"' '/^  "gate": / { print $4; exit }' "$report/summary.json")
   case $status:$gate in
     [012]:green | [012]:red | [012]:"not scored") ;;
-    *) give_up "skillgate ended with status $status and no verdict." "$scratch/log" ;;
+    *) fail_not_scored "skillgate ended with status $status and no verdict." "$scratch/log" ;;
   esac
   if [ "$status" = 2 ]; then gate="not scored"; fi
   explain "$status" "$gate"
   publish "$status" "$report/summary.json"
   # In a subshell, so that nothing in it can change the verdict.
   if [ -n "$INPUT_COMPARE_TO" ]; then (compare "$report/summary.json") || true; fi
-  # Otherwise the cache would grow with every run. The verdict stands whether or not this works.
+  # Otherwise the cache would grow with every run. A failure here does not change the verdict.
   untrusted skillgate history prune || true
   output gate "$gate"
   finish "$status"
 }
 
-# What the report cannot know.
+# Adds what only the action knows to the summary.
 explain() {
   local fork="This pull request comes from a fork, and GitHub gives it no secrets, so the skills were not scored. \
-That says nothing about the change. A maintainer can review it and push it to a branch of this repository."
+This does not mean that the change is wrong. A maintainer can review it and push it to a branch of this repository."
   if [ "$1" = 2 ] && [ "$FROM_FORK" = true ] && [ "$(chosen_harness)" != script ] && ! has_key "${KEYS[@]}"; then
     summary "> $fork"
     echo "::error title=skillgate not scored::$fork"
@@ -384,22 +384,22 @@ That says nothing about the change. A maintainer can review it and push it to a 
     0:red | 1:green) summary "> The gate is $2, but a flag in \`args\` makes this step exit $1." ;;
   esac
   if has_flag --shard; then
-    summary "> This is one shard. The whole has no verdict until \`skillgate report\` merges the shards."
+    summary "> This is one shard. There is no overall verdict until \`skillgate report\` merges the shards."
   fi
 }
 
 publish() {
-  # With --partial, a shard is not blamed for the absence of the others.
+  # With --partial, the other shards are not reported as missing.
   local report=(skillgate report --partial "$2") levels='error|warning|notice'
   # `report` exits with the gate's code, so only its output tells whether it worked.
   "${report[@]}" --format markdown >"$scratch/summary.md" 2>"$scratch/log" || true
-  [ -s "$scratch/summary.md" ] || give_up "The result could not be turned into a summary." "$scratch/log"
+  [ -s "$scratch/summary.md" ] || fail_not_scored "The result could not be turned into a summary." "$scratch/log"
   if [ "$(wc -c <"$scratch/summary.md")" -gt "$SUMMARY_BYTES" ]; then
     summary "> This summary is cut to fit GitHub's limit. The report folder has all of it."
   fi
   head -c "$SUMMARY_BYTES" "$scratch/summary.md" >>"$GITHUB_STEP_SUMMARY"
 
-  # A step that passes gets no errors. The lint findings of the skills that it changed are still worth showing.
+  # A step that passes gets no errors. The lint warnings of the skills that it changed are still worth showing.
   if [ "$1" = 0 ]; then levels='warning|notice'; fi
   if [ "$1" = 0 ] && [ -z "$by_change" ]; then return; fi
   "${report[@]}" --format github 2>/dev/null | grep -aE "^::($levels)[ :]" || true
@@ -407,7 +407,7 @@ publish() {
 
 # ---- Comparing
 
-# Any text as inline code.
+# Formats any text as inline code.
 as_code() { printf '\140%s\140' "$(printf '%s' "${1:0:200}" | tr '\140\r\n' "'  ")"; }
 
 # The `pack` of a run, or of each run of a library.
@@ -422,7 +422,7 @@ shared_flags() {
   shared=()
   for word in "${words[@]}"; do
     case $word in
-      # The check has just made fresh evidence, and the summary needs Markdown.
+      # The run has just made fresh evidence, and the summary needs Markdown.
       --fresh | --json | --format | --format=*) keep= ;;
       -?*)
         if [[ $word == --* ]]; then flag=${word%%=*}; else flag=${word:0:2}; fi
@@ -448,7 +448,7 @@ known_ref() {
 compare() {
   local ref pack none
   none="No comparison with $(as_code "$INPUT_COMPARE_TO"):"
-  # The check's own summary may have been cut in the middle of a line.
+  # The run's own summary may have been cut in the middle of a line.
   summary ""
   if has_flag --shard; then
     summary "$none this is one shard, and a comparison needs all of a pack's cases."
@@ -461,7 +461,7 @@ compare() {
     while IFS= read -r pack; do
       compare_pack "$pack" "$ref"
       if [ $(($(wc -c <"$GITHUB_STEP_SUMMARY") + $(wc -c <"$scratch/comparison.md"))) -gt "$SUMMARY_BYTES" ]; then
-        summary "The comparisons from $(as_code "$pack") on are left out, to fit GitHub's limit."
+        summary "The comparisons of $(as_code "$pack") and the packs after it are left out, to fit GitHub's limit."
         return
       fi
       summary "$(cat "$scratch/comparison.md")"
