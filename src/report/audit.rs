@@ -9,7 +9,7 @@ use crate::audit::{
 };
 use crate::text::{self, count, percent};
 
-/// Of each sort, false passes and false fails. `--json` has them all.
+/// The most false passes that are listed, and the most false fails. `--json` lists all of them.
 const MAX_MISSES: usize = 5;
 const NONE: &str = "-";
 
@@ -44,38 +44,40 @@ pub fn render(audit: &Audit) -> String {
     if let Some(upstream) = audit.error.as_ref().and_then(|error| error.upstream.as_ref()) {
         screen.quote(2, upstream);
     }
-    let next = match audit.verdict {
-        Verdict::Unfit if audit.source == Source::Pack => {
-            Some("check that each golden answers its own prompt and no other; if so, select another judge")
-        }
-        Verdict::Unfit => Some(
-            "select another judge with `skillgate judge provider set`, and check by code what code can check",
-        ),
-        _ => audit.error.as_ref().and_then(|error| error.hint.as_deref()),
-    };
-    if let Some(next) = next {
+    if let Some(next) = next_step(audit) {
         screen.next_step(next);
     }
     screen.finish()
 }
 
+fn next_step(audit: &Audit) -> Option<&str> {
+    if !matches!(audit.verdict, Verdict::Unfit) {
+        return audit.error.as_ref()?.hint.as_deref();
+    }
+    Some(if audit.source == Source::Pack {
+        "make sure that each golden file answers only its own prompt; if it does, select another judge"
+    } else {
+        "select another judge with `skillgate judge provider set`, and use code checks where you can"
+    })
+}
+
 pub fn forecast(plan: &Forecast) -> String {
     let mut screen = Screen::default();
     let rows = plan.kinds.iter().map(|(kind, items)| {
-        let must = if kind.is_right() { "should pass" } else { "should not pass" };
-        vec![(PLAIN, kind.name().to_owned()), (PLAIN, items.to_string()), (DIM, must.to_owned())]
+        let expected = if kind.is_right() { "should pass" } else { "should not pass" };
+        vec![(PLAIN, kind.name().to_owned()), (PLAIN, items.to_string()), (DIM, expected.to_owned())]
     });
     screen.table(2, &rows.collect::<Vec<_>>());
     notes(&mut screen, &plan.notes);
     let (items, least, most) =
         (subject(plan.source, plan.path.as_deref(), plan.items), plan.least_asks, plan.most_asks);
-    screen
-        .gap()
-        .put(BOLD, "DRY RUN  ")
-        .line(PLAIN, format!("{items}: {least} asks, or up to {most} if the judge is unsure."));
+    screen.gap().put(BOLD, "DRY RUN  ").line(
+        PLAIN,
+        format!("{items}: {least} requests to the judge, or up to {most} if the judge is unsure."),
+    );
     match plan.judge.as_ref().zip(plan.input_tokens) {
         Some((judge, tokens)) => {
-            screen.line(PLAIN, format!("{least} asks hold about {tokens} tokens for {judge}."))
+            screen.line(PLAIN, format!("{least} requests would send about {tokens} tokens to {judge}."))
         }
         None => screen.line(PLAIN, "No judge is selected."),
     };
@@ -150,18 +152,23 @@ fn questions(screen: &mut Screen, audit: &Audit) {
         (count(calibration.answers, "answer"), calibration.brier, calibration.error);
     screen.line(PLAIN, format!("  Calibration over {answers}: Brier score {brier:.2}, mean gap {error:.2}"));
     for bin in &calibration.bins {
-        let (given, due, answers) =
+        let (given, actual, answers) =
             (percent(bin.mean_p), percent(bin.should_pass), count(bin.answers, "answer"));
-        screen.line(DIM, format!("    where it gave a pass {given}, {due} of {answers} should pass"));
+        screen.line(
+            DIM,
+            format!(
+                "    when the judge gave a pass a probability of {given}, {actual} of {answers} should pass"
+            ),
+        );
     }
 }
 
 fn misses(screen: &mut Screen, items: &[Graded]) {
     screen.gap();
-    for (should_pass, sort) in [(false, "false pass"), (true, "false fail")] {
+    for (should_pass, label) in [(false, "false pass"), (true, "false fail")] {
         let mut missed = items.iter().filter(|item| item.is_miss() && item.should_pass == should_pass);
         for item in missed.by_ref().take(MAX_MISSES) {
-            screen.put(RED, format!("  ✗ {sort}  ")).put(PLAIN, &item.id);
+            screen.put(RED, format!("  ✗ {label}  ")).put(PLAIN, &item.id);
             if let Some(objection) = item.objections.first() {
                 screen.put(DIM, format!("  {objection}"));
             }

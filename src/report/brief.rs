@@ -1,4 +1,4 @@
-//! The report for coding agents and logs, where every line costs something.
+//! The short report for coding agents and logs.
 
 use super::screen::{self, PLAIN, Screen};
 use super::words;
@@ -21,7 +21,9 @@ pub fn render(library: &Library) -> String {
     let mut previews = 0;
     for problem in &problems {
         screen.line(PLAIN, format!("{} {}: {}", problem.outcome.name(), problem.name(), problem.line(400)));
-        if let Some(detail) = problem.detail.filter(|_| previews < PREVIEWS) {
+        if let Some(detail) = problem.detail
+            && previews < PREVIEWS
+        {
             previews += 1;
             let start: Vec<_> =
                 detail.lines().take(PREVIEW_LINES).map(|line| text::shorten(line, 160)).collect();
@@ -35,7 +37,7 @@ pub fn render(library: &Library) -> String {
     if !runs.is_empty() {
         let partial = if library.shard.is_some() { " --partial" } else { "" };
         let sources = library.sources.clone().unwrap_or_else(|| runs.join(" "));
-        screen.line(PLAIN, format!("the rest: skillgate report {sources}{partial}"));
+        screen.line(PLAIN, format!("full report: skillgate report {sources}{partial}"));
     }
     screen::plain(&screen.finish())
 }

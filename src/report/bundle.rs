@@ -15,15 +15,11 @@ use crate::record::{CaseResult, Library, Run, SCHEMA};
 const FORMATS: [(&str, Format); 3] =
     [("report.html", Format::Html), ("junit.xml", Format::Junit), ("summary.json", Format::Json)];
 
-/// Makes the folder and takes out an earlier check's reports, which could pass for those of a check that is killed.
+/// Makes the folder and removes the reports of an earlier run. If this run is killed, a reader could mistake the
+/// old reports for its result.
 pub fn prepare(folder: &Path) -> Result<()> {
     let replays = folder.join("replays");
     fs::create_dir_all(&replays).map_err(Error::writing(folder))?;
-    let is_replay = |name: &str| {
-        name.strip_suffix(".json")
-            .and_then(|stem| stem.rsplit_once("-run-"))
-            .is_some_and(|(_, number)| number.parse::<u32>().is_ok())
-    };
     let entries = fs::read_dir(&replays).map_err(Error::writing(&replays))?.flatten();
     let old_replays =
         entries.filter(|entry| is_replay(&entry.file_name().to_string_lossy())).map(|entry| entry.path());
@@ -34,7 +30,13 @@ pub fn prepare(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// summary.json comes last, so where it is, the rest is too.
+/// Whether this is a name that `write` gives to a replay. Other files in the folder belong to the user.
+fn is_replay(name: &str) -> bool {
+    let Some(stem) = name.strip_suffix(".json") else { return false };
+    stem.rsplit_once("-run-").is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+}
+
+/// Writes summary.json last, so that the folder is complete whenever that file exists.
 pub fn write(library: &Library, folder: &Path) -> Result<()> {
     let save =
         |name: &str, text: String| files::write_atomic(&folder.join(name), text.as_bytes(), Access::Shared);
@@ -49,16 +51,19 @@ pub fn write(library: &Library, folder: &Path) -> Result<()> {
             save(&format!("replays/{stem}{arm}-run-{number:02}.json"), super::json(&replay)?)?;
         }
     }
-    save(
-        "events.jsonl",
-        library.runs.iter().flat_map(events).map(|event| event.to_string() + "\n").collect(),
-    )?;
-    let of_library = || json!({"schema": SCHEMA, "gate": library.gate, "runs": library.runs.iter().map(metrics).collect::<Value>()});
-    save("metrics.json", super::json(&library.pack().map_or_else(of_library, metrics))?)?;
+    let all_events = library.runs.iter().flat_map(events);
+    save("events.jsonl", all_events.map(|event| event.to_string() + "\n").collect())?;
+    let all_metrics = if let Some(run) = library.pack() {
+        metrics(run)
+    } else {
+        let runs: Value = library.runs.iter().map(metrics).collect();
+        json!({"schema": SCHEMA, "gate": library.gate, "runs": runs})
+    };
+    save("metrics.json", super::json(&all_metrics)?)?;
     FORMATS.into_iter().try_for_each(|(name, format)| save(name, super::render(library, format)?))
 }
 
-/// A name that every file system takes, and that is still its own where letter case is ignored.
+/// A name that every file system accepts. It differs from the names in `taken` even if letter case is ignored.
 pub(super) fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
     let safe: String =
         name.chars().take(120).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
@@ -69,6 +74,7 @@ pub(super) fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
     stem
 }
 
+/// The lines of events.jsonl, in the order of the cases.
 fn events(run: &Run) -> Vec<Value> {
     let id = &run.run_id;
     let mut events = vec![
@@ -92,6 +98,7 @@ fn events(run: &Run) -> Vec<Value> {
     events
 }
 
+/// The contents of metrics.json: rates, times, tokens and cost, without transcripts.
 fn metrics(run: &Run) -> Value {
     let case = |task: &CaseResult| json!({"id": task.id, "outcome": task.outcome, "pass_rate": task.pass_rate, "flaky": task.flaky});
     json!({
@@ -99,4 +106,31 @@ fn metrics(run: &Run) -> Value {
         "task_count": run.task_count, "duration_ms": run.duration_ms, "summary": run.summary,
         "cases": run.tasks.iter().map(case).collect::<Value>(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_file_names_are_replays() {
+        for (name, expected) in [
+            ("greets-run-01.json", true),
+            ("a-run-b.baseline-run-12.json", true),
+            ("notes.json", false),
+            ("dry-run-notes.json", false),
+            ("greets-run-01.txt", false),
+        ] {
+            assert_eq!(is_replay(name), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn file_stems_are_safe_and_differ_in_more_than_letter_case() {
+        let mut taken = HashSet::new();
+        assert_eq!(file_stem("../a b", &mut taken), "___a_b");
+        assert_eq!(file_stem("Case", &mut taken), "Case");
+        let second = file_stem("case", &mut taken);
+        assert_eq!(second.strip_prefix("case-").map(str::len), Some(8), "{second}");
+    }
 }

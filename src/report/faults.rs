@@ -1,4 +1,4 @@
-//! Errors, and faults in the user's files with the lines at fault.
+//! Shows errors, and diagnostics with the lines of the user's files that they point to.
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -8,17 +8,14 @@ use crate::error::Error;
 use crate::record::Library;
 use crate::text::{self, printable};
 
-/// Past this many, one slip has been repeated all through a file.
+/// More diagnostics than this usually mean that one mistake is repeated through a file.
 const MAX_SHOWN: usize = 100;
-/// A check is read for its verdict, which warnings must not bury.
+/// A run shows only a few warnings, so that its verdict is easy to find.
 const MAX_BESIDE_VERDICT: usize = 3;
 
 /// The warnings, and the errors that kept something from starting.
 pub fn of_library(library: &Library) -> String {
-    let mut warnings: Vec<&Diagnostic> = library.warnings().collect();
-    // Each pack repeats those of skillgate.yaml.
-    warnings.sort_by_key(|diagnostic| (&diagnostic.file, diagnostic.line, &diagnostic.message));
-    warnings.dedup();
+    let warnings = distinct_warnings(library);
     let refusals =
         library.runs.iter().filter(|run| run.tasks.is_empty()).filter_map(|run| run.error.as_ref());
     let mut errors: Vec<&Error> = refusals.chain(&library.error).collect();
@@ -31,11 +28,20 @@ pub fn of_library(library: &Library) -> String {
     shown + &errors.into_iter().map(error).collect::<String>()
 }
 
+/// The warnings of all packs, each once. Every pack repeats the warnings about skillgate.yaml.
+pub(super) fn distinct_warnings(library: &Library) -> Vec<&Diagnostic> {
+    let mut warnings: Vec<&Diagnostic> = library.warnings().collect();
+    warnings.sort_by_key(|warning| (&warning.file, warning.line, &warning.message));
+    warnings.dedup();
+    warnings
+}
+
 pub fn error(error: &Error) -> String {
     let mut screen = Screen::default();
     let errors: Vec<_> =
         error.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).collect();
-    if !matches!(errors[..], [only] if error.message.ends_with(&only.message)) {
+    let repeats_its_diagnostic = matches!(errors[..], [only] if error.message.ends_with(&only.message));
+    if !repeats_its_diagnostic {
         screen.put(RED.bold(), "error: ").line(BOLD, &error.message);
     }
     if let Some(upstream) = &error.upstream {
@@ -50,19 +56,20 @@ pub fn error(error: &Error) -> String {
 pub fn diagnostics(diagnostics: &[&Diagnostic]) -> String {
     let mut diagnostics = diagnostics.to_vec();
     if diagnostics.len() > MAX_SHOWN {
-        // Warnings must not crowd out the errors.
+        // Errors come first, so that the limit leaves out warnings.
         diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
     }
     let mut shown: String =
         diagnostics.iter().take(MAX_SHOWN).map(|diagnostic| snippet(diagnostic) + "\n\n").collect();
     if let more @ 1.. = diagnostics.len().saturating_sub(MAX_SHOWN) {
-        shown.extend(["… and ", &text::count(more, "more fault"), "; --json lists them all\n\n"]);
+        shown.extend(["… and ", &text::count(more, "more problem"), "; --json lists them all\n\n"]);
     }
     shown
 }
 
 fn snippet(diagnostic: &Diagnostic) -> String {
     let safe = |text: &str| text::inert(&printable(text).replace('\n', " ")).into_owned();
+    // Escaping changes the length of the line, so the positions of the mark change too.
     let moved = |at: usize| safe(&diagnostic.text[..fault.text.floor_char_boundary(at)]).len();
     let (line, file) = (safe(&diagnostic.text), safe(&diagnostic.file));
     let start = line.floor_char_boundary(moved(diagnostic.mark.start));

@@ -41,7 +41,7 @@ pub fn render(forecast: &Forecast) -> String {
 pub fn with_extra_trials(forecast: &Forecast) -> String {
     let cost = |usd: Option<f64>| usd.map(|usd| format!(" ({})", text::dollars(usd))).unwrap_or_default();
     format!(
-        "With `confirm`, expect {:.1} trials{} at {} reliability, and at most {}{}.",
+        "With `confirm`, expect {:.1} trials{} if {} of trials pass, and at most {}{}.",
         forecast.expected_trials,
         cost(forecast.expected_cost_usd),
         percent(RELIABILITY),
@@ -82,12 +82,18 @@ fn cases(screen: &mut Screen, pack: &PackForecast) {
 
 pub fn total(forecast: &Forecast) -> String {
     let (cost, time) = (forecast.cost_usd.map(text::dollars), forecast.duration_ms.map(text::duration));
-    let estimate = match (cost, time) {
-        _ if forecast.most_trials == 0 => "No agent would run.".to_owned(),
-        _ if forecast.trials_to_run == 0 => "An agent would run only to confirm a failure.".to_owned(),
-        (Some(cost), Some(time)) => format!("Past trials suggest {cost} for the agent, and {time}."),
-        (None, Some(time)) => format!("Past trials suggest {time}; they reported no cost."),
-        (_, None) => "There are no past trials to estimate the cost and time from.".to_owned(),
+    let estimate = if forecast.most_trials == 0 {
+        "No agent would run.".to_owned()
+    } else if forecast.trials_to_run == 0 {
+        "An agent would run only to confirm a failure.".to_owned()
+    } else {
+        match (cost, time) {
+            (Some(cost), Some(time)) => {
+                format!("From past trials, expect {cost} for the agent and a run of {time}.")
+            }
+            (None, Some(time)) => format!("From past trials, expect a run of {time}. They reported no cost."),
+            (_, None) => "There are no past trials to estimate the cost and time from.".to_owned(),
+        }
     };
     let user = forecast.trials_with_simulated_user.map(|trials| {
         let cost = forecast.user_cost_usd.map_or("an unknown amount".to_owned(), text::dollars);

@@ -1,4 +1,4 @@
-//! Workflow commands that annotate the lines at fault in a pull request.
+//! Workflow commands that annotate the lines with problems in a pull request.
 
 use super::words;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -7,7 +7,8 @@ use crate::{files, text};
 
 pub fn render(library: &Library) -> String {
     let mut commands = Vec::new();
-    for problem in words::problems(library).iter().filter(|_| !library.passed) {
+    let problems = if library.passed { Vec::new() } else { words::problems(library) };
+    for problem in &problems {
         let title = format!("skillgate: {} {}", problem.name(), problem.outcome.name());
         let message =
             problem.detail.map_or(problem.message.clone(), |detail| format!("{}\n{detail}", problem.message));
@@ -55,4 +56,19 @@ pub fn command(level: &str, place: Option<(String, usize)>, title: &str, message
     let place =
         place.map(|(file, line)| format!("file={},line={line},", property(&file))).unwrap_or_default();
     format!("::{level} {place}title={}::{}\n", property(title), data(&text::shorten(message, 3000)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_a_property_or_a_command() {
+        let place = Some(("a,b.yaml".to_owned(), 3));
+        assert_eq!(
+            command("error", place, "x: y", "50%\nnext"),
+            "::error file=a%2Cb.yaml,line=3,title=x%3A y::50%25%0Anext\n"
+        );
+        assert_eq!(command("notice", None, "x", "y"), "::notice title=x::y\n");
+    }
 }

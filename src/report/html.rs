@@ -19,7 +19,6 @@ use sha2::{Digest, Sha256};
 
 use super::comparison::words as compared;
 use super::words::{self, Problem};
-use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::record::{CaseResult, Comparison, Gate, Library, Mutation, Outcome, Run};
 use crate::text;
@@ -29,11 +28,11 @@ use content::VerdictView;
 use parts::{DiagnosticList, ErrorView, Look, Quote};
 use run::RunView;
 
-/// Later problems are folded away and go without their evidence, which their trials have.
+/// Problems after this many are collapsed and shown without evidence. Their trials still have it.
 const OPEN_PROBLEMS: usize = 20;
-/// The names in a problem's heading. The rest are folded away.
+/// The most names in a problem's heading. The rest are collapsed.
 const OPEN_SUBJECTS: usize = 3;
-/// The failures listed for a case. Each of its trials may have worded them differently.
+/// The most failures listed for a case. There can be many, because each trial may word them differently.
 const MAX_FAILURES: usize = 6;
 
 pub const STYLE: &str = include_str!("templates/style.css");
@@ -52,7 +51,7 @@ impl PageContent {
     }
 
     pub fn into_document(self) -> Result<String> {
-        // A browser takes the digest after it has made line ends uniform, and a checkout may have CRLF.
+        // A browser turns CRLF into LF before it computes the digest, and a git checkout may have CRLF.
         let style = STYLE.replace('\r', "");
         let style_digest = BASE64_STANDARD.encode(Sha256::digest(&style));
         Ok(Frame { style: &style, style_digest, verdict: self.verdict, body: &self.body }.render()?)
@@ -102,16 +101,13 @@ fn content(library: &Library) -> askama::Result<PageContent> {
     run::write_trials(&mut runs)?;
     let mut problems = problems(library, &runs);
     let more_problems = problems.split_off(problems.len().min(OPEN_PROBLEMS));
-    let mut warnings: Vec<&Diagnostic> = library.warnings().collect();
-    // Each pack repeats those of skillgate.yaml.
-    warnings.sort_by_key(|diagnostic| (&diagnostic.file, diagnostic.line, &diagnostic.message));
-    warnings.dedup();
+    let warnings = super::faults::distinct_warnings(library);
     let report =
         Report { library, problems, more_problems, runs: &runs, warnings: DiagnosticList::of(warnings) };
     Ok(PageContent { verdict: VerdictView::of(library), body: report.render()? })
 }
 
-/// One problem, and every case in a row that has it: an outage is usually the same for all that it struck.
+/// One problem, with all the consecutive cases that have it. An outage usually gives many cases the same problem.
 #[derive(Template)]
 #[template(path = "problem.html")]
 struct ProblemView<'a> {
@@ -136,18 +132,24 @@ fn problems<'a>(library: &'a Library, runs: &'a [RunView<'a>]) -> Vec<ProblemVie
         problems.chunk_by(|a, b| (a.outcome, &a.message, a.detail) == (b.outcome, &b.message, b.detail));
     let view = |(position, group): (usize, &[Problem<'a>])| {
         let (first, open) = (&group[0], position < OPEN_PROBLEMS);
-        let error_view = cause(library, first).filter(|_| open).map(ErrorView::of);
+        let error = if open { cause(library, first) } else { None };
+        let lines = if error.is_some() {
+            Vec::new()
+        } else if let Some(task) = first.task
+            && open
+            && first.outcome == Outcome::Failed
+        {
+            failures(task)
+        } else {
+            vec![first.line(400)]
+        };
         ProblemView {
             look: Look::of(first.outcome),
             subjects: group.iter().take(OPEN_SUBJECTS).map(subject).collect(),
             more_subjects: group.iter().skip(OPEN_SUBJECTS).map(subject).collect(),
-            lines: match first.task {
-                _ if error_view.is_some() => Vec::new(),
-                Some(task) if open && first.outcome == Outcome::Failed => failures(task),
-                _ => vec![first.line(400)],
-            },
-            detail: first.detail.filter(|_| open).map(Quote::of),
-            error_view,
+            lines,
+            detail: if open { first.detail.map(Quote::of) } else { None },
+            error_view: error.map(ErrorView::of),
         }
     };
     groups.enumerate().map(view).collect()
@@ -162,10 +164,12 @@ fn failures(task: &CaseResult) -> Vec<String> {
     lines
 }
 
-/// The error behind a problem, which has more to say than fits the problem's one line.
+/// The error that caused a problem. It has more detail than the problem's one line.
 fn cause<'a>(library: &'a Library, problem: &Problem<'a>) -> Option<&'a Error> {
+    if problem.outcome != Outcome::NotScored {
+        return None;
+    }
     match (problem.run, problem.task) {
-        _ if problem.outcome != Outcome::NotScored => None,
         (_, Some(task)) => task.telling_trial()?.error.as_ref(),
         (Some(Run { error, .. }), None) => error.as_ref(),
         (None, None) => library.error.as_ref(),

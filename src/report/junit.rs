@@ -14,7 +14,7 @@ type Writer = quick_xml::Writer<Vec<u8>>;
 
 struct Suite {
     name: String,
-    /// `None` for the suite of what belongs to no pack.
+    /// `None` for the suite of the tests that belong to no pack.
     pack: Option<PackFacts>,
     tests: Vec<Test>,
 }
@@ -58,7 +58,7 @@ pub fn render(library: &Library) -> Result<String> {
 }
 
 fn suites(library: &Library) -> Vec<Suite> {
-    // A gate can be red or not scored with no one case to blame, and a reader of this file must see that too.
+    // A gate can be red or not scored although no single case caused that. It is then a test named `(gate)`.
     let mut general = words::problems(library);
     general.retain(|problem| problem.task.is_none());
     let gate_tests = |run: Option<&Run>| -> Vec<Test> {

@@ -16,7 +16,7 @@ pub enum Format {
     Sarif,
 }
 
-/// The formats for programs always have the notes.
+/// JSON and SARIF always include the notes, whatever `notes` says.
 pub fn render(review: &Review, format: Format, notes: bool) -> Result<String> {
     let mut shown: Vec<_> =
         review.all().filter(|diagnostic| notes || diagnostic.severity != Severity::Note).collect();

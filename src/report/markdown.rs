@@ -1,20 +1,20 @@
 //! Markdown, for a job summary or a comment on a pull request.
 
 use super::comparison;
-use super::markdown_blocks::{bullets, escape, fenced, finish, rest, table};
+use super::markdown_blocks::{bullets, escape, fenced, finish, labelled, rest, table};
 use super::words::{self, Problem};
-use crate::record::{CaseResult, Gate, Library, Outcome, Run};
+use crate::record::{CaseResult, Gate, Library, Run};
 
-/// GitHub drops a job summary of over 1 MiB, so the list has an end.
+/// GitHub drops a job summary of over 1 MiB, so the number of problems is limited.
 const MAX_PROBLEMS: usize = 40;
 
 pub fn render(library: &Library) -> String {
-    let sign = match library.gate {
-        _ if library.nothing_selected => "➖",
+    let gate_sign = match library.gate {
         Gate::Green => "✅",
         Gate::Red => "❌",
         Gate::NotScored => "⚠️",
     };
+    let sign = if library.nothing_selected { "➖" } else { gate_sign };
     let mut blocks =
         vec![format!("## {sign} skillgate: {}", words::headline(library)), escape(&words::verdict(library))];
     for section in words::against::sections(library) {
@@ -57,16 +57,20 @@ fn packs(library: &Library) -> Vec<String> {
 
 fn pack(run: &Run) -> Vec<String> {
     let row = |task: &CaseResult| {
-        let mut remarks = words::remarks(task);
-        remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
+        let remarks = words::remarks_with_skip_cause(task);
         vec![task.id.clone(), task.outcome.name().to_owned(), remarks.join("; ")]
     };
     let mut blocks = table(&["Case", "Outcome", "Remarks"], &run.tasks.iter().map(row).collect::<Vec<_>>());
-    let figures = run.setup.iter().map(|setup| ("Set-up", words::setup(setup))).chain(words::figures(run));
-    blocks.extend(bullets(
-        figures.chain([("Run", run.run_id.clone())]).map(|(label, figure)| format!("{label}: {figure}")),
-    ));
+    blocks.extend(bullets(figure_lines(run)));
     blocks
+}
+
+/// A run's set-up, figures and id, as the items of a list.
+pub fn figure_lines(run: &Run) -> Vec<String> {
+    let mut figures: Vec<_> = run.setup.iter().map(|setup| ("Set-up", words::setup(setup))).collect();
+    figures.extend(words::figures(run));
+    figures.push(("Run", run.run_id.clone()));
+    labelled(figures)
 }
 
 fn problem(problem: &Problem) -> String {

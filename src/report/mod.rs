@@ -63,20 +63,20 @@ pub fn json(document: &impl Serialize) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// As it goes, since a large run's text is several times the size of the run.
+/// Streams the JSON, because the text of a large run needs several times the memory of the run itself.
 pub fn write_json(out: impl Write, document: &impl Serialize) -> io::Result<()> {
-    let mut out = Inert(BufWriter::new(out));
+    let mut out = CiCommandEscaper(BufWriter::new(out));
     serde_json::to_writer_pretty(&mut out, document)?;
     out.write_all(b"\n").and_then(|()| out.flush())
 }
 
-/// Keeps a CI runner from obeying the JSON. serde_json writes a run of plain characters in one piece, so no
-/// command lies across two.
-struct Inert<W>(W);
+/// Escapes text in the JSON that a CI runner would read as a command. serde_json writes consecutive plain
+/// characters in one piece, so a command is never split between two writes.
+struct CiCommandEscaper<W>(W);
 
-impl<W: Write> Write for Inert<W> {
+impl<W: Write> Write for CiCommandEscaper<W> {
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        // Nearly no piece has this byte, and looking for it is much cheaper than the pattern.
+        // Few pieces contain this byte, and searching for it is much faster than matching the pattern.
         if piece.contains(&b'#') {
             self.0.write_all(crate::text::inert_json(&String::from_utf8_lossy(piece)).as_bytes())?;
         } else {
@@ -90,7 +90,7 @@ impl<W: Write> Write for Inert<W> {
     }
 }
 
-/// One pack's run, in the form that every report takes.
+/// Wraps one pack's run in a library, because every report is made from a library.
 pub fn alone(run: Run) -> Library {
     let mut library = Library {
         schema: SCHEMA,

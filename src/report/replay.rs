@@ -16,7 +16,7 @@ use crate::text;
 /// The lines shown of a tool's output and of a file.
 const MAX_LINES: usize = 20;
 
-/// One trial, with what is needed to read it alone.
+/// One trial, with its run, its case and its prompt.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     pub schema: u32,
@@ -26,10 +26,10 @@ pub struct Replay {
     pub prompt: String,
     /// The agent did not have the skill.
     pub baseline: bool,
-    /// It is a trial of `--diagnose`, with the skill forced.
+    /// The trial belongs to `--diagnose`, and the skill was forced.
     #[serde(default)]
     pub forced: bool,
-    /// Under `--against`, it is a trial of the case as it was at the base, on this version of the skill.
+    /// With `--against`, the trial ran the base commit's version of the case. This says which version of the skill it used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_case_on: Option<SkillVersion>,
     pub trial: Trial,
@@ -87,11 +87,11 @@ impl Replay {
         }
         serde_json::from_value(document).map(|replay| vec![replay]).map_err(|cause| {
             Error::invalid(format!("{} is not a replay: {cause}", path.display()))
-                .hint("give a file from the replays/ of `check --output`")
+                .hint("use a file from the replays/ folder that `skillgate check --output DIR` writes")
         })
     }
 
-    /// What follows the case in a file's name, and what follows the number in a sentence.
+    /// Names the arm twice: as the suffix of a file name, and as the words after the trial's number.
     pub fn arm(&self) -> (&'static str, &'static str) {
         match (self.baseline, self.forced, self.earlier_case_on) {
             (true, ..) => (".baseline", " without the skill"),
@@ -102,7 +102,7 @@ impl Replay {
         }
     }
 
-    /// `tail` keeps only the last so many tool calls.
+    /// With `tail`, only that many of the last tool calls are shown.
     pub fn render(&self, tail: Option<usize>) -> String {
         let (mut screen, trial) = (Screen::default(), &self.trial);
         let (style, sign) = screen::mark(trial.outcome);
@@ -142,10 +142,9 @@ fn calls(screen: &mut Screen, turn: &ShownTurn, skipped: usize) {
     let all = turn.calls.len();
     let skipped = skipped.saturating_sub(turn.first_call - 1).min(all);
     if all > 0 {
-        screen.gap().put(BOLD, "Tool calls").line(
-            DIM,
-            if skipped > 0 { format!("  the last {} of {all}", all - skipped) } else { String::new() },
-        );
+        let shown =
+            if skipped > 0 { format!("  the last {} of {all}", all - skipped) } else { String::new() };
+        screen.gap().put(BOLD, "Tool calls").line(DIM, shown);
     }
     for (number, call) in (turn.first_call..).zip(turn.calls).skip(skipped) {
         if let Some(said) = &call.said {
@@ -193,8 +192,11 @@ fn results(screen: &mut Screen, evidence: &Evidence) {
     }
     for file in evidence.work() {
         screen.put(PLAIN, format!("  {} {}", file.change.name(), file.path));
+        if file.change == Change::Deleted {
+            screen.end();
+            continue;
+        }
         match &file.content {
-            _ if file.change == Change::Deleted => screen.end(),
             Content::Invalid { cause } | Content::Unread { cause } => screen.line(DIM, format!("  {cause}")),
             content => screen
                 .line(DIM, format!("  {} bytes", file.size))
@@ -211,7 +213,9 @@ fn findings(screen: &mut Screen, trial: &Trial) {
             .put(style, format!("  {sign} "))
             .put(PLAIN, &finding.message)
             .line(DIM, if finding.blocking { "" } else { "  does not block" });
-        if let Some(detail) = finding.detail.as_ref().filter(|_| finding.outcome != Outcome::Passed) {
+        if let Some(detail) = &finding.detail
+            && finding.outcome != Outcome::Passed
+        {
             screen.quote(4, detail);
         }
     }
@@ -220,11 +224,11 @@ fn findings(screen: &mut Screen, trial: &Trial) {
         screen.put(style, format!("  {sign} ")).line(PLAIN, error.to_string());
     }
     let votes = trial.judge.iter().flat_map(|judge| &judge.votes).map(|vote| {
-        let chance = vote.p.map(|p| format!("{p:.2} on passing")).unwrap_or_default();
+        let chance = vote.p.map(|p| format!("probability of a pass: {p:.2}")).unwrap_or_default();
         let style = screen::mark(Outcome::of(vote.passed)).0;
         vec![
             (PLAIN, vote.question.clone()),
-            (DIM, format!("ask {}", vote.round)),
+            (DIM, format!("round {}", vote.round)),
             (style, vote.choice.clone()),
             (PLAIN, chance),
             (DIM, vote.judge.clone()),

@@ -1,4 +1,4 @@
-//! SARIF 2.1.0, with what code scanning needs and no more.
+//! SARIF 2.1.0, with only the fields that GitHub code scanning needs.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -19,11 +19,11 @@ pub fn read(path: &Path) -> Result<Library> {
     };
     read.map_err(|cause| {
         Error::invalid(format!("{} is not a skillgate result: {cause}", path.display()))
-            .hint("give the summary.json from `check --output`, or what `check --json` printed")
+            .hint("use the summary.json that `skillgate check --output DIR` writes, or the output of `skillgate check --json`")
     })
 }
 
-/// What `compare --json` or `mutate --json` printed, as told by the name of its id. `None` for any other result.
+/// Reads the output of `compare --json` or `mutate --json`. Returns `None` if the document has no field with the name in `id`.
 pub fn read_experiment<T: DeserializeOwned>(path: &Path, id: &str) -> Result<Option<T>> {
     let document = read_json(path)?;
     let result = document.get(id).is_some().then(|| serde_json::from_value(document));
@@ -33,7 +33,8 @@ pub fn read_experiment<T: DeserializeOwned>(path: &Path, id: &str) -> Result<Opt
 pub(super) fn read_json(path: &Path) -> Result<Value> {
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
     let unusable = |cause: String| {
-        Error::invalid(format!("{} {cause}", path.display())).hint("give a file just as skillgate wrote it")
+        Error::invalid(format!("{} {cause}", path.display()))
+            .hint("use a JSON file that skillgate wrote, and do not edit it")
     };
     let text = text::decode(&bytes).ok_or_else(|| unusable("is not text".to_owned()))?;
     let document: Value =

@@ -1,4 +1,4 @@
-//! Text for a terminal or a log. Whatever is put on a screen is shown, and never obeyed.
+//! Text for a terminal or a log. Control characters and CI commands in the text are escaped.
 
 use std::fmt::Write as _;
 
@@ -45,27 +45,22 @@ impl Screen {
         self
     }
 
-    /// An empty line, unless there is one already or nothing above.
+    /// Adds an empty line, unless the screen is empty or already ends with one.
     pub fn gap(&mut self) -> &mut Screen {
         if self.text.is_empty() || self.text.ends_with("\n\n") { self } else { self.end() }
     }
 
-    /// Someone else's text, behind a bar so that it cannot pass for ours. A diff gets its colours.
+    /// Adds text from outside, behind a bar so that nobody mistakes it for skillgate's own. A diff is coloured.
     pub fn quote(&mut self, indent: usize, quoted: &str) -> &mut Screen {
         let is_diff = quoted.starts_with("--- ");
         for line in quoted.trim_end().lines() {
-            let style = match line.chars().next().filter(|_| is_diff) {
-                Some('-') => RED,
-                Some('+') => GREEN,
-                Some('@') => DIM,
-                _ => PLAIN,
-            };
+            let style = if is_diff { diff_style(line) } else { PLAIN };
             self.put(DIM, format!("{:indent$}│", "")).line(style, format!(" {line}").trim_end());
         }
         self
     }
 
-    /// Rows in aligned columns.
+    /// Adds rows in aligned columns.
     pub fn table(&mut self, indent: usize, rows: &[Vec<(Style, String)>]) -> &mut Screen {
         let width = |column: usize| {
             rows.iter().filter_map(|row| row.get(column)).map(|(_, cell)| cell.chars().count()).max()
@@ -83,8 +78,24 @@ impl Screen {
         self
     }
 
+    /// Adds a table with a label and a figure in each row.
+    pub fn figures(&mut self, figures: Vec<(&str, String)>) -> &mut Screen {
+        let row = |(label, figure): (&str, String)| vec![(DIM, label.to_owned()), (PLAIN, figure)];
+        let rows: Vec<_> = figures.into_iter().map(row).collect();
+        self.table(2, &rows)
+    }
+
     pub fn finish(&mut self) -> String {
         std::mem::take(self).text
+    }
+}
+
+fn diff_style(line: &str) -> Style {
+    match line.chars().next() {
+        Some('-') => RED,
+        Some('+') => GREEN,
+        Some('@') => DIM,
+        _ => PLAIN,
     }
 }
 
@@ -108,5 +119,24 @@ pub fn mark(outcome: Outcome) -> (Style, &'static str) {
         Outcome::Failed => (RED, "✗"),
         Outcome::NotScored => (YELLOW, "?"),
         Outcome::Skipped => (DIM, "-"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_and_no_line_ends_in_spaces() {
+        let figures =
+            vec![("Run", "one".to_owned()), ("Pass rate", "50%".to_owned()), ("None", String::new())];
+        let text = Screen::default().figures(figures).finish();
+        assert_eq!(plain(&text), "  Run        one\n  Pass rate  50%\n  None\n");
+    }
+
+    #[test]
+    fn gaps_do_not_add_up_and_each_quoted_line_has_a_bar() {
+        let text = Screen::default().gap().line(PLAIN, "a").gap().gap().quote(2, "b\n\nc\n").finish();
+        assert_eq!(plain(&text), "a\n\n  │ b\n  │\n  │ c\n");
     }
 }

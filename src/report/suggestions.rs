@@ -33,7 +33,7 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
             .put(BOLD, &proof.id)
             .line(PLAIN, format!("  {}", worth(proof)));
         if let Some(reason) = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref()) {
-            let side = if proof.result == Worth::NeedsTheSkill { "without it: " } else { "" };
+            let side = if proof.result == Worth::NeedsTheSkill { "without the skill: " } else { "" };
             screen.line(DIM, format!("      {side}{reason}"));
         }
     }
@@ -57,23 +57,23 @@ pub fn outcome(worth: Worth) -> Outcome {
 
 /// What a draft's trials show.
 pub fn worth(proof: &Proof) -> String {
-    let said = match proof.result {
+    let result = match proof.result {
         Worth::NeedsTheSkill => "passes with the skill and fails without it",
         Worth::StaysUnloaded => "passes: the skill does not load",
-        Worth::PassesEitherWay => "passes either way, so it tests nothing",
-        Worth::Fails => "fails with the skill, so read it: the case or the skill is wrong",
+        Worth::PassesEitherWay => "passes with and without the skill, so it tests nothing",
+        Worth::Fails => "fails with the skill, so the case or the skill is wrong",
         Worth::NotScored => "not scored",
     };
     if proof.with_skill.trials() < 2 || proof.result == Worth::NotScored {
-        said.to_owned()
+        result.to_owned()
     } else if proof.without_skill.trials() == 0 {
-        format!("{said} ({})", score(proof.with_skill))
+        format!("{result} ({})", score(proof.with_skill))
     } else {
-        format!("{said} (with: {}; without: {})", score(proof.with_skill), score(proof.without_skill))
+        format!("{result} (with: {}; without: {})", score(proof.with_skill), score(proof.without_skill))
     }
 }
 
-/// "greeter: 6 drafts added, 2 refused; 4 of 6 are worth pinning"
+/// "greeter: 6 drafts added; 2 refused; 4 of 6 worth pinning"
 pub fn tally(result: &Suggestions) -> String {
     let mut parts = vec![format!("{}: {} added", result.skill, count(result.added.len(), "draft"))];
     if !result.refused.is_empty() {
@@ -91,14 +91,16 @@ fn next_steps(result: &Suggestions, pack: &str) -> Vec<String> {
     let has_drafts = !result.added.is_empty() || !result.proofs.is_empty();
     if has_drafts && (result.proofs.is_empty() || result.error.is_some()) {
         steps.push(format!(
-            "to run the drafts and write no more: `skillgate case suggest {pack} --prove --count 0`"
+            "to run the drafts without writing new ones, use `skillgate case suggest {pack} --prove --count 0`"
         ));
     }
     let useful: Vec<&str> =
         result.proofs.iter().filter(|proof| proof.is_useful()).map(|proof| &*proof.id).collect();
     if !useful.is_empty() {
-        steps
-            .push(format!("read the drafts, and then `skillgate case pin {pack} --id {}`", useful.join(",")));
+        steps.push(format!(
+            "read the drafts, and then run `skillgate case pin {pack} --id {}`",
+            useful.join(",")
+        ));
     } else if has_drafts && result.proofs.is_empty() {
         steps.push(format!(
             "read the drafts, and keep the good ones with `skillgate case pin {pack} --id ID`"

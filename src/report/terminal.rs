@@ -1,11 +1,11 @@
-//! The report for a person at a terminal. It ends with the verdict, where the eye comes to rest.
+//! The report for a person at a terminal. The verdict is the last line, so that it stays on the screen.
 
 use super::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use super::{comparison, words};
 use crate::record::{CaseResult, Grader, Library, Outcome, Run, Trial};
 use crate::text;
 
-/// A longer id pushes its own line out, and not every line.
+/// The widest column of ids. A longer id makes only its own line longer.
 const MAX_ID_WIDTH: usize = 40;
 
 pub fn render(library: &Library) -> String {
@@ -38,12 +38,23 @@ pub fn verdict(library: &Library) -> String {
         .finish()
 }
 
+/// In a library, a green pack gets only one line, unless it has something else to show.
+fn needs_details(run: &Run) -> bool {
+    let is_notable = |task: &CaseResult| task.flaky || words::neighbours_that_loaded(task).is_some();
+    !run.passed || run.baseline.is_some() || run.tasks.iter().any(is_notable)
+}
+
+fn pack_summary(run: &Run) -> String {
+    if run.tasks.is_empty() {
+        return run.error.as_ref().map_or("it has no case left".to_owned(), |error| error.message.clone());
+    }
+    let mut parts = vec![words::tally(&run.tasks.iter())];
+    parts.extend(words::reuse(run, run.all_trials()));
+    parts.join("; ")
+}
+
 fn packs(screen: &mut Screen, library: &Library) {
-    for run in library.runs.iter().filter(|run| {
-        !run.passed
-            || run.baseline.is_some()
-            || run.tasks.iter().any(|task| task.flaky || words::neighbours_that_loaded(task).is_some())
-    }) {
+    for run in library.runs.iter().filter(|run| needs_details(run)) {
         details(screen, library, run);
     }
     let mut notes: Vec<&String> =
@@ -55,19 +66,10 @@ fn packs(screen: &mut Screen, library: &Library) {
         screen.note(note);
     }
     let row = |run: &Run| {
-        let said = match &run.error {
-            Some(error) if run.tasks.is_empty() => error.message.clone(),
-            None if run.tasks.is_empty() => "it has no case left".to_owned(),
-            _ => [words::tally(&run.tasks.iter())]
-                .into_iter()
-                .chain(words::reuse(run, run.all_trials()))
-                .collect::<Vec<_>>()
-                .join("; "),
-        };
         vec![
             (screen::gate_style(run.gate), run.gate.name().to_owned()),
             (BOLD, run.pack.clone()),
-            (PLAIN, said),
+            (PLAIN, pack_summary(run)),
         ]
     };
     let unchecked =
@@ -88,49 +90,34 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
     let mut last_cause = None;
     for task in &run.tasks {
         case(screen, run, task, width);
-        // An outage is usually the same for every case that it struck.
-        if let Some(error) = task
-            .telling_trial()
-            .and_then(|trial| trial.error.as_ref())
-            .filter(|_| task.outcome == Outcome::NotScored)
-        {
-            let repeated = last_cause.replace(&error.message) == Some(&error.message);
-            screen.line(
-                if repeated { DIM } else { PLAIN },
-                format!("      {}", if repeated { "likewise" } else { &error.message }),
-            );
-            if let Some(upstream) = error.upstream.as_ref().filter(|_| !repeated) {
-                screen.quote(6, upstream);
-            }
+        if task.outcome != Outcome::NotScored {
+            continue;
+        }
+        let Some(error) = task.telling_trial().and_then(|trial| trial.error.as_ref()) else { continue };
+        // An outage usually gives many cases the same error, so it is printed once.
+        if last_cause == Some(&error.message) {
+            screen.line(DIM, "      the same error as above");
+            continue;
+        }
+        last_cause = Some(&error.message);
+        screen.line(PLAIN, format!("      {}", error.message));
+        if let Some(upstream) = &error.upstream {
+            screen.quote(6, upstream);
         }
     }
     let mut figures = words::figures(run);
     if let Some(earlier) = &run.scope.rescored_from {
-        let changed = run
-            .tasks
-            .iter()
-            .filter_map(|task| Some((task, task.earlier_outcome.filter(|was| *was != task.outcome)?)));
-        let changed: Vec<String> = changed
-            .map(|(task, was)| format!("{} ({} → {})", task.id, was.name(), task.outcome.name()))
-            .collect();
-        figures.push((
-            "Changed",
-            if changed.is_empty() {
-                format!("no verdict differs from run {earlier}")
-            } else {
-                changed.join(", ")
-            },
-        ));
+        figures.push(("Changed", changes_by_rescore(run, earlier)));
     }
     figures.push(("Run", format!("{}, {}", run.run_id, text::duration(run.duration_ms))));
-    let rows: Vec<_> =
-        figures.into_iter().map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)]).collect();
-    screen.gap().table(2, &rows).gap();
+    screen.gap().figures(figures).gap();
     if let Some(baseline) = &run.baseline {
         screen.put(BOLD, "Baseline").line(DIM, format!("  {}", comparison::words::tally(baseline)));
         comparison::terminal::details(screen, baseline);
-        // Where the lift alone is in doubt, no case above gives the cause.
-        if let Some(error) = run.error.as_ref().filter(|_| run.trials().all(|trial| trial.error.is_none())) {
+        // If only the lift is not scored, no case above has shown the cause.
+        if let Some(error) = &run.error
+            && run.trials().all(|trial| trial.error.is_none())
+        {
             screen.put(YELLOW, "not scored: ").line(PLAIN, &error.message);
         }
     }
@@ -146,14 +133,26 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
     }
 }
 
+/// The cases whose outcome differs from that in the run with the id `earlier`.
+fn changes_by_rescore(run: &Run, earlier: &str) -> String {
+    let mut changed = Vec::new();
+    for task in &run.tasks {
+        if let Some(was) = task.earlier_outcome
+            && was != task.outcome
+        {
+            changed.push(format!("{} ({} → {})", task.id, was.name(), task.outcome.name()));
+        }
+    }
+    if changed.is_empty() { format!("no verdict differs from run {earlier}") } else { changed.join(", ") }
+}
+
 fn case(screen: &mut Screen, run: &Run, task: &CaseResult, width: usize) {
     let (style, sign) = screen::mark(task.outcome);
     screen
         .put(style, format!("  {sign} "))
         .put(PLAIN, format!("{:width$}  ", task.id))
         .put(style, task.outcome.name());
-    let mut remarks = words::remarks(task);
-    remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
+    let mut remarks = words::remarks_with_skip_cause(task);
     remarks.extend(words::reuse(run, task.trials.iter()));
     screen.line(DIM, if remarks.is_empty() { String::new() } else { format!("  {}", remarks.join("; ")) });
     if let Some(trial) = task.telling_trial() {
@@ -178,12 +177,9 @@ fn findings(screen: &mut Screen, task: &CaseResult, trial: &Trial) {
             shown.push(detail);
         }
     }
-    for other in task
-        .failures
-        .iter()
-        .filter(|message| trial.failures().all(|finding| finding.message != **message))
-        .take(5)
-    {
+    let is_of_another_trial =
+        |message: &&String| trial.failures().all(|finding| finding.message != **message);
+    for other in task.failures.iter().filter(is_of_another_trial).take(5) {
         screen.line(PLAIN, format!("      in another trial: {other}"));
     }
     let unanswered = trial.findings.iter().filter(|finding| {

@@ -13,12 +13,14 @@ pub fn render(tuning: &Tuning) -> String {
     let setup = tuning.setup.as_ref().map(|setup| format!("  {}", words::setup(setup))).unwrap_or_default();
     screen
         .put(BOLD, &tuning.skill)
-        .line(DIM, format!("{setup}, beside {}", count(tuning.neighbours.len(), "other skill")));
+        .line(DIM, format!("{setup}, together with {}", count(tuning.neighbours.len(), "other skill")));
 
     screen.gap().put(BOLD, format!("1. Learn from {}", count(parts.learn.len(), "case")));
     screen.line(PLAIN, format!("  {} failed with the current description", tuning.failures.len()));
     if !tuning.candidates.is_empty() {
-        screen.gap().line(BOLD, format!("2. Pick on {}", count(parts.pick.len(), "other case")));
+        screen
+            .gap()
+            .line(BOLD, format!("2. Pick the best description on {}", count(parts.pick.len(), "other case")));
         candidates(&mut screen, tuning);
     }
     if let Some(whole) = &tuning.comparison {
@@ -78,11 +80,11 @@ fn next_step(tuning: &Tuning) -> Option<String> {
         return error.hint.clone();
     }
     let step = if tuning.written {
-        "run `skillgate check`; the skill has changed, so it needs a new green"
+        "run `skillgate check`; the skill has changed, so it must pass again"
     } else if tuning.result == Verdict::Gain {
-        "copy the winner into SKILL.md; with --write, `tune` does that itself"
+        "copy the winning description into SKILL.md, or run `skillgate tune` again with --write"
     } else {
-        "add more cases that are close to the edge of what the skill is for"
+        "add harder cases: prompts that only just need the skill, and similar prompts that do not"
     };
     Some(step.to_owned())
 }
@@ -102,7 +104,7 @@ fn verdict(tuning: &Tuning) -> String {
             let why = if tuning.failures.is_empty() {
                 "there was no failure to learn from"
             } else {
-                "no candidate led"
+                "no candidate did better than the current description"
             };
             format!("no evidence of a gain: {why}")
         }

@@ -4,7 +4,7 @@ use crate::record::{Evidence, Message, MockCall, ToolCall};
 
 /// A prompt, and what the agent did about it.
 pub struct ShownTurn<'a> {
-    /// Counted from 1. `None` if the trial is no conversation.
+    /// Counted from 1. `None` if the trial is not a conversation.
     pub number: Option<u32>,
     pub prompt: &'a str,
     pub simulated: bool,
@@ -13,13 +13,13 @@ pub struct ShownTurn<'a> {
     pub calls: &'a [ToolCall],
     pub first_mock_call: usize,
     pub mock_calls: &'a [MockCall],
-    /// What the agent said after its last call, besides the answer. A question may stand here.
+    /// What the agent said after its last call, besides the answer. This may include a question to the user.
     pub remarks: Vec<&'a str>,
     pub answer: &'a str,
 }
 
 impl<'a> ShownTurn<'a> {
-    /// `prompt` is the case's first.
+    /// `prompt` is the first prompt of the case.
     pub fn all(prompt: &'a str, evidence: &'a Evidence) -> Vec<ShownTurn<'a>> {
         if evidence.turns.is_empty() {
             return vec![ShownTurn {
@@ -68,7 +68,7 @@ impl<'a> ShownTurn<'a> {
     }
 }
 
-/// A run may come from a file, so its counts are not trusted to fit.
+/// A run may come from a file, so its counts may be out of range.
 fn between<T>(items: &[T], start: usize, end: usize) -> &[T] {
     items.get(start..end.min(items.len())).unwrap_or_default()
 }
@@ -78,4 +78,19 @@ fn remarks<'a>(messages: &'a [Message], calls: usize, answer: &str) -> Vec<&'a s
     let before_answer = messages.split_last().map_or(messages, |(_, earlier)| earlier);
     let after_calls = before_answer.iter().filter(|message| message.calls_before >= calls);
     after_calls.map(|message| message.text.as_str()).filter(|text| !answer.contains(text)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_out_of_range_do_not_panic() {
+        let items = [1, 2, 3];
+        for (start, end, expected) in
+            [(0, 2, &items[..2]), (1, 9, &items[1..]), (2, 1, &items[..0]), (7, 9, &items[..0])]
+        {
+            assert_eq!(between(&items, start, end), expected);
+        }
+    }
 }

@@ -8,7 +8,7 @@ mod spending;
 mod unrun;
 mod verdict;
 
-pub use case::{explanations, neighbours_that_loaded, remarks};
+pub use case::{explanations, neighbours_that_loaded, remarks, remarks_with_skip_cause};
 pub use figures::{figures, rate, reuse, setup};
 pub use problems::{Problem, flaky_cases, problem, problems};
 pub use spending::{spent, spent_with_writer, trials};

@@ -1,6 +1,6 @@
 //! What `case suggest` and `tune` both print.
 
-use super::screen::{BOLD, DIM, PLAIN, Screen, YELLOW};
+use super::screen::{BOLD, PLAIN, Screen, YELLOW};
 use super::{forecast, words};
 use crate::error::Error;
 use crate::runner::{Totals, WriterForecast};
@@ -34,9 +34,7 @@ pub fn figures(totals: &Totals) -> Vec<(&'static str, String)> {
 
 /// What was run and paid, the notes, and why the result is not scored.
 pub fn closing(screen: &mut Screen, totals: &Totals, notes: &[String], error: Option<&Error>) {
-    let rows =
-        figures(totals).into_iter().map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)]);
-    screen.gap().table(2, &rows.collect::<Vec<_>>()).gap();
+    screen.gap().figures(figures(totals)).gap();
     for note in notes {
         screen.note(note);
     }

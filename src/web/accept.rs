@@ -1,4 +1,4 @@
-//! Accepting a trial's output as the golden of its case.
+//! Accepting a trial's output as the golden file of its case.
 
 use askama::Template;
 use axum::extract::State;
@@ -29,14 +29,13 @@ struct TrialChoice {
 impl Output {
     fn pick(&self) -> Result<Pick> {
         let Ok(trial) = self.trial.as_deref().map(str::parse::<u32>).transpose() else {
-            return Err(
-                Error::invalid("the trial is not a number").hint("open the run, and choose from there")
-            );
+            return Err(Error::invalid("the trial is not a number")
+                .hint("open the page of the run, and choose a trial there"));
         };
         Ok(Pick { case: self.case.clone(), run: Some(self.run.clone()), trial })
     }
 
-    /// They come from the run, so that another can be chosen when the output of this one is refused.
+    /// The trials come from the run, so that the user can choose another one when this trial's output is refused.
     fn trials(&self, app: &App, chosen: Option<u32>) -> Vec<TrialChoice> {
         let tasks = run::load(app, &self.run).map(|run| run.tasks).unwrap_or_default();
         let trials = tasks.iter().filter(|task| task.id == self.case).flat_map(|task| &task.trials);
@@ -66,7 +65,7 @@ pub async fn propose(State(app): Shared, Query(output): Query<Output>) -> Result
     let proposal = scaffold::propose_golden(&app.config, &app.pack(&output.pack)?, &pick);
     let chosen = proposal.as_ref().ok().map(|proposal| proposal.trial).or(pick.trial);
     let trials = output.trials(&app, chosen);
-    app.page("History", "Accept as the golden", &AcceptPage { output: &output, proposal, trials })
+    app.page("History", "Accept as the golden file", &AcceptPage { output: &output, proposal, trials })
 }
 
 pub async fn accept(

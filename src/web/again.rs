@@ -7,9 +7,9 @@ use axum::extract::State;
 use axum::response::{Html, Response};
 use serde::Deserialize;
 
+use super::check::{Mode, end_of_run};
 use super::cost::{self, Cost};
 use super::form::{ById, Form, Query, link};
-use super::pack::{Mode, end_of_run};
 use super::{App, Shared, page, run};
 use crate::error::{Error, Result};
 use crate::record::{Partial, Run};
@@ -30,7 +30,7 @@ pub struct Params {
 struct AgainPage<'a> {
     run: &'a Run,
     look: Look,
-    /// Each with its label.
+    /// Each setting has a label and a value.
     settings: Vec<(&'static str, String)>,
 }
 
@@ -78,7 +78,7 @@ async fn plan(app: &App, earlier: &Run, params: &Params) -> Result<Plan> {
         eval_file: scope.eval_file.as_ref().map(|file| app.config.root.join(file)),
         ..Selection::default()
     };
-    // Which cases fall to a shard depends on the other packs that were checked with it.
+    // Which cases belong to a shard depends on the other packs that were checked with it.
     if scope.shard.is_some() {
         selection.cases = earlier.tasks.iter().map(|task| task.id.clone()).collect();
     }
@@ -86,7 +86,7 @@ async fn plan(app: &App, earlier: &Run, params: &Params) -> Result<Plan> {
     Box::pin(Plan::check(&app.config, &folder, &selection, options)).await
 }
 
-/// The sandbox is not among these: an old run must never turn it off.
+/// The settings of the earlier run. The sandbox setting is not copied, because an old run must never turn it off.
 fn options(app: &App, earlier: &Run) -> Options {
     // A run that could not start records no settings.
     let Some(setup) = &earlier.setup else { return Mode::Full.options(app) };
@@ -115,7 +115,10 @@ fn options(app: &App, earlier: &Run) -> Options {
 
 fn listed(earlier: &Run) -> Vec<(&'static str, String)> {
     let Some(setup) = &earlier.setup else {
-        return vec![("Set-up", "That run could not start, so this is a full check.".to_owned())];
+        return vec![(
+            "Set-up",
+            "That run could not start, so this run uses all cases and the current settings.".to_owned(),
+        )];
     };
     let rules = earlier.rules;
     let mut trials = vec![format!("{} of each case", text::count(rules.runs as usize, "trial"))];
@@ -131,22 +134,27 @@ fn listed(earlier: &Run) -> Vec<(&'static str, String)> {
         ("Set-up", words::setup(setup)),
         ("Cases", if cases.is_empty() { "all".to_owned() } else { cases.join("; ") }),
         ("Trials", trials.join(", ")),
-        ("Green needs", format!("a pass rate of {}", text::percent(rules.threshold))),
+        ("Needed for green", format!("a pass rate of {}", text::percent(rules.threshold))),
     ]
 }
 
-/// What will not be as it was.
+/// A sentence for each way in which the next run will differ from the earlier one.
 fn differences(earlier: &Run, next: &Run) -> Vec<String> {
     let mut notes = Vec::new();
     if earlier.digest.is_some() && earlier.digest != next.digest {
-        notes.push("The pack or its settings have changed since. It runs as it is now.".to_owned());
+        notes.push(
+            "The pack or its settings have changed since that run. The current version will run.".to_owned(),
+        );
     }
     if let Some((was, is)) = earlier.setup.as_ref().zip(next.setup.as_ref()) {
         if words::setup(was) != words::setup(is) {
             notes.push(format!("The set-up is now {}.", words::setup(is)));
         }
         if !was.agent().may_be_command(is.command_digest.as_deref()) {
-            notes.push("That run had another command. This one has the command of the settings.".to_owned());
+            notes.push(
+                "That run used a different command. This run uses the command from the current settings."
+                    .to_owned(),
+            );
         }
     }
     let mut lost: Vec<&str> = earlier.scope.lowered.iter().map(String::as_str).collect();
@@ -154,11 +162,12 @@ fn differences(earlier: &Run, next: &Run) -> Vec<String> {
     lost.extend((!earlier.scope.neighbours.is_empty()).then_some("--neighbours"));
     lost.extend(earlier.against.is_some().then_some("--against"));
     if !lost.is_empty() {
-        notes.push(format!("That run had {}, and this one has not.", lost.join(" and ")));
+        notes.push(format!("That run used {}, and this run does not.", lost.join(" and ")));
     }
     if !next.scope.lowered.is_empty() {
         notes.push(
-            "These settings ask less than the pack does, so a green will not unlock a deploy.".to_owned(),
+            "These settings are less strict than the pack's own, so this run will not count for deploy."
+                .to_owned(),
         );
     }
     notes

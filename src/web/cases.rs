@@ -29,9 +29,9 @@ pub struct AddedCases(Mutex<HashMap<String, String>>);
 #[derive(Deserialize)]
 pub struct ByCase {
     pack: String,
-    /// With none, a new case.
+    /// `None` means a new case.
     case: Option<String>,
-    /// Tells one form for a new case from another.
+    /// The id of a form for a new case. It differs for each form.
     form: Option<String>,
 }
 
@@ -50,7 +50,7 @@ struct CasePage {
     error: Option<Error>,
     /// The fields that were changed both here and in the file, each with the file's text.
     replaced: Vec<(String, String)>,
-    /// It is for another case than the form that was sent, so the user may want a new case instead.
+    /// The form now edits a different case than the user opened, so it also offers to save a new case.
     offers_new: bool,
 }
 
@@ -73,7 +73,7 @@ impl CasePage {
         self.removable = !row.original;
     }
 
-    /// After a refusal, fits the form of the case `id` to the pack as it is now, so that it can be saved.
+    /// After a refused save, updates the form from the current version of the case `id`, so that it can be saved.
     fn update_from_pack(&mut self, id: &str, rows: &[CaseRow], secrets: &Secrets) -> Result<()> {
         let Some(row) = rows.iter().find(|row| row.id == id) else {
             self.handle_missing_case(id, rows, secrets);
@@ -90,7 +90,7 @@ impl CasePage {
             self.typed.shown = now.shown;
         } else if let Err(error) = now.check_shown(&self.typed.shown) {
             self.error =
-                Some(error.hint("the form now has those changes and yours; check it, and save again"));
+                Some(error.hint("the form now has those changes and yours; review it, and save again"));
             (self.typed, self.replaced) = self.typed.merged_into(&now, secrets)?;
         }
         self.set_case(row, secrets);
@@ -136,7 +136,10 @@ fn editable_case(folder: &Path, id: &str) -> Result<CaseRow> {
 impl ByCase {
     /// The case that is named, or else the one that this form has added.
     fn id(&self, app: &App) -> Option<String> {
-        self.case.clone().or_else(|| lock(&app.added_cases.0).get(self.form.as_ref()?).cloned())
+        if self.case.is_some() {
+            return self.case.clone();
+        }
+        lock(&app.added_cases.0).get(self.form.as_ref()?).cloned()
     }
 
     fn save(&self, app: &App, typed: &CaseForm) -> Result<Saved> {
@@ -189,7 +192,7 @@ pub async fn save(
     let blank = CasePage::blank(&app, &which.pack, record::new_id());
     let mut page = CasePage { case: which.case.clone(), typed, error: Some(error), ..blank };
     if let Some(id) = which.id(&app) {
-        // A pack that cannot be read now may be put right, and then this form can be sent as it is.
+        // If the pack cannot be read, the form stays unchanged. The user can fix the pack and send it again.
         if let Ok(rows) = app.pack(&which.pack).and_then(|folder| scaffold::list_cases(&folder)) {
             page.update_from_pack(&id, &rows, &secrets)?;
         }
@@ -210,22 +213,22 @@ pub async fn remove(
     redirect_after_edit(&app, removed.map(|saved| (format!("Removed {id}."), saved)), &which.pack)
 }
 
-/// Leads to the pack's page, which names the files that an edit wrote.
+/// Redirects to the pack's page, which names the files that an edit wrote.
 pub fn redirect_after_save(app: &App, saved: Result<Saved>, pack: &str) -> Result<Response> {
     let message = |saved: &Saved| match &saved.files[..] {
-        [] => "Nothing had to change.".to_owned(),
+        [] => "There were no changes to save.".to_owned(),
         files => format!("Saved {} in {}.", saved.id.as_deref().unwrap_or_default(), files.join(" and ")),
     };
     redirect_after_edit(app, saved.map(|saved| (message(&saved), saved)), pack)
 }
 
-/// Leads to the pack's page, which shows the sentence about an edit and the warnings that the edit brought.
+/// Redirects to the pack's page, which shows the sentence about an edit and the warnings that the edit caused.
 pub fn redirect_after_edit(app: &App, edit: Result<(String, Saved)>, pack: &str) -> Result<Response> {
     let mut notice = edit.and_then(|(message, saved)| {
         if saved.warnings.is_empty() {
             return Ok(message);
         }
-        // Only an error is shown with the lines at fault.
+        // The notice is an error because only an error can show diagnostics.
         Err(Error { diagnostics: saved.warnings.into(), ..Error::invalid(message) })
     });
     app.secrets().mask_record(&mut notice)?;

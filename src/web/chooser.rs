@@ -1,4 +1,4 @@
-//! Searching a list of runs or packs, and going past its first rows. Every page with such a list uses this,
+//! Searching a list of runs or packs, and showing more of its rows. Every page with such a list uses this,
 //! with the markup of templates/chooser.html.
 
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ impl Search {
         app.stored(|store| store.find_headings(pack, limit, |run| self.matches(&search_text(run))))
     }
 
-    /// The packs that match by their path or by their latest run. None is loaded, so this is quick.
+    /// The packs that match by their path or by their latest run. No pack is loaded, so this is quick.
     pub fn packs(&self, app: &App) -> Result<Vec<PathBuf>> {
         if self.is_empty() {
             return app.packs();
@@ -85,7 +85,7 @@ impl Search {
     }
 }
 
-/// What a search can find a run by.
+/// The text in which a search for runs looks.
 fn search_text(run: &Heading) -> String {
     let Heading { run_id, pack, skill, started_at, .. } = run;
     let (gate, arm) = (run.gate.name(), run.scope.arm.as_deref().unwrap_or_default());
@@ -132,8 +132,8 @@ pub struct RunChoice {
 }
 
 impl RunChoice {
-    /// The chosen runs stay in the list likewise. Until then, they are the newest and the one before it,
-    /// of the same pack if there is one.
+    /// The chosen runs stay in the list whatever is searched for. By default they are the newest run and the run
+    /// before it, from the same pack if possible.
     pub fn of(app: &App, search: &Search, old: &str, new: &str, address: &str) -> Result<RunChoice> {
         let mut runs = search.runs(app, None)?;
         let chooser = search.cut(&mut runs, address);
@@ -162,5 +162,32 @@ impl RunChoice {
 
     pub fn is_new(&self, run: &Heading) -> bool {
         run.run_id == self.new
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn search(query: &str, limit: &str) -> Search {
+        Search { q: query.to_owned(), limit: limit.to_owned() }
+    }
+
+    #[test]
+    fn every_word_must_match_in_any_letter_case() {
+        for (query, expected) in [("", true), ("RED greeter", true), ("greet", true), ("red pdf", false)] {
+            assert_eq!(search(query, "").matches("skills/Greeter red"), expected, "{query}");
+        }
+    }
+
+    #[test]
+    fn more_rows_are_offered_only_when_there_are_some() {
+        for (limit, total, shown, more) in
+            [("", 50, 50, None), ("", 51, 50, Some(100)), ("0", 3, 1, Some(51)), ("many", 3, 3, None)]
+        {
+            let mut rows = vec![0; total];
+            let chooser = search("", limit).cut(&mut rows, "history");
+            assert_eq!((rows.len(), chooser.more), (shown, more), "{limit}");
+        }
     }
 }

@@ -7,11 +7,11 @@ use axum::extract::State;
 use axum::response::{Html, Response};
 use serde::Deserialize;
 
+use super::check::{Mode, end_of_run};
 use super::chooser::{PackChoice, RunChoice, Search};
 use super::cost::{self, Cost};
 use super::form::{ById, Form, Query, link};
 use super::job::{self, End};
-use super::pack::{Mode, end_of_run};
 use super::page;
 use super::{App, Shared, run};
 use crate::agent::AGENTS;
@@ -24,7 +24,7 @@ use crate::report::html::parts::Look;
 use crate::runner::{Options, Plan, Selection};
 use crate::workspace::Scratch;
 
-/// Each with its name in an address, and its tab.
+/// Each kind of comparison, with its name in a URL and the title of its tab.
 const KINDS: [(Experiment, &str, &str); 4] = [
     (Experiment::Versions, "versions", "Versions"),
     (Experiment::Baseline, "baseline", "Baseline"),
@@ -33,7 +33,7 @@ const KINDS: [(Experiment, &str, &str); 4] = [
 ];
 const LISTED: u32 = 50;
 
-/// The form. `old` and `new` are refs, agents or runs, as its kind has it.
+/// The form. `old` and `new` are refs, agents or runs, depending on `kind`.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Choice {
@@ -93,7 +93,7 @@ struct ComparePage {
     kind: Experiment,
     typed: Choice,
     has_packs: bool,
-    /// One of these two is there, as the kind needs.
+    /// Exactly one of `packs` and `runs` is set, depending on `kind`.
     packs: Option<PackChoice>,
     runs: Option<RunChoice>,
     comparisons: Vec<Comparison>,
@@ -167,7 +167,7 @@ pub async fn cost(State(app): Shared, Query(choice): Query<Choice>) -> Result<Ht
     cost::panel(&app, Box::pin(forecast_of(&app, &choice)).await, None)
 }
 
-/// From the very plan that the button would run.
+/// Uses the same plan that the button would run.
 async fn forecast_of(app: &App, choice: &Choice) -> Result<Cost> {
     let exports = Scratch::new()?;
     let plan = plan(app, choice, &exports).await?;
@@ -182,13 +182,17 @@ async fn plan(app: &App, choice: &Choice, exports: &Scratch) -> Result<Plan> {
     }
     let variants = if kind == Experiment::Models {
         if choice.mode == Mode::Offline {
-            return Err(Error::invalid("scripts alone use no model").hint("choose a check with an agent"));
+            return Err(Error::invalid("an offline run uses no model, so it cannot compare models")
+                .hint("under “Run with”, choose an agent"));
         }
         let arms = [contender(&choice.old, &choice.old_model)?, contender(&choice.new, &choice.new_model)?];
         compare::models(&app.config, &folder, &arms)?
     } else {
         let mut references = vec![choice.old.trim().to_owned()];
-        references.extend(Some(choice.new.trim().to_owned()).filter(|new| !new.is_empty()));
+        let new = choice.new.trim();
+        if !new.is_empty() {
+            references.push(new.to_owned());
+        }
         compare::versions(&app.config, &folder, &references, exports).await?
     };
     Box::pin(Plan::experiment(&app.config, variants, &Selection::default(), choice.mode.options(app))).await

@@ -87,7 +87,7 @@ pub fn panel(app: &App, mut cost: Result<Cost>, button: Option<&str>) -> Result<
     Ok(Html(CostPanel { cost, button }.render()?))
 }
 
-/// Adds the spending limit of a form, if one was typed. A lower limit of the launch still holds.
+/// Adds the spending limit of a form, if one was typed. A lower limit from `skillgate ui` still applies.
 pub fn limited(mut options: Options, typed: &str) -> Result<Options> {
     let typed = typed.trim();
     if typed.is_empty() {
@@ -101,11 +101,35 @@ pub fn limited(mut options: Options, typed: &str) -> Result<Options> {
     Ok(options)
 }
 
-/// The number in a field.
+/// Reads the number in a field. `what` names the things that it counts.
 pub fn count(typed: &str, what: &str, allowed: RangeInclusive<usize>) -> Result<usize> {
     typed.trim().parse::<usize>().ok().filter(|count| allowed.contains(count)).ok_or_else(|| {
         let (least, most) = allowed.into_inner();
         Error::invalid(format!("the number of {what} must be from {least} to {most}"))
-            .hint("correct that field")
+            .hint("change the number in the form")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_must_be_a_whole_number_in_its_range() {
+        for (typed, expected) in
+            [(" 3 ", Some(3)), ("5", Some(5)), ("0", None), ("6", None), ("2.5", None), ("", None)]
+        {
+            assert_eq!(count(typed, "cases", 1..=5).ok(), expected, "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_form_can_lower_the_spending_limit_but_not_raise_it() {
+        let limit = |typed: &str| {
+            let mut options = Options::default();
+            options.flags.max_spend_usd = Some(5.0);
+            limited(options, typed).ok()?.flags.max_spend_usd
+        };
+        assert_eq!(["", "2", "9", "-1", "inf"].map(limit), [Some(5.0), Some(2.0), Some(5.0), None, None]);
+    }
 }

@@ -26,7 +26,7 @@ pub struct Destination {
     pack: String,
     /// For a rollback, an installed skill in place of a pack, which may be gone or in another project.
     skill: Option<String>,
-    /// With none, the agent that the green run used.
+    /// `None` means the agent that the green run used.
     target: Option<Harness>,
 }
 
@@ -80,7 +80,7 @@ pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<
                 ..Look::of(if refusal.red { Outcome::Failed } else { Outcome::Skipped })
             },
         };
-        // Only the hint of a red says something that the pack's page does not: what lifts it.
+        // The hint is shown only for a red run, because the pack's page does not say how to clear a red.
         let obstacle =
             refusal.map(|Refusal { red, error }| if red { error.in_ui().to_string() } else { error.message });
         Candidate { name: pack::folder_name(folder), path: app.config.pack_path(folder), look, obstacle }
@@ -176,7 +176,7 @@ fn notice(app: &App, verb: &str, done: &[Deployment]) -> String {
 }
 
 impl App {
-    /// A path from the user's home, where it is below that.
+    /// Shows a path, with `~/` for the user's home.
     fn place(&self, path: &Path) -> String {
         files::relative(path, &self.config.home)
             .map_or_else(|| files::shown(path), |rest| format!("~/{rest}"))

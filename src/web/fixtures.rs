@@ -17,22 +17,22 @@ use crate::pack::{GOLDENS, Pack};
 use crate::scaffold::{self, FIXTURES};
 
 pub const MAX_UPLOAD_MIB: usize = 8;
-/// Past this many, a list is of no use, and the path can still be typed.
+/// A longer list would not help. The user can still type any path.
 const MAX_OFFERED: usize = 500;
 
-/// By their paths from the pack.
+/// The paths are relative to the pack.
 #[derive(Default)]
 pub struct PackFiles {
-    /// Folders too.
+    /// This includes folders.
     pub fixtures: Vec<String>,
     pub goldens: Vec<String>,
 }
 
 impl PackFiles {
-    /// None if the pack cannot be read, which saving will report.
+    /// The lists are empty if the pack cannot be read. Saving the form reports that error.
     pub fn of(folder: &Path) -> PackFiles {
         let Ok(pack) = Pack::read(folder) else { return PackFiles::default() };
-        // By depth, so that a large folder does not push the others out of the list.
+        // Paths are sorted by depth, so that a large folder does not push the others out of the list.
         let mut by_depth: BTreeSet<(usize, &str)> = BTreeSet::new();
         for (path, _) in pack.files.within(FIXTURES) {
             let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
@@ -61,8 +61,11 @@ pub async fn upload(State(app): Shared, Query(upload): Query<Upload>, file: Body
         Ok(bytes) => app
             .pack(&upload.pack)
             .and_then(|folder| scaffold::add_fixture(&folder, &upload.name, bytes.to_vec())),
-        Err(_) => Err(Error::invalid(format!("{} is cut off, or over {MAX_UPLOAD_MIB} MiB", upload.name))
-            .hint(format!("copy it into {FIXTURES}/ yourself"))),
+        Err(_) => Err(Error::invalid(format!(
+            "{} is over {MAX_UPLOAD_MIB} MiB, or its upload was interrupted",
+            upload.name
+        ))
+        .hint(format!("copy it into {FIXTURES}/ yourself"))),
     };
     match added {
         Ok(path) => (StatusCode::OK, path),

@@ -1,4 +1,4 @@
-//! The fields of a query or a form. Every value is text, and a fault gets a page like any other error.
+//! The fields of a query or a form. Every value is text, and a field that cannot be read gives an error page.
 
 use std::future::ready;
 
@@ -30,7 +30,7 @@ pub struct ByPack {
 /// The form of a button that acts on what its page showed.
 #[derive(Deserialize)]
 pub struct Confirmation {
-    /// Names the diff or the case that was shown.
+    /// Identifies the diff or the case that was shown.
     pub shown: String,
 }
 
@@ -47,7 +47,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Form<T>> {
         let bytes = body::to_bytes(request.into_body(), MAX_FORM_MIB << 20).await.map_err(|_| {
-            Error::invalid(format!("the form is cut off, or over {MAX_FORM_MIB} MiB"))
+            Error::invalid(format!("the form is over {MAX_FORM_MIB} MiB, or it did not arrive completely"))
                 .hint("go back and shorten it")
         })?;
         fields(&bytes).map(Form)

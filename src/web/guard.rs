@@ -1,4 +1,4 @@
-//! Who may ask, and what every answer carries.
+//! Decides which requests are allowed, and adds the security headers to every response.
 //!
 //! Any local user can reach the port, so reading needs the token just as changing does. It is in the
 //! path and not in a cookie, because a browser sends a cookie to every port of a host, whoever listens there.
@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::{App, Shared, lock, notice, page};
 use crate::report::html::AsText;
 
-/// The same in every copy of skillgate. The page that refuses a request needs them.
+/// These files need no token. They hold nothing private, and the page that refuses a request uses them.
 const PUBLIC: [&str; 3] = ["/report.css", "/ui.css", "/ui.js"];
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; \
@@ -41,7 +41,7 @@ pub async fn guard(State(app): Shared, request: Request, next: Next) -> Response
         }
         None => {
             lock(&app.launcher).take();
-            // Files may have come and gone since the last page.
+            // Files may have been added or removed since the last page.
             crate::pack::forget_outside_evals();
             let named = notice::take(&app, request.uri().query().unwrap_or_default());
             masked(&app, notice::showing(named, next.run(request)).await).await
@@ -56,22 +56,27 @@ pub async fn guard(State(app): Shared, request: Request, next: Next) -> Response
 fn refusal(app: &App, request: &Request) -> Option<&'static str> {
     let value = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let (host, path) = (value(header::HOST).unwrap_or_default(), request.uri().path());
-    // A site can point a name of its own at 127.0.0.1, and is then its own origin.
+    // The host is checked because a site can point its own name at 127.0.0.1 (DNS rebinding).
     let (name, port) = host.split_once(':').unwrap_or((host, "80"));
     if !["127.0.0.1", "localhost"].contains(&name) || port != app.port.to_string() {
         return Some("this address is not the one that skillgate listens on");
     }
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
-    if !value(header::ORIGIN).map_or(only_reads, |origin| origin == format!("http://{host}")) {
+    let is_allowed_origin = match value(header::ORIGIN) {
+        Some(origin) => origin == format!("http://{host}"),
+        None => only_reads,
+    };
+    if !is_allowed_origin {
         return Some("this request did not come from one of skillgate's own pages");
     }
-    // By their digests, so that the time taken tells nothing about the token.
+    // Digests are compared, so that the time of the comparison reveals nothing about the token.
     let has_token = Sha256::digest(path.split('/').nth(1).unwrap_or_default()) == Sha256::digest(&app.token);
-    (!has_token && !PUBLIC.contains(&path)).then_some("this link has no token, or one from an earlier launch")
+    (!has_token && !PUBLIC.contains(&path))
+        .then_some("this link has no token, or its token is from an earlier start of the UI")
 }
 
-/// Here and not in each page, so that none can forget to keep keys out. This finds a whole key however a
-/// template escapes it; a page that cuts text or turns it into markup must mask that text first.
+/// Masks keys in every response, so that no page can forget to do it. This finds a complete key however a
+/// template escapes it. A page that shortens text or turns it into markup must mask that text first.
 async fn masked(app: &App, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
     let Ok(bytes) = body::to_bytes(body, usize::MAX).await else {

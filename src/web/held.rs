@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::lock;
 use crate::record;
 
-/// That request may never come, so past this many the oldest is dropped.
+/// The later request may never come, so the oldest value is dropped when there are this many.
 const MAX_HELD: usize = 100;
 
 pub struct Held<T>(Mutex<VecDeque<(String, T)>>);
@@ -16,7 +16,7 @@ impl<T: Clone> Held<T> {
         Held(Mutex::default())
     }
 
-    /// Gives the value's id.
+    /// Returns the value's id.
     pub fn add(&self, value: T) -> String {
         let id = record::new_id();
         let mut held = lock(&self.0);
@@ -35,5 +35,20 @@ impl<T: Clone> Held<T> {
         let mut held = lock(&self.0);
         let at = held.iter().position(|(own, _)| own == id)?;
         held.remove(at).map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_taken_once_and_the_oldest_is_dropped() {
+        let held = Held::new();
+        let ids: Vec<String> = (0..=MAX_HELD).map(|number| held.add(number)).collect();
+        assert_eq!(held.get(&ids[0]), None);
+        assert_eq!(held.get(&ids[1]), Some(1));
+        assert_eq!(held.take(&ids[1]), Some(1));
+        assert_eq!(held.take(&ids[1]), None);
     }
 }

@@ -1,4 +1,4 @@
-//! Checks and comparisons that go on after the request that started them.
+//! Runs and comparisons that continue after the request that started them.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -18,7 +18,7 @@ use crate::report::html::parts::{self, ErrorView, Look};
 use crate::runner::{Observer, Plan};
 use crate::text;
 
-/// Past this many trials, the page lists those that are running, and then this many that did not pass.
+/// With more trials than this, the page lists only the running ones and up to this many that did not pass.
 const MAX_ROWS: usize = 100;
 
 const WAITING: Look = Look { class: "idle", sign: "·", word: "waiting" };
@@ -27,7 +27,7 @@ const RUNNING: Look = Look { class: "busy", sign: "", word: "running" };
 #[derive(Default)]
 pub struct Jobs {
     all: Mutex<Vec<Arc<BackgroundRun>>>,
-    /// Held by the job under way. One runs at a time, so that a second click never pays twice.
+    /// The running job holds this lock. Only one job runs at a time, so that a double click never pays twice.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -43,9 +43,9 @@ pub struct BackgroundRun {
 }
 
 pub enum End {
-    /// At this page.
+    /// The result is stored. This is the address of its page.
     Stored(String),
-    /// The store failed, which changes no result.
+    /// The result could not be stored, so it is shown from memory.
     Unstored(PageContent),
     /// The markup of a result that is never stored.
     Shown(String),
@@ -100,16 +100,18 @@ impl Jobs {
 
     fn find(&self, id: &str) -> Result<Arc<BackgroundRun>> {
         let job = lock(&self.all).iter().find(|job| job.id == id).cloned();
-        job.ok_or_else(|| Error::invalid("that run is not under way").hint("History lists the finished ones"))
+        job.ok_or_else(|| {
+            Error::invalid("that run is not in progress").hint("the History page lists the finished runs")
+        })
     }
 }
 
 pub fn another_is_running() -> Error {
-    Error::invalid("another run is under way").hint("wait for it to end, or cancel it")
+    Error::invalid("another run is in progress").hint("wait for it to end, or cancel it")
 }
 
 impl App {
-    /// Starts `work`, and leads to the page that follows it.
+    /// Starts `work`, and redirects to the page that shows its progress.
     pub fn start<F>(
         &self,
         title: String,
@@ -160,7 +162,7 @@ impl BackgroundRun {
         Ok(plan.run(&app.config, self.observer(), &self.cancel).await)
     }
 
-    /// Does what comes before any spending, unless it is cancelled.
+    /// Runs a step that spends nothing, and stops it at once if the job is cancelled.
     pub async fn prepare<T>(&self, preparing: impl Future<Output = Result<T>>) -> Result<T> {
         let prepared = self.cancel.run_until_cancelled(preparing).await;
         prepared.ok_or_else(|| Error::new(ErrorKind::Cancelled, "the run was cancelled before it started"))?
@@ -194,11 +196,8 @@ impl BackgroundRun {
                 (name, Look::DROPPED, Some(Outcome::Skipped), "not needed".to_owned())
             }
             Event::TrialFinished { name, trial } => {
-                let why = trial
-                    .failures()
-                    .map(|finding| &finding.message)
-                    .chain(trial.error.iter().map(|error| &error.message))
-                    .next();
+                let failure = trial.failures().next().map(|finding| &finding.message);
+                let why = failure.or(trial.error.as_ref().map(|error| &error.message));
                 let remark = match (why, &trial.evidence) {
                     (Some(why), _) => text::one_line(why, 200),
                     (None, Some(evidence)) if !trial.reused => text::duration(evidence.duration_ms),

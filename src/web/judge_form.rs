@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::harness::{self, Harness};
 use crate::http;
 
-/// Has no `Debug`, since it holds a key.
+/// This does not derive `Debug`, because it holds a key.
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub struct Fields {
@@ -16,7 +16,7 @@ pub struct Fields {
     pub model: String,
     pub base_url: String,
     pub account_id: String,
-    /// Who judges, for the provider `agent`.
+    /// The agent that judges, for the provider `agent`.
     pub agent: Option<Harness>,
     pub key: String,
     /// The id of a key that was typed into this form before. The key itself is never sent back.
@@ -25,7 +25,7 @@ pub struct Fields {
     /// The server to which the user allows the old key to go.
     pub send_key_to: String,
     pub remove_login: Option<String>,
-    /// Test the judge that checks use now, and not the one in the form.
+    /// Test the judge that runs use now, and not the one in the form.
     pub in_use: Option<String>,
 }
 
@@ -50,11 +50,11 @@ impl Fields {
         if self.held_key.is_empty() {
             return Ok(None);
         }
-        let lost = || Error::invalid("the key that you typed is no longer held").hint("paste it again");
+        let lost = || Error::invalid("the key that you typed is no longer in memory").hint("paste it again");
         app.typed_keys.get(&self.held_key).map(Some).ok_or_else(lost)
     }
 
-    /// Gets the form ready to be shown again, with nothing lost that could still be saved.
+    /// Prepares the form to be shown again. A usable key is kept in memory, so the user need not paste it again.
     pub fn keep_typed(&mut self, app: &App, preset: &Preset) -> Result<()> {
         if !self.key.trim().is_empty() {
             let choice = JudgeChoice::saved_for(&app.config, Seat::First, preset);
@@ -146,7 +146,7 @@ impl Proposal {
         moves.then(|| self.provider.origin())
     }
 
-    /// Refuses to send an old key to a new server, unless the form allows that very server.
+    /// Refuses to send an old key to a new server, unless the form allows exactly that server.
     pub fn check_key_stays(&self, app: &App, fields: &Fields) -> Result<()> {
         let (Some(server), Some(origin)) = (self.moves_key_to(app), self.old_key_origin()) else {
             return Ok(());
@@ -171,7 +171,7 @@ impl Proposal {
         Provider::select(&app.config, &self.keys, Seat::First, self.choice.clone()).map(drop)
     }
 
-    /// A sentence on which key the judge has.
+    /// A sentence that says which key the judge uses.
     pub fn about_key(&self) -> String {
         match self.old_key_origin() {
             Some(Origin::User(_)) => "It uses the key that was saved before.".to_owned(),

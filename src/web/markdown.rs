@@ -1,4 +1,4 @@
-//! A skill's Markdown, as markup that can do nothing: it loads nothing, and links only to the web.
+//! Renders a skill's Markdown as safe HTML, which loads nothing and links only to the web.
 
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 
@@ -10,7 +10,7 @@ pub fn render(markdown: &str) -> String {
     let events = Parser::new_ext(&markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
         .filter_map(|event| {
             Some(match event {
-                // Shown and not dropped, since the agent reads it too.
+                // Raw HTML is shown as text and not dropped, because the agent reads it too.
                 Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
                 Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
                     Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
@@ -20,7 +20,7 @@ pub fn render(markdown: &str) -> String {
                 Event::End(TagEnd::Image) => Event::Text("]".into()),
                 // A relative link would lead into the UI, with its token.
                 Event::Start(Tag::Link { ref dest_url, .. }) => {
-                    is_linked = is_elsewhere(dest_url);
+                    is_linked = is_web_link(dest_url);
                     is_linked.then_some(event)?
                 }
                 Event::End(TagEnd::Link) => std::mem::take(&mut is_linked).then_some(event)?,
@@ -40,11 +40,30 @@ pub fn render(markdown: &str) -> String {
     page
 }
 
-fn is_elsewhere(url: &str) -> bool {
+fn is_web_link(url: &str) -> bool {
     url.starts_with("https://") || url.starts_with("http://")
 }
 
-/// Below the page's own headings.
+/// Moves a heading below the levels of the page's own headings.
 fn lowered(level: HeadingLevel) -> HeadingLevel {
     HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_web_links_stay_active() {
+        for (markdown, expected) in [
+            ("[a](https://example.com)", "<p><a href=\"https://example.com\">a</a></p>\n"),
+            ("[a](settings)", "<p>a</p>\n"),
+            ("![a](https://example.com/a.png)", "<p>[image: a]</p>\n"),
+            ("a <b>c</b>", "<p>a &lt;b&gt;c&lt;/b&gt;</p>\n"),
+            ("# a", "<h3>a</h3>\n"),
+            ("##### a", "<h6>a</h6>\n"),
+        ] {
+            assert_eq!(render(markdown), expected);
+        }
+    }
 }

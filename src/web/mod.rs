@@ -5,6 +5,7 @@
 mod accept;
 mod again;
 mod cases;
+mod check;
 mod chooser;
 mod compare;
 mod cost;
@@ -57,15 +58,15 @@ struct App {
     config: Config,
     /// The folder whose packs are shown. It may not exist yet.
     library: PathBuf,
-    /// The flags and variables of the launch, which hold for every run.
+    /// The flags and variables that `skillgate ui` was started with. They apply to every run.
     flags: Settings,
     port: u16,
     token: String,
-    /// Holds the token, until a browser has come with it.
+    /// The file that `--open` gives to the browser. It contains the token, and is removed at the first visit.
     launcher: Mutex<Option<NamedTempFile>>,
     added_cases: cases::AddedCases,
     jobs: job::Jobs,
-    /// Those that no page has shown yet.
+    /// The notices that no page has shown yet.
     notices: held::Held<notice::Notice>,
     /// The keys in forms that were tested or refused, until they are saved.
     typed_keys: held::Held<String>,
@@ -87,12 +88,12 @@ impl App {
         })
     }
 
-    /// Reads from the store, which is not made where there is none.
+    /// Reads from the store, and does not create a store if there is none.
     fn stored<T: Default>(&self, read: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
         Store::existing(&self.config.state())?.map_or_else(|| Ok(T::default()), |store| read(&store))
     }
 
-    /// A run may have been pruned, or be of another project. A page links only to one that is here.
+    /// A run may have been pruned, or belong to another project. A page links only to one that is here.
     fn has_run(&self, id: &str) -> bool {
         matches!(self.stored(|store| store.heading(id)), Ok(Some(_)))
     }
@@ -145,6 +146,7 @@ impl Server {
     }
 
     /// Other users can read a command line, so the browser is given an owner-only file that leads to the link.
+    /// A confined browser, such as a snap, may be unable to read that file.
     pub fn open_browser(&self) -> Result<()> {
         let failed = |cause: std::io::Error| {
             Error::invalid(format!("cannot open a browser: {cause}"))
@@ -159,7 +161,7 @@ impl Server {
         command.spawn().map(drop).map_err(failed)
     }
 
-    /// Serves until it is stopped, and then waits for the run under way to end its agents and be stored.
+    /// Serves until it is stopped, and then waits for the current run to stop its agents and be stored.
     pub async fn serve(self) -> Result<()> {
         let app = self.app;
         let serving = axum::serve(self.listener, router(&app)).into_future();
@@ -181,7 +183,7 @@ fn browser(page: &Path) -> Command {
     };
     let mut command = Command::new(config::variable("BROWSER").unwrap_or_else(|| usual.to_owned()));
     command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // Or Ctrl-C would close the browser too.
+    // Without this, Ctrl-C would close the browser too.
     crate::process::detach(&mut command);
     command
 }
@@ -202,8 +204,8 @@ fn router(app: &Arc<App>) -> Router {
         ("obstacles", get(scenario::obstacles)),
         ("again", get(again::show).post(again::start)),
         ("again-cost", get(again::cost)),
-        ("plan", get(pack::plan)),
-        ("check", post(pack::check)),
+        ("plan", get(check::plan)),
+        ("check", post(check::start)),
         ("case", get(cases::edit).post(cases::save)),
         ("remove-case", post(cases::remove)),
         ("fixture", post(fixtures::upload)),

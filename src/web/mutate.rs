@@ -7,10 +7,10 @@ use axum::extract::State;
 use axum::response::{Html, Response};
 use serde::Deserialize;
 
+use super::check::Mode;
 use super::cost::{self, Cost};
 use super::form::{ByPack, Form, Query, link};
 use super::job::End;
-use super::pack::Mode;
 use super::{App, Shared, mutation};
 use crate::error::{Error, Result};
 use crate::mutate::{self, Brood, MAX_MUTANTS, USUAL_MUTANTS};
@@ -48,7 +48,7 @@ pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Ht
 async fn forecast(app: &App, params: &Params) -> Result<Cost> {
     let (outline, plan) = plan(app, params).await?;
     let mut expected = plan.forecast(&app.config)?;
-    // The first is the control. A mutant that no case can meet is a result, and no error.
+    // Only errors of the first pack, the unchanged skill, stop the run. A mutant that no case can test is a result.
     expected.packs.truncate(1);
     let mut cost = Cost::of(&expected)?;
     let mutants = text::count(outline.mutants.len(), "mutant");

@@ -20,7 +20,7 @@ const LISTED: u32 = 10;
 #[derive(Deserialize)]
 pub struct Params {
     pack: String,
-    /// With none, the result that says most.
+    /// `None` means the most complete result.
     id: Option<String>,
 }
 
@@ -28,10 +28,10 @@ pub struct Params {
 #[template(path = "stored-mutation.html")]
 struct MutationPage<'a> {
     mutation: &'a Mutation,
-    /// The pack is no longer what was mutated.
+    /// The pack has changed since it was mutated.
     stale: bool,
     content: PageContent,
-    /// The result that says most, if that is another.
+    /// The most complete result, if that is not the one shown.
     fuller: Option<Mutation>,
     others: Vec<Mutation>,
 }

@@ -16,13 +16,13 @@ const SHOWN: &str = "shown ";
 #[derive(Deserialize)]
 pub struct Edit {
     case: String,
-    /// The note that the page started from. With none, the stored note is replaced whatever it is.
+    /// The note that the page started from. If it is `None`, the stored note is always replaced.
     shown: Option<String>,
     note: String,
 }
 
 impl Edit {
-    /// Gives the note as it is stored now.
+    /// Returns the note that is stored after the edit.
     fn save(&self, app: &App, run: &Run) -> Result<String> {
         if !run.tasks.iter().any(|task| task.id == self.case) {
             return Err(
@@ -31,14 +31,14 @@ impl Edit {
         }
         let typed = app.secrets().mask(self.note.trim()).into_owned();
         Store::open(&app.config.state())?.change_note(&run.run_id, &self.case, |stored| match &self.shown {
-            Some(shown) if shown.trim() != stored => both(stored, &typed),
+            Some(shown) if shown.trim() != stored => merge(stored, &typed),
             _ => typed.clone(),
         })
     }
 }
 
-/// Another tab has changed the note meanwhile. Neither text may be lost.
-fn both(stored: &str, typed: &str) -> String {
+/// Merges a note that another tab has changed with the typed one, so that neither text is lost.
+fn merge(stored: &str, typed: &str) -> String {
     if typed.contains(stored) {
         typed.to_owned()
     } else if stored.contains(typed) {
@@ -76,4 +76,18 @@ pub async fn save_all(
         }
     }
     Ok(app.redirect_with_notice(Ok(sentences.join(" ")), &link("run", "id", &run.run_id)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merging_loses_neither_text_and_repeats_none() {
+        for (stored, typed, expected) in
+            [("a", "b", "a\n\nb"), ("a", "a b", "a b"), ("a b", "b", "a b"), ("", "b", "b"), ("a", "", "a")]
+        {
+            assert_eq!(merge(stored, typed), expected);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! How a change went, kept for the tab that made it.
+//! The message about the result of a change, kept for the tab that made the change.
 //!
 //! The redirect that answers a change names its notice, so no other request can take it.
 
@@ -16,7 +16,7 @@ tokio::task_local! {
     static CURRENT: Option<Notice>;
 }
 
-/// Removes and gives the notice that a request's query names.
+/// Removes and returns the notice that a request's query names.
 pub fn take(app: &App, query: &str) -> Option<Notice> {
     let (_, id) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == PARAMETER)?;
     app.notices.take(&id)
@@ -33,7 +33,7 @@ pub fn current() -> Option<Notice> {
 }
 
 impl App {
-    /// Answers a change: leads to a page, which says how it went. Reloading that page repeats nothing.
+    /// Redirects to a page that shows the result of a change. Reloading that page does not repeat the change.
     pub fn redirect_with_notice(&self, outcome: Notice, page: &str) -> Response {
         let id = self.notices.add(outcome);
         let (address, fragment) = page.split_at(page.find('#').unwrap_or(page.len()));

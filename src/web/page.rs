@@ -1,4 +1,4 @@
-//! What is around every page, and the pages that say no.
+//! The layout of every page, and the error pages.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::record::{self, Time};
 use crate::report::html::parts::ErrorView;
 use crate::text;
 
-/// Each with its link.
+/// The name and the link of each section.
 const SECTIONS: [(&str, &str); 6] = [
     ("Skills", "./"),
     ("History", "history"),
@@ -86,7 +86,7 @@ pub async fn not_found() -> Response {
     failure(StatusCode::NOT_FOUND, "There is no such page", &error, &SECTIONS)
 }
 
-/// Says nothing about the project.
+/// The page for a refused request. It shows nothing about the project.
 pub fn locked(reason: &str) -> Response {
     let error = Error::invalid(reason).hint("open the link that `skillgate ui` printed in your terminal");
     failure(StatusCode::FORBIDDEN, "Open skillgate from its link", &error, &[])

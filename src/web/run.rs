@@ -26,11 +26,11 @@ struct RunPage<'a> {
     run: &'a Run,
     content: PageContent,
     notes: Notes,
-    /// Those of its cases, as the pack has them now.
+    /// The turns and mocks of its cases, from the current version of the pack.
     scenarios: Scenarios,
     /// The pack is still there.
     has_pack: bool,
-    /// The run is a whole green, and its pack may be deployed now.
+    /// The run is green and complete, and its pack may be deployed now.
     can_deploy: bool,
 }
 

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Shared;
+use super::check::Mode;
 use super::cost::Obstacle;
 use super::form::{ByPack, Query};
-use super::pack::Mode;
 use crate::error::{Error, Result};
 use crate::pack::{Case, MockFilter, MockRule, Pack, Turn};
 use crate::record::Run;
@@ -104,8 +104,7 @@ pub async fn show(State(app): Shared, Query(query): Query<ByCase>) -> Result<Htm
 }
 
 fn expectations(turn: &Turn) -> Vec<String> {
-    let checks =
-        (!turn.checks.is_empty()).then(|| format!("{} by code", text::count(turn.checks.len(), "check")));
+    let checks = (!turn.checks.is_empty()).then(|| text::count(turn.checks.len(), "code check"));
     checks.into_iter().chain(turn.assertions.iter().cloned()).collect()
 }
 

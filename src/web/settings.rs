@@ -1,4 +1,4 @@
-//! The agents and the judge. A key goes in, and never comes back out.
+//! The agents and the judge. A key can be saved here, but no page ever shows it.
 
 use askama::Template;
 use axum::extract::State;
@@ -20,7 +20,7 @@ use crate::report::html::parts::{ErrorView, Look};
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct SettingsPage<'a> {
-    /// The judge that checks use now.
+    /// The judge that runs use now.
     current: Result<Option<Provider>>,
     preset: &'static Preset,
     fields: &'a Fields,
@@ -29,7 +29,7 @@ struct SettingsPage<'a> {
     has_login: bool,
     /// The new server, if the old key would go there.
     moves_key_to: Option<String>,
-    /// Of a test, or of a save that was refused.
+    /// The result of a test, or of a save that was refused.
     outcome: Option<Result<String>>,
 }
 
@@ -99,14 +99,18 @@ pub async fn save(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
     }
 }
 
-/// An error if the judge that was saved is not the one that checks use.
+/// An error if the judge that was saved is not the one that runs use.
 fn saved_notice(app: &App, proposal: &Proposal) -> Result<String> {
     let (provider, label) = (&proposal.provider, proposal.provider.label());
     if let Some(cause) = provider.why_not_in_use(&app.config, &proposal.keys) {
         let error = Error::invalid(format!("{label} is saved, but is not in use: {cause}"));
         return Err(error.hint("stop the UI, change or unset the variable, and start the UI again"));
     }
-    let next = if provider.check_key().is_ok() { " Test it to be sure." } else { "" };
+    let next = if provider.check_key().is_ok() {
+        " Choose “Test the judge in use” to try it."
+    } else {
+        ""
+    };
     Ok(format!("Saved {label} as the judge. {}{next}", proposal.about_key()))
 }
 
@@ -143,7 +147,7 @@ async fn probe(app: &App, keys: &Keys, provider: Provider) -> Result<String> {
     let judge = Judge::new(provider, None, false, &mut Agents::new(&app.config, keys)).await?;
     let answered = judge.probe(keys.secrets()).await?;
     Ok(format!(
-        "{} at {} got all {answered} known answers right.",
+        "{} at {} answered all {answered} test questions correctly.",
         judge.first.label(),
         judge.first.address()
     ))
@@ -171,6 +175,6 @@ fn look_of(agent: &Presence) -> Look {
     match (agent.ready, agent.installed) {
         (true, _) => Look { word: "ready", ..Look::of(Outcome::Passed) },
         (false, true) => Look { word: "not ready", ..Look::WARNING },
-        (false, false) => Look { word: "absent", ..Look::of(Outcome::Skipped) },
+        (false, false) => Look { word: "missing", ..Look::of(Outcome::Skipped) },
     }
 }

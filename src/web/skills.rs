@@ -1,4 +1,4 @@
-//! The front page: how each pack stands.
+//! The front page: the state of each pack.
 
 use std::path::{Path, PathBuf};
 
@@ -26,9 +26,9 @@ pub struct Card {
     pub path: String,
     pub look: Look,
     pub summary: String,
-    /// Its latest checks, newest first.
+    /// Its latest runs, newest first.
     pub runs: Vec<Heading>,
-    /// The run that its state rests on.
+    /// The run that its state is based on.
     pub basis: Option<Heading>,
     cases: usize,
 }
@@ -53,7 +53,7 @@ impl Card {
         let summary = match reason.chars().count() {
             0 => text::count(cases, "case"),
             1..=MAX_SUMMARY => reason,
-            // Half a key would get past the mask on the page.
+            // The text is masked before it is shortened, because the page's mask does not find half a key.
             _ => text::one_line(&app.secrets().mask(&reason), MAX_SUMMARY),
         };
         Ok(Card {
@@ -71,7 +71,7 @@ impl Card {
         text::count(self.cases, "case")
     }
 
-    /// A bar for each run, oldest first: its place, its height of 24 and the run.
+    /// A bar for each run, oldest first: its x position, its height (at most 24) and the run.
     pub fn trend(&self) -> Vec<(usize, f64, &Heading)> {
         let height = |run: &Heading| (4.0 + 20.0 * run.pass_rate.unwrap_or(0.0)).round();
         self.runs.iter().rev().enumerate().map(|(at, run)| (at * 9, height(run), run)).collect()

@@ -8,10 +8,10 @@ use axum::extract::State;
 use axum::response::{Html, Response};
 use serde::Deserialize;
 
+use super::check::Mode;
 use super::cost::{self, Cost, Obstacle};
 use super::form::{ByPack, Form, Query, link};
 use super::job::End;
-use super::pack::Mode;
 use super::{App, Shared, cases};
 use crate::error::{Error, Result};
 use crate::report::html::parts::{DiagnosticList, ErrorView, Look};
@@ -21,7 +21,7 @@ use crate::settings::Harness;
 use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT, Worth};
 use crate::{pack, scaffold, text};
 
-/// What follows the writing.
+/// Whether and how the drafts are run after they are written.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Proving {
@@ -69,7 +69,7 @@ async fn prepare(app: &App, params: &Params) -> Result<Suggester> {
     let writer_harness = (params.writer != Harness::Auto).then_some(params.writer);
     let model = params.writer_model.trim();
     let prove = params.prove != Proving::None;
-    // With none to write, the drafts from before are run.
+    // A count of 0 is allowed when the drafts are run: it runs the existing drafts.
     let least = usize::from(!prove);
     let request = Request {
         count: cost::count(&params.count, "cases", least..=usize::from(MAX_COUNT))?,
@@ -101,7 +101,7 @@ struct ResultView<'a> {
 
 struct Draft<'a> {
     id: &'a str,
-    /// Empty for a draft from before.
+    /// Empty for a draft that already existed.
     prompt: &'a str,
     /// If it was run, how that went, and the reason for a failure or an error.
     proof: Option<(Look, String, String)>,
@@ -143,7 +143,7 @@ impl<'a> ResultView<'a> {
 fn proof_view(proof: &Proof) -> (Look, String, String) {
     let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
     let look = Look::of(suggestions::outcome(proof.result));
-    let lead = if proof.result == Worth::NeedsTheSkill { "Without it: " } else { "" };
+    let lead = if proof.result == Worth::NeedsTheSkill { "Without the skill: " } else { "" };
     (look, suggestions::worth(proof), reason.map(|reason| format!("{lead}{reason}")).unwrap_or_default())
 }
 
@@ -156,7 +156,8 @@ pub async fn pin(
     let (folder, ids) = (app.pack(&query.pack)?, ticked.into_keys().collect::<Vec<_>>());
     // No ids would mean every draft.
     if ids.is_empty() {
-        return Err(Error::invalid("no draft is ticked").hint("go back and tick those that you want to keep"));
+        return Err(Error::invalid("no draft is selected")
+            .hint("go back and select the drafts that you want to keep"));
     }
     let pinned = scaffold::pin_cases(&folder, &ids);
     let edit =

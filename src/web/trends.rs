@@ -1,4 +1,4 @@
-//! A grid of cases by recent runs, with the cases that need a look first.
+//! A grid of cases by recent runs, with the cases that need attention first.
 //!
 //! It reads only a small record of each run and loads no pack, so that it stays quick in a large library.
 
@@ -84,7 +84,7 @@ pub async fn show(
     }
     let total = |concern: Concern| {
         let rows = grids.iter().flat_map(|grid| &grid.rows);
-        // A case that is newly failing is failing too, as a search for that word also finds.
+        // A newly failing case also counts as failing, because a search for "failing" finds it too.
         let has =
             |own: &Concern| *own == concern || (*own, concern) == (Concern::NewlyFailing, Concern::Failing);
         let count = rows.filter(|row| row.concerns.iter().any(has)).count();
@@ -157,7 +157,7 @@ impl Row {
         self.concerns.iter().copied().map(look_of).collect()
     }
 
-    /// What a search can find it by.
+    /// The text in which a search looks.
     fn words(&self) -> String {
         let concerns: Vec<&str> = self.looks().iter().map(|look| look.word).collect();
         format!("{} {}", self.id, concerns.join(" "))

@@ -9,8 +9,8 @@ use crate::text::count;
 
 pub fn check_format(format: Format) -> Result<()> {
     if format == Format::Html {
-        return Err(Error::invalid("a library's comparison cannot be given as HTML")
-            .hint("use another format; `skillgate report ID --format html` then gives each pack's page"));
+        return Err(Error::invalid("the comparison of a library has no HTML format")
+            .hint("use another --format, and then run `skillgate report ID --format html` for each pack"));
     }
     super::check_format(format)
 }
@@ -33,13 +33,14 @@ pub fn render(library: &LibraryComparison, format: Format) -> Result<String> {
         screen.put(DIM, "not compared  ").line(PLAIN, line);
     }
     let end = screen.gap().put(BOLD, "LIBRARY  ").line(PLAIN, tally(library)).finish();
-    Ok(each + &if format == Format::Brief { screen::plain(&end) } else { end })
+    let end = if format == Format::Brief { screen::plain(&end) } else { end };
+    Ok(each + &end)
 }
 
 fn tally(library: &LibraryComparison) -> String {
     let cases = |change| library.comparisons.iter().map(|one| one.count(change)).sum::<usize>();
     let mut tally = format!(
-        "{} compared, {} not; {} regressed, {} improved",
+        "{} compared, {} not compared; {} regressed, {} improved",
         count(library.comparisons.len(), "pack"),
         library.left_out.len(),
         count(cases(Movement::Regressed), "case"),

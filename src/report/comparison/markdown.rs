@@ -2,9 +2,9 @@
 
 use super::{terminal, words};
 use crate::record::{Comparison, Movement, Pairing};
-use crate::report::markdown_blocks::{bullets, escape, fenced, finish, table};
+use crate::report::markdown_blocks::{bullets, escape, fenced, finish, labelled, table};
 
-/// The moved cases that get their evidence shown.
+/// The most regressed cases whose evidence is shown.
 const MAX_DETAILS: usize = 20;
 
 pub fn render(comparison: &Comparison) -> String {
@@ -24,29 +24,21 @@ pub fn details(comparison: &Comparison) -> Vec<String> {
         if let [first, _, _, ..] = &comparison.arms[..] {
             blocks.push(format!("**{}** against **{}**", escape(&difference.label), escape(&first.label)));
         }
-        blocks.extend(bullets(
-            words::figures(comparison, difference)
-                .into_iter()
-                .map(|(label, figure)| format!("{label}: {figure}")),
-        ));
-        blocks
-            .extend(difference.pass_rate.map(|step| fenced(&format!("-100 {} +100", terminal::plot(step)))));
+        blocks.extend(bullets(labelled(words::figures(comparison, difference))));
+        if let Some(step) = difference.pass_rate {
+            blocks.push(fenced(&format!("-100 {} +100", terminal::plot(step))));
+        }
     }
-    let totals = words::totals(comparison).into_iter();
-    blocks.extend(bullets(totals.map(|(label, figure)| format!("{label}: {figure}"))));
+    blocks.extend(bullets(labelled(words::totals(comparison))));
     let moved = words::moved(comparison);
-    let heads: Vec<&str> = ["Case", "Change"]
-        .into_iter()
-        .chain(comparison.arms.iter().map(|arm| &*arm.label))
-        .chain(["Why"])
-        .collect();
+    let mut heads = vec!["Case", "Change"];
+    heads.extend(comparison.arms.iter().map(|arm| &*arm.label));
+    heads.push("Why");
     let row = |case: &&Pairing| {
-        let scores = case.results.iter().copied().map(words::score);
-        [case.id.clone(), case.change.name().to_owned()]
-            .into_iter()
-            .chain(scores)
-            .chain([case.reason.clone().unwrap_or_default()])
-            .collect()
+        let mut cells = vec![case.id.clone(), case.change.name().to_owned()];
+        cells.extend(case.results.iter().copied().map(words::score));
+        cells.push(case.reason.clone().unwrap_or_default());
+        cells
     };
     blocks.extend(table(&heads, &moved.iter().map(row).collect::<Vec<_>>()));
     blocks.extend(comparison.skill_diff.as_deref().map(fenced));

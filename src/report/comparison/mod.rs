@@ -10,11 +10,11 @@ use super::screen::{self, PLAIN, Screen};
 use crate::error::{Error, Result};
 use crate::record::{Comparison, Movement};
 
-/// Refuses the formats that are about a gate, which a comparison does not have.
+/// Refuses the formats that report a gate, because a comparison has no gate.
 pub fn check_format(format: Format) -> Result<()> {
     if matches!(format, Format::Junit | Format::Github) {
-        return Err(Error::invalid("a comparison cannot be given in that format")
-            .hint("use terminal, brief, json, markdown or html"));
+        return Err(Error::invalid("a comparison has no report in that format")
+            .hint("set --format to terminal, brief, json, markdown or html"));
     }
     Ok(())
 }

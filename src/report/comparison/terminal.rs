@@ -43,22 +43,17 @@ pub fn details(screen: &mut Screen, comparison: &Comparison) {
         screen.table(4, &pass_in_both.into_iter().map(|line| vec![(PLAIN, line)]).collect::<Vec<_>>());
     }
     for difference in &comparison.differences {
-        let mut rows: Vec<_> = words::figures(comparison, difference)
-            .into_iter()
-            .map(|(label, figure)| vec![(DIM, label.to_owned()), (PLAIN, figure)])
-            .collect();
+        let mut figures = words::figures(comparison, difference);
         if let Some(step) = difference.pass_rate {
-            rows.insert(1, vec![(PLAIN, String::new()), (PLAIN, format!("-100 {} +100", plot(step)))]);
+            figures.insert(1, ("", format!("-100 {} +100", plot(step))));
         }
         screen.gap();
         if let [first, _, _, ..] = &comparison.arms[..] {
             screen.line(BOLD, format!("  {} against {}", difference.label, first.label));
         }
-        screen.table(2, &rows);
+        screen.figures(figures);
     }
-    let row = |(label, figure): (&str, String)| vec![(DIM, label.to_owned()), (PLAIN, figure)];
-    let totals: Vec<_> = words::totals(comparison).into_iter().map(row).collect();
-    screen.gap().table(2, &totals).gap();
+    screen.gap().figures(words::totals(comparison)).gap();
     for note in words::notes(comparison) {
         screen.note(note);
     }
@@ -76,12 +71,12 @@ fn cases(screen: &mut Screen, comparison: &Comparison) {
         screen.put(colour(case.change), format!("  {:10} ", case.change.name())).put(BOLD, &case.id);
         screen.line(DIM, format!("  {}", scores.collect::<Vec<_>>().join("; ")));
         if let Some(reason) = &case.reason {
-            screen.line(
-                PLAIN,
-                format!("      {}{reason}", if case.change == Movement::Improved { "was: " } else { "" }),
-            );
+            let prefix = if case.change == Movement::Improved { "was: " } else { "" };
+            screen.line(PLAIN, format!("      {prefix}{reason}"));
         }
-        if let Some(detail) = case.detail.as_ref().filter(|_| case.change == Movement::Regressed) {
+        if let Some(detail) = &case.detail
+            && case.change == Movement::Regressed
+        {
             screen.quote(6, detail);
         }
     }
@@ -94,12 +89,32 @@ fn cases(screen: &mut Screen, comparison: &Comparison) {
 pub(super) fn plot(step: Rate) -> String {
     let half = f64::from(PLOT_WIDTH / 2);
     let cell = |share: f64| (share * half).round() + half;
-    let glyph = |at: f64| match ((cell(step.low)..=cell(step.high)).contains(&at), (at - half).abs() < 0.5) {
-        _ if (at - cell(step.value)).abs() < 0.5 => '●',
-        (true, true) => '┿',
-        (true, false) => '━',
-        (false, true) => '┼',
-        (false, false) => '·',
+    let glyph = |at: f64| {
+        if (at - cell(step.value)).abs() < 0.5 {
+            return '●';
+        }
+        let is_in_interval = (cell(step.low)..=cell(step.high)).contains(&at);
+        let is_zero = (at - half).abs() < 0.5;
+        match (is_in_interval, is_zero) {
+            (true, true) => '┿',
+            (true, false) => '━',
+            (false, true) => '┼',
+            (false, false) => '·',
+        }
     };
     (0..PLOT_WIDTH).map(f64::from).map(glyph).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plot_shows_whether_the_interval_includes_zero() {
+        for (low, value, high, middle) in
+            [(-0.1, 0.1, 0.2, "━━┿━●━━"), (0.1, 0.15, 0.2, "┼·━●━"), (-0.05, 0.0, 0.05, "━●━")]
+        {
+            assert_eq!(plot(Rate { value, low, high }).trim_matches('·'), middle);
+        }
+    }
 }

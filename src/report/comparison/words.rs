@@ -19,24 +19,22 @@ pub fn title(comparison: &Comparison) -> String {
 
 /// "2 regressed, 4 same, of 6 cases; 1 left out"
 pub fn tally(comparison: &Comparison) -> String {
+    let mut counts = Vec::new();
+    for change in [Movement::Regressed, Movement::Improved, Movement::NotScored, Movement::Same] {
+        let cases = comparison.count(change);
+        if cases > 0 {
+            counts.push(format!("{cases} {}", change.name()));
+        }
+    }
     let all = count(comparison.cases.len(), "case");
-    let left_out = if comparison.left_out.is_empty() {
-        String::new()
-    } else {
-        format!("; {} left out", comparison.left_out.len())
-    };
-    let uncalibrated = comparison.arms.iter().flat_map(|arm| &arm.setup).any(|setup| setup.uncalibrated);
-    let caveat = if uncalibrated { format!("; {UNCALIBRATED}") } else { String::new() };
-    let changes = [Movement::Regressed, Movement::Improved, Movement::NotScored, Movement::Same];
-    let counts = changes
-        .into_iter()
-        .filter(|change| comparison.count(*change) > 0)
-        .map(|change| format!("{} {}", comparison.count(change), change.name()));
-    counts
-        .reduce(|so_far, next| format!("{so_far}, {next}"))
-        .map_or(all.clone(), |counts| format!("{counts}, of {all}"))
-        + &left_out
-        + &caveat
+    let mut parts = vec![if counts.is_empty() { all } else { format!("{}, of {all}", counts.join(", ")) }];
+    if !comparison.left_out.is_empty() {
+        parts.push(format!("{} left out", comparison.left_out.len()));
+    }
+    if comparison.arms.iter().flat_map(|arm| &arm.setup).any(|setup| setup.uncalibrated) {
+        parts.push(UNCALIBRATED.to_owned());
+    }
+    parts.join("; ")
 }
 
 /// "2/3", with the unscored trials after it.
@@ -44,7 +42,7 @@ pub fn score(score: Score) -> String {
     match (score.passed.saturating_add(score.failed), score.not_scored) {
         (0, _) => "not scored".to_owned(),
         (scored, 0) => format!("{}/{scored}", score.passed),
-        (scored, open) => format!("{}/{scored}, {open} not scored", score.passed),
+        (scored, unscored) => format!("{}/{scored}, {unscored} not scored", score.passed),
     }
 }
 
@@ -76,11 +74,12 @@ fn time(millis: f64) -> String {
 /// "+400 tokens, same cost, -1.2 s"
 fn changes(difference: &Difference) -> Option<String> {
     let change = |value: Option<f64>, least: f64, name: &str, show: fn(f64) -> String| {
-        value.map(|value| match value {
-            _ if value.abs() < least => format!("same {name}"),
-            ..0.0 => format!("-{}", show(-value)),
-            _ => format!("+{}", show(value)),
-        })
+        let value = value?;
+        if value.abs() < least {
+            return Some(format!("same {name}"));
+        }
+        let sign = if value < 0.0 { '-' } else { '+' };
+        Some(format!("{sign}{}", show(value.abs())))
     };
     let changes = [
         change(difference.tokens, 1.0, "tokens", |tokens| format!("{tokens:.0} tokens")),
@@ -90,25 +89,19 @@ fn changes(difference: &Difference) -> Option<String> {
     changes.into_iter().flatten().reduce(|all, one| format!("{all}, {one}"))
 }
 
-/// What one arm differs from the first by, each figure with its label.
+/// How one arm differs from the first arm, each figure with its label.
 pub fn figures(comparison: &Comparison, difference: &Difference) -> Vec<(&'static str, String)> {
+    // Adding zero turns -0 into 0.
     let points = |share: f64| format!("{:+.0}", (share * 100.0).round() + 0.0);
     let name = if comparison.kind == Experiment::Baseline { "Lift" } else { "Difference" };
-    let step = difference.pass_rate.map(|step| {
-        (
-            name,
-            format!(
-                "{} points (95% interval {} to {})",
-                points(step.value),
-                points(step.low),
-                points(step.high)
-            ),
-        )
-    });
-    step.into_iter()
-        .chain([("Conclusion", conclusion(difference))])
-        .chain(changes(difference).map(|each| ("Each trial", each)))
-        .collect()
+    let mut figures = Vec::new();
+    if let Some(step) = difference.pass_rate {
+        let [value, low, high] = [step.value, step.low, step.high].map(points);
+        figures.push((name, format!("{value} points (95% interval {low} to {high})")));
+    }
+    figures.push(("Conclusion", conclusion(difference)));
+    figures.extend(changes(difference).map(|each| ("Each trial", each)));
+    figures
 }
 
 /// What all the arms together ran and paid, each figure with its label.
@@ -122,22 +115,22 @@ pub fn conclusion(difference: &Difference) -> String {
     let Difference { improved, regressed, .. } = difference;
     let test = difference.p_value.map_or(String::new(), |p| {
         let p = if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") };
-        format!(" ({improved} up, {regressed} down; exact sign test {p})")
+        format!(" ({improved} improved, {regressed} regressed; exact sign test {p})")
     });
     match (difference.conclusion, difference.cases_needed) {
         (Conclusion::Better, _) => format!("better{test}"),
         (Conclusion::Worse, _) => format!("worse{test}"),
         (Conclusion::TooFewCases, Some(needed)) if improved == regressed => {
-            format!("too few cases to tell{test}; it takes {needed} or more")
+            format!("too few cases to tell{test}; at least {needed} cases are needed")
         }
         (Conclusion::TooFewCases, Some(needed)) => {
-            format!("too few cases to tell{test}; about {needed} like these would do")
+            format!("too few cases to tell{test}; about {needed} cases with similar results are needed")
         }
         (Conclusion::TooFewCases | Conclusion::NoDifference, _) => format!("no difference found{test}"),
     }
 }
 
-/// Things to know, each a sentence.
+/// The notes below a comparison. Each is a sentence.
 pub fn notes(comparison: &Comparison) -> Vec<String> {
     let mut notes = comparison.notes.clone();
     if !comparison.changed_files.is_empty() {
@@ -150,8 +143,7 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
     notes
 }
 
-pub const PASS_IN_BOTH: &str =
-    "These pass without the skill too, so they measure the model and not the skill";
+pub const PASS_IN_BOTH: &str = "These also pass without the skill, so they test the model and not the skill";
 
 pub fn pass_in_both(comparison: &Comparison) -> Vec<String> {
     let line = |found: &record::Indifferent| {
@@ -161,4 +153,58 @@ pub fn pass_in_both(comparison: &Comparison) -> Vec<String> {
             .map_or(format!("the case {}", found.case), |assertion| format!("in {}: {assertion}", found.case))
     };
     comparison.pass_in_both.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn difference(improved: usize, regressed: usize, conclusion: Conclusion) -> Difference {
+        Difference {
+            label: String::new(),
+            pass_rate: None,
+            improved,
+            regressed,
+            same: 0,
+            p_value: None,
+            conclusion,
+            cases_needed: Some(6),
+            tokens: Some(400.0),
+            cost_usd: Some(0.0),
+            duration_ms: Some(-1500.0),
+        }
+    }
+
+    #[test]
+    fn a_conclusion_says_how_many_cases_are_needed() {
+        for (improved, regressed, found, expected) in [
+            (6, 0, Conclusion::Better, "better"),
+            (0, 6, Conclusion::Worse, "worse"),
+            (9, 9, Conclusion::NoDifference, "no difference found"),
+            (0, 0, Conclusion::TooFewCases, "too few cases to tell; at least 6 cases are needed"),
+            (
+                2,
+                0,
+                Conclusion::TooFewCases,
+                "too few cases to tell; about 6 cases with similar results are needed",
+            ),
+        ] {
+            assert_eq!(conclusion(&difference(improved, regressed, found)), expected);
+        }
+    }
+
+    #[test]
+    fn each_change_has_its_sign() {
+        let shown = changes(&difference(0, 0, Conclusion::NoDifference));
+        assert_eq!(shown.unwrap(), "+400 tokens, same cost, -1.5 s");
+    }
+
+    #[test]
+    fn a_score_keeps_unscored_trials_apart() {
+        for (passed, failed, not_scored, expected) in
+            [(2, 1, 0, "2/3"), (1, 0, 2, "1/1, 2 not scored"), (0, 0, 3, "not scored")]
+        {
+            assert_eq!(score(Score { passed, failed, not_scored }), expected);
+        }
+    }
 }

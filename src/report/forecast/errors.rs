@@ -1,4 +1,4 @@
-//! What a dry run says of how often its gate would be wrong.
+//! The part of a dry run that says how often the gate would be wrong.
 
 use crate::report::screen::{PLAIN, Screen};
 use crate::runner::{FALSE_RED_LIMIT, Forecast, POOR_RELIABILITY, RELIABILITY, Suggestion};
@@ -18,18 +18,21 @@ pub fn render(screen: &mut Screen, forecast: &Forecast) {
         let worst = if most == green { String::new() } else { format!(" on average, and {most} in {pack}") };
         screen.line(
             PLAIN,
-            format!("This gate would turn a library of {good}-reliable skills red {red} of the time."),
+            format!("If every skill passes {good} of its trials, the library is red {red} of the time."),
         );
-        screen.line(PLAIN, format!("It would pass a {poor}-reliable skill {green} of the time{worst}."));
+        screen.line(
+            PLAIN,
+            format!("A skill that passes {poor} of its trials is green {green} of the time{worst}."),
+        );
     } else {
-        screen.line(PLAIN, format!("This gate would turn a {good}-reliable skill red {red} of the time."));
-        screen.line(PLAIN, format!("It would pass a {poor}-reliable skill {green} of the time."));
+        screen.line(PLAIN, format!("A skill that passes {good} of its trials is red {red} of the time."));
+        screen.line(PLAIN, format!("A skill that passes {poor} of its trials is green {green} of the time."));
     }
     if let Some(suggestion) = &forecast.suggestion {
         suggest(screen, forecast, suggestion);
     } else if !forecast.rates.is_fair() {
         screen.note(format!(
-            "No `confirm` keeps false reds under {}, because of `max_flaky_rate` or the cases' own `min_pass_rate`.",
+            "No value of `confirm` keeps false reds under {}, because of `max_flaky_rate` or the cases' own `min_pass_rate`.",
             percent(FALSE_RED_LIMIT)
         ));
     }
@@ -48,12 +51,12 @@ fn suggest(screen: &mut Screen, forecast: &Forecast, suggestion: &Suggestion) {
     screen.line(
         PLAIN,
         format!(
-            "It gives {red} false reds and {green} false greens, for {trials_per_case:.2} trials a case."
+            "It gives {red} false reds and {green} false greens, for {trials_per_case:.2} trials per case."
         ),
     );
 }
 
-/// A small chance keeps a decimal, so that 4.6% is seen to be under 5%.
+/// A small chance keeps one decimal, so that a reader can see that 4.6% is under 5%.
 fn chance(share: f64) -> String {
     if share < 0.001 {
         "under 0.1%".to_owned()
@@ -61,5 +64,17 @@ fn chance(share: f64) -> String {
         format!("{:.1}%", share * 100.0)
     } else {
         percent(share)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_chance_keeps_one_decimal() {
+        for (share, expected) in [(0.0, "under 0.1%"), (0.046, "4.6%"), (0.0996, "10%"), (0.5, "50%")] {
+            assert_eq!(chance(share), expected);
+        }
     }
 }

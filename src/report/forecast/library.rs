@@ -1,4 +1,4 @@
-//! The dry run of a library: a line for each pack, and then the cases of all packs by what becomes of them.
+//! The dry run of a library: a line for each pack, and then the cases of all packs grouped by what would happen to them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,12 +9,12 @@ use crate::text::{self, count};
 
 const MAX_NOTES: usize = 8;
 
-/// What becomes of a case, in the order of the totals.
+/// What a run would do with a case. The totals are listed in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum CasePlan<'a> {
     Runs,
     Reused,
-    /// With the cause's label.
+    /// Holds the label of the cause.
     NotScored(&'a str),
     Skipped(&'a str),
 }
@@ -62,7 +62,7 @@ pub fn chosen(is_selected: bool) -> (anstyle::Style, String) {
     if is_selected { (GREEN, "in".to_owned()) } else { (DIM, "out".to_owned()) }
 }
 
-/// A baseline repeats cases, and is left to the count of trials.
+/// Leaves out the baseline, which repeats the same cases. Only the count of trials includes it.
 fn by_plan<'a>(
     packs: impl IntoIterator<Item = &'a PackForecast>,
 ) -> BTreeMap<CasePlan<'a>, Vec<(&'a PackForecast, &'a CaseForecast)>> {
@@ -76,7 +76,9 @@ fn by_plan<'a>(
 }
 
 fn summary(pack: &PackForecast) -> (anstyle::Style, String) {
-    if let Some(error) = pack.error.as_ref().filter(|_| pack.cases.is_empty()) {
+    if let Some(error) = &pack.error
+        && pack.cases.is_empty()
+    {
         return (YELLOW, format!("cannot be checked: {}", text::one_line(&error.message, 80)));
     }
     let cases = by_plan([pack]);
@@ -101,8 +103,10 @@ fn totals(screen: &mut Screen, packs: &[PackForecast]) {
         screen.line(PLAIN, format!("  {:>width$} {}", cases.len(), plan.words()));
         if let Some((pack, CaseForecast { not_scored: Some(cause), hint, id, .. })) = cases.first() {
             let margin = " ".repeat(width + 3);
-            screen
-                .line(DIM, format!("{margin}as in {}, case {id}: {}", pack.pack, text::one_line(cause, 160)));
+            screen.line(
+                DIM,
+                format!("{margin}for example {}, case {id}: {}", pack.pack, text::one_line(cause, 160)),
+            );
             if let Some(hint) = hint {
                 screen.put(BOLD, format!("{margin}next: ")).line(PLAIN, hint);
             }
@@ -115,7 +119,7 @@ fn totals(screen: &mut Screen, packs: &[PackForecast]) {
             format!("  The cases of {} that cannot be checked are not counted.", count(refused, "pack")),
         );
     }
-    screen.gap().line(DIM, "To see each case, make a dry run of one pack, or add --json.");
+    screen.gap().line(DIM, "To see each case, use --dry-run on one pack, or add --json.");
 }
 
 /// Each note once, with the most common first.
@@ -129,12 +133,12 @@ fn notes(screen: &mut Screen, packs: &[PackForecast]) {
     let mut notes: Vec<_> = packs_with_note.into_iter().collect();
     notes.sort_by_key(|(_, packs_with_note)| std::cmp::Reverse(packs_with_note.len()));
     for (note, packs_with_note) in notes.iter().take(MAX_NOTES) {
-        let whose = if let [only] = packs_with_note[..] {
+        let subject = if let [only] = packs_with_note[..] {
             only.to_owned()
         } else {
             count(packs_with_note.len(), "pack")
         };
-        screen.note(format!("{whose}: {note}"));
+        screen.note(format!("{subject}: {note}"));
     }
     if notes.len() > MAX_NOTES {
         screen

@@ -12,14 +12,17 @@ use crate::record::{Comparison, Conclusion, Difference, Movement, Pairing, Score
 use crate::report::comparison::words;
 use crate::report::words as run_words;
 
-/// The moved cases that get their evidence shown.
+/// The most changed cases whose evidence is shown.
 const MAX_DETAILS: usize = 50;
-/// Later ones have it folded away.
+/// The evidence of the cases after this many is collapsed.
 const OPEN_DETAILS: usize = 3;
 
 pub fn content(comparison: &Comparison) -> askama::Result<PageContent> {
-    let worst = comparison.cases.iter().map(|case| case.change).min().filter(|_| comparison.error.is_none());
-    let look = Look::of_change(worst.unwrap_or(Movement::NotScored));
+    let worst = match comparison.cases.iter().map(|case| case.change).min() {
+        Some(change) if comparison.error.is_none() => change,
+        _ => Movement::NotScored,
+    };
+    let look = Look::of_change(worst);
     let verdict = VerdictView {
         look: Look { word: words::headline(comparison), ..look },
         sentence: format!("{}: {}", words::title(comparison), words::tally(comparison)),
@@ -34,7 +37,7 @@ pub struct ComparisonView<'a> {
     pub comparison: &'a Comparison,
     /// The anchors of the cases whose trials are on the page, by id.
     pub rows: HashMap<&'a str, &'a str>,
-    /// It is not part of a run's report.
+    /// Whether it is a page of its own, and not part of a run's report.
     pub alone: bool,
 }
 
@@ -47,7 +50,7 @@ struct ArmView<'a> {
 }
 
 struct DifferenceView {
-    /// It has a colour only if the test supports one.
+    /// It has a colour only if the sign test found a difference.
     class: &'static str,
     heading: String,
     interval: Option<Interval>,
@@ -138,7 +141,7 @@ impl<'a> ComparisonView<'a> {
             look: Look::of_change(case.change),
             row: self.rows.get(&*case.id).copied(),
             bars: self.comparison.arms.iter().zip(&case.results).map(Bar::of).collect(),
-            detail: case.detail.as_deref().filter(|_| position < MAX_DETAILS).map(Quote::of),
+            detail: if position < MAX_DETAILS { case.detail.as_deref().map(Quote::of) } else { None },
             open: case.change == Movement::Regressed && position < OPEN_DETAILS,
         }
     }
@@ -147,7 +150,7 @@ impl<'a> ComparisonView<'a> {
         self.comparison.skill_diff.as_deref().map(Quote::of)
     }
 
-    /// Each arm's label, with what ran it.
+    /// Each arm's label, with its set-up and its run id.
     fn sources(&self) -> Vec<(&'a str, String)> {
         let source = |arm: &'a Side| {
             let setup = arm.setup.as_ref().map(|setup| run_words::setup(setup) + "; ").unwrap_or_default();

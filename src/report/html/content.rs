@@ -1,4 +1,4 @@
-//! What every page is made of.
+//! The content of a page: its verdict and its body.
 
 use askama::Template;
 
@@ -6,7 +6,7 @@ use super::parts::Look;
 use crate::record::{Library, Outcome};
 use crate::report::words;
 
-/// A verdict and the markup that follows it. A report frames it as a file, and the UI as one of its pages.
+/// A verdict and the markup that follows it. A report wraps it in a file, and the UI in one of its pages.
 pub struct PageContent {
     pub verdict: VerdictView,
     pub body: String,

@@ -29,7 +29,7 @@ struct MutationView<'a> {
 struct Line<'a> {
     number: usize,
     text: &'a str,
-    /// `None` if no mutant says anything of it.
+    /// `None` if no mutant shows whether the line is defended.
     look: Option<Look>,
     mutants: Vec<MutantView<'a>>,
 }
@@ -76,18 +76,19 @@ impl<'a> MutationView<'a> {
 
     fn lines(&self) -> Vec<Line<'a>> {
         let all: Vec<&Mutant> = self.tried().filter(|mutant| mutant.kind != Mutator::StubScript).collect();
-        let line = |(number, text): (usize, &'a str)| Line {
-            number,
-            text,
-            look: look(self.mutation, &all, number).filter(|_| !text.trim().is_empty()),
-            mutants: all
-                .iter()
-                .copied()
-                .filter(|mutant| shown_below(mutant) == number)
-                .map(MutantView::of)
-                .collect(),
+        if all.is_empty() {
+            return Vec::new();
+        }
+        let line = |(number, text): (usize, &'a str)| {
+            let below = all.iter().copied().filter(|mutant| shown_below(mutant) == number);
+            Line {
+                number,
+                text,
+                look: if text.trim().is_empty() { None } else { look(self.mutation, &all, number) },
+                mutants: below.map(MutantView::of).collect(),
+            }
         };
-        (1..).zip(self.mutation.skill_text.lines()).filter(|_| !all.is_empty()).map(line).collect()
+        (1..).zip(self.mutation.skill_text.lines()).map(line).collect()
     }
 }
 
@@ -97,21 +98,21 @@ fn shown_below(mutant: &Mutant) -> usize {
 
 fn look(mutation: &Mutation, mutants: &[&Mutant], line: usize) -> Option<Look> {
     let covering = || mutants.iter().filter(|mutant| (mutant.line..=mutant.end_line).contains(&line));
-    // A section that is caught may owe that to any one of its lines, so it speaks only for its heading.
+    // A dropped section may be caught because of any one of its lines, so it marks only its heading.
     let own = || covering().filter(|mutant| mutant.kind != Mutator::DropSection || mutant.line == line);
     let has = |fate| own().any(|mutant| mutant.outcome == fate);
     if has(Fate::Missed) && !mutation.has_all_cases() {
         return Some(UNFINISHED);
     }
-    // One that is missed speaks for its other lines too, unless their own mutants may have been left out.
+    // A missed section marks its other lines too, unless their own mutants may have been left out.
     let is_in_missed_section = mutation.has_all_cases()
         && mutation.untried.count() == 0
         && covering().any(|mutant| mutant.outcome == Fate::Missed);
-    match (has(Fate::Caught), has(Fate::Missed)) {
-        (true, true) => Some(PARTLY),
-        (false, true) => Some(UNDEFENDED),
-        _ if has(Fate::NotScored) => Some(UNKNOWN),
-        (true, false) => Some(DEFENDED),
-        (false, false) => is_in_missed_section.then_some(UNDEFENDED),
+    match (has(Fate::Caught), has(Fate::Missed), has(Fate::NotScored)) {
+        (true, true, _) => Some(PARTLY),
+        (false, true, _) => Some(UNDEFENDED),
+        (_, false, true) => Some(UNKNOWN),
+        (true, false, false) => Some(DEFENDED),
+        (false, false, false) => is_in_missed_section.then_some(UNDEFENDED),
     }
 }

@@ -1,4 +1,4 @@
-//! What the macros of templates/parts.html draw.
+//! The arguments of the macros in templates/parts.html.
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Error;
@@ -7,10 +7,10 @@ use crate::report::{screen, words};
 use crate::stats::Rate;
 use crate::text;
 
-/// Past this many, one slip has been repeated all through a file.
+/// More diagnostics than this usually mean that one mistake is repeated through a file.
 const MAX_DIAGNOSTICS: usize = 100;
 
-/// A colour never comes without its sign and its word.
+/// How a status is shown. It always has a sign and a word, so that no reader depends on the colour.
 #[derive(Clone, Copy)]
 pub struct Look {
     pub class: &'static str,
@@ -52,12 +52,12 @@ impl Look {
     }
 }
 
-/// A share as a place in a drawing, from 0 to 100.
+/// A share as a position in a drawing, from 0 to 100.
 pub fn place(share: f64) -> String {
     format!("{:.1}", share.clamp(0.0, 1.0) * 100.0)
 }
 
-/// A rate and its interval, as places on a line, with a tick at what it is held against.
+/// A rate and its interval, as positions on a line, with a tick at the rate that is needed.
 pub struct Interval {
     pub value: String,
     pub low: String,
@@ -94,25 +94,31 @@ pub struct Quote<'a> {
 
 impl<'a> Quote<'a> {
     pub fn of(text: &'a str) -> Quote<'a> {
-        let classed = |(at, line): (usize, &'a str)| match line.chars().next() {
-            _ if at < 2 => ("head", line),
-            Some('+') => ("add", line),
-            Some('-') => ("del", line),
-            Some(' ') => ("same", line),
-            _ => ("hunk", line),
-        };
-        let is_diff = text.starts_with("--- ");
-        Quote {
-            text,
-            diff: if is_diff { text.lines().enumerate().map(classed).collect() } else { Vec::new() },
+        let mut diff = Vec::new();
+        if text.starts_with("--- ") {
+            diff.extend(text.lines().enumerate().map(|(index, line)| (diff_class(index, line), line)));
         }
+        Quote { text, diff }
     }
 }
 
-/// An error, with all that helps to mend it.
+fn diff_class(index: usize, line: &str) -> &'static str {
+    // The first two lines name the files.
+    if index < 2 {
+        return "head";
+    }
+    match line.chars().next() {
+        Some('+') => "add",
+        Some('-') => "del",
+        Some(' ') => "same",
+        _ => "hunk",
+    }
+}
+
+/// An error, with its diagnostics and its hint.
 pub struct ErrorView<'a> {
     pub error: &'a Error,
-    /// Its message only repeats its one fault.
+    /// The message says the same as the only diagnostic, so it is not shown.
     pub repeats_its_diagnostic: bool,
     pub diagnostics: DiagnosticList<'a>,
     pub hint: Option<&'a str>,
@@ -121,12 +127,12 @@ pub struct ErrorView<'a> {
 impl<'a> ErrorView<'a> {
     pub fn of(error: &'a Error) -> ErrorView<'a> {
         let repeats_its_diagnostic =
-            matches!(&*error.diagnostics, [fault] if fault.severity == Severity::Error);
+            matches!(&*error.diagnostics, [only] if only.severity == Severity::Error);
         let diagnostics = DiagnosticList::of(error.diagnostics.iter().collect());
         ErrorView { error, repeats_its_diagnostic, diagnostics, hint: error.hint.as_deref() }
     }
 
-    /// With the next step as the UI offers it.
+    /// Prefers the hint that names the UI's buttons to the hint that names flags.
     pub fn in_ui(error: &'a Error) -> ErrorView<'a> {
         ErrorView { hint: error.ui_hint.as_deref().or(error.hint.as_deref()), ..ErrorView::of(error) }
     }
@@ -134,14 +140,14 @@ impl<'a> ErrorView<'a> {
 
 pub struct DiagnosticList<'a> {
     pub shown: Vec<DiagnosticView<'a>>,
-    /// "3 more faults"
+    /// "3 more problems"
     pub more: Option<String>,
 }
 
 impl<'a> DiagnosticList<'a> {
     pub fn of(all: Vec<&'a Diagnostic>) -> DiagnosticList<'a> {
         let more =
-            (all.len() > MAX_DIAGNOSTICS).then(|| text::count(all.len() - MAX_DIAGNOSTICS, "more fault"));
+            (all.len() > MAX_DIAGNOSTICS).then(|| text::count(all.len() - MAX_DIAGNOSTICS, "more problem"));
         DiagnosticList {
             shown: all.into_iter().take(MAX_DIAGNOSTICS).map(DiagnosticView::of).collect(),
             more,
@@ -149,7 +155,7 @@ impl<'a> DiagnosticList<'a> {
     }
 }
 
-/// A diagnostic, with its line split around the text at fault.
+/// A diagnostic, with its line split around the marked text.
 pub struct DiagnosticView<'a> {
     pub diagnostic: &'a Diagnostic,
     pub look: Look,
@@ -171,5 +177,22 @@ impl<'a> DiagnosticView<'a> {
             marked,
             after,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_diff_gets_classes() {
+        let classes = |text| Quote::of(text).diff.into_iter().map(|(class, _)| class).collect::<Vec<_>>();
+        assert_eq!(classes("--- a\n+++ b\n@@\n x\n-y\n+z"), ["head", "head", "hunk", "same", "del", "add"]);
+        assert!(classes("- one\n- two").is_empty());
+    }
+
+    #[test]
+    fn a_position_stays_inside_the_drawing() {
+        assert_eq!([-0.5, 0.25, 7.0].map(place), ["0.0", "25.0", "100.0"]);
     }
 }

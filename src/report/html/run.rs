@@ -11,7 +11,7 @@ use crate::record::{CaseResult, Outcome, Run, Trial};
 use crate::report::words;
 use crate::text;
 
-// The MiB of a page that trials may take. They are kept apart so that passes never crowd out a failure.
+// How much of a page the trials may fill. With two limits, passed trials never use the space of a failed one.
 const MIB_FOR_PASSED: usize = 4;
 const MIB_FOR_OTHERS: usize = 16;
 
@@ -101,7 +101,7 @@ impl<'a> RunView<'a> {
         (passed.len() + others.len() > 0).then(|| {
             format!(
                 "This page leaves out the findings and transcripts of {} that passed and {} that did not. \
-                 It has {MIB_FOR_PASSED} MiB for trials that passed and {MIB_FOR_OTHERS} MiB for the others.",
+                 Its size is limited to {MIB_FOR_PASSED} MiB for trials that passed and {MIB_FOR_OTHERS} MiB for the others.",
                 text::count(passed.len(), "trial"),
                 others.len()
             )
@@ -127,12 +127,12 @@ pub struct CaseView<'a> {
 
 struct Cell<'a> {
     trial: &'a Trial,
-    /// Follows its number, if it is of the baseline or the diagnosis.
+    /// The words after its number, if it belongs to the baseline or the diagnosis.
     arm: &'static str,
     anchor: String,
     look: Look,
-    /// It best explains its case's outcome.
-    telling: bool,
+    /// It is the trial that best explains its case's outcome.
+    is_main: bool,
     /// The whole trial, if the page has room for it.
     html: Option<String>,
 }
@@ -140,13 +140,13 @@ struct Cell<'a> {
 impl<'a> CaseView<'a> {
     fn of(run: &Run, task: &'a CaseResult, run_anchor: &str, number: usize) -> CaseView<'a> {
         let anchor = format!("{run_anchor}-c{number}");
-        let telling = task.telling_trial();
+        let main = task.telling_trial();
         let cell = |(number, trial): (usize, &'a Trial)| Cell {
             trial,
             arm: "",
             anchor: format!("{anchor}-t{number}"),
             look: if trial.dropped { Look::DROPPED } else { Look::of(trial.outcome) },
-            telling: telling.is_some_and(|telling| ptr::eq(telling, trial)),
+            is_main: main.is_some_and(|main| ptr::eq(main, trial)),
             html: None,
         };
         let without = |(number, trial)| Cell {
@@ -159,13 +159,12 @@ impl<'a> CaseView<'a> {
             anchor: format!("{anchor}-f{number}"),
             ..cell((number, trial))
         };
-        let mut remarks = words::remarks(task);
-        remarks.extend(task.cause.clone().filter(|_| task.outcome == Outcome::Skipped));
+        let mut remarks = words::remarks_with_skip_cause(task);
         remarks.extend(words::reuse(run, task.trials.iter()));
         if let warnings @ 1.. = task.trials.iter().flat_map(Trial::warnings).count() {
             remarks.push(text::count(warnings, "warning"));
         }
-        let rate = task.pass_rate.filter(|_| task.planned_trials().len() > 1);
+        let rate = if task.planned_trials().len() > 1 { task.pass_rate } else { None };
         CaseView {
             task,
             run_anchor: run_anchor.to_owned(),
@@ -186,30 +185,25 @@ impl<'a> CaseView<'a> {
 
     /// The trial that best explains the outcome, or the row if the page does not have it.
     pub fn main_anchor(&self) -> &str {
-        let telling = self.cells.iter().find(|cell| cell.telling && cell.html.is_some());
-        telling.map_or(&self.anchor, |cell| &cell.anchor)
+        let main = self.cells.iter().find(|cell| cell.is_main && cell.html.is_some());
+        main.map_or(&self.anchor, |cell| &cell.anchor)
     }
 }
 
-/// Writes trials out until the room is used up. Every case gets its telling trial before any gets a second,
-/// and the baseline's come last.
+/// Renders trials until the size limits are reached. Every case gets its main trial before any case gets a
+/// second one. Failed trials come before others, and the trials of the baseline come last.
 pub fn write_trials(runs: &mut [RunView]) -> askama::Result<()> {
     let mut queue = Vec::new();
     for view in runs {
         for case in &mut view.cases {
-            for cell in case
-                .cells
-                .iter_mut()
-                .chain(&mut case.baseline)
-                .chain(&mut case.forced)
-                .filter(|cell| !cell.trial.dropped)
-            {
+            let cells = case.cells.iter_mut().chain(&mut case.baseline).chain(&mut case.forced);
+            for cell in cells.filter(|cell| !cell.trial.dropped) {
                 queue.push((view.run, case.task, &case.anchor, cell));
             }
         }
     }
     queue.sort_by_key(|(.., cell)| {
-        (!cell.arm.is_empty(), !cell.telling, cell.trial.outcome != Outcome::Failed)
+        (!cell.arm.is_empty(), !cell.is_main, cell.trial.outcome != Outcome::Failed)
     });
     let (mut for_passed, mut for_others) = (MIB_FOR_PASSED << 20, MIB_FOR_OTHERS << 20);
     for (run, task, case_anchor, cell) in queue {

@@ -19,10 +19,10 @@ pub struct TrialView<'a> {
     pub run: &'a Run,
     pub task: &'a CaseResult,
     pub trial: &'a Trial,
-    /// Follows its number, if it is of the baseline.
+    /// The words after its number, if it belongs to the baseline or the diagnosis.
     pub arm: &'a str,
     pub anchor: &'a str,
-    /// Where closing it leads.
+    /// The target of its "Close" link.
     pub case_anchor: &'a str,
 }
 
@@ -105,10 +105,14 @@ impl<'a> TrialView<'a> {
     }
 
     fn finding(&self, finding: &'a Finding, detail: Option<&'a str>) -> FindingView<'a> {
-        let judge = self.trial.judge.as_ref().filter(|_| finding.by == Grader::Judge);
+        let judge = if finding.by == Grader::Judge { self.trial.judge.as_ref() } else { None };
         let votes = judge.iter().flat_map(|judge| &judge.votes).filter(|vote| vote.question == finding.check);
         let vote = |vote: &'a Vote| {
-            (vote, Look::of(Outcome::of(vote.passed)), vote.p.map(|p| Bar::of("on passing", p, true)))
+            (
+                vote,
+                Look::of(Outcome::of(vote.passed)),
+                vote.p.map(|p| Bar::of("probability of a pass", p, true)),
+            )
         };
         let warns = finding.outcome == Outcome::Failed && !finding.blocking;
         FindingView {
@@ -150,7 +154,7 @@ fn trigger(trigger: Trigger) -> Option<&'static str> {
     }
 }
 
-/// The likeliest first, and none that would read as 0.00.
+/// The options, with the most likely first. Those that would be shown as 0.00 are left out.
 fn options(answer: &Answer) -> Vec<Bar<'_>> {
     let mut options: Vec<(&String, &f64)> = answer.probabilities.iter().collect();
     options.retain(|(_, p)| **p >= 0.005);
@@ -159,15 +163,21 @@ fn options(answer: &Answer) -> Vec<Bar<'_>> {
 }
 
 fn file(file: &ChangedFile) -> FileView<'_> {
-    // Only data that decodes goes into an address.
-    let image = file.content.image().filter(|_| file.content.bytes().is_some());
+    // Only valid base64 may go into a `data:` URL.
+    let image = match file.content.image() {
+        Some(image) if file.content.bytes().is_some() => Some(image),
+        _ => None,
+    };
     let size = format!("{} bytes", file.size);
-    let remark = match &file.content {
-        _ if file.change == Change::Deleted => String::new(),
-        Content::Invalid { cause } | Content::Unread { cause } => cause.clone(),
-        Content::Binary { .. } if image.is_none() => format!("{size}, not shown"),
-        Content::Document { .. } => format!("{size}, shown as the text read from it"),
-        Content::Text { .. } | Content::Binary { .. } => size,
+    let remark = if file.change == Change::Deleted {
+        String::new()
+    } else {
+        match &file.content {
+            Content::Invalid { cause } | Content::Unread { cause } => cause.clone(),
+            Content::Binary { .. } if image.is_none() => format!("{size}, not shown"),
+            Content::Document { .. } => format!("{size}, shown as the text read from it"),
+            Content::Text { .. } | Content::Binary { .. } => size,
+        }
     };
     FileView { file, remark, image, text: file.content.text().filter(|text| !text.is_empty()) }
 }

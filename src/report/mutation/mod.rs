@@ -3,7 +3,7 @@
 pub mod terminal;
 pub mod words;
 
-use super::markdown_blocks::{bullets, escape, fenced, finish, table};
+use super::markdown_blocks::{bullets, escape, fenced, finish, labelled, table};
 use super::screen::{self, PLAIN, Screen};
 use super::{Format, github};
 use crate::error::{Error, Result};
@@ -15,8 +15,8 @@ const MAX_DIFFS: usize = 40;
 
 pub fn check_format(format: Format) -> Result<()> {
     if format == Format::Junit {
-        return Err(Error::invalid("mutants cannot be given in that format")
-            .hint("use terminal, brief, json, markdown, github or html"));
+        return Err(Error::invalid("`mutate` has no report in that format")
+            .hint("set --format to terminal, brief, json, markdown, github or html"));
     }
     Ok(())
 }
@@ -63,34 +63,26 @@ fn summary(mutation: &Mutation) -> String {
         .into_iter()
         .flat_map(|fate| words::mutants_with(mutation, fate));
     blocks.extend(table(&["Line", "Change", "Outcome", "Why"], &all.map(row).collect::<Vec<_>>()));
-    let figures = words::figures(mutation).into_iter().map(|(label, figure)| format!("{label}: {figure}"));
-    blocks.extend(bullets(figures.chain(mutation.notes.clone())));
+    let figures = labelled(words::figures(mutation));
+    blocks.extend(bullets([figures, mutation.notes.clone()].concat()));
     finish(&blocks)
 }
 
 fn annotations(mutation: &Mutation) -> String {
     let pack = if mutation.pack == "." { "" } else { &mutation.pack };
     let none = if mutation.has_all_cases() { "No case" } else { "None of the chosen cases" };
-    let missed = words::mutants_with(mutation, Fate::Missed).map(|mutant| {
+    let mut commands = Vec::new();
+    for mutant in words::mutants_with(mutation, Fate::Missed) {
         let place = Some((files::join(pack, &mutant.file), mutant.line));
-        github::command(
-            "warning",
-            place,
-            "skillgate: missed mutant",
-            &format!("{none} fails after this change: {}\n{}", mutant.change, mutant.diff),
-        )
-    });
-    let error = mutation
-        .error
-        .iter()
-        .map(|error| github::command("error", None, "skillgate: not scored", &error.to_string()));
-    let uncalibrated = mutation.setup.iter().filter(|setup| setup.uncalibrated).map(|_| {
-        github::command(
-            "notice",
-            None,
-            &format!("skillgate: {}", super::words::UNCALIBRATED),
-            &words::verdict(mutation),
-        )
-    });
-    missed.chain(error).chain(uncalibrated).collect()
+        let message = format!("{none} fails after this change: {}\n{}", mutant.change, mutant.diff);
+        commands.push(github::command("warning", place, "skillgate: missed mutant", &message));
+    }
+    if let Some(error) = &mutation.error {
+        commands.push(github::command("error", None, "skillgate: not scored", &error.to_string()));
+    }
+    if mutation.setup.as_ref().is_some_and(|setup| setup.uncalibrated) {
+        let title = format!("skillgate: {}", super::words::UNCALIBRATED);
+        commands.push(github::command("notice", None, &title, &words::verdict(mutation)));
+    }
+    commands.concat()
 }

@@ -9,7 +9,7 @@ use crate::text::count;
 
 pub fn render(mutation: &Mutation) -> String {
     let mut screen = Screen::default();
-    // What needs doing comes last, beside the verdict.
+    // Missed mutants need action, so they come last, next to the verdict.
     for fate in [Fate::Caught, Fate::NotScored, Fate::Missed] {
         for mutant in words::mutants_with(mutation, fate) {
             let (style, sign) = screen::mark(words::outcome(fate));
@@ -22,8 +22,7 @@ pub fn render(mutation: &Mutation) -> String {
         }
         screen.gap();
     }
-    let row = |(label, figure): (&str, String)| vec![(DIM, label.to_owned()), (PLAIN, figure)];
-    screen.table(2, &words::figures(mutation).into_iter().map(row).collect::<Vec<_>>()).gap();
+    screen.figures(words::figures(mutation)).gap();
     for note in &mutation.notes {
         screen.note(note);
     }

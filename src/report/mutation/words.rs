@@ -6,29 +6,38 @@ use crate::settings::Harness;
 use crate::text::{self, count, percent};
 
 /// Follows the count of trials that a mutation would run.
-pub const FORECAST: &str = "That is with every mutant missed. A failure costs one more trial, and a catch saves the mutant's other cases.";
+pub const FORECAST: &str = "This assumes that every mutant is missed. A failed case gets one more trial. When a mutant is caught, its other cases are skipped.";
 
 /// What to do about the missed mutants, if there are any.
 pub fn advice(mutation: &Mutation) -> Option<&'static str> {
     if mutation.count(Fate::Missed) == 0 {
         None
     } else if mutation.has_all_cases() {
-        Some("each missed mutant is a case to add, or text that can go")
+        Some(
+            "for each missed mutant, add a case that catches it, or remove the text if the skill does not need it",
+        )
     } else {
-        Some("another case may catch a missed mutant; leave out --case and --tag to try them all")
+        Some("another case may catch a missed mutant; leave out --case and --tag to run all cases")
     }
 }
 
-/// The result in a word or two, and the outcome whose colour it takes. Only a minimum makes it a gate.
+/// The result in a word or two, and the outcome that gives it its colour. It is green or red only with
+/// `--min-score`.
 pub fn headline(mutation: &Mutation) -> (&'static str, Outcome) {
-    match mutation.gate {
-        Some(Gate::Green) => ("green", Outcome::Passed),
-        Some(Gate::Red) => ("red", Outcome::Failed),
-        _ if mutation.error.is_some() => ("not scored", Outcome::NotScored),
-        _ if mutation.mutants.is_empty() => ("nothing mutated", Outcome::Skipped),
-        _ if mutation.count(Fate::Missed) > 0 => ("gaps found", Outcome::Failed),
-        _ if mutation.untried.count() > 0 => ("partly tried", Outcome::Skipped),
-        _ => ("all caught", Outcome::Passed),
+    if mutation.gate == Some(Gate::Green) {
+        ("green", Outcome::Passed)
+    } else if mutation.gate == Some(Gate::Red) {
+        ("red", Outcome::Failed)
+    } else if mutation.error.is_some() {
+        ("not scored", Outcome::NotScored)
+    } else if mutation.mutants.is_empty() {
+        ("nothing mutated", Outcome::Skipped)
+    } else if mutation.count(Fate::Missed) > 0 {
+        ("gaps found", Outcome::Failed)
+    } else if mutation.untried.count() > 0 {
+        ("partly tried", Outcome::Skipped)
+    } else {
+        ("all caught", Outcome::Passed)
     }
 }
 
@@ -60,42 +69,48 @@ pub fn verdict(mutation: &Mutation) -> String {
     format!("{}: {}", mutation.skill, parts.join("; "))
 }
 
-/// How it falls short of trying every mutant on every case.
+/// The ways in which it did less than try every mutant on every case.
 pub fn limits(mutation: &Mutation) -> Vec<String> {
     let untried = mutation.untried;
-    let listed =
-        |lead: &str, names: &[String]| (!names.is_empty()).then(|| format!("{lead} {}", names.join(", ")));
-    let limits = [
-        mutation.changed_since.as_ref().map(|since| format!("only what was edited since {since}")),
-        (untried.over_limit > 0).then(|| format!("{} more left out by --max-mutants", untried.over_limit)),
-        (untried.need_model > 0).then(|| {
-            format!(
-                "offline: no model read SKILL.md, so {} of its text went untried",
-                count(untried.need_model, "mutant")
-            )
-        }),
-        (untried.need_scripts > 0).then(|| {
-            format!("this harness runs no script, so {} went untried", count(untried.need_scripts, "mutant"))
-        }),
-        listed("only case", &mutation.cases),
-        listed("only tag", &mutation.tags),
-        mutation.setup.as_ref().filter(|setup| setup.uncalibrated).map(|_| words::UNCALIBRATED.to_owned()),
-        mutation
-            .setup
-            .as_ref()
-            .filter(|setup| setup.judge.is_none() && setup.harness != Harness::Script)
-            .map(|_| "no judge: code checks only".to_owned()),
-    ];
-    limits.into_iter().flatten().collect()
+    let mut limits = Vec::new();
+    if let Some(since) = &mutation.changed_since {
+        limits.push(format!("only what was edited since {since}"));
+    }
+    if untried.over_limit > 0 {
+        limits.push(format!("{} more left out by --max-mutants", untried.over_limit));
+    }
+    if untried.need_model > 0 {
+        let mutants = count(untried.need_model, "mutant");
+        limits.push(format!("offline: no model read SKILL.md, so this run skips {mutants} of its text"));
+    }
+    if untried.need_scripts > 0 {
+        let mutants = count(untried.need_scripts, "mutant");
+        limits.push(format!("this harness runs no script, so this run skips {mutants}"));
+    }
+    if !mutation.cases.is_empty() {
+        limits.push(format!("only case {}", mutation.cases.join(", ")));
+    }
+    if !mutation.tags.is_empty() {
+        limits.push(format!("only tag {}", mutation.tags.join(", ")));
+    }
+    if let Some(setup) = &mutation.setup {
+        if setup.uncalibrated {
+            limits.push(words::UNCALIBRATED.to_owned());
+        }
+        if setup.judge.is_none() && setup.harness != Harness::Script {
+            limits.push("no judge: code checks only".to_owned());
+        }
+    }
+    limits
 }
 
-/// How a mutant came by its outcome.
+/// Why a mutant has its outcome.
 pub fn reason(mutant: &Mutant) -> String {
     let reason = text::one_line(mutant.reason.as_deref().unwrap_or_default(), 300);
     match (mutant.outcome, &mutant.caught_by) {
         (Fate::Caught, Some(case)) => format!("{case} failed twice: {reason}"),
         (Fate::Missed, _) if mutant.tried.is_empty() => {
-            "no case that ran lets the agent meet this change".to_owned()
+            "no case that ran can show this change to the agent".to_owned()
         }
         (Fate::Missed, _) if mutant.unconfirmed.is_empty() => {
             format!("it passed {}", count(mutant.tried.len(), "case"))
@@ -109,22 +124,20 @@ pub fn reason(mutant: &Mutant) -> String {
     }
 }
 
-/// The mutants with this outcome. None, if the control kept them all from being tried.
+/// The mutants with this outcome. There are none unless the unchanged skill was green.
 pub fn mutants_with(mutation: &Mutation, fate: Fate) -> impl Iterator<Item = &Mutant> {
-    mutation
-        .mutants
-        .iter()
-        .filter(move |mutant| mutant.outcome == fate && mutation.control == Some(Gate::Green))
+    let tried: &[Mutant] = if mutation.control == Some(Gate::Green) { &mutation.mutants } else { &[] };
+    tried.iter().filter(move |mutant| mutant.outcome == fate)
 }
 
 pub fn figures(mutation: &Mutation) -> Vec<(&'static str, String)> {
-    let of = if mutation.count(Fate::NotScored) > 0 { " of what was scored" } else { "" };
+    let of = if mutation.count(Fate::NotScored) > 0 { " of the scored mutants" } else { "" };
     let mut figures = Vec::new();
     figures.extend(mutation.score.map(|score| ("Score", format!("{}{of}", percent(score)))));
     figures.extend(mutation.setup.as_ref().map(|setup| ("Set-up", words::setup(setup))));
     let (trials, reused) = (mutation.trials, mutation.reused_trials);
     figures.extend(words::trials(trials, reused).map(|trials| ("Trials", trials)));
-    // A result from before the field `spent` has only `spent_usd`.
+    // A result that an older version stored has only `spent_usd`.
     let spent = words::spent(mutation.spent).or(mutation.spent_usd.map(text::dollars));
     figures.extend(spent.map(|spent| ("Spent", spent)));
     if mutation.score.is_some() {

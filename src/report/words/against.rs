@@ -6,10 +6,10 @@ use crate::record::{
 };
 use crate::text::{self, count};
 
-/// A list that a report puts before all else.
+/// A list that a report shows first.
 pub struct Section {
     pub title: String,
-    /// Gives it its colour.
+    /// The outcome whose colour the title has.
     pub outcome: Outcome,
     pub lines: Vec<String>,
 }
@@ -79,7 +79,7 @@ pub fn sections(library: &Library) -> Vec<Section> {
             sections.push(Section { title, outcome, lines });
         }
     }
-    let title = "No evals, which --require-evals asks for".to_owned();
+    let title = "No evals, but --require-evals needs them".to_owned();
     sections.push(Section { title, outcome: Outcome::Failed, lines: library.lacking_evals.clone() });
     if library.pack().is_none() {
         let lines = library.changed_skills.iter().map(|skill| changed_skill(library, skill)).collect();
@@ -99,32 +99,33 @@ pub fn tally(runs: &[Run]) -> Option<String> {
     Some(format!("against {reference}: {}", counts.join(", ")))
 }
 
-/// How to get past a case that blocks only as it was at the base.
+/// What to do when only the base commit's version of a case blocks the gate.
 pub fn next_step(library: &Library) -> Option<&'static str> {
     let blocks = library.runs.iter().any(|run| !blocking_earlier_forms(run).is_empty());
     blocks.then_some(
-        "restore what those cases tested, or pass --accept-case-changes if the change to them is meant",
+        "make the skill pass the earlier version of those cases, or add --accept-case-changes if you changed them on purpose",
     )
 }
 
-/// The cases that keep the gate from green as they were at the base, and that today's form does not explain.
+/// The cases whose version from the base commit blocks the gate. A case is left out if its current version has
+/// the same result, because that is already reported.
 pub fn blocking_earlier_forms(run: &Run) -> Vec<&CaseResult> {
     let counted = run.against.iter().filter(|against| !against.accepts_case_changes);
     counted.flat_map(|against| unresolved_earlier_forms(run, against)).collect()
 }
 
 fn unresolved_earlier_forms<'a>(run: &'a Run, against: &'a Against) -> Vec<&'a CaseResult> {
-    let troubled = |case: &'a ComparedCase| {
+    let unresolved = |case: &'a ComparedCase| {
         let result = case.as_it_was.as_ref()?;
-        let is_troubled = result.outcome == Outcome::NotScored
+        let is_unresolved = result.outcome == Outcome::NotScored
             || matches!(result.standing, Some(Standing::Regressed | Standing::BaseNotScored));
-        let is_said = |task: &CaseResult| {
+        let is_reported = |task: &CaseResult| {
             case.id.as_ref() == Some(&task.id)
                 && (task.outcome, task.standing) == (result.outcome, result.standing)
         };
-        (is_troubled && !run.tasks.iter().any(is_said)).then_some(result)
+        (is_unresolved && !run.tasks.iter().any(is_reported)).then_some(result)
     };
-    against.cases.iter().filter_map(troubled).collect()
+    against.cases.iter().filter_map(unresolved).collect()
 }
 
 fn listed(run: &Run) -> Vec<(Kind, String)> {
@@ -132,7 +133,7 @@ fn listed(run: &Run) -> Vec<(Kind, String)> {
     let line = |result: &CaseResult, form: &str| {
         let name = format!("{}/{}{form}", run.skill, result.id);
         match reason_of(result) {
-            Some(said) => format!("{name}: {}", text::one_line(said, 200)),
+            Some(reason) => format!("{name}: {}", text::one_line(reason, 200)),
             None => name,
         }
     };
@@ -143,13 +144,14 @@ fn listed(run: &Run) -> Vec<(Kind, String)> {
     }
     for result in unresolved_earlier_forms(run, against) {
         let kind = result.standing.map_or(Kind::NotScored, kind_of);
-        listed.push((
-            if against.accepts_case_changes { Kind::Accepted } else { kind },
-            line(result, AS_IT_WAS),
-        ));
+        let kind = if against.accepts_case_changes { Kind::Accepted } else { kind };
+        listed.push((kind, line(result, AS_IT_WAS)));
     }
-    // Every case of a new pack is new, which is no news.
-    for case in against.cases.iter().filter(|_| against.pack.is_some()) {
+    // Every case of a new pack is new, so listing them would not help.
+    if against.pack.is_none() {
+        return listed;
+    }
+    for case in &against.cases {
         let id = case.id.as_deref().or(case.base_id.as_deref()).unwrap_or_default();
         listed.extend(edit(case).map(|edit| (Kind::Edited, format!("{}/{id}: {edit}", run.skill))));
     }
@@ -167,7 +169,7 @@ fn kind_of(standing: Standing) -> Kind {
 }
 
 fn reason_of(result: &CaseResult) -> Option<&String> {
-    let failure = result.failures.first().filter(|_| result.outcome == Outcome::Failed);
+    let failure = if result.outcome == Outcome::Failed { result.failures.first() } else { None };
     result.standing_reason.as_ref().or(failure).or(result.cause.as_ref())
 }
 
@@ -179,15 +181,15 @@ fn edit(case: &ComparedCase) -> Option<String> {
         match case.edit {
             CaseEdit::Same => None,
             CaseEdit::New => Some("new".to_owned()),
-            CaseEdit::Stricter => Some(format!("asks more ({differences})")),
+            CaseEdit::Stricter => Some(format!("stricter ({differences})")),
             CaseEdit::Changed => Some(format!("changed ({differences})")),
-            CaseEdit::Drafted => Some("made a draft".to_owned()),
+            CaseEdit::Drafted => Some("changed to a draft".to_owned()),
             CaseEdit::Removed => Some("removed".to_owned()),
         },
     ];
     parts.push(case.as_it_was.as_ref().map(|result| match result.standing {
-        Some(Standing::AlreadyFailing) => "as it was: already failing".to_owned(),
-        _ => format!("as it was: {}", result.outcome.name()),
+        Some(Standing::AlreadyFailing) => "earlier version: already failing".to_owned(),
+        _ => format!("earlier version: {}", result.outcome.name()),
     }));
     parts.into_iter().flatten().reduce(|all, part| format!("{all}; {part}"))
 }

@@ -1,21 +1,23 @@
-//! What is said of one case.
+//! The remarks about one case.
 
 use super::figures::{needs, rate};
 use crate::record::{CaseResult, Confirmation, Diagnosis, Outcome, Trial, Trigger};
 use crate::text::count;
 
-/// What there is to say of a case beside its outcome.
+/// The short remarks that follow a case's outcome.
 pub fn remarks(task: &CaseResult) -> Vec<String> {
     let mut remarks: Vec<String> = task.standing.iter().map(|standing| standing.name().to_owned()).collect();
     if let (Some(confirmation), 1..) = (task.confirmation, task.count(Outcome::Failed)) {
         remarks.extend(after_failure(task, confirmation));
-    } else if let Some(pass_rate) = task.pass_rate.filter(|_| task.trials.len() > 1) {
+    } else if let Some(pass_rate) = task.pass_rate
+        && task.trials.len() > 1
+    {
         let (passed, failed) = (task.count(Outcome::Passed), task.count(Outcome::Failed));
         remarks.push(format!("{passed}/{}, {}", passed + failed, rate(pass_rate)));
         remarks.extend((task.min_pass_rate < 1.0).then(|| needs(pass_rate.value, task.min_pass_rate)));
         remarks.extend(unscored(task));
     } else if task.passed && task.count(Outcome::Failed) > 0 {
-        remarks.push("its trial failed, but its floor is 0%".to_owned());
+        remarks.push("its trial failed, but its `min_pass_rate` is 0".to_owned());
     }
     let judgements = task.trials.iter().filter_map(|trial| trial.judge.as_ref());
     let close_call = judgements.flat_map(|judge| judge.answers.values()).any(|answer| answer.close_call);
@@ -30,8 +32,19 @@ pub fn remarks(task: &CaseResult) -> Vec<String> {
     remarks.extend(
         task.earlier_outcome.filter(|was| *was != task.outcome).map(|was| format!("was {}", was.name())),
     );
-    // A failed case has this with its failures.
-    remarks.extend(neighbours_that_loaded(task).filter(|_| task.outcome != Outcome::Failed));
+    // A failed case shows this among its explanations.
+    if task.outcome != Outcome::Failed {
+        remarks.extend(neighbours_that_loaded(task));
+    }
+    remarks
+}
+
+/// The remarks, followed by the cause if the case was skipped.
+pub fn remarks_with_skip_cause(task: &CaseResult) -> Vec<String> {
+    let mut remarks = remarks(task);
+    if task.outcome == Outcome::Skipped {
+        remarks.extend(task.cause.clone());
+    }
     remarks
 }
 
@@ -44,12 +57,12 @@ fn after_failure(task: &CaseResult, confirmation: Confirmation) -> Vec<String> {
     if passed >= passes_needed {
         remarks.push(format!("failed at first, and passed {passed} of {ran}"));
     } else if task.passed {
-        remarks.push(format!("failed {failed} of {ran}, but its floor is 0%"));
+        remarks.push(format!("failed {failed} of {ran}, but its `min_pass_rate` is 0"));
     } else {
         remarks.push(format!("failed {failed} of {ran}"));
     }
     if passes_needed > max_trials / 2 + 1 {
-        remarks.push(format!("its own `min_pass_rate` needs {passes_needed} passes in {max_trials}"));
+        remarks.push(format!("its own `min_pass_rate` needs {passes_needed} passes in {max_trials} trials"));
     }
     remarks.extend(unscored(task));
     remarks
@@ -63,13 +76,19 @@ fn unscored(task: &CaseResult) -> Option<String> {
 
 /// What `--neighbours`, `--diagnose` and `--against` add to the failures of a case.
 pub fn explanations(task: &CaseResult) -> Vec<String> {
-    let standing = task.standing.zip(task.standing_reason.as_ref());
-    let standing = standing.map(|(standing, reason)| format!("{}: {reason}", standing.name()));
-    let all = neighbours_that_loaded(task).into_iter().chain(diagnosis(task)).chain(standing);
-    all.filter(|_| task.outcome == Outcome::Failed).collect()
+    if task.outcome != Outcome::Failed {
+        return Vec::new();
+    }
+    let mut explanations = Vec::new();
+    explanations.extend(neighbours_that_loaded(task));
+    explanations.extend(diagnosis(task));
+    if let (Some(standing), Some(reason)) = (task.standing, &task.standing_reason) {
+        explanations.push(format!("{}: {reason}", standing.name()));
+    }
+    explanations
 }
 
-/// "the prompt was taken by pdf (2 of 3 trials)"
+/// "the agent loaded another skill: pdf (2 of 3 trials)"
 pub fn neighbours_that_loaded(task: &CaseResult) -> Option<String> {
     let seen: Vec<_> = task.trials.iter().filter_map(|trial| trial.evidence.as_ref()).collect();
     let mut times = std::collections::BTreeMap::new();
@@ -83,33 +102,35 @@ pub fn neighbours_that_loaded(task: &CaseResult) -> Option<String> {
     let shared = seen.iter().all(|evidence| {
         evidence.neighbours.is_empty() || matches!(evidence.trigger, Trigger::Loaded | Trigger::Forced)
     });
-    Some(format!("the prompt was {}taken by {names}", if shared { "also " } else { "" }))
+    Some(format!("the agent {}loaded another skill: {names}", if shared { "also " } else { "" }))
 }
 
 fn diagnosis(task: &CaseResult) -> Option<String> {
     let failure = task.forced.iter().flat_map(Trial::failures).next().map(|finding| &*finding.message);
     let cause = task.forced.iter().find_map(|trial| Some(&*trial.error.as_ref()?.message));
-    let said = match (task.diagnosis?, task.forced.is_empty()) {
+    let advice = match (task.diagnosis?, task.forced.is_empty()) {
         (Diagnosis::Description, true) => {
-            "fix the description (the case asks only that the skill loads)".to_owned()
+            "fix the description (the case only tests that the skill loads)".to_owned()
         }
         (Diagnosis::Description, false) => {
             "fix the description (the case passes with the skill forced)".to_owned()
         }
-        (Diagnosis::Body, true) => "fix the body (the skill was already forced)".to_owned(),
+        (Diagnosis::Body, true) => "fix the body of SKILL.md (the skill was already forced)".to_owned(),
         (Diagnosis::Body, false) => {
-            "fix the body (the skill loaded, and the case fails with it forced too)".to_owned()
+            "fix the body of SKILL.md (the skill loaded, and the case also fails with the skill forced)"
+                .to_owned()
         }
         (Diagnosis::EitherWay, _) => format!(
             "the case fails either way (with the skill forced, {})",
             failure.unwrap_or("it fails too")
         ),
         (Diagnosis::Unsteady, _) => {
-            "the case may be flaky (the skill loaded, yet the case passes with it forced)".to_owned()
+            "the case may be flaky (it failed although the skill loaded, but it passes with the skill forced)"
+                .to_owned()
         }
         (Diagnosis::NotScored, _) => {
             format!("not scored ({})", cause.unwrap_or("the forced trials gave no answer"))
         }
     };
-    Some(format!("diagnosis: {said}"))
+    Some(format!("diagnosis: {advice}"))
 }

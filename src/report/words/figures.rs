@@ -44,17 +44,23 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
         let needs = needs(pass_rate.value, run.rules.threshold);
         let biased = if run.tasks.iter().any(|task| task.stopped_early) { "; stopped early" } else { "" };
         let unscored = run.trials().any(|trial| trial.outcome == Outcome::NotScored && !trial.dropped);
-        let of = if unscored { " of what was scored" } else { "" };
+        let of = if unscored { " of the scored trials" } else { "" };
         let extra = match run.tasks.iter().filter(|task| task.has_extra_trials()).count() {
             0 => String::new(),
             cases => format!("; after extra trials for {}", count(cases, "case")),
         };
         figures.push(("Pass rate", format!("{}{of}; {needs}{biased}{extra}", rate(pass_rate))));
     }
-    let by_k = (1..).zip(summary.pass_at_k.iter().zip(&summary.pass_all_k));
-    let by_k = by_k.filter(|(k, _)| *k == 3 || (*k > 1 && *k == summary.pass_at_k.len()));
-    let by_k = by_k.map(|(k, (any, all))| format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all)));
-    figures.extend(by_k.reduce(|both, last| format!("{both}; {last}")).map(|figure| ("Repeats", figure)));
+    let mut repeats = Vec::new();
+    for (k, (any, all)) in (1..).zip(summary.pass_at_k.iter().zip(&summary.pass_all_k)) {
+        let is_largest = k > 1 && k == summary.pass_at_k.len();
+        if k == 3 || is_largest {
+            repeats.push(format!("pass@{k} {}, pass^{k} {}", percent(*any), percent(*all)));
+        }
+    }
+    if !repeats.is_empty() {
+        figures.push(("Repeats", repeats.join("; ")));
+    }
     figures.extend(summary.triggering.map(|counts| ("Triggers", triggering(counts))));
     figures.extend(spending::of_run(run));
     if let Some(age) = reuse(run, run.all_trials()) {
@@ -65,7 +71,7 @@ pub fn figures(run: &Run) -> Vec<(&'static str, String)> {
     figures
 }
 
-/// "needs 67%", with the exact rate if rounding would hide that it falls short.
+/// "needs 67%", with the exact rate if rounding would hide that it is too low.
 pub fn needs(rate: f64, floor: f64) -> String {
     match text::percents_apart(rate, floor) {
         (exact, floor_text) if rate < floor && exact != percent(rate) => {
@@ -75,15 +81,31 @@ pub fn needs(rate: f64, floor: f64) -> String {
     }
 }
 
-/// "precision 75% (3 of 4 loads wanted); recall 100% (loaded in 3 of 3 positive trials)"
+/// "precision 75% (3 of 4 loads expected); recall 100% (loaded in 3 of 3 positive trials)"
 fn triggering(counts: Triggering) -> String {
     let hits = counts.true_positives;
     let (loads, wanted) = (hits + counts.false_positives, hits + counts.false_negatives);
-    let precision = counts.precision.map_or("unknown (it never loaded)".to_owned(), |share| {
-        format!("{} ({hits} of {} wanted)", percent(share), count(loads, "load"))
+    let precision = counts.precision.map_or("unknown (the skill did not load)".to_owned(), |share| {
+        format!("{} ({hits} of {} expected)", percent(share), count(loads, "load"))
     });
-    let recall = counts.recall.map_or("unknown (no load was wanted)".to_owned(), |share| {
+    let recall = counts.recall.map_or("unknown (no trial expected the skill to load)".to_owned(), |share| {
         format!("{} (loaded in {hits} of {})", percent(share), count(wanted, "positive trial"))
     });
     format!("precision {precision}; recall {recall}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_exact_rate_is_shown_only_when_rounding_hides_a_miss() {
+        for (actual, minimum, expected) in [
+            (0.5, 0.8, "needs 80%"),
+            (0.9, 0.8, "needs 80%"),
+            (2.0 / 3.0, 0.67, "needs 67.0%, and has 66.7%"),
+        ] {
+            assert_eq!(needs(actual, minimum), expected);
+        }
+    }
 }

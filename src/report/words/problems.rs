@@ -17,25 +17,31 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
-    /// The message on one line. Only its failures are cut to the limit, never what explains them.
+    /// The message on one line. The failures and their explanations are shortened separately, so that long
+    /// failures do not hide the explanations.
     pub fn line(&self, limit: usize) -> String {
-        match self.task.map(|task| (task, explanations(task))).filter(|(_, said)| !said.is_empty()) {
-            Some((task, said)) => format!(
-                "{}; {}",
-                text::one_line(&task.failures.join("; "), limit),
-                text::one_line(&said.join("; "), limit)
-            ),
-            None => text::one_line(&self.message, limit),
+        if let Some(task) = self.task {
+            let explanations = explanations(task);
+            if !explanations.is_empty() {
+                let failures = text::one_line(&task.failures.join("; "), limit);
+                return format!("{failures}; {}", text::one_line(&explanations.join("; "), limit));
+            }
         }
+        text::one_line(&self.message, limit)
     }
 
-    /// "json-response/flatten-orders"
+    /// "json-response/flatten-orders", or the name of the command if the problem belongs to no pack.
     pub fn name(&self) -> String {
-        let names = self.run.map(|run| &*run.skill).into_iter().chain(self.task.map(|task| &*task.id));
-        let is_earlier = self.run.zip(self.task).is_some_and(|(run, task)| run.is_earlier_form(task));
-        Some(names.collect::<Vec<_>>().join("/") + if is_earlier { AS_IT_WAS } else { "" })
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "check".to_owned())
+        let name = match (self.run, self.task) {
+            (Some(run), Some(task)) => {
+                let version = if run.is_earlier_form(task) { AS_IT_WAS } else { "" };
+                format!("{}/{}{version}", run.skill, task.id)
+            }
+            (Some(run), None) => run.skill.clone(),
+            (None, Some(task)) => task.id.clone(),
+            (None, None) => String::new(),
+        };
+        if name.is_empty() { "check".to_owned() } else { name }
     }
 }
 
@@ -50,7 +56,7 @@ pub fn problems(library: &Library) -> Vec<Problem<'_>> {
     });
     let mut problems: Vec<Problem> = whole.collect();
     for pack in &library.lacking_evals {
-        let message = format!("{pack} has no evals, which --require-evals asks for");
+        let message = format!("{pack} has no evals, but --require-evals needs them");
         problems.push(Problem { run: None, task: None, outcome: Outcome::Failed, message, detail: None });
     }
     for run in library.runs.iter().filter(|run| !library.is_idle(run)) {
@@ -71,7 +77,7 @@ pub fn problems(library: &Library) -> Vec<Problem<'_>> {
     problems
 }
 
-/// The cases that passed only in their extra trials. They block nothing, but a reader should know of them.
+/// The cases that passed only in their extra trials. They block nothing, but a reader should know about them.
 pub fn flaky_cases(library: &Library) -> Vec<Problem<'_>> {
     let mut flaky_cases = Vec::new();
     for run in &library.runs {

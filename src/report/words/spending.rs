@@ -3,7 +3,7 @@
 use crate::record::{Paid, Run, Spending, Spent};
 use crate::text::{self, count};
 
-/// What the agent, the judge and a simulated user are paid for.
+// The units in which the work of the agent, the judge and a simulated user is counted.
 const ATTEMPT: &str = "attempt";
 const GRADE: &str = "grade";
 const USER_TURN: &str = "simulated turn";
@@ -35,11 +35,11 @@ pub fn spent_with_writer(spent: Spent, writer: Paid) -> Option<String> {
     let mut parts = Vec::new();
     let models =
         [(writer, "writer"), (spent.agent, "agent"), (spent.judge, "judge"), (spent.user, "simulated user")];
-    for (paid, whom) in models {
+    for (paid, model) in models {
         let amounts = [paid.usage.tokens().map(tokens), paid.usage.cost_usd.map(text::dollars)];
         let amounts: Vec<String> = amounts.into_iter().flatten().collect();
         if !amounts.is_empty() {
-            parts.push(format!("{} on the {whom}", amounts.join(" and ")));
+            parts.push(format!("{} on the {model}", amounts.join(" and ")));
         }
     }
     parts.extend(missing_figures(writer, "request"));
@@ -73,7 +73,7 @@ fn share(all: String, paid: &str) -> String {
     if all == paid { all } else { format!("{all}, of which {paid} in this run") }
 }
 
-/// What the amounts leave out.
+/// Says how many units have no price or no token count, because the totals leave those out.
 fn missing_figures(paid: Paid, unit: &str) -> Vec<String> {
     let gap =
         |what: &str, number: usize| (number > 0).then(|| format!("no {what} for {}", count(number, unit)));
@@ -81,4 +81,22 @@ fn missing_figures(paid: Paid, unit: &str) -> Vec<String> {
         return gap("price or token count", paid.unpriced).into_iter().collect();
     }
     [gap("price", paid.unpriced), gap("token count", paid.uncounted)].into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn missing_prices_and_token_counts_are_named() {
+        for (unpriced, uncounted, expected) in [
+            (0, 0, ""),
+            (1, 0, "no price for 1 grade"),
+            (2, 2, "no price or token count for 2 grades"),
+            (2, 1, "no price for 2 grades; no token count for 1 grade"),
+        ] {
+            let paid = Paid { unpriced, uncounted, ..Paid::default() };
+            assert_eq!(missing_figures(paid, GRADE).join("; "), expected);
+        }
+    }
 }

@@ -3,10 +3,10 @@
 use crate::pack::UnrunEvals;
 use crate::text::count;
 
-/// Past this many, the JSON and `lint` have the rest.
+/// The most files that are listed. The JSON and `lint` list all of them.
 const MAX_LISTED: usize = 20;
 
-/// For the verdict line, which has room for one of them.
+/// The part of the verdict line about these files. It names only the first.
 pub fn unrun_in_verdict<'a>(files: impl IntoIterator<Item = &'a UnrunEvals>) -> Option<String> {
     let mut files = files.into_iter();
     let UnrunEvals { file, fix, .. } = files.next()?;
@@ -26,7 +26,10 @@ pub fn unrun_notes<'a>(files: impl IntoIterator<Item = &'a UnrunEvals>) -> Vec<S
     let note = |unrun: &UnrunEvals| format!("{} is not run: {}.", unrun.file, why_unrun(unrun));
     let mut notes: Vec<String> = files.by_ref().take(MAX_LISTED).map(note).collect();
     if let more @ 1.. = files.count() {
-        notes.push(format!("`skillgate lint` shows {} not run.", count(more, "more eval file")));
+        notes.push(format!(
+            "`skillgate lint` shows {} that skillgate does not run.",
+            count(more, "more eval file")
+        ));
     }
     notes
 }

@@ -5,23 +5,25 @@ use crate::record::{CaseResult, Gate, Library, Outcome, Partial, Run, UnreadKeys
 use crate::text::count;
 
 pub const UNCALIBRATED: &str = "uncalibrated judge";
-const REUSED_FAILURE: &str = "a failure is reused, and --fresh runs it again";
+const REUSED_FAILURE: &str = "a failed trial was reused (--fresh runs it again)";
 
 /// The verdict in a word or two.
 pub fn headline(library: &Library) -> &'static str {
     if library.nothing_selected { "nothing checked" } else { library.gate.name() }
 }
 
-/// What the verdict is about and what it rests on. It follows the headline.
+/// The sentence after the headline: the name, the counts and the limits of the run.
 pub fn verdict(library: &Library) -> String {
-    if let Some(run) = library.pack().filter(|_| !library.nothing_selected) {
+    if let Some(run) = library.pack()
+        && !library.nothing_selected
+    {
         return run_verdict(run);
     }
     let packs = |gate| library.runs.iter().filter(|run| run.gate == gate).count();
     let mut parts = Vec::new();
     if library.nothing_selected {
         let why = if library.shard.is_some() {
-            "no case that can be checked falls to this shard"
+            "this shard has no case that can run"
         } else if library.without_evals.is_empty() {
             "no pack is selected"
         } else {
@@ -48,8 +50,11 @@ pub fn verdict(library: &Library) -> String {
             count(library.lacking_evals.len(), "skill")
         ));
     }
-    parts
-        .extend(library.error.iter().filter(|_| !library.runs.is_empty()).map(|error| error.message.clone()));
+    if let Some(error) = &library.error
+        && !library.runs.is_empty()
+    {
+        parts.push(error.message.clone());
+    }
     if !library.without_evals.is_empty() {
         parts.push(format!("{} without evals, not checked", count(library.without_evals.len(), "pack")));
     }
@@ -58,12 +63,8 @@ pub fn verdict(library: &Library) -> String {
         parts.push(format!("{} not selected", count(library.not_selected.len(), "pack")));
     }
     parts.extend(library.selection.iter().map(|selection| format!("only {selection}")));
-    for limit in library
-        .shard
-        .map(|shard| format!("shard {shard}"))
-        .into_iter()
-        .chain(library.runs.iter().flat_map(limits))
-    {
+    let shard = library.shard.map(|shard| format!("shard {shard}"));
+    for limit in shard.into_iter().chain(library.runs.iter().flat_map(limits)) {
         if !parts.contains(&limit) {
             parts.push(limit);
         }
@@ -72,24 +73,24 @@ pub fn verdict(library: &Library) -> String {
     named(&library.path, &parts)
 }
 
-/// The same, with its one next step as the UI offers it.
+/// The same sentence for the UI, where it names a checkbox in place of `--fresh`.
 pub fn verdict_in_ui(library: &Library) -> String {
-    verdict(library).replace(REUSED_FAILURE, "a failure is reused, and “Reuse nothing” runs it again")
+    verdict(library).replace(REUSED_FAILURE, "a failed trial was reused (“Reuse nothing” runs it again)")
 }
 
 pub fn run_verdict(run: &Run) -> String {
-    let has_earlier_forms = run.against.iter().any(|against| against.earlier_forms().next().is_some());
-    let lead = if has_earlier_forms { "it has no case left to run" } else { "nothing was checked" };
-    let nothing = (run.count(Outcome::Skipped) == run.tasks.len()).then(|| lead.to_owned());
-    let against = super::against::tally(std::slice::from_ref(run));
-    let cases = (!run.tasks.is_empty()).then(|| tally(&run.tasks.iter()));
-    let mut parts: Vec<String> = nothing
-        .into_iter()
-        .chain(against)
-        .chain(cases)
-        .chain(run.reasons.clone())
-        .chain(limits(run))
-        .collect();
+    let mut parts = Vec::new();
+    if run.count(Outcome::Skipped) == run.tasks.len() {
+        let has_earlier_forms = run.against.iter().any(|against| against.earlier_forms().next().is_some());
+        let lead = if has_earlier_forms { "it has no case left to run" } else { "nothing was checked" };
+        parts.push(lead.to_owned());
+    }
+    parts.extend(super::against::tally(std::slice::from_ref(run)));
+    if !run.tasks.is_empty() {
+        parts.push(tally(&run.tasks.iter()));
+    }
+    parts.extend(run.reasons.iter().cloned());
+    parts.extend(limits(run));
     parts.extend(unrun_in_verdict(&run.unrun_evals));
     parts.extend(UnreadKeys::of([run]).in_verdict());
     named(&run.skill, &parts)
@@ -104,11 +105,10 @@ pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a CaseResult> + Clone)) -> Stri
     let with = |outcome| tasks.clone().filter(|task| task.outcome == outcome).count();
     let mut parts =
         vec![format!("{} of {} passed", with(Outcome::Passed), count(tasks.clone().count(), "case"))];
-    for outcome in [Outcome::Failed, Outcome::NotScored, Outcome::Skipped]
-        .into_iter()
-        .filter(|outcome| with(*outcome) > 0)
-    {
-        parts.push(format!("{} {}", with(outcome), outcome.name()));
+    for outcome in [Outcome::Failed, Outcome::NotScored, Outcome::Skipped] {
+        if with(outcome) > 0 {
+            parts.push(format!("{} {}", with(outcome), outcome.name()));
+        }
     }
     let mut tally = parts.join(", ");
     if let drafts @ 1.. = tasks.clone().filter(|task| task.draft).count() {
@@ -133,10 +133,10 @@ fn limits(run: &Run) -> Vec<String> {
         limits.push(UNCALIBRATED.to_owned());
     }
     if !run.passed_over.reds.is_empty() {
-        limits.push("passes over stored failures of the same files".to_owned());
+        limits.push("the same files failed in an earlier run".to_owned());
     }
     if run.passed_over.timeouts > 0 {
-        limits.push("passes over stored timeouts of the same files".to_owned());
+        limits.push("the same files timed out in an earlier run".to_owned());
     }
     let has_reused_failure = run.trials().any(|trial| trial.reused && trial.outcome == Outcome::Failed);
     if run.gate == Gate::Red && has_reused_failure && run.scope.rescored_from.is_none() {

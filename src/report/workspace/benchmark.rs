@@ -14,6 +14,8 @@ const FIGURES: [(&str, Figure); 3] = [
     ("tokens", |graded| Some(graded.trial.evidence.as_ref()?.usage.tokens()? as f64)),
 ];
 
+/// skill-creator's `aggregate_benchmark.py` replaces this file unless it is given `--output`. Its own delta is not
+/// paired by case, and for `old_skill` it has the opposite sign.
 pub fn document(export: &Export, gaps: &[String]) -> Value {
     let (run, arms) = (export.run, export.arms());
     let mut summary = Map::new();
@@ -28,7 +30,7 @@ pub fn document(export: &Export, gaps: &[String]) -> Value {
         let figures = FIGURES.into_iter().map(|(name, figure)| (name, delta(&export.evals, other, figure)));
         summary.insert("delta".to_owned(), figures.collect());
         notes.push(format!(
-            "The delta is {WITH_SKILL} less {other}, over the cases that are wholly scored in both."
+            "The delta is {WITH_SKILL} minus {other}, over the cases whose trials are all scored in both."
         ));
     }
     notes.extend(review::unscored(export).into_iter().chain(gaps.iter().cloned()));
@@ -93,6 +95,23 @@ fn delta(evals: &[Eval], other: &str, figure: Figure) -> Option<f64> {
     stats::mean(steps.collect::<Option<Vec<_>>>()?).map(round)
 }
 
+/// Rounds to four decimals. Adding zero turns -0 into 0.
 fn round(value: f64) -> f64 {
     (value * 1e4).round() / 1e4 + 0.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spread_needs_a_figure_from_every_trial() {
+        assert_eq!(spread(None), Value::Null);
+        assert_eq!(spread(Some(Vec::new())), Value::Null);
+        assert_eq!(spread(Some(vec![2.0])), json!({"mean": 2.0, "stddev": 0.0, "min": 2.0, "max": 2.0}));
+        assert_eq!(
+            spread(Some(vec![1.0, 3.0, 5.0])),
+            json!({"mean": 3.0, "stddev": 2.0, "min": 1.0, "max": 5.0})
+        );
+    }
 }

@@ -18,11 +18,11 @@ pub struct Earlier {
     pub run: Option<Run>,
 }
 
-/// One run, and all that is set beside it.
+/// One run, with the runs that it is compared with.
 pub struct Export<'a> {
     pub run: &'a Run,
     pub earlier: Option<&'a Earlier>,
-    /// Why the whole that the run is a part of is not scored, such as a missing shard.
+    /// Why the run's library is not scored, such as a missing shard.
     pub incomplete: Option<&'a Error>,
     pub evals: Vec<Eval<'a>>,
 }
@@ -30,22 +30,22 @@ pub struct Export<'a> {
 /// One case.
 pub struct Eval<'a> {
     pub task: &'a CaseResult,
-    /// skill-creator knows a case by an integer.
+    /// skill-creator identifies a case by an integer.
     pub number: usize,
     pub folder: String,
-    /// Those that ran it, `with_skill` first.
+    /// The arms that ran the case, with `with_skill` first.
     pub arms: Vec<(&'static str, Vec<Graded<'a>>)>,
 }
 
 pub struct Graded<'a> {
     pub trial: &'a Trial,
-    /// Empty unless the trial passed or failed, since these formats know nothing in between.
+    /// Empty unless the trial passed or failed, because these formats have no "not scored".
     pub statements: Vec<Statement>,
 }
 
 #[derive(Serialize)]
 pub struct Statement {
-    /// The same whatever the outcome, since readers line up the arms by it.
+    /// It does not depend on the outcome, because viewers use it to match the statements of different arms.
     pub text: String,
     pub passed: bool,
     pub evidence: String,
@@ -63,7 +63,7 @@ impl<'a> Eval<'a> {
         trials.into_iter().flatten().filter(|graded| graded.is_scored())
     }
 
-    /// What any of its trials was held to, in order.
+    /// The statements of all its trials, each once, in order.
     pub fn statements(&self) -> Vec<&str> {
         let all = self.arms.iter().flat_map(|(_, trials)| trials).flat_map(|graded| &graded.statements);
         let mut seen = HashSet::new();

@@ -8,7 +8,8 @@ use super::export::{Graded, Statement};
 use crate::diff;
 use crate::record::{CaseResult, Finding, Outcome, Trial};
 
-/// The blocking findings that were scored. None if the trial was not: its passes would read as a pass.
+/// The blocking findings that were scored. An unscored trial has none, because a list of only its passed findings
+/// would look like a passed trial.
 pub fn statements(task: &CaseResult, trial: &Trial) -> Vec<Statement> {
     let is_scored = |outcome| matches!(outcome, Outcome::Passed | Outcome::Failed);
     if !is_scored(trial.outcome) || (trial.outcome == Outcome::Failed && trial.failures().next().is_none()) {
@@ -16,7 +17,7 @@ pub fn statements(task: &CaseResult, trial: &Trial) -> Vec<Statement> {
     }
     let mut findings: Vec<&Finding> =
         trial.findings.iter().filter(|finding| finding.blocking && is_scored(finding.outcome)).collect();
-    // A baseline cannot trigger, so a point for triggering would show as a lift. A failure stays.
+    // The skill cannot load in a baseline, so a passed trigger finding would inflate the lift. A failed one is kept.
     if !task.baseline.is_empty() && findings.len() > 1 {
         findings.retain(|finding| finding.check != "trigger" || finding.outcome == Outcome::Failed);
     }
@@ -24,7 +25,7 @@ pub fn statements(task: &CaseResult, trial: &Trial) -> Vec<Statement> {
     let statement = |finding: &Finding| {
         let text = text(finding, trial);
         let times = *seen.entry(text.clone()).and_modify(|times| *times += 1).or_insert(1_usize);
-        let answer = trial.evidence.as_ref().filter(|_| finding.check.starts_with("assertion_"));
+        let answer = if finding.check.starts_with("assertion_") { trial.evidence.as_ref() } else { None };
         let detail =
             finding.detail.clone().or_else(|| answer.map(|seen| diff::excerpt("the answer", &seen.answer)));
         Statement {
@@ -37,7 +38,7 @@ pub fn statements(task: &CaseResult, trial: &Trial) -> Vec<Statement> {
     findings.into_iter().map(statement).collect()
 }
 
-/// The judge's question, or the kind of check with the text that it looks for.
+/// The judge's question, or the kind of code check with the text that it looks for.
 fn text(finding: &Finding, trial: &Trial) -> String {
     let Finding { check, message, .. } = finding;
     match (trial.judge.as_ref().and_then(|judge| judge.answers.get(check)), message.find('"')) {
@@ -51,7 +52,7 @@ fn text(finding: &Finding, trial: &Trial) -> String {
 pub fn cause(trial: &Trial) -> String {
     let open = trial.findings.iter().find(|finding| finding.blocking && finding.outcome != Outcome::Passed);
     let cause = trial.error.as_ref().map(ToString::to_string).or(open.map(|finding| finding.message.clone()));
-    cause.unwrap_or_else(|| "it has no finding that bears out a pass or a failure".to_owned())
+    cause.unwrap_or_else(|| "no finding shows that it passed or failed".to_owned())
 }
 
 impl Graded<'_> {

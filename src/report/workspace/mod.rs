@@ -21,7 +21,7 @@ pub use export::Earlier;
 use export::{Eval, Export, Graded, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, seconds};
 
 /// Writes each run as the next iteration in `folder`, or for a library in a folder of its own below that.
-/// Gives the iterations.
+/// Returns the paths of the iterations.
 pub fn write(
     library: &Library,
     earlier: Option<&Earlier>,
@@ -33,14 +33,11 @@ pub fn write(
     for run in &library.runs {
         // Several runs of one pack are iterations of one workspace.
         let name = by_pack.entry(&run.pack).or_insert_with(|| file_stem(&run.skill, &mut taken));
-        let iteration = create_iteration(&if alone {
-            folder.to_owned()
-        } else {
-            folder.join(format!("{name}-workspace"))
-        })?;
+        let workspace = if alone { folder.to_owned() } else { folder.join(format!("{name}-workspace")) };
+        let iteration = create_iteration(&workspace)?;
         let export = Export { run, earlier, incomplete: library.error.as_ref(), evals: evals(run, earlier) };
         if let Err(error) = fill(&export, store, &iteration) {
-            // Half an iteration could pass for a whole one with fewer cases.
+            // A partly written iteration would look like a complete one with fewer cases.
             let _ = files::remove_folder(&iteration);
             return Err(error);
         }
@@ -94,7 +91,7 @@ fn evals<'a>(run: &'a Run, earlier: Option<&'a Earlier>) -> Vec<Eval<'a>> {
     run.tasks.iter().zip(numbers).map(eval).filter(|eval| !eval.arms.is_empty()).collect()
 }
 
-/// benchmark.json comes last, so where it is, the rest is too.
+/// Writes benchmark.json last, so that the iteration is complete whenever that file exists.
 fn fill(export: &Export, store: Option<&Store>, iteration: &Path) -> Result<()> {
     let mut gaps = Vec::new();
     for eval in &export.evals {
@@ -103,7 +100,8 @@ fn fill(export: &Export, store: Option<&Store>, iteration: &Path) -> Result<()> 
         let metadata = json!({"eval_id": eval.number, "eval_name": id, "prompt": prompt, "assertions": eval.statements()});
         save(&folder, "eval_metadata.json", &metadata)?;
         for (arm, trials) in &eval.arms {
-            // agentskills.io has room for one trial, in the arm's own folder. A pass there must hide nothing.
+            // agentskills.io reads one trial, from the arm's own folder. That is the first failed trial, or else the
+            // first unscored one, so that a passed trial hides no problem.
             let shown = (0..trials.len())
                 .min_by_key(|at| (trials[*at].trial.outcome != Outcome::Failed, trials[*at].is_scored()));
             for (at, graded) in trials.iter().enumerate() {
@@ -132,7 +130,7 @@ pub fn feedback(run: &Run, notes: &Notes) -> Value {
     evals(run, None).iter().map(|eval| (&*eval.folder, note(eval))).collect()
 }
 
-/// Gives what could not be written whole.
+/// Returns a sentence for each output file that is missing or shortened.
 fn write_trial(graded: &Graded, whole: Option<&Evidence>, folder: &Path) -> Result<Vec<String>> {
     if graded.is_scored() {
         save(folder, "grading.json", &grading::document(graded))?;

@@ -4,7 +4,7 @@ use super::export::{Eval, Export};
 use super::grading;
 use crate::record::{CaseResult, Comparison, Gate, Movement, Outcome, Partial, Run, Trial};
 use crate::report::markdown_blocks::{bullets, escape, finish, table};
-use crate::report::{comparison, words};
+use crate::report::{comparison, markdown, words};
 use crate::text::{count, shell_word};
 
 /// Something that keeps the verdict from PASS, and what to do about it.
@@ -38,16 +38,12 @@ pub fn unscored(export: &Export) -> Vec<String> {
     let mut lines = Vec::new();
     for Eval { task, arms, .. } in &export.evals {
         for (arm, trials) in arms {
-            lines.extend(trials.iter().enumerate().filter(|(_, graded)| !graded.is_scored()).map(
-                |(at, graded)| {
-                    format!(
-                        "{}, {arm} trial {}, has no grade: {}",
-                        task.id,
-                        at + 1,
-                        grading::cause(graded.trial)
-                    )
-                },
-            ));
+            for (number, graded) in (1..).zip(trials) {
+                if !graded.is_scored() {
+                    let cause = grading::cause(graded.trial);
+                    lines.push(format!("{}, {arm} trial {number}, has no grade: {cause}", task.id));
+                }
+            }
         }
     }
     lines
@@ -57,16 +53,16 @@ pub fn unscored(export: &Export) -> Vec<String> {
 fn issues(export: &Export) -> Vec<Issue> {
     let run = export.run;
     let mut issues: Vec<Issue> = run.tasks.iter().filter_map(|task| failure(run, task)).collect();
-    let short = |reason: &String| {
-        issue(reason, "Mend the failing cases, or make the skill do what the model cannot.")
+    let broken_rule = |reason: &String| {
+        issue(reason, "Fix the failed cases, or make the skill do something that the model cannot do alone.")
     };
-    issues.extend(run.reasons.iter().map(short));
+    issues.extend(run.reasons.iter().map(broken_rule));
     for against in comparisons(export) {
         let old = against.arms.first().map_or("", |arm| &arm.label);
         issues.extend(against.cases.iter().filter(|case| case.change == Movement::Regressed).map(|case| {
             issue(
                 format!("{} regressed against {old}", case.id),
-                format!("Compare the outputs of {}'s arms.", case.id),
+                format!("Compare the outputs of {} in the two arms.", case.id),
             )
         }));
     }
@@ -74,33 +70,30 @@ fn issues(export: &Export) -> Vec<Issue> {
         issues.extend((baseline.count(Movement::Improved) == 0).then(|| {
             issue(
                 "No case does better with the skill than without it",
-                "Add a case that the model fails unaided.",
+                "Add a case that the model fails without the skill.",
             )
         }));
     }
-    let unmeasured = comparisons(export).filter_map(|against| against.error.as_ref());
-    let errors =
-        export.incomplete.into_iter().chain(run.error.as_ref().filter(|_| run.gate == Gate::NotScored));
-    issues.extend(
-        errors
-            .chain(unmeasured)
-            .map(|error| issue(&error.message, error.hint.as_deref().unwrap_or("Check again."))),
-    );
-    issues.extend(
-        unscored(export).into_iter().map(|line| issue(line, "Check again, so that every trial is scored.")),
-    );
+    let run_error = if run.gate == Gate::NotScored { run.error.as_ref() } else { None };
+    let comparison_errors = comparisons(export).filter_map(|against| against.error.as_ref());
+    for error in export.incomplete.into_iter().chain(run_error).chain(comparison_errors) {
+        issues.push(issue(&error.message, error.hint.as_deref().unwrap_or("Run skillgate check again.")));
+    }
+    for line in unscored(export) {
+        issues.push(issue(line, "Run skillgate check again, so that every trial is scored."));
+    }
     issues.extend(run.tasks.iter().filter(|task| task.trials.is_empty()).map(|task| {
         let cause = task.cause.as_deref().unwrap_or_default();
         issue(format!("{} is skipped: {cause}", task.id), "Make the skipped cases runnable, or remove them.")
     }));
-    // An arm may not unlock a deploy, but it is as good a measure as a check.
+    // An arm of a comparison does not count for deploy, but it measures the skill as well as any other run.
     let partial = run.partial().into_iter().filter(|way| !matches!(way, Partial::Arm(_)));
     let mut shortfalls: Vec<String> = partial.map(Partial::in_sentence).collect();
     shortfalls.dedup();
     issues.extend(shortfalls.into_iter().map(|shortfall| {
         issue(
             format!("The run {shortfall}"),
-            "Check the whole pack by its own rules, with an agent and a judge.",
+            "Run all cases with the pack's own settings, an agent and a judge.",
         )
     }));
     let diagnostics = run.error.iter().flat_map(|error| &error.diagnostics).chain(&run.warnings);
@@ -111,7 +104,10 @@ fn issues(export: &Export) -> Vec<Issue> {
 }
 
 fn failure(run: &Run, task: &CaseResult) -> Option<Issue> {
-    let failed = Some(task.count(Outcome::Failed)).filter(|failed| *failed > 0)?;
+    let failed = task.count(Outcome::Failed);
+    if failed == 0 {
+        return None;
+    }
     let part = if task.trials.iter().flat_map(Trial::failures).any(|finding| finding.check == "trigger") {
         "the skill's description"
     } else {
@@ -183,10 +179,7 @@ fn live_run(run: &Run) -> Vec<String> {
         vec![task.id.clone(), task.outcome.name().to_owned(), words::remarks(task).join("; ")]
     };
     let mut blocks = table(&["Case", "Outcome", "Remarks"], &run.tasks.iter().map(row).collect::<Vec<_>>());
-    let figures = run.setup.iter().map(|setup| ("Set-up", words::setup(setup))).chain(words::figures(run));
-    let figures =
-        figures.chain([("Run", run.run_id.clone())]).map(|(label, figure)| format!("{label}: {figure}"));
-    blocks.extend(bullets(figures.chain(run.notes.clone())));
+    blocks.extend(bullets([markdown::figure_lines(run), run.notes.clone()].concat()));
     blocks
 }
 
@@ -199,7 +192,8 @@ fn baseline(export: &Export) -> Vec<String> {
     if export.earlier.is_some_and(|earlier| earlier.run.is_none()) {
         blocks.push("The old version's run is no longer stored, so its trials are not exported.".to_owned());
     } else if blocks.is_empty() {
-        blocks.push("None was run. `skillgate check --baseline` shows what the skill adds.".to_owned());
+        blocks
+            .push("No baseline was run. `skillgate check --baseline` shows what the skill adds.".to_owned());
     }
     blocks
 }
@@ -219,9 +213,9 @@ fn assertions(export: &Export) -> Vec<String> {
                 all if all.is_empty() => "-".to_owned(),
                 all => format!("{}/{}", all.iter().filter(|one| one.passed).count(), all.len()),
             };
-            let telling = arms.iter().find_map(|arm| results(arm).into_iter().min_by_key(|one| one.passed));
+            let example = arms.iter().find_map(|arm| results(arm).into_iter().min_by_key(|one| one.passed));
             let cells = [eval.task.id.clone(), text.to_owned()].into_iter().chain(arms.iter().map(cell));
-            rows.push(cells.chain(telling.map(|one| one.evidence.clone())).collect());
+            rows.push(cells.chain(example.map(|one| one.evidence.clone())).collect());
         }
     }
     if rows.is_empty() {

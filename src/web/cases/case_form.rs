@@ -1,4 +1,4 @@
-//! A case as its form has it, and what a form that comes back has changed.
+//! The fields of a case's form, and the changes in a form that the user has sent.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -32,14 +32,15 @@ const FORM_KEYS: [&str; 10] = [
     "entry",
     "tags",
 ];
-/// Likewise, under `input` and `golden`.
+/// The keys under `input` and `golden` that the form has fields for.
 const INNER_FORM_KEYS: [&str; 4] = ["files", "path", "output_path", "match"];
 
 /// A list has an item on each line, and a box that is not ticked is empty.
 #[derive(Serialize, Deserialize, Default)]
 #[serde(default)]
 pub struct CaseForm {
-    /// Names the case as it was when the form was shown: a digest of each field, and then one of all but its id.
+    /// Identifies the version of the case that the form showed: a digest of each field, and then a digest of the
+    /// whole case without its id.
     #[serde(skip_serializing)]
     pub shown: String,
     /// An item of a list holds that list's separator, so the form would cut it in two.
@@ -105,8 +106,8 @@ impl CaseForm {
         Ok(serde_json::from_value(serde_json::to_value(self)?)?)
     }
 
-    /// The form for the case as it is `now`, with what was typed into this one. With it comes the text that
-    /// each field has now, where both have changed it.
+    /// Merges the user's edits into `now`, the form of the case in the file. Also returns the fields that changed
+    /// in both places, each with its text from the file.
     pub fn merged_into(
         &self,
         now: &CaseForm,
@@ -114,8 +115,10 @@ impl CaseForm {
     ) -> Result<(CaseForm, Vec<(String, String)>)> {
         let mut merged = now.fields()?;
         let mut replaced = Vec::new();
-        let were = self.shown.split('.').chain(iter::repeat(""));
-        for (((name, text), typed), was) in merged.iter_mut().zip(self.fields()?.into_values()).zip(were) {
+        let shown_digests = self.shown.split('.').chain(iter::repeat(""));
+        for (((name, text), typed), was) in
+            merged.iter_mut().zip(self.fields()?.into_values()).zip(shown_digests)
+        {
             let (in_file, in_form) = (digest(text, secrets), digest(&typed, secrets));
             if in_form == was {
                 continue;
@@ -137,7 +140,8 @@ impl CaseForm {
             .hint("open it again from the pack's page, and repeat your edit"))
     }
 
-    /// Only what differs from the form as it was shown, since that had its keys masked and its lists flattened.
+    /// Returns only the fields that the user changed. The form masks keys and flattens lists, so writing the other
+    /// fields back could damage them.
     pub fn changes(&self, old: &CaseForm, secrets: &Secrets) -> Result<CaseFields> {
         let text = |field: fn(&CaseForm) -> &String| match field(self).trim() {
             new if new == secrets.mask(field(old)).trim() => Ok(None),
@@ -152,10 +156,10 @@ impl CaseForm {
                 text.split(separator).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
             };
             match text(field)? {
-                Some(_) if old.splits_items => {
-                    Err(Error::invalid("an item of this case's lists would be cut in two")
-                        .hint("edit its lists in evals/cases.yaml"))
-                }
+                Some(_) if old.splits_items => Err(Error::invalid(
+                    "this form would split a list item that contains a line break or a comma",
+                )
+                .hint("edit its lists in evals/cases.yaml")),
                 text => Ok(text.map(items)),
             }
         };
@@ -180,7 +184,7 @@ impl CaseForm {
     }
 }
 
-/// Of a field's text, as a browser would send it back.
+/// The digest of a field's text, in the form in which a browser sends it back.
 fn digest(text: &str, secrets: &Secrets) -> String {
     let text = secrets.mask(text).replace("\r\n", "\n");
     files::digest(text.trim().as_bytes())[..12].to_owned()
@@ -200,13 +204,13 @@ pub fn other_keys(row: &CaseRow, secrets: &Secrets) -> Option<String> {
         return None;
     }
     let mut others = Value::Object(others);
-    // Once it is quoted, a key may no longer be found.
+    // Masking comes first, because quoting may change a key so that the mask no longer finds it.
     secrets.mask_value(&mut others);
     unquote(&mut others);
     Some(yaml::edit::rewrite("", &Value::Null, &others).unwrap_or_else(|| format!("{others:#}")))
 }
 
-/// Every scalar was read as text, and `max: "1"` is not how anybody wrote it.
+/// Every scalar was read as text. This restores numbers and booleans, so that `max: 1` is not shown as `max: "1"`.
 fn unquote(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(unquote),
@@ -219,5 +223,17 @@ fn unquote(value: &mut Value) {
             }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_exact_numbers_and_booleans_lose_their_quotes() {
+        let mut value = serde_json::json!({"max": "1", "list": ["true", "007", "null", " 2", "text"]});
+        unquote(&mut value);
+        assert_eq!(value, serde_json::json!({"max": 1, "list": [true, "007", "null", " 2", "text"]}));
     }
 }

@@ -1,9 +1,9 @@
 // Saves notes as they are typed, and adds files to the form of a case.
 
 const SAVE_NOTE_MS = 500;
-/** A browser refuses a larger request that is to outlive its page. */
+/** A browser refuses a larger request that must continue after its page is closed. */
 const MAX_KEEPALIVE = 60000;
-const STOPPED = "skillgate does not answer";
+const STOPPED = "skillgate is not responding";
 
 /**
  * @param {HTMLFormElement} form
@@ -80,7 +80,7 @@ function addInput(inputs, path) {
 }
 
 /**
- * Gives the file's path in the pack.
+ * Returns the file's path in the pack.
  * @param {HTMLInputElement} field
  * @param {File} file
  */

@@ -15,7 +15,7 @@ async function load(address) {
 }
 
 /** @param {Element} place */
-function sayGone(place) {
+function showStopped(place) {
   const alert = document.createElement("p");
   alert.className = "alert open";
   alert.role = "alert";
@@ -38,7 +38,7 @@ async function fill(panel) {
 function fillFromForm(panel, form) {
   let [shown, typing] = ["", 0];
   /** @param {string} query */
-  async function renew(query) {
+  async function refresh(query) {
     const part = await load(`${panel.getAttribute("data-from-form")}?${query}`);
     if (query === shown) panel.replaceChildren(...(part.querySelector("main") ?? part.body).childNodes);
   }
@@ -49,10 +49,10 @@ function fillFromForm(panel, form) {
     shown = query;
     const waiting = document.createElement("p");
     waiting.className = "note busy";
-    waiting.textContent = "Working out the cost";
+    waiting.textContent = "Estimating the cost";
     panel.replaceChildren(waiting);
     clearTimeout(typing);
-    typing = setTimeout(() => renew(query).catch(() => sayGone(panel)), delay);
+    typing = setTimeout(() => refresh(query).catch(() => showStopped(panel)), delay);
   }
   form.addEventListener("input", () => changed(FORM_MS));
   // By then the browser has put back what was typed before Back.
@@ -61,7 +61,7 @@ function fillFromForm(panel, form) {
 }
 
 /**
- * Makes a link take some of its form's fields along.
+ * Copies some of a form's fields into the query of a link.
  * @param {HTMLAnchorElement} link
  * @param {HTMLFormElement} form
  */
@@ -88,14 +88,14 @@ async function follow(live) {
 }
 
 /**
- * Renews a list as the user types or asks for more. What is ticked goes along, so that it stays ticked.
+ * Refreshes a list as the user types or asks for more. The request names the selected rows, so that they stay selected.
  * @param {HTMLInputElement} field
  * @param {Element} list
  */
 function search(field, list) {
   let latest = 0;
   /** @param {string} wanted */
-  async function renew(wanted) {
+  async function refresh(wanted) {
     const address = new URL(wanted, location.href);
     for (const ticked of list.querySelectorAll("input:checked")) {
       address.searchParams.set(ticked.getAttribute("name") ?? "", ticked.getAttribute("value") ?? "");
@@ -110,7 +110,7 @@ function search(field, list) {
   field.addEventListener("input", () => {
     const wanted = `${field.dataset.address}q=${encodeURIComponent(field.value)}`;
     clearTimeout(typing);
-    typing = setTimeout(() => renew(wanted).catch(() => sayGone(list)), TYPING_MS);
+    typing = setTimeout(() => refresh(wanted).catch(() => showStopped(list)), TYPING_MS);
   });
   // Enter would send the form around the list, which may start a run.
   field.addEventListener("keydown", (event) => {
@@ -119,15 +119,15 @@ function search(field, list) {
   list.addEventListener("click", (event) => {
     if (!(event.target instanceof HTMLAnchorElement) || event.target.id !== "more") return;
     event.preventDefault();
-    renew(event.target.href).catch(() => sayGone(list));
+    refresh(event.target.href).catch(() => showStopped(list));
   });
 }
 
 const [searchField, choices] = [document.getElementById("search"), document.getElementById("choices")];
 if (searchField instanceof HTMLInputElement && choices) search(searchField, choices);
 for (const panel of document.querySelectorAll("[data-load]")) {
-  const start = () => fill(panel).catch(() => sayGone(panel));
-  // What is folded away is fetched when it is first opened.
+  const start = () => fill(panel).catch(() => showStopped(panel));
+  // A collapsed panel is fetched when it is first opened.
   const fold = panel.closest("details:not([open])");
   if (fold) fold.addEventListener("toggle", start, { once: true });
   else start();
@@ -136,7 +136,7 @@ for (const form of document.forms) {
   for (const panel of form.querySelectorAll("[data-from-form]")) fillFromForm(panel, form);
   for (const link of form.querySelectorAll("a")) if (link.dataset.keep) keepFields(link, form);
 }
-for (const live of document.querySelectorAll("#live")) follow(live).catch(() => sayGone(live));
+for (const live of document.querySelectorAll("#live")) follow(live).catch(() => showStopped(live));
 
 // Not `disabled`, which would keep the button's value out of the form.
 document.addEventListener("submit", (event) => event.submitter?.classList.add("busy"));
