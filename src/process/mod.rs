@@ -6,6 +6,7 @@ mod pipes;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod procfs;
 mod reaper;
 mod running;
 mod tail;
@@ -31,7 +32,7 @@ pub use tail::Tail;
 /// How long a program gets to end its own children after it is asked to stop.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// How a program ended. What that means is for the caller to say.
+/// How a program ended. The caller decides what that means for a trial.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Status(ExitStatus),
@@ -39,6 +40,7 @@ pub enum Exit {
     Cancelled,
     /// The caller had seen enough of its output.
     Stopped,
+    /// It printed more than [`MAX_OUTPUT`].
     Flooded,
 }
 
@@ -47,7 +49,7 @@ impl Exit {
         matches!(self, Exit::Status(status) if status.success())
     }
 
-    /// The signal from outside that ended it, as against one that its own crash raised.
+    /// The signal that ended it, if that came from outside and not from its own crash.
     pub fn killed_by(self) -> Option<&'static str> {
         let Exit::Status(status) = self else { return None };
         platform::outside_signal(status)
@@ -69,7 +71,7 @@ pub enum StopSignal {
     Interrupt,
 }
 
-/// Takes in a program's stdout. A closure will do, if only `line` is needed.
+/// Receives a program's stdout. A closure is enough if only `line` is needed.
 pub trait Listener: Send {
     /// Returns false to stop the program. The exit is then `Stopped`, even if the program has already ended.
     fn line(&mut self, line: &[u8]) -> bool;
@@ -109,7 +111,7 @@ pub async fn supervise(
     Ok(program.end(exit.unwrap_or(Exit::Stopped), listener).await)
 }
 
-/// Of its variables only the names are shown, since a value may be a key that we do not know.
+/// Only the names of the variables are logged, since a value may be a key that we cannot mask.
 fn log_start(command: &std::process::Command) {
     tracing::debug!(
         program = ?command.get_program(),
@@ -120,7 +122,7 @@ fn log_start(command: &std::process::Command) {
     );
 }
 
-/// Runs a short command and gives its stdout too.
+/// Runs a short command and also returns its stdout.
 pub async fn capture(command: Command, input: &[u8], limit: Duration) -> io::Result<(Finished, String)> {
     let (finished, stdout) = capture_bytes(command, input, limit).await?;
     Ok((finished, String::from_utf8_lossy(&stdout).into_owned()))
@@ -150,11 +152,16 @@ struct ProcessTree {
 
 impl ProcessTree {
     fn spawn(mut command: Command) -> io::Result<ProcessTree> {
-        let given = command.as_std().get_envs().find_map(|(name, value)| value.filter(|_| name == MARK));
-        let mark = given
-            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |mark| mark.to_string_lossy().into_owned());
-        // The group is known only once it runs, and a kill may come first. A given mark has a guard already.
-        let marked = given.is_none().then(|| CleanupGuard::marked(&mark));
+        let variable = command.as_std().get_envs().find(|(name, _)| *name == MARK);
+        let (mark, marked) = if let Some((_, Some(given))) = variable {
+            // Whoever gave this mark already has a guard for it.
+            (given.to_string_lossy().into_owned(), None)
+        } else {
+            // The group is known only once the program runs, and skillgate may be killed before that.
+            let mark = uuid::Uuid::new_v4().to_string();
+            let guard = CleanupGuard::marked(&mark);
+            (mark, Some(guard))
+        };
         command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
         platform::group(&mut command);
@@ -169,9 +176,9 @@ impl ProcessTree {
         let _ = timeout(GRACE, self.leader.wait()).await;
     }
 
-    /// Asks first: agents put their tools in process groups of their own, and end them when they are asked.
+    /// Sends a signal before it kills. Agents put their tools in separate process groups, and end them on a signal.
     async fn stop(mut self, pipes: &mut Pipes, listener: &mut dyn Listener) {
-        // Once the leader is gone, nothing else says whose children these were.
+        // A child without the mark can only be found through its parent, so search while the leader is alive.
         let descendants = orphans::find(&self.mark, self.preexisting);
         if platform::ask_to_stop(&*self.leader, listener.stop_signal()) {
             // The leader may be a shell, which ends at once while the program that it started is still writing.

@@ -1,14 +1,20 @@
 //! Finds the descendants that left their process group, such as daemons.
 //!
-//! Each supervised program gets a variable with a unique value, which its descendants inherit.
-//! Only Linux shows other processes' variables; elsewhere nothing is found, and the process
-//! group or the job object is the whole of the supervision.
+//! Each supervised program gets a variable with a unique value (its mark), which its descendants inherit.
+//! Only Linux shows the variables of other processes. On macOS, a process that has left the group is
+//! therefore not found. On Windows, no process can leave the job object.
 
 use std::collections::HashSet;
-use std::fs;
 use std::sync::LazyLock;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use super::platform::{kill, running};
+use super::procfs::{self, Inspection};
+
+/// The longest that one search waits for processes that are starting or ending.
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(2);
+const MAX_KILL_ROUNDS: usize = 100;
 
 pub const MARK: &str = "SKILLGATE_PROCESS";
 
@@ -20,7 +26,7 @@ pub type Process = (i32, u64);
 pub struct PreexistingPids(HashSet<Process>);
 
 impl PreexistingPids {
-    /// Those that ran before we started our first program, which is when to call this first.
+    /// The processes that ran at the first call. Call this before starting the first program.
     pub fn ours() -> &'static PreexistingPids {
         static OURS: LazyLock<PreexistingPids> = LazyLock::new(|| PreexistingPids(running().collect()));
         &OURS
@@ -28,39 +34,75 @@ impl PreexistingPids {
 }
 
 /// The processes that carry `mark`, and their descendants.
+///
+/// One pass over `/proc` is not enough. A process shows no variables while it is in `exec`, and a process
+/// that ends after it was listed may leave a child that was not. A new daemon does both, so in either case
+/// the list is read again.
 pub fn find(mark: &str, preexisting: &PreexistingPids) -> Vec<i32> {
     let variable = format!("{MARK}={mark}");
-    let all = running().filter(|process| !preexisting.0.contains(process)).map(|(pid, _)| pid);
-    let (mut found, others): (Vec<i32>, Vec<i32>) = all.partition(|pid| {
-        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        variables.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
-    });
-    if !found.is_empty() {
-        let parents: Vec<(i32, i32)> =
-            others.into_iter().filter_map(|pid| Some((pid, parent(pid)?))).collect();
-        let mut next = 0;
-        while let Some(&ancestor) = found.get(next) {
-            found.extend(parents.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| pid));
-            next += 1;
+    let deadline = Instant::now() + MAX_SEARCH_TIME;
+    let mut inspected = HashSet::new();
+    let mut marked = Vec::new();
+    let mut unmarked = Vec::new();
+    loop {
+        let is_new = |process: &Process| !preexisting.0.contains(process) && !inspected.contains(process);
+        let new: Vec<Process> = running().filter(is_new).collect();
+        let mut one_has_ended = false;
+        let mut one_is_in_exec = false;
+        for process @ (pid, _) in new {
+            match procfs::inspect(pid, &variable) {
+                Inspection::Marked => marked.push(pid),
+                Inspection::Unmarked { parent } => unmarked.push((pid, parent)),
+                Inspection::Ended => one_has_ended = true,
+                Inspection::InExec { parent } => {
+                    if Instant::now() < deadline {
+                        one_is_in_exec = true;
+                        continue;
+                    }
+                    unmarked.push((pid, parent));
+                }
+            }
+            inspected.insert(process);
         }
+        if one_is_in_exec {
+            sleep(Duration::from_micros(200));
+        } else if !one_has_ended || Instant::now() >= deadline {
+            return with_descendants(marked, unmarked);
+        }
+    }
+}
+
+/// `others` holds the id of each other process, and the id of its parent.
+fn with_descendants(mut found: Vec<i32>, mut others: Vec<(i32, i32)>) -> Vec<i32> {
+    let mut next = 0;
+    while let Some(&ancestor) = found.get(next) {
+        let children = others.extract_if(.., |(_, parent)| *parent == ancestor);
+        found.extend(children.map(|(pid, _)| pid));
+        next += 1;
     }
     found
 }
 
-fn parent(pid: i32) -> Option<i32> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // The fields after the name, which may itself hold brackets, are the state and the parent.
-    stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
-}
-
-/// Kills what carries `mark`, and looks again in case it forked meanwhile.
+/// Kills the processes that carry `mark`, and searches again in case one of them has just forked.
 pub fn kill_marked(mark: &str, preexisting: &PreexistingPids) {
-    for _ in 0..20 {
+    for _ in 0..MAX_KILL_ROUNDS {
         let found = find(mark, preexisting);
         if found.is_empty() {
             return;
         }
         kill(&found);
-        std::thread::sleep(std::time::Duration::from_millis(2));
+        sleep(Duration::from_millis(2));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn descendants_are_found_at_any_depth() {
+        let others = vec![(4, 3), (3, 2), (5, 1), (6, 5)];
+        assert_eq!(with_descendants(vec![2], others.clone()), [2, 3, 4]);
+        assert_eq!(with_descendants(Vec::new(), others), [0; 0]);
     }
 }

@@ -24,7 +24,7 @@ impl Pipes {
         Pipes { stdout, stderr, line: Vec::new(), errors: Tail::default(), total: 0, stop_reason: None }
     }
 
-    /// All further lines are late ones.
+    /// From now on, lines go to [`Listener::late_line`].
     pub fn stop(&mut self, reason: Exit) {
         self.stop_reason.get_or_insert(reason);
     }
@@ -46,7 +46,7 @@ impl Pipes {
         }
     }
 
-    /// A reason to stop outranks `exit`, so that it does not matter whether the program ended first.
+    /// A reason to stop replaces `exit`, so that it does not matter whether the program ended first.
     pub fn finish(mut self, exit: Exit, listener: &mut dyn Listener) -> Finished {
         let unfinished = std::mem::take(&mut self.line);
         if !unfinished.is_empty() {

@@ -1,7 +1,7 @@
-//! Nothing of ours runs after a `kill -9`, so a second process stands by to end the agents and remove their folders.
+//! skillgate cannot clean up after a `kill -9`, so a second process waits to end the agents and remove their folders.
 //!
-//! It is a shell, which costs next to no memory and is spared by whatever kills skillgate by name. It
-//! learns of our death when its input closes. On Windows, job objects end the agents.
+//! It is a shell, which needs very little memory and survives a command that kills skillgate by name. It
+//! starts its work when its input closes. On Windows, job objects end the agents.
 
 use std::io::Write;
 use std::process::Child;
@@ -24,7 +24,7 @@ impl Reaper {
         reaper
     }
 
-    fn tell(&self, sign: char, target: &str) {
+    fn send(&self, sign: char, target: &str) {
         if let Some(mut input) = self.0.as_ref().and_then(|shell| shell.stdin.as_ref()) {
             // In one write, so that the lines of two threads cannot mix.
             let _ = input.write_all(format!("{sign} {target}\n").as_bytes());
@@ -41,11 +41,11 @@ impl Drop for Reaper {
     }
 }
 
-/// Something that the reaper is to clear up if skillgate dies before this is dropped.
+/// Something that the reaper cleans up if skillgate dies before this is dropped.
 #[derive(Debug)]
 pub struct CleanupGuard {
     reaper: Arc<Reaper>,
-    word: String,
+    target: String,
 }
 
 impl CleanupGuard {
@@ -58,15 +58,15 @@ impl CleanupGuard {
         CleanupGuard::new(format!("-{leader}"))
     }
 
-    fn new(word: String) -> CleanupGuard {
+    fn new(target: String) -> CleanupGuard {
         let reaper = Reaper::shared();
-        reaper.tell('+', &word);
-        CleanupGuard { reaper, word }
+        reaper.send('+', &target);
+        CleanupGuard { reaper, target }
     }
 }
 
 impl Drop for CleanupGuard {
     fn drop(&mut self) {
-        self.reaper.tell('-', &self.word);
+        self.reaper.send('-', &self.target);
     }
 }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::pipes::Pipes;
 use super::{Exit, Finished, Listener, ProcessTree, log_start, platform};
 
-/// How long to wait for the pipes to close, since something that got away may hold them for ever.
+/// How long to wait for the pipes to close, since a process that we did not find may keep them open for ever.
 const PIPE_WAIT: Duration = Duration::from_millis(500);
 
 /// Dropping it kills the program and all that it started.
@@ -67,7 +67,7 @@ impl Running {
 
     /// On return, it and everything that it started have ended.
     pub async fn end(self, exit: Exit, listener: &mut dyn Listener) -> Finished {
-        // An agent that waits for an answer would take the end of its input for a refusal, and go on.
+        // An agent that waits for an answer would treat the end of its input as a refusal, and continue.
         let Running { tree, mut pipes, input: _open_until_it_has_ended } = self;
         if let Exit::Status(_) = exit {
             tree.kill_the_rest().await;

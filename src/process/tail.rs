@@ -1,6 +1,6 @@
 //! The end of a program's output, in whole lines.
 
-/// Keeps the last 64 KiB of what is pushed. What it gives never begins in the middle of a line,
+/// Keeps the last 64 KiB of what is pushed. Its text never begins in the middle of a line,
 /// since the rest of a key that was cut in two could no longer be masked.
 #[derive(Debug, Default)]
 pub struct Tail {

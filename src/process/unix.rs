@@ -12,7 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::StopSignal;
 use super::orphans::Process;
 
-/// The signals that come from outside a program, as against those that its own crash raises.
+/// The signals that come from outside a program. Others, such as SIGSEGV, mean that it crashed.
 const OUTSIDE_SIGNALS: [(i32, &str); 6] =
     [(1, "SIGHUP"), (2, "SIGINT"), (9, "SIGKILL"), (15, "SIGTERM"), (24, "SIGXCPU"), (25, "SIGXFSZ")];
 
@@ -55,7 +55,7 @@ pub fn kill(pids: &[i32]) {
     }
 }
 
-/// Only Linux lists them here.
+/// The running processes. The list is empty on a system without `/proc`.
 pub fn running() -> impl Iterator<Item = Process> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino())))
@@ -98,7 +98,7 @@ pub fn watch_signals(on_signal: impl Fn(u8) + Clone + Send + 'static) {
     let _ = signal(Signal::XFSZ.as_raw().into());
 }
 
-/// Listening for SIGHUP would undo `nohup`. Asking the system takes unsafe code, but a child inherits
+/// Listening for SIGHUP would undo `nohup`. Asking the system needs unsafe code, but a child inherits
 /// an ignored signal, so we see whether a shell survives one.
 fn is_under_nohup() -> bool {
     let mut shell = Command::new("/bin/sh");

@@ -16,7 +16,7 @@ const NEW_PROCESS_GROUP: u32 = 0x200;
 
 /// The statuses with which Windows ends a program that has not crashed.
 const OUTSIDE_STATUSES: [(u32, &str); 4] = [
-    (0xC000_0017, "a lack of memory"),
+    (0xC000_0017, "an out-of-memory error"),
     (0xC000_0135, "a missing DLL"),
     (0xC000_013A, "Ctrl-C"),
     (0xC000_0142, "a DLL that could not start"),
@@ -41,7 +41,7 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(NEW_PROCESS_GROUP);
 }
 
-/// A program can only be killed.
+/// Windows has no signal for this, so the program is killed instead.
 pub fn ask_to_stop(_: &dyn ChildWrapper, _: StopSignal) -> bool {
     false
 }

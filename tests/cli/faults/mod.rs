@@ -4,6 +4,8 @@
 //! Those that are slow or mount a disk run with `cargo test --test cli -- faults:: --skip real_agents --ignored`.
 
 mod agents;
+#[cfg(target_os = "linux")]
+mod daemons;
 mod disks;
 mod edits;
 mod judges;
