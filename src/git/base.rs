@@ -19,19 +19,19 @@ const MAX_FILES: usize = 200_000;
 const MAX_BYTES: u64 = 4 << 30;
 
 impl Changes {
-    /// Writes the repository into `to`. Gives the changed files whose old contents the commit does not hold.
+    /// Writes the repository into `to`. Returns the changed files whose old contents are not in the commit.
     pub async fn write_base(&self, to: &Path) -> Result<Vec<PathBuf>> {
-        let (entries, _) = export::list(&self.repository, &self.since, &[&self.base]).await?;
+        let entries = export::list(&self.repository, &self.since, &[&self.base]).await?;
         let changed: HashSet<&Path> = self.files.iter().map(PathBuf::as_path).collect();
         let (mut changed, unchanged): (Vec<Entry>, Vec<Entry>) =
             entries.into_iter().partition(|entry| changed.contains(&*self.repository.join(&entry.path)));
         self.check_size(&unchanged)?;
         export::read_contents(&self.repository, &self.since, &mut changed).await?;
 
-        // Searches for a plugin or an input stop at the folder that has this.
+        // A search of parent folders, for a plugin or an input, stops at the folder that has `.git`.
         fs::create_dir_all(to.join(".git")).map_err(Error::writing(to))?;
         for entry in &unchanged {
-            self.copy(&self.repository.join(&entry.path), &entry.make_place(to)?)?;
+            self.copy(&self.repository.join(&entry.path), &entry.create_parent_folders(to)?)?;
         }
         // Links come last, so that nothing is written through one.
         changed.sort_by_key(|entry| entry.mode == LINK);
@@ -43,9 +43,14 @@ impl Changes {
     }
 
     fn check_size(&self, entries: &[Entry]) -> Result<()> {
-        let sizes =
-            entries.iter().filter_map(|entry| self.repository.join(&entry.path).symlink_metadata().ok());
-        let (count, bytes) = sizes.fold((0, 0), |(count, bytes), file| (count + 1, bytes + file.len()));
+        let mut count = 0;
+        let mut bytes = 0;
+        for entry in entries {
+            if let Ok(file) = self.repository.join(&entry.path).symlink_metadata() {
+                count += 1;
+                bytes += file.len();
+            }
+        }
         if count <= MAX_FILES && bytes <= MAX_BYTES {
             return Ok(());
         }
@@ -66,8 +71,10 @@ impl Changes {
         };
         for entry in walk.filter_entry(is_wanted) {
             let entry = entry.map_err(Error::reading(from))?;
-            let inside = entry.path().strip_prefix(from).ok().filter(|_| entry.depth() > 0);
-            let target = inside.map_or(to.to_owned(), |inside| to.join(inside));
+            let target = match entry.path().strip_prefix(from) {
+                Ok(inside) if entry.depth() > 0 => to.join(inside),
+                _ => to.to_owned(),
+            };
             let copied = if entry.path_is_symlink() {
                 self.copy_link(entry.path(), &target)
             } else if entry.file_type().is_dir() {

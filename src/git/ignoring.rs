@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use git2::Repository;
+use git2::{Index, Repository};
 
 use crate::files;
 
-/// Says of a path from `folder` whether git ignores it and does not track it.
+/// Returns a test of whether git ignores a path and does not track it. The path is relative to `folder`.
 /// Nothing is ignored outside a repository, or where git ignores `folder` itself.
 pub fn ignored_below(folder: &Path) -> impl Fn(&str) -> bool + use<> {
     let open = || {
@@ -21,14 +21,15 @@ pub fn ignored_below(folder: &Path) -> impl Fn(&str) -> bool + use<> {
     move |path| {
         let Some((index, repository, inside)) = &opened else { return false };
         let path = files::join(inside, path);
-        let is_tracked = || {
-            index.find_prefix(format!("{path}/")).is_ok()
-                || index
-                    .find_prefix(&path)
-                    .ok()
-                    .and_then(|at| index.get(at))
-                    .is_some_and(|entry| entry.path == path.as_bytes())
-        };
-        repository.is_path_ignored(&path).unwrap_or(false) && !is_tracked()
+        repository.is_path_ignored(&path).unwrap_or(false) && !is_tracked(index, &path)
     }
+}
+
+/// Whether the index has this file, or any file in this folder.
+fn is_tracked(index: &Index, path: &str) -> bool {
+    if index.find_prefix(format!("{path}/")).is_ok() {
+        return true;
+    }
+    let Ok(position) = index.find_prefix(path) else { return false };
+    index.get(position).is_some_and(|entry| entry.path == path.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! The index of a repository that an agent has had in its hands.
+//! The index of a repository that an agent could write to.
 //!
 //! Only the library is used here. The git program would run the hooks and filters that the agent set up.
 
@@ -12,7 +12,7 @@ pub fn tracks(folder: &Path, inner: &str) -> bool {
     file.is_file() && Index::open(&file).is_ok_and(|index| index.find_prefix(format!("{inner}/")).is_ok())
 }
 
-/// Does what `git update-index --refresh` does. Gives whether `folder` has an index to refresh.
+/// Does what `git update-index --refresh` does. Returns whether `folder` has an index to refresh.
 /// An index outside `workspace` is left alone.
 pub fn refresh_index(workspace: &Path, folder: &Path) -> bool {
     let has_no_index = folder.join(".git").is_dir() && !folder.join(".git/index").is_file();
@@ -20,7 +20,7 @@ pub fn refresh_index(workspace: &Path, folder: &Path) -> bool {
         return false;
     }
     let Ok(repository) = Repository::open(folder) else { return false };
-    // A `.git` file can name a repository anywhere, and one of the user's own is not ours to write to.
+    // A `.git` file can name a repository anywhere, and we must not write to one of the user's own.
     repository.path().starts_with(workspace)
         && repository.diff_index_to_workdir(None, Some(DiffOptions::new().update_index(true))).is_ok()
 }
