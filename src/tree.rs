@@ -29,7 +29,7 @@ pub struct Blob {
     pub path: PathBuf,
     pub size: u64,
     pub executable: bool,
-    hold: bool,
+    keep_in_memory: bool,
     pinned: OnceLock<Pinned>,
 }
 
@@ -47,8 +47,12 @@ impl Blob {
         if !metadata.is_file() {
             return Err(Error::reading(file)("it is not a file"));
         }
-        let (size, executable) = (metadata.len(), files::is_executable(&metadata));
-        Ok(Arc::new(Blob { path, size, executable, hold: size <= MAX_HELD_FILE, pinned: OnceLock::new() }))
+        Ok(Blob::on_disk(path, &metadata, metadata.len() <= MAX_HELD_FILE))
+    }
+
+    fn on_disk(path: PathBuf, metadata: &fs::Metadata, keep_in_memory: bool) -> Arc<Blob> {
+        let (size, executable) = (metadata.len(), files::is_executable(metadata));
+        Arc::new(Blob { path, size, executable, keep_in_memory, pinned: OnceLock::new() })
     }
 
     /// This file with other contents.
@@ -60,20 +64,19 @@ impl Blob {
     pub fn held(path: PathBuf, bytes: Vec<u8>, executable: bool) -> Arc<Blob> {
         let size = bytes.len() as u64;
         let pinned = OnceLock::from(Pinned { digest: files::digest(&bytes), bytes: Some(bytes) });
-        Arc::new(Blob { path, size, executable, hold: true, pinned })
+        Arc::new(Blob { path, size, executable, keep_in_memory: true, pinned })
     }
 
-    /// A file that is held in memory and lies nowhere.
+    /// A file that exists only in memory.
     pub fn of(bytes: Vec<u8>) -> Arc<Blob> {
-        Blob { path: PathBuf::new(), size: 0, executable: false, hold: true, pinned: OnceLock::new() }
-            .with(bytes)
+        Blob::held(PathBuf::new(), bytes, false)
     }
 
     fn pin(&self) -> Result<&Pinned> {
         if let Some(pinned) = self.pinned.get() {
             return Ok(pinned);
         }
-        let pinned = if self.hold {
+        let pinned = if self.keep_in_memory {
             fs::read(&self.path).map(|bytes| Pinned { digest: files::digest(&bytes), bytes: Some(bytes) })
         } else {
             File::open(&self.path)
@@ -86,6 +89,17 @@ impl Blob {
 
     pub fn digest(&self) -> Result<&str> {
         Ok(&self.pin()?.digest)
+    }
+
+    fn was_edited_since(&self, time: SystemTime) -> bool {
+        if let Ok(metadata) = fs::metadata(&self.path)
+            && !metadata.modified().is_ok_and(|written| written >= time)
+        {
+            return false;
+        }
+        let Ok(pinned) = self.digest() else { return false };
+        let Ok(current) = Blob::at(&self.path) else { return true };
+        current.digest() != Ok(pinned)
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
@@ -113,13 +127,13 @@ impl Blob {
 #[derive(Debug, Clone, Default)]
 pub struct Tree {
     files: Arc<BTreeMap<String, Arc<Blob>>>,
-    /// Each trial asks for it, so it is worked out once.
+    /// Each trial asks for it, so it is computed only once.
     digest: OnceLock<String>,
 }
 
 impl Tree {
     /// Lists the files under `root` whose paths, and whose folders' paths, pass `wanted`.
-    /// Links are followed inside `root`. Those that lead out of it or nowhere are returned apart.
+    /// Links are followed inside `root`. Those that lead out of it or nowhere are returned separately.
     pub fn read(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<(Tree, Vec<String>)> {
         Tree::read_real(&files::real(root).map_err(Error::reading(root))?, wanted)
     }
@@ -129,7 +143,8 @@ impl Tree {
         Tree::walk(root, &wanted, false)
     }
 
-    /// Minding links doubles the system calls and most packs have none, so the first one starts the walk over.
+    /// Following links doubles the system calls, and most packs have none. So the walk starts without it, and
+    /// starts again when it finds the first link.
     fn walk(root: &Path, wanted: &dyn Fn(&str) -> bool, has_links: bool) -> Result<(Tree, Vec<String>)> {
         let (mut tree, mut external_links, mut folders, mut bytes) = (Tree::default(), Vec::new(), 0, 0);
         let mut walk = WalkDir::new(root).min_depth(1).follow_links(has_links).into_iter();
@@ -161,10 +176,9 @@ impl Tree {
                 }
             } else if entry.file_type().is_file() {
                 let metadata = fs::metadata(&path).map_err(Error::reading(&path))?;
-                let (size, executable) = (metadata.len(), files::is_executable(&metadata));
-                bytes += size;
-                let hold = size <= MAX_HELD_FILE && bytes <= MAX_HELD_TREE;
-                tree.insert(name, Arc::new(Blob { path, size, executable, hold, pinned: OnceLock::new() }));
+                bytes += metadata.len();
+                let keep_in_memory = metadata.len() <= MAX_HELD_FILE && bytes <= MAX_HELD_TREE;
+                tree.insert(name, Blob::on_disk(path, &metadata, keep_in_memory));
             } else {
                 // Links between folders can multiply them without adding a file.
                 folders += 1;
@@ -211,13 +225,12 @@ impl Tree {
     }
 
     pub fn manifest(&self) -> Result<Manifest> {
-        let entries = self.iter().map(|(path, blob)| {
-            Ok((
-                path.to_owned(),
-                format!("{}{}", blob.digest()?, if blob.executable { EXECUTABLE } else { "" }),
-            ))
-        });
-        entries.collect()
+        let mut manifest = Manifest::new();
+        for (path, blob) in self.iter() {
+            let suffix = if blob.executable { EXECUTABLE } else { "" };
+            manifest.insert(path.to_owned(), format!("{}{suffix}", blob.digest()?));
+        }
+        Ok(manifest)
     }
 
     pub fn digest(&self) -> Result<String> {
@@ -232,14 +245,7 @@ impl Tree {
     pub fn edited_since(&self, time: SystemTime) -> impl Iterator<Item = &str> {
         // Some file systems round their times down.
         let time = time - Duration::from_secs(2);
-        let is_edited = move |blob: &Blob| {
-            let is_recent = |now: fs::Metadata| now.modified().is_ok_and(|written| written >= time);
-            fs::metadata(&blob.path).map_or(true, is_recent)
-                && blob
-                    .digest()
-                    .is_ok_and(|was| !Blob::at(&blob.path).is_ok_and(|now| now.digest() == Ok(was)))
-        };
-        self.iter().filter(move |(_, blob)| is_edited(blob)).map(|(path, _)| path)
+        self.iter().filter(move |(_, blob)| blob.was_edited_since(time)).map(|(path, _)| path)
     }
 
     pub fn write_to(&self, folder: &Path) -> Result<()> {
@@ -256,23 +262,23 @@ impl Tree {
     }
 }
 
-/// As its digest, so that a value that holds a tree can be hashed whole.
+/// A tree is serialized as its digest, so that a value that holds a tree can be hashed whole.
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.digest().map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 
-/// Refuses a pack that is past the limits.
+/// Refuses a pack that is over the limits.
 pub fn check_size(root: &Path, count: usize, folders: usize, bytes: u64) -> Result<()> {
     let limits = [
         (bytes > MAX_BYTES, "1 GiB"),
         (count > MAX_FILES, "50,000 files"),
         (folders > MAX_FILES, "50,000 folders"),
     ];
-    let Some((_, limit)) = limits.iter().find(|(passed, _)| *passed) else { return Ok(()) };
+    let Some((_, limit)) = limits.iter().find(|(is_over, _)| *is_over) else { return Ok(()) };
     let message = format!("{} is over the pack limit of {limit}", files::shown(root));
-    Err(Error::invalid(message).hint("move what the skill does not need out of its folder"))
+    Err(Error::invalid(message).hint("move the files that the skill does not need out of its folder"))
 }
 
 /// Each file's digest, followed by ` x` if it is executable.
@@ -297,4 +303,30 @@ pub fn changes(old: &Manifest, new: &Manifest) -> Vec<String> {
     });
     let removed = old.keys().filter(|path| !new.contains_key(*path));
     touched.chain(removed.map(|path| format!("{path} removed"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_clashes_with_a_folder_or_with_a_file_above_it() {
+        let mut tree = Tree::default();
+        tree.insert("a/b.txt".to_owned(), Blob::of(Vec::new()));
+        for (path, clashes) in
+            [("a", true), ("a/b.txt/c", true), ("a/b.txt", false), ("a/b", false), ("ab", false)]
+        {
+            assert_eq!(tree.clashes_with(path), clashes, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_becomes_executable_counts_as_edited() {
+        let manifest =
+            |files: [(&str, &str); 3]| files.map(|(path, entry)| (path.into(), entry.into())).into();
+        let old = manifest([("gone", "1"), ("run.sh", "2"), ("same", "3")]);
+        let new = manifest([("new", "1"), ("run.sh", "2 x"), ("same", "3")]);
+        assert_eq!(changes(&old, &new), ["new added", "run.sh edited", "gone removed"]);
+        assert_eq!(executables(&new), ["run.sh"]);
+    }
 }

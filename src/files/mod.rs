@@ -15,8 +15,8 @@ use crate::error::{Error, Result};
 
 pub use platform::{create_private_folder, in_unix_form, is_executable, is_own, set_mode, symlink};
 
-/// A relative path in its one spelling (`a/b`), or `None` if it would leave the folder it starts
-/// in. That folder itself is the empty string.
+/// Normalises a relative path to the form `a/b`. The result is called a confined path, and the starting
+/// folder itself is the empty string. Returns `None` if the path would leave that folder.
 pub fn confine(path: &str) -> Option<String> {
     let is_rooted = |path: &str| {
         path.starts_with(['/', '\\']) || path.starts_with("~/") || path.as_bytes().get(1) == Some(&b':')
@@ -33,15 +33,14 @@ pub fn confine(path: &str) -> Option<String> {
         }
     }
     // Without its `./`, `./C:/x` would start at a drive.
-    Some(parts.join("/")).filter(|path| !is_rooted(path))
+    let confined = parts.join("/");
+    if is_rooted(&confined) { None } else { Some(confined) }
 }
 
 /// What is left of `path` below `folder`; empty if they are the same. Both are confined paths.
 pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    match path.strip_prefix(folder)? {
-        rest if rest.is_empty() || folder.is_empty() => Some(rest),
-        rest => rest.strip_prefix('/'),
-    }
+    let rest = path.strip_prefix(folder)?;
+    if rest.is_empty() || folder.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
 /// Joins two confined paths, either of which may be empty.
@@ -55,7 +54,7 @@ pub fn relative(path: &Path, root: &Path) -> Option<String> {
     Some(names.map(|name| name.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/"))
 }
 
-/// `path` as `sh` and a glob take it on every system: `C:/a/b` on Windows.
+/// `path` in the form that `sh` and globs accept on every system: `C:/a/b` on Windows.
 pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
@@ -83,7 +82,7 @@ pub fn digest_of(value: &impl Serialize) -> Result<String> {
     Ok(digest(&serde_json::to_vec(value)?))
 }
 
-/// Copies a stream without holding it in memory, and gives its digest.
+/// Copies a stream without holding it in memory, and returns its digest.
 pub fn copy_with_digest(mut from: impl Read, mut to: impl Write) -> io::Result<String> {
     let mut hasher = Sha256::new();
     let mut buffer = [0; 16 * 1024];
@@ -124,7 +123,7 @@ pub fn write_atomic(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
     replace(path, bytes, access).map_err(Error::writing(path))
 }
 
-/// [`write_atomic`], for a caller that words the error.
+/// [`write_atomic`], for a caller that writes its own error message.
 pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
     create_folder(folder, access)?;
@@ -139,13 +138,25 @@ pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     file.persist(path).map(drop).map_err(io::Error::from)
 }
 
-/// Makes a folder and those above it. One that is there keeps its permissions.
+/// Makes a folder and those above it. An existing folder keeps its permissions.
 pub fn create_folder(path: &Path, access: Access) -> io::Result<()> {
     if access == Access::Shared {
         return fs::create_dir_all(path);
     }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    create_private_folder(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) })
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    let created = create_private_folder(path);
+    if path.is_dir() { Ok(()) } else { created }
+}
+
+/// The entries of a folder that can be read. A missing folder has none.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+pub fn is_disk_full(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 /// Removes a folder, also when a program left read-only folders or files in it.

@@ -4,7 +4,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::{fs, io};
 
-/// Makes a new folder that is its owner's alone from the start.
+/// Makes a new folder that only its owner can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().mode(0o700).create(path)
 }
@@ -25,7 +25,7 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// Only the folder's mode decides that.
+/// On Unix, only the mode of its folder decides whether a file can be removed.
 pub fn allow_removal(_: &fs::DirEntry) {}
 
 pub fn in_unix_form(text: &str) -> String {

@@ -26,7 +26,7 @@ pub fn is_own(_: &fs::Metadata) -> bool {
     true
 }
 
-/// Most accounts may not make one, and the error is then `Unsupported`.
+/// Most accounts are not allowed to make links, and the error is then `Unsupported`.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     let folder = link.parent().unwrap_or(link);
     let make = if folder.join(target).is_dir() { symlink_dir } else { symlink_file };
@@ -36,7 +36,7 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     })
 }
 
-/// Some file systems do not remove a read-only file, and git makes all its objects so.
+/// Some file systems do not remove a read-only file, and all of git's objects are read-only.
 #[expect(clippy::permissions_set_readonly_false, reason = "on Windows it gives nobody else access")]
 pub fn allow_removal(entry: &fs::DirEntry) {
     if let Ok(metadata) = entry.metadata()

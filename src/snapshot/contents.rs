@@ -1,7 +1,7 @@
 //! The contents of a snapshot's files, kept once under their digest.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,13 +22,13 @@ impl Objects {
         Objects { folder }
     }
 
-    /// `None` for a digest that is no plain name. Digests come from the store, which anyone can edit.
+    /// `None` if the text is not a digest. Digests come from the store, which anyone can edit.
     fn path(&self, digest: &str) -> Option<PathBuf> {
         let is_digest = digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_digest.then(|| self.folder.join(digest))
     }
 
-    /// A power cut can leave a file short, so its size is part of the question.
+    /// A power cut can leave a file short, so its size is compared too.
     pub fn has(&self, digest: &str, size: u64) -> bool {
         let metadata = self.path(digest).and_then(|path| path.symlink_metadata().ok());
         metadata.is_some_and(|metadata| metadata.is_file() && metadata.len() == size)
@@ -54,12 +54,12 @@ impl Objects {
 
     /// The files whose digest is not among `wanted`. Half-written ones are among them.
     pub fn unwanted(&self, wanted: &HashSet<String>) -> Vec<PathBuf> {
-        // A repository could bring a link here, and the files behind it are not ours to remove.
+        // A repository could bring a link here, and we must not remove the files behind it.
         if self.folder.is_symlink() {
             return Vec::new();
         }
         let mut unwanted = Vec::new();
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+        for entry in files::entries(&self.folder) {
             if !wanted.contains(&*entry.file_name().to_string_lossy()) {
                 unwanted.push(entry.path());
             }
@@ -121,17 +121,17 @@ impl Contents {
         }
         bytes.clear();
         let file = scan::open_file(&place(root, path)).ok()?;
-        check(file.take(size + 1), digest, &mut bytes).ok()?;
+        copy_and_compare(file.take(size + 1), digest, &mut bytes).ok()?;
         Some(bytes)
     }
 }
 
 fn copy_checked(source: &Path, digest: &str, to: impl Write) -> io::Result<()> {
     let file: File = scan::open_file(source)?;
-    check(file, digest, to)
+    copy_and_compare(file, digest, to)
 }
 
-fn check(from: impl Read, digest: &str, to: impl Write) -> io::Result<()> {
+fn copy_and_compare(from: impl Read, digest: &str, to: impl Write) -> io::Result<()> {
     if files::copy_with_digest(from, to)? == digest {
         Ok(())
     } else {

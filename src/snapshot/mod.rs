@@ -1,4 +1,8 @@
 //! An exact record of a folder: each name, kind, mode and time, and a digest of each file's contents.
+//!
+//! A verifier runs in the agent's own folder, or in one that is restored from a snapshot. Modes, times, links,
+//! git state and packages are then what the agent left, and nothing is guessed. The cost is a larger store.
+//! Extended attributes are not recorded.
 
 mod contents;
 mod pair;
@@ -77,7 +81,7 @@ pub enum Found<'a> {
     /// With the path that has no link in it.
     Entry(&'a str, &'a Entry),
     Absent,
-    /// A link on the way leads out of the folder, or round in a loop.
+    /// A link on the way leads out of the folder, or is part of a loop.
     Outside,
     /// It lies in a gap, for this reason.
     Unknown(&'a str),
@@ -106,7 +110,7 @@ impl Entry {
         Some((digest.as_deref()?, *size))
     }
 
-    /// Whether both hold the same, whatever their modes.
+    /// Whether both have the same contents. Their modes are not compared.
     pub fn holds_same(&self, other: &Entry) -> bool {
         match (&self.kind, &other.kind) {
             (Kind::File { digest: Some(own), .. }, Kind::File { digest: Some(others), .. }) => own == others,

@@ -119,7 +119,9 @@ impl Mask for Snapshots {
         let of_turns = self.turns.iter_mut().map(|turn| &mut turn.snapshot);
         for snapshot in [&mut self.start, &mut self.end].into_iter().chain(of_turns) {
             if snapshot.with_siblings().flat_map(names).any(|name| secrets.mask_keys(name) != name) {
-                *snapshot = Snapshot::absent("a name in the workspace held a key, so it was not kept");
+                *snapshot = Snapshot::absent(
+                    "a file name in the workspace contained a key, so the workspace was not stored",
+                );
                 held_key = true;
             }
         }
@@ -132,11 +134,6 @@ fn names(snapshot: &Snapshot) -> impl Iterator<Item = &str> {
         let Kind::Link { target } = &entry.kind else { return None };
         Some(target)
     });
-    snapshot
-        .entries
-        .keys()
-        .chain(snapshot.gaps.keys())
-        .chain(targets)
-        .chain([&snapshot.root])
-        .map(String::as_str)
+    let paths = snapshot.entries.keys().chain(snapshot.gaps.keys());
+    paths.chain(targets).chain([&snapshot.root]).map(String::as_str)
 }

@@ -10,7 +10,7 @@ use crate::{files, git};
 
 #[derive(Debug)]
 pub enum RestoreError {
-    /// The snapshot lacks something, so no exact copy can be made. The text says what.
+    /// Something is missing from the snapshot, so no exact copy can be made. The text says what.
     Incomplete(String),
     Io(io::Error),
 }
@@ -27,7 +27,7 @@ impl From<io::Error> for RestoreError {
     }
 }
 
-/// `root` may be missing. Nothing is changed if the snapshot turns out to lack a file's contents.
+/// `root` may be missing. Nothing is changed if a file's contents are missing from the snapshot.
 pub fn restore(root: &Path, wanted: &Snapshot, contents: &Contents) -> Result<(), RestoreError> {
     let present = Snapshot::take(root);
     if let Some((path, reason)) = wanted.gaps.iter().chain(&present.gaps).next() {
@@ -52,7 +52,7 @@ pub fn restore(root: &Path, wanted: &Snapshot, contents: &Contents) -> Result<()
         }
     }
     let (hard_links, others): (Vec<&str>, Vec<&str>) =
-        to_create.iter().partition(|path| first_name(&wanted.entries[**path]).is_some());
+        to_create.iter().partition(|path| hard_link_target(&wanted.entries[**path]).is_some());
     for path in others.into_iter().chain(hard_links) {
         create(root, path, &wanted.entries[path], contents)?;
     }
@@ -67,14 +67,16 @@ pub fn restore(root: &Path, wanted: &Snapshot, contents: &Contents) -> Result<()
 fn missing_entries<'a>(present: &Snapshot, wanted: &'a Snapshot) -> Vec<&'a str> {
     let is_there = |path: &str| match (present.entries.get(path), wanted.entries.get(path)) {
         (Some(now), Some(then)) => {
-            now.holds_same(then) && first_name(now) == first_name(then) && now.owner == then.owner
-                || (now.is_folder() && then.is_folder())
+            let is_same = now.holds_same(then)
+                && hard_link_target(now) == hard_link_target(then)
+                && now.owner == then.owner;
+            is_same || (now.is_folder() && then.is_folder())
         }
         _ => false,
     };
     let mut missing = Vec::new();
     for (path, entry) in &wanted.entries {
-        if !is_there(path) || !first_name(entry).is_none_or(is_there) {
+        if !is_there(path) || !hard_link_target(entry).is_none_or(is_there) {
             missing.push(path.as_str());
         }
     }
@@ -82,7 +84,7 @@ fn missing_entries<'a>(present: &Snapshot, wanted: &'a Snapshot) -> Vec<&'a str>
 }
 
 /// The path that a file is a hard link to.
-fn first_name(entry: &Entry) -> Option<&str> {
+fn hard_link_target(entry: &Entry) -> Option<&str> {
     if let Kind::File { same_as, .. } = &entry.kind { same_as.as_deref() } else { None }
 }
 
@@ -100,10 +102,10 @@ fn check_can_create(path: &str, snapshot: &Snapshot, contents: &Contents) -> Res
         Kind::File { same_as: Some(first), .. } => match snapshot.entries.get(first).map(|first| &first.kind)
         {
             Some(Kind::File { same_as: None, .. }) => Ok(()),
-            _ => incomplete("is a hard link to nothing"),
+            _ => incomplete("is a hard link to a missing file"),
         },
         Kind::File { .. } if !contents.has(path, entry) => {
-            incomplete("was not kept, because it holds a key or the workspace is too large")
+            incomplete("was not kept, because it contains a key or the workspace is too large")
         }
         Kind::Device => incomplete("is a device"),
         Kind::File { .. } | Kind::Folder | Kind::Link { .. } | Kind::Pipe | Kind::Socket => Ok(()),
@@ -133,7 +135,7 @@ fn create(root: &Path, path: &str, entry: &Entry, contents: &Contents) -> io::Re
     }
 }
 
-/// What a folder holds comes before the folder, which may lose the rights that this needs.
+/// A folder's entries are set before the folder, because the folder's own mode may forbid changing them.
 fn set_metadata(root: &Path, snapshot: &Snapshot) -> io::Result<()> {
     for (path, entry) in snapshot.entries.iter().rev() {
         let full = place(root, path);
@@ -154,7 +156,7 @@ fn set_metadata(root: &Path, snapshot: &Snapshot) -> io::Result<()> {
 }
 
 /// git's index holds each file's inode number, which no copy can keep. Without this, `git diff-index`
-/// would call every file changed. Gives whether there was a repository.
+/// would call every file changed. Returns whether there was a repository.
 fn refresh_git_indexes(root: &Path, snapshot: &Snapshot) -> bool {
     let mut found = false;
     for path in snapshot.entries.keys() {

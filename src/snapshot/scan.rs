@@ -22,7 +22,7 @@ struct Scan<'a> {
     hard_links: HashMap<(u64, u64), (String, Option<String>)>,
     bytes_read: u64,
     /// What was made readable for the scan, with the mode that it had.
-    opened: Vec<(String, u32)>,
+    changed_modes: Vec<(String, u32)>,
 }
 
 impl Snapshot {
@@ -34,10 +34,10 @@ impl Snapshot {
             usual_owner: platform::usual_owner(root),
             hard_links: HashMap::new(),
             bytes_read: 0,
-            opened: Vec::new(),
+            changed_modes: Vec::new(),
         };
         scan.walk();
-        for (path, mode) in scan.opened.iter().rev() {
+        for (path, mode) in scan.changed_modes.iter().rev() {
             let _ = files::set_mode(&place(root, path), *mode);
         }
         scan.snapshot
@@ -65,13 +65,13 @@ impl Scan<'_> {
         }
     }
 
-    /// Records one entry, and gives the paths in it if it is a folder.
+    /// Records one entry, and returns the paths in it if it is a folder.
     fn add(&mut self, path: &str) -> io::Result<Vec<String>> {
         let full = place(self.root, path);
         let metadata = fs::symlink_metadata(&full)?;
         let mut children = Vec::new();
         let kind = if metadata.is_dir() {
-            self.open_folder(path, &metadata);
+            self.make_readable(path, &metadata);
             for child in fs::read_dir(&full)?.take(MAX_ENTRIES) {
                 children.push(files::join(path, &platform::encode_name(&child?.file_name())));
             }
@@ -113,11 +113,11 @@ impl Scan<'_> {
         Ok(Kind::File { size, digest, same_as: None })
     }
 
-    /// An agent can take its own rights to a folder away, and we run as the same user.
-    fn open_folder(&mut self, path: &str, metadata: &Metadata) {
+    /// An agent can remove its own permission to read a folder, and we run as the same user.
+    fn make_readable(&mut self, path: &str, metadata: &Metadata) {
         let mode = platform::mode(metadata);
         if mode & 0o500 != 0o500 && files::set_mode(&place(self.root, path), mode | 0o500).is_ok() {
-            self.opened.push((path.to_owned(), mode));
+            self.changed_modes.push((path.to_owned(), mode));
         }
     }
 }

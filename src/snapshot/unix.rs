@@ -31,7 +31,7 @@ pub fn decode_name(text: &str) -> OsString {
     let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
     for part in parts {
         let (digits, rest) = part.split_at_checked(2).unwrap_or_default();
-        // Only bytes outside ASCII are written so. A stored path must not hide a `/` or a `.` this way.
+        // Only bytes outside ASCII are encoded like this. A stored path must not hide a `/` or a `.` this way.
         bytes.push(u8::from_str_radix(digits, 16).unwrap_or(0) | 0x80);
         bytes.extend(rest.as_bytes());
     }
@@ -85,7 +85,7 @@ pub fn special_kind(metadata: &Metadata) -> Kind {
     }
 }
 
-/// By the program, since Rust has no safe call for this that macOS has too.
+/// This runs `mkfifo`, since Rust has no safe call for it that also works on macOS.
 pub fn create_pipe(path: &Path) -> io::Result<()> {
     let made = Command::new("mkfifo").arg(path).output()?;
     if made.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&made.stderr))) }

@@ -1,4 +1,4 @@
-//! Stored comparisons. Each goes when the run of its last arm is pruned.
+//! Stored comparisons. Each is removed when the run of its last arm is pruned.
 
 use std::cmp::Reverse;
 
@@ -8,19 +8,19 @@ use super::Store;
 use crate::error::Result;
 use crate::record::{Comparison, Run};
 
-const HINT: &str = "`skillgate compare list` lists them";
+const HINT: &str = "run `skillgate compare list` to see the ids";
 
 impl Store {
     pub fn save_comparison(&self, comparison: &Comparison) -> Result<()> {
-        let (document, run) =
-            (serde_json::to_string(comparison)?, comparison.arms.last().map(|arm| &arm.run_id));
+        let document = serde_json::to_string(comparison)?;
+        let run = comparison.arms.last().map(|arm| &arm.run_id);
         let insert = "INSERT INTO comparisons (id, run, document) VALUES (?, ?, ?)";
         self.with(|connection| {
             connection.execute(insert, params![comparison.comparison_id, run, document]).map(drop)
         })
     }
 
-    /// The comparison with this id, or with an id that starts so, or for `latest` the newest.
+    /// The comparison whose id starts with `id`. The id `latest` means the newest.
     pub fn comparison(&self, id: &str) -> Result<Option<Comparison>> {
         self.by_id("comparisons", id, HINT)
     }

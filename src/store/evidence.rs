@@ -1,23 +1,22 @@
-//! Stored evidence and grades, each under a key made from all that could change it.
+//! Stored evidence and grades, each under a digest of everything that could change it.
 
 use std::collections::HashMap;
 
-use rusqlite::Error::ToSqlConversionFailure;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Store;
+use super::{Store, to_json};
 use crate::error::{Error, Result};
 use crate::record::{ChangedFile, Content, Evidence, Time};
 use crate::secrets::Masked;
 use crate::settings::Harness;
 use crate::snapshot::Snapshots;
 
-/// The most text, and the most of images, that one trial holds in memory. No judge's window is as large.
+/// The most text, and the most of images, that one trial holds in memory. No judge can read more than this.
 const MAX_SHOWN: u64 = 16 << 20;
 
-/// Whose evidence it is, for estimates of later runs.
+/// The pack, case and harness of some evidence. Estimates for later runs look it up by these.
 #[derive(Debug, Clone, Copy)]
 pub struct Label<'a> {
     pub pack: &'a str,
@@ -86,7 +85,7 @@ impl Store {
         Ok(bytes.map(|bytes| Snapshots::decompress(&bytes).unwrap_or_else(damaged)))
     }
 
-    /// The same for as long as this store lasts, and different in every other.
+    /// A random value that never changes in this store, and differs from that of every other store.
     pub fn salt(&self) -> Result<String> {
         self.with(|connection| {
             connection.prepare_cached("SELECT value FROM salt")?.query_row([], |row| row.get(0))
@@ -97,7 +96,7 @@ impl Store {
     pub fn evidence(&self, id: &str) -> Result<Option<Evidence>> {
         let mut evidence = self.evidence_without_bytes(id)?;
         for file in evidence.iter_mut().flat_map(Evidence::all_files_mut) {
-            self.put_bytes(file);
+            self.load_bytes(file);
         }
         Ok(evidence)
     }
@@ -106,25 +105,25 @@ impl Store {
         self.document("SELECT document FROM evidence WHERE id = ?", [id])
     }
 
-    /// Puts in the texts and the images, as far as a judge or a report could show them.
-    /// Gives false if the store has lost one.
+    /// Loads the texts and the images, up to the amount that a judge or a report could show.
+    /// Returns false if one of them is missing from the store.
     pub fn add_shown_bytes(&self, evidence: &mut Evidence) -> bool {
-        let (mut text_room, mut image_room) = (MAX_SHOWN, MAX_SHOWN);
+        let (mut text_left, mut images_left) = (MAX_SHOWN, MAX_SHOWN);
         let mut is_complete = true;
         for file in evidence.all_files_mut().filter(|file| file.digest.is_some()) {
-            let room = match file.content {
-                Content::Text { .. } => &mut text_room,
-                Content::Binary { .. } => &mut image_room,
+            let bytes_left = match file.content {
+                Content::Text { .. } => &mut text_left,
+                Content::Binary { .. } => &mut images_left,
                 Content::Document { .. } | Content::Invalid { .. } | Content::Unread { .. } => continue,
             };
-            if file.size > *room {
+            if file.size > *bytes_left {
                 let cause = "the trial's files are over the limit of 16 MiB that can be shown".to_owned();
                 file.content = Content::Unread { cause };
                 continue;
             }
-            is_complete &= self.put_bytes(file);
+            is_complete &= self.load_bytes(file);
             if file.content.text().is_some() || file.content.image().is_some() {
-                *room -= file.size;
+                *bytes_left -= file.size;
             } else {
                 file.content.keep_start();
             }
@@ -132,7 +131,7 @@ impl Store {
         is_complete
     }
 
-    fn put_bytes(&self, file: &mut ChangedFile) -> bool {
+    fn load_bytes(&self, file: &mut ChangedFile) -> bool {
         let Some(digest) = &file.digest else { return true };
         let Some(bytes) = self.objects().read(digest) else {
             file.content = Content::Unread { cause: "the store no longer has its contents".to_owned() };
@@ -189,7 +188,7 @@ impl Store {
         })
     }
 
-    /// By case id.
+    /// The mean duration and cost of each case, by its id.
     pub fn typical(&self, pack: &str, harness: Harness) -> Result<HashMap<String, Typical>> {
         self.with(|connection| {
             let query = "SELECT case_id, avg(duration_ms), avg(cost_usd) FROM evidence WHERE pack = ? AND harness = ? GROUP BY case_id";
@@ -199,14 +198,14 @@ impl Store {
     }
 }
 
-/// The first result stands.
+/// A result that is already stored is not replaced.
 fn insert_verifications(
     connection: &Connection,
     id: &str,
     results: &HashMap<String, Masked<impl Serialize>>,
 ) -> rusqlite::Result<()> {
     for (digest, result) in results {
-        let document = serde_json::to_string(result).map_err(|cause| ToSqlConversionFailure(cause.into()))?;
+        let document = to_json(result)?;
         connection
             .prepare_cached("INSERT OR IGNORE INTO verifications VALUES (?, ?, ?)")?
             .execute([id, digest, &document])?;

@@ -1,9 +1,8 @@
 //! What the rule for deploy needs of each run, by the digest of its pack.
 
-use rusqlite::Error::ToSqlConversionFailure;
 use rusqlite::{Connection, TransactionBehavior, params};
 
-use super::Store;
+use super::{Store, to_json};
 use crate::error::Result;
 use crate::record::RunFacts;
 
@@ -13,7 +12,7 @@ impl Store {
         self.documents("SELECT document FROM run_facts WHERE digest = ? ORDER BY sequence", [digest])
     }
 
-    /// The reds and greens that skillgate 0.1 stored under this digest, and that have no facts here yet.
+    /// The red and green runs that skillgate 0.1 stored under this digest, and that have no facts here yet.
     /// Oldest first.
     pub fn released_facts(&self, skill: &str, digest: &str) -> Result<Vec<RunFacts>> {
         let query = "SELECT json_quote(id) FROM runs WHERE skill = ?1 AND CASE
@@ -42,7 +41,7 @@ impl Store {
 }
 
 pub(super) fn insert(connection: &Connection, digest: &str, facts: &RunFacts) -> rusqlite::Result<()> {
-    let document = serde_json::to_string(facts).map_err(|cause| ToSqlConversionFailure(cause.into()))?;
+    let document = to_json(facts)?;
     let insert = "INSERT OR IGNORE INTO run_facts (run, digest, gate, document) VALUES (?, ?, ?, ?)";
     let row = params![facts.run_id, digest, facts.gate.name(), document];
     connection.prepare_cached(insert)?.execute(row).map(drop)

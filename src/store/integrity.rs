@@ -1,4 +1,4 @@
-//! Remembers how the store's file was when skillgate last left it sound.
+//! Records the size and time of the store's file when skillgate last closed it undamaged.
 //!
 //! SQLite goes on writing to a file that is damaged in a part that it has not read, and reading all of a
 //! large store at each opening would be slow. So that is done only when something else has touched the file.
@@ -29,9 +29,11 @@ impl IntegrityStamp {
             && fs::read_to_string(&self.file).is_ok_and(|stamped| Some(stamped) == self.current())
     }
 
-    /// A stamp that cannot be written only costs another reading.
+    /// A stamp that cannot be written only means that the whole store is read again.
     pub fn renew(&self) {
-        if let Some(stamp) = self.current().filter(|_| !self.is_intact()) {
+        if !self.is_intact()
+            && let Some(stamp) = self.current()
+        {
             let _ = files::replace(&self.file, stamp.as_bytes(), Access::Shared);
         }
     }

@@ -1,4 +1,6 @@
-//! Runs, evidence and grades, in one SQLite file that several checks can use at once.
+//! Runs, evidence and grades, in one SQLite file that several skillgate processes can use at once.
+//!
+//! An error here never changes a verdict. The run is then reported with a note that it may not be stored.
 
 mod comparisons;
 mod evidence;
@@ -10,12 +12,15 @@ mod opening;
 mod outcomes;
 mod prune;
 mod runs;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -40,7 +45,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store in `folder`, creating it if need be.
+    /// Opens the store in `folder`, and creates it if it is missing.
     pub fn open(folder: &Path) -> Result<Store> {
         Store::open_with(folder, Journal::OnDisk)
     }
@@ -51,7 +56,7 @@ impl Store {
         Ok(Store { path, connection: Mutex::new(Some(connection)), damage: OnceLock::new() })
     }
 
-    /// For commands that only read: no store is made where there is none.
+    /// For commands that only read. This does not create a missing store.
     pub fn existing(folder: &Path) -> Result<Option<Store>> {
         folder.join(FILE).exists().then(|| Store::open(folder)).transpose()
     }
@@ -69,7 +74,7 @@ impl Store {
         let connection = connection.as_mut().expect("it is open until it is dropped");
         work(connection).map_err(|cause| {
             if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
-                // Whoever has held it this long would make every trial wait as long again.
+                // The other program may keep its lock, and every later trial would then wait just as long.
                 let _ = connection.busy_timeout(Duration::ZERO);
             }
             let error = failure(&self.path, &cause);
@@ -95,7 +100,7 @@ impl Store {
         })?
     }
 
-    /// The document whose id is or starts with `id`, or for `latest` the newest.
+    /// The document whose id starts with `id`. The id `latest` means the newest.
     fn by_id<T: DeserializeOwned>(&self, table: &str, id: &str, hint: &str) -> Result<Option<T>> {
         let mut found = match id {
             "latest" => {
@@ -122,9 +127,14 @@ impl Store {
                 ErrorKind::Storage,
                 format!("a record in {} cannot be read: {cause}", files::shown(&self.path)),
             )
-            .hint("upgrade skillgate if a newer one wrote it")
+            .hint("a newer version of skillgate may have written it; upgrade skillgate")
         })
     }
+}
+
+/// A value as JSON, for use inside a transaction.
+fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
 }
 
 impl Drop for Store {

@@ -15,12 +15,12 @@ impl Store {
         })
     }
 
-    /// The result with this id, or with an id that starts so.
+    /// The result whose id starts with `id`.
     pub fn mutation(&self, id: &str) -> Result<Option<Mutation>> {
-        self.by_id("mutations", id, "give more of the id")
+        self.by_id("mutations", id, "type more characters of the id")
     }
 
-    /// The result that says most about the pack as it was last mutated.
+    /// The most informative result for the version of the pack that was mutated last.
     pub fn latest_mutation(&self, pack: &str) -> Result<Option<Mutation>> {
         let query = "SELECT document FROM mutations WHERE pack = ?1 AND document ->> 'digest' = (
                 SELECT document ->> 'digest' FROM mutations WHERE pack = ?1 ORDER BY sequence DESC LIMIT 1

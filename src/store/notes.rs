@@ -1,4 +1,4 @@
-//! A reviewer's notes. They go when their run is pruned.
+//! A reviewer's notes. They are removed when their run is pruned.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ impl Store {
         })
     }
 
-    /// Replaces a note with what `change` makes of it, in one step, and gives the new note.
+    /// Replaces a note with what `change` makes of it, in one step, and returns the new note.
     pub fn change_note(
         &self,
         run_id: &str,

@@ -1,4 +1,4 @@
-//! Opens and closes the store's file, so that one that is damaged or newer keeps every byte.
+//! Opens and closes the store's file, and never changes one that is damaged or is from a newer version.
 
 use std::fs::File;
 use std::io;
@@ -25,7 +25,7 @@ const MIGRATIONS: [&str; 7] = [
 ];
 /// The migrations after these only add tables.
 const NEEDED_TO_READ: usize = 5;
-/// Without it, closing moves SQLite's log into the file.
+/// Without this setting, closing moves SQLite's log into the file.
 const LEAVE_ON_CLOSE: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 
 /// Where SQLite keeps what it needs to undo a change.
@@ -38,15 +38,15 @@ pub enum Journal {
 
 pub fn open(folder: &Path, path: &Path, journal: Journal) -> Result<Connection> {
     let failed = |cause| failure(path, &cause);
-    let turn = prepare(folder, path);
-    let connection = match &turn {
+    let lock = prepare(folder, path);
+    let connection = match &lock {
         Ok(_) => Connection::open(path),
         Err(_) if path.exists() => open_to_read(path),
         Err(cause) => return Err(Error::writing(folder)(cause)),
     };
     let mut connection = connection.map_err(failed)?;
     if journal == Journal::InMemory {
-        // Alone with the file, SQLite needs no index of its log on disk.
+        // With an exclusive lock, SQLite needs no index of its log on disk.
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE").map_err(failed)?;
     }
     let version = inspect(&connection, path).map_err(failed)??;
@@ -59,32 +59,32 @@ pub fn open(folder: &Path, path: &Path, journal: Journal) -> Result<Connection> 
     Ok(connection)
 }
 
-pub fn close(connection: Connection, path: &Path, is_sound: bool) {
-    let _ = connection.set_db_config(LEAVE_ON_CLOSE, !is_sound);
+pub fn close(connection: Connection, path: &Path, is_undamaged: bool) {
+    let _ = connection.set_db_config(LEAVE_ON_CLOSE, !is_undamaged);
     drop(connection);
-    if is_sound { IntegrityStamp::of(path).renew() } else { IntegrityStamp::of(path).remove() }
+    if is_undamaged { IntegrityStamp::of(path).renew() } else { IntegrityStamp::of(path).remove() }
 }
 
-/// Makes the folder and the file, and gives the turn to open it.
+/// Creates the folder and the file. Returns the lock to hold while the store is being opened.
 fn prepare(folder: &Path, path: &Path) -> io::Result<File> {
     files::create_folder(folder, Access::OwnerOnly)?;
-    // SQLite does not wait its turn when it switches a new file to WAL, so openers queue here.
+    // SQLite does not wait for other processes when it switches a new file to WAL, so they wait here.
     // Nothing here is written through a link, which a repository could have brought.
-    let turn = File::options().append(true).create(true).open(folder.join("open.lock"))?;
-    let _ = turn.lock();
+    let lock = File::options().append(true).create(true).open(folder.join("open.lock"))?;
+    let _ = lock.lock();
     // A kill or a full disk can have left either of these empty.
-    let is_unmade = |file: &Path| !file.metadata().is_ok_and(|file| file.len() > 0);
-    if is_unmade(&folder.join(".gitignore")) {
+    let is_missing_or_empty = |file: &Path| !file.metadata().is_ok_and(|file| file.len() > 0);
+    if is_missing_or_empty(&folder.join(".gitignore")) {
         files::replace(&folder.join(".gitignore"), b"*\n", Access::Shared)?;
     }
     if !path.exists() {
         File::create_new(path)?;
     }
-    if is_unmade(path) {
+    if is_missing_or_empty(path) {
         // Transcripts can hold whatever the fixtures did.
         files::set_mode(path, 0o600)?;
     }
-    Ok(turn)
+    Ok(lock)
 }
 
 /// For a folder that cannot be written, where SQLite cannot start the log that it wants even to read.
@@ -95,7 +95,7 @@ fn open_to_read(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(address, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
 }
 
-/// How many migrations it has had, or why it must be left alone.
+/// Returns how many migrations the store has had, or the reason why it must not be used.
 fn inspect(connection: &Connection, path: &Path) -> rusqlite::Result<Result<usize>> {
     connection.set_db_config(LEAVE_ON_CLOSE, true)?;
     connection.busy_timeout(Duration::from_secs(30))?;
@@ -104,8 +104,10 @@ fn inspect(connection: &Connection, path: &Path) -> rusqlite::Result<Result<usiz
         connection.query_row(query, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
     let version = match usize::try_from(version) {
         Ok(newer) if newer > MIGRATIONS.len() => {
-            let message =
-                format!("{} was written by a newer skillgate, and is left as it is", files::shown(path));
+            let message = format!(
+                "{} was written by a newer skillgate, so this version does not use or change it",
+                files::shown(path)
+            );
             return Ok(Err(Error::new(ErrorKind::Storage, message).hint("upgrade skillgate")));
         }
         Ok(version) if version > 0 || tables == 0 => version,
@@ -120,7 +122,7 @@ fn inspect(connection: &Connection, path: &Path) -> rusqlite::Result<Result<usiz
     Ok(Ok(version))
 }
 
-/// Gives whether the file can take more.
+/// Returns whether new tables can be written to the file.
 fn configure(connection: &Connection, journal: Journal) -> rusqlite::Result<bool> {
     if connection.is_readonly("main")? {
         connection.execute_batch("PRAGMA temp_store = MEMORY")?;
@@ -159,15 +161,21 @@ pub fn is_damage(cause: &rusqlite::Error) -> bool {
 
 fn damaged(path: &Path, how: &str) -> Error {
     let path = files::shown(path);
-    Error::new(ErrorKind::Storage, format!("the store {path} is damaged ({how}), and is left as it is"))
-        .hint("move it away, with any -wal file beside it, to start a new one")
+    Error::new(
+        ErrorKind::Storage,
+        format!("the store {path} is damaged ({how}), so skillgate does not use or change it"),
+    )
+    .hint("move it and its -wal file, if there is one, to another folder; skillgate then creates a new store")
 }
 
 pub fn failure(path: &Path, cause: &rusqlite::Error) -> Error {
-    let hint = match cause.sqlite_error_code() {
-        _ if is_damage(cause) => return damaged(path, &cause.to_string()),
-        Some(ErrorCode::DatabaseBusy) => "another program is holding it; run this again",
-        _ => "check the folder's permissions and the free space on its disk",
+    if is_damage(cause) {
+        return damaged(path, &cause.to_string());
+    }
+    let hint = if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
+        "another program has locked it; run this command again when that program has finished"
+    } else {
+        "make sure that you can write to the folder, and that its disk has free space"
     };
     Error::new(ErrorKind::Storage, format!("cannot use the store {}: {cause}", files::shown(path))).hint(hint)
 }

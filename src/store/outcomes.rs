@@ -7,11 +7,11 @@ use crate::error::Result;
 use crate::record::RunOutcomes;
 
 impl Store {
-    /// A pack's newest checks that had cases, oldest first.
+    /// A pack's newest runs that had cases and were not arms of a comparison, oldest first.
     pub fn recent_outcomes(&self, pack: &str, limit: usize) -> Result<Vec<(Heading, RunOutcomes)>> {
-        let is_check = |run: &Heading| run.scope.arm.is_none() && run.task_count > 0;
+        let is_wanted = |run: &Heading| run.scope.arm.is_none() && run.task_count > 0;
         let mut recent = Vec::new();
-        for heading in self.find_headings(Some(pack), limit, is_check)?.into_iter().rev() {
+        for heading in self.find_headings(Some(pack), limit, is_wanted)?.into_iter().rev() {
             let outcomes = self.outcomes(&heading.run_id)?;
             recent.push((heading, outcomes));
         }

@@ -10,13 +10,14 @@ use serde::Serialize;
 
 use super::{FILE, Journal, Store};
 use crate::error::Result;
+use crate::files;
 use crate::record::Time;
 use crate::snapshot::Snapshots;
 
 /// What stays. Results of `mutate` are kept by the same count and age as runs.
 #[derive(Debug, Clone, Copy)]
 pub struct Keep {
-    /// How many of each pack's newest runs. Those that decide on the same bytes as a kept one stay too.
+    /// How many of each pack's newest runs. A run that `deploy` needs for the same digest stays too.
     pub newest: u32,
     /// Also every run since then.
     pub since: Option<Time>,
@@ -45,16 +46,16 @@ pub fn prune(folder: &Path, keep: Keep, dry_run: bool) -> Result<Pruned> {
 /// SQLite needs room on disk even to delete. So work that fails is tried again without a journal there.
 fn even_if_full<T>(folder: &Path, work: impl Fn(&Store) -> Result<T>) -> Result<T> {
     let attempt = |journal| work(&Store::open_with(folder, journal)?);
-    attempt(Journal::OnDisk)
-        .or_else(|error| if lacks_room(folder) { attempt(Journal::InMemory) } else { Err(error) })
+    let result = attempt(Journal::OnDisk);
+    if result.is_err() && is_short_of_space(folder) { attempt(Journal::InMemory) } else { result }
 }
 
-/// Whether the disk cannot take a second copy of the store, which is what SQLite needs at most.
-fn lacks_room(folder: &Path) -> bool {
+/// Whether the disk has no space for a second copy of the store, which is what SQLite needs at most.
+fn is_short_of_space(folder: &Path) -> bool {
     let size = folder.join(FILE).metadata().map_or(0, |file| file.len());
     let copy = tempfile::tempfile_in(folder)
         .and_then(|mut file| io::copy(&mut io::repeat(0).take(size + (1 << 20)), &mut file));
-    copy.is_err_and(|cause| matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+    copy.is_err_and(|cause| files::is_disk_full(&cause))
 }
 
 impl Store {
@@ -78,7 +79,7 @@ impl Store {
             if dry_run {
                 return Ok(pruned);
             }
-            // The objects go first, since that makes room for the commit.
+            // The objects are removed first, since that makes room for the commit.
             if !is_in_use {
                 for file in self.objects().unwanted(&named_objects(&transaction)?) {
                     let _ = fs::remove_file(file);
@@ -92,7 +93,7 @@ impl Store {
 
 fn delete_rows(transaction: &Transaction, keep: Keep) -> rusqlite::Result<Pruned> {
     let ages = params![keep.newest, keep.since.map(Time::as_millisecond)];
-    // On the bytes of a kept run, each agent's latest green and red stay, since `deploy` names them.
+    // For the digest of a kept run, each agent's latest green and red stay, since `deploy` names them.
     // The runs of skillgate 0.1 may have no facts yet, so there every red stays beside a kept green.
     let delete = "WITH kept AS (
             SELECT sequence FROM (

@@ -2,11 +2,10 @@
 
 use std::mem::take;
 
-use rusqlite::Error::ToSqlConversionFailure;
 use rusqlite::{TransactionBehavior, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, facts, outcomes};
+use super::{Store, facts, outcomes, to_json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::record::{Gate, Library, Run, RunFacts, RunOutcomes, Scope, Time};
@@ -41,7 +40,7 @@ pub struct Heading {
     pub cancelled: bool,
     pub scope: Scope,
     pub pass_rate: Option<f64>,
-    /// The pack's files that could be run. Its digest leaves that out.
+    /// The pack's executable files. The digest does not record which files are executable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub executables: Vec<String>,
 }
@@ -66,7 +65,7 @@ impl Heading {
 }
 
 impl Store {
-    /// `run` is changed only while this works.
+    /// `run` is changed temporarily, and is the same again on return.
     pub fn save_run(&self, run: &mut Run) -> Result<()> {
         let asked = run.setup.as_ref().and_then(|setup| setup.model.clone());
         let reported = run.trials().find_map(|trial| trial.evidence.as_ref()?.model.clone());
@@ -96,7 +95,8 @@ impl Store {
         let document = serde_json::to_string(run);
         (run.tasks, run.files, run.skill_text) = parts;
         let (heading, document) = (serde_json::to_string(&heading)?, document?);
-        let decides = run.digest.as_ref().filter(|_| run.shortfall().is_none());
+        // This column holds the digest only for a complete run, which can allow or block a deploy.
+        let decides = if run.shortfall().is_none() { run.digest.as_ref() } else { None };
         let facts = RunFacts::of(run).filter(RunFacts::matters);
         let endings = serde_json::to_string(&RunOutcomes::of(run)?)?;
         self.with(|connection| {
@@ -109,7 +109,7 @@ impl Store {
             transaction.execute("INSERT INTO run_versions VALUES (?, ?)", [&run.run_id, &version_digest])?;
             outcomes::insert(&transaction, &run.run_id, &endings)?;
             for task in &run.tasks {
-                let document = serde_json::to_string(task).map_err(|cause| ToSqlConversionFailure(cause.into()))?;
+                let document = to_json(task)?;
                 transaction.prepare_cached("INSERT INTO tasks (run, document) VALUES (?, ?)")?.execute([&run.run_id, &document])?;
             }
             for evidence in run.all_trials().filter_map(|trial| trial.evidence.as_ref()) {
@@ -134,7 +134,7 @@ impl Store {
         })
     }
 
-    /// The newest check, if that was of a library. Its gate is yet to be worked out.
+    /// The newest result, if it was of a library. The caller must compute its gate.
     pub fn latest_library(&self) -> Result<Option<Library>> {
         let query = "SELECT json_array(json(runs), json(document)) FROM latest_library";
         let Some((ids, outline)) = self.document::<(Vec<String>, Library)>(query, [])? else {
@@ -143,7 +143,7 @@ impl Store {
         Ok(Some(Library { runs: ids.iter().map(|id| self.run(id)).collect::<Result<_>>()?, ..outline }))
     }
 
-    /// The run with this id, or with an id that starts so, or for `latest` the newest.
+    /// The run whose id starts with `id`. The id `latest` means the newest.
     pub fn run(&self, id: &str) -> Result<Run> {
         let hint = "`skillgate history` lists the runs";
         let run = self.by_id("runs", id, hint)?;
@@ -164,9 +164,10 @@ impl Store {
         if let Some(version) = self.document(query, [&run.run_id])? {
             (run.files, run.skill_text) = version;
         }
-        // Without a failed case, the rest could add up to a green.
+        // If a failed case were missing, the other cases could make the run look green.
         if run.tasks.len() != run.task_count {
-            let message = format!("run {} in {} has lost cases", run.run_id, files::shown(&self.path));
+            let message =
+                format!("some cases of run {} are missing from {}", run.run_id, files::shown(&self.path));
             return Err(Error::new(ErrorKind::Storage, message)
                 .hint("run `skillgate check` again")
                 .ui_hint("run the pack again"));
@@ -204,7 +205,8 @@ impl Store {
                 && let Some(row) = rows.next()?
             {
                 match self.parse::<Heading>(row.get_ref(0)?.as_str()?) {
-                    Ok(heading) => found.extend(Some(heading).filter(&is_wanted)),
+                    Ok(heading) if is_wanted(&heading) => found.push(heading),
+                    Ok(_) => {}
                     Err(error) => return Ok(Err(error)),
                 }
             }
@@ -222,7 +224,7 @@ impl Store {
         self.document(&format!("SELECT {HEADING} FROM runs WHERE id = ?"), [id])
     }
 
-    /// The newest green that could once have unlocked a deploy of this pack.
+    /// The newest green run that allowed a deploy of this pack.
     pub fn last_green(&self, pack: &str) -> Result<Option<Run>> {
         let query =
             "SELECT document FROM runs WHERE pack = ? AND decides IS NOT NULL AND heading ->> 'passed'

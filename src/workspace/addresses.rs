@@ -20,7 +20,7 @@ impl Address {
     }
 }
 
-pub fn give(addresses: &[Address], command: &mut Command, environment: &Environment) {
+pub fn set_variables(addresses: &[Address], command: &mut Command, environment: &Environment) {
     if addresses.is_empty() {
         return;
     }
@@ -31,7 +31,7 @@ pub fn give(addresses: &[Address], command: &mut Command, environment: &Environm
     for [name, other] in [["NO_PROXY", "no_proxy"], ["no_proxy", "NO_PROXY"]] {
         match environment.get(name).or(environment.get(other)) {
             None => command.env(name, Address::HOST),
-            // This stands for all hosts only while it is alone.
+            // `*` means all hosts only if it is the whole value.
             Some("*") => command.env(name, "*"),
             Some(own) => command.env(name, format!("{own},{}", Address::HOST)),
         };

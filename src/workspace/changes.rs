@@ -1,4 +1,4 @@
-//! What differs between two snapshots, and whose doing that is.
+//! What differs between two snapshots, and where each file came from.
 
 use std::collections::BTreeMap;
 
@@ -89,7 +89,7 @@ impl TrialFiles {
     }
 }
 
-/// Folders are passed over, and so is a file's time.
+/// Folders are ignored, and so is a file's time.
 fn difference(old: Option<&Entry>, new: Option<&Entry>) -> Option<Change> {
     match [old, new].map(|entry| entry.filter(|entry| !entry.is_folder())) {
         [None, None] => None,

@@ -6,15 +6,15 @@ use crate::document::{self, Format, Reading};
 use crate::record::Content;
 use crate::tree::Blob;
 
-/// Also for the answer. One that is longer than this is only the start of what was said.
+/// The largest file that a check can read. It also limits the answer, which is cut off past this size.
 pub const MAX_FILE: u64 = 16 << 20;
 
 pub fn too_large(what: &str) -> Content {
     Content::Unread { cause: format!("{what} is over the limit of 16 MiB for one file") }
 }
 
-pub fn given_up() -> Content {
-    Content::Unread { cause: "the document reader gave up on it".to_owned() }
+pub fn reader_failed() -> Content {
+    Content::Unread { cause: "the document reader crashed, timed out or could not start".to_owned() }
 }
 
 pub fn of_answer(answer: &str) -> Content {
@@ -27,12 +27,12 @@ pub async fn read(path: &str, blob: &Blob) -> Content {
         return too_large("it");
     }
     match blob.read() {
-        Ok(bytes) => interpret(path, bytes).await.unwrap_or_else(given_up),
+        Ok(bytes) => interpret(path, bytes).await.unwrap_or_else(reader_failed),
         Err(error) => Content::Unread { cause: error.to_string() },
     }
 }
 
-/// A file's content, with the text read out of it if it is a document. `None` if the reader gave up.
+/// A file's content, with the text read out of it if it is a document. `None` if the reader failed.
 pub async fn interpret(path: &str, bytes: Vec<u8>) -> Option<Content> {
     let Some(format) = Format::of(path) else { return Some(Content::of(bytes)) };
     if bytes.is_empty() {

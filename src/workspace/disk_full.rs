@@ -1,19 +1,23 @@
-//! Tells when a trial ran out of disk, since what it left then says nothing of the skill.
+//! Detects that the disk was full during a trial. Such a trial is not scored.
+//!
+//! A script that fills the disk, frees the space again and hides the error is not detected.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::files;
 use crate::tree::{Blob, Tree};
 
-/// Writing, unlike asking for the free space, also meets a quota or a lack of inodes.
+/// A test write also detects a quota or too few inodes. Asking for the free space does not.
 static PROBE: [u8; 32 << 10] = [0; _];
-const COMPLAINTS: [&str; 3] =
+const DISK_FULL_MESSAGES: [&str; 3] =
     ["no space left on device", "disk quota exceeded", "not enough space on the disk"];
 const MAX_SEARCHED: u64 = 1 << 20;
 
-/// How often the disk has been found full. One trial can fill it, starve another, and be gone before that one ends.
+/// How often the disk has been found full. It is shared, because one trial can fill the disk, make
+/// another trial fail, and be removed before that one ends.
 static TIMES_FULL: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Debug)]
@@ -28,29 +32,28 @@ impl DiskFullProbe {
 
     pub fn check(&self, folder: &Path) -> Result<()> {
         let probe = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&PROBE));
-        if probe.is_err_and(|cause| {
-            matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
-        }) {
+        if probe.is_err_and(|cause| files::is_disk_full(&cause)) {
             TIMES_FULL.fetch_add(1, Ordering::SeqCst);
         }
         if TIMES_FULL.load(Ordering::SeqCst) == self.times_full_before { Ok(()) } else { Err(full()) }
     }
 }
 
-/// An error if a program's error output says that the disk was full, since it may have made room again.
-/// Words that `pack` itself holds are taken for part of its test.
-pub fn check_complaint(said: &str, pack: &Tree) -> Result<()> {
-    let said = said.to_lowercase();
-    let Some(complaint) = COMPLAINTS.into_iter().find(|complaint| said.contains(complaint)) else {
+/// An error if a program's error output says that the disk was full, since the space may be free again.
+/// A message that a file of `pack` contains is treated as part of the test.
+pub fn check_complaint(output: &str, pack: &Tree) -> Result<()> {
+    let output = output.to_lowercase();
+    let Some(message) = DISK_FULL_MESSAGES.into_iter().find(|message| output.contains(message)) else {
         return Ok(());
     };
-    let holds_it = |blob: &Blob| {
-        blob.size <= MAX_SEARCHED
-            && blob
-                .read()
-                .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).to_lowercase().contains(complaint))
+    let contains_message = |blob: &Blob| {
+        if blob.size > MAX_SEARCHED {
+            return false;
+        }
+        let bytes = blob.read().unwrap_or_default();
+        String::from_utf8_lossy(&bytes).to_lowercase().contains(message)
     };
-    if pack.iter().any(|(_, blob)| holds_it(blob)) { Ok(()) } else { Err(full()) }
+    if pack.iter().any(|(_, blob)| contains_message(blob)) { Ok(()) } else { Err(full()) }
 }
 
 fn full() -> Error {

@@ -12,7 +12,7 @@ use crate::pack::Variables;
 use crate::secrets::{self, Secrets};
 use crate::settings::fits;
 
-/// A name that ends in `*` stands for all that start that way.
+/// A name that ends in `*` matches every name with that start.
 const BASICS: &[&str] = &[
     "HOME",
     "USER",
@@ -130,7 +130,7 @@ impl Environment {
         environment
     }
 
-    /// With a case's own variables laid over it.
+    /// A copy with a case's own variables added. They replace those of the same name.
     pub fn with(&self, own: &Variables) -> Environment {
         let mut environment = self.clone();
         for (name, value) in own {
@@ -177,7 +177,7 @@ impl Environment {
         self.variables.extend(matching(names));
     }
 
-    /// Passes on an agent's family of variables, but for those that point at the project.
+    /// Passes on an agent's family of variables, except those that point at the project.
     pub fn allow_family(&mut self, names: &[&str], except: &[&str]) {
         self.allowed.extend(names.iter().map(ToString::to_string));
         for (name, value) in matching(names) {
@@ -261,8 +261,8 @@ impl Environment {
         self.variables.iter()
     }
 
-    /// Whether a variable could change what a program does, as against where it finds its tools.
-    fn decides(&self, name: &String) -> bool {
+    /// Whether a variable could change what a program does, and not only where it finds its tools.
+    fn affects_result(&self, name: &String) -> bool {
         // The agent's own login is renewed all the time, and any valid one gives the same trial.
         if name == "PATH" || self.keys.contains(name) {
             return false;
@@ -274,10 +274,13 @@ impl Environment {
 /// The variables that decide a result. Listed credentials are among them, so this is only for salted digests.
 impl Serialize for Environment {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let named = self.variables().filter(|(name, _)| self.decides(name) || self.listed.contains(name));
-        serializer.collect_map(
-            named.map(|(name, value)| (name, self.decides(name).then(|| value.to_string_lossy()))),
-        )
+        let named =
+            self.variables().filter(|(name, _)| self.affects_result(name) || self.listed.contains(name));
+        let entries = named.map(|(name, value)| {
+            let value = self.affects_result(name).then(|| value.to_string_lossy());
+            (name, value)
+        });
+        serializer.collect_map(entries)
     }
 }
 

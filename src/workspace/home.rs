@@ -19,7 +19,9 @@ impl Workspace {
         // The home has links to the user's own packages, and nothing may be written through those.
         let is_linked = |path: &str| Path::new(path).ancestors().any(|above| home.join(above).is_symlink());
         if let Some((path, _)) = given.iter().find(|(path, _)| is_linked(path)) {
-            let message = format!("`input.home` cannot put ~/{path} in a folder that leads to your own home");
+            let message = format!(
+                "`input.home` cannot create ~/{path}, because its folder is a link to your real home"
+            );
             return Err(Error::invalid(message).hint("choose another `dest`"));
         }
         given.write_to(&home)?;
@@ -28,7 +30,7 @@ impl Workspace {
             let mode = if blob.executable { 0o700 } else { 0o600 };
             files::set_mode(&home.join(path), mode).map_err(Error::writing(&home))?;
         }
-        // git takes the last value of a key, so the case's own win, and the rest of ours still hold.
+        // git takes the last value of a key, so the case's settings replace ours and the others stay.
         if let Some(theirs) = given.get(".gitconfig") {
             fs::write(&git_config, [ours, theirs.read()?].concat()).map_err(Error::writing(&git_config))?;
         }
@@ -58,7 +60,7 @@ impl Workspace {
     }
 }
 
-/// How an agent lists a skill to which a link leads too.
+/// How often an agent lists a skill that it also finds through a link.
 #[derive(Clone, Copy)]
 pub enum Listing {
     Once,

@@ -10,12 +10,12 @@ use flate2::read::ZlibDecoder;
 use tokio::task::block_in_place;
 
 use super::content::{self, MAX_FILE};
-use super::{ANSWER_FILE, TrialFiles, released};
+use super::{ANSWER_FILE, TrialFiles, legacy};
 use crate::record::{Change, ChangedFile, Content, Evidence};
 use crate::secrets::Secrets;
 use crate::snapshot::{self, Entry, Moment};
 
-/// These two limit what is listed.
+/// These two limit the changed files that are listed for the judge and the reports.
 const MAX_LISTED_FILES: usize = 5000;
 const MAX_LISTED_BYTES: u64 = 64 << 20;
 /// The most that one snapshot may add to the store besides what is listed.
@@ -32,7 +32,7 @@ pub(super) struct Unkept<'a> {
 impl TrialFiles {
     /// What the case's `setup` changed.
     pub async fn list_prepared(&self, secrets: &Secrets) -> Vec<ChangedFile> {
-        let (given, start) = (released::of_fixtures(&self.contents.given), &self.snapshots.start);
+        let (given, start) = (legacy::of_fixtures(&self.contents.given), &self.snapshots.start);
         // The mode that a fixture got is not known here.
         let is_same = |path: &str| {
             given.entries.get(path).zip(start.entries.get(path)).is_some_and(|(old, new)| old.holds_same(new))
@@ -54,7 +54,7 @@ impl TrialFiles {
         }
         let (deleted, mut written): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|(_, change)| *change == Change::Deleted);
-        // The declared output and output/ get the room first.
+        // The declared output and output/ come first, in case a limit is reached.
         written.sort_by_key(|(path, _)| (output != Some(path), !path.starts_with("output/")));
         evidence.files_cut = written.len() > MAX_LISTED_FILES || self.snapshots.end.gap_at("").is_some();
         written.truncate(MAX_LISTED_FILES);
@@ -62,9 +62,8 @@ impl TrialFiles {
         if self.saves_answer(&evidence.answer) {
             let size = evidence.answer.len() as u64;
             let content = content::of_answer(&evidence.answer);
-            evidence
-                .files
-                .push(ChangedFile { size, ..ChangedFile::new(ANSWER_FILE, Change::Answer, content) });
+            let answer = ChangedFile { size, ..ChangedFile::new(ANSWER_FILE, Change::Answer, content) };
+            evidence.files.push(answer);
         }
         evidence.files.extend(self.describe_all(Moment::End, &deleted, secrets).await);
     }
@@ -75,10 +74,10 @@ impl TrialFiles {
         changes: &[(&str, Change)],
         secrets: &Secrets,
     ) -> Vec<ChangedFile> {
-        let mut room = MAX_LISTED_BYTES;
+        let mut bytes_left = MAX_LISTED_BYTES;
         let mut files = Vec::new();
         for (path, change) in changes {
-            files.push(self.describe(moment, path, *change, &mut room, secrets).await);
+            files.push(self.describe(moment, path, *change, &mut bytes_left, secrets).await);
         }
         files
     }
@@ -88,7 +87,7 @@ impl TrialFiles {
         moment: Moment,
         path: &str,
         change: Change,
-        room: &mut u64,
+        bytes_left: &mut u64,
         secrets: &Secrets,
     ) -> ChangedFile {
         let snapshot = self.snapshots.at(moment);
@@ -101,10 +100,10 @@ impl TrialFiles {
             unread("the files in this folder are not listed")
         } else if size > MAX_FILE {
             content::too_large("it")
-        } else if size > *room {
+        } else if size > *bytes_left {
             unread("the trial's files are over the limit of 64 MiB")
         } else {
-            *room -= size;
+            *bytes_left -= size;
             self.content(moment, path).await.unwrap_or_else(|| unread("it is gone"))
         };
         let executable = found.is_some_and(|(_, entry)| !entry.is_folder() && entry.is_executable());
@@ -134,7 +133,7 @@ impl TrialFiles {
         }
     }
 
-    /// Copies the rest of a snapshot's files into the store: all of them or, since a part is of no use, none.
+    /// Copies the rest of a snapshot's files into the store. It copies all or none, since a part cannot be restored.
     pub fn keep_all(&self, moment: Moment, secrets: &Secrets) -> io::Result<()> {
         let Some(store) = &self.store else { return Ok(()) };
         block_in_place(|| {

@@ -1,7 +1,7 @@
-//! Sees whether a command calls a program that is not installed.
+//! Detects whether a command calls a program that is not installed.
 //!
 //! An exit status cannot show this: in `absent | grep x` the status is grep's. So each such program
-//! gets a stand-in, last on PATH, which notes that it was called and then fails as the shell would.
+//! gets a stub, last on PATH, which records that it was called and then fails as the shell would.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -52,9 +52,9 @@ impl MissingPrograms {
             let note = note.to_string_lossy();
             let (note, word) = (text::shell_word(&note), text::shell_word(name));
             let script = format!("#!/bin/sh\n: >{note}\necho {word}: not found >&2\nexit 127\n");
-            let stand_in = self.folder.join("bin").join(name);
-            fs::write(&stand_in, script)?;
-            files::set_mode(&stand_in, 0o755)?;
+            let stub = self.folder.join("bin").join(name);
+            fs::write(&stub, script)?;
+            files::set_mode(&stub, 0o755)?;
         }
         Ok(())
     }

@@ -7,17 +7,19 @@ mod disk_full;
 mod environment;
 mod home;
 mod keeping;
+mod legacy;
 mod missing_programs;
 mod pack_copies;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
-mod released;
 mod restoring;
 mod scratch;
 mod shell;
 mod sources;
 mod staging;
+#[cfg(test)]
+mod tests;
 mod tool_settings;
 mod trial_files;
 mod turns;
@@ -51,7 +53,7 @@ pub use wrappers::{Wrapper, put_first_on_path};
 const OWN_PREFIX: &str = ".skillgate-";
 /// An empty repository stops agents from looking for skills in the folders above.
 const FOLDERS: [&str; 3] = ["output", ".git/objects", ".git/refs"];
-/// Where the second is missing, Claude Code's sandbox puts a file that git cannot read.
+/// If `.git/config` is missing, Claude Code's sandbox puts a file that git cannot read.
 const REPOSITORY: [(&str, &str); 2] =
     [(".git/HEAD", "ref: refs/heads/main\n"), (".git/config", "[core]\n\trepositoryformatversion = 0\n")];
 
@@ -66,7 +68,7 @@ pub struct Workspace {
     pub staged: Vec<String>,
     /// The trial's services, while they run.
     pub services: Vec<Address>,
-    /// A folder that stands first on PATH, while the agent works.
+    /// A folder that comes first on PATH, while the agent works.
     pub programs: Option<PathBuf>,
     /// The names in `scratch` that are ours or the agent's own, and no part of anyone's work.
     reserved: BTreeSet<String>,
@@ -89,7 +91,7 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Makes no folder.
+    /// This only sets the paths, and creates no folder.
     fn in_scratch(scratch: Scratch) -> Workspace {
         Workspace {
             path: scratch.join("work"),
@@ -109,12 +111,12 @@ impl Workspace {
 
     /// The names of what was made beside the workspace, such as a `../origin.git` or a git worktree.
     pub fn siblings(&self) -> BTreeSet<String> {
-        let entries = fs::read_dir(&*self.scratch).into_iter().flatten().flatten();
+        let entries = files::entries(&self.scratch);
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         names.filter(|name| !name.starts_with(OWN_PREFIX) && !self.reserved.contains(name)).collect()
     }
 
-    /// Counts as ours whatever has appeared beside the workspace since `siblings` were there.
+    /// Marks everything beside the workspace as reserved, except for `siblings`.
     pub fn reserve_all_but(&mut self, siblings: &BTreeSet<String>) {
         self.reserved.extend(&self.siblings() - siblings);
     }
@@ -122,7 +124,7 @@ impl Workspace {
     fn create_home(&self) -> io::Result<()> {
         fs::create_dir_all(self.temp())?;
         fs::create_dir_all(self.home())?;
-        tool_settings::carry_into(&self.home())?;
+        tool_settings::copy_into(&self.home())?;
         let excludes = serde_json::to_string(&self.git_excludes())?;
         let identity = "[user]\n\tname = Test User\n\temail = user@example.com\n";
         fs::write(self.git_config(), format!("{identity}[core]\n\texcludesFile = {excludes}\n"))?;
@@ -150,7 +152,7 @@ impl Workspace {
             // `add_programs` has made sure that this works.
             let _ = wrappers::put_first_on_path(&mut command, folder);
         }
-        addresses::give(&self.services, &mut command, environment);
+        addresses::set_variables(&self.services, &mut command, environment);
         match environment.home {
             Home::Scratch => command.env("HOME", self.home()).env("USERPROFILE", self.home()),
             Home::Real => command.env("GIT_CONFIG_GLOBAL", self.git_config()),
@@ -173,7 +175,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// A folder that stands in for the user's home.
+    /// The folder that the trial uses as its home.
     pub fn home(&self) -> PathBuf {
         self.private.join("home")
     }

@@ -48,7 +48,7 @@ impl Stamp {
 }
 
 impl PackCopies {
-    /// A digest of the pack's files, less the eval files that hold its cases.
+    /// A digest of the pack's files, without the eval files that hold its cases.
     pub fn digest_without_cases(&self, pack: &Pack) -> Result<String> {
         let whole = pack.files.digest()?;
         let mut known = self.digests_without_cases.lock().unwrap_or_else(PoisonError::into_inner);
@@ -118,7 +118,7 @@ impl PooledCopy {
 }
 
 fn stamp_all(folder: &Path) -> io::Result<HashMap<PathBuf, Stamp>> {
-    // File times are coarse, so a write just after the copy could leave a time of now as it is.
+    // File times are coarse, so a write just after the copy would go unnoticed if the copy had the current time.
     let earlier = SystemTime::now() - Duration::from_mins(1);
     let mut stamps = HashMap::new();
     for entry in WalkDir::new(folder) {

@@ -78,7 +78,7 @@ impl TrialFiles {
     }
 
     /// From here on the folder may be restored to the end of an earlier turn, so the end must be copied first.
-    pub(super) async fn give_up_folder(&self) {
+    pub(super) async fn back_up_end(&self) {
         let mut folder = self.folder.lock().await;
         if std::mem::take(&mut folder.is_untouched)
             && let Some(workspace) = &folder.workspace
@@ -104,11 +104,11 @@ impl TrialFiles {
         Ok(workspace)
     }
 
-    /// Leaves the workspace on disk for the user, as the agent left it. Gives its path.
+    /// Leaves the workspace on disk for the user, as the agent left it. Returns its path.
     pub fn leave_on_disk(&mut self) -> Option<String> {
         let Folder { workspace, is_untouched } = self.take_folder();
         let workspace = workspace?;
-        // Even with a verifier's writes in it, the folder is more use than none.
+        // Even with a verifier's writes in it, the folder is still useful to the user.
         if !is_untouched {
             let _ = block_in_place(|| self.restore(Moment::End, &workspace));
         }
@@ -154,9 +154,9 @@ impl TrialFiles {
     }
 
     fn not_exact(&self, what: &str) -> Error {
-        self.lacked.store(true, Ordering::Relaxed);
+        self.needed_missing_data.store(true, Ordering::Relaxed);
         Error::invalid(format!("there is no exact copy of the workspace ({what})"))
-            .hint("`skillgate check` runs the agent again")
+            .hint("run `skillgate check` to run the agent again")
     }
 
     /// An empty place for the workspace of a stored trial.
@@ -165,24 +165,26 @@ impl TrialFiles {
         let root = Path::new(&snapshot.root);
         let Some(old) = root.parent() else { return Ok(Workspace::in_scratch(Scratch::new()?)) };
         let name = regex::escape(&old.file_name().unwrap_or_default().to_string_lossy());
-        let climbs_out =
+        let is_in_home_or_temp =
             |target: PathBuf| ["home", "tmp"].iter().any(|folder| target.starts_with(old.join(folder)));
-        if snapshot.link_targets().any(climbs_out)
+        if snapshot.link_targets().any(is_in_home_or_temp)
             || self.mentions(moment, &format!(r"{name}[/\\]+(home|tmp)\b"))
         {
             return Err(self.not_exact("it refers to the agent's home or temporary folder"));
         }
-        let scratch = match Scratch::at(old, cancel).await? {
-            Some(scratch) => scratch,
-            None if [Moment::Start, Moment::End].iter().any(|moment| self.mentions(*moment, &name)) => {
-                return Err(self.not_exact(&format!("its files name {}, which is not free", root.display())));
-            }
-            None => Scratch::new()?,
+        let scratch = if let Some(scratch) = Scratch::at(old, cancel).await? {
+            scratch
+        } else if self.mentions(Moment::Start, &name) || self.mentions(Moment::End, &name) {
+            let what = format!("its files refer to {}, and that path cannot be used now", root.display());
+            return Err(self.not_exact(&what));
+        } else {
+            Scratch::new()?
         };
         Ok(Workspace { staged: self.snapshots.staged.clone(), ..Workspace::in_scratch(scratch) })
     }
 
-    /// Whether a file or a link has a match of `pattern` in it, as a git remote or a Python `.venv` has of a path.
+    /// Whether a file or a link has a match of `pattern` in it.
+    /// A git remote or a Python `.venv`, for example, holds a path.
     fn mentions(&self, moment: Moment, pattern: &str) -> bool {
         let Ok(pattern) = regex::bytes::Regex::new(pattern) else { return true };
         let mut entries = self.snapshots.at(moment).with_siblings().flat_map(|snapshot| &snapshot.entries);

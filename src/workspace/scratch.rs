@@ -1,4 +1,4 @@
-//! Folders in the temporary folder that do not stay, however skillgate ends.
+//! Temporary folders that are always removed, even if skillgate is killed.
 //!
 //! Each has a lock file beside it, which is made first, held throughout, and removed last. So a lock
 //! that nobody holds marks what a killed skillgate left, and a folder without one was kept on purpose.
@@ -47,8 +47,8 @@ impl Scratch {
         }
     }
 
-    /// The folder that an earlier trial had. This waits while another check is using it.
-    /// `None` if it cannot be had: it was kept, or the temporary folder is a different one now.
+    /// The folder that an earlier trial had. This waits while another run is using it.
+    /// `None` if it is not available: it was kept, or the temporary folder is a different one now.
     pub async fn at(path: &Path, cancel: &CancellationToken) -> Result<Option<Scratch>> {
         let temp = files::real(&env::temp_dir()).map_err(Error::writing(&env::temp_dir()))?;
         let name = name(path);
@@ -74,7 +74,7 @@ impl Scratch {
         }
     }
 
-    /// `None` if a sweep came between making the lock and holding it.
+    /// Creates the folder for a lock file. `None` if `sweep` removed that file before it was locked.
     fn beside(lock: NamedTempFile) -> io::Result<Option<Scratch>> {
         // Where there are no locks, a sweep cannot take one either.
         let _ = lock.as_file().lock();
@@ -116,7 +116,7 @@ impl Deref for Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // The other trials must hear of a full disk before this makes room on it.
+        // A full disk must be recorded for the other trials before this frees space on it.
         let _ = self.check_disk();
         if !self.kept && files::remove_folder(&self.path).is_err() {
             // The next sweep tries again.
@@ -131,11 +131,11 @@ fn name(folder: &Path) -> String {
 
 /// Ends the agents and removes the folders of a skillgate that was killed along with its reaper.
 pub fn sweep() {
-    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
-        let is_lock =
-            entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(LOCK))
-                && entry.metadata().is_ok_and(|lock| lock.is_file() && files::is_own(&lock));
-        let Some(Ok(lock)) = is_lock.then(|| File::open(entry.path())) else { continue };
+    for entry in files::entries(&env::temp_dir()) {
+        if !is_own_lock(&entry) {
+            continue;
+        }
+        let Ok(lock) = File::open(entry.path()) else { continue };
         // A folder that was kept meanwhile has lost its lock file by the time the lock is free.
         if lock.try_lock().is_ok() && entry.path().exists() {
             let folder = entry.path().with_extension("");
@@ -143,6 +143,12 @@ pub fn sweep() {
             let _ = files::remove_folder(&folder).and_then(|()| fs::remove_file(entry.path()));
         }
     }
+}
+
+fn is_own_lock(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    let has_lock_name = name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(LOCK));
+    has_lock_name && entry.metadata().is_ok_and(|lock| lock.is_file() && files::is_own(&lock))
 }
 
 /// Refuses a temporary folder that is missing, or in the project or the pack. Their goldens and their
@@ -157,16 +163,18 @@ pub fn check_place(config: &Config, pack: &Path) -> Result<()> {
     let mut hidden = project(config).map(|root| ("project", root)).into_iter().chain([("pack", pack)]);
     if let Some((what, root)) = hidden.find(|(_, root)| temp.starts_with(root)) {
         let (temp, root) = (temp.display(), root.display());
-        let message =
-            format!("the temporary folder {temp} is inside the {what} {root}, which no trial may see");
+        let message = format!(
+            "the temporary folder {temp} is inside the {what} {root}, so the agent could read the evals"
+        );
         return Err(Error::invalid(message).hint(hint));
     }
     Ok(())
 }
 
-/// The project's root, unless that is so wide a folder, such as the home, that nothing can be kept out of it.
+/// The project's root. `None` if it contains the home or is the temporary folder, since a trial cannot be
+/// kept out of such a folder.
 pub(super) fn project(config: &Config) -> Option<&Path> {
-    let is_wide = |folder: &Path| files::real(folder).unwrap_or(folder.to_owned()).starts_with(&config.root);
+    let home = files::real(&config.home).unwrap_or_else(|_| config.home.clone());
     let is_temp = files::real(&env::temp_dir()).is_ok_and(|temp| temp == config.root);
-    Some(&*config.root).filter(|_| !is_wide(&config.home) && !is_temp)
+    if home.starts_with(&config.root) || is_temp { None } else { Some(&config.root) }
 }

@@ -1,6 +1,6 @@
 //! Command lines that users write: a pack's `entry`, a verifier, the command harness.
 //!
-//! They run in the workspace but name files that are elsewhere, so such words are pointed at them.
+//! They run in the workspace but name files that are elsewhere, so those words are replaced by the full paths.
 
 use std::path::{Path, PathBuf};
 
@@ -26,7 +26,7 @@ pub struct Shell {
 /// A script that a command line starts.
 pub struct Invocation {
     pub written: String,
-    /// Confined.
+    /// The same path, confined.
     pub path: String,
     /// It is the program itself, and not an interpreter's argument.
     pub direct: bool,
@@ -59,8 +59,8 @@ impl Shell {
         Shell::new(line, |named| pack.find(&named.path))
     }
 
-    /// A verifier tests the agent's work, so the skill's own files must not stand in for that work. A
-    /// word means the pack's file only if it is under `evals/`, or if it is run and `workspace` lacks it.
+    /// A verifier tests the agent's work, so the skill's own files must not be mistaken for that work. A
+    /// word means the pack's file only if it is under `evals/`, or if it is run and is not in `workspace`.
     pub fn for_verifier(line: &str, pack: PackCopy, workspace: &Path) -> Shell {
         Shell::new(line, |named| {
             let is_pattern = named.role == Role::Text && named.command.purpose() == Purpose::Search;
@@ -136,7 +136,7 @@ impl Shell {
         interpreter(path).is_some()
     }
 
-    /// An error if this machine lacks what it takes to start the line.
+    /// An error if the shell or the program that the line needs is missing.
     pub fn command(&self, workspace: &Workspace, environment: &Environment) -> Result<Command> {
         platform::line(&[], &self.line, workspace, environment)
     }
@@ -155,10 +155,10 @@ pub fn not_installed(program: &str) -> Error {
         .hint("install it, or correct the command")
 }
 
-/// For a line that a signal from outside ended, which says nothing of the skill.
+/// The error for a line that was ended by a signal from outside. The trial is then not scored.
 pub fn killed(what: &str, signal: &str) -> Error {
     Error::new(ErrorKind::AgentUnavailable, format!("{what} was killed by {signal}"))
-        .hint("see whether the machine ran out of memory or of another limit, then run this again")
+        .hint("find out whether the machine ran out of memory or reached another limit, then run this again")
 }
 
 fn is_in_evals(path: &str) -> bool {
@@ -181,7 +181,9 @@ fn interpreter(path: &str) -> Option<&'static str> {
 
 /// The program on a script's `#!` line, if the script can start itself.
 fn own_interpreter(script: &Path) -> Option<String> {
-    script.metadata().ok().filter(files::is_executable)?;
+    if !files::is_executable(&script.metadata().ok()?) {
+        return None;
+    }
     let bytes = std::fs::read(script).ok()?;
     let first = bytes.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
     let first = std::str::from_utf8(first).ok().filter(|line| !line.contains('\r'))?;

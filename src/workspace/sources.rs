@@ -23,12 +23,8 @@ impl Sources {
     /// The scripts of `trees` that the line names, and in turn those that a script names.
     pub fn of(line: &str, trees: [&Tree; 2]) -> Sources {
         let parsed = shell::parse(line).unwrap_or_default();
-        let folders: Vec<String> = parsed
-            .paths()
-            .into_iter()
-            .map(|named| named.path)
-            .filter(|path| path.starts_with("evals/"))
-            .collect();
+        let paths = parsed.paths().into_iter().map(|named| named.path);
+        let folders: Vec<String> = paths.filter(|path| path.starts_with("evals/")).collect();
         let is_on_line = |path: &str| {
             line.contains(path) || folders.iter().any(|folder| files::below(path, folder).is_some())
         };
@@ -39,7 +35,7 @@ impl Sources {
             let text = String::from_utf8_lossy(&blob.read().unwrap_or_default()).into_owned();
             let words: HashSet<&str> =
                 text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
-            waiting.extend(others.extract_if(.., |(other, _)| may_be_meant(other, path, &words)));
+            waiting.extend(others.extract_if(.., |(other, _)| may_be_used_by(other, path, &words)));
             scripts.push((path.to_owned(), text));
         }
         Sources { line: line.to_owned(), scripts }
@@ -82,7 +78,9 @@ impl Sources {
             let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
             if cfg!(unix) && has_crlf && is_for_shell(path, text) {
                 let error = Error::invalid(format!("{path} has CRLF line ends, which sh cannot read"));
-                return Err(error.hint("save it with LF, and put `* -text` in the pack's .gitattributes"));
+                return Err(
+                    error.hint("save it with LF line ends, and put `* -text` in the pack's .gitattributes")
+                );
             }
         }
         Ok(())
@@ -95,19 +93,18 @@ impl Sources {
         [&self.line].into_iter().chain(scripts).filter_map(|text| shell::parse(text).ok()).collect()
     }
 
-    /// The programs that they may start, less those that they first look for, as with `command -v`.
+    /// The programs that they may start, except those that they first look for, as with `command -v`.
     pub fn programs(&self) -> Vec<String> {
         let parsed = self.parse();
         let probed: Vec<&str> = parsed.iter().flat_map(Parsed::probed).collect();
         let mut names: BTreeSet<&str> = parsed.iter().flat_map(Parsed::programs).collect();
         let commands = || parsed.iter().flat_map(|parsed| &parsed.commands);
         // Where a variable names the program, it may be any of the values that a variable is given.
-        if commands()
-            .any(|command| command.program.as_ref().is_some_and(|program| program.text.starts_with(UNKNOWN)))
-        {
+        let mut programs = commands().filter_map(|command| command.program.as_ref());
+        if programs.any(|program| program.text.starts_with(UNKNOWN)) {
             let values = commands().flat_map(Command::words).filter(|(_, role)| *role == Role::Value);
-            names
-                .extend(values.flat_map(|(word, _)| shell::mentions(&word.text)).take(MAX_POSSIBLE_PROGRAMS));
+            let possible = values.flat_map(|(word, _)| shell::mentions(&word.text));
+            names.extend(possible.take(MAX_POSSIBLE_PROGRAMS));
         }
         names.into_iter().filter(|name| !probed.contains(name)).map(str::to_owned).collect()
     }
@@ -125,7 +122,7 @@ fn is_for_shell(path: &str, text: &str) -> bool {
 }
 
 /// Whether the script at `from`, which has these words, may import or run `other`.
-fn may_be_meant(other: &str, from: &str, words: &HashSet<&str>) -> bool {
+fn may_be_used_by(other: &str, from: &str, words: &HashSet<&str>) -> bool {
     let mut names = other.rsplit('/');
     let stem = names.next().and_then(|name| name.split('.').next()).unwrap_or_default();
     let is_near = files::below(from, parent(other)).is_some();

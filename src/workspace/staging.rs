@@ -36,7 +36,7 @@ impl Workspace {
     }
 
     /// Takes a snapshot without the staged skills, in which a search would find the skill's own words.
-    /// A skill stays if git tracks it or a link leads into it. Those that stay are given too.
+    /// A skill stays if git tracks it or a link leads into it. The skills that stay are returned too.
     pub(super) fn snapshot_without_skills(&self, start: &Snapshot) -> (Snapshot, Vec<String>) {
         let mut stayed = Vec::new();
         for (number, folder) in self.staged.iter().enumerate() {
@@ -64,7 +64,7 @@ impl Workspace {
     fn move_out(&self, number: usize, start: &Snapshot) -> io::Result<()> {
         let folder = &self.staged[number];
         let place = self.path.join(folder);
-        // The agent may have put a link on the way, and what lies behind it is not ours to move.
+        // The agent may have put a link on the way, and we must not move what is behind it.
         if files::real(&place)? != place || start.entries.contains_key(folder) {
             return Err(io::ErrorKind::InvalidInput.into());
         }

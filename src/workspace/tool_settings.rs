@@ -11,14 +11,14 @@ use crate::{config, files};
 const COPIED: [&str; 2] = [".tool-versions", ".asdfrc"];
 
 /// The folders that hold the packages of `pip --user`, each with how the names in it start. Which one
-/// counts depends on how Python was built, so `PYTHONUSERBASE` cannot stand for both.
+/// counts depends on how Python was built, so `PYTHONUSERBASE` cannot name both.
 const USER_PACKAGES: [(&str, &str); 2] = [(".local/lib", "python"), ("Library/Python", "")];
 
 /// The tables of mise's settings that choose versions. `env` is left out, since it often holds keys.
 const MISE_TABLES: [&str; 5] = ["tools", "settings", "alias", "tool_alias", "plugins"];
 
 /// Fills a trial's new home. What cannot be read in the real one is left out.
-pub fn carry_into(home: &Path) -> io::Result<()> {
+pub fn copy_into(home: &Path) -> io::Result<()> {
     let Some(real) = env::home_dir() else { return Ok(()) };
     for name in COPIED {
         if let Ok(bytes) = fs::read(real.join(name)) {
@@ -43,7 +43,7 @@ fn copy_mise_settings(real: &Path, home: &Path) -> io::Result<()> {
     for name in ["mise.toml", "config.local.toml"] {
         copy_mise_file(&from.join(name), &to.join(name))?;
     }
-    for entry in entries(&from.join("conf.d")) {
+    for entry in files::entries(&from.join("conf.d")) {
         copy_mise_file(&entry.path(), &to.join("conf.d").join(entry.file_name()))?;
     }
     Ok(())
@@ -59,7 +59,7 @@ fn copy_mise_file(from: &Path, to: &Path) -> io::Result<()> {
 
 fn link_user_packages(real: &Path, home: &Path) -> io::Result<()> {
     for (folder, start) in USER_PACKAGES {
-        for entry in entries(&real.join(folder)) {
+        for entry in files::entries(&real.join(folder)) {
             if entry.file_name().to_string_lossy().starts_with(start) {
                 fs::create_dir_all(home.join(folder))?;
                 files::symlink(&entry.path(), &home.join(folder).join(entry.file_name()))?;
@@ -67,8 +67,4 @@ fn link_user_packages(real: &Path, home: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
 }

@@ -23,17 +23,17 @@ pub struct TrialFiles {
     pub snapshots: Snapshots,
     /// Set if they end where this turn of a conversation did, and not where the trial did.
     pub turn: Option<u32>,
-    /// The snapshots were put together from evidence that has none. They lack modes, times and caches.
+    /// The snapshots were built from evidence that has none. They have no modes, times or caches.
     pub is_rebuilt: bool,
     pub(super) contents: Contents,
     /// Where the store keeps contents.
     pub(super) store: Option<Objects>,
-    /// What the evidence itself says of files at the end. It serves where their bytes were not kept.
+    /// What the evidence itself says of files at the end. It is used where their bytes were not kept.
     pub(super) described: HashMap<String, Content>,
     pub(super) folder: Arc<tokio::sync::Mutex<Folder>>,
     /// With its path and digest. Reading a document starts a program, and most checks read the same one.
     pub(super) last_document: Mutex<Option<(String, String, Content)>>,
-    pub(super) lacked: Arc<AtomicBool>,
+    pub(super) needed_missing_data: Arc<AtomicBool>,
     pub(super) reader_gave_up: Arc<AtomicBool>,
 }
 
@@ -76,7 +76,7 @@ impl TrialFiles {
 
     /// Whether something was asked for that was not kept. A new run of the agent would have it.
     pub fn lacked(&self) -> bool {
-        self.lacked.load(Ordering::Relaxed)
+        self.needed_missing_data.load(Ordering::Relaxed)
     }
 
     /// Whether the reader of documents crashed, which may not happen a second time.
@@ -84,7 +84,7 @@ impl TrialFiles {
         self.reader_gave_up.load(Ordering::Relaxed)
     }
 
-    /// Whether the answer stands in as [`ANSWER_FILE`].
+    /// Whether the answer is saved as [`ANSWER_FILE`].
     pub fn saves_answer(&self, answer: &str) -> bool {
         let end = &self.snapshots.end;
         let is_folder = end.entries.get("output").is_none_or(Entry::is_folder);
@@ -128,7 +128,7 @@ impl TrialFiles {
         };
         let Some(content) = content::interpret(path, bytes).await else {
             self.reader_gave_up.store(true, Ordering::Relaxed);
-            return content::given_up();
+            return content::reader_failed();
         };
         if Format::of(path).is_some() {
             *last_document() = Some((path.to_owned(), digest.to_owned(), content.clone()));
@@ -142,7 +142,7 @@ impl TrialFiles {
         {
             return content.clone();
         }
-        self.lacked.store(true, Ordering::Relaxed);
+        self.needed_missing_data.store(true, Ordering::Relaxed);
         Content::Unread { cause: cause.to_owned() }
     }
 }

@@ -37,7 +37,7 @@ impl TrialFiles {
         let end = if is_last {
             TurnEnd { snapshot: self.snapshots.end.clone(), staged: self.snapshots.staged.clone() }
         } else {
-            self.give_up_folder().await;
+            self.back_up_end().await;
             let kept = self.snapshots.turns.get(number as usize - 1).cloned();
             kept.unwrap_or_else(|| TurnEnd {
                 snapshot: Snapshot::absent("the store has no snapshot of this turn"),
@@ -57,7 +57,7 @@ impl TrialFiles {
             described: std::collections::HashMap::new(),
             folder: Arc::clone(&self.folder),
             last_document: Mutex::default(),
-            lacked: Arc::clone(&self.lacked),
+            needed_missing_data: Arc::clone(&self.needed_missing_data),
             reader_gave_up: Arc::clone(&self.reader_gave_up),
         }
     }
@@ -88,7 +88,7 @@ impl Workspace {
         TurnEnd { snapshot, staged }
     }
 
-    /// Whether the workspace would not be whole without the staged skill in `folder`.
+    /// Whether the workspace would be incomplete without the staged skill in `folder`.
     fn is_part_of_work(&self, folder: &str, start: &Snapshot, now: &Snapshot) -> bool {
         let place = self.path.join(folder);
         let is_hard_linked = now.entries.values().any(|entry| {

@@ -88,7 +88,7 @@ fn sh(environment: &Environment) -> Option<PathBuf> {
     places.find(|sh| sh.is_file()).or_else(|| environment.on_path("sh"))
 }
 
-/// The line goes in a file, since this `sh` takes its arguments apart by rules of its own.
+/// The line goes in a file, since this `sh` splits its arguments by its own rules.
 fn with_sh(
     sh: &Path,
     options: &[&str],
@@ -120,7 +120,7 @@ fn without_sh(line: &str, workspace: &Workspace, environment: &Environment) -> R
 
 fn needs_sh(line: &str) -> Error {
     let message = format!("`{}` needs `sh`, which this machine does not have", text::one_line(line, 120));
-    Error::new(ErrorKind::AgentUnavailable, message).hint("install Git for Windows, which has one")
+    Error::new(ErrorKind::AgentUnavailable, message).hint("install Git for Windows, which includes `sh`")
 }
 
 fn missing(program: &str) -> Error {

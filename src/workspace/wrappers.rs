@@ -1,4 +1,4 @@
-//! Scripts that stand first on a command's PATH, and start the real program with other arguments.
+//! Scripts that come first on a command's PATH, and start the real program with other arguments.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -16,7 +16,7 @@ pub enum Wrapper {
     /// Variables such as `GIT_CONFIG_COUNT` would also change what `git config` and `git commit` do, and a
     /// verifier may be testing just that.
     Git,
-    /// For a sandbox on macOS, where `mktemp` without a template takes no notice of `TMPDIR`.
+    /// For a sandbox on macOS, where `mktemp` without a template ignores `TMPDIR`.
     Mktemp,
     /// For an agent that passes all its variables on to its commands. It unsets those in `SKILLGATE_HIDDEN`.
     Bash,

@@ -13,10 +13,10 @@ use crate::error::{Error, Result};
 use crate::workspace::{Environment, Workspace, put_first_on_path};
 use crate::{files, text};
 
-/// The names that mean it in a line.
+/// The names by which a command line calls Python.
 pub const NAMES: [&str; 2] = ["python3", "python"];
 
-/// A virtual environment has only the first.
+/// `python` comes first, because a virtual environment has only that name.
 const CANDIDATES: [&str; 3] = ["python", "python3", "py"];
 
 /// Python 2 refuses `-I`.

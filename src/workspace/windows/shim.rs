@@ -1,6 +1,6 @@
 //! Reads the `.cmd` file by which npm starts a program, so that the program can be started without it.
 //!
-//! A `.cmd` file runs in `cmd.exe`, which takes no line break in an argument and only 8,191 characters in all.
+//! A `.cmd` file runs in `cmd.exe`, which allows no line break in an argument and only 8,191 characters in all.
 
 use std::fs;
 use std::path::Path;

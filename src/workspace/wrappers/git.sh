@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Keeps a look at a repository from starting the programs that its configuration names.
+# Stops git commands that only read from starting the programs that the repository's configuration names.
 
 # Moves git's own options out of the arguments. `options` names the variables that hold them.
 options='' count=0

@@ -1,6 +1,6 @@
-//! Puts snapshots together for evidence from a store of version 5 or older, which has none.
+//! Builds snapshots for evidence from a store of version 5 or older, which has none.
 //!
-//! Such evidence holds the changed files, and whether each was executable. What it lacks becomes a
+//! Such evidence holds the changed files, and whether each was executable. Anything else becomes a
 //! gap or a file without contents, so that a check which needs it is not scored.
 
 use std::collections::{BTreeMap, HashMap};
@@ -93,7 +93,7 @@ impl Builder {
             } else if is_invalid && *size == 0 && Format::of(path).is_some() {
                 self.add_bytes(path, Vec::new(), *executable);
             } else {
-                // A pipe or a link has no size, and must not pass for an empty file.
+                // A pipe or a link has no size, and must not look like an empty file.
                 self.add_file(path, (*size).max(1), None, *executable);
             }
             if path.is_empty() || (!is_invalid && Ignored::of(name) == Some(Ignored::Packages)) {
@@ -119,7 +119,7 @@ impl Builder {
         for (path, target) in &layout.links {
             let link = Entry { mode: 0o777, ..self.entry(Kind::Link { target: target.clone() }, true) };
             let copy = snapshot.entries.insert(path.clone(), link).filter(|old| old.contents().is_some());
-            // A link to a file was also recorded as a copy of it, which serves if its target was not.
+            // A link to a file was also recorded as a copy of it, which is used if its target was not.
             if let Some(copy) = copy
                 && snapshot.resolve(path).is_none()
             {
