@@ -1,4 +1,4 @@
-//! Puts the rule for deploy to what the store, and a report if one is given, know of a pack.
+//! Applies the rule for deploy to a pack's stored runs, and to those of a report if one is given.
 
 use super::refusal::{self, Refusal};
 use super::report::Report;
@@ -31,7 +31,7 @@ impl<'a> Runs<'a> {
         let stored = self.store.map(|store| configured.earlier_runs(store)).transpose()?;
         let stored = decide_on(stored.unwrap_or_default());
         let Some(report) = self.report else { return Ok(stored) };
-        // Two machines' runs have no common order, so neither side lifts a red of the other.
+        // Two machines' runs have no common order, so a green on one side never clears a red on the other.
         let mut decision = decide_on(report.runs_of(configured)?);
         decision.reds.extend(stored.reds);
         decision.other_reds.extend(stored.other_reds);

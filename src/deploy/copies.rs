@@ -1,4 +1,6 @@
 //! Finds the other copies of a skill that an agent would load beside the deployed one.
+//!
+//! Plugins are not searched.
 
 use std::collections::{BTreeSet, HashMap};
 use std::env;
@@ -17,9 +19,9 @@ use crate::{agent, files, yaml};
 const MAX_DEPTH: usize = 6;
 
 /// A skill in a folder that an agent reads.
-struct Found {
+struct InstalledSkill {
     path: PathBuf,
-    /// As its front matter has it.
+    /// The name in its front matter.
     name: Option<String>,
     /// The pack that it was deployed from.
     pack: Option<PathBuf>,
@@ -28,7 +30,7 @@ struct Found {
 /// Each agent's folders are searched once, however many packs are deployed.
 #[derive(Default)]
 pub struct Copies {
-    by_agent: HashMap<&'static str, Vec<Found>>,
+    by_agent: HashMap<&'static str, Vec<InstalledSkill>>,
 }
 
 impl Copies {
@@ -43,23 +45,22 @@ impl Copies {
     ) -> Option<String> {
         let (name, folders) = (&pack.skill.name, folders(config, agent));
         let search = || folders.iter().flat_map(|folder| skills_in(folder, agent)).collect();
-        let is_copy = |found: &&Found| {
+        let is_copy = |found: &&InstalledSkill| {
             found.path.ends_with(name)
                 || found.name.as_ref() == Some(name)
                 || found.pack.as_ref() == Some(&pack.root)
         };
-        let there = self.by_agent.entry(agent.name()).or_insert_with(search).iter().filter(is_copy);
+        let installed = self.by_agent.entry(agent.name()).or_insert_with(search).iter().filter(is_copy);
         let is_read = |path: &&PathBuf| path.parent().is_some_and(|folder| folders.contains(folder));
-        let coming = all.iter().map(|installation| &installation.path).filter(is_read);
-        // A link to the deployed copy is no other copy.
+        let planned = all.iter().map(|installation| &installation.path).filter(is_read);
+        // A link to the deployed copy does not count as another copy.
         let is_own = |path: &Path| path.starts_with(&own.path) || resolve(path) == own.path;
-        let others = there.map(|found| &found.path).chain(coming).filter(|path| !is_own(path));
-        let others: Vec<String> =
-            others.map(|path| files::shown(path)).collect::<BTreeSet<_>>().into_iter().collect();
+        let others = installed.map(|found| &found.path).chain(planned).filter(|path| !is_own(path));
+        let others: BTreeSet<String> = others.map(|path| files::shown(path)).collect();
         if others.is_empty() {
             return None;
         }
-        let (agent, others) = (agent.name(), others.join(" and "));
+        let (agent, others) = (agent.name(), Vec::from_iter(others).join(" and "));
         Some(format!("{agent} also finds this skill in {others}, and may load it from there"))
     }
 }
@@ -75,14 +76,14 @@ fn folders(config: &Config, agent: &Description) -> BTreeSet<PathBuf> {
     all.map(|folder| resolve(&folder)).collect()
 }
 
-fn skills_in(folder: &Path, agent: &Description) -> Vec<Found> {
+fn skills_in(folder: &Path, agent: &Description) -> Vec<InstalledSkill> {
     let depth = if agent.harness.has(Ability::FindsNestedSkills) { MAX_DEPTH } else { 1 };
     let walk = WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true).into_iter();
     let folders = walk.filter_entry(|entry| {
         entry.file_type().is_dir() && entry.file_name().to_str().and_then(Ignored::of).is_none()
     });
     let skills = folders.flatten().filter(|entry| pack::is_pack(entry.path()));
-    let found = skills.map(|entry| Found {
+    let found = skills.map(|entry| InstalledSkill {
         name: written_name(entry.path()),
         pack: deployed_from(entry.path()),
         path: entry.into_path(),

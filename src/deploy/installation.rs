@@ -1,6 +1,6 @@
-//! The place of one skill in one skills folder, and the shelf that holds its past.
+//! The place of one skill in one skills folder, and the folder of records about its deploys.
 //!
-//! The shelf is beside the skills folder, where no agent looks and a rename still reaches:
+//! The records are beside the skills folder. No agent looks there, and it is on the same file system:
 //!
 //! ```text
 //! .skillgate-deploys/FOLDER/SKILL/
@@ -25,7 +25,7 @@ use crate::files::{self, Access};
 use crate::record::Time;
 use crate::tree::{Manifest, Tree};
 
-const SHELVES: &str = ".skillgate-deploys";
+const RECORDS_FOLDER: &str = ".skillgate-deploys";
 
 /// Stored by users: add fields only with a default.
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Receipt {
 /// What allowed a deploy.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Clearance {
-    /// The green.
+    /// The id of the green run.
     pub run_id: Option<String>,
     pub forced: bool,
     /// The files that the green came from. Empty if it came from the store.
@@ -53,21 +53,25 @@ pub struct Clearance {
 pub struct Installation {
     pub skill: String,
     pub path: PathBuf,
-    shelf: PathBuf,
+    records: PathBuf,
 }
 
 impl Installation {
     pub fn new(folder: &Path, skill: &str) -> Result<Installation> {
-        let (folder, shelves) = locate(folder)?;
-        Ok(Installation { skill: skill.to_owned(), path: folder.join(skill), shelf: shelves.join(skill) })
+        let (folder, all_records) = locate(folder)?;
+        Ok(Installation {
+            skill: skill.to_owned(),
+            path: folder.join(skill),
+            records: all_records.join(skill),
+        })
     }
 
     /// The skills that are in a folder or were deployed to it.
     pub fn all(folder: &Path) -> Result<Vec<Installation>> {
-        let (real, shelves) = locate(folder)?;
+        let (real, all_records) = locate(folder)?;
         let mut skills: Vec<String> = names(&real)
             .filter(|name| real.join(name).join("SKILL.md").exists())
-            .chain(names(&shelves))
+            .chain(names(&all_records))
             .collect();
         skills.sort();
         skills.dedup();
@@ -89,7 +93,7 @@ impl Installation {
         damaged.map(|number| self.item(number, "json")).collect()
     }
 
-    /// What the installed copy is, if no deploy put it there as it is now.
+    /// Describes the installed copy, if it differs from every copy that was deployed.
     pub fn unrecorded_copy(&self) -> Option<&'static str> {
         let (installed, receipts) = (self.installed()?, self.receipts());
         if installed.is_empty() || receipts.iter().any(|receipt| receipt.files == installed) {
@@ -103,18 +107,20 @@ impl Installation {
 
     /// What a rollback would restore.
     pub fn previous(&self) -> Option<Manifest> {
-        self.set_aside().or_else(|| self.last_replaced()).map(|copy| manifest(&copy).unwrap_or_default())
+        let copy = self.set_aside().or_else(|| self.last_replaced())?;
+        Some(manifest(&copy).unwrap_or_default())
     }
 
     /// The deploy that a rollback would undo. With nothing to restore, that is the first one.
     pub fn to_undo(&self) -> Option<Receipt> {
-        let aside = self.set_aside().and(self.numbers("aside").pop());
-        self.receipt(aside.or_else(|| self.last_replacing()).or(self.numbers("json").first().copied())?)
+        let number = self.interrupted_swap().or_else(|| self.last_replacing());
+        let first = self.numbers("json").first().copied();
+        self.receipt(number.or(first)?)
     }
 
-    /// Gives the place of the copy that was replaced, if one was.
+    /// Returns the path of the copy that was replaced, if one was.
     pub fn install(&self, skill: &Tree, receipt: &Receipt) -> Result<Option<PathBuf>> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock_and_repair()?;
         let number = self.numbers("json").last().map_or(1, |last| last.saturating_add(1));
         files::write_atomic(
             &self.item(number, "json"),
@@ -124,18 +130,22 @@ impl Installation {
         if self.installed().as_ref() == Some(&receipt.files) {
             return Ok(None);
         }
-        let (draft, copy) = (self.shelf.join("draft"), self.item(number, "previous"));
+        let (draft, copy) = (self.records.join("draft"), self.item(number, "previous"));
         files::remove_folder(&draft).map_err(Error::writing(&draft))?;
         skill.write_to(&draft)?;
         fs::rename(&draft, &copy).map_err(Error::writing(&copy))?;
         Ok(self.swap_in(&copy)?.then_some(copy))
     }
 
-    /// Gives the place of the copy that was taken out, if one was.
+    /// Returns the path of the copy that was taken out, if one was.
     pub fn roll_back(&self) -> Result<Option<PathBuf>> {
         let half_done = self.set_aside().is_some();
-        let _turn = self.take_turn()?;
-        let Some(copy) = self.last_replaced().filter(|_| !half_done) else { return Ok(None) };
+        let _lock = self.lock_and_repair()?;
+        // The repair has then already put the earlier copy back.
+        if half_done {
+            return Ok(None);
+        }
+        let Some(copy) = self.last_replaced() else { return Ok(None) };
         if !self.swap_in(&copy)? {
             return Ok(None);
         }
@@ -144,13 +154,13 @@ impl Installation {
         Ok(Some(taken_out))
     }
 
-    /// Waits for other deploys of this skill, and finishes a swap that was cut short.
-    fn take_turn(&self) -> Result<File> {
+    /// Waits for other deploys of this skill, and finishes a swap that was interrupted.
+    fn lock_and_repair(&self) -> Result<File> {
         let take = || {
-            fs::create_dir_all(&self.shelf)?;
+            fs::create_dir_all(&self.records)?;
             self.hide_from_git()?;
             fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-            let lock = File::create(self.shelf.join("lock"))?;
+            let lock = File::create(self.records.join("lock"))?;
             lock.lock()?;
             for number in self.numbers("aside") {
                 let home = if exists(&self.path) { self.item(number, "previous") } else { self.path.clone() };
@@ -158,13 +168,13 @@ impl Installation {
             }
             io::Result::Ok(lock)
         };
-        take().map_err(Error::writing(&self.shelf))
+        take().map_err(Error::writing(&self.records))
     }
 
     /// The skills folder may be in a repository, whose rules ignore a skill's `.env` only at its old path.
     fn hide_from_git(&self) -> io::Result<()> {
-        let shelves = self.shelf.ancestors().nth(2).unwrap_or(&self.shelf);
-        let file = shelves.join(".gitignore");
+        let all_records = self.records.ancestors().nth(2).unwrap_or(&self.records);
+        let file = all_records.join(".gitignore");
         if file.metadata().is_ok_and(|file| file.len() > 0) {
             return Ok(());
         }
@@ -187,14 +197,19 @@ impl Installation {
         };
         swapped.map(|()| occupied).map_err(|cause| match cause.kind() {
             io::ErrorKind::CrossesDevices => Error::writing(&self.path)(cause)
-                .hint("mount the folder above the skills folder, so that a copy can be swapped in whole"),
+                .hint("the skills folder must be on the same file system as its parent folder; mount the parent folder instead"),
             _ => Error::writing(&self.path)(cause),
         })
     }
 
-    /// The installed copy, if a swap in three steps was killed after its first.
+    /// The number of a deploy whose swap in three steps was killed after the first step.
+    fn interrupted_swap(&self) -> Option<u32> {
+        if exists(&self.path) { None } else { self.numbers("aside").pop() }
+    }
+
+    /// The copy that was installed before such a swap.
     fn set_aside(&self) -> Option<PathBuf> {
-        self.numbers("aside").pop().filter(|_| !exists(&self.path)).map(|number| self.item(number, "aside"))
+        self.interrupted_swap().map(|number| self.item(number, "aside"))
     }
 
     fn last_replaced(&self) -> Option<PathBuf> {
@@ -214,11 +229,11 @@ impl Installation {
     }
 
     fn item(&self, number: u32, kind: &str) -> PathBuf {
-        self.shelf.join(format!("{number}.{kind}"))
+        self.records.join(format!("{number}.{kind}"))
     }
 
     fn numbers(&self, kind: &str) -> Vec<u32> {
-        let mut numbers: Vec<u32> = names(&self.shelf)
+        let mut numbers: Vec<u32> = names(&self.records)
             .filter_map(|name| name.strip_suffix(kind)?.strip_suffix('.')?.parse().ok())
             .collect();
         numbers.sort_unstable();
@@ -226,22 +241,18 @@ impl Installation {
     }
 }
 
-/// A skills folder with links resolved, as far as it exists, and the folder of its shelves.
+/// A skills folder with links resolved, as far as it exists, and the folder for its records.
 fn locate(folder: &Path) -> Result<(PathBuf, PathBuf)> {
     let real = resolve(folder);
     match (real.parent(), real.file_name()) {
-        (Some(parent), Some(name)) => Ok((real.clone(), parent.join(SHELVES).join(name))),
+        (Some(parent), Some(name)) => Ok((real.clone(), parent.join(RECORDS_FOLDER).join(name))),
         _ => Err(Error::invalid(format!("{} cannot be a skills folder", folder.display()))
-            .hint("name a folder below it")),
+            .hint("choose a folder inside it")),
     }
 }
 
 fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
+    files::entries(folder).filter_map(|entry| entry.file_name().into_string().ok())
 }
 
 fn exists(path: &Path) -> bool {
@@ -254,13 +265,9 @@ fn manifest(copy: &Path) -> Option<Manifest> {
         return Some([(format!("a link to {}", target.display()), "link".to_owned())].into());
     }
     let (tree, links) = Tree::read(copy, |path| !crate::ignored::is_clutter(path)).ok()?;
-    Some(
-        tree.manifest()
-            .ok()?
-            .into_iter()
-            .chain(links.into_iter().map(|link| (link, "link".to_owned())))
-            .collect(),
-    )
+    let mut manifest = tree.manifest().ok()?;
+    manifest.extend(links.into_iter().map(|link| (link, "link".to_owned())));
+    Some(manifest)
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]

@@ -1,4 +1,4 @@
-//! Deploys packs one by one: asks the rule, finds the folders, and installs.
+//! Deploys packs one by one: applies the rule, finds the folders, and installs.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use super::copies::Copies;
 use super::installation::{Clearance, Installation, Receipt};
 use super::refusal::Refusal;
 use super::target::{Request, Target};
+use super::warnings::{coverage_warnings, plugin_warning};
 use crate::agent::Agents;
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
@@ -20,7 +21,7 @@ use crate::runner::ConfiguredPack;
 use crate::store::Store;
 use crate::{files, tree};
 
-/// What was done in one folder, or under a dry run would be.
+/// What was done in one folder, or what would be done in a dry run.
 #[derive(Debug, Serialize)]
 pub struct Deployment {
     pub skill: String,
@@ -44,7 +45,7 @@ pub struct Installer<'a> {
     store: Option<Store>,
     agents: Agents<'a>,
     copies: Copies,
-    /// One time for all the packs and targets, by which a rollback knows them for one deploy.
+    /// One time for all the packs and targets, so that a rollback can tell that they were one deploy.
     at: Time,
 }
 
@@ -92,16 +93,16 @@ impl<'a> Installer<'a> {
         let used = checked_on.next().unwrap_or_default();
         let targets = Target::chosen(config, request, self.available_agent(used).await?.as_slice());
         let installations: Vec<Installation> =
-            targets.iter().map(|target| place(target, pack)).collect::<Result<_>>()?;
+            targets.iter().map(|target| installation_in(target, pack)).collect::<Result<_>>()?;
 
         let mut deployments = Vec::new();
         for (target, installation) in targets.iter().zip(&installations) {
             let reader = target.reader(config);
             let mut warnings = match &forced {
                 Some(forced) => vec![forced.clone()],
-                None => gaps(&decision, reader.map(|agent| agent.harness)),
+                None => coverage_warnings(&decision, reader.map(|agent| agent.harness)),
             };
-            warnings.extend(without_plugin(pack));
+            warnings.extend(plugin_warning(pack));
             if let Some(agent) = reader {
                 warnings.extend(self.copies.warning(config, agent, pack, installation, &installations));
             }
@@ -122,14 +123,12 @@ impl<'a> Installer<'a> {
             {
                 warnings.insert(0, format!("this replaces {copy}, which is kept and can be restored"));
             }
+            let kept =
+                if request.dry_run { None } else { installation.install(&pack.skill.files, &receipt)? };
             deployments.push(Deployment {
                 changes,
                 deployed_at: None,
-                kept: if request.dry_run {
-                    None
-                } else {
-                    installation.install(&pack.skill.files, &receipt)?
-                },
+                kept,
                 skill: pack.skill.name.clone(),
                 target: target.agent,
                 path: installation.path.clone(),
@@ -149,14 +148,13 @@ impl<'a> Installer<'a> {
         }
     }
 
-    /// The agent that the run used or, failing that, any that is signed in.
+    /// The agent that the run used or else any that is signed in.
     async fn available_agent(&mut self, used: Harness) -> Result<Option<Harness>> {
         let told_where = self.request.dest.is_some() || !self.request.agents.is_empty();
         let installed = match used.kind() {
             HarnessKind::Command | HarnessKind::Llm if told_where => return Ok(None),
             HarnessKind::Command | HarnessKind::Llm => {
-                let message =
-                    format!("the check used the {} harness, which has no skills folder", used.name());
+                let message = format!("the run used the {} harness, which has no skills folder", used.name());
                 return Err(Error::invalid(message)
                     .hint("pass --target or --dest")
                     .ui_hint("choose an agent above"));
@@ -171,7 +169,7 @@ impl<'a> Installer<'a> {
     }
 }
 
-fn place(target: &Target, pack: &Pack) -> Result<Installation> {
+fn installation_in(target: &Target, pack: &Pack) -> Result<Installation> {
     let installation = Installation::new(&target.folder, &pack.skill.name)?;
     if installation.path.starts_with(&pack.root) || pack.root.starts_with(&installation.path) {
         let message =
@@ -179,36 +177,4 @@ fn place(target: &Target, pack: &Pack) -> Result<Installation> {
         return Err(Error::invalid(message).hint("keep the pack outside the folder that it is installed in"));
     }
     Ok(installation)
-}
-
-/// Warnings about what the green does not cover.
-fn gaps(decision: &Decision, agent: Option<Harness>) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let mut greens = decision.greens.iter().chain(&decision.other_greens);
-    if let Some(agent) = agent
-        && greens.all(|green| green.agent.harness != agent)
-    {
-        let name = agent.name();
-        warnings.push(format!(
-            "this pack has not been checked on {name}; `--harness {name}` would check it there"
-        ));
-    }
-    if let Some(red) = decision.other_reds.first() {
-        warnings.push(format!(
-            "it is red on {}, which its settings do not name: {}",
-            red.agent,
-            red.failure()
-        ));
-    }
-    warnings
-}
-
-/// A warning for a skill that is checked in its plugin, since it is installed by itself.
-fn without_plugin(pack: &Pack) -> Option<String> {
-    let (skill, plugin) = (&pack.skill.name, pack.plugin.as_ref()?);
-    let risk = match plugin.needs_in_words() {
-        Some(needs) => format!("{skill} will not work in full outside its plugin, since it uses {needs}"),
-        None => format!("{skill} is checked in its plugin, and may not work outside it"),
-    };
-    Some(format!("{risk}. Only the skill is deployed, so install the plugin `{}` instead", plugin.name))
 }

@@ -39,16 +39,15 @@ pub fn packs_of_library(path: &Path) -> Result<Option<Vec<PathBuf>>> {
     Ok((!is_one_pack).then_some(found.folders))
 }
 
-/// A fault in one pack keeps no other from being deployed.
+/// An error in one pack does not stop the others from being deployed.
 pub async fn deploy_library(
     config: &Config,
     folders: &[PathBuf],
     request: &Request,
 ) -> Result<LibraryDeploy> {
     if request.force {
-        return Err(
-            Error::invalid("--force is for one pack, and this is a library").hint("name the pack's folder")
-        );
+        return Err(Error::invalid("--force is for one pack, and this is a library")
+            .hint("give the path of one pack"));
     }
     let keys = Keys::load(config)?;
     let mut installer = Installer::new(config, &keys, request)?;
@@ -65,7 +64,7 @@ pub async fn deploy_library(
             Ok(()) => installer.install(configured).await,
             Err(error) => Err(error),
         };
-        match result.unwrap_or_else(|error| Err(error.into())) {
+        match result.unwrap_or_else(|error| Err(Refusal::from(error))) {
             Ok(deployments) => done.installations.extend(deployments),
             Err(Refusal { red, error }) => {
                 done.refused.push(Refused { pack: configured.path.clone(), red, error })
@@ -79,7 +78,7 @@ pub async fn deploy_library(
 /// An error if another pack would be installed in the same place. An exact copy of the pack does no harm.
 fn check_name(configured: &ConfiguredPack, all: &[ConfiguredPack]) -> Result<()> {
     let name = &configured.pack.skill.name;
-    // Some file systems take any spelling for the same name.
+    // Some file systems ignore the case of names.
     for other in all.iter().filter(|other| other.pack.skill.name.eq_ignore_ascii_case(name)) {
         if other.path != configured.path && other.digest()? != configured.digest()? {
             let message = format!("{} is also called `{name}`", files::shown(&other.pack.root));

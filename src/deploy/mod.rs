@@ -1,16 +1,20 @@
-//! Installs exactly what passed, and can take it back. The rule itself is `gate::clearance`.
+//! Installs exactly the files that passed, and can undo that. The rule itself is `gate::clearance`.
+//!
+//! The store and a report go through the same rule. The store is trusted, because anyone who can write to it
+//! can also write to the skills folder.
 
 mod clearance;
 mod copies;
 mod installation;
 mod installing;
 mod library;
-mod named;
 mod refusal;
 mod report;
 mod rollback;
+mod selector;
 mod status;
 mod target;
+mod warnings;
 
 use std::path::Path;
 
@@ -28,13 +32,14 @@ pub use library::{LibraryDeploy, deploy_library, packs_of_library};
 pub use refusal::{Refusal, changes, shortfall};
 pub use report::Report;
 pub use rollback::{roll_back, roll_back_skill};
-pub use status::{Standing, State, status};
+pub use status::{SkillStatus as Standing, State, status};
 use target::Target;
 pub use target::{Request, skills_folder};
 
 /// Why the stored runs do not allow this pack to be deployed. `None` if they do.
 pub fn refusal(config: &Config, folder: &Path) -> Result<Option<Refusal>> {
-    let (configured, store) = (ConfiguredPack::load(config, folder)?, Store::existing(&config.state())?);
+    let configured = ConfiguredPack::load(config, folder)?;
+    let store = Store::existing(&config.state())?;
     let runs = Runs::stored(store.as_ref());
     runs.refusal(&configured, &runs.decide(&configured, &[])?)
 }

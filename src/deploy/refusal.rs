@@ -11,7 +11,7 @@ use crate::{config, files, text, tree};
 
 #[derive(Debug)]
 pub struct Refusal {
-    /// The pack was checked as it is, and failed.
+    /// The current version of the pack was checked, and failed.
     pub red: bool,
     pub error: Error,
 }
@@ -33,7 +33,7 @@ pub fn red(
         if newest.iter().all(|known| known.agent != red.agent) {
             newest.push(red);
             let own: Vec<&RunFacts> = decision.reds.iter().filter(|other| other.agent == red.agent).collect();
-            commands.push(lifting_command(configured, &red.agent, &own));
+            commands.push(clearing_command(configured, &red.agent, &own));
         }
     }
     commands.dedup();
@@ -42,22 +42,22 @@ pub fn red(
     let message = newest.iter().map(say).collect::<Vec<_>>().join("; ");
     let open = |red: &&RunFacts| source(&red.run_id).unwrap_or_else(|| red.run_id.clone());
     let hint = format!(
-        "see why with `skillgate report {}`; then fix the pack, or get a green from {}",
+        "see why with `skillgate report {}`; then fix the pack, or get a green run with {}",
         newest.first().map(open).unwrap_or_default(),
-        commands.join(" and from ")
+        commands.join(" and with ")
     );
-    let mut other_way = String::new();
+    let mut alternative = String::new();
     if let Some(red) = newest.iter().find(|red| could_be_ruled_out(red, decision, &configured.settings)) {
-        let advice = "name the `harness` and the `model` that it is for in skillgate.yaml";
-        other_way = format!(". If the skill is not meant for {}, {advice}", red.agent);
+        let advice = "set `harness` and `model` in skillgate.yaml to those that it is meant for";
+        alternative = format!(". If the skill is not meant for {}, {advice}", red.agent);
     }
-    let mut error = Error::invalid(message).hint(hint + &other_way);
-    // The UI has no field for a stricter rule, so there too only the command can lift such a red.
+    let mut error = Error::invalid(message).hint(hint + &alternative);
+    // The UI has no field for a stricter rule, so there too only the command can clear such a red.
     if rule_flags(configured, &decision.reds.iter().collect::<Vec<_>>()).is_empty() {
         let on_model = newest.iter().any(|red| red.agent.harness != Harness::Script);
         let place = if on_model { " on the same agent and model" } else { "" };
         error = error.ui_hint(format!(
-            "see why on the History page; then fix the pack, or get a green{place} with “Reuse nothing” ticked{other_way}"
+            "see why on the History page; then fix the pack, or get a green run{place} with “Reuse nothing” ticked{alternative}"
         ));
     }
     Refusal { red: true, error }
@@ -71,9 +71,9 @@ fn could_be_ruled_out(red: &RunFacts, decision: &Decision, settings: &Settings) 
         && decision.greens.iter().any(is_elsewhere)
 }
 
-/// The check whose green lifts all these reds of one agent.
-fn lifting_command(configured: &ConfiguredPack, agent: &RunAgent, reds: &[&RunFacts]) -> String {
-    let mut words = vec![check(configured), "--fresh".to_owned()];
+/// The command whose green result would clear all these red runs of one agent.
+fn clearing_command(configured: &ConfiguredPack, agent: &RunAgent, reds: &[&RunFacts]) -> String {
+    let mut words = vec![check_command(configured), "--fresh".to_owned()];
     words.extend(agent_flags(&configured.settings, agent));
     words.extend(rule_flags(configured, reds));
     let command = config::variable("SKILLGATE_COMMAND").or_else(|| configured.settings.command.clone());
@@ -83,7 +83,7 @@ fn lifting_command(configured: &ConfiguredPack, agent: &RunAgent, reds: &[&RunFa
 }
 
 fn agent_flags(settings: &Settings, agent: &RunAgent) -> Vec<String> {
-    // Any whole check lifts the red of a script.
+    // A complete run on any agent clears the red of a script.
     if agent.harness == Harness::Script {
         return Vec::new();
     }
@@ -101,7 +101,7 @@ fn agent_flags(settings: &Settings, agent: &RunAgent) -> Vec<String> {
     flags
 }
 
-/// The flags that ask as much as the reds did, where that is more than the pack asks.
+/// The flags that make a run as strict as the red runs were, if they were stricter than the pack.
 fn rule_flags(configured: &ConfiguredPack, reds: &[&RunFacts]) -> Vec<String> {
     let own = configured.rules();
     let needed = reds.iter().map(|red| red.rules).fold(own, strictest);
@@ -128,37 +128,50 @@ fn rule_flags(configured: &ConfiguredPack, reds: &[&RunFacts]) -> Vec<String> {
     flags
 }
 
-fn check(configured: &ConfiguredPack) -> String {
+fn check_command(configured: &ConfiguredPack) -> String {
     format!("skillgate check {}", text::shell_word(&files::shown(&configured.pack.root)))
 }
 
 pub fn no_green(configured: &ConfiguredPack, store: Option<&Store>) -> Result<Refusal> {
-    let (name, mut causes) = (&configured.pack.skill.name, Vec::new());
-    if let Some(store) = store {
-        let green = store.last_green(&configured.path)?;
-        if let Some(green) = &green {
-            let cause = match changes(green, configured)? {
-                Some(changes) => Some(format!("and since then: {changes}")),
-                None => shortfall(green, configured).map(|shortfall| format!("which {shortfall}")),
-            };
-            causes.extend(cause.map(|cause| format!("its last green was run {}, {cause}", green.run_id)));
-        }
-        if let Some(latest) = store.headings(Some((&configured.path, "")), 1)?.pop()
-            && green.is_none_or(|green| green.run_id != latest.run_id)
-        {
-            let shortfall = shortfall(&store.run(&latest.run_id)?, configured);
-            causes
-                .extend(shortfall.map(|shortfall| format!("its latest run ({}) {shortfall}", latest.run_id)));
-        }
+    let name = &configured.pack.skill.name;
+    let mut message = format!("the current version of {name} has never been checked");
+    if let Some(store) = store
+        && let Some(explanation) = explain_no_green(configured, store)?
+    {
+        message = explanation;
     }
-    let message = match &causes[..] {
-        [] => format!("{name} has never been checked as it is now"),
-        _ => format!("no green vouches for {name} as it is now; {}", causes.join("; ")),
-    };
     let error = Error::invalid(message)
-        .hint(format!("run `{}`, in full and with a judge", check(configured)))
+        .hint(format!("run `{}` on all cases, with a judge", check_command(configured)))
         .ui_hint("open the pack and run all its cases with a judge");
     Ok(error.into())
+}
+
+/// Why the last green run and the latest run do not allow a deploy. `None` if they give no reason.
+fn explain_no_green(configured: &ConfiguredPack, store: &Store) -> Result<Option<String>> {
+    let name = &configured.pack.skill.name;
+    let mut opening = format!("{name} has no green run that allows a deploy");
+    let mut has_changed = false;
+    let mut causes = Vec::new();
+    let green = store.last_green(&configured.path)?;
+    if let Some(green) = &green {
+        if let Some(changes) = changes(green, configured)? {
+            opening = format!("{name} has changed since it last passed (run {}): {changes}", green.run_id);
+            has_changed = true;
+        } else if let Some(shortfall) = shortfall(green, configured) {
+            causes.push(format!("its last green run ({}) {shortfall}", green.run_id));
+        }
+    }
+    if let Some(latest) = store.headings(Some((&configured.path, "")), 1)?.pop()
+        && green.is_none_or(|green| green.run_id != latest.run_id)
+        && let Some(shortfall) = shortfall(&store.run(&latest.run_id)?, configured)
+    {
+        causes.push(format!("its latest run ({}) {shortfall}", latest.run_id));
+    }
+    if !has_changed && causes.is_empty() {
+        return Ok(None);
+    }
+    causes.insert(0, opening);
+    Ok(Some(causes.join("; ")))
 }
 
 pub fn not_in_report(configured: &ConfiguredPack, report: &Report) -> Result<Refusal> {
@@ -167,18 +180,23 @@ pub fn not_in_report(configured: &ConfiguredPack, report: &Report) -> Result<Ref
         None => "it has no run of this pack".to_owned(),
         Some(run) if run.digest.is_none() => format!("its run {} could not start", run.run_id),
         Some(run) => match (changes(run, configured)?, shortfall(run, configured)) {
-            (Some(changes), _) => format!("since its run {}: {changes}", run.run_id),
+            (Some(changes), _) => format!("the pack has changed since its run {}: {changes}", run.run_id),
             (None, Some(shortfall)) => format!("its run {} {shortfall}", run.run_id),
-            (None, None) => format!("its run {} lacks cases or trials that the pack asks for", run.run_id),
+            (None, None) => {
+                format!("its run {} is missing cases or trials that the pack requires", run.run_id)
+            }
         },
     };
-    let fault = report.error().map(|error| format!("; {}", error.message)).unwrap_or_default();
-    let error = Error::invalid(format!("the report has no green for {name} as it is now; {cause}{fault}"));
-    let hint = "give the report of a whole, judged check of this commit, with all its shards";
+    let problem = report.error().map(|error| format!("; {}", error.message)).unwrap_or_default();
+    let error = Error::invalid(format!(
+        "the report has no green run for the current version of {name}; {cause}{problem}"
+    ));
+    let hint =
+        "give the report of a run of this commit that had all cases and a judge, and include all its shards";
     Ok(error.hint(hint).into())
 }
 
-/// Why a run could not unlock a deploy of this pack. It ends a sentence that starts with "the run".
+/// Why a run does not allow a deploy of this pack. It ends a sentence that starts with "the run".
 pub fn shortfall(run: &Run, configured: &ConfiguredPack) -> Option<String> {
     run.shortfall().or_else(|| {
         let agent = run.setup.as_ref()?.agent();
@@ -187,7 +205,7 @@ pub fn shortfall(run: &Run, configured: &ConfiguredPack) -> Option<String> {
     })
 }
 
-/// What has changed in a pack since a run, in a few words. `None` if the run still stands for it.
+/// What has changed in a pack since a run, in a few words. `None` if nothing has.
 pub fn changes(run: &Run, configured: &ConfiguredPack) -> Result<Option<String>> {
     let Some(digest) = &run.digest else { return Ok(None) };
     if configured.digests()?.contains(digest)
@@ -197,7 +215,7 @@ pub fn changes(run: &Run, configured: &ConfiguredPack) -> Result<Option<String>>
     }
     let changes = tree::changes(&run.files, &configured.pack.manifest()?);
     Ok(Some(match changes.len() {
-        0 => "the settings that it is held to have changed".to_owned(),
+        0 => "its thresholds, budgets or other settings have changed".to_owned(),
         1..=8 => changes.join(", "),
         all => format!("{}, and {}", changes[..6].join(", "), text::count(all - 6, "other change")),
     }))

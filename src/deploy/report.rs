@@ -1,7 +1,7 @@
-//! A saved result of a check, such as CI's, as the source of a green.
+//! Takes the green run from a saved report, such as CI's. Its signature, if any, is not verified here.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -24,7 +24,7 @@ pub struct ReportFile {
 
 #[derive(Debug)]
 pub struct Report {
-    /// With its shards merged, and its gates worked out again from the trials.
+    /// With its shards merged, and its gates computed again from the trials.
     library: Library,
     pub files: Vec<ReportFile>,
 }
@@ -51,15 +51,16 @@ impl Report {
         self.library.error.as_ref()
     }
 
-    /// Its runs of the pack as it is now, and the reds that they passed over. Oldest first.
+    /// Its runs of the current version of the pack, and the earlier reds that they recorded. Oldest first.
     pub(super) fn runs_of(&self, configured: &ConfiguredPack) -> Result<Vec<RunFacts>> {
         let mut runs = Vec::new();
         for run in self.with_digest(configured.digests()?) {
             runs.extend(run.passed_over.reds.iter().cloned());
             let Some(facts) = RunFacts::of(run) else { continue };
             if facts.gate != Gate::Green || covers(run, configured) {
-                // A report does not say which runs its reused trials came from, so they lift nothing.
-                runs.push(RunFacts { oldest_reused: facts.oldest_reused.map(|_| Time::MIN), ..facts });
+                // A report does not say which runs its reused trials came from, so they clear no red.
+                let oldest_reused = facts.oldest_reused.is_some().then_some(Time::MIN);
+                runs.push(RunFacts { oldest_reused, ..facts });
             }
         }
         Ok(runs)
@@ -91,14 +92,13 @@ fn summaries(path: &Path) -> Vec<PathBuf> {
         return vec![path.to_owned()];
     }
     let own = path.join(SUMMARY);
-    let entries = fs::read_dir(path).into_iter().flatten().flatten();
-    let mut below: Vec<PathBuf> =
-        entries.map(|entry| entry.path().join(SUMMARY)).filter(|file| file.is_file()).collect();
+    let candidates = files::entries(path).map(|entry| entry.path().join(SUMMARY));
+    let mut below: Vec<PathBuf> = candidates.filter(|file| file.is_file()).collect();
     below.sort();
     if own.exists() || below.is_empty() { vec![own] } else { below }
 }
 
-/// Whether a run has every case of the pack, and held each to the pack's rules. A file can lack some.
+/// Whether a run has every case of the pack, and applied the pack's rules to each. A report may be incomplete.
 fn covers(run: &Run, configured: &ConfiguredPack) -> bool {
     let tasks: HashMap<&str, &CaseResult> = run.tasks.iter().map(|task| (&*task.id, task)).collect();
     let has_every_case = configured.pack.cases.iter().all(|case| {

@@ -1,10 +1,10 @@
-//! Takes a deploy back.
+//! Undoes a deploy.
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use super::installation::{Installation, Receipt};
-use super::named::Named;
+use super::selector::Selector;
 use super::{Deployment, Request, Target};
 use crate::agent::AGENTS;
 use crate::config::Config;
@@ -24,20 +24,18 @@ struct Deployed {
 
 /// Puts back what the last deploy of a pack or a library replaced. With none named, that is the last of all.
 pub fn roll_back(config: &Config, path: Option<&Path>, request: &Request) -> Result<Vec<Deployment>> {
-    let named = path.map(Named::new);
-    let (meant, others): (Vec<_>, Vec<_>) = deployed(config, request)?.into_iter().partition(|one| {
-        named.as_ref().is_none_or(|named| named.means(&one.installation.skill, &one.to_undo.pack))
+    let selector = path.map(Selector::new);
+    let (selected, others): (Vec<_>, Vec<_>) = deployed(config, request)?.into_iter().partition(|one| {
+        selector.as_ref().is_none_or(|selector| selector.selects(&one.installation.skill, &one.to_undo.pack))
     });
-    let mut restored = Vec::new();
-    for one in of_last_deploy(&meant) {
-        restored.extend(restore(one, request.dry_run)?);
-    }
+    let restored = undo_last_deploy(&selected, request.dry_run)?;
     if !restored.is_empty() {
         return Ok(restored);
     }
-    let is_namesake =
-        |one: &&Deployed| named.as_ref().is_some_and(|named| named.is_called(&one.installation.skill));
-    if let Some(other) = others.iter().find(is_namesake) {
+    let has_same_name = |one: &&Deployed| {
+        selector.as_ref().is_some_and(|selector| selector.is_called(&one.installation.skill))
+    };
+    if let Some(other) = others.iter().find(has_same_name) {
         let (skill, pack) = (&other.installation.skill, files::shown(&other.to_undo.pack));
         return Err(Error::invalid(format!("the installed {skill} was deployed from another pack, {pack}"))
             .hint(format!(
@@ -51,18 +49,23 @@ pub fn roll_back(config: &Config, path: Option<&Path>, request: &Request) -> Res
 
 /// Puts back what the last deploy of an installed skill replaced, whichever pack that came from.
 pub fn roll_back_skill(config: &Config, skill: &str, request: &Request) -> Result<Vec<Deployment>> {
-    let mut meant = deployed(config, request)?;
-    meant.retain(|one| one.installation.skill == skill);
-    let mut restored = Vec::new();
-    for one in of_last_deploy(&meant) {
-        restored.extend(restore(one, request.dry_run)?);
-    }
+    let mut selected = deployed(config, request)?;
+    selected.retain(|one| one.installation.skill == skill);
+    let restored = undo_last_deploy(&selected, request.dry_run)?;
     if restored.is_empty() { Err(nothing_to_restore()) } else { Ok(restored) }
+}
+
+fn undo_last_deploy(all: &[Deployed], dry_run: bool) -> Result<Vec<Deployment>> {
+    let mut restored = Vec::new();
+    for one in of_last_deploy(all) {
+        restored.extend(restore(one, dry_run)?);
+    }
+    Ok(restored)
 }
 
 fn nothing_to_restore() -> Error {
     Error::invalid("there is no earlier copy to restore")
-        .hint("`skillgate deploy --status` lists what is installed; name the folder to go back in with --target or --dest")
+        .hint("run `skillgate deploy --status` to see what is installed, and use --target or --dest to choose the folder")
         .ui_hint("the Deploy page lists what is installed")
 }
 
@@ -96,7 +99,7 @@ fn restore(Deployed { target, installation, .. }: &Deployed, dry_run: bool) -> R
     let receipt = installation.receipts().into_iter().rfind(|receipt| receipt.files == previous);
     let warning = installation
         .unrecorded_copy()
-        .map(|copy| format!("this takes out {copy}, and keeps it beside the skills folder"));
+        .map(|copy| format!("this removes {copy}, and saves it beside the skills folder"));
     Ok(Some(Deployment {
         deployed_at: receipt.as_ref().map(|receipt| receipt.at),
         changes: tree::changes(&installation.installed().unwrap_or_default(), &previous),

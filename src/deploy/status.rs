@@ -1,4 +1,4 @@
-//! How the installed skills stand to their packs.
+//! Compares the installed skills with their packs.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::clearance::Runs;
 use super::installation::{Clearance, Installation, Receipt};
-use super::named::Named;
+use super::selector::Selector;
 use super::{Request, Target};
 use crate::agent::AGENTS;
 use crate::config::Config;
@@ -30,7 +30,7 @@ pub enum State {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Standing {
+pub struct SkillStatus {
     pub skill: String,
     pub target: Option<Harness>,
     pub path: PathBuf,
@@ -45,28 +45,28 @@ pub struct Standing {
     pub can_restore: bool,
 }
 
-/// Of all installed skills, or of those of the pack or library at `path`.
-pub fn status(config: &Config, path: Option<&Path>, request: &Request) -> Result<Vec<Standing>> {
-    let (named, mut standings) = (path.map(Named::new), Vec::new());
+/// The status of all installed skills, or of those of the pack or library at `path`.
+pub fn status(config: &Config, path: Option<&Path>, request: &Request) -> Result<Vec<SkillStatus>> {
+    let (selector, mut statuses) = (path.map(Selector::new), Vec::new());
     for target in Target::chosen(config, request, &AGENTS) {
         for installation in Installation::all(&target.folder)? {
-            standings.push(standing(config, &target, installation));
+            statuses.push(status_of(config, &target, installation));
         }
     }
-    if let Some(named) = named {
-        standings.retain(|Standing { skill, pack, .. }| {
-            named.is_called(skill) || pack.as_ref().is_some_and(|pack| named.means(skill, pack))
+    if let Some(selector) = selector {
+        statuses.retain(|SkillStatus { skill, pack, .. }| {
+            selector.is_called(skill) || pack.as_ref().is_some_and(|pack| selector.selects(skill, pack))
         });
     }
-    Ok(standings)
+    Ok(statuses)
 }
 
-fn standing(config: &Config, target: &Target, installation: Installation) -> Standing {
+fn status_of(config: &Config, target: &Target, installation: Installation) -> SkillStatus {
     let (receipts, installed) = (installation.receipts(), installation.installed());
     let own = receipts.iter().rfind(|receipt| Some(&receipt.files) == installed.as_ref());
     let (state, mut remarks) = match (own, receipts.last(), &installed) {
         (Some(own), ..) => {
-            against_pack(config, target, own).unwrap_or_else(|error| (State::Stale, vec![error.message]))
+            compare_with_pack(config, target, own).unwrap_or_else(|error| (State::Stale, vec![error.message]))
         }
         (None, Some(last), Some(installed)) => (State::Edited, tree::changes(&last.files, installed)),
         (None, _, None) => (State::Missing, Vec::new()),
@@ -76,7 +76,7 @@ fn standing(config: &Config, target: &Target, installation: Installation) -> Sta
         remarks.push(format!("the receipt {} cannot be read", files::shown(&file)));
     }
     let receipt = own.or(receipts.last());
-    Standing {
+    SkillStatus {
         can_restore: !receipts.is_empty() && installation.previous().is_some(),
         skill: installation.skill,
         target: target.agent,
@@ -88,7 +88,7 @@ fn standing(config: &Config, target: &Target, installation: Installation) -> Sta
     }
 }
 
-fn against_pack(config: &Config, target: &Target, receipt: &Receipt) -> Result<(State, Vec<String>)> {
+fn compare_with_pack(config: &Config, target: &Target, receipt: &Receipt) -> Result<(State, Vec<String>)> {
     let agent = target.reader(config).map(|agent| agent.harness);
     let config = Config { root: receipt.project.clone(), ..config.clone() };
     let configured = ConfiguredPack::load(&config, &receipt.pack)?;

@@ -1,4 +1,4 @@
-//! Where a skill is to go.
+//! The folders in which a skill is installed.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,7 @@ impl Request {
 /// A folder in which an agent finds skills.
 #[derive(Debug, Clone)]
 pub struct Target {
-    /// Null for a folder that the user named.
+    /// `None` for a folder that the user named.
     pub agent: Option<Harness>,
     pub folder: PathBuf,
 }

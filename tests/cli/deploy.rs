@@ -130,7 +130,7 @@ fn a_refusal_says_what_changed_since_the_green() {
     let judge = Judge::lenient();
     let project = deployed(&judge);
     project.write("skillgate.yaml", "budgets: {max_steps: 5}");
-    project.run(DEPLOY).exits(2).says("the settings that it is held to have changed");
+    project.run(DEPLOY).exits(2).says("its thresholds, budgets or other settings have changed");
     project.write("skillgate.yaml", "");
     project.edit(SKILL, "warmly", "rudely");
     project.write("skills/greeter/evals/fixtures/new.txt", "");
@@ -232,7 +232,7 @@ fn status_tells_current_stale_edited_and_forced_apart() {
     project
         .run(&format!("{DEPLOY} --force --target codex,cursor"))
         .exits(0)
-        .says("forced, although no green vouches");
+        .says("forced, although greeter has changed since it last passed");
     project.write("../home/.cursor/skills/greeter/extra.md", "");
     project.write("../home/.cursor/skills/other/SKILL.md", "");
     insta::assert_snapshot!(steady(&project.run("deploy --status").exits(0).stdout));
@@ -240,37 +240,57 @@ fn status_tells_current_stale_edited_and_forced_apart() {
 
 #[cfg(unix)]
 #[test]
-fn a_deploy_that_is_killed_at_any_point_leaves_a_whole_copy() {
+fn a_deploy_that_is_killed_while_it_copies_leaves_the_old_copy_whole() {
+    use std::os::unix::process::ExitStatusExt;
+
+    use crate::support::wait_until;
+
+    const PARTS: [&str; 3] = ["a", "b", "c"];
     let judge = Judge::lenient();
     let project = deployed(&judge);
-    let write = |version: u64| {
-        (0..100).for_each(|n| drop(project.write(&format!("skills/greeter/parts/{n}"), version.to_string())))
+    let records = project.home.join(".claude/.skillgate-deploys/skills/greeter");
+    let force = format!("{DEPLOY} --force");
+    // A file of this size is not held in memory, so the deploy opens it again when it copies it.
+    let text = |version: &str| version.repeat(100_000);
+    let write = |version| PARTS.map(|part| project.write(&format!("skills/greeter/{part}"), text(version)));
+    let is_installed = |version| {
+        let read = |part| project.read(&format!("../home/.claude/skills/greeter/{part}"));
+        PARTS.into_iter().all(|part| read(part) == text(version))
     };
-    let installed = || {
-        let versions: Vec<String> =
-            (0..100).map(|n| project.read(&format!("../home/.claude/skills/greeter/parts/{n}"))).collect();
-        assert!(versions.iter().all(|version| *version == versions[0]), "{versions:?}");
-        versions[0].clone()
-    };
-    write(0);
-    project.run(&format!("{DEPLOY} --force")).exits(0);
-    for version in 1..30 {
-        write(version);
-        let mut child = project.command(&format!("{DEPLOY} --force")).spawn().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(version * 5));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        installed();
-        assert!(["current", "stale"].contains(&&*state(&project)));
+    write("old");
+    project.run(&force).exits(0);
+
+    for (at, source) in write("new").iter().enumerate() {
+        // The deploy reads the pack, empties the lock file, and then waits for the lock.
+        fs::write(records.join("lock"), "held by the test").unwrap();
+        let lock = fs::File::open(records.join("lock")).unwrap();
+        lock.lock().unwrap();
+        let mut deploy = project.command(&force).spawn().unwrap();
+        wait_until("the deploy waits for the lock", || lock.metadata().unwrap().len() == 0);
+        // Opening a pipe blocks, so the deploy cannot get past this file.
+        fs::remove_file(source).unwrap();
+        assert!(std::process::Command::new("mkfifo").arg(source).status().unwrap().success());
+        lock.unlock().unwrap();
+        let copy = records.join("draft").join(PARTS[at]);
+        wait_until("the deploy has reached the pipe", || copy.exists());
+        deploy.kill().unwrap();
+
+        assert_eq!(deploy.wait().unwrap().signal(), Some(9));
+        let copied =
+            PARTS.iter().filter_map(|part| fs::read_to_string(records.join("draft").join(part)).ok());
+        assert_eq!(copied.filter(|copy| *copy == text("new")).count(), at);
+        fs::remove_file(source).unwrap();
+        write("new");
+        assert!(is_installed("old"));
+        assert_eq!(state(&project), "stale");
     }
-    let before = installed();
-    write(99);
-    project.run(&format!("{DEPLOY} --force")).exits(0);
+    project.run(&force).exits(0);
+    assert!(is_installed("new"));
     project.run("deploy --rollback").exits(0);
-    assert_eq!(installed(), before);
+    assert!(is_installed("old"));
 }
 
-/// These moments are too short for a kill to hit, so their leavings are made by hand.
+/// These moments are too short for a kill to hit, so the test makes the files that such a kill would leave.
 #[test]
 fn a_swap_that_was_cut_short_is_undone() {
     let judge = Judge::lenient();

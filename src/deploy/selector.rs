@@ -6,28 +6,28 @@ use super::target::resolve;
 use crate::pack::{self, Pack};
 
 /// A pack, a library or a skill's name. The pack may be broken or gone by now.
-pub struct Named {
+pub struct Selector {
     folder: PathBuf,
     is_library: bool,
-    /// The argument is no folder, so it may be a skill's name.
+    /// The argument is not a folder, so it may be a skill's name.
     word: Option<String>,
     /// What the pack in that folder calls its skill.
     skill: Option<String>,
 }
 
-impl Named {
-    pub fn new(path: &Path) -> Named {
+impl Selector {
+    pub fn new(path: &Path) -> Selector {
         let Ok(folder) = pack::folder(path) else {
             let word = Some(path.display().to_string());
-            return Named { folder: resolve(path), is_library: false, word, skill: None };
+            return Selector { folder: resolve(path), is_library: false, word, skill: None };
         };
         let is_library = !pack::is_pack(&folder);
         let pack = if is_library { None } else { Pack::read(&folder).ok() };
-        Named { folder, is_library, word: None, skill: pack.map(|pack| pack.skill.name) }
+        Selector { folder, is_library, word: None, skill: pack.map(|pack| pack.skill.name) }
     }
 
-    /// Whether it means this installed skill, which a deploy took from the folder `pack`.
-    pub fn means(&self, skill: &str, pack: &Path) -> bool {
+    /// Whether it selects this installed skill, which a deploy took from the folder `pack`.
+    pub fn selects(&self, skill: &str, pack: &Path) -> bool {
         let has_moved = self.skill.as_deref() == Some(skill) && !pack.exists();
         pack == self.folder
             || (self.is_library && pack.starts_with(&self.folder))
