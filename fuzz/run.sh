@@ -1,8 +1,11 @@
 #!/bin/sh
-# Usage: fuzz/run.sh TARGET [libFuzzer's flags, or saved inputs]. See docs/fuzzing.md.
+# Usage: fuzz/run.sh TARGET [libFuzzer's flags, or saved inputs].
+# Needs stable Rust and a C++ compiler. The corpus and the inputs that fail are kept in target/fuzz/TARGET/.
+# Only skillgate's own code has coverage counters, so the YAML, JSON, CSV and Markdown parsers do not guide the search.
+# There is no sanitizer, because the crate forbids unsafe code.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
-export FUZZ_TARGET="${1:?name a target from docs/fuzzing.md}"
+export FUZZ_TARGET="${1:?name a target: stream, reply, skill, yaml, json, plugin, sheet, edit or shell}"
 shift
 
 "$root/fuzz/cargo.sh" build

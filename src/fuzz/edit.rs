@@ -1,4 +1,4 @@
-//! Edits to any YAML text. One may be refused, and must otherwise do just what was asked.
+//! Edits any YAML text. An edit is either refused or reads back as requested, and adding loses no comment.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ pub fn check(bytes: &[u8]) {
     assert_eq!(rewrite(text, &old, &old).as_ref(), Some(text));
     let mut all = Vec::new();
     pointers(&old, String::new(), &mut all);
-    // The file's own end is as awkward a value as any.
+    // The end of the file serves as a value that is hard to quote.
     let value = Value::from(&text[text.floor_char_boundary(text.len().saturating_sub(24))..]);
     for turn in 0..PLACES {
         let (mut new, at) = (old.clone(), &all[(bytes.len() + turn * all.len() / PLACES) % all.len()]);

@@ -1,4 +1,7 @@
 //! Eval files in every format, as the loader and `lint` read them.
+//!
+//! No listed case may disappear without a diagnostic. Each case has a unique id, a prompt, no blank assertion,
+//! and fixtures that stay in the workspace and do not reveal the answer. JSON reads as it does in serde_json.
 
 use std::collections::HashSet;
 
@@ -39,7 +42,10 @@ pub fn check_json(bytes: &[u8]) {
     let node = yaml::parse_json(&mut source);
     let only_ours = |code: &str| ["duplicate-key", "limit"].contains(&code);
     assert!(node.is_some() || source.has_errors());
-    if let Some(value) = value.filter(|_| !source.faults().iter().any(|fault| only_ours(&fault.code))) {
+    let only_we_refuse = source.faults().iter().any(|fault| only_ours(&fault.code));
+    if let Some(value) = value
+        && !only_we_refuse
+    {
         assert_eq!(source.faults(), []);
         assert_eq!(node.unwrap().json(), value);
     }
@@ -71,8 +77,8 @@ fn check(beside: &[(&str, &[u8])], path: &str, bytes: &[u8]) -> Pack {
         if loads {
             assert_eq!(super::places(&pack.diagnostics), super::places(&other.diagnostics));
             assert_eq!(
-                pack.cases.iter().map(gist).collect::<Vec<_>>(),
-                other.cases.iter().map(gist).collect::<Vec<_>>()
+                pack.cases.iter().map(essentials).collect::<Vec<_>>(),
+                other.cases.iter().map(essentials).collect::<Vec<_>>()
             );
         }
     }
@@ -85,7 +91,7 @@ fn check_case(case: &Case, file: &[u8]) {
     assert!(!case.prompt.trim().is_empty() || case.draft || case.obstacle.is_some(), "{}", case.id);
     assert!(case.min_pass_rate.is_none_or(|rate| (0.0..=1.0).contains(&rate)) && case.timeout != Some(0));
     assert!(case.assertions.iter().all(|statement| !statement.trim().is_empty()), "{}", case.id);
-    // Such a trial is stopped once the skill loads, and would come to no check.
+    // Such a trial is stopped once the skill loads, so no check would run.
     assert!(!case.trigger_only || (case.checks.is_empty() && case.assertions.is_empty()), "{}", case.id);
     for (path, blob) in case.fixtures.iter() {
         assert!(!path.is_empty() && files::confine(path).as_deref() == Some(path), "{path}");
@@ -95,7 +101,7 @@ fn check_case(case: &Case, file: &[u8]) {
 }
 
 /// All that decides a case's verdict.
-fn gist(case: &Case) -> String {
+fn essentials(case: &Case) -> String {
     let Case { id, line, prompt, checks, preconditions, expected, assertions, .. } = case;
     let rules = (case.should_trigger, case.trigger_only, case.draft, &case.obstacle, case.timeout);
     let given = case.input_digest().unwrap();
@@ -103,7 +109,7 @@ fn gist(case: &Case) -> String {
         .unwrap()
 }
 
-/// Whatever looks like a case in a list at the top is read as one, or a fault says otherwise.
+/// Whatever looks like a case in a list at the top is read as one, or there is a diagnostic.
 fn check_none_lost(pack: &Pack, file: &Value) {
     let is_case = |item: &&Value| ["prompt", "query", "question"].iter().any(|key| item[key].is_string());
     let public = file

@@ -1,5 +1,13 @@
-//! What must hold of our readers on any bytes. `cargo test` holds them to it on seeded variations of
-//! the samples, and fuzz/ under libFuzzer. docs/fuzzing.md lists the targets.
+//! Fuzz targets. Each takes any bytes, gives them to one of our readers, and asserts what must be true.
+//!
+//! `cargo test` runs them on the samples and on seeded variations, and `fuzz/run.sh` runs them under libFuzzer.
+//! No reader may panic. A byte order mark and CRLF must not change any stream, skill, case or row.
+//!
+//! The seeded variations seldom find a rare input. So give each new assertion a sample that reaches it, and
+//! break the code once to see the test fail.
+//!
+//! These are not fuzzed: HTTP, the settings files, what checks read of an agent's output, and PDF and Office
+//! files, which other crates parse in a supervised process.
 
 mod edit;
 mod evals;
@@ -37,9 +45,9 @@ const TARGETS: [Row; 9] = [
     ("shell", shell::check, "fuzz/samples/shell/*"),
 ];
 
-/// A reader, with what must hold of it.
+/// The assertions about one reader, and its sample inputs.
 pub struct Target {
-    /// Panics if something does not hold.
+    /// Panics if an assertion fails.
     pub check: fn(&[u8]),
     pub samples: Vec<Vec<u8>>,
 }
@@ -83,7 +91,7 @@ fn pack(files: &[(&str, &[u8])]) -> Pack {
 
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\u{1b}\\[[0-9;]*m").unwrap());
 
-/// Each fault has a rule and a fix, marks a part of its own line, and is shown with nothing that a terminal obeys.
+/// Each diagnostic has a rule and a fix, marks a part of its own line, and is shown without control characters.
 fn check_faults(pack: &Pack, faults: &[Diagnostic]) {
     for fault in faults {
         assert!(rule::find(&fault.code).is_some() && !fault.message.is_empty(), "{fault:?}");
@@ -116,7 +124,7 @@ mod tests {
 
     use super::Target;
 
-    fn holds(name: &str) {
+    fn run_target(name: &str) {
         let target = Target::named(name);
         target.samples.iter().for_each(|sample| (target.check)(sample));
         let inputs = (0..target.samples.len(), prop::collection::vec(any::<u32>(), 1..4));
@@ -136,7 +144,7 @@ mod tests {
     macro_rules! targets {
         ($($name:ident),+) => {
             const _: () = assert!([$(stringify!($name)),+].len() == super::TARGETS.len());
-            $(#[test] fn $name() { holds(stringify!($name)) })+
+            $(#[test] fn $name() { run_target(stringify!($name)) })+
         };
     }
 

@@ -1,4 +1,7 @@
-//! A judge's reply, as each wire reads it.
+//! A judge's reply, as the decision, chat and agent protocols read it.
+//!
+//! A vote must be on the question that was asked and name an offered option. Its probabilities are between
+//! 0 and 1, and they decide whether it passes.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,7 @@
 //! A sheet of cases, through `case import` and back out of the pack.
+//!
+//! The same rows must read alike as a table and as JSON. An import gives a pack that loads with those prompts,
+//! or it writes nothing and says why.
 
 use std::fs;
 
@@ -17,14 +20,15 @@ pub fn check(bytes: &[u8]) {
     {
         fs::create_dir(folder).and_then(|()| fs::write(folder.join(name), text)).unwrap();
     }
-    // With no telling ending, the text itself says whether it is a table or JSON.
+    // The file has no extension, so the text itself says whether it is a table or JSON.
     let file = sheets.join(if bytes.starts_with(b"cases:") { "rows.yaml" } else { "rows" });
     let read = |bytes: &[u8]| {
         fs::write(&file, bytes).unwrap();
         sheet::read(&file, None, |name| name.trim().eq_ignore_ascii_case("prompt"), "prompt")
     };
     // A workbook is known by its first bytes, and nothing saves one with a byte order mark.
-    if let Some(windows) = super::as_on_windows(bytes).filter(|_| !bytes.starts_with(b"PK\x03\x04")) {
+    let is_workbook = bytes.starts_with(b"PK\x03\x04");
+    if !is_workbook && let Some(windows) = super::as_on_windows(bytes) {
         assert_eq!(format!("{:?}", read(&windows)), format!("{:?}", read(bytes)));
     }
     if let Ok(sheet) = read(bytes).inspect_err(check_error) {
@@ -44,12 +48,13 @@ pub fn check(bytes: &[u8]) {
     assert!(pack.cases.iter().map(|case| &case.id).eq(&imported.added));
     let plain = |text: &str| text.trim().replace("\r\n", "\n");
     // The import takes more spellings of `prompt`, and may then have found another header.
-    for (row, case) in rows.iter().filter(|rows| rows.len() == pack.cases.len()).flatten().zip(&pack.cases) {
-        assert!(
-            row["prompt"]
-                .as_str()
-                .is_none_or(|prompt| prompt.is_empty() || plain(prompt) == plain(&case.prompt))
-        );
+    let rows = rows.unwrap_or_default();
+    if rows.len() != pack.cases.len() {
+        return;
+    }
+    for (row, case) in rows.iter().zip(&pack.cases) {
+        let prompt = row["prompt"].as_str().unwrap_or_default();
+        assert!(prompt.is_empty() || plain(prompt) == plain(&case.prompt));
     }
 }
 

@@ -1,4 +1,6 @@
 //! Command lines, as their words are pointed at the pack's files. No line is ever run.
+//!
+//! Replacing those words must change no other word, and must leave no quote open.
 
 use std::path::Path;
 
@@ -26,12 +28,12 @@ pub fn check(bytes: &[u8]) {
     }
     let rewritten = shell::parse(&pointed).unwrap_or_else(|_| panic!("{pointed:?} no longer parses"));
     if !line.contains("./") && !line.contains("/.") && !line.contains("//") && !line.contains('\\') {
-        assert_eq!(gist(&rewritten), gist(&written), "{pointed:?}");
+        assert_eq!(essentials(&rewritten), essentials(&written), "{pointed:?}");
     }
 }
 
 /// The words that stand in the line itself, without the pack's folder and the added interpreters.
-fn gist(parsed: &Parsed) -> Vec<String> {
+fn essentials(parsed: &Parsed) -> Vec<String> {
     let words = parsed.commands.iter().flat_map(Command::words).map(|(word, _)| word);
     let mut words: Vec<&Word> = words.filter(|word| word.span.is_some()).collect();
     words.sort_by_key(|word| word.span.as_ref().map(|span| span.start));

@@ -1,4 +1,6 @@
 //! SKILL.md, as the loader, `lint` and `mutate` read it.
+//!
+//! A skill that loads has a description. A mutant loads, and differs only in the lines that it names.
 
 use crate::diagnostic::{self, Diagnostic};
 use crate::pack::{Pack, Skill};
@@ -14,11 +16,12 @@ pub fn check(bytes: &[u8]) {
     let loads = !diagnostic::has_errors(&pack.diagnostics);
     if let Some(windows) = super::as_on_windows(bytes) {
         let other = read(&windows).0;
-        let gist = |skill: &Skill| (skill.name.clone(), skill.manual_only, skill.body.replace('\r', ""));
+        let essentials =
+            |skill: &Skill| (skill.name.clone(), skill.manual_only, skill.body.replace('\r', ""));
         assert_eq!(loads, !diagnostic::has_errors(&other.diagnostics));
         if loads {
             assert_eq!(super::places(&pack.diagnostics), super::places(&other.diagnostics));
-            assert_eq!(gist(&pack.skill), gist(&other.skill));
+            assert_eq!(essentials(&pack.skill), essentials(&other.skill));
             assert_eq!(description(&pack.skill), description(&other.skill));
         }
     }

@@ -1,4 +1,6 @@
 //! What an agent writes to stdout, as each adapter reads it.
+//!
+//! A stream reads as finished only if it has its protocol's normal ending. The evidence can be stored and read back.
 
 use serde_json::Value;
 
@@ -27,11 +29,11 @@ pub fn check(bytes: &[u8]) {
 
         if let Some(windows) = &windows {
             let (alike, other) = read(harness, adapter, &String::from_utf8_lossy(windows));
-            let gist = |evidence: &Evidence| {
+            let essentials = |evidence: &Evidence| {
                 let Evidence { answer, tool_calls, usage, traced, .. } = evidence;
                 format!("{:?}", (answer.replace(['\r', '\u{feff}'], ""), tool_calls, usage, traced))
             };
-            assert_eq!((finished, gist(&evidence)), (alike, gist(&other)), "{harness:?}");
+            assert_eq!((finished, essentials(&evidence)), (alike, essentials(&other)), "{harness:?}");
         }
     }
 }
@@ -46,7 +48,7 @@ fn read(harness: Harness, adapter: &dyn Adapter, text: &str) -> (bool, Evidence)
     (matches!(conclude(harness, &exited, &mut trace), Ok(Ending::Finished)), trace.into_evidence())
 }
 
-/// Half an emoji spoils no event, so escapes that may be one are taken out.
+/// The adapters accept half of a surrogate pair, and serde_json does not. So such escapes are replaced.
 fn event(line: &str) -> Option<Value> {
     let line = line.trim_start_matches('\u{feff}').trim();
     serde_json::from_str(&line.replace("\\ud", "\\u0").replace("\\uD", "\\u0")).ok()

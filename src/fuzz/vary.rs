@@ -20,9 +20,9 @@ static PARTS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         .map(|pattern| Regex::new(&format!("(?-u){pattern}")).unwrap())
 });
 
-struct Dice(u64);
+struct Random(u64);
 
-impl Dice {
+impl Random {
     fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % limit.max(1)
@@ -38,20 +38,20 @@ impl Target {
     /// `bytes` with one change, which `seed` chooses.
     #[must_use]
     pub fn vary(&self, bytes: &[u8], seed: u32) -> Vec<u8> {
-        let mut dice = Dice(seed.into());
-        let kind = &PARTS[dice.below(PARTS.len())];
-        let (own, sample) = (dice.part(kind, bytes), &self.samples[dice.below(self.samples.len())]);
-        let (borrowed, awkward) = (&sample[dice.part(kind, sample)], AWKWARD[dice.below(AWKWARD.len())]);
-        let (gone, new) = match dice.below(12) {
-            0 => (dice.below(bytes.len())..bytes.len(), &[][..]),
+        let mut random = Random(seed.into());
+        let kind = &PARTS[random.below(PARTS.len())];
+        let (own, sample) = (random.part(kind, bytes), &self.samples[random.below(self.samples.len())]);
+        let (borrowed, awkward) = (&sample[random.part(kind, sample)], AWKWARD[random.below(AWKWARD.len())]);
+        let (removed, new) = match random.below(12) {
+            0 => (random.below(bytes.len())..bytes.len(), &[][..]),
             1 => (own, &[][..]),
             2 => (own.start..own.start, &bytes[own]),
             3 => (own.start..own.start, borrowed),
             4 => (own.end..own.end, awkward.as_bytes()),
             5 | 6 => (own, awkward.as_bytes()),
-            7 | 8 => (own, &bytes[dice.part(kind, bytes)]),
+            7 | 8 => (own, &bytes[random.part(kind, bytes)]),
             _ => (own, borrowed),
         };
-        [&bytes[..gone.start], new, &bytes[gone.end..]].concat()
+        [&bytes[..removed.start], new, &bytes[removed.end..]].concat()
     }
 }
