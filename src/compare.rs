@@ -15,6 +15,8 @@ use crate::{files, gate, git, pack, text, tree};
 
 /// The skill at each ref, and in the working tree if there is only one ref. All get the working tree's
 /// cases. The variants' files are in `exports`.
+///
+/// A ref's files keep their committed line endings, so under `core.autocrlf` they are listed as changed.
 pub async fn versions(
     config: &Config,
     path: &Path,
@@ -28,24 +30,26 @@ pub async fn versions(
         let export = exports.join(at.to_string()).join(pack::folder_name(&folder));
         git::export(&folder, reference, &export).await?;
         let todays = configured.pack.evals().manifest()?;
-        let mut then = configured
+        let mut old_evals = configured
             .pack
             .take_skill_from(&export)
             .map_err(|error| at_reference(error, &export, reference))?;
-        // No agent may come across an old golden.
+        // The old evals are removed, so that no agent can read an old golden file.
         files::remove_folder(&export.join("evals")).map_err(Error::writing(&export))?;
-        for file in then.keys().map(|path| export.join(path)).filter(|file| file.exists()) {
+        for file in old_evals.keys().map(|path| export.join(path)).filter(|file| file.exists()) {
             std::fs::remove_file(&file).map_err(Error::writing(&file))?;
         }
-        then.extend(outside_evals_at(&configured.pack, reference, &exports.join("outside")).await?);
-        let changes = tree::changes(&then, &todays);
+        old_evals.extend(outside_evals_at(&configured.pack, reference, &exports.join("outside")).await?);
+        let changes = tree::changes(&old_evals, &todays);
         let note = format!(
-            "The evals have changed since {reference} ({}). Both sides ran today's.",
+            "The evals have changed since {reference} ({}). Both sides ran the current evals.",
             text::one_line(&changes.join(", "), 300)
         );
         let mut notes = if changes.is_empty() { Vec::new() } else { vec![note] };
         if configured.pack.plugin.is_some() {
-            notes.push(format!("Only the skill is from {reference}. The rest of its plugin is today's."));
+            notes.push(format!(
+                "Only the skill is from {reference}. The rest of its plugin is from the working tree."
+            ));
         }
         variants.push(Variant { label: reference.clone(), configured, flags: Settings::default(), notes });
     }
@@ -75,7 +79,7 @@ async fn outside_evals_at(pack: &pack::Pack, reference: &str, scratch: &Path) ->
 }
 
 /// The two versions of each pack of a library whose skill differs, and a result that names the other packs.
-/// A fault in one pack hides no other's comparison.
+/// An error in one pack does not stop the comparison of the others.
 pub async fn library_versions(
     config: &Config,
     library: &Path,
@@ -97,7 +101,9 @@ pub async fn library_versions(
             match versions(config, folder, references, &exports.join(at.to_string())).await {
                 Ok(sides) => {
                     reason = why_left_out(&sides, selection)?.map(str::to_owned);
-                    variants.extend(sides.into_iter().filter(|_| reason.is_none()));
+                    if reason.is_none() {
+                        variants.extend(sides);
+                    }
                 }
                 Err(error) => {
                     reason = Some(error.to_string());
@@ -122,13 +128,15 @@ fn why_left_out(sides: &[Variant], selection: &Selection) -> Result<Option<&'sta
 /// Names the ref in place of the scratch folder that it was exported to.
 fn at_reference(mut error: Error, export: &Path, reference: &str) -> Error {
     let scratch = format!("{}/", files::shown(&files::real(export).unwrap_or(export.to_owned())));
-    for text in error.diagnostics.iter_mut().map(|fault| &mut fault.file).chain([&mut error.message]) {
+    for text in
+        error.diagnostics.iter_mut().map(|diagnostic| &mut diagnostic.file).chain([&mut error.message])
+    {
         *text = text.replace(&scratch, &format!("{reference}:"));
     }
     error
 }
 
-/// LABEL:HARNESS[:MODEL]
+/// One arm of `compare models`, written as LABEL:HARNESS[:MODEL].
 #[derive(Debug, Clone)]
 pub struct Contender {
     label: String,
@@ -141,18 +149,16 @@ impl FromStr for Contender {
 
     fn from_str(text: &str) -> Result<Contender, String> {
         // A model's name may itself hold a colon.
-        let mut parts =
-            text.splitn(3, ':').map(str::trim).map(|part| Some(part).filter(|part| !part.is_empty()));
-        let (label, harness) = parts
-            .next()
-            .flatten()
-            .zip(parts.next().flatten())
-            .ok_or("write LABEL:HARNESS[:MODEL], such as small:claude:haiku")?;
+        let mut parts = text.splitn(3, ':').map(str::trim);
+        let mut next_part = || parts.next().filter(|part| !part.is_empty());
+        let (Some(label), Some(harness)) = (next_part(), next_part()) else {
+            return Err("write LABEL:HARNESS[:MODEL], such as small:claude:haiku".to_owned());
+        };
         let harness = <Harness as ValueEnum>::from_str(harness, true).map_err(|_| {
             let names: Vec<&str> = Harness::value_variants().iter().map(|known| known.name()).collect();
             format!("its harness must be {}", crate::text::or_list(&names))
         })?;
-        Ok(Contender { label: label.to_owned(), harness, model: parts.next().flatten().map(str::to_owned) })
+        Ok(Contender { label: label.to_owned(), harness, model: next_part().map(str::to_owned) })
     }
 }
 
@@ -164,7 +170,7 @@ pub fn models(config: &Config, path: &Path, contenders: &[Contender]) -> Result<
     for Contender { label, harness, model } in contenders.iter().cloned() {
         if variants.iter().any(|variant| variant.label == label) {
             return Err(Error::invalid(format!("two arms are labelled `{label}`"))
-                .hint("give each arm a label of its own")
+                .hint("give each arm a different label")
                 .ui_hint("choose two different agents or models"));
         }
         let mut configured = ConfiguredPack::load(config, &pack::folder(path)?)?;
@@ -204,4 +210,27 @@ pub fn conclude(config: &Config, kind: Experiment, runs: &[Run]) -> Result<Compa
         comparison.notes.push(format!("This comparison is not stored: {error}."));
     }
     Ok(comparison)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arm_is_a_label_a_harness_and_perhaps_a_model() {
+        for (text, expected) in [
+            ("small:claude:haiku", Some(("small", Harness::Claude, Some("haiku")))),
+            (" big : Codex ", Some(("big", Harness::Codex, None))),
+            ("local:llm:qwen3:8b", Some(("local", Harness::Llm, Some("qwen3:8b")))),
+            ("a:claude:", Some(("a", Harness::Claude, None))),
+            ("claude", None),
+            (":claude", None),
+            ("a::haiku", None),
+            ("a:nobody", None),
+        ] {
+            let arm = text.parse::<Contender>().ok();
+            let parts = arm.as_ref().map(|arm| (arm.label.as_str(), arm.harness, arm.model.as_deref()));
+            assert_eq!(parts, expected, "{text}");
+        }
+    }
 }

@@ -26,7 +26,8 @@ impl Rate {
         Some(Rate { value, low: (centre - spread).max(-1.0), high: (centre + spread).min(1.0) })
     }
 
-    /// The rate `value`, with its Wilson score interval, seen in `units` independent observations. `None` if there were none.
+    /// The rate `value` with its Wilson score interval, from `units` independent observations. `None` if
+    /// there were none.
     pub fn wilson(value: f64, units: usize) -> Option<Rate> {
         let n = units as f64;
         let centre = value + Z * Z / (2.0 * n);
@@ -53,7 +54,7 @@ pub fn pass_at_k(n: usize, passes: usize, k: usize) -> f64 {
 /// The exact two-sided p-value of so many steps up and down, if either way is as likely.
 pub fn sign_test(ups: usize, downs: usize) -> f64 {
     let n = ups + downs;
-    // In logarithms, since 2^-n underflows from 1,075 on.
+    // This works in logarithms, because 2^-n underflows from n = 1,075 on.
     let mut log_chance = -(n as f64) * std::f64::consts::LN_2;
     let mut tail = 0.0;
     for k in 0..=ups.min(downs) {

@@ -36,7 +36,7 @@ pub(super) fn conclude(run: &mut Run) {
     let mut verdict = decide_set(&todays_set(&run.tasks, against), run.rules, asks_no_more);
 
     if against.earlier_forms().any(|result| result.outcome != Outcome::Skipped) {
-        if run.tasks.is_empty() && against.earlier_forms().any(is_scored) {
+        if run.tasks.is_empty() && against.earlier_forms().any(|result| result.outcome.is_scored()) {
             verdict.gate = Gate::Green;
         }
         if !against.accepts_case_changes {
@@ -50,11 +50,13 @@ pub(super) fn conclude(run: &mut Run) {
             .or_else(|| why_not_scored(against))
             .or_else(|| not_comparable(&run.tasks, against));
     }
-    (run.gate, run.reasons, run.scope.forgiven) = (verdict.gate, verdict.reasons, verdict.forgiven);
+    run.gate = verdict.gate;
+    run.reasons = verdict.reasons;
+    run.scope.forgiven = verdict.forgiven;
 }
 
 impl Verdict {
-    /// Takes in the verdict on the cases of the base.
+    /// Adds the verdict on the cases of the base.
     fn add(&mut self, earlier: Verdict, reference: &str) {
         if self.gate != Gate::Red && earlier.gate != Gate::Green {
             self.gate = earlier.gate;
@@ -65,10 +67,6 @@ impl Verdict {
             }
         }
     }
-}
-
-fn is_scored(result: &CaseResult) -> bool {
-    matches!(result.outcome, Outcome::Passed | Outcome::Failed)
 }
 
 fn set_standings(tasks: &mut [CaseResult], cases: &mut [ComparedCase]) {
@@ -97,7 +95,7 @@ fn todays_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>
     tasks.iter().map(pair).collect()
 }
 
-/// Where a case asks no less than it did, today's result stands for the earlier form too.
+/// If a case has not become easier, today's result is used for its earlier form too.
 fn earlier_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>> {
     let tasks: HashMap<&str, &CaseResult> = tasks.iter().map(|task| (&*task.id, task)).collect();
     let pair = |case: &'a ComparedCase| {
@@ -146,20 +144,25 @@ fn has_failures(result: &CaseResult) -> bool {
 /// Whether these cases pass less often than at the base, or more of them are flaky where that is limited.
 /// `None` if unscored trials could make it go either way.
 fn are_rates_worse(pairs: &[Pair], rules: Rules) -> Option<bool> {
-    // What the cases add to the pass rate, and how many are not flaky. Each is the least and the most.
+    // The lower and upper bounds of two figures for a case: its pass rate, and 1 if it is not flaky.
     let figures = |result: &CaseResult| {
         let tally = Tally::of(result);
         let steady = (f64::from(!tally.may_be_flaky()), f64::from(!tally.must_be_flaky()));
         [(tally.worst(), tally.best()), steady]
     };
-    let before = |pair: &Pair| match pair.at_base {
-        _ if pair.is_new => [(1.0, 1.0); 2],
-        Some(result) if !result.trials.is_empty() => figures(result),
-        _ => [(0.0, 1.0); 2],
+    let before = |pair: &Pair| {
+        if pair.is_new {
+            return [(1.0, 1.0); 2];
+        }
+        match pair.at_base {
+            Some(result) if !result.trials.is_empty() => figures(result),
+            _ => [(0.0, 1.0); 2],
+        }
     };
     let add = |sum: (f64, f64), one: (f64, f64)| (sum.0 + one.0, sum.1 + one.1);
     let mut is_worse = Some(false);
-    for figure in 0..=usize::from(rules.max_flaky_rate.is_some()) {
+    let figure_count = if rules.max_flaky_rate.is_some() { 2 } else { 1 };
+    for figure in 0..figure_count {
         let (least, most) = pairs.iter().map(|pair| figures(pair.now)[figure]).fold((0.0, 0.0), add);
         let (least_before, most_before) = pairs.iter().map(|pair| before(pair)[figure]).fold((0.0, 0.0), add);
         if !reaches(most, least_before) {
@@ -179,15 +182,17 @@ fn why_not_scored(against: &Against) -> Option<Error> {
         let message = format!("a failing case is not scored at {reference}: {}", error.message);
         return Some(Error { message, ..error });
     }
-    let counted = against.earlier_forms().filter(|_| !against.accepts_case_changes);
-    let error = root_error(counted.flat_map(|result| &result.trials))?;
+    if against.accepts_case_changes {
+        return None;
+    }
+    let error = root_error(against.earlier_forms().flat_map(|result| &result.trials))?;
     let message = format!("a case as it was at {reference} is not scored: {}", error.message);
-    let accept = "if the change to the cases is meant, pass --accept-case-changes";
+    let accept = "if you changed the cases on purpose, pass --accept-case-changes";
     let hint = error.hint.as_ref().map_or(accept.to_owned(), |hint| format!("{hint}; or, {accept}"));
     Some(Error { message, ..error }.hint(hint))
 }
 
-/// For a case that is scored on both sides, but not in every check.
+/// The error for a case that has an outcome on both sides, but has a finding that is not scored.
 fn not_comparable(tasks: &[CaseResult], against: &Against) -> Option<Error> {
     let mut results = tasks.iter().chain(against.earlier_forms());
     let result = results.find(|result| result.standing == Some(Standing::BaseNotScored))?;

@@ -1,4 +1,4 @@
-//! The one rule for deploy. It is a pure function of the runs of one pack's bytes, oldest first.
+//! The rule for deploy. It is a pure function of the runs that have the same pack digest, oldest first.
 
 use crate::files;
 use crate::record::{Gate, PassedOver, Rules, Run, RunAgent, RunFacts, Time};
@@ -60,7 +60,8 @@ pub fn command_digest(command: &str) -> String {
     files::digest(command.as_bytes())
 }
 
-/// The reds that nothing has lifted, oldest first. Of those that say the same, only the newest is given.
+/// The red runs that no later green has cleared, oldest first. Of reds with the same failures, only the
+/// newest is kept.
 fn unresolved_reds(runs: &[RunFacts]) -> Vec<&RunFacts> {
     let mut unresolved: Vec<&RunFacts> = Vec::new();
     for (at, run) in runs.iter().enumerate() {
@@ -78,7 +79,7 @@ fn unresolved_reds(runs: &[RunFacts]) -> Vec<&RunFacts> {
     unresolved
 }
 
-/// `earlier` are the runs before the green.
+/// Whether a green run clears a red one. `earlier` are the runs before the green.
 fn clears(green: &RunFacts, red: &RunFacts, earlier: &[RunFacts]) -> bool {
     let has_passed_case = |(id, floor): (&String, &f64)| {
         let tested = green.tested(id);
@@ -90,7 +91,7 @@ fn clears(green: &RunFacts, red: &RunFacts, earlier: &[RunFacts]) -> bool {
         && is_fresh_since(green, red.ended_at, earlier)
 }
 
-/// A green may reuse the trials of a whole run that broke off, but none from before the red, and none
+/// A green may reuse the trials of a full run that was interrupted, but none from before the red, and none
 /// that may have been picked by running single cases.
 fn is_fresh_since(green: &RunFacts, time: Time, earlier: &[RunFacts]) -> bool {
     let Some(oldest) = green.oldest_reused else { return true };
@@ -99,7 +100,7 @@ fn is_fresh_since(green: &RunFacts, time: Time, earlier: &[RunFacts]) -> bool {
     oldest > time && !earlier.iter().any(is_retry)
 }
 
-/// `own`, raised wherever `other` asks for more.
+/// `own`, with each rule raised to that of `other` where that is stricter.
 pub fn strictest(own: Rules, other: Rules) -> Rules {
     // Every field is named, so that a new one cannot be forgotten here.
     let Rules { runs, confirm, threshold, max_flaky_rate, baseline, min_lift } = own;
@@ -114,7 +115,7 @@ pub fn strictest(own: Rules, other: Rules) -> Rules {
     }
 }
 
-/// What the earlier runs of a green run's bytes showed against its cases.
+/// The failures and timeouts that earlier runs of the same files had in a green run's cases.
 pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> PassedOver {
     let Some(own) = RunFacts::of(run) else { return PassedOver::default() };
     let is_about_its_cases = |red: &&RunFacts| {

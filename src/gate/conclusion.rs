@@ -40,7 +40,8 @@ pub fn conclude(run: &mut Run) {
     }
 }
 
-/// A trial that was cancelled is usually the victim of another's error.
+/// The first error among these trials. A cancellation comes last, because another trial's error usually
+/// caused it.
 pub fn root_error<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<Error> {
     trials
         .filter_map(|trial| trial.error.as_ref())
@@ -48,7 +49,8 @@ pub fn root_error<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<Error> 
         .cloned()
 }
 
-/// Works the lift out with the unscored trials going against the skill, and for it. Gives the reason for a red.
+/// Decides the lift twice: with the unscored trials counted against the skill, and for it. Also gives the
+/// reason for a red.
 fn decide_lift(baseline: &Comparison, least: f64) -> (Gate, Option<String>) {
     let lift = |without: fn(Score) -> f64, with: fn(Score) -> f64| {
         stats::mean(baseline.cases.iter().map(|case| with(case.results[1]) - without(case.results[0])))
@@ -56,15 +58,11 @@ fn decide_lift(baseline: &Comparison, least: f64) -> (Gate, Option<String>) {
     match lift(Score::best, Score::worst).zip(lift(Score::worst, Score::best)) {
         Some((worst, best)) if !reaches(best, least) => {
             let at_most = if worst < best { "at most " } else { "" };
+            // Adding zero turns -0 into 0.
             let points = |share: f64| (share * 1000.0).round() / 10.0 + 0.0;
-            (
-                Gate::Red,
-                Some(format!(
-                    "the lift is {at_most}{} points, under the minimum of {}",
-                    points(best),
-                    points(least)
-                )),
-            )
+            let (best, least) = (points(best), points(least));
+            let reason = format!("the lift is {at_most}{best} points, under the minimum of {least}");
+            (Gate::Red, Some(reason))
         }
         Some((worst, _)) if reaches(worst, least) => (Gate::Green, None),
         _ => (Gate::NotScored, None),
@@ -77,17 +75,17 @@ fn nothing_checked(run: &Run) -> Error {
             .hint("add one to evals/cases.yaml");
     }
     let hint = if run.tasks.iter().all(|task| task.draft) {
-        "pin a draft with `skillgate case pin`, or take `status: draft` off it"
+        "pin a draft with `skillgate case pin`, or remove its `status: draft`"
     } else if run.trials().next().is_none() {
-        "check it with an agent, or give a case an `entry` script to run without one"
+        "run it with an agent, or give a case an `entry` script so that it can run without one"
     } else {
-        "check it with a judge, or give a case a check that code can make, such as `contains`"
+        "run it with a judge, or give a case a code check, such as `contains`"
     };
     Error::invalid("nothing was checked: every case is skipped").hint(hint)
 }
 
 pub(super) fn conclude_task(task: &mut CaseResult) {
-    // A result may come from a file, so a pass is believed only as far as its findings bear it out.
+    // A result may come from an edited file, so each pass is worked out again from its findings.
     for trial in
         task.trials.iter_mut().chain(&mut task.baseline).filter(|trial| trial.outcome == Outcome::Passed)
     {
@@ -106,19 +104,22 @@ pub(super) fn conclude_task(task: &mut CaseResult) {
             task.failures.push(finding.message.clone());
         }
     }
-    let Some(telling) = task.telling_trial() else { return };
-    let skip =
-        telling.findings.iter().find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
-    let cause = telling.error.as_ref().map(|error| &error.message).or(skip.map(|finding| &finding.message));
-    let cause = cause.filter(|_| matches!(task.outcome, Outcome::NotScored | Outcome::Skipped)).cloned();
-    (task.judge, task.cause) = (telling.judge.clone().unwrap_or_default(), cause);
+    let Some(trial) = task.telling_trial() else { return };
+    let skip = trial.findings.iter().find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
+    let cause = trial.error.as_ref().map(|error| &error.message).or(skip.map(|finding| &finding.message));
+    let needs_cause = matches!(task.outcome, Outcome::NotScored | Outcome::Skipped);
+    let cause = if needs_cause { cause.cloned() } else { None };
+    task.judge = trial.judge.clone().unwrap_or_default();
+    task.cause = cause;
 }
 
 /// A library is red if any pack is, green if every pack is, and otherwise not scored.
 pub fn conclude_library(library: &mut Library) {
     let mut gates: Vec<Gate> =
         library.runs.iter().filter(|run| !library.is_idle(run)).map(|run| run.gate).collect();
-    gates.extend(library.lacking_evals.iter().map(|_| Gate::Red));
+    if !library.lacking_evals.is_empty() {
+        gates.push(Gate::Red);
+    }
     library.nothing_selected &= gates.is_empty() && library.error.is_none();
     library.gate = if gates.contains(&Gate::Red) {
         Gate::Red

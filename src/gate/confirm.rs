@@ -20,7 +20,7 @@ pub fn confirmation(confirm: u32, own_floor: Option<f64>) -> Option<Confirmation
 pub fn needs_another_trial(task: &CaseResult) -> bool {
     let Some(confirmation) = task.confirmation else { return false };
     let failed_first = task.trials.first().is_some_and(|trial| trial.outcome == Outcome::Failed);
-    // With no judge, a trial that is skipped has done as well as any can.
+    // With no judge, a skipped trial has passed every code check, so it counts as a pass here.
     let passed = task.count(Outcome::Passed) + task.count(Outcome::Skipped);
     let left = confirmation.max_trials.saturating_sub(task.trials.len());
     failed_first && confirmation.needs_more_trials(passed, task.count(Outcome::Failed), left)
@@ -35,7 +35,7 @@ impl Confirmation {
         self.max_trials.saturating_sub(failed) < self.passes_needed
     }
 
-    /// Whether these counts leave a case open, and the trials that are `left` could settle it.
+    /// Whether these counts leave a case undecided, and the trials that are `left` could decide it.
     pub(super) fn needs_more_trials(self, passed: usize, failed: usize, left: usize) -> bool {
         let is_settled = self.is_passed(passed) || self.is_failed(failed);
         !is_settled

@@ -1,11 +1,11 @@
-//! A control that passed shows that the surroundings suffice. A changed skill that then meets a limit has
-//! brought that on itself.
+//! If a control passed, the trial had everything that the skill needs. So when a changed skill then fails
+//! after a limit, the change is the cause, and the failure counts.
 
 use super::mutation::is_reliable;
 use super::outcome;
 use crate::record::{Outcome, Run, Trial};
 
-/// Counts the failures that a limit had put in doubt.
+/// Turns the findings that were not scored because of a limit back into failures.
 pub fn count_failures(trial: &mut Trial) {
     let mut is_changed = false;
     for finding in trial.findings.iter_mut().filter(|finding| finding.failed_after_limit) {
@@ -17,12 +17,12 @@ pub fn count_failures(trial: &mut Trial) {
     }
 }
 
-/// Holds each later arm of an experiment to the first of its pack.
+/// Uses the first arm of each pack as the control for its later arms.
 pub fn apply_controls(runs: &mut [Run]) {
     runs.chunk_by_mut(|a, b| a.pack == b.pack).for_each(apply_control);
 }
 
-/// Another agent has other limits, so it is not held.
+/// An arm with another agent has other limits, so the control does not apply to it.
 fn apply_control(runs: &mut [Run]) {
     let [control, others @ ..] = runs else { return };
     let agent = |run: &Run| run.setup.as_ref().map(|setup| (setup.harness, setup.sandbox));

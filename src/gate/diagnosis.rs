@@ -1,4 +1,4 @@
-//! Tells from a red case's forced trials which part of the skill to mend.
+//! Uses the forced trials of a failed case to decide which part of the skill to fix.
 
 use super::task_outcome;
 use crate::record::{CaseResult, Diagnosis, Outcome, Trigger};
@@ -9,12 +9,9 @@ pub fn needs_diagnosis(task: &CaseResult) -> bool {
 
 /// A case has no forced trials if it was forced already, or if it asks only that the skill loads.
 pub fn diagnose(task: &CaseResult) -> Diagnosis {
-    let mut failed = task
-        .trials
-        .iter()
-        .filter(|trial| trial.outcome == Outcome::Failed)
-        .filter_map(|trial| trial.evidence.as_ref());
-    let always_loaded = failed.all(|evidence| matches!(evidence.trigger, Trigger::Loaded | Trigger::Forced));
+    let failed = task.trials.iter().filter(|trial| trial.outcome == Outcome::Failed);
+    let mut triggers = failed.filter_map(|trial| trial.evidence.as_ref()).map(|evidence| evidence.trigger);
+    let always_loaded = triggers.all(|trigger| matches!(trigger, Trigger::Loaded | Trigger::Forced));
     if task.forced.is_empty() {
         return if always_loaded { Diagnosis::Body } else { Diagnosis::Description };
     }

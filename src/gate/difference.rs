@@ -4,10 +4,10 @@ use crate::record::{Conclusion, Difference, Movement, Score, Side};
 use crate::stats::{self, Rate};
 
 const SIGNIFICANCE: f64 = 0.05;
-/// A lead that needs more than so many times the cases to show is no lead worth chasing.
+/// If a difference would need more than this many times the cases to be significant, none is reported.
 const MAX_GROWTH: usize = 20;
 
-/// A case has moved only if it has whichever way its unscored trials would have gone.
+/// A case has improved or regressed only if that is true for every possible result of its unscored trials.
 pub fn movement(before: Score, after: Score) -> Movement {
     if before.rate().is_none() || after.rate().is_none() {
         Movement::NotScored
@@ -31,25 +31,21 @@ pub fn difference(first: &Side, other: &Side, pairs: &[(Score, Score)], tests: u
     let regressed = steps.iter().filter(|step| **step < 0.0).count();
     let pass_rate = Rate::paired(&steps);
     let p_value = |ups, downs| (stats::sign_test(ups, downs) * tests as f64).min(1.0);
-    let shows = |ups, downs| p_value(ups, downs) <= SIGNIFICANCE;
+    let is_significant = |ups, downs| p_value(ups, downs) <= SIGNIFICANCE;
     let (cases, mean) = (steps.len(), pass_rate.map_or(0.0, |rate| rate.value));
-    let fewest = (1..64).find(|ups| shows(*ups, 0)).unwrap_or(64);
-    // The leader's share is rounded down and the other's up, so that the estimate errs high.
-    let (lead, trail) = (improved.max(regressed), improved.min(regressed));
-    let would_show = |all: &usize| shows(lead * all / cases, (trail * all).div_ceil(cases));
-    let sizes = std::iter::successors(Some(cases + 1), |all| Some(all + 1 + all / 100));
-    let (conclusion, cases_needed) = match shows(improved, regressed) {
-        true if improved > regressed && mean > 0.0 => (Conclusion::Better, None),
-        true if improved < regressed && mean < 0.0 => (Conclusion::Worse, None),
-        // Many small steps one way and a few large ones the other.
-        true => (Conclusion::NoDifference, None),
-        false => {
-            let enough = sizes.take_while(|all| lead > trail && *all <= cases * MAX_GROWTH).find(would_show);
-            let needed = enough.or((cases < fewest).then_some(fewest));
-            (needed.map_or(Conclusion::NoDifference, |_| Conclusion::TooFewCases), needed)
-        }
+    let mut needed = None;
+    let conclusion = if !is_significant(improved, regressed) {
+        needed = cases_needed(improved, regressed, cases, is_significant);
+        if needed.is_some() { Conclusion::TooFewCases } else { Conclusion::NoDifference }
+    } else if improved > regressed && mean > 0.0 {
+        Conclusion::Better
+    } else if improved < regressed && mean < 0.0 {
+        Conclusion::Worse
+    } else {
+        // There are many small steps one way, and a few large ones the other way.
+        Conclusion::NoDifference
     };
-    let less = |figure: fn(&Side) -> Option<f64>| Some(figure(other)? - figure(first)?);
+    let subtract = |figure: fn(&Side) -> Option<f64>| Some(figure(other)? - figure(first)?);
     Difference {
         label: other.label.clone(),
         pass_rate,
@@ -58,11 +54,31 @@ pub fn difference(first: &Side, other: &Side, pairs: &[(Score, Score)], tests: u
         same: cases - improved - regressed,
         p_value: pass_rate.map(|_| p_value(improved, regressed)),
         conclusion,
-        cases_needed,
-        tokens: less(|side| side.tokens),
-        cost_usd: less(|side| side.cost_usd),
-        duration_ms: less(|side| side.duration_ms),
+        cases_needed: needed,
+        tokens: subtract(|side| side.tokens),
+        cost_usd: subtract(|side| side.cost_usd),
+        duration_ms: subtract(|side| side.duration_ms),
     }
+}
+
+/// How many cases would give a significant result, if they improved and regressed in the same proportions.
+fn cases_needed(
+    improved: usize,
+    regressed: usize,
+    cases: usize,
+    is_significant: impl Fn(usize, usize) -> bool,
+) -> Option<usize> {
+    let (larger, smaller) = (improved.max(regressed), improved.min(regressed));
+    let mut size = cases + 1;
+    while larger > smaller && size <= cases * MAX_GROWTH {
+        // The larger share is rounded down and the smaller one up, so that the estimate is not too low.
+        if is_significant(larger * size / cases, (smaller * size).div_ceil(cases)) {
+            return Some(size);
+        }
+        size += 1 + size / 100;
+    }
+    let fewest = (1..64).find(|ups| is_significant(*ups, 0)).unwrap_or(64);
+    (cases < fewest).then_some(fewest)
 }
 
 #[cfg(test)]
@@ -90,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn it_says_how_many_cases_would_do() {
+    fn it_says_how_many_cases_are_needed() {
         let (pass, fail) = (score(1, 0, 0), score(0, 1, 0));
         for (up, down, same, conclusion, needed) in [
             (6, 0, 0, Conclusion::Better, None),
@@ -115,8 +131,8 @@ mod tests {
             let pair = |_| {
                 let own = 0.2 + 0.4 * draw();
                 let mut arm = |chance: f64| {
-                    let scored = (0..runs).filter(|_| draw() >= outages).count();
-                    let passed = (0..scored).filter(|_| draw() < chance).count();
+                    let scored = (0..runs).map(|_| usize::from(draw() >= outages)).sum::<usize>();
+                    let passed = (0..scored).map(|_| usize::from(draw() < chance)).sum::<usize>();
                     score(passed, scored - passed, runs - scored)
                 };
                 (arm(own), arm(own + gain))

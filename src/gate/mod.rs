@@ -23,7 +23,7 @@ pub use diagnosis::{diagnose, needs_diagnosis};
 pub use odds::{CaseRule, chance_of_red, chances_to_run};
 pub use pairing::compare;
 
-/// Lets 8 of 10 reach a floor of 0.8, whatever floating point makes of the two.
+/// This lets 8 of 10 reach a floor of 0.8 in spite of floating-point rounding.
 const TOLERANCE: f64 = 1e-9;
 
 /// A trial fails if a blocking finding failed; else it is not scored if one was not; else it passes.
@@ -78,7 +78,7 @@ impl Tally {
             && self.passed + self.failed + self.open > 1
     }
 
-    /// With failures behind it, a case can only reach a floor above zero by becoming flaky.
+    /// A case that has failures can reach a floor above zero only by becoming flaky.
     fn must_be_flaky(self) -> bool {
         self.failed > 0 && (self.passed > 0 || (self.open > 0 && self.floor > 0.0))
     }
@@ -111,7 +111,8 @@ pub fn decide(tasks: &[CaseResult], rules: Rules) -> (Gate, Vec<String>) {
     let tallies_of =
         |counts: fn(&&CaseResult) -> bool| tasks.iter().filter(counts).map(Tally::of).collect::<Vec<_>>();
     let tallies = tallies_of(|task| task_outcome(task) != Outcome::Skipped);
-    // A case that is skipped for want of a judge may have failed a code check, and that still counts against.
+    // A case that is skipped because there is no judge may have failed a code check. That failure still
+    // counts.
     let with_failures =
         tallies_of(|task| task_outcome(task) != Outcome::Skipped || task.count(Outcome::Failed) > 0);
     let mean =
@@ -125,7 +126,7 @@ pub fn decide(tasks: &[CaseResult], rules: Rules) -> (Gate, Vec<String>) {
     }
     let failed = tallies.iter().any(|tally| !reaches(tally.best(), tally.floor));
     let mut reasons = Vec::new();
-    // Where every trial must pass, a failed case says it all.
+    // If every trial must pass, a failed case already explains the red.
     let is_explained = failed && rules.threshold >= 1.0;
     let best = mean(&tallies, Tally::best).min(mean(&with_failures, Tally::best));
     if !reaches(best, rules.threshold) && !is_explained {
@@ -137,12 +138,12 @@ pub fn decide(tasks: &[CaseResult], rules: Rules) -> (Gate, Vec<String>) {
         let (flaky, limit) = percents_apart(share(Tally::must_be_flaky), ceiling);
         reasons.push(format!("{flaky} of the cases are flaky, over the limit of {limit}"));
     }
-    let holds = tallies.iter().all(|tally| reaches(tally.worst(), tally.floor))
+    let passes_in_worst_case = tallies.iter().all(|tally| reaches(tally.worst(), tally.floor))
         && reaches(mean(&tallies, Tally::worst), rules.threshold)
         && reaches(ceiling, share(Tally::may_be_flaky));
     let gate = if failed || !reasons.is_empty() {
         Gate::Red
-    } else if holds {
+    } else if passes_in_worst_case {
         Gate::Green
     } else {
         Gate::NotScored
@@ -155,11 +156,11 @@ pub fn decide(tasks: &[CaseResult], rules: Rules) -> (Gate, Vec<String>) {
 pub fn is_settled(task: &CaseResult, rules: Rules, lowest_floor: f64) -> bool {
     let tally = Tally::of(task);
     // A case that may fall short of the threshold needs every pass that the others can get.
-    let carries_no_other = reaches(lowest_floor, rules.threshold);
+    let no_other_case_needs_it = reaches(lowest_floor, rules.threshold);
     let flakiness_is_known = rules.max_flaky_rate.is_none() || (tally.passed > 0 && tally.failed > 0);
     match task_outcome(task) {
         Outcome::Failed => true,
-        Outcome::Passed => carries_no_other && flakiness_is_known,
+        Outcome::Passed => no_other_case_needs_it && flakiness_is_known,
         Outcome::NotScored | Outcome::Skipped => false,
     }
 }

@@ -1,16 +1,17 @@
-//! When a mutant is caught, and what that makes of the whole.
+//! Decides whether each mutant was caught, and the score and gate of the whole result.
 
 use super::conclusion::root_error;
 use super::reaches;
 use crate::error::Error;
 use crate::record::{CaseResult, Fate, Gate, Mutant, Mutation, Mutator, Outcome, Run, Trial, Trigger};
 
-/// Whether a case of the control may catch a mutant. One that fails by itself could fail twice by chance.
+/// Whether a case passed every trial of the control and is required to pass. Only such a case may catch a
+/// mutant, because a flaky one could fail twice by chance.
 pub fn is_reliable(task: &CaseResult) -> bool {
     task.min_pass_rate > 0.0 && !task.trials.is_empty() && task.trials.iter().all(passed_or_skipped)
 }
 
-/// A trial that is skipped for want of a judge has still passed its code checks.
+/// A trial that is skipped because there is no judge has still passed its code checks.
 fn passed_or_skipped(trial: &Trial) -> bool {
     matches!(trial.outcome, Outcome::Passed | Outcome::Skipped)
 }
@@ -34,9 +35,9 @@ pub fn conclude(mutation: &mut Mutation, control: &Run, runs: &[Run]) {
     } else {
         mutation.error = Some(not_green(control));
     }
-    let [caught, missed, all] =
-        [mutation.count(Fate::Caught), mutation.count(Fate::Missed), mutation.mutants.len()]
-            .map(|n| n as f64);
+    let caught = mutation.count(Fate::Caught) as f64;
+    let missed = mutation.count(Fate::Missed) as f64;
+    let all = mutation.mutants.len() as f64;
     mutation.score = (caught + missed > 0.0).then(|| caught / (caught + missed));
     mutation.gate = mutation.min_score.map(|least| match mutation.score {
         Some(_) if reaches(caught / all, least) => Gate::Green,
@@ -62,7 +63,7 @@ fn decide(mutant: &mut Mutant, run: &Run) -> Option<Error> {
         return None;
     };
     let error = root_error(run.trials()).unwrap_or_else(|| {
-        Error::invalid(format!("the skill did not load for `{}`, so the agent never met the change", open.id))
+        Error::invalid(format!("the skill did not load for `{}`, so the agent never saw the change", open.id))
             .hint("pass --activation forced, or make the description cover that prompt")
     });
     (mutant.outcome, mutant.reason) = (Fate::NotScored, Some(error.message.clone()));
@@ -71,7 +72,9 @@ fn decide(mutant: &mut Mutant, run: &Run) -> Option<Error> {
 
 fn not_green(control: &Run) -> Error {
     let lead = format!("the unchanged skill is {}, so no mutant was tried", control.gate.name());
-    if let Some(error) = control.error.as_ref().filter(|_| control.gate == Gate::NotScored) {
+    if control.gate == Gate::NotScored
+        && let Some(error) = &control.error
+    {
         return Error { message: format!("{lead}: {}", error.message), ..error.clone() };
     }
     let failed = control.tasks.iter().find(|task| task.outcome == Outcome::Failed);

@@ -15,7 +15,7 @@ pub struct CaseRule {
 
 /// One way in which a case can end.
 struct Ending {
-    /// As the gate counts them, out of `runs`. Under `confirm` that is one or none.
+    /// The passes as the gate counts them, out of `runs`. Under `confirm` this is 1 or 0.
     passes: usize,
     is_flaky: bool,
     trials: usize,
@@ -63,7 +63,7 @@ pub fn chances_to_run(case: CaseRule, rules: Rules, reliability: f64) -> Vec<f64
 /// The chance that these cases come out red, when each trial passes with chance `reliability`.
 pub fn chance_of_red(cases: &[CaseRule], rules: Rules, reliability: f64) -> f64 {
     let runs = rules.runs as usize;
-    let count_failures = cases.iter().any(|case| !reaches(case.floor, rules.threshold));
+    let counts_failures = cases.iter().any(|case| !reaches(case.floor, rules.threshold));
     // Most cases are alike, and with many runs the endings take long to work out.
     let mut known = BTreeMap::new();
     // The chance of each total of failures and of flaky cases, among the ways that keep every floor.
@@ -73,7 +73,7 @@ pub fn chance_of_red(cases: &[CaseRule], rules: Rules, reliability: f64) -> f64 
         let mut next = BTreeMap::new();
         for ending in endings.iter().filter(|ending| reaches(ending.passes as f64 / runs as f64, case.floor))
         {
-            let failed = if count_failures { runs - ending.passes } else { 0 };
+            let failed = if counts_failures { runs - ending.passes } else { 0 };
             let flaky = usize::from(rules.max_flaky_rate.is_some() && ending.is_flaky);
             for ((failures, flakes), so_far) in
                 ways.iter().filter(|(_, so_far)| **so_far * ending.chance > 1e-12)

@@ -29,7 +29,7 @@ impl<'a> Column<'a> {
     }
 }
 
-/// Sets runs side by side. `None` if there are not two.
+/// Compares runs. `None` if there are fewer than two.
 pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison> {
     let [first, .., last] = runs else { return None };
     let has_two_packs = first.pack != last.pack;
@@ -37,7 +37,10 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
         if has_two_packs {
             return format!("{} ({})", run.pack, run.run_id);
         }
-        run.scope.arm.clone().filter(|_| kind != Experiment::Runs).unwrap_or(run.run_id.clone())
+        if kind == Experiment::Runs {
+            return run.run_id.clone();
+        }
+        run.scope.arm.clone().unwrap_or(run.run_id.clone())
     };
     let labels: Vec<String> = runs.iter().map(label).collect();
     let columns: Vec<Column> = runs
@@ -62,7 +65,7 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
         (has_two_packs, "These runs are of different packs."),
         (
             comparison.changed_files.iter().any(|change| change.starts_with("evals/")),
-            "The evals differ between these runs, so a case may have moved because its checks did.",
+            "The evals differ between these runs, so the result of a case may differ because its checks changed.",
         ),
         (judge(first) != judge(last), "These runs had different judges."),
         (
@@ -74,12 +77,9 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
             "The skill is the same on both sides, so any difference is noise.",
         ),
     ];
-    for note in cautions
-        .into_iter()
-        .filter(|(holds, _)| *holds)
-        .map(|(_, note)| note)
-        .chain(runs.iter().flat_map(|run| &run.notes).map(String::as_str))
-    {
+    let cautions = cautions.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note);
+    let notes_of_runs = runs.iter().flat_map(|run| &run.notes).map(String::as_str);
+    for note in cautions.chain(notes_of_runs) {
         if !comparison.notes.iter().any(|known| known == note) {
             comparison.notes.push(note.to_owned());
         }
@@ -87,7 +87,7 @@ pub fn compare(kind: Experiment, id: String, runs: &[Run]) -> Option<Comparison>
     Some(comparison)
 }
 
-/// Sets a run beside its own trials without the skill.
+/// Compares a run with its own trials without the skill.
 pub fn against_baseline(run: &Run) -> Option<Comparison> {
     let columns = [
         Column::new("without skill", run, |task| &task.baseline),
@@ -107,34 +107,31 @@ pub fn against_baseline(run: &Run) -> Option<Comparison> {
 
 /// The assertions, and the checks of content, that passed in every trial of both arms.
 fn always_passing(task: &CaseResult) -> Vec<String> {
-    let passes = |trial: &Trial| {
-        let judged = trial
-            .judge
-            .iter()
-            .flat_map(|judge| &judge.answers)
-            .filter(|(id, _)| id.starts_with("assertion_"));
-        let judged = judged
-            .filter(|(_, answer)| answer.outcome == Outcome::Passed)
-            .map(|(_, answer)| answer.label.clone());
-        let coded = trial.findings.iter().filter(|finding| {
-            finding.outcome == Outcome::Passed
-                && [
-                    "contains",
-                    "matches",
-                    "golden",
-                    "json_schema",
-                    "json_value",
-                    "files_match",
-                    "command",
-                    "grounded",
-                ]
-                .contains(&&*finding.check)
-        });
-        coded.map(|finding| finding.message.clone()).chain(judged).collect::<Vec<_>>()
-    };
-    let all = task.trials.iter().chain(&task.baseline).map(passes);
-    all.reduce(|so_far, next| so_far.into_iter().filter(|claim| next.contains(claim)).collect())
-        .unwrap_or_default()
+    let mut trials = task.trials.iter().chain(&task.baseline);
+    let mut common = trials.next().map(passed_content).unwrap_or_default();
+    for trial in trials {
+        let passed = passed_content(trial);
+        common.retain(|name| passed.contains(name));
+    }
+    common
+}
+
+/// The checks of content and the assertions that passed in one trial.
+fn passed_content(trial: &Trial) -> Vec<String> {
+    const CONTENT_CHECKS: [&str; 8] =
+        ["contains", "matches", "golden", "json_schema", "json_value", "files_match", "command", "grounded"];
+    let mut passed = Vec::new();
+    for finding in &trial.findings {
+        if finding.outcome == Outcome::Passed && CONTENT_CHECKS.contains(&finding.check.as_str()) {
+            passed.push(finding.message.clone());
+        }
+    }
+    for (id, answer) in trial.judge.iter().flat_map(|judge| &judge.answers) {
+        if answer.outcome == Outcome::Passed && id.starts_with("assertion_") {
+            passed.push(answer.label.clone());
+        }
+    }
+    passed
 }
 
 /// Without the skill nothing can trigger, so against a baseline that is left out of both arms.
@@ -152,10 +149,13 @@ fn outcome(kind: Experiment, trial: &Trial) -> Outcome {
 
 fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<Comparison> {
     let last = columns.last()?.run;
-    let (mut cases, mut left_out, mut scored, mut error, mut seen) =
-        (Vec::new(), Vec::new(), Vec::new(), None, HashSet::new());
-    for task in columns.iter().rev().flat_map(|column| &column.run.tasks).filter(|task| seen.insert(&task.id))
-    {
+    let (mut cases, mut left_out, mut scored) = (Vec::new(), Vec::new(), Vec::new());
+    let mut error = None;
+    let mut seen = HashSet::new();
+    for task in columns.iter().rev().flat_map(|column| &column.run.tasks) {
+        if !seen.insert(&task.id) {
+            continue;
+        }
         match trials_of(kind, task, columns) {
             Err(reason) => left_out.push(LeftOut { id: task.id.clone(), reason }),
             Ok(by_arm) => {
@@ -163,41 +163,26 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
                 if case.results.iter().any(|score| movement(case.results[0], *score) == Movement::NotScored) {
                     error.get_or_insert_with(|| why_unscored(&task.id, &by_arm));
                 } else {
-                    scored.extend(evenly(kind, &by_arm));
+                    scored.extend(equal_trials(kind, &by_arm));
                 }
                 cases.push(case);
             }
         }
     }
-    let arms: Vec<Side> = columns
-        .iter()
-        .enumerate()
-        .map(|(at, column)| {
-            side(column, &scored.iter().map(|(scores, by_arm)| (scores[at], by_arm[at])).collect::<Vec<_>>())
-        })
-        .collect();
+    let mut arms = Vec::new();
+    for (at, column) in columns.iter().enumerate() {
+        let own: Vec<_> = scored.iter().map(|(scores, by_arm)| (scores[at], by_arm[at])).collect();
+        arms.push(side(column, &own));
+    }
     let against_first = |at: usize| {
         let pairs: Vec<_> = scored.iter().map(|(scores, _)| (scores[0], scores[at])).collect();
         difference(&arms[0], &arms[at], &pairs, arms.len() - 1)
     };
     let nothing = || {
         Error::invalid("no case could be compared")
-            .hint("give the arms a case in common, with a check of its content or a judge")
+            .hint("make sure that the arms share a case, and that a code check or a judge grades its content")
     };
-    let cautions = [
-        (
-            cases.iter().any(|case| {
-                case.change != Movement::NotScored && case.results.iter().any(|score| score.not_scored > 0)
-            }),
-            "A case that moved has unscored trials, so it is named but is not in the figures.",
-        ),
-        (
-            cases
-                .iter()
-                .any(|case| case.results.iter().any(|score| score.trials() != case.results[0].trials())),
-            "The arms ran different numbers of trials. The figures use the same number from each.",
-        ),
-    ];
+    let notes = notes_on_figures(&cases);
     Some(Comparison {
         schema: SCHEMA,
         comparison_id,
@@ -217,13 +202,27 @@ fn pair(kind: Experiment, comparison_id: String, columns: &[Column]) -> Option<C
         trials: 0,
         reused_trials: 0,
         spent: Spent::default(),
-        notes: cautions.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect(),
+        notes,
     })
+}
+
+fn notes_on_figures(cases: &[Pairing]) -> Vec<String> {
+    let has_unscored_trial = |case: &Pairing| case.results.iter().any(|score| score.not_scored > 0);
+    let is_uneven =
+        |case: &Pairing| case.results.iter().any(|score| score.trials() != case.results[0].trials());
+    let mut notes = Vec::new();
+    if cases.iter().any(|case| case.change != Movement::NotScored && has_unscored_trial(case)) {
+        notes.push("A case that improved or regressed has unscored trials, so it is listed but is not in the figures.");
+    }
+    if cases.iter().any(is_uneven) {
+        notes.push("The arms ran different numbers of trials. The figures use the same number from each.");
+    }
+    notes.into_iter().map(str::to_owned).collect()
 }
 
 /// The same number of trials from each arm, unless one is unscored. Where most trials pass, the arm with
 /// more scored trials is the likelier to hold a failure, and the sign test would take that for a difference.
-fn evenly<'a>(kind: Experiment, by_arm: &[&'a [Trial]]) -> Option<(Vec<Score>, Vec<&'a [Trial]>)> {
+fn equal_trials<'a>(kind: Experiment, by_arm: &[&'a [Trial]]) -> Option<(Vec<Score>, Vec<&'a [Trial]>)> {
     let fewest = by_arm.iter().map(|trials| trials.len()).min()?;
     let even: Vec<&[Trial]> = by_arm.iter().map(|trials| &trials[..fewest]).collect();
     let whole = by_arm.iter().all(|trials| score(kind, trials).not_scored == 0);
@@ -265,8 +264,10 @@ fn trials_of<'a>(
         .filter(|trial| trial.outcome == Outcome::Skipped && !failed)
         .flat_map(|trial| &trial.findings)
         .find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
+    if inputs.len() > 1 {
+        return Err("its fixtures differ".to_owned());
+    }
     match skip {
-        _ if inputs.len() > 1 => Err("its fixtures differ".to_owned()),
         Some(skip) => Err(skip.message.clone()),
         None => Ok(by_arm),
     }
@@ -293,14 +294,15 @@ fn pairing(kind: Experiment, id: &str, by_arm: &[&[Trial]]) -> Pairing {
 
 fn why_unscored(id: &str, by_arm: &[&[Trial]]) -> Error {
     let all = || by_arm.iter().copied().flatten();
-    // A trial that failed only to trigger may also lack the judge's answer, which the lift needs.
+    // A trial that failed only to trigger may also be missing the judge's answer, which the lift needs.
     let error = root_error(all().filter(|trial| trial.outcome != Outcome::Failed));
     error.or_else(|| root_error(all())).unwrap_or_else(|| {
         if all().any(|trial| trial.dropped) {
             Error::invalid(format!("{id} stopped early, so some of its trials never ran"))
-                .hint("compare runs that made all their trials")
+                .hint("compare runs that did not use --early-stop")
         } else {
-            Error::invalid(format!("only a judge could score {id} in every arm")).hint("compare with a judge")
+            Error::invalid(format!("{id} needs a judge to be scored in every arm"))
+                .hint("select a judge, and compare again")
         }
     })
 }

@@ -12,9 +12,10 @@ pub fn summarise(run: &Run) -> Summary {
     let cases = scored().count();
     let counts: Vec<(usize, usize)> =
         scored().map(Tally::of).map(|tally| (tally.passed + tally.failed, tally.passed)).collect();
-    // Stopping when the answer is known favours some outcomes, and these estimators assume that nothing did.
-    let fair = !run.tasks.iter().any(|task| task.stopped_early || task.has_extra_trials());
-    let most_k = counts.iter().map(|(trials, _)| *trials).min().filter(|_| fair).unwrap_or(0);
+    // These estimators need a fixed number of trials. Stopping when the result is known would bias them.
+    let is_unbiased = !run.tasks.iter().any(|task| task.stopped_early || task.has_extra_trials());
+    let fewest_trials = counts.iter().map(|(trials, _)| *trials).min().unwrap_or(0);
+    let most_k = if is_unbiased { fewest_trials } else { 0 };
     let by_k = |estimate: fn(usize, usize, usize) -> f64| {
         (1..=most_k)
             .filter_map(|k| stats::mean(counts.iter().map(|(trials, passes)| estimate(*trials, *passes, k))))

@@ -55,7 +55,7 @@ fn concerns(runs: &[&RunOutcomes], results: &[Option<(usize, &CaseOutcome)>]) ->
     let mut scored = Vec::new();
     for (run, result) in runs.iter().copied().zip(results) {
         if let Some((_, case)) = result
-            && matches!(case.outcome, Outcome::Passed | Outcome::Failed)
+            && case.outcome.is_scored()
         {
             scored.push(Scored { run, passed: case.outcome == Outcome::Passed, flaky: case.flaky });
         }

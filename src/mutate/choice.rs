@@ -18,7 +18,14 @@ pub async fn keep_edited(flaws: &mut Vec<Flaw>, skill: &Skill, changes: &Changes
         let (old, new) = (changes.before(&blob.path).await?.unwrap_or_default(), blob.read()?);
         let lines = match (text::decode(&old), text::decode(&new)) {
             (Some(old), Some(new)) => diff::edited_lines(&old, &new),
-            _ => (old != new).then_some(1).into_iter().collect(),
+            // A binary file has no lines, so any change counts as an edit of line 1.
+            _ => {
+                if old == new {
+                    BTreeSet::new()
+                } else {
+                    BTreeSet::from([1])
+                }
+            }
         };
         edited.insert(path, lines);
     }
@@ -29,7 +36,8 @@ pub async fn keep_edited(flaws: &mut Vec<Flaw>, skill: &Skill, changes: &Changes
         match flaw.kind {
             Mutator::StubScript => in_file,
             Mutator::RemoveReference => in_file || in_skill(flaw.lines.clone()),
-            // An old section would be caught for its old lines.
+            // Only a section with an edited heading counts. An old one would be caught because of its old
+            // lines.
             Mutator::DropSection => in_skill(*flaw.lines.start()..=*flaw.lines.start()),
             _ => in_skill(flaw.lines.clone()),
         }
@@ -51,11 +59,12 @@ pub fn sample(flaws: &mut Vec<Flaw>, skill: &Skill, most: usize) {
     }
     turns.sort_unstable();
     let kept: BTreeSet<usize> = turns.into_iter().take(most).map(|(_, at)| at).collect();
-    *flaws = flaws.drain(..).enumerate().filter(|(at, _)| kept.contains(at)).map(|(_, flaw)| flaw).collect();
+    let all = std::mem::take(flaws).into_iter().enumerate();
+    flaws.extend(all.filter(|(at, _)| kept.contains(at)).map(|(_, flaw)| flaw));
 }
 
-/// For each word, the cases that use it. The order that it gives rests on the pack alone, so a second
-/// run tries the same cases and reuses them all.
+/// For each word, the cases that use it. The order of cases depends only on the pack, so a second run tries
+/// the same cases and reuses them all.
 pub struct Vocabulary {
     users: HashMap<String, Vec<usize>>,
     cases: usize,

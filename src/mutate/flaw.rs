@@ -17,13 +17,14 @@ const SCRIPT_ENDINGS: [&str; 10] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts"
 /// A larger file is a program that was built, or data.
 const MAX_SCRIPT: u64 = 2 << 20;
 
-/// One thing to break. It is small, so that all of a long skill's can be listed before a few are made.
+/// One thing to break. It is small, so that all the flaws of a long skill can be listed before a few are
+/// applied.
 #[derive(Debug)]
 pub struct Flaw {
     pub kind: Mutator,
     /// The file that changes.
     pub path: String,
-    /// In SKILL.md, unless it is a script that changes.
+    /// The lines in SKILL.md, or in the script if a script changes.
     pub lines: RangeInclusive<usize>,
     file_change: FileChange,
 }
@@ -31,7 +32,7 @@ pub struct Flaw {
 #[derive(Debug)]
 enum FileChange {
     Edit(Edit),
-    /// The description's entry, and its sentence that goes.
+    /// The edit of the description, and the text that it removes.
     Describe(Edit, String),
     Replace(String),
     Remove,
@@ -57,7 +58,9 @@ pub fn flaws(skill: &Skill) -> Result<Vec<Flaw>> {
     }
     for (path, blob) in skill.files.iter().filter(|(path, _)| *path != SKILL_FILE) {
         if let Some(script) = script(path, blob)? {
-            if let Some(stub) = stub(&script).filter(|_| !is_test(path)) {
+            if !is_test(path)
+                && let Some(stub) = stub(&script)
+            {
                 add(Mutator::StubScript, path, 1..=script.lines().count(), FileChange::Replace(stub));
             }
         } else if let Some(at) = mention(&text[body..], path) {
@@ -86,7 +89,11 @@ fn descriptions(skill: &Skill) -> Option<Vec<(Edit, String)>> {
     };
     let mut edits = vec![(edit(Mutator::BlankDescription, BLANK), description.clone())];
     let sentences = markdown::sentences(description, 0..description.len(), |_| true);
-    for sentence in sentences.iter().filter(|_| sentences.len() > 1).take(MAX_SENTENCES) {
+    // Removing the only sentence is the same as blanking the description.
+    if sentences.len() <= 1 {
+        return Some(edits);
+    }
+    for sentence in sentences.iter().take(MAX_SENTENCES) {
         let rest = format!("{}{}", &description[..sentence.start], description[sentence.end..].trim_start());
         edits.push((edit(Mutator::TrimDescription, &rest), description[sentence.clone()].to_owned()));
     }
@@ -118,7 +125,7 @@ fn is_test(path: &str) -> bool {
         .any(|name| ["test", "tests"].contains(&name) || name.starts_with("test_") || name.contains(".test."))
 }
 
-/// Where a text first names a file, and not just one whose name holds this one's.
+/// Where a text first names a file. A longer name that contains this one does not count.
 fn mention(text: &str, path: &str) -> Option<usize> {
     let in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
     let stands_alone = |at: &usize| {
@@ -149,11 +156,10 @@ impl Flaw {
             FileChange::Remove => None,
         };
         let old = if blob.size > MAX_SCRIPT { None } else { text::decode(&blob.read()?) };
-        let Some(broken) =
-            skill.with_file(&self.path, new.as_deref()).filter(|_| new.is_none() || new != old)
-        else {
+        if new.is_some() && new == old {
             return Ok(None);
-        };
+        }
+        let Some(broken) = skill.with_file(&self.path, new.as_deref()) else { return Ok(None) };
         let after = if new.is_some() { &self.path } else { "/dev/null" };
         let old = old.unwrap_or_else(|| format!("({} bytes)\n", blob.size));
         let mutant = Mutant {
@@ -177,10 +183,8 @@ impl Flaw {
         match (&self.file_change, self.kind) {
             (_, Mutator::BlankDescription) => "blank the description".to_owned(),
             (_, Mutator::DropSection) => {
-                format!(
-                    "drop the section “{}”",
-                    first_words(lost.lines().next().unwrap_or_default().trim_matches(['#', ' ']))
-                )
+                let heading = lost.lines().next().unwrap_or_default().trim_matches(['#', ' ']);
+                format!("drop the section “{}”", first_words(heading))
             }
             (FileChange::Edit(edit), _) if !edit.with.is_empty() => {
                 format!("{} → {}", first_words(lost), first_words(&edit.with))
@@ -192,7 +196,7 @@ impl Flaw {
     }
 }
 
-/// The first words, which are never cut, since half a key could not be masked.
+/// The first words of a text. No word is cut, because half a key could not be masked.
 fn first_words(text: &str) -> String {
     let mut start = String::new();
     for word in text.split_whitespace() {

@@ -37,7 +37,7 @@ static MODAL: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = OPPOSITES.map(|(phrase, _)| phrase.replace(' ', r"\s+").replace('\'', "['’]"));
     pattern(&format!(r"(?i)\b({})\b", phrases.join("|")))
 });
-/// A whole word, so that `utf-8` and `v2` are seen not to be numbers.
+/// This matches a whole word, so that `utf-8` and `v2` are not taken for numbers.
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+([-./:,]\w+)*"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]{1,9})(\.[0-9]+|(,[0-9]{3})+)?$"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\B"[^"\s][^"]{0,79}"\B|“[^”]{1,80}”"#));
@@ -130,7 +130,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Takes whole lines if the span has them to itself, and otherwise one of the gaps beside it.
+    /// Removes whole lines if the span is alone on them. Otherwise it removes the span and the spaces on one
+    /// side.
     fn drop(&mut self, kind: Mutator, span: Span) {
         let text = &self.file[span.clone()];
         let (start, end) = (span.end - text.trim_start().len(), span.start + text.trim_end().len());
@@ -140,10 +141,9 @@ impl Walk<'_> {
         let before = self.file[..start].trim_end_matches([' ', '\t']);
         let after = self.file[end..].trim_start_matches([' ', '\t', '\r']);
         let gap_end = self.file.len() - after.len();
-        let span = match (
-            before.is_empty() || before.ends_with('\n'),
-            after.is_empty() || after.starts_with('\n'),
-        ) {
+        let starts_line = before.is_empty() || before.ends_with('\n');
+        let ends_line = after.is_empty() || after.starts_with('\n');
+        let span = match (starts_line, ends_line) {
             (true, true) => before.len()..self.file.len().min(gap_end + 1),
             (false, true) => before.len()..end,
             (_, false) => start..gap_end,
@@ -159,7 +159,7 @@ impl Walk<'_> {
             let next = self.file[span.start + found.end()..].trim_start_matches(['*', '_', ' ', '\r', '\n']);
             let negated =
                 next.get(..4).is_some_and(|word| ["not ", "not*", "not_"].contains(&&*word.to_lowercase()));
-            if let Some(with) = opposite(found.as_str()).filter(|_| !negated) {
+            if !negated && let Some(with) = opposite(found.as_str()) {
                 self.edits.push(Edit { kind: Mutator::Negate, span: within(found.range()), with });
             }
         }
@@ -206,7 +206,7 @@ fn opposite(phrase: &str) -> Option<String> {
     OPPOSITES.iter().find(|(known, _)| *known == plain).map(|(_, opposite)| cased_like(phrase, opposite))
 }
 
-/// More than double, since one more than a limit would rarely show.
+/// Changes n to 2n + 1, because a limit that is only one higher would rarely change the result.
 fn other_number(word: &str) -> Option<String> {
     let whole = NUMBER.captures(word)?.get(1)?.as_str();
     Some(format!("{}{}", whole.parse::<u64>().ok()? * 2 + 1, &word[whole.len()..]))

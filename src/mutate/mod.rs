@@ -23,7 +23,7 @@ pub const MAX_MUTANTS: u16 = 2000;
 
 /// The mutants of a pack, made and not yet run.
 pub struct Brood {
-    /// With no mutant scored.
+    /// The result, in which no mutant is scored yet.
     pub mutation: Mutation,
     configured: ConfiguredPack,
     /// One for each of `mutation.mutants`.
@@ -43,11 +43,11 @@ impl Brood {
         let (skill, secrets) = (&configured.pack.skill, Keys::load(config)?.secrets());
         let lines: Vec<&str> = skill.text.lines().collect();
         let source = |flaw: &flaw::Flaw| {
-            lines
-                .get(flaw.lines.start() - 1..*flaw.lines.end())
-                .filter(|_| flaw.kind != Mutator::StubScript)
-                .unwrap_or_default()
-                .join("\n")
+            if flaw.kind == Mutator::StubScript {
+                return String::new();
+            }
+            let range = flaw.lines.start() - 1..*flaw.lines.end();
+            lines.get(range).unwrap_or_default().join("\n")
         };
         let mut flaws = flaws(skill)?;
         // A key with one word changed would get past the mask.
@@ -59,7 +59,7 @@ impl Brood {
             });
         }
 
-        // That harness runs no script, so no case could tell.
+        // The llm harness runs no scripts, so no case could catch a changed script.
         let harness = flags.harness.or(configured.settings.harness);
         let with_scripts = flaws.len();
         flaws.retain(|flaw| harness != Some(Harness::Llm) || flaw.kind != Mutator::StubScript);
@@ -123,10 +123,8 @@ impl Brood {
         selection: &Selection,
         options: Options,
     ) -> Result<(Mutation, Plan)> {
-        Ok((
-            self.mutation,
-            Box::pin(Plan::mutation(config, self.configured, self.broken, selection, options)).await?,
-        ))
+        let plan = Box::pin(Plan::mutation(config, self.configured, self.broken, selection, options)).await?;
+        Ok((self.mutation, plan))
     }
 }
 
@@ -136,9 +134,9 @@ fn nothing_to_try(mutation: &Mutation) -> Option<Error> {
         None
     } else if mutation.untried.need_model > 0 {
         Some(
-            Error::invalid("every mutant changes what only a model reads, and no model runs")
+            Error::invalid("every mutant changes text that only a model reads, but this run uses no model")
                 .hint("leave out --offline and --harness script")
-                .ui_hint("choose a check with an agent"),
+                .ui_hint("choose a run with an agent"),
         )
     } else {
         let error =
@@ -147,7 +145,7 @@ fn nothing_to_try(mutation: &Mutation) -> Option<Error> {
     }
 }
 
-/// Fills in the result from the control's run and the mutants', and stores it if it says anything.
+/// Fills in the result from the runs of the control and the mutants. It is stored if any mutant was scored.
 pub fn conclude(
     config: &Config,
     mut mutation: Mutation,
@@ -174,7 +172,8 @@ pub fn conclude(
     Ok(mutation)
 }
 
-/// Names the cases that had less say than the others, since one of them may defend what is shown as missed.
+/// Names the cases that were not fully used, because one of them might catch a mutant that is shown as
+/// missed.
 fn notes(control: &Run) -> Vec<String> {
     let named = |lead: &str, is: fn(&record::CaseResult) -> bool| {
         let ids: Vec<&str> = control.tasks.iter().filter(|task| is(task)).map(|task| &*task.id).collect();
@@ -182,7 +181,7 @@ fn notes(control: &Run) -> Vec<String> {
     };
     let notes = [
         named("Skipped, so not tried on any mutant", |task| task.trials.is_empty()),
-        named("Free to fail on the unchanged skill, so not tried on any mutant", |task| {
+        named("Flaky or allowed to fail on the unchanged skill, so not tried on any mutant", |task| {
             !task.trials.is_empty() && !gate::mutation::is_reliable(task)
         }),
         named("Only a judge could assess the content of", |task| task.count(Outcome::Skipped) > 0),

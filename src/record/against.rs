@@ -9,10 +9,10 @@ use super::{CaseResult, Rules, Trial};
 pub const AS_IT_WAS: &str = " as it was at the base";
 pub const AT_BASE: &str = " at the base";
 
-/// A pack beside what it was at the merge base.
+/// A pack compared with its version at the merge base.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Against {
-    /// As it was given.
+    /// The ref, as the user wrote it.
     pub reference: String,
     /// The merge base of that ref and HEAD.
     pub commit: String,
@@ -48,9 +48,9 @@ pub enum CaseEdit {
     /// At most its id, its tags or its place differ.
     Same,
     New,
-    /// It asks all that it did, and more.
+    /// It is stricter than it was, and easier in no way.
     Stricter,
-    /// It may ask less than it did.
+    /// It may be easier than it was.
     Changed,
     Drafted,
     Removed,

@@ -13,7 +13,7 @@ pub struct ChangedSkill {
     /// Where it was, if `--against` found that it has moved.
     pub moved_from: Option<String>,
     pub has_evals: bool,
-    /// What lint found in it, if it has no run. A run has its own `warnings`.
+    /// The lint warnings, if the skill has no run. A run has its own `warnings`.
     pub warnings: Vec<Diagnostic>,
 }
 

@@ -1,4 +1,4 @@
-//! Runs of the same cases under different conditions, set side by side.
+//! A comparison of runs of the same cases under different conditions.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ pub struct Comparison {
     pub schema: u32,
     pub comparison_id: String,
     pub kind: Experiment,
-    /// This and `pack` are those of the last arm.
+    /// The skill of the last arm. `pack` is also that of the last arm.
     pub skill: String,
     pub pack: String,
     /// The first arm's pack, if it is another one. Each arm's label then names its pack.
@@ -48,10 +48,11 @@ pub struct Comparison {
     pub pass_in_both: Vec<Indifferent>,
     /// How the pack's files differ between the first arm and the last.
     pub changed_files: Vec<String>,
-    /// How SKILL.md does, as a unified diff.
+    /// How SKILL.md differs, as a unified diff.
     pub skill_diff: Option<String>,
     pub notes: Vec<String>,
-    /// In all the arms. This and the next two are empty for stored runs and for a baseline, whose runs have them.
+    /// The number of trials in all arms. This, `reused_trials` and `spent` are empty for stored runs and for
+    /// a baseline, because their runs have these figures.
     #[serde(default)]
     pub trials: usize,
     #[serde(default)]
@@ -68,12 +69,12 @@ pub struct Side {
     pub setup: Option<Setup>,
     pub pass_rate: Option<Rate>,
     pub tokens: Option<f64>,
-    /// The agent's.
+    /// The agent's cost.
     pub cost_usd: Option<f64>,
     pub duration_ms: Option<f64>,
 }
 
-/// One arm less the first.
+/// The figures of one arm minus those of the first arm.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     pub label: String,
@@ -82,10 +83,10 @@ pub struct Difference {
     pub improved: usize,
     pub regressed: usize,
     pub same: usize,
-    /// Of the exact two-sided sign test, multiplied by the number of arms that are tested.
+    /// The p-value of the exact two-sided sign test, multiplied by the number of arms that are tested.
     pub p_value: Option<f64>,
     pub conclusion: Conclusion,
-    /// About how many cases it would take to tell, if they went as these did.
+    /// About how many cases a significant result would need, if their results were in the same proportions.
     pub cases_needed: Option<usize>,
     pub tokens: Option<f64>,
     pub cost_usd: Option<f64>,
@@ -104,7 +105,7 @@ pub enum Conclusion {
     NoDifference,
 }
 
-/// How a case's pass rate moved. The order is that of urgency.
+/// How a case's pass rate changed. The most urgent comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Movement {
@@ -154,12 +155,12 @@ impl Score {
         (self.passed + self.failed > 0).then(|| self.passed as f64 / (self.passed + self.failed) as f64)
     }
 
-    /// The pass rate if every unscored trial would have failed.
+    /// The pass rate if every unscored trial had failed.
     pub fn worst(self) -> f64 {
         self.passed as f64 / self.trials() as f64
     }
 
-    /// The pass rate if every one would have passed.
+    /// The pass rate if every unscored trial had passed.
     pub fn best(self) -> f64 {
         (self.passed + self.not_scored) as f64 / self.trials() as f64
     }
@@ -187,6 +188,7 @@ pub struct LeftOut {
     pub reason: String,
 }
 
+/// A case or an assertion that passes every time, with and without the skill.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Indifferent {
     pub case: String,

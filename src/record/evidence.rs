@@ -15,7 +15,7 @@ pub const MAX_CALL_TEXT: usize = 64 << 10;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
-    /// Names the whole of this evidence in the store. A run holds it with long texts shortened.
+    /// The id of the full evidence in the store. A run holds a copy with long texts shortened.
     pub id: String,
     /// A digest of the prompt and the fixtures that it came from.
     pub input: String,
@@ -35,13 +35,13 @@ pub struct Evidence {
     /// The turns of a conversation. Absent for a case of one turn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<Turn>,
-    /// False if the harness shows no tool calls, so that none is not the same as zero.
+    /// False if the harness does not report tool calls. An empty `tool_calls` then means "unknown".
     pub traced: bool,
     pub tool_calls: Vec<ToolCall>,
     /// The calls that the mocks got, in order. Those that a script made are among them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mock_calls: Vec<MockCall>,
-    /// What the trial lacked or was refused, in the order in which it met them.
+    /// What was missing or refused in the trial, in the order in which it happened.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<Limit>,
     /// What the case's services printed.
@@ -50,21 +50,21 @@ pub struct Evidence {
     /// What the case's `setup` changed before the agent started. A run holds only the paths.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prepared: Vec<ChangedFile>,
-    /// As `setup` left it. Only in the store, and only for evidence that has no snapshot.
+    /// The layout after `setup`. It is only in the store, and only for evidence that has no snapshot.
     #[serde(default, skip_serializing_if = "Layout::is_empty")]
     pub prepared_layout: Layout,
     pub files: Vec<ChangedFile>,
-    /// As the agent left it. Only in the store, and only for evidence that has no snapshot.
+    /// The layout after the agent. It is only in the store, and only for evidence that has no snapshot.
     #[serde(default, skip_serializing_if = "Layout::is_empty")]
     pub layout: Layout,
     /// Some changed files are missing from `files`, because there were too many.
     pub files_cut: bool,
-    /// The agent's, in all its turns.
+    /// What the agent used, in all its turns.
     pub usage: Usage,
-    /// That of the model which played the user. Absent if none did.
+    /// What the simulated user used. Absent if there was none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_usage: Option<Usage>,
-    /// As the agent reported it.
+    /// The model, as the agent reported it.
     pub model: Option<String>,
     /// A key was masked somewhere in this evidence.
     pub masked: bool,
@@ -176,7 +176,7 @@ impl ToolCall {
 /// Null means not measured.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
-    /// Cached tokens included.
+    /// This includes cached tokens.
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cost_usd: Option<f64>,
@@ -220,12 +220,13 @@ impl Evidence {
         self.files.iter_mut().chain(&mut self.prepared).chain(of_turns)
     }
 
-    /// The files that the agent changed, less git's own.
+    /// The files that the agent changed, except those in `.git/`.
     pub fn work(&self) -> impl Iterator<Item = &ChangedFile> {
         self.files.iter().filter(|file| file.change != Change::Answer && !file.path.starts_with(".git/"))
     }
 
-    /// Whether it shows no words, no tool call and no work. An empty file is none: `| tee log` leaves one.
+    /// Whether it has no answer, no tool call and no changed file. A new empty file does not count, because
+    /// `| tee log` leaves one.
     pub fn is_blank(&self) -> bool {
         let is_empty_file = |file: &ChangedFile| file.change == Change::Created && file.size == 0;
         let mut changed = self.files.iter().filter(|file| file.change != Change::Answer);

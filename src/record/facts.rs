@@ -1,4 +1,4 @@
-//! The few facts about a run that the rule for deploy goes by. They are kept after the run is pruned.
+//! The facts about a run that the rule for deploy uses. They are kept after the run is pruned.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -46,7 +46,7 @@ impl fmt::Display for RunAgent {
     }
 }
 
-/// How hard a case was tested.
+/// How strictly a case was tested.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tested {
     /// Its scored trials. In a green run, 0 for a case that did not pass.
@@ -54,7 +54,7 @@ pub struct Tested {
     pub min_pass_rate: f64,
 }
 
-/// A run, as far as it bears on a deploy.
+/// The facts about a run that matter for a deploy.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RunFacts {
     pub run_id: String,
@@ -62,12 +62,12 @@ pub struct RunFacts {
     pub ended_at: Time,
     pub agent: RunAgent,
     pub rules: Rules,
-    /// Green only for a whole check. Red for any run in which a case failed.
+    /// Green only for a full run. Red for any run in which a case failed.
     pub gate: Gate,
     /// Each failed case, with the pass rate that it needed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub failed: BTreeMap<String, f64>,
-    /// How a green run tested its cases, but for the `exceptions`.
+    /// How a green run tested its cases, except those in `exceptions`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tested: Option<Tested>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -79,12 +79,12 @@ pub struct RunFacts {
     pub is_selective: bool,
     /// How many of its trials the agent did not finish in time.
     pub timeouts: usize,
-    /// The files that could be run. A pack's digest leaves that out.
+    /// The files that were executable. A pack's digest does not include that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub executables: Vec<String>,
 }
 
-/// `--cases` may name the very file that a plain check runs.
+/// `--cases` may name the same file that a run without it uses.
 fn names_own_cases(run: &Run, way: Partial) -> bool {
     let Partial::EvalFile(file) = way else { return false };
     let in_pack = if run.pack == "." { Some(file) } else { files::below(file, &run.pack) };
@@ -135,7 +135,7 @@ impl RunFacts {
         self.executables = tree::executables(&run.files);
     }
 
-    /// Whether the rule can ever have a use for it.
+    /// Whether the rule for deploy can ever need these facts.
     pub fn matters(&self) -> bool {
         self.gate != Gate::NotScored || self.is_selective || self.timeouts > 0
     }
@@ -147,7 +147,7 @@ impl RunFacts {
     /// "`one`, `two` failed in run 1a2b"
     pub fn failure(&self) -> String {
         if self.failed.is_empty() {
-            return format!("run {} was red as a whole", self.run_id);
+            return format!("run {} was red overall", self.run_id);
         }
         let mut cases: Vec<String> = self.failed.keys().take(5).map(|id| format!("`{id}`")).collect();
         if self.failed.len() > cases.len() {
@@ -167,10 +167,10 @@ fn has_timed_out(trial: &Trial) -> bool {
     error.is_some_and(|error| error.kind == ErrorKind::Timeout)
 }
 
-/// What earlier runs of the same files showed, and a green run did not.
+/// The failures and timeouts that earlier runs of the same files had, and this green run did not.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PassedOver {
-    /// The red runs that nothing had lifted before this run. Oldest first.
+    /// The red runs that no green had cleared before this run, oldest first.
     pub reds: Vec<RunFacts>,
     /// The trials that timed out on this agent since its last fresh green.
     pub timeouts: usize,
@@ -181,7 +181,7 @@ impl PassedOver {
         self.reds.is_empty() && self.timeouts == 0
     }
 
-    /// Takes in what another shard of the run passed over.
+    /// Adds the earlier failures that another shard of the run recorded.
     pub fn merge(&mut self, other: PassedOver) {
         self.timeouts = self.timeouts.max(other.timeouts);
         for red in other.reds {

@@ -13,7 +13,7 @@ pub enum Change {
     Created,
     Modified,
     Deleted,
-    /// Not written by the agent: its answer, saved because it left output/ empty.
+    /// The agent's answer. skillgate saved it as a file, because the agent left output/ empty.
     Answer,
 }
 
@@ -30,7 +30,7 @@ impl Change {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
-    /// From the workspace.
+    /// The path, relative to the workspace.
     pub path: String,
     pub change: Change,
     pub size: u64,
@@ -47,7 +47,7 @@ impl ChangedFile {
     }
 }
 
-/// What a workspace holds that is no file, and that a verifier may look for.
+/// The folders and links of a workspace, which a verifier may look for.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Layout {
     pub empty_folders: BTreeSet<String>,
@@ -79,11 +79,11 @@ pub enum Content {
         text: String,
         pages: Option<usize>,
     },
-    /// Not what it should be, through the agent's doing: a broken PDF, a pipe, a link out of the workspace.
+    /// The agent made something invalid, such as a broken PDF, a pipe, or a link out of the workspace.
     Invalid {
         cause: String,
     },
-    /// It may be sound, but skillgate could not read or keep it.
+    /// It may be valid, but skillgate could not read or keep it.
     Unread {
         cause: String,
     },
@@ -140,7 +140,7 @@ impl Content {
         }
     }
 
-    /// Keeps only as much of a binary file as tells its type.
+    /// Keeps only the start of a binary file, which is enough to detect its type.
     pub fn keep_start(&mut self) {
         if let Content::Binary { base64 } = self {
             *base64 = start(base64).to_owned();

@@ -1,4 +1,4 @@
-//! One check of several packs.
+//! One run of several packs.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::error::Error;
 use crate::pack::UnrunEvals;
 
-/// One check of the packs below a folder, or of one shard of a pack.
+/// One run of the packs below a folder, or of one shard of a pack.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Library {
     pub schema: u32,
@@ -27,7 +27,7 @@ pub struct Library {
     /// The selection held no case. Nothing was checked, and the exit code is 0.
     pub nothing_selected: bool,
     pub shard: Option<Shard>,
-    /// Names the packs and cases that were split into shards, so that only matching shards merge.
+    /// A digest of the packs and cases that were split into shards, so that only matching shards merge.
     pub split_digest: Option<String>,
     /// Packs that have no evals. They neither pass nor fail.
     pub without_evals: Vec<String>,
@@ -52,25 +52,25 @@ pub struct Library {
 }
 
 impl Library {
-    /// A check that could not start.
+    /// A run that could not start.
     pub fn refused(error: Error) -> Library {
         Library { schema: super::SCHEMA, error: Some(error), ..Library::default() }
     }
 
-    /// The run, if this is a check of one pack and the run says all that there is to say.
+    /// The only run, if this result is for one pack and has no error of its own.
     pub fn pack(&self) -> Option<&Run> {
         let [run] = &self.runs[..] else { return None };
-        let has_own_fault = self.error.is_some() || !self.lacking_evals.is_empty();
-        (run.pack == self.path && run.scope.shard == self.shard && !has_own_fault).then_some(run)
+        let has_own_error = self.error.is_some() || !self.lacking_evals.is_empty();
+        (run.pack == self.path && run.scope.shard == self.shard && !has_own_error).then_some(run)
     }
 
-    /// Those of its runs, and of the changed skills that have no run.
+    /// The warnings of its runs, and of the changed skills that have no run.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
         let of_skills = self.changed_skills.iter().flat_map(|skill| &skill.warnings);
         self.runs.iter().flat_map(|run| &run.warnings).chain(of_skills)
     }
 
-    /// Its own, and those of its runs.
+    /// The eval files that were not run, from the library and from its runs.
     pub fn all_unrun_evals(&self) -> Vec<&UnrunEvals> {
         let mut all: Vec<_> =
             self.runs.iter().flat_map(|run| &run.unrun_evals).chain(&self.unrun_evals).collect();
@@ -83,7 +83,8 @@ impl Library {
         self.runs.iter().map(Run::spent).sum()
     }
 
-    /// A shard may hold only cases that end up skipped, while its pack as a whole is checked.
+    /// Whether this shard got only skipped cases of a pack. That is no error, because other shards may run
+    /// the rest.
     pub fn is_idle(&self, run: &Run) -> bool {
         self.shard.is_some()
             && run.trials().next().is_some()
@@ -113,10 +114,11 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Shard, &'static str> {
-        let parts =
-            text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        let shard = parts.map(|(index, count)| Shard { index, count });
-        shard.filter(|shard| shard.is_valid()).ok_or("write K/N with K from 1 to N, such as 1/4")
+        const EXPECTED: &str = "write K/N with K from 1 to N, such as 1/4";
+        let (index, count) = text.split_once('/').ok_or(EXPECTED)?;
+        let (Ok(index), Ok(count)) = (index.parse(), count.parse()) else { return Err(EXPECTED) };
+        let shard = Shard { index, count };
+        if shard.is_valid() { Ok(shard) } else { Err(EXPECTED) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Something that a trial lacked or was refused, and that a user of the skill may well have.
+//! Something that was missing or refused in a trial, and that a user of the skill may have.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ pub struct Limit {
     pub kind: LimitKind,
     /// The name of what was missing, or the words of the refusal.
     pub subject: String,
-    /// How many tool calls had been made when it showed, the one that showed it too.
+    /// How many tool calls had been made when it was seen, including the call that showed it.
     pub calls: usize,
 }
 
@@ -35,9 +35,9 @@ pub enum LimitKind {
     Approval,
     /// A person would have been asked about a file outside the workspace.
     Outside,
-    /// No rule fitted a call to a mocked program.
+    /// No rule matched a call to a mocked program.
     CommandRule,
-    /// No rule fitted a call to a mocked MCP tool.
+    /// No rule matched a call to a mocked MCP tool.
     ToolRule,
 }
 

@@ -1,4 +1,4 @@
-//! Masks the keys in evidence. Each struct is taken apart whole, so that no new field can be missed.
+//! Masks the keys in evidence. Every field of each struct is named, so that a new one cannot be missed.
 
 use super::{
     ChangedFile, Content, Ending, Evidence, Finding, Limit, Message, MockCall, ServiceOutput, ToolCall, Turn,
@@ -23,7 +23,7 @@ impl Mask for Evidence {
             files,
             model,
             masked,
-            // These are ours.
+            // skillgate writes these itself, so they cannot hold a key.
             id: _,
             input: _,
             started_at: _,
@@ -138,12 +138,14 @@ impl Mask for ChangedFile {
 }
 
 impl Content {
-    /// Base64 would hide a key from the mask, and not from a reader. So the bytes are searched.
+    /// Searches the decoded bytes, because a key in base64 would not be masked but could still be read.
     pub fn holds_key(&self, secrets: &Secrets) -> bool {
-        match self {
-            Content::Document { text, .. } if secrets.are_in(text.as_bytes()) => true,
-            _ => self.bytes().is_some_and(|bytes| secrets.are_in(&bytes)),
+        if let Content::Document { text, .. } = self
+            && secrets.are_in(text.as_bytes())
+        {
+            return true;
         }
+        self.bytes().is_some_and(|bytes| secrets.are_in(&bytes))
     }
 }
 

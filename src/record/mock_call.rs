@@ -19,7 +19,7 @@ pub struct MockCall {
     pub output: String,
     /// False if the reply was an error, or if the caller ended before it.
     pub ok: bool,
-    /// No rule fitted it.
+    /// No rule matched it.
     pub unmatched: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What a check leaves behind, as plain versioned data. Field comments go into the JSON Schemas.
+//! The results of a run, as plain versioned data. Field comments go into the JSON Schemas.
 //!
 //! Stored runs must open in every later release: add fields with a default, and never rename one.
 
@@ -52,10 +52,10 @@ pub use unread_keys::UnreadKeys;
 /// The version of the JSON documents.
 pub const SCHEMA: u32 = 1;
 
-/// What a run has got to, for progress displays.
+/// The progress of a run, for progress displays.
 #[derive(Debug)]
 pub enum Event<'a> {
-    /// These trials too are to be run or reused.
+    /// These trials were added to those that will be run or reused.
     Planned {
         names: &'a [String],
     },
@@ -72,7 +72,7 @@ pub enum Event<'a> {
     },
 }
 
-/// For a run or a comparison: 12 hex digits.
+/// A new id of 12 hex digits, for a run or a comparison.
 pub fn new_id() -> String {
     let mut id = uuid::Uuid::new_v4().simple().to_string();
     id.truncate(12);

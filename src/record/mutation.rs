@@ -1,4 +1,4 @@
-//! What a pack's cases made of broken copies of its skill.
+//! The result of running a pack's cases on broken copies of its skill.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Gate, Setup, Spent, Time};
 use crate::error::Error;
 
-/// What a pack's cases made of broken copies of its skill.
+/// The result of running a pack's cases on broken copies of its skill.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[expect(clippy::struct_field_names, reason = "`mutation_id` is its name in the JSON")]
 pub struct Mutation {
@@ -32,12 +32,12 @@ pub struct Mutation {
     pub setup: Option<Setup>,
     /// Only these cases were asked for.
     pub cases: Vec<String>,
-    /// Only the cases with one of these tags were.
+    /// Only the cases with one of these tags were asked for.
     pub tags: Vec<String>,
     /// Only what was edited since this ref was mutated.
     pub changed_since: Option<String>,
     pub untried: Untried,
-    /// The control's included.
+    /// The number of trials, including those of the control.
     pub trials: usize,
     pub reused_trials: usize,
     /// What was paid to the agent and the judge, as far as they reported it.
@@ -45,7 +45,7 @@ pub struct Mutation {
     #[serde(default)]
     pub spent: Spent,
     pub notes: Vec<String>,
-    /// Of the pack's files and settings, as in a run.
+    /// The digest of the pack's files and settings, as in a run.
     pub digest: String,
     /// SKILL.md, unchanged.
     pub skill_text: String,
@@ -57,18 +57,18 @@ impl Mutation {
         self.mutants.iter().filter(|mutant| mutant.outcome == outcome).count()
     }
 
-    /// If not, a case that was left out may catch a mutant that is shown as missed.
+    /// Whether no case was left out. A case that was left out might catch a mutant that is shown as missed.
     pub fn has_all_cases(&self) -> bool {
         self.cases.is_empty() && self.tags.is_empty()
     }
 
-    /// Every mutant of the skill got an answer from all the cases.
+    /// Whether every mutant of the skill was scored, with no case left out.
     pub fn is_whole(&self) -> bool {
         self.has_all_cases() && self.untried.count() == 0 && self.count(Fate::NotScored) == 0
     }
 
-    /// Of several results for the same files, oldest first, the one that says most about the pack.
-    /// That is the newest whole one. Without one, a result that found fewer gaps replaces none that found more.
+    /// Picks the most informative of several results for the same files, which are given oldest first.
+    /// That is the newest complete one. If none is complete, it is the one with the most missed mutants.
     pub fn most_telling(results: Vec<Mutation>) -> Option<Mutation> {
         results.into_iter().max_by_key(|result| {
             let gaps = if result.is_whole() { 0 } else { result.count(Fate::Missed) };
@@ -84,7 +84,7 @@ pub struct Untried {
     pub unchanged: usize,
     /// They change what only a model reads, and none ran.
     pub need_model: usize,
-    /// They are past `--max-mutants`.
+    /// They are over the limit of `--max-mutants`.
     pub over_limit: usize,
     /// They change a script, and the harness runs none.
     #[serde(default)]
@@ -101,7 +101,7 @@ impl Untried {
 /// The skill with one thing broken.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Mutant {
-    /// From the pack's folder.
+    /// The file, relative to the pack's folder.
     pub file: String,
     /// Counted from 1.
     pub line: usize,
@@ -117,7 +117,7 @@ pub struct Mutant {
     pub reason: Option<String>,
     /// The cases that it was tried on, in order.
     pub tried: Vec<String>,
-    /// Those of them that failed once and then passed.
+    /// The tried cases that failed once and then passed.
     pub unconfirmed: Vec<String>,
 }
 

@@ -10,7 +10,7 @@ use crate::files;
 pub struct RunOutcomes {
     /// The pack's digest.
     pub digest: Option<String>,
-    /// Equal for runs with the same agent, model and judge, and the same flags that make a check easier.
+    /// Equal for runs with the same agent, model and judge, and the same flags that make a run easier.
     pub setup: String,
     /// Equal for runs between which nothing is known to have changed.
     pub conditions: String,

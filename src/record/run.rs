@@ -1,4 +1,4 @@
-//! One check of one pack.
+//! One run of one pack.
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Gate {
     }
 }
 
-/// One check of one pack.
+/// One run of one pack.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[expect(clippy::struct_field_names, reason = "`run_id` is its name in the JSON")]
 pub struct Run {
@@ -47,7 +47,7 @@ pub struct Run {
     /// The gate is green.
     pub passed: bool,
     pub passed_count: usize,
-    /// Skipped cases included.
+    /// The number of cases, including skipped ones.
     pub task_count: usize,
     pub failed_task_ids: Vec<String>,
     /// Why the run, or a part of it, is not scored.
@@ -69,7 +69,7 @@ pub struct Run {
     pub duration_ms: u64,
     /// The version of skillgate.
     pub version: String,
-    /// Null if the run never got as far as an agent.
+    /// Null if the run stopped before an agent was chosen.
     pub setup: Option<Setup>,
     pub rules: Rules,
     pub scope: Scope,
@@ -83,13 +83,14 @@ pub struct Run {
     pub unrun_evals: Vec<UnrunEvals>,
     /// The digest of each file of the pack.
     pub files: Manifest,
-    /// Of those files, and of what skillgate.yaml asks of the pack.
+    /// A digest of those files, and of what skillgate.yaml requires of the pack.
     pub digest: Option<String>,
     /// SKILL.md, shortened if it is over 128 KiB.
     pub skill_text: String,
-    /// Under `--baseline`, the run beside its trials without the skill.
+    /// Under `--baseline`, the comparison of the run with its trials without the skill.
     pub baseline: Option<Comparison>,
-    /// For a green run, what earlier runs of the same files showed. Left out if there is nothing.
+    /// For a green run, the failures and timeouts of earlier runs of the same files. Left out if there are
+    /// none.
     #[serde(default, skip_serializing_if = "PassedOver::is_empty")]
     pub passed_over: PassedOver,
     pub tasks: Vec<CaseResult>,
@@ -113,19 +114,20 @@ impl Run {
         Run { error: Some(error), ..Run::new(skill, pack) }
     }
 
-    /// Every way in which it is less than a whole check.
+    /// Every way in which this is not a full run.
     pub fn partial(&self) -> Vec<Partial<'_>> {
         let setup = self.setup.as_ref();
         self.scope.partial(setup.map(|setup| setup.harness), setup.is_some_and(|setup| setup.judge.is_some()))
     }
 
-    /// Why this run could not unlock a deploy. `None` for a whole check, green or red.
+    /// Why this run cannot allow a deploy. `None` for a full run, green or red.
     pub fn shortfall(&self) -> Option<String> {
         if self.setup.is_none() {
             return Some("could not start".to_owned());
         }
         let partial = self.partial();
-        // The later ways are the larger ones: a run with no model is further from a check than a shard is.
+        // The list ends with the most important way. For example, using no model matters more than being a
+        // shard.
         let largest = partial.iter().rfind(|way| !matches!(way, Partial::Lowered(_) | Partial::Forgiven(_)));
         match (largest, self.gate) {
             (Some(way), _) => Some(way.in_sentence()),
@@ -138,7 +140,7 @@ impl Run {
         }
     }
 
-    /// Negative cases alone are passed by a skill that never loads.
+    /// A skill that never loads passes every negative case, so those alone prove nothing.
     fn passed_no_positive_case(&self) -> bool {
         let positive = || self.tasks.iter().filter(|task| task.should_trigger);
         positive().next().is_some() && !positive().any(|task| task.passed && task.count(Outcome::Passed) > 0)
@@ -148,7 +150,7 @@ impl Run {
         self.tasks.iter().flat_map(|task| &task.trials)
     }
 
-    /// With those of the baseline, the diagnosis and `--against`.
+    /// All trials, including those of the baseline, the diagnosis and `--against`.
     pub fn all_trials(&self) -> impl Iterator<Item = &Trial> {
         let others = self.tasks.iter().flat_map(|task| task.baseline.iter().chain(&task.forced));
         self.trials().chain(others).chain(self.against.iter().flat_map(Against::trials))
@@ -184,7 +186,7 @@ impl Run {
 pub struct Setup {
     pub harness: Harness,
     pub agent_version: Option<String>,
-    /// As it was asked for. Null means the agent's default.
+    /// The model that was asked for. Null means the agent's default.
     pub model: Option<String>,
     pub reasoning_effort: Option<String>,
     pub sandbox: bool,
@@ -240,7 +242,7 @@ fn is_zero(number: &u32) -> bool {
 /// What a case needs in order to pass after its first trial has failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Confirmation {
-    /// The first trial included.
+    /// The most trials that the case can get, including the first.
     pub max_trials: usize,
     pub passes_needed: usize,
 }
@@ -262,10 +264,10 @@ pub struct CaseResult {
     /// Under `--against`, what its outcome means for the change. Left out if it means nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
-    /// Why, where the outcomes alone do not show it.
+    /// The reason for `standing`, if the outcomes alone do not show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing_reason: Option<String>,
-    /// One line for each check that failed.
+    /// One line for each finding that failed.
     pub failures: Vec<String>,
     /// Why it is skipped or not scored.
     pub cause: Option<String>,
@@ -283,30 +285,30 @@ pub struct CaseResult {
     #[serde(default)]
     pub unread_keys: Vec<String>,
     pub min_pass_rate: f64,
-    /// Under `confirm`. Its trials then give one result, which the gate counts as a rate of 0 or 1.
+    /// Set under `confirm`. The trials then give one result, which the gate counts as a rate of 0 or 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Confirmation>,
-    /// Over its scored trials.
+    /// The pass rate of its scored trials.
     pub pass_rate: Option<Rate>,
     /// It has both passes and failures.
     pub flaky: bool,
-    /// Repeats were dropped, so its rate is not a fair estimate.
+    /// Some repeats were not run, so its pass rate is biased.
     pub stopped_early: bool,
     /// Its outcome in the run that this one grades again.
     pub earlier_outcome: Option<Outcome>,
-    /// From the trial that best explains the outcome.
+    /// What the judge said about the trial that best explains the outcome.
     pub judge: Arc<Judgement>,
     pub trials: Vec<Trial>,
     /// Its trials without the skill.
     pub baseline: Vec<Trial>,
-    /// Under `--diagnose`, its trials with the skill forced. They have no say in its outcome.
+    /// Under `--diagnose`, its trials with the skill forced. They do not affect its outcome.
     #[serde(default)]
     pub forced: Vec<Trial>,
     /// Under `--diagnose`, if it is a positive case and failed.
     pub diagnosis: Option<Diagnosis>,
 }
 
-/// What to mend for a positive case that failed.
+/// What to fix for a positive case that failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Diagnosis {
@@ -348,7 +350,7 @@ impl CaseResult {
     /// The trial that best explains the outcome: the first to fail, or to go unscored, or just the first.
     pub fn telling_trial(&self) -> Option<&Trial> {
         let with = |outcome| self.trials.iter().find(|trial| trial.outcome == outcome && !trial.dropped);
-        let unscored = with(Outcome::NotScored).filter(|_| self.outcome == Outcome::NotScored);
+        let unscored = if self.outcome == Outcome::NotScored { with(Outcome::NotScored) } else { None };
         unscored.or(with(Outcome::Failed)).or(with(self.outcome)).or(self.trials.first())
     }
 }

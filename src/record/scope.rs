@@ -1,4 +1,4 @@
-//! What makes a run less than a whole check.
+//! The ways in which a run can be less than a full run.
 
 use std::collections::BTreeMap;
 
@@ -9,22 +9,22 @@ use super::Shard;
 use crate::settings::Harness;
 use crate::text::count;
 
-/// How the run falls short of a whole check by the pack's own rules.
+/// How the run differs from a full run under the pack's own rules.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Scope {
     /// Only these cases were asked for.
     pub cases: Vec<String>,
-    /// Only the cases with one of these tags were.
+    /// Only the cases with one of these tags were asked for.
     pub tags: Vec<String>,
     /// This eval file took the place of the pack's own. From the project's root.
     pub eval_file: Option<String>,
     pub shard: Option<Shard>,
-    /// Names what was split into shards, so that only matching shards merge.
+    /// A digest of what was split into shards, so that only matching shards merge.
     pub split_digest: Option<String>,
-    /// Short marks for a shard's models and variables, which must agree with those of the other shards.
+    /// Short digests of a shard's models and variables, which must agree with those of the other shards.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub conditions: BTreeMap<String, String>,
-    /// The flags that asked less of the pack than its own settings do.
+    /// The flags that made the run easier than the pack's own settings do.
     pub lowered: Vec<String>,
     /// It grades the evidence of this earlier run again.
     pub rescored_from: Option<String>,
@@ -41,7 +41,7 @@ pub struct Scope {
     pub forgiven: Vec<String>,
 }
 
-/// One way in which a run is less than a whole check with a model and a judge.
+/// One way in which a run is less than a full run with a model and a judge.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Partial<'a> {
     EvalFile(&'a str),
@@ -62,7 +62,8 @@ pub enum Partial<'a> {
 }
 
 impl Scope {
-    /// Every way in which a run is partial. `harness` is `None` if the run never got as far as an agent.
+    /// Every way in which a run is partial. `harness` is `None` if the run stopped before an agent was
+    /// chosen.
     pub fn partial(&self, harness: Option<Harness>, has_judge: bool) -> Vec<Partial<'_>> {
         fn listed(names: &[String]) -> Option<&[String]> {
             (!names.is_empty()).then_some(names)
@@ -105,9 +106,9 @@ impl Scope {
 }
 
 impl Partial<'_> {
-    /// Whether a red counts for deploy in spite of this. A green never does.
+    /// Whether the failures of such a run still block a deploy. Its green never allows one.
     pub fn counts_failures_for_deploy(self) -> bool {
-        // These two rest on files that the pack's digest does not cover.
+        // These two depend on files that the pack's digest does not cover.
         !matches!(self, Partial::EvalFile(_) | Partial::Neighbours(_))
     }
 
@@ -119,7 +120,7 @@ impl Partial<'_> {
             Partial::Shard(_) => "shard",
             Partial::Neighbours(_) => "neighbours",
             Partial::Lowered(_) => "made easier",
-            Partial::Forgiven(_) => "failures forgiven",
+            Partial::Forgiven(_) => "old failures ignored",
             Partial::Rescored(_) => "rescored",
             Partial::Arm(_) => "comparison",
             Partial::Offline | Partial::NoJudge => "no judge",
@@ -136,7 +137,7 @@ impl Partial<'_> {
             Partial::Shard(shard) => format!("shard {shard}"),
             Partial::Neighbours(skills) => format!("beside {}", count(skills.len(), "other skill")),
             Partial::Lowered(flags) => format!("made easier by {}", flags.join(", ")),
-            Partial::Forgiven(_) => "old failures forgiven".to_owned(),
+            Partial::Forgiven(_) => "old failures ignored".to_owned(),
             Partial::Rescored(earlier) => format!("run {earlier} graded again"),
             Partial::Arm(label) => format!("the arm {label} of a comparison"),
             Partial::Offline => "offline: scripts only, no model read SKILL.md".to_owned(),
@@ -153,7 +154,7 @@ impl Partial<'_> {
             Partial::Shard(_) => "was one shard".to_owned(),
             Partial::Neighbours(_) => "ran beside other skills".to_owned(),
             Partial::Lowered(flags) => format!("was made easier by {}", flags.join(" and ")),
-            Partial::Forgiven(ids) => format!("forgave {} under --against", count(ids.len(), "failing case")),
+            Partial::Forgiven(ids) => format!("ignored {} under --against", count(ids.len(), "failing case")),
             Partial::Rescored(_) => "only graded older evidence again".to_owned(),
             Partial::Arm(_) => "was an arm of a comparison".to_owned(),
             Partial::Offline | Partial::ScriptsOnly => "ran the scripts only, with no model".to_owned(),

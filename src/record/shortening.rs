@@ -10,7 +10,7 @@ const MAX_IMAGE: usize = 2 << 20;
 const MAX_MESSAGES: usize = 500;
 
 impl Evidence {
-    /// Only for checks, which must see the keys and otherwise the same as the store has.
+    /// This is only for code checks. They must see the keys, and otherwise the same text as the store has.
     pub fn shortened_unmasked(self) -> Evidence {
         shortened(self)
     }
@@ -26,10 +26,10 @@ impl Masked<Evidence> {
     pub fn abridged(self) -> Evidence {
         let mut evidence = self.into_inner();
         cut(&mut evidence.answer, 32 << 10);
-        let per_call = share(evidence.tool_calls.len(), 4 << 10);
+        let per_call = bytes_each(evidence.tool_calls.len(), 4 << 10);
         cut_calls(&mut evidence, per_call);
         // The store keeps these whole, since `mock_called` reads them.
-        let per_mock_call = share(evidence.mock_calls.len(), 4 << 10);
+        let per_mock_call = bytes_each(evidence.mock_calls.len(), 4 << 10);
         for call in &mut evidence.mock_calls {
             for text in [&mut call.input, &mut call.output].into_iter().chain(&mut call.stdin) {
                 cut(text, per_mock_call);
@@ -37,7 +37,7 @@ impl Masked<Evidence> {
         }
         let surplus = evidence.transcript.len().saturating_sub(MAX_MESSAGES);
         evidence.transcript.drain(..surplus);
-        let per_message = share(evidence.transcript.len(), 4 << 10);
+        let per_message = bytes_each(evidence.transcript.len(), 4 << 10);
         for message in &mut evidence.transcript {
             cut(&mut message.text, per_message);
         }
@@ -58,7 +58,7 @@ fn only_in_store() -> Content {
 
 /// `dropped` is the number of messages that were taken from the start of the transcript.
 fn abridge_turns(evidence: &mut Evidence, dropped: usize) {
-    let per_turn = share(evidence.turns.len(), 16 << 10);
+    let per_turn = bytes_each(evidence.turns.len(), 16 << 10);
     for turn in &mut evidence.turns {
         turn.messages = turn.messages.saturating_sub(dropped);
         cut(&mut turn.prompt, per_turn);
@@ -85,8 +85,8 @@ fn shortened(mut evidence: Evidence) -> Evidence {
     evidence
 }
 
-/// The room for each of `count` texts.
-fn share(count: usize, most: usize) -> usize {
+/// The most bytes for each of `count` texts.
+fn bytes_each(count: usize, most: usize) -> usize {
     ((64 << 10) / count.max(1)).clamp(100, most)
 }
 
@@ -108,7 +108,7 @@ fn cut_calls(evidence: &mut Evidence, limit: usize) {
 }
 
 fn cut_files(evidence: &mut Evidence) {
-    let per_file = share(evidence.files.len(), 16 << 10);
+    let per_file = bytes_each(evidence.files.len(), 16 << 10);
     let mut image_bytes_left = MAX_IMAGE;
     for file in &mut evidence.files {
         if let Some((_, data)) = file.content.image()

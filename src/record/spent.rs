@@ -1,4 +1,7 @@
 //! What was paid for, as far as the agent and the judge reported it.
+//!
+//! A request that the model had not answered when its trial stopped is not counted, although the provider may
+//! charge for it.
 
 use std::iter::Sum;
 

@@ -12,7 +12,7 @@ pub struct Summary {
     pub pass_rate: Option<Rate>,
     /// For k from 1: the mean over cases of the chance that one or more of k trials pass.
     pub pass_at_k: Vec<f64>,
-    /// Likewise, that all k pass.
+    /// For k from 1: the mean over cases of the chance that all k trials pass.
     pub pass_all_k: Vec<f64>,
     pub flaky_task_ids: Vec<String>,
     /// The share of scored cases that are flaky.
@@ -22,11 +22,11 @@ pub struct Summary {
     /// How many different keys of its cases were not read. Each task names its own.
     #[serde(default)]
     pub unread_key_count: usize,
-    /// Those of the baseline and the diagnosis included.
+    /// The number of reused trials, including those of the baseline and the diagnosis.
     pub reused_trials: usize,
     pub agent: Spending,
     pub judge: Spending,
-    /// That of the model which played the user. Absent if none did.
+    /// What the simulated user used. Absent if there was none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<Spending>,
     #[serde(default)]
@@ -51,10 +51,10 @@ pub struct Triggering {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Spending {
-    /// Of every attempt in every arm, reused ones too.
+    /// What every attempt in every arm used, including reused ones.
     pub usage: Usage,
     /// What this run itself paid.
     pub spent_usd: Option<f64>,
-    /// Of the skill's own trials.
+    /// The latency of the skill's own trials.
     pub latency_ms: Option<Latency>,
 }

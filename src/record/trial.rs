@@ -25,6 +25,10 @@ impl Outcome {
         if passed { Outcome::Passed } else { Outcome::Failed }
     }
 
+    pub fn is_scored(self) -> bool {
+        matches!(self, Outcome::Passed | Outcome::Failed)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Outcome::Passed => "passed",
@@ -50,14 +54,19 @@ pub struct Trial {
     pub judge: Option<Arc<Judgement>>,
     /// Null if it never ran.
     pub evidence: Option<Evidence>,
-    /// Under `--keep-workspaces`.
+    /// The folder of its workspace, under `--keep-workspaces`.
     pub workspace: Option<String>,
-    /// Left out if nothing was.
+    /// What was paid for it. Left out if nothing was paid.
     #[serde(default, skip_serializing_if = "Spent::is_nothing")]
     pub spent: Spent,
 }
 
 impl Trial {
+    /// A trial that has not run yet.
+    pub fn pending(number: u32) -> Trial {
+        Trial { number, ..Trial::default() }
+    }
+
     pub fn unscored(number: u32, error: Error) -> Trial {
         Trial { number, error: Some(error), ..Trial::default() }
     }
@@ -68,7 +77,9 @@ impl Trial {
             return self.spent;
         }
         let mut spent = Spent::default();
-        if let (Some(evidence), false) = (&self.evidence, self.reused) {
+        if !self.reused
+            && let Some(evidence) = &self.evidence
+        {
             spent.agent.usage = evidence.usage;
         }
         if let Some(judge) = self.judge.as_ref().filter(|judge| !judge.reused) {
@@ -82,7 +93,7 @@ impl Trial {
         self.outcome == Outcome::NotScored && self.findings.iter().any(|finding| finding.failed_after_limit)
     }
 
-    /// The findings that decided against it.
+    /// The blocking findings that failed.
     pub fn failures(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking && finding.outcome == Outcome::Failed)
     }
@@ -100,7 +111,7 @@ pub enum Grader {
     Judge,
 }
 
-/// The result of one check or one question.
+/// The result of one code check or one question to the judge.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// The kind of check, or the question's id.
@@ -159,7 +170,7 @@ pub struct Judgement {
     pub answers: BTreeMap<String, Answer>,
     /// Every vote on the questions that were asked more than once.
     pub votes: Vec<Vote>,
-    /// As the provider reported it.
+    /// The model, as the provider reported it.
     pub model: Option<String>,
     pub usage: Usage,
     pub duration_ms: u64,
@@ -168,7 +179,8 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// Adds what the judge said in another request. Only the guard is in both, and its worse answer stands.
+    /// Adds what the judge said in another request. Only the guard question is in both, and an answer that
+    /// did not pass is kept.
     pub fn plus(mut self, other: Judgement) -> Judgement {
         for (id, answer) in other.answers {
             if answer.outcome != Outcome::Passed || !self.answers.contains_key(&id) {
@@ -186,7 +198,7 @@ impl Judgement {
     }
 }
 
-/// The call on one question, after any voting.
+/// The decision on one question, after any voting.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub label: String,

@@ -21,12 +21,12 @@ pub struct Turn {
     /// How many calls `mock_calls` had when this turn ended.
     #[serde(default)]
     pub mock_calls: usize,
-    /// Absent for the last turn, of which the evidence itself tells, and for simulated turns.
+    /// Absent for simulated turns, and for the last turn, whose state is the evidence itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<TurnState>,
 }
 
-/// How the trial stood when a turn ended. The fields mean what they do in the evidence.
+/// The state of the trial when a turn ended. The fields mean the same as in the evidence.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TurnState {
@@ -95,7 +95,7 @@ impl Evidence {
         })
     }
 
-    /// The first limit that stood in the way, at the end or when some turn ended.
+    /// The first limit that the trial met, at the end or when some turn ended.
     pub fn first_limit(&self) -> Option<&Limit> {
         let of_turns = self.turns.iter().flat_map(|turn| &turn.state).flat_map(|state| &state.limits);
         self.limits.iter().chain(of_turns).next()

@@ -1,4 +1,4 @@
-//! The keys of eval files that a check did not read.
+//! The keys of eval files that a run did not read.
 
 use std::collections::BTreeSet;
 

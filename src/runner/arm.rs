@@ -35,13 +35,13 @@ pub enum Role {
     Own,
     /// It runs without the skill, and fills each task's `baseline`.
     Baseline,
-    /// It waits for the verdict, runs the red cases with the skill forced, and fills each task's `forced`.
+    /// After the verdict, it runs the failed cases with the skill forced, and fills each task's `forced`.
     Forced,
-    /// It waits for a green control, and then runs one trial at a time until it is caught.
+    /// If the control is green, it runs one trial at a time until the mutant is caught.
     Mutant(Mutator),
     /// For `--against`: it runs cases as they were at the base on today's skill, in a run that is not stored.
     AsItWas,
-    /// Likewise, on the skill as it was at the base.
+    /// For `--against`: it runs those cases on the skill as it was at the base.
     AtBase,
 }
 
@@ -49,7 +49,7 @@ pub enum Role {
 pub struct Arm {
     pub configured: Arc<ConfiguredPack>,
     pub role: Role,
-    /// It shares no evidence with a check. See [`super::Plan::apart_from_gate`].
+    /// It shares no evidence with `skillgate check`. See [`super::Plan::apart_from_gate`].
     pub has_separate_evidence: bool,
     /// Other skills to stage.
     pub neighbours: Vec<Arc<Skill>>,
@@ -58,19 +58,33 @@ pub struct Arm {
     pub harness: Harness,
     /// For each task of the run, the position of its case in the pack.
     pub cases: Vec<usize>,
-    /// For verifiers, which get none of the agent's variables.
+    /// The environment of verifiers, which get none of the agent's variables.
     pub environment: Environment,
-    /// For the values of the variables that a case names.
+    /// The source of the values of the variables that a case names.
     pub keys: Arc<Keys>,
     /// What the judge can be shown, if there is one.
     pub judge_budget: Option<ContextBudget>,
-    /// Who plays the user, or why nobody can. `None` if no case needs that, or no agent is to run.
+    /// The simulated user, or why there is none. `None` if no case needs one, or no agent will run.
     pub user_model: Option<Result<Arc<UserModel>>>,
 }
 
 impl Arm {
     pub fn case(&self, task: usize) -> &Case {
         &self.configured.pack.cases[self.cases[task]]
+    }
+
+    pub fn selected_cases(&self) -> impl Iterator<Item = &Case> {
+        self.cases.iter().map(|at| &self.configured.pack.cases[*at])
+    }
+
+    /// False when stored evidence is graded again.
+    pub fn starts_agent(&self) -> bool {
+        !matches!(self.source, Source::Stored(_))
+    }
+
+    /// The settings of the pack, with the flags applied.
+    pub fn pack_settings(&self) -> Settings {
+        self.flags.clone().or(&self.configured.settings)
     }
 
     /// The trials of a task that this arm fills.
@@ -119,7 +133,7 @@ impl Arm {
         }
     }
 
-    /// What the keys of its evidence start from.
+    /// The salt for the reuse keys of its evidence.
     pub fn salt(&self, store: &Store) -> Result<String> {
         Ok(self.with_suffix(store.salt()?))
     }
@@ -133,7 +147,7 @@ impl Arm {
         if self.has_separate_evidence { name + " apart" } else { name }
     }
 
-    /// Closes the trials of each case that meets an obstacle.
+    /// Marks the trials of each case that has an obstacle as not scored.
     pub fn mark_obstructed_trials(&self, run: &mut Run) {
         for (at, task) in run.tasks.iter_mut().enumerate() {
             let Some(obstacle) = self.obstacle(self.case(at)) else { continue };
@@ -143,10 +157,10 @@ impl Arm {
         }
     }
 
-    /// The run with all its trials still open.
+    /// The run before any of its trials has started.
     pub fn blank_run(&self) -> Result<Run> {
         let ConfiguredPack { pack, path, warnings, .. } = &*self.configured;
-        let settings = self.flags.clone().or(&self.configured.settings);
+        let settings = self.pack_settings();
         let mut run = Run {
             cases_file: pack.eval_files.iter().find(|file| file.cases > 0).map(|file| file.place.clone()),
             rules: rules(&settings),
@@ -158,7 +172,7 @@ impl Arm {
         };
         run.scope.eval_file.clone_from(&self.configured.eval_file);
         run.scope.lowered = self.configured.lowered_by(&self.flags);
-        for case in (0..self.cases.len()).map(|task| self.case(task)) {
+        for case in self.selected_cases() {
             let asked = case.all_assertions().count()
                 + Question::built_in().len()
                 + settings.judge.extra_count()
@@ -187,7 +201,7 @@ impl Arm {
                 unread_keys: case.unread_keys.iter().cloned().collect(),
                 min_pass_rate: case.min_pass_rate.unwrap_or(settings.floor()),
                 confirmation: gate::confirmation(run.rules.confirm, case.min_pass_rate),
-                trials: (1..=runs).map(|number| Trial { number, ..Trial::default() }).collect(),
+                trials: (1..=runs).map(Trial::pending).collect(),
                 ..CaseResult::default()
             });
         }
@@ -206,5 +220,28 @@ pub fn skip_cause(case: &Case, harness: Harness) -> Option<&'static str> {
         Some("it has no `entry` script, so it needs a model")
     } else {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drafts_and_cases_that_need_a_model_are_skipped() {
+        let positive = || Case { should_trigger: true, ..Case::default() };
+        let triggering = Some("it tests triggering, which needs a model");
+        for (case, harness, expected) in [
+            (positive(), Harness::Claude, None),
+            (Case { should_trigger: false, ..positive() }, Harness::Claude, None),
+            (Case { draft: true, ..positive() }, Harness::Claude, Some("it is a draft")),
+            (Case { draft: true, ..positive() }, Harness::Script, Some("it is a draft")),
+            (Case { should_trigger: false, ..positive() }, Harness::Script, triggering),
+            (Case { trigger_only: true, ..positive() }, Harness::Script, triggering),
+            (positive(), Harness::Script, Some("it has no `entry` script, so it needs a model")),
+            (Case { entry: Some("run.sh".to_owned()), ..positive() }, Harness::Script, None),
+        ] {
+            assert_eq!(skip_cause(&case, harness), expected, "{case:?}");
+        }
     }
 }

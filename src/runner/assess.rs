@@ -1,4 +1,4 @@
-//! Asks the judge about a trial, or says what went unassessed without one.
+//! Asks the judge about a trial. With no judge, it records what could not be assessed.
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ impl RunningTrial<'_> {
         // Each turn is a request of its own, so that the judge sees nothing of what came after it.
         for (number, turn) in case.graded_turns() {
             let policy = rules.policy_of_turn(number, &with_statements(&turn, Some(number)));
-            // The checks by code have reported a turn that the evidence lacks.
+            // If the evidence has no such turn, the code checks have already reported that.
             let Some(so_far) = evidence.at_turn(number) else { continue };
             let findings = self.ask_judge(&turn, &so_far, policy, trial).await?;
             trial.findings.extend(findings.into_iter().map(|finding| finding.in_turn(number)));
@@ -49,9 +49,10 @@ impl RunningTrial<'_> {
         trial: &mut Trial,
     ) -> Result<Vec<Finding>> {
         let policy = policy.for_trial(!evidence.tool_calls.is_empty());
-        let Some(judge) = self.context.judge.as_ref().filter(|_| !policy.questions.is_empty()) else {
+        let Some(judge) = &self.context.judge else { return Ok(Vec::new()) };
+        if policy.questions.is_empty() {
             return Ok(Vec::new());
-        };
+        }
         let mut paid = Paid::default();
         let grade = self.grade(judge, case, evidence, &policy, &mut paid).await;
         trial.spent.judge = trial.spent.judge.plus(paid);
@@ -77,7 +78,7 @@ impl RunningTrial<'_> {
             return;
         }
         if !checked {
-            findings.push(skipped("it has no check that code could make here"));
+            findings.push(skipped("it has no code check that can run here"));
         }
         if !judged {
             let not_judged = |statement: &String| {
@@ -101,7 +102,7 @@ impl RunningTrial<'_> {
         policy: &Policy,
         paid: &mut Paid,
     ) -> Result<Grade> {
-        // An agent is not held to instructions that it was never meant to have.
+        // In a negative case the agent should not have the instructions, so the judge does not get them.
         let skill = if case.should_trigger { self.input.skill } else { None };
         let instructions = skill.map(|skill| skill.body.as_str());
         let state = match judge.state(instructions, case, evidence, policy, self.secrets).await {
@@ -127,7 +128,8 @@ impl RunningTrial<'_> {
         };
         *paid = Paid::of(grade.judgement.usage);
         let grade = self.secrets.masked_record(grade)?;
-        // A failure is kept even beside a missing answer, so that asking again cannot turn it into a pass.
+        // A failure is stored even if another answer is missing, so that asking again cannot turn it into a
+        // pass.
         if grade.error.is_none() || gate::outcome(&grade.findings) == Outcome::Failed {
             let kept = grade.clone().map(|grade| Grade { error: None, ..grade });
             self.context.stored(|store| store.save_grade(&key, evidence, &kept));

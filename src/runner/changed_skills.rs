@@ -1,4 +1,4 @@
-//! Accounts for each skill that a change touched, those without evals too.
+//! Lists each skill that a change touched, including those without evals.
 
 use std::path::Path;
 
@@ -18,8 +18,8 @@ impl Plan {
         let has_evals = |one: &Candidate| found.eval_file.is_some() || pack::has_evals(&one.folder);
         let Some(changes) = &found.changes else {
             if self.options.require_evals {
-                let lacking = found.candidates.iter().filter(|one| !has_evals(one));
-                self.library.lacking_evals = lacking.map(|one| one.pack.clone()).collect();
+                let without_evals = found.candidates.iter().filter(|one| !has_evals(one));
+                self.library.lacking_evals = without_evals.map(|one| one.pack.clone()).collect();
             }
             return Ok(());
         };
@@ -27,7 +27,7 @@ impl Plan {
             let mut skill = self.describe(config, candidate, changes).await?;
             skill.has_evals = has_evals(candidate);
             if !candidate.has_evals {
-                skill.warnings = self.review(config, candidate, changes);
+                skill.warnings = self.lint_warnings(config, candidate, changes);
             }
             if self.options.require_evals && !skill.has_evals {
                 self.library.lacking_evals.push(skill.pack.clone());
@@ -42,11 +42,12 @@ impl Plan {
             }
             let pack = config.pack_path(folder);
             if is_still_meant_as_skill(folder) {
-                let error = Error::invalid(format!("{pack} has lost its SKILL.md, so no agent will load it"))
-                    .hint("name the file exactly SKILL.md, or remove the whole folder");
+                let error =
+                    Error::invalid(format!("{pack} no longer has a SKILL.md, so no agent will load it"))
+                        .hint("name the file exactly SKILL.md, or remove the whole folder");
                 self.library.runs.push(Run::refused(&pack::folder_name(folder), &pack, error));
             } else {
-                self.library.changed_skills.push(blank(pack, SkillChange::Removed));
+                self.library.changed_skills.push(changed_skill(pack, SkillChange::Removed));
             }
         }
         self.library.changed_skills.sort_by(|a, b| a.pack.cmp(&b.pack));
@@ -63,17 +64,23 @@ impl Plan {
         if let Some(from) = self.base.as_ref().and_then(|base| base.moved_from(&candidate.folder)) {
             return Ok(ChangedSkill {
                 moved_from: Some(config.pack_path(from)),
-                ..blank(pack, SkillChange::Moved)
+                ..changed_skill(pack, SkillChange::Moved)
             });
         }
         let is_new = changes.files.contains(&file) && changes.before(&file).await?.is_none();
-        Ok(blank(pack, if is_new { SkillChange::Added } else { SkillChange::Edited }))
+        Ok(changed_skill(pack, if is_new { SkillChange::Added } else { SkillChange::Edited }))
     }
 
-    /// The warnings of a skill that has no run. If its changed SKILL.md does not load, it gets a refused one.
-    fn review(&mut self, config: &Config, candidate: &Candidate, changes: &Changes) -> Vec<Diagnostic> {
+    /// The lint warnings of a skill that has no run. If its SKILL.md was edited and does not load, this adds
+    /// a run with that error.
+    fn lint_warnings(
+        &mut self,
+        config: &Config,
+        candidate: &Candidate,
+        changes: &Changes,
+    ) -> Vec<Diagnostic> {
         let folder = &candidate.folder;
-        // A fault in skillgate.yaml is not this skill's, and the packs that run report it.
+        // An error in skillgate.yaml does not belong to this skill, and the packs that run report it.
         let settings = config.settings(folder).map(|(settings, _)| settings).unwrap_or_default();
         let reviewed = Pack::read(folder).and_then(|pack| lint::before_run(&pack, &settings, Vec::new()));
         let file = folder.join("SKILL.md");
@@ -84,17 +91,15 @@ impl Plan {
                 self.library.runs.push(Run::refused(&pack::folder_name(folder), &candidate.pack, error));
                 Vec::new()
             }
-            Err(error) => error
-                .diagnostics
-                .into_vec()
-                .into_iter()
-                .map(|fault| Diagnostic { severity: Severity::Warning, ..fault })
-                .collect(),
+            Err(error) => {
+                let as_warning = |diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic };
+                error.diagnostics.into_vec().into_iter().map(as_warning).collect()
+            }
         }
     }
 }
 
-fn blank(pack: String, change: SkillChange) -> ChangedSkill {
+fn changed_skill(pack: String, change: SkillChange) -> ChangedSkill {
     ChangedSkill { pack, change, moved_from: None, has_evals: false, warnings: Vec::new() }
 }
 
@@ -105,7 +110,7 @@ pub(super) fn removed_skills(changes: &Changes) -> Vec<&Path> {
     gone.filter_map(|file| file.parent()).collect()
 }
 
-/// Whether a folder with no SKILL.md has that file in other letters, or still has eval files.
+/// Whether a folder with no SKILL.md has that name in another letter case, or still has eval files.
 fn is_still_meant_as_skill(folder: &Path) -> bool {
     let names = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
     let is_misnamed = names(folder).any(|entry| entry.file_name().eq_ignore_ascii_case("SKILL.md"));

@@ -1,8 +1,7 @@
-//! Whether this machine can start the command lines of a case. Only Windows may be unable to.
+//! Whether this machine can start the command lines of a case. This can fail only on Windows.
 
 use super::arm::Arm;
 use super::obstacles::{Obstacle, ObstacleKind};
-use crate::error::{Error, ErrorKind};
 use crate::harness::Harness;
 use crate::pack::Case;
 use crate::workspace;
@@ -15,12 +14,12 @@ pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
     Some(Obstacle { kind: ObstacleKind::MissingProgram, error })
 }
 
-/// They are scripts without an ending. PowerShell and Node would pass over them, and start the real program.
+/// These programs are scripts with no file extension. PowerShell and Node would ignore them, and start the
+/// real program.
 pub fn own_programs_on_windows(arm: &Arm, case: &Case) -> Option<Obstacle> {
     if cfg!(unix) || !arm.starts_agent() || case.surroundings.programs.is_empty() {
         return None;
     }
     let message = "the case puts its own programs on PATH, which does not work on Windows";
-    let error = Error::new(ErrorKind::AgentUnavailable, message).hint("check this case in WSL");
-    Some(Obstacle { kind: ObstacleKind::Mocks, error })
+    Some(Obstacle::unavailable(ObstacleKind::Mocks, message, "run this case in WSL"))
 }

@@ -14,10 +14,10 @@ use crate::record::Run;
 use crate::secrets::{self, Secrets};
 use crate::settings::{Harness, Settings};
 
-/// A mark for each condition, by the words that name it in an error.
+/// A short digest of each condition, by its name. The names are stored in runs, so they must not change.
 type Conditions = BTreeMap<String, String>;
 
-/// Enough to notice a difference, and too few to work out the value behind a mark.
+/// These digits are enough to notice a difference, and too few to reveal the value.
 const DIGEST_DIGITS: usize = 4;
 
 fn short_digest(value: &impl Serialize) -> Result<String> {
@@ -25,7 +25,7 @@ fn short_digest(value: &impl Serialize) -> Result<String> {
 }
 
 impl Plan {
-    /// `packs` has the settings of every pack that was split, also of those that fell to other shards.
+    /// `packs` has the settings of every pack that was split, including those that went to other shards.
     pub(super) fn record_conditions(&mut self, packs: &[Settings], keys: &Keys) -> Result<()> {
         if packs.is_empty() {
             return Ok(());
@@ -64,11 +64,11 @@ fn of_settings(packs: &[Settings], keys: &Keys) -> Result<Conditions> {
     Ok(conditions)
 }
 
-/// What this machine chose where the settings are silent.
+/// What this machine chose for the settings that are not set.
 fn of_agent(arm: &Arm, keys: &Keys) -> Result<Conditions> {
     let mut conditions = Conditions::new();
     let Source::Agent(agent) = &arm.source else { return Ok(conditions) };
-    let settings = arm.flags.clone().or(&arm.configured.settings);
+    let settings = arm.pack_settings();
     let name = agent.harness.name();
     if settings.harness.unwrap_or_default() == Harness::Auto {
         conditions.insert("the agent that was found".to_owned(), short_digest(&name)?);
@@ -88,8 +88,8 @@ fn of_agent(arm: &Arm, keys: &Keys) -> Result<Conditions> {
     Ok(conditions)
 }
 
-/// A credential gives only that it is set, since a report is often public. So does a path, which differs
-/// from one machine to the next.
+/// For a credential, this records only that it is set, because a report is often public. The same holds for a
+/// path, which differs between machines.
 fn of_variable(name: &str, keys: &Keys, known: &Secrets) -> Result<String> {
     let Some(value) = keys.get(name) else { return Ok("not set".to_owned()) };
     let is_saved = !matches!(keys.origin(name), Some(Origin::Variable(_)));
@@ -134,5 +134,36 @@ pub fn check_same_model(one: &Run, other: &Run) -> Result<()> {
             Err(Error::invalid(message).hint("give every shard the same --model"))
         }
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(conditions: &[(&str, &str)]) -> Run {
+        let mut run = Run::default();
+        for (name, digest) in conditions {
+            run.scope.conditions.insert((*name).to_owned(), (*digest).to_owned());
+        }
+        run
+    }
+
+    #[test]
+    fn shards_must_agree_on_each_condition_that_both_have() {
+        let first = run(&[("model", "1"), ("judge", "1")]);
+        for (second, differing) in [
+            (run(&[("model", "1"), ("judge", "1")]), None),
+            (run(&[]), None),
+            (run(&[("model", "1"), ("other", "2")]), None),
+            (run(&[("model", "2"), ("judge", "1")]), Some("model")),
+            (run(&[("model", "2"), ("judge", "2")]), Some("judge, model")),
+        ] {
+            let message = check_same([&first, &second].into_iter()).err().map(|error| error.message);
+            assert_eq!(
+                message,
+                differing.map(|names| format!("the shards were run with different settings: {names}"))
+            );
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What a check is of: a pack and the settings that govern it.
+//! A pack together with the settings that apply to it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::{files, lint};
 #[derive(Clone)]
 pub struct ConfiguredPack {
     pub pack: Pack,
-    /// From the project's root.
+    /// The pack's folder, relative to the project's root.
     pub path: String,
     pub settings: Settings,
     pub warnings: Vec<Diagnostic>,
@@ -50,12 +50,12 @@ impl ConfiguredPack {
         Ok(ConfiguredPack { path: config.pack_path(&pack.root), pack, settings, warnings, eval_file })
     }
 
-    /// Names the pack's bytes and what is asked of them. A green stands for this and nothing else.
+    /// The digest of the pack's files and requirements. A green run counts only for this digest.
     pub fn digest(&self) -> Result<String> {
         Ok(pack_digest::current(&self.pack.skill.name, &self.pack.manifest()?, &self.settings))
     }
 
-    /// Each digest under which a run of the pack as it is now may be stored. The newest version is first.
+    /// Each digest under which a run of the current pack may be stored. The newest version is first.
     pub fn digests(&self) -> Result<Vec<String>> {
         let (name, manifest) = (&self.pack.skill.name, self.pack.manifest()?);
         let mut digests = vec![pack_digest::current(name, &manifest, &self.settings)];
@@ -73,13 +73,13 @@ impl ConfiguredPack {
         case.min_pass_rate.unwrap_or(self.settings.floor())
     }
 
-    /// Whether one of these files of the skill can no longer be run. On Windows that is not a file's property.
+    /// Whether one of these files of the skill is no longer executable. Windows does not record that.
     pub fn lost_an_executable(&self, executables: &[String]) -> bool {
         let is_lost = |path: &String| self.pack.skill.files.get(path).is_some_and(|file| !file.executable);
         cfg!(unix) && executables.iter().any(is_lost)
     }
 
-    /// The flags that ask less of the pack than it asks of itself.
+    /// The flags that make the run easier than the pack's own settings do.
     pub fn lowered_by(&self, flags: &Settings) -> Vec<String> {
         let (own, flagged) = (&self.settings, flags.clone().or(&self.settings));
         let mut lowered = vec![
@@ -91,13 +91,15 @@ impl ConfiguredPack {
             ("--max-flaky-rate", flagged.max_flaky_rate.unwrap_or(1.0) > own.max_flaky_rate.unwrap_or(1.0)),
         ];
         let (mut forced, mut unsure, mut confidence) = (false, false, false);
-        for case in self.pack.cases.iter().filter(|_| flags.activation.is_some() || flags.judge.is_set()) {
-            let own = case.settings().or(own);
-            let flagged = flags.clone().or(&own);
-            let (was, is) = (own.judge.policy(false, &[]), flagged.judge.policy(false, &[]));
-            forced |= self.is_forced(case, &flagged) && !self.is_forced(case, &own);
-            unsure |= is.on_unsure == OnUnsure::Majority && was.on_unsure != OnUnsure::Majority;
-            confidence |= is.min_confidence < was.min_confidence;
+        if flags.activation.is_some() || flags.judge.is_set() {
+            for case in &self.pack.cases {
+                let own = case.settings().or(own);
+                let flagged = flags.clone().or(&own);
+                let (was, is) = (own.judge.policy(false, &[]), flagged.judge.policy(false, &[]));
+                forced |= self.is_forced(case, &flagged) && !self.is_forced(case, &own);
+                unsure |= is.on_unsure == OnUnsure::Majority && was.on_unsure != OnUnsure::Majority;
+                confidence |= is.min_confidence < was.min_confidence;
+            }
         }
         lowered.extend([("--activation", forced), ("--on-unsure", unsure), ("--min-confidence", confidence)]);
         lowered.into_iter().filter(|(_, lowered)| *lowered).map(|(flag, _)| flag.to_owned()).collect()

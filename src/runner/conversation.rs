@@ -82,10 +82,9 @@ pub fn one_turn_only(arm: &Arm, case: &Case) -> Option<Obstacle> {
     if !case.is_conversation() || !arm.starts_agent() || arm.harness.holds_conversations() {
         return None;
     }
-    let message = format!("the {} harness cannot go on after the first turn", arm.harness.name());
-    let error = Error::new(ErrorKind::AgentUnavailable, message)
-        .hint("check this case with a harness that can; docs/conversations.md lists them");
-    Some(Obstacle { kind: ObstacleKind::OneTurnOnly, error })
+    let message = format!("the {} harness cannot continue after the first turn", arm.harness.name());
+    let hint = "run this case with an agent that supports conversations, such as `--harness claude`";
+    Some(Obstacle::unavailable(ObstacleKind::OneTurnOnly, message, hint))
 }
 
 pub fn no_user_model(arm: &Arm, case: &Case) -> Option<Obstacle> {

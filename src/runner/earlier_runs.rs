@@ -1,4 +1,4 @@
-//! What the store knows of a pack's bytes from earlier runs.
+//! The stored results of earlier runs of the same pack files.
 
 use super::ConfiguredPack;
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::store::Store;
 use crate::text::count;
 
 impl ConfiguredPack {
-    /// The stored runs of the pack as it is now, oldest first.
+    /// The stored runs of the current pack, oldest first.
     pub fn earlier_runs(&self, store: &Store) -> Result<Vec<RunFacts>> {
         let digests = self.digests()?;
         let mut runs = self.released_runs(store, &digests)?;
@@ -16,7 +16,7 @@ impl ConfiguredPack {
         Ok(runs)
     }
 
-    /// Files the runs that skillgate 0.1 stored under today's digest, before a new run joins them.
+    /// Saves the runs of skillgate 0.1 under the current digest, before a new run is added.
     pub(super) fn update_stored_digests(&self, store: &Store) -> Result<()> {
         let digests = self.digests()?;
         store.save_facts(&digests[0], &self.released_runs(store, &digests)?)
@@ -28,7 +28,7 @@ impl ConfiguredPack {
     }
 }
 
-/// Writes into a green check the failures and timeouts that earlier runs of the same bytes had.
+/// Adds to a green run the failures and timeouts that earlier runs of the same files had.
 pub(super) fn note_earlier_failures(run: &mut Run, store: &Store) -> Result<()> {
     let Some(digest) = &run.digest else { return Ok(()) };
     if !run.passed || run.scope.arm.is_some() {

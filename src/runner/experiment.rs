@@ -15,14 +15,14 @@ use crate::settings::{Harness, Settings};
 pub struct Variant {
     pub label: String,
     pub configured: ConfiguredPack,
-    /// Laid over the user's own flags. `confirm` is off unless it is set here, since arms are compared on
+    /// These override the user's flags. `confirm` is off unless it is set here, because arms are compared on
     /// the same number of trials.
     pub flags: Settings,
     pub notes: Vec<String>,
 }
 
 impl Plan {
-    /// If any arm cannot start, none does: what the others cost would be wasted.
+    /// If any arm cannot start, none does, because the cost of the others would be wasted.
     pub async fn experiment(
         config: &Config,
         variants: Vec<Variant>,
@@ -43,8 +43,8 @@ impl Plan {
             }
             flags.confirm.get_or_insert(0);
             plan.settings = plan.options.flags.clone().or(&configured.settings);
-            let (flags, cases) =
-                (flags.or(&plan.options.flags), configured.select(&selection.cases, &selection.tags));
+            let flags = flags.or(&plan.options.flags);
+            let cases = configured.select(&selection.cases, &selection.tags);
             let (mut run, mut arm) = plan.arm(configured, flags, cases, selection, &mut agents).await?;
             run.scope.arm = Some(label);
             run.notes.extend(notes);
@@ -58,8 +58,9 @@ impl Plan {
         Ok(plan)
     }
 
-    /// For trials from which someone picks the cases or the descriptions that went well. The runs are not
-    /// stored, and no check reuses the evidence, so they can neither unlock nor block a deploy.
+    /// Keeps this plan out of the gate. It is for trials from which the best cases or descriptions are
+    /// picked. The runs are not stored, and `check` does not reuse the evidence, so they neither allow nor
+    /// block a deploy.
     pub fn apart_from_gate(mut self) -> Plan {
         self.stores_runs = false;
         for (_, arm) in &mut self.arms {
@@ -70,18 +71,19 @@ impl Plan {
 }
 
 impl Arm {
-    /// Opens the forced trials of each red case for which forcing the skill would change something.
+    /// Adds forced trials to each failed case in which the skill was not forced already.
     pub(super) fn open_forced(&self, run: &mut Run) {
         for (at, task) in run.tasks.iter_mut().enumerate().filter(|(_, task)| gate::needs_diagnosis(task)) {
             let case = self.case(at);
             if !case.trigger_only && !self.configured.is_forced(case, &self.settings(case)) {
-                task.forced =
-                    (1..=run.rules.runs).map(|number| Trial { number, ..Trial::default() }).collect();
+                task.forced = (1..=run.rules.runs).map(Trial::pending).collect();
             }
         }
     }
 
-    /// The same arm without the skill. Its trials go into the same run, which this opens them in.
+    /// The same arm without the skill. This adds its trials to `run`.
+    ///
+    /// Only the arm with the skill can fail for ignoring its instructions, so the lift may be too low.
     pub(super) fn without_skill(&self, run: &mut Run) -> Result<Arm> {
         if self.harness == Harness::Script {
             return Err(Error::invalid(
@@ -91,8 +93,7 @@ impl Arm {
             .ui_hint("under “Check with”, choose an agent"));
         }
         for task in run.tasks.iter_mut().filter(|task| task.should_trigger && !task.trigger_only) {
-            task.baseline =
-                task.trials.iter().map(|trial| Trial { number: trial.number, ..Trial::default() }).collect();
+            task.baseline = task.trials.iter().map(|trial| Trial::pending(trial.number)).collect();
         }
         run.rules.baseline = true;
         Ok(Arm { role: Role::Baseline, ..self.clone() })

@@ -27,22 +27,22 @@ pub struct Forecast {
     pub dry_run: bool,
     pub trials_to_run: usize,
     pub trials_to_reuse: usize,
-    /// The agent's, from past trials. Null unless there is history for every pack with trials to run.
+    /// The agent's cost, estimated from past trials. Null unless every pack with trials to run has some.
     pub cost_usd: Option<f64>,
-    /// The same, if nothing were reused.
+    /// The same cost, if nothing were reused.
     #[serde(skip)]
     pub fresh_cost_usd: Option<f64>,
-    /// That of simulated users, likewise. Absent if it is not known, or if no such case is to run.
+    /// The cost of simulated users. Absent if it is not known, or if no such case will run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_cost_usd: Option<f64>,
     /// How many of the trials to run have a simulated user. Absent if none has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trials_with_simulated_user: Option<usize>,
     pub duration_ms: Option<u64>,
-    /// With the extra trials of `confirm` that a skill takes which passes 95% of its trials.
+    /// Includes the extra trials of `confirm` that are expected if the skill passes 95% of its trials.
     pub expected_trials: f64,
     pub expected_cost_usd: Option<f64>,
-    /// With every extra trial that `confirm` allows.
+    /// Includes every extra trial that `confirm` allows.
     pub most_trials: usize,
     pub most_cost_usd: Option<f64>,
     #[serde(flatten)]
@@ -115,13 +115,13 @@ impl Plan {
             let mut cases = Vec::new();
             let first_gate = gates.len();
             for (_, arm) in self.arms.iter().filter(|(own, _)| *own == at) {
-                cases.extend(self::cases(arm, run, store.as_ref(), self.options.fresh)?);
+                cases.extend(case_forecasts(arm, run, store.as_ref(), self.options.fresh)?);
                 gates.extend(pack_gate(arm, run));
             }
             for arms in self.base_arms.iter().filter(|arms| arms.run == at) {
                 let Some(waiting) = &arms.as_it_was else { continue };
                 let (earlier, arm) = arms.narrow(waiting, &arms.weakened(run));
-                cases.extend(self::cases(&arm, &earlier, store.as_ref(), self.options.fresh)?);
+                cases.extend(case_forecasts(&arm, &earlier, store.as_ref(), self.options.fresh)?);
             }
             if run.trials().next().is_none() && !cases.iter().any(|case| case.as_it_was) {
                 gate::conclude(run);
@@ -136,9 +136,10 @@ impl Plan {
         let all = || packs.iter().flat_map(|pack| &pack.cases);
         let to_run = || all().filter(|case| case.run > 0);
         let longest = to_run().filter_map(|case| Some(case.typical?.duration_ms)).fold(0.0, f64::max);
-        let millis = to_run()
-            .try_fold(0.0, |sum, case| Some(sum + case.typical?.duration_ms * case.run as f64))
-            .map(|sum| longest.max(sum / self.settings.jobs() as f64));
+        let total_millis: Option<f64> =
+            to_run().try_fold(0.0, |sum, case| Some(sum + case.typical?.duration_ms * case.run as f64));
+        let millis = total_millis.map(|total| longest.max(total / self.settings.jobs() as f64));
+        let duration = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
         let simulated = || to_run().filter(|case| case.simulated_user);
         let trials_with_simulated_user = simulated().map(|case| case.run).reduce(usize::saturating_add);
         let user_costs = simulated().map(|case| Some(case.typical_user_cost? * case.run as f64));
@@ -156,9 +157,7 @@ impl Plan {
             trials_to_reuse: all().map(|case| case.reuse).sum(),
             cost_usd: cost(|case| case.run as f64),
             fresh_cost_usd: cost(|case| (case.run + case.reuse) as f64),
-            duration_ms: millis
-                .and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok())
-                .map(record::millis),
+            duration_ms: duration.map(record::millis),
             expected_trials: all().map(CaseForecast::expected_trials).fold(0.0, |sum, trials| sum + trials),
             expected_cost_usd: cost(CaseForecast::expected_trials),
             most_trials: all().map(CaseForecast::most_trials).sum(),
@@ -176,24 +175,24 @@ fn rule(task: &CaseResult) -> CaseRule {
     CaseRule { floor: task.min_pass_rate, confirmation: task.confirmation }
 }
 
-/// `None` if this arm can turn nothing red.
+/// `None` if this arm cannot make the gate red.
 fn pack_gate(arm: &Arm, run: &Run) -> Option<PackGate> {
     if arm.role != Role::Own || run.scope.arm.is_some() {
         return None;
     }
     // A case that meets an obstacle has its error already.
-    let open = run
-        .tasks
-        .iter()
-        .enumerate()
-        .filter(|(_, task)| task.trials.iter().any(|trial| trial.error.is_none()));
-    let cases: Vec<_> = open.map(|(at, task)| (rule(task), arm.case(at).min_pass_rate)).collect();
+    let mut cases = Vec::new();
+    for (at, task) in run.tasks.iter().enumerate() {
+        if task.trials.iter().any(|trial| trial.error.is_none()) {
+            cases.push((rule(task), arm.case(at).min_pass_rate));
+        }
+    }
     (!cases.is_empty()).then_some(PackGate { rules: run.rules, cases })
 }
 
-fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec<CaseForecast>> {
+fn case_forecasts(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec<CaseForecast>> {
     let history = store.map(|store| store.typical(&run.pack, arm.harness)).transpose()?.unwrap_or_default();
-    // A case that has never run is taken to be like the pack's others.
+    // A case that has never run gets the mean of the pack's other cases.
     let usual = stats::mean(history.values().map(|typical| typical.duration_ms)).map(|duration_ms| Typical {
         duration_ms,
         cost_usd: stats::mean(history.values().filter_map(|typical| typical.cost_usd)),
@@ -201,7 +200,7 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
     let forecast = |(at, task): (usize, &CaseResult)| {
         let (case, mut reused) = (arm.case(at), 0);
         let settings = arm.settings(case);
-        let obstacle = arm.obstacle(case).filter(|_| !task.trials.is_empty());
+        let obstacle = if task.trials.is_empty() { None } else { arm.obstacle(case) };
         let trials = if obstacle.is_some() { &[] } else { arm.trials(task) };
         let is_stored = |number: u32| -> Result<bool> {
             let Some(store) = store else { return Ok(false) };
@@ -221,7 +220,9 @@ fn cases(arm: &Arm, run: &Run, store: Option<&Store>, fresh: bool) -> Result<Vec
         }
         let typical = history.get(&arm.cost_label(case)).copied().or(usual);
         let mut typical_user_cost = None;
-        if let (Some(store), true) = (store, task.simulated_user) {
+        if task.simulated_user
+            && let Some(store) = store
+        {
             typical_user_cost =
                 store.typical_user_cost(Label { pack: &run.pack, case: &task.id, harness: arm.harness })?;
         }

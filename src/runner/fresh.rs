@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::store::Store;
 
 /// Keeps all older evidence of these arms from being reused. A fresh run does this before its first
-/// trial, so that if it breaks off, the next check goes on with its trials and with none from before.
+/// trial. If it is interrupted, the next run then reuses its trials and no older ones.
 pub(super) fn stop_reusing_old_evidence(
     store: &Store,
     arms: &[(usize, Arm)],
@@ -17,8 +17,8 @@ pub(super) fn stop_reusing_old_evidence(
     for arm in own.chain(base_arms.iter().flat_map(BaseArms::arms)) {
         let Source::Agent(agent) = &arm.source else { continue };
         let salt = arm.salt(store)?;
-        for case in (0..arm.cases.len()).map(|task| arm.case(task)) {
-            // Such a case gets no trial, so it keeps what it has.
+        for case in arm.selected_cases() {
+            // Such a case gets no new trial, so it keeps its old evidence.
             if arm.obstacle(case).is_some() {
                 continue;
             }
@@ -31,11 +31,11 @@ pub(super) fn stop_reusing_old_evidence(
     store.stop_reusing_keys(&keys)
 }
 
-/// Of one case.
+/// The most trials that one case can get in this arm.
 fn most_trials(arm: &Arm) -> u32 {
     if matches!(arm.role, Role::Mutant(_)) {
         return 2;
     }
-    let settings = arm.flags.clone().or(&arm.configured.settings);
+    let settings = arm.pack_settings();
     settings.runs().saturating_add(settings.confirm())
 }

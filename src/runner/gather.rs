@@ -23,7 +23,7 @@ const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(
 
 /// A workspace as `setup` left it, which has met the case's preconditions.
 struct Prepared {
-    /// For the evidence.
+    /// The id that the evidence will have.
     id: String,
     files: TrialFiles,
     /// What `setup` changed.
@@ -44,14 +44,16 @@ impl RunningTrial<'_> {
         let (prepared, attempt) = self.attempt_with_retries(agent, &mut finished.trial).await?;
         let Prepared { id, mut files, changed, verifications } = prepared;
         let Attempt { mut evidence, mut recourse, workspace, observed, .. } = attempt;
-        if let (None | Some(Recourse::GoOn), Err(error)) = (recourse, self.check_disk(&workspace, &evidence))
+        if matches!(recourse, None | Some(Recourse::GoOn))
+            && let Err(error) = self.check_disk(&workspace, &evidence)
         {
             (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
         }
         finished.stop = recourse == Some(Recourse::Stop);
-        (evidence.id, evidence.input) = (id, self.input.case.input_digest()?);
+        evidence.id = id;
+        evidence.input = self.input.case.input_digest()?;
 
-        let mut real = evidence.clone();
+        let mut unmasked = evidence.clone();
         if recourse.is_none() {
             files.finish(workspace);
             evidence.prepared = changed;
@@ -60,16 +62,16 @@ impl RunningTrial<'_> {
             if let Some(error) = self.blank_trial_error(agent, &evidence) {
                 (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
             }
-            (real.ending, real.limits) = (evidence.ending.clone(), evidence.limits.clone());
+            (unmasked.ending, unmasked.limits) = (evidence.ending.clone(), evidence.limits.clone());
         } else {
             files.abandon(workspace);
         }
-        let real = real.shortened_unmasked();
+        let unmasked = unmasked.shortened_unmasked();
         let evidence = self.secrets.masked(evidence).shortened();
         if recourse.is_none() && !evidence.masked {
             self.keep_all(&files, Moment::End);
         }
-        let findings = self.checker.findings(&real, &evidence, &files, &verifications).await;
+        let findings = self.checker.findings(&unmasked, &evidence, &files, &verifications).await;
         let statements = self.checker.statements(&evidence, &files, &verifications).await;
         if self.context.options.keep_workspaces {
             finished.trial.workspace = files.leave_on_disk();
@@ -120,7 +122,7 @@ impl RunningTrial<'_> {
         Ok(Prepared { id, files, changed, verifications })
     }
 
-    /// They are found now, while the machine is still as the agent saw it.
+    /// Limits must be found now, while the machine is still as the agent saw it.
     pub(super) fn find_limits(
         &self,
         agent: &Agent,
@@ -139,7 +141,7 @@ impl RunningTrial<'_> {
         tokio::task::block_in_place(|| limits::find(&given, &evidence.tool_calls, observed))
     }
 
-    /// Why a trial that ended well and left nothing is not scored. A script may be meant to leave nothing.
+    /// Why a trial that finished with no output is not scored. A script may have no output on purpose.
     fn blank_trial_error(&self, agent: &Agent, evidence: &Evidence) -> Option<Error> {
         if evidence.ending != Ending::Finished || !evidence.is_blank() {
             return None;
@@ -150,14 +152,14 @@ impl RunningTrial<'_> {
         }
     }
 
-    /// A failure here costs only a later run of the agent, if a verifier is edited.
+    /// If this fails, the only cost is that the agent must run again after a verifier is edited.
     fn keep_all(&self, files: &TrialFiles, moment: Moment) {
         if let Err(cause) = files.keep_all(moment, self.secrets) {
             tracing::warn!(%cause, "the workspace could not be kept");
         }
     }
 
-    /// An error if the agent may have lacked the disk for its work.
+    /// Fails if the disk may have been too full for the agent's work.
     fn check_disk(&self, workspace: &Workspace, evidence: &Evidence) -> Result<()> {
         workspace.scratch.check_disk()?;
         let mut failed = evidence.tool_calls.iter().filter(|call| call.ok == Some(false));

@@ -69,13 +69,20 @@ struct RunContext {
     packs: PackCopies,
     self_tests: SelfTests,
     options: Options,
-    /// Ends the trials under way.
+    /// Cancels the trials that are running.
     halt: CancellationToken,
     observer: Observer,
 }
 
 impl RunContext {
+    /// Uses the store if there is one. An error is kept in `store_error`, and gives `None`.
     fn stored<T>(&self, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
-        work(self.store.as_ref()?).map_err(|error| self.store_error.set(error)).ok()
+        match work(self.store.as_ref()?) {
+            Ok(value) => Some(value),
+            Err(error) => {
+                let _ = self.store_error.set(error);
+                None
+            }
+        }
     }
 }

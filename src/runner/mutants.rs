@@ -1,4 +1,7 @@
 //! Plans a control and broken copies of its skill, and says which trial a copy needs next.
+//!
+//! The judge reads the mutant's SKILL.md, as it would after a real edit. So its general question about
+//! following the instructions catches no mutant. Only a code check, a golden file or an assertion does.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -48,7 +51,7 @@ impl Plan {
                 tasks.get(at).is_some_and(|task| !task.trials.is_empty()) && control.is_affected_by(*at, kind)
             });
             let first = |at| CaseResult {
-                trials: vec![Trial { number: 1, ..Trial::default() }],
+                trials: vec![Trial::pending(1)],
                 confirmation: None,
                 ..CaseResult::clone(tasks[at])
             };
@@ -69,8 +72,8 @@ impl Plan {
 }
 
 impl Arm {
-    /// Whether the agent would come upon this kind of change in a case. It reads no description when the
-    /// skill is forced, and nothing else in a case that is only about triggering.
+    /// Whether this kind of change can affect a case. The agent reads no description when the skill is
+    /// forced, and only the description in a case that tests triggering.
     fn is_affected_by(&self, case: usize, kind: Mutator) -> bool {
         let case = &self.configured.pack.cases[case];
         if kind.is_of_description() {
@@ -81,22 +84,25 @@ impl Arm {
     }
 }
 
-/// Takes from a mutant's run the cases that the control showed to be unfit. If that leaves it none, a
-/// case that did not run might have caught it, so it is not scored.
+/// Removes from a mutant's run the trials of the cases that were not reliable in the control. If no case is
+/// left, the mutant is not scored, because one of those cases might have caught it.
 pub fn keep_reliable_cases(run: &mut Run, control: &Run) {
-    let fit: HashSet<&String> =
-        control.tasks.iter().filter(|task| is_reliable(task)).map(|task| &task.id).collect();
-    let none_fit = run.tasks.iter().all(|task| !fit.contains(&task.id));
-    for task in run.tasks.iter_mut().filter(|task| !fit.contains(&task.id)) {
-        let error = Error::invalid("every case that could catch it is free to fail on the unchanged skill")
-            .hint("add a case that passes every time");
-        task.trials = none_fit.then(|| Trial::unscored(1, error)).into_iter().collect();
+    let reliable_tasks = control.tasks.iter().filter(|task| is_reliable(task));
+    let reliable: HashSet<&String> = reliable_tasks.map(|task| &task.id).collect();
+    let has_reliable_case = run.tasks.iter().any(|task| reliable.contains(&task.id));
+    let error = Error::invalid(
+        "every case that could catch it is flaky or is allowed to fail on the unchanged skill",
+    )
+    .hint("add a case that passes every time");
+    for task in run.tasks.iter_mut().filter(|task| !reliable.contains(&task.id)) {
+        task.trials = if has_reliable_case { Vec::new() } else { vec![Trial::unscored(1, error.clone())] };
     }
 }
 
 /// What a mutant's run needs after a trial of one of its tasks.
+#[derive(Debug, PartialEq, Eq)]
 pub enum Next {
-    /// A second trial of that task, which has been opened.
+    /// A second trial of that task, which has been added to it.
     Confirm,
     Continue,
     Stop,
@@ -104,11 +110,53 @@ pub enum Next {
 
 pub fn next(task: &mut CaseResult, kind: Mutator) -> Next {
     if matches!(&task.trials[..], [only] if only.outcome == Outcome::Failed) {
-        task.trials.push(Trial { number: 2, ..Trial::default() });
+        task.trials.push(Trial::pending(2));
         Next::Confirm
     } else if catches(task, kind) {
         Next::Stop
     } else {
         Next::Continue
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Outcome::{Failed, NotScored, Passed};
+
+    fn task(id: &str, outcomes: &[Outcome]) -> CaseResult {
+        let trials = outcomes.iter().map(|&outcome| Trial { outcome, ..Trial::default() }).collect();
+        CaseResult { id: id.to_owned(), trials, min_pass_rate: 1.0, ..CaseResult::default() }
+    }
+
+    #[test]
+    fn a_mutant_is_caught_only_by_two_failures_of_one_case() {
+        for (outcomes, expected, trials) in [
+            (&[Passed][..], Next::Continue, 1),
+            (&[NotScored], Next::Continue, 1),
+            (&[Failed], Next::Confirm, 2),
+            (&[Failed, Passed], Next::Continue, 2),
+            (&[Failed, NotScored], Next::Continue, 2),
+            (&[Failed, Failed], Next::Stop, 2),
+        ] {
+            let mut task = task("a", outcomes);
+            assert_eq!(next(&mut task, Mutator::Negate), expected, "{outcomes:?}");
+            assert_eq!(task.trials.len(), trials, "{outcomes:?}");
+        }
+    }
+
+    #[test]
+    fn a_flaky_case_is_not_tried_and_alone_leaves_the_mutant_not_scored() {
+        let run_of = |tasks| Run { tasks, ..Run::default() };
+        let control = run_of(vec![task("steady", &[Passed]), task("flaky", &[Failed, Passed])]);
+
+        let mut both = run_of(vec![task("steady", &[NotScored]), task("flaky", &[NotScored])]);
+        keep_reliable_cases(&mut both, &control);
+        assert!(both.tasks[0].trials[0].error.is_none());
+        assert!(both.tasks[1].trials.is_empty());
+
+        let mut alone = run_of(vec![task("flaky", &[NotScored])]);
+        keep_reliable_cases(&mut alone, &control);
+        assert!(alone.tasks[0].trials[0].error.is_some());
     }
 }

@@ -39,7 +39,7 @@ impl Neighbourhood {
         for (folder, skill) in self.skills.iter().filter(|(folder, _)| !pack.root.starts_with(folder)) {
             if skill.name == pack.skill.name || skills.iter().any(|other| other.name == skill.name) {
                 notes.push(format!(
-                    "{} is not staged as a neighbour: the name `{}` is taken.",
+                    "{} is not staged as a neighbour: another skill already has the name `{}`.",
                     files::shown(folder),
                     skill.name
                 ));
@@ -54,10 +54,12 @@ impl Neighbourhood {
     }
 }
 
-/// A fault in a neighbour's evals is no reason to leave it out.
+/// A neighbour is staged even if its evals have errors.
 fn skill_at(folder: &Path) -> Result<Skill, String> {
     let pack = Pack::read(folder).map_err(|error| error.message)?;
-    let mut faults = pack.diagnostics.into_iter();
-    let fault = faults.find(|fault| fault.severity == Severity::Error && fault.file.ends_with("SKILL.md"));
-    fault.map_or(Ok(pack.skill), |fault| Err(fault.message))
+    let mut errors = pack.diagnostics.into_iter().filter(|one| one.severity == Severity::Error);
+    match errors.find(|error| error.file.ends_with("SKILL.md")) {
+        Some(error) => Err(error.message),
+        None => Ok(pack.skill),
+    }
 }

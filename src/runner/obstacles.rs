@@ -1,6 +1,6 @@
 //! What keeps a case from being scored, where that is known before anything is spent.
 //!
-//! A check leaves such a case not scored without starting the agent, and a dry run says so.
+//! A run leaves such a case not scored without starting the agent, and a dry run reports it.
 
 use serde::{Serialize, Serializer};
 
@@ -9,15 +9,22 @@ use super::conversation;
 use super::services;
 use super::skill_obstacles;
 use super::surroundings;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::files;
 use crate::git::lfs;
 use crate::pack::Case;
 
 pub struct Obstacle {
     pub kind: ObstacleKind,
-    /// Its hint names what lifts the obstacle.
+    /// Its hint says how to remove the obstacle.
     pub error: Error,
+}
+
+impl Obstacle {
+    /// An obstacle that comes from this machine or this agent, and not from the pack.
+    pub fn unavailable(kind: ObstacleKind, message: impl Into<String>, hint: impl Into<String>) -> Obstacle {
+        Obstacle { kind, error: Error::new(ErrorKind::AgentUnavailable, message).hint(hint) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +55,7 @@ pub enum ObstacleKind {
 }
 
 impl ObstacleKind {
-    /// A few words, to count cases by.
+    /// A short name to count cases by. It is also the value in the JSON, so it must not change.
     pub fn label(self) -> &'static str {
         match self {
             ObstacleKind::AsWritten => "cannot run as written",
@@ -106,7 +113,7 @@ impl Arm {
 
 fn as_written(_: &Arm, case: &Case) -> Option<Obstacle> {
     let cause = case.obstacle.as_ref()?;
-    let error = Error::invalid(cause).hint("correct the case as its warning says, or leave it out");
+    let error = Error::invalid(cause).hint("fix the case as its warning says, or remove it");
     Some(Obstacle { kind: ObstacleKind::AsWritten, error })
 }
 

@@ -1,8 +1,28 @@
-//! The digest that a green stands for: a pack's bytes, and what its settings ask of them.
+//! The digest of a pack's files and requirements. A green run counts only for the digest that it has.
 //!
-//! It is the SHA-256 of a text that docs/deploy.md describes. Users have stored these digests, so the text
-//! for a given pack must never change. A new setting is written only when it is set. Any other change needs
-//! a new version, and the old one must still be worked out.
+//! Users have stored these digests, so the digest of a given pack must never change. A new setting is written
+//! only when it is set. Any other change needs a new version, and the old one must still be computed.
+//!
+//! # Format of version 2
+//!
+//! The digest is the SHA-256 of a text. Each line has a key, the length of the value in bytes, and the value,
+//! with one space between them: `skill 7 greeter`. The lines come in this order:
+//!
+//! 1. `version`, which is 2, and `skill`, which is the name of the skill.
+//! 2. `file` and `sha256` for each file, sorted by path. The files are those of the skill, of its evals, and
+//!    of the other skills that it needs. Paths use `/`, and those of its plugin start with `plugin:`.
+//! 3. The settings, before any flag: `runs`, `confirm`, `threshold`, `min_pass_rate`, `max_flaky_rate`,
+//!    `activation`, `plugin_hooks`, `plugin_servers`, `strict_keys`, `ignore_key`, and each budget.
+//!    A setting that has no default and is not set is left out. So is `confirm` if it is 0, and so are
+//!    `plugin_hooks`, `plugin_servers` and `strict_keys` unless they are true. Each of `ignore_keys` has one
+//!    `ignore_key` line. These are sorted, in lower case, and without `-`, `_` or spaces.
+//! 4. The rules of the judge, first for `positive` cases and then for `negative` ones: `cases`,
+//!    `min_confidence`, `on_unsure` and `no_grader_text`. Each set is followed by its questions.
+//!    A question has `question`, which is its id, and `on_fail`. A question that the user wrote also has its
+//!    type, wordings, options and conditions.
+//!
+//! The digest is the same on every system if the files have the same bytes. So it changes when git converts
+//! line endings, which `* -text` in the pack's `.gitattributes` prevents.
 
 use std::fmt::{Display, Write};
 
@@ -21,7 +41,7 @@ pub fn current(name: &str, manifest: &Manifest, settings: &Settings) -> String {
 struct Lines(String);
 
 impl Lines {
-    /// The length comes before the value, so that no value can pose as more lines.
+    /// The length comes before the value, so that a value with line breaks cannot be read as more lines.
     fn add(&mut self, key: &str, value: impl Display) {
         let value = value.to_string();
         let _ = writeln!(self.0, "{key} {} {value}", value.len());
@@ -175,4 +195,45 @@ fn question_type(form: Form) -> &'static str {
 
 fn on_fail(blocks: bool) -> &'static str {
     if blocks { "block" } else { "warn" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_starts_with_the_documented_lines() {
+        let settings = Settings { confirm: Some(4), ..Settings::default() };
+        let text = canonical_form("grüß", &Manifest::new(), &settings);
+        let expected = [
+            "version 1 2",
+            "skill 6 grüß",
+            "runs 1 1",
+            "confirm 1 4",
+            "threshold 1 1",
+            "min_pass_rate 1 1",
+            "activation 8 observed",
+            "cases 8 positive",
+        ];
+        assert_eq!(text.lines().take(expected.len()).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn only_a_setting_that_changes_the_requirements_changes_the_digest() {
+        let digest = |settings: &Settings| current("greeter", &Manifest::new(), settings);
+        let default = Settings::default;
+        for (settings, is_changed) in [
+            (Settings { runs: Some(1), ..default() }, false),
+            (Settings { confirm: Some(0), ..default() }, false),
+            (Settings { strict_keys: Some(false), ..default() }, false),
+            (Settings { timeout: Some(5), ..default() }, false),
+            (Settings { runs: Some(3), ..default() }, true),
+            (Settings { confirm: Some(2), ..default() }, true),
+            (Settings { threshold: Some(0.5), ..default() }, true),
+            (Settings { strict_keys: Some(true), ..default() }, true),
+            (Settings { activation: Some(Activation::Forced), ..default() }, true),
+        ] {
+            assert_eq!(digest(&settings) != digest(&default()), is_changed, "{settings:?}");
+        }
+    }
 }

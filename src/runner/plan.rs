@@ -1,4 +1,4 @@
-//! Works out what a check will do, before anything is spent.
+//! Works out what a run will do, before anything is spent.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,25 +44,26 @@ pub struct Options {
 }
 
 pub struct Plan {
-    /// The result so far: a run for each selected pack, with its trials open or with its error.
+    /// The result so far: for each selected pack, a run with trials that have not started, or with its error.
     pub(super) library: Library,
-    /// Each with the position of its run.
+    /// Each arm, with the position of its run.
     pub(super) arms: Vec<(usize, Arm)>,
     pub(super) candidates: Vec<Candidate>,
-    /// Under `--against`. The files of `base_arms` are there for as long as this is.
+    /// The copy of the base under `--against`. The files of `base_arms` exist as long as this does.
     pub(super) base: Option<Arc<Base>>,
     pub(super) base_arms: Vec<BaseArms>,
     pub(super) judge: Option<Judge>,
     pub(super) secrets: Secrets,
-    /// For what holds across packs: jobs, and the limits on spending and time.
+    /// The settings that apply across packs: jobs, and the limits on spending and time.
     pub(super) settings: Settings,
     pub(super) options: Options,
-    /// If not, only their evidence is stored.
+    /// If this is false, only the evidence of the runs is stored.
     pub(super) stores_runs: bool,
 }
 
 impl Plan {
-    /// Plans a check of the pack or library at `path`. A fault in one pack becomes that pack's run.
+    /// Plans a run of the pack or library at `path`. An error in one pack is recorded in the run of that
+    /// pack.
     pub async fn check(
         config: &Config,
         path: &Path,
@@ -76,7 +77,8 @@ impl Plan {
         let mut plan = Plan { base: base.clone(), ..Plan::new(&keys, options) };
         plan.record_changed_skills(config, &found).await?;
         plan.candidates = found.candidates;
-        (plan.library.path, plan.library.selection) = (config.pack_path(&found.root), found.scope);
+        plan.library.path = config.pack_path(&found.root);
+        plan.library.selection = found.scope;
 
         let chosen = plan.candidates.iter().filter(|candidate| candidate.selected);
         let load = |folder| match &base {
@@ -99,10 +101,10 @@ impl Plan {
             split.include(format!("{} {}", base.changes.base, plan.options.accept_case_changes));
         }
         for (candidate, configured) in configured_packs {
-            let name = configured.as_ref().map_or_else(
-                |_| pack::folder_name(&candidate.folder),
-                |configured| configured.pack.skill.name.clone(),
-            );
+            let name = match &configured {
+                Ok(configured) => configured.pack.skill.name.clone(),
+                Err(_) => pack::folder_name(&candidate.folder),
+            };
             let added = match configured {
                 Ok(configured) => {
                     Box::pin(plan.add(configured, selection, neighbourhood.as_ref(), &mut split, &mut agents))
@@ -141,7 +143,8 @@ impl Plan {
         if plan.candidates.iter().all(|candidate| !candidate.has_evals) {
             let (root, found) = (files::shown(&found.root), plan.library.without_evals.join(", "));
             let message = format!("no pack below {root} has evals (found {})", text::one_line(&found, 300));
-            let hint = "add evals/cases.yaml to a skill; `skillgate example json-response` has one to copy";
+            let hint =
+                "add evals/cases.yaml to a skill; to get an example, run `skillgate example json-response`";
             plan.library = Library { error: Some(Error::invalid(message).hint(hint)), ..plan.library };
             return Ok(plan);
         }
@@ -173,7 +176,7 @@ impl Plan {
         &self.secrets
     }
 
-    /// The result with its trials still open, for telling the user what is about to happen.
+    /// The result before any trial has started, for telling the user what is about to happen.
     pub fn outline(&self) -> &Library {
         &self.library
     }
@@ -199,13 +202,12 @@ impl Plan {
         let runnable = |at: &usize| arm::skip_cause(&configured.pack.cases[*at], wanted).is_none();
         let has_first = split.owns_next();
         if !split.keep(&configured, &mut cases, runnable)? {
-            return Ok(Some("its cases fall to other shards"));
+            return Ok(Some("its cases belong to other shards"));
         }
         let (mut run, mut arm) = self.arm(configured, flags, cases, selection, agents).await?;
         let has_model = arm.harness != Harness::Script;
         if !has_model && (self.options.diagnose || neighbourhood.is_some()) {
-            run.notes
-                .push("No model chooses a skill here, so --diagnose and --neighbours do nothing.".to_owned());
+            run.notes.push("This run uses no model, so --diagnose and --neighbours do nothing.".to_owned());
         } else if let Some(neighbourhood) = neighbourhood {
             arm.neighbours = neighbourhood.of(&arm.configured.pack, &mut run.notes);
             run.scope.neighbours = arm.neighbours.iter().map(|skill| skill.name.clone()).collect();
@@ -216,7 +218,7 @@ impl Plan {
         let forced = (self.options.diagnose && has_model).then(|| Arm { role: Role::Forced, ..arm.clone() });
         if forced.is_some() && self.options.dry_run {
             run.notes.push(
-                "--diagnose would run each red positive case again, which is not counted here.".to_owned(),
+                "--diagnose would run each failed positive case again, which is not counted here.".to_owned(),
             );
         }
         let baseline = self.options.baseline.then(|| arm.without_skill(&mut run)).transpose()?;
@@ -265,7 +267,7 @@ impl Plan {
                 judge: None,
                 second_judge: None,
                 uncalibrated: false,
-                command_digest: command.filter(|_| agent.harness == Harness::Command),
+                command_digest: if agent.harness == Harness::Command { command } else { None },
             })
         });
         let harness = agent.map_or(wanted, |agent| agent.harness);
@@ -293,8 +295,9 @@ impl Plan {
             arm.environment.with(&arm.variables(case)).add_secrets_to(&mut self.secrets);
         }
         let mut run = Run { setup, notes, ..arm.blank_run()? };
-        (run.scope.cases, run.scope.tags, run.scope.shard) =
-            (selection.cases.clone(), selection.tags.clone(), selection.shard);
+        run.scope.cases.clone_from(&selection.cases);
+        run.scope.tags.clone_from(&selection.tags);
+        run.scope.shard = selection.shard;
         Ok((run, arm))
     }
 
@@ -307,6 +310,7 @@ impl Plan {
         self.library.runs.push(run);
     }
 
+    /// In a dry run, turns an error into a note.
     fn note_in_dry_run<T>(&self, result: Result<T>, notes: &mut Vec<String>) -> Result<Option<T>> {
         match result {
             Err(error) if self.options.dry_run => {

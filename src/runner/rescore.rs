@@ -1,4 +1,4 @@
-//! Plans to grade an earlier run's evidence by the pack and the judge of today.
+//! Plans to grade an earlier run's evidence with the current pack and judge.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,8 @@ use crate::workspace::Environment;
 impl Plan {
     pub async fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
         let has_evidence = earlier.trials().any(|trial| trial.evidence.is_some());
-        let Some(setup) = earlier.setup.clone().filter(|_| has_evidence) else {
+        let setup = if has_evidence { earlier.setup.clone() } else { None };
+        let Some(setup) = setup else {
             let message = format!("the run {} has no evidence to grade", earlier.run_id);
             return Err(Error::invalid(message).hint("run `skillgate check` instead"));
         };
@@ -53,7 +54,7 @@ impl Plan {
             neighbours: Vec::new(),
             user_model: None,
         };
-        // The bar stays where it was, so that a verdict changes only because a grade did.
+        // The rules of the earlier run are kept, so that a verdict changes only because a grade did.
         let same_skill = has_same_skill(&earlier, &arm.configured)?;
         let scope =
             Scope { rescored_from: Some(earlier.run_id.clone()), same_skill, ..earlier.scope.clone() };
@@ -99,17 +100,17 @@ fn differences(earlier: &Run, configured: &ConfiguredPack, shared: usize) -> Res
     let notes = [
         (
             skill.iter().any(|(path, digest)| earlier.files.get(path) != Some(digest)),
-            "The skill has changed since this evidence was gathered, and the judge reads today's SKILL.md.",
+            "The skill has changed since this evidence was recorded, and the judge reads the current SKILL.md.",
         ),
         (
             earlier.against.is_some(),
-            "That run had --against. This one grades today's cases, and forgives none.",
+            "The earlier run used --against. This run grades the current cases, and every failure counts.",
         ),
-        (shared < earlier.tasks.len(), "Cases that have left the pack since that run are left out."),
         (
-            shared < configured.pack.cases.len(),
-            "The pack has cases that were not in that run, and they are left out.",
+            shared < earlier.tasks.len(),
+            "Cases that were removed from the pack after the earlier run are not graded.",
         ),
+        (shared < configured.pack.cases.len(), "Cases that were not in the earlier run are not graded."),
     ];
     Ok(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect())
 }

@@ -14,13 +14,13 @@ use crate::store::Store;
 use crate::workspace::TrialFiles;
 use crate::{files, gate};
 
-const RUN_AGENT_AGAIN: &str = "run `skillgate check` to gather it";
+const RUN_AGENT_AGAIN: &str = "run `skillgate check` to record new evidence";
 
 /// Stored evidence after today's checks.
 struct Rechecked {
     preconditions: Masked<Vec<Finding>>,
     checked: Checked,
-    /// It is not scored for lack of something that a new run of the agent would have.
+    /// Something that grading needs was not stored, so the agent has to run again.
     needs_new_evidence: bool,
 }
 
@@ -37,7 +37,7 @@ impl RunningTrial<'_> {
         match self.recheck(evidence).await {
             Ok(rechecked) if !rechecked.needs_new_evidence => self.accept(rechecked, trial).map(Some),
             _ => {
-                tracing::debug!("the stored evidence cannot serve today's checks");
+                tracing::debug!("the stored evidence is not enough for the current checks");
                 Ok(None)
             }
         }
@@ -68,10 +68,13 @@ impl RunningTrial<'_> {
 
         let masked = self.secrets.masked(evidence.clone());
         let findings = if evidence.masked {
-            // It no longer shows all that the agent wrote, so it serves only for the very checks that were made.
+            // Masking changed what the agent wrote, so only the stored results of the same checks can be
+            // used.
             store.grade(&checks_key(&evidence, &self.checker)?)?.ok_or_else(|| {
-                Error::invalid("a key was masked in this evidence, so changed checks cannot be trusted on it")
-                    .hint("run `skillgate check`")
+                Error::invalid(
+                    "a key was masked in this evidence, so changed code checks cannot be run on it",
+                )
+                .hint(RUN_AGENT_AGAIN)
             })?
         } else {
             self.checker.findings(&evidence, &masked, &files, &verifications).await
@@ -116,7 +119,7 @@ impl RunningTrial<'_> {
             }));
         };
         if evidence.input != case.input_digest()? {
-            let message = "the prompt, the fixtures, `setup` or the surroundings have changed since this evidence was gathered";
+            let message = "the prompt, the fixtures, `setup` or the surroundings have changed since this evidence was recorded";
             return Err(Error::invalid(message).hint(RUN_AGENT_AGAIN));
         }
         Ok(evidence)
@@ -131,13 +134,22 @@ pub fn find(
     settings: &Settings,
     fresh: bool,
 ) -> Result<Option<Evidence>> {
-    let (Source::Agent(agent), false) = (&arm.source, fresh) else { return Ok(None) };
+    if fresh {
+        return Ok(None);
+    }
+    let Source::Agent(agent) = &arm.source else { return Ok(None) };
     let Some(key) = agent.key(input, &arm.salt(store)?)? else { return Ok(None) };
-    Ok(store.reusable(&key, record::days_ago(settings.evidence_days()))?.filter(|evidence| {
-        let still_over = input.max_steps.is_some_and(|most| evidence.tool_calls.len() as u64 > most);
-        Duration::from_millis(evidence.duration_ms) <= input.timeout
-            && (evidence.ending != Ending::OverBudget || still_over)
-    }))
+    let stored = store.reusable(&key, record::days_ago(settings.evidence_days()))?;
+    Ok(stored.filter(|evidence| fits_limits(evidence, input.timeout, input.max_steps)))
+}
+
+/// Whether the trial would have ended in the same way under this timeout and this step budget.
+fn fits_limits(evidence: &Evidence, timeout: Duration, max_steps: Option<u64>) -> bool {
+    if Duration::from_millis(evidence.duration_ms) > timeout {
+        return false;
+    }
+    let is_still_over = max_steps.is_some_and(|most| evidence.tool_calls.len() as u64 > most);
+    evidence.ending != Ending::OverBudget || is_still_over
 }
 
 /// A digest of the evidence and of all that its code checks depend on. Released stores have this form.
@@ -155,4 +167,27 @@ pub fn checks_key(evidence: &Evidence, checker: &Checker) -> Result<String> {
         verifiers,
     ))?;
     case.turns.iter().try_fold(key, |before, turn| files::digest_of(&(before, &turn.checks)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::ToolCall;
+
+    #[test]
+    fn evidence_is_reused_only_if_the_current_limits_would_end_it_in_the_same_way() {
+        for (ending, seconds, max_steps, expected) in [
+            (Ending::Finished, 10, None, true),
+            (Ending::Finished, 9, None, false),
+            (Ending::Finished, 10, Some(1), true),
+            (Ending::OverBudget, 10, Some(2), true),
+            (Ending::OverBudget, 10, Some(3), false),
+            (Ending::OverBudget, 10, None, false),
+        ] {
+            let tool_calls = vec![ToolCall::default(); 3];
+            let evidence = Evidence { ending, duration_ms: 10_000, tool_calls, ..Evidence::default() };
+            let fits = fits_limits(&evidence, Duration::from_secs(seconds), max_steps);
+            assert_eq!(fits, expected, "{:?}, {seconds} s, {max_steps:?} steps", evidence.ending);
+        }
+    }
 }

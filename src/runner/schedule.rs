@@ -1,4 +1,5 @@
-//! The one owner of a run's state: launches trials, takes in their results, and decides when to stop.
+//! The scheduler, which alone changes a run's state. It starts trials, records their results, and decides
+//! when to stop.
 
 mod against;
 
@@ -30,10 +31,18 @@ struct TrialIndex {
     trial: usize,
 }
 
+#[derive(Clone)]
+struct ScheduledArm {
+    arm: Arc<Arm>,
+    /// The position of the run that it fills.
+    run: usize,
+    /// The lowest `min_pass_rate` among its cases.
+    lowest_floor: f64,
+}
+
 struct Scheduler {
     context: Arc<RunContext>,
-    /// Each with the position of its run, and the lowest floor among its cases.
-    arms: Vec<(usize, Arc<Arm>, f64)>,
+    arms: Vec<ScheduledArm>,
     runs: Vec<Run>,
     waiting: VecDeque<TrialIndex>,
     settings: Settings,
@@ -48,7 +57,7 @@ impl Plan {
     /// Runs the plan to its end or until `cancel`, and stores the runs.
     pub async fn run(self, config: &Config, observer: Observer, cancel: &CancellationToken) -> Library {
         workspace::sweep();
-        // One for the whole run, and not one for each trial.
+        // Holding this makes all trials share one cleanup process.
         let _reaper = process::Reaper::shared();
         let store = Store::open(&config.state());
         let _objects = store.as_ref().ok().and_then(Store::hold_objects);
@@ -71,16 +80,14 @@ impl Plan {
                 .stored(|store| super::fresh::stop_reusing_old_evidence(store, &self.arms, &self.base_arms));
         }
         let mut library = self.library;
+        let mut arms = Vec::new();
+        for (run, arm) in self.arms {
+            let lowest_floor = lowest_floor(&library.runs[run], &arm);
+            arms.push(ScheduledArm { arm: Arc::new(arm), run, lowest_floor });
+        }
         let mut scheduler = Scheduler {
             context: Arc::clone(&context),
-            arms: self
-                .arms
-                .into_iter()
-                .map(|(run, arm)| {
-                    let lowest = lowest_floor(&library.runs[run], &arm);
-                    (run, Arc::new(arm), lowest)
-                })
-                .collect(),
+            arms,
             runs: std::mem::take(&mut library.runs),
             waiting: VecDeque::new(),
             settings: self.settings,
@@ -104,10 +111,12 @@ impl Plan {
 
 /// A shard counts all its pack's cases, since one in another shard may need this one's passes.
 fn lowest_floor(run: &Run, arm: &Arm) -> f64 {
-    let floor = arm.flags.clone().or(&arm.configured.settings).floor();
-    let all = arm.configured.pack.cases.iter().filter(|_| run.scope.shard.is_some());
-    let own = run.tasks.iter().map(|task| task.min_pass_rate);
-    own.chain(all.map(|case| case.min_pass_rate.unwrap_or(floor))).fold(1.0, f64::min)
+    let mut floors: Vec<f64> = run.tasks.iter().map(|task| task.min_pass_rate).collect();
+    if run.scope.shard.is_some() {
+        let default = arm.pack_settings().floor();
+        floors.extend(arm.configured.pack.cases.iter().map(|case| case.min_pass_rate.unwrap_or(default)));
+    }
+    floors.into_iter().fold(1.0, f64::min)
 }
 
 fn finish(mut run: Run, context: &RunContext, store_it: bool) -> Run {
@@ -123,7 +132,11 @@ fn finish(mut run: Run, context: &RunContext, store_it: bool) -> Run {
     run.tasks = tasks;
     gate::conclude(&mut run);
     context.stored(|store| super::earlier_runs::note_earlier_failures(&mut run, store));
-    context.stored(|store| masked.and_then(|_| if store_it { store.save_run(&mut run) } else { Ok(()) }));
+    context.stored(|store| {
+        // A run that could not be masked must not be stored.
+        masked?;
+        if store_it { store.save_run(&mut run) } else { Ok(()) }
+    });
     if let Some(error) = context.store_error.get() {
         run.notes.push(format!("This run may not be stored: {error}."));
     }
@@ -142,9 +155,9 @@ impl Scheduler {
         self.diagnose().await;
     }
 
-    /// The trials had the pack as it was at the start, and the user may think otherwise.
+    /// Notes files that were edited during the run, because the trials did not see those edits.
     fn note_edits(&mut self) {
-        for (run, arm, _) in self.arms.iter().filter(|(_, arm, _)| arm.role == Role::Own) {
+        for ScheduledArm { run, arm, .. } in self.arms.iter().filter(|one| one.arm.role == Role::Own) {
             let (run, pack) = (&mut self.runs[*run], &arm.configured.pack);
             if run.all_trials().all(|trial| trial.reused) {
                 continue;
@@ -154,7 +167,7 @@ impl Scheduler {
             if !edited.is_empty() {
                 let edited = text::one_line(&edited.join(", "), 200);
                 run.notes.push(format!(
-                    "The pack changed during the run ({edited}). The verdict is on the pack as it was."
+                    "The pack changed during the run ({edited}). The verdict is for the pack as it was at the start."
                 ));
             }
         }
@@ -170,7 +183,7 @@ impl Scheduler {
             let outages = [ErrorKind::AgentUnavailable, ErrorKind::JudgeUnavailable];
             if is_fresh && outages.iter().any(|outage| kinds.contains(outage)) {
                 run.notes.push(
-                    "This was a fresh run. Another would pay for its finished trials again, so go on with a plain one."
+                    "This was a fresh run. Another fresh run would pay for the finished trials again, so continue with a normal run."
                         .to_owned(),
                 );
             }
@@ -180,23 +193,22 @@ impl Scheduler {
     /// Whether the same command would pay again for the trials that this run has finished.
     fn is_fresh(&self) -> bool {
         let is_reusable = |arm: &Arm| matches!(&arm.source, Source::Agent(agent) if agent.version.is_some());
-        self.context.options.fresh && self.arms.iter().any(|(_, arm, _)| is_reusable(arm))
+        self.context.options.fresh && self.arms.iter().any(|one| is_reusable(&one.arm))
     }
 
-    /// It starts when the verdict is in, so that neither its cost nor its outages can change that.
+    /// This runs after the verdict is known, so that neither its cost nor its outages can change the verdict.
     async fn diagnose(&mut self) {
-        let forced: Vec<_> =
-            self.arms.iter().filter(|(_, arm, _)| arm.role == Role::Forced).cloned().collect();
+        let forced: Vec<_> = self.arms.iter().filter(|one| one.arm.role == Role::Forced).cloned().collect();
         if forced.is_empty() {
             return;
         }
-        for (run, arm, _) in &forced {
+        for ScheduledArm { run, arm, .. } in &forced {
             arm.open_forced(&mut self.runs[*run]);
         }
         self.waiting = self.indices(|role| role == Role::Forced).into();
         self.announce(self.waiting.iter());
         self.drain().await;
-        for (run, ..) in forced {
+        for ScheduledArm { run, .. } in forced {
             for task in self.runs[run].tasks.iter_mut().filter(|task| gate::needs_diagnosis(task)) {
                 task.diagnosis = Some(gate::diagnose(task));
             }
@@ -212,29 +224,28 @@ impl Scheduler {
     fn queue_mutants(&mut self) {
         let is_mutant = |role| matches!(role, Role::Mutant(_));
         let [control, others @ ..] = &mut self.runs[..] else { return };
-        if !self.arms.iter().any(|(_, arm, _)| is_mutant(arm.role))
-            || gate::decide(&control.tasks, control.rules).0 != Gate::Green
-        {
+        let has_mutants = self.arms.iter().any(|one| is_mutant(one.arm.role));
+        if !has_mutants || gate::decide(&control.tasks, control.rules).0 != Gate::Green {
             return;
         }
         for run in others {
             mutants::keep_reliable_cases(run, control);
         }
         self.announce(self.indices(is_mutant).iter());
-        let arms = (0..self.arms.len()).filter(|arm| is_mutant(self.arms[*arm].1.role));
+        let arms = (0..self.arms.len()).filter(|arm| is_mutant(self.arms[*arm].arm.role));
         self.waiting = arms.filter_map(|arm| self.first_trials(arm, 0).next()).collect();
     }
 
-    /// The open first trials of an arm, from one task on.
+    /// The first trials of an arm's tasks that have not run, from the task at `from` on.
     fn first_trials(&self, arm: usize, from: usize) -> impl Iterator<Item = TrialIndex> {
-        let tasks = self.runs[self.arms[arm].0].tasks.iter().enumerate().skip(from);
+        let tasks = self.runs[self.arms[arm].run].tasks.iter().enumerate().skip(from);
         let open = tasks.filter(|(_, task)| task.trials.first().is_some_and(|trial| trial.error.is_none()));
         open.map(move |(task, _)| TrialIndex { arm, task, trial: 0 })
     }
 
-    /// What has begun goes before what has not, so that a stop leaves whole results.
+    /// Queues the next trial of a case or a mutant at the front, so that a stop leaves complete results.
     fn follow_up(&mut self, index: TrialIndex) {
-        let next = match self.arms[index.arm].1.role {
+        let next = match self.arms[index.arm].arm.role {
             Role::Own | Role::AsItWas | Role::AtBase => self.open_extra_trial(index),
             Role::Mutant(kind) => self.next_of_mutant(index, kind),
             Role::Baseline | Role::Forced => None,
@@ -244,24 +255,26 @@ impl Scheduler {
         }
     }
 
-    /// Under `confirm`. They run one at a time, since each may settle the case.
+    /// Adds an extra trial under `confirm`. These run one at a time, because each may decide the case.
     fn open_extra_trial(&mut self, index: TrialIndex) -> Option<TrialIndex> {
         let number = self.number(index) + 1;
-        let task = &mut self.runs[self.arms[index.arm].0].tasks[index.task];
+        let task = &mut self.runs[self.arms[index.arm].run].tasks[index.task];
         if !gate::needs_another_trial(task) {
             return None;
         }
         let extra = TrialIndex { trial: task.trials.len(), ..index };
-        task.trials.push(Trial { number, ..Trial::default() });
+        task.trials.push(Trial::pending(number));
         self.announce([extra].iter());
         Some(extra)
     }
 
     fn next_of_mutant(&mut self, index: TrialIndex, kind: Mutator) -> Option<TrialIndex> {
-        let run = self.arms[index.arm].0;
+        let run = self.arms[index.arm].run;
         match mutants::next(&mut self.runs[run].tasks[index.task], kind) {
             Next::Confirm => {
-                Some(TrialIndex { trial: 1, ..index }).inspect(|second| self.announce([second].into_iter()))
+                let second = TrialIndex { trial: 1, ..index };
+                self.announce([second].iter());
+                Some(second)
             }
             Next::Continue => self.first_trials(index.arm, index.task + 1).next(),
             Next::Stop => {
@@ -280,7 +293,10 @@ impl Scheduler {
                 && let Some(index) = self.waiting.pop_front()
             {
                 match self.task_for(index) {
-                    Ok(task) => drop(owners.insert(running.spawn(task.run()).id(), index)),
+                    Ok(task) => {
+                        let handle = running.spawn(task.run());
+                        owners.insert(handle.id(), index);
+                    }
                     Err(trial) => {
                         self.record(index, *trial);
                         self.follow_up(index);
@@ -302,11 +318,14 @@ impl Scheduler {
         }
     }
 
-    /// Every case's first trial comes before any second, and its arms go together, so that a
-    /// stop leaves the most known.
+    /// The trials to run, in order. Every case's first trial comes before any second, and the arms of a case
+    /// stay together, so that a run that stops early covers as many cases as it can.
     fn indices(&self, wanted: fn(Role) -> bool) -> Vec<TrialIndex> {
         let mut indices = Vec::new();
-        for (arm, (run, own, _)) in self.arms.iter().enumerate().filter(|(_, (_, own, _))| wanted(own.role)) {
+        for (arm, ScheduledArm { run, arm: own, .. }) in self.arms.iter().enumerate() {
+            if !wanted(own.role) {
+                continue;
+            }
             for (task, record) in self.runs[*run].tasks.iter().enumerate() {
                 let open = own.trials(record).iter().enumerate().filter(|(_, trial)| trial.error.is_none());
                 indices.extend(open.map(|(trial, _)| TrialIndex { arm, task, trial }));
@@ -317,11 +336,11 @@ impl Scheduler {
     }
 
     fn run(&self, index: TrialIndex) -> &Run {
-        &self.runs[self.arms[index.arm].0]
+        &self.runs[self.arms[index.arm].run]
     }
 
     fn number(&self, index: TrialIndex) -> u32 {
-        self.arms[index.arm].1.trials(&self.run(index).tasks[index.task])[index.trial].number
+        self.arms[index.arm].arm.trials(&self.run(index).tasks[index.task])[index.trial].number
     }
 
     fn name(&self, index: TrialIndex) -> String {
@@ -331,7 +350,7 @@ impl Scheduler {
         } else {
             String::new()
         };
-        let how = match self.arms[index.arm].1.role {
+        let how = match self.arms[index.arm].arm.role {
             Role::Own | Role::Mutant(_) => "",
             Role::Baseline => " without the skill",
             Role::Forced => " with the skill forced",
@@ -345,8 +364,8 @@ impl Scheduler {
 
     /// The task that runs a trial, or the record of why it is not run.
     fn task_for(&self, index: TrialIndex) -> Result<TrialTask, Box<Trial>> {
-        let (run, number, (_, arm, lowest_floor)) =
-            (self.run(index), self.number(index), &self.arms[index.arm]);
+        let (run, number) = (self.run(index), self.number(index));
+        let ScheduledArm { arm, lowest_floor, .. } = &self.arms[index.arm];
         if self.context.halt.is_cancelled() {
             return Err(Box::new(Trial::unscored(number, self.halt_reason())));
         }
@@ -388,10 +407,10 @@ impl Scheduler {
     fn with_resume_hint(&self, error: Error, other_way: &str) -> Error {
         if self.is_fresh() {
             error
-                .hint(format!("run this again without --fresh to go on from here{other_way}"))
-                .ui_hint(format!("run it again without “Reuse nothing” to go on from here{other_way}"))
+                .hint(format!("run this again without --fresh to continue{other_way}"))
+                .ui_hint(format!("run it again without “Reuse nothing” to continue{other_way}"))
         } else {
-            error.hint(format!("run this again to go on from here{other_way}"))
+            error.hint(format!("run this again to continue{other_way}"))
         }
     }
 
@@ -404,15 +423,13 @@ impl Scheduler {
 
     fn accept_result(&mut self, index: TrialIndex, Finished { mut trial, stop }: Finished) {
         self.totals.spent = self.totals.spent.plus(trial.spent);
-        if let Some(error) = trial
-            .error
-            .as_mut()
-            .filter(|error| error.kind == ErrorKind::Cancelled && self.context.halt.is_cancelled())
-        {
-            *error = self.halt_reason();
-        }
-        if let Some(error) = trial.error.clone().filter(|_| stop) {
-            self.halt(error);
+        if let Some(error) = &mut trial.error {
+            if error.kind == ErrorKind::Cancelled && self.context.halt.is_cancelled() {
+                *error = self.halt_reason();
+            }
+            if stop {
+                self.halt(error.clone());
+            }
         }
         let failed = trial.outcome == Outcome::Failed;
         self.record(index, trial);
@@ -424,7 +441,7 @@ impl Scheduler {
 
     fn record(&mut self, index: TrialIndex, trial: Trial) {
         (self.context.observer)(Event::TrialFinished { name: &self.name(index), trial: &trial });
-        let (run, arm, _) = &self.arms[index.arm];
+        let ScheduledArm { run, arm, .. } = &self.arms[index.arm];
         arm.trials_mut(&mut self.runs[*run].tasks[index.task])[index.trial] = trial;
     }
 }

@@ -1,4 +1,4 @@
-//! Which packs and cases a check is about.
+//! Selects the packs and cases of a run.
 
 mod outside;
 
@@ -19,7 +19,7 @@ pub(super) use outside::changed_script;
 
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
-    /// Ids. With none, every case.
+    /// The ids of the cases to run. If this is empty, every case runs.
     pub cases: Vec<String>,
     pub tags: Vec<String>,
     /// Its cases run in place of the pack's own.
@@ -41,7 +41,7 @@ pub struct Candidate {
     pub selected: bool,
     pub has_evals: bool,
     pub reason: String,
-    /// Git was asked.
+    /// The packs were selected by what has changed in git.
     #[serde(skip)]
     pub by_change: bool,
 }
@@ -57,7 +57,7 @@ pub struct Found {
     /// The file whose cases run in place of each pack's own.
     pub eval_file: Option<PathBuf>,
     pub unrun_evals: Vec<pack::UnrunEvals>,
-    /// Under a selection by change.
+    /// What has changed, if the packs were selected by change.
     pub changes: Option<Changes>,
 }
 
@@ -83,10 +83,12 @@ impl Selection {
         };
         let candidates = folders.into_iter().map(|folder| {
             let has_evals = single || eval_file.is_some() || pack::has_evals(&folder);
-            let (selected, reason) = match &changes {
-                _ if !has_evals => (false, "it has no evals".to_owned()),
-                Some(changes) => affected(config, &folder, flags, changes),
-                None => (true, "every pack is checked".to_owned()),
+            let (selected, reason) = if !has_evals {
+                (false, "it has no evals".to_owned())
+            } else if let Some(changes) = &changes {
+                affected(config, &folder, flags, changes)
+            } else {
+                (true, "every pack is checked".to_owned())
             };
             Candidate {
                 pack: config.pack_path(&folder),
@@ -102,13 +104,15 @@ impl Selection {
         Ok(Found { root, single, candidates, scope, eval_file, unrun_evals, changes })
     }
 
-    /// A changed pack with none of the cases is left out too, and no run is then there to say why.
+    /// Describes a selection by change. It names the ids and tags too, because a changed pack that has none
+    /// of them gets no run that could explain why.
     fn scope(&self, since: &str) -> String {
-        let named = [("the case", &self.cases), ("the tag", &self.tags)]
-            .into_iter()
-            .filter(|(_, names)| !names.is_empty());
-        let named: Vec<String> =
-            named.map(|(kind, names)| format!("{kind} {}", names.join(" or "))).collect();
+        let mut named = Vec::new();
+        for (kind, names) in [("the case", &self.cases), ("the tag", &self.tags)] {
+            if !names.is_empty() {
+                named.push(format!("{kind} {}", names.join(" or ")));
+            }
+        }
         let lead = if named.is_empty() { "" } else { " that have " };
         format!("packs changed since {since}{lead}{}", named.join(" with "))
     }
@@ -123,7 +127,7 @@ impl Selection {
         check_known("tag", &self.tags, &cases.flat_map(|case| &case.tags))
     }
 
-    /// The same for a library, where a broken or unchanged pack may be the one that has it.
+    /// Like `check_names_in`, for a library. The id or the tag may be in a broken or unchanged pack.
     pub(super) fn check_names(
         &self,
         config: &Config,
@@ -159,8 +163,15 @@ pub(super) fn own_changes<'a>(pack: &Path, changes: &'a Changes) -> Vec<&'a Path
     touched
 }
 
+/// Whether the changes select a pack, and why.
 fn affected(config: &Config, pack: &Path, flags: &Settings, changes: &Changes) -> (bool, String) {
-    let governs = |file: &&PathBuf| {
+    if !pack.starts_with(&changes.repository) {
+        return (true, "it is outside the repository, so git cannot tell whether it changed".to_owned());
+    }
+    if changes.ignored.iter().any(|ignored| pack.join("SKILL.md").starts_with(ignored)) {
+        return (true, "git ignores it, so git cannot tell whether it changed".to_owned());
+    }
+    let is_its_settings = |file: &&PathBuf| {
         file.ends_with(SETTINGS_FILE)
             && file.parent().is_some_and(|folder| pack.starts_with(folder) || folder == config.root)
     };
@@ -168,13 +179,7 @@ fn affected(config: &Config, pack: &Path, flags: &Settings, changes: &Changes) -
     let in_plugin =
         || Some(format!("{} changed in its plugin", name(change_in_plugin(config, pack, changes)?)));
     let touched = own_changes(pack, changes);
-    match (&touched[..], changes.files.iter().find(governs)) {
-        _ if !pack.starts_with(&changes.repository) => {
-            (true, "it is outside the repository, so git cannot tell".to_owned())
-        }
-        _ if changes.ignored.iter().any(|ignored| pack.join("SKILL.md").starts_with(ignored)) => {
-            (true, "git ignores it, and so cannot tell".to_owned())
-        }
+    match (&touched[..], changes.files.iter().find(is_its_settings)) {
         (&[file], _) | ([], Some(file)) => (true, format!("{} changed", name(file))),
         ([first, rest @ ..], _) => {
             (true, format!("{} and {} changed", name(first), text::count(rest.len(), "other file")))
@@ -200,7 +205,7 @@ fn change_in_plugin<'a>(config: &Config, pack: &Path, changes: &'a Changes) -> O
     let Ok(ConfiguredPack { pack, .. }) = ConfiguredPack::load(config, pack) else { return near.next() };
     near.find(|file| match &pack.plugin {
         Some(plugin) => plugin.depends_on(file),
-        // It may have lost the very part for which it was staged in its plugin.
+        // The removed file may be the part of the plugin that the skill uses.
         None => !file.exists() && pack.skill.text.contains(&part_name(file)),
     })
 }
@@ -211,7 +216,7 @@ fn part_name(file: &Path) -> String {
     named.file_prefix().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Refuses an id or a tag that nothing has, since a slip would otherwise check less than was meant.
+/// Refuses an id or a tag that no case has, because a typo would otherwise run fewer cases than intended.
 pub fn check_known<'a>(
     what: &str,
     asked: &[String],
@@ -228,7 +233,42 @@ pub fn check_known<'a>(
     let hint = match meant {
         Some(meant) => format!("did you mean `{meant}`?"),
         None if some.is_empty() => format!("no case has any {what}"),
-        None => format!("some that exist are {}", some.join(", ")),
+        None => format!("the known {what}s include {}", some.join(", ")),
     };
     Err(Error::invalid(format!("no case has the {what} `{unknown}`")).hint(hint))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn strings(names: &[&str]) -> Vec<String> {
+        names.iter().map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn an_unknown_name_is_refused_with_the_names_that_exist() {
+        for (asked, known, hint) in [
+            (&["smoke"][..], &["smoke", "billing"][..], None),
+            (&[], &[], None),
+            (&["smoke", "biling"], &["smoke", "billing"], Some("did you mean `billing`?")),
+            (&["x"], &["smoke", "billing", "smoke"], Some("the known tags include billing, smoke")),
+            (&["x"], &[], Some("no case has any tag")),
+        ] {
+            let error = check_known("tag", &strings(asked), &strings(known).iter()).err();
+            assert_eq!(error.and_then(|error| error.hint).as_deref(), hint, "{asked:?}");
+        }
+    }
+
+    #[test]
+    fn the_scope_names_the_cases_and_the_tags() {
+        for (cases, tags, ending) in [
+            (&[][..], &[][..], ""),
+            (&["a", "b"], &[], " that have the case a or b"),
+            (&["a"], &["smoke"], " that have the case a with the tag smoke"),
+        ] {
+            let selection = Selection { cases: strings(cases), tags: strings(tags), ..Selection::default() };
+            assert_eq!(selection.scope("main"), format!("packs changed since main{ending}"));
+        }
+    }
 }

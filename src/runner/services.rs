@@ -4,7 +4,7 @@ use super::arm::{Arm, Source};
 use super::obstacles::{Obstacle, ObstacleKind};
 use super::trial::RunningTrial;
 use crate::agent::{Agent, Attempt, Recourse, User};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::harness::Harness;
 use crate::limits;
 use crate::pack::Case;
@@ -13,7 +13,7 @@ use crate::services::{Context, Services, Stopped};
 use crate::shell::{self, Parsed};
 use crate::workspace::Workspace;
 
-/// A Codex that lacks the proxy would open every host. This is the oldest that is known to have it.
+/// A Codex without the proxy would allow every host. This is the oldest version that is known to have it.
 const CODEX_WITH_PROXY: [u64; 2] = [0, 177];
 
 impl RunningTrial<'_> {
@@ -34,9 +34,12 @@ impl RunningTrial<'_> {
         let mut attempt = attempt?;
         (attempt.workspace.services, attempt.workspace.programs) = (Vec::new(), None);
         attempt.evidence.services = outputs;
-        // Where the agent broke down too, a dead service may be why it ran out of time.
+        // If the agent did not finish either, a stopped service may be why it ran out of time.
         let may_be_the_cause = matches!(attempt.recourse, None | Some(Recourse::GoOn));
-        if let Some(error) = fault.filter(|_| may_be_the_cause && !cancel.is_cancelled()) {
+        if may_be_the_cause
+            && !cancel.is_cancelled()
+            && let Some(error) = fault
+        {
             (attempt.evidence.ending, attempt.recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
         }
         let crashes: Vec<_> = attempt.evidence.services.iter().filter_map(limits::of_service).collect();
@@ -51,7 +54,7 @@ impl RunningTrial<'_> {
 
 /// Only the first program of a line is sure to come from the trial's PATH.
 pub fn missing_program(arm: &Arm, case: &Case) -> Option<Obstacle> {
-    if matches!(arm.source, Source::Stored(_)) {
+    if !arm.starts_agent() {
         return None;
     }
     case.surroundings.services.iter().find_map(|(name, service)| {
@@ -80,21 +83,45 @@ pub fn unreachable_service(arm: &Arm, case: &Case) -> Option<Obstacle> {
             "the llm harness runs no commands, so it cannot reach a service or a program".to_owned(),
             "use another --harness",
         )
-    } else if agent.harness == Harness::Codex && has_no_network && is_older(agent, CODEX_WITH_PROXY) {
+    } else if agent.harness == Harness::Codex
+        && has_no_network
+        && is_older(agent.version.as_deref(), CODEX_WITH_PROXY)
+    {
         let [major, minor] = CODEX_WITH_PROXY;
         let message = format!("`services` with no network needs Codex {major}.{minor} or later");
-        (message, "upgrade it, or set `network: true`")
+        (message, "upgrade Codex, or set `network: true`")
     } else {
         let name = variables.find(|name| agent.uses_variable(name))?;
         let agent = agent.harness.name();
-        (format!("`url_env` sets {name}, which {agent} uses here to reach its model"), "use another name")
+        (
+            format!("`url_env` sets {name}, which {agent} uses here to reach its model"),
+            "give `url_env` another variable name",
+        )
     };
-    let error = Error::new(ErrorKind::AgentUnavailable, message).hint(hint);
-    Some(Obstacle { kind: ObstacleKind::Services, error })
+    Some(Obstacle::unavailable(ObstacleKind::Services, message, hint))
 }
 
-/// Also true if its version is not known.
-fn is_older(agent: &Agent, oldest: [u64; 2]) -> bool {
-    let parts = agent.version.as_deref().unwrap_or_default().split(|c: char| !c.is_ascii_digit());
+/// An unknown version counts as older.
+fn is_older(version: Option<&str>, oldest: [u64; 2]) -> bool {
+    let parts = version.unwrap_or_default().split(|c: char| !c.is_ascii_digit());
     parts.filter_map(|part| part.parse::<u64>().ok()).lt(oldest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        for (version, expected) in [
+            (None, true),
+            (Some("unknown"), true),
+            (Some("0.99.0"), true),
+            (Some("codex-cli 0.176.9"), true),
+            (Some("codex-cli 0.177.0"), false),
+            (Some("1.0.0"), false),
+        ] {
+            assert_eq!(is_older(version, [0, 177]), expected, "{version:?}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Splits a check into shards, and puts results together again.
+//! Splits a run into shards, and merges their results.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,13 @@ use crate::record::{Gate, Library, Run, SCHEMA, Shard};
 use crate::settings::Settings;
 use crate::{files, gate, text};
 
-/// Deals the runnable cases of all packs to the shards in turn.
+/// Assigns the runnable cases of all packs to the shards in turn.
 pub struct Split {
     shard: Option<Shard>,
     position: usize,
-    /// What was dealt, which must be the same on every machine.
+    /// The packs and cases that were split. They must be the same on every machine.
     members: Vec<(String, Vec<usize>, Vec<bool>)>,
-    /// Those of each pack that was dealt, with the variables that its cases name.
+    /// The settings of each pack that was split, with the variables that its cases name.
     pub settings: Vec<Settings>,
 }
 
@@ -32,7 +32,8 @@ impl Split {
         self.members.push((fact, Vec::new(), Vec::new()));
     }
 
-    /// Whether this shard gets the next pack's first case, and with it all that is not dealt.
+    /// Whether this shard gets the next pack's first case. That shard also gets its skipped and removed
+    /// cases.
     pub fn owns_next(&self) -> bool {
         self.shard.is_none_or(|shard| shard.owns(self.position))
     }
@@ -58,24 +59,22 @@ impl Split {
     }
 }
 
-/// One result from several, with its gate worked out afresh. Shards of a pack become one run. If a
-/// shard is missing the result is not scored, unless only `one_shard` is asked about.
+/// Merges several results into one, and decides its gate again. The shards of a pack become one run. If a
+/// shard is missing, the result is not scored, unless `one_shard` asks about a single shard.
 pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
     let Some(first) = parts.first() else { return Err(Error::invalid("no result was given")) };
     if one_shard && parts.iter().any(|part| part.shard != first.shard) {
-        return Err(Error::invalid("--partial takes one shard").hint("leave it out to merge several"));
+        return Err(Error::invalid("--partial shows only one shard, but several were given")
+            .hint("leave out --partial to merge them"));
     }
     let missing = if one_shard { None } else { missing_shards(&parts)? };
     conditions::check_same(parts.iter().flat_map(|part| &part.runs))?;
+    let has_same_path = parts.iter().all(|part| part.path == first.path);
     let mut whole = Library {
         schema: SCHEMA,
-        path: if parts.iter().all(|part| part.path == first.path) {
-            first.path.clone()
-        } else {
-            String::new()
-        },
-        shard: first.shard.filter(|_| one_shard),
-        split_digest: first.split_digest.clone().filter(|_| one_shard),
+        path: if has_same_path { first.path.clone() } else { String::new() },
+        shard: if one_shard { first.shard } else { None },
+        split_digest: if one_shard { first.split_digest.clone() } else { None },
         changed_skills: parts.iter().flat_map(|part| part.changed_skills.clone()).collect(),
         lacking_evals: parts.iter().flat_map(|part| part.lacking_evals.clone()).collect(),
         nothing_selected: parts.iter().all(|part| part.nothing_selected),
@@ -84,11 +83,8 @@ pub fn merge(parts: Vec<Library>, one_shard: bool) -> Result<Library> {
     for part in parts {
         for run in part.runs {
             let sharded = part.shard.is_some();
-            match whole
-                .runs
-                .iter_mut()
-                .find(|known| known.run_id == run.run_id || (sharded && known.pack == run.pack))
-            {
+            let is_same = |known: &Run| known.run_id == run.run_id || (sharded && known.pack == run.pack);
+            match whole.runs.iter_mut().find(|known| is_same(known)) {
                 Some(known) if known.run_id == run.run_id => {}
                 Some(known) => merge_run(known, run)?,
                 None => whole.runs.push(run),
@@ -148,7 +144,7 @@ fn merge_run(whole: &mut Run, part: Run) -> Result<()> {
             .hint("run every shard with the same flags"));
     }
     conditions::check_same_model(whole, &part)?;
-    // A shard that could not start ran none of its cases, so the pack stays refused.
+    // A shard that could not start ran none of its cases, so the pack keeps that shard's error.
     if !both_ran {
         if whole.digest.is_some() {
             *whole = part;
@@ -159,7 +155,9 @@ fn merge_run(whole: &mut Run, part: Run) -> Result<()> {
     whole.duration_ms = whole.duration_ms.max(part.duration_ms);
     whole.error = None;
     whole.cancelled |= part.cancelled;
-    whole.notes.extend(part.notes.into_iter().filter(|note| !whole.notes.contains(note)).collect::<Vec<_>>());
+    let mut new_notes = part.notes;
+    new_notes.retain(|note| !whole.notes.contains(note));
+    whole.notes.extend(new_notes);
     whole.passed_over.merge(part.passed_over);
     whole.tasks.extend(part.tasks);
     if let (Some(whole), Some(part)) = (&mut whole.against, part.against) {
@@ -173,8 +171,8 @@ fn missing_shards(parts: &[Library]) -> Result<Option<Error>> {
         return Ok(None);
     };
     if let Some(shard) = parts.iter().filter_map(|part| part.shard).find(|shard| !shard.is_valid()) {
-        return Err(Error::invalid(format!("there can be no shard {shard}"))
-            .hint("give a file just as skillgate wrote it"));
+        return Err(Error::invalid(format!("{shard} is not a valid shard number"))
+            .hint("use the summary.json that skillgate wrote, without editing it"));
     }
     let mut seen = BTreeSet::new();
     // A shard that failed before it had a plan names no split. Its error keeps the whole from being green.
@@ -182,7 +180,7 @@ fn missing_shards(parts: &[Library]) -> Result<Option<Error>> {
         let same_split =
             (part.split_digest == first.split_digest && part.path == first.path) || first.error.is_some();
         let Some(shard) = part.shard.filter(|shard| shard.count == count && same_split) else {
-            return Err(Error::invalid("these results are not shards of one check").hint(
+            return Err(Error::invalid("these results are not shards of the same run").hint(
                 "give shards that were run on the same commit, with the same selection and the same N",
             ));
         };
@@ -192,12 +190,51 @@ fn missing_shards(parts: &[Library]) -> Result<Option<Error>> {
     }
     let absent: Vec<String> =
         (1..=count).filter(|index| !seen.contains(index)).map(|index| format!("{index}/{count}")).collect();
-    Ok((!absent.is_empty()).then(|| {
-        let named = text::one_line(&absent.join(", "), 200);
-        Error::invalid(format!(
-            "{} missing: {named}",
-            if absent.len() == 1 { "a shard is" } else { "shards are" }
-        ))
-        .hint("give the summary.json of every shard")
-    }))
+    if absent.is_empty() {
+        return Ok(None);
+    }
+    let subject = if absent.len() == 1 { "a shard is" } else { "shards are" };
+    let message = format!("{subject} missing: {}", text::one_line(&absent.join(", "), 200));
+    Ok(Some(Error::invalid(message).hint("give the summary.json of every shard")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An empty result of one shard. `split` names what was split.
+    fn part(index: usize, count: usize, split: &str) -> Library {
+        Library {
+            shard: Some(Shard { index, count }),
+            split_digest: Some(split.to_owned()),
+            ..Library::default()
+        }
+    }
+
+    #[test]
+    fn a_missing_shard_is_named() {
+        for (parts, expected) in [
+            (vec![Library::default()], None),
+            (vec![part(2, 2, "a"), part(1, 2, "a")], None),
+            (vec![part(1, 2, "a")], Some("a shard is missing: 2/2")),
+            (vec![part(2, 3, "a")], Some("shards are missing: 1/3, 3/3")),
+        ] {
+            let message = missing_shards(&parts).unwrap().map(|error| error.message);
+            assert_eq!(message.as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn shards_that_do_not_belong_together_are_refused() {
+        let different = "these results are not shards of the same run";
+        for (second, expected) in [
+            (part(1, 2, "a"), "shard 1/2 is given twice"),
+            (part(2, 2, "b"), different),
+            (part(2, 3, "a"), different),
+            (Library::default(), different),
+            (part(3, 2, "a"), "3/2 is not a valid shard number"),
+        ] {
+            assert_eq!(merge(vec![part(1, 2, "a"), second], false).unwrap_err().message, expected);
+        }
+    }
 }

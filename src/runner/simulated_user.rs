@@ -24,12 +24,12 @@ const ROLE: &str = "You play a person who is working with an AI agent. You are g
 
 const REQUEST: &str = r#"Reply with one JSON object and nothing else. To go on: {"action": "say", "message": "what the person types"}. If the agent has reached the goal, or clearly cannot, and waits for no answer: {"action": "stop", "message": ""}."#;
 
-/// The bytes that it is shown of one turn of the agent, and the most that it may write.
+/// The most bytes that the model sees of one turn of the agent, and the most that it may write.
 const MAX_TEXT: usize = 16 << 10;
 
 pub struct UserModel {
     model: TextModel,
-    /// Set by a fault that every later request would meet too.
+    /// Set after an error that every later request would get too.
     down: OnceLock<Error>,
 }
 
@@ -88,15 +88,16 @@ impl UserModel {
     ) -> (Result<Option<String>>, Usage) {
         let mut situation = situation(user, evidence);
         secrets.mask_value(&mut situation);
-        // As JSON it is one line, so nothing in it can pose as words of ours.
+        // As JSON it is one line, so nothing in it can be mistaken for our instructions.
         let text = format!("{situation}\n\n{REQUEST}");
         let (reply, usage) = self.model.ask(&Prompt { role: ROLE, text: &text, schema: &schema() }).await;
-        (reply.and_then(UserReply::into_message).map_err(|fault| self.report(&fault, secrets)), usage)
+        let message = reply.and_then(UserReply::into_message);
+        (message.map_err(|fault| self.report(&fault, secrets)), usage)
     }
 
     fn report(&self, fault: &Fault, secrets: &Secrets) -> Error {
         let message = format!(
-            "the simulated user ({}) gave no reply that can be used: {}",
+            "the simulated user ({}) gave no usable reply: {}",
             self.model.label,
             TextModel::explain(fault, secrets)
         );
@@ -137,6 +138,28 @@ impl UserReply {
                 Err(Cause::Malformed.because("its message is over the limit of 16 KiB"))
             }
             (Action::Say, message) => Ok(Some(message.to_owned())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_is_a_message_or_a_stop() {
+        let too_long = "a".repeat(MAX_TEXT + 1);
+        for (action, message, expected) in [
+            ("say", Some(" Yes.\n"), Ok(Some("Yes.".to_owned()))),
+            ("stop", None, Ok(None)),
+            ("stop", Some("Thanks."), Ok(None)),
+            ("say", None, Err(())),
+            ("say", Some(" "), Err(())),
+            ("say", Some(too_long.as_str()), Err(())),
+        ] {
+            let reply: UserReply =
+                serde_json::from_value(json!({"action": action, "message": message})).unwrap();
+            assert_eq!(reply.into_message().map_err(drop), expected);
         }
     }
 }

@@ -6,9 +6,9 @@ use crate::agent::{self, TrialInput};
 use crate::pack::Case;
 
 /// The trial with the skill. A baseline is of no use if that one cannot be scored.
-/// `None` for stored evidence, which says itself what the agent did.
+/// `None` for stored evidence, which already shows what the agent did.
 fn with_skill<'a>(arm: &'a Arm, case: &'a Case) -> Option<TrialInput<'a>> {
-    if matches!(arm.source, Source::Stored(_)) {
+    if !arm.starts_agent() {
         return None;
     }
     let settings = arm.settings(case);

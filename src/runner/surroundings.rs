@@ -18,9 +18,9 @@ impl Arm {
         variables
     }
 
-    /// What the user should know of surroundings that do not stop a case.
+    /// Notes about surroundings that do not stop a case but may affect it.
     pub(super) fn notes_on_surroundings(&self) -> Vec<String> {
-        let cases = || (0..self.cases.len()).map(|task| self.case(task)).filter(|case| !case.draft);
+        let cases = || self.selected_cases().filter(|case| !case.draft);
         let mut notes = Vec::new();
         for group in self.configured.pack.skill.declared_programs() {
             let is_required = |name: &String| {
@@ -49,15 +49,6 @@ impl Arm {
         }
         notes
     }
-
-    /// False when stored evidence is graded again.
-    pub(super) fn starts_agent(&self) -> bool {
-        !matches!(self.source, Source::Stored(_))
-    }
-}
-
-fn obstacle(kind: ObstacleKind, message: String, hint: String) -> Obstacle {
-    Obstacle { kind, error: Error::new(ErrorKind::AgentUnavailable, message).hint(hint) }
 }
 
 pub fn missing_program(arm: &Arm, case: &Case) -> Option<Obstacle> {
@@ -69,13 +60,14 @@ pub fn missing_program(arm: &Arm, case: &Case) -> Option<Obstacle> {
         |name: &str| case.surroundings.mocks.commands.contains_key(name) || arm.environment.finds(name);
     let missing: Vec<&str> = required.filter(|name| !is_there(name)).collect();
     let first = missing.first()?;
-    let message = format!("the case requires {}, which the trial's PATH lacks", missing.join(" and "));
+    let message =
+        format!("the case requires {}, which cannot be found on the trial's PATH", missing.join(" and "));
     let hint = if arm.environment.took_off_path(first) {
-        format!("{first} is in a folder of the project, which `--env PATH` keeps")
+        format!("{first} is in a folder of the project; pass `--env PATH` to keep that folder on PATH")
     } else {
-        "install what is missing, or take it off `requires`".to_owned()
+        "install what is missing, or remove it from `requires`".to_owned()
     };
-    Some(obstacle(ObstacleKind::MissingProgram, message, hint))
+    Some(Obstacle::unavailable(ObstacleKind::MissingProgram, message, hint))
 }
 
 /// Which variables are the agent's own depends on its provider, so the pack cannot be checked for all of them.
@@ -83,8 +75,8 @@ pub fn agents_variable(arm: &Arm, case: &Case) -> Option<Obstacle> {
     let Source::Agent(agent) = &arm.source else { return None };
     let name = case.surroundings.env.keys().find(|name| agent.uses_variable(name))?;
     let message = format!("`env` sets {name}, which {} uses here to reach its model", agent.harness.name());
-    let hint = "use another name, or have the script that needs it set it".to_owned();
-    Some(obstacle(ObstacleKind::AgentsVariable, message, hint))
+    let hint = "use another variable name, or set the variable in the script that needs it".to_owned();
+    Some(Obstacle::unavailable(ObstacleKind::AgentsVariable, message, hint))
 }
 
 pub fn mocks(arm: &Arm, case: &Case) -> Option<Obstacle> {
@@ -102,13 +94,18 @@ pub fn real_home(arm: &Arm, case: &Case) -> Option<Obstacle> {
         return None;
     }
     // Mocks need the home for the shells' start-up files, and for some agents' list of MCP servers.
-    let needs =
-        [("input.home", case.surroundings.home.is_empty()), ("mocks", case.surroundings.mocks.is_empty())];
-    let (key, _) = needs.into_iter().find(|(_, is_empty)| !is_empty)?;
+    let key = if !case.surroundings.home.is_empty() {
+        "input.home"
+    } else if !case.surroundings.mocks.is_empty() {
+        "mocks"
+    } else {
+        return None;
+    };
     let description = agent.harness.description()?;
-    let message = format!("{}'s login needs your real home, so `{key}` cannot be given", description.name());
+    let message =
+        format!("{}'s login needs your real home folder, so `{key}` cannot be used", description.name());
     let hint = format!("run `skillgate keys set {}`", description.keys.first()?.name);
-    Some(obstacle(ObstacleKind::RealHome, message, hint))
+    Some(Obstacle::unavailable(ObstacleKind::RealHome, message, hint))
 }
 
 pub fn images(arm: &Arm, case: &Case) -> Option<Obstacle> {
@@ -118,16 +115,16 @@ pub fn images(arm: &Arm, case: &Case) -> Option<Obstacle> {
     // A dry run that found no agent cannot tell which it would be.
     if arm.harness != Harness::Auto && !arm.harness.has(Ability::TakesImages) {
         let message = format!("the {} harness cannot attach `input.images` to a prompt", arm.harness.name());
-        let hint = format!("check this case with --harness {}", harness::names_with(Ability::TakesImages));
-        return Some(obstacle(ObstacleKind::Images, message, hint));
+        let hint = format!("run this case with --harness {}", harness::names_with(Ability::TakesImages));
+        return Some(Obstacle::unavailable(ObstacleKind::Images, message, hint));
     }
     let assertions: Vec<String> = case.all_assertions().cloned().collect();
     let policy = arm.settings(case).judge.policy(case.should_trigger, &assertions);
     let is_judged = !case.trigger_only && !policy.questions.is_empty();
     let sizes: Vec<u64> = case.surroundings.images.iter().map(|image| image.blob.size).collect();
     if is_judged && arm.judge_budget.is_some_and(|budget| !budget.takes_images(&sizes)) {
-        let message = "the judge takes no images, or none so many or so large as `input.images`";
-        let hint = "select a judge that takes them, or check by code alone with --no-judge";
+        let message = "the judge does not accept images, or `input.images` has too many or too large ones";
+        let hint = "select a judge that accepts these images, or pass --no-judge to run only the code checks";
         let error = Error::new(ErrorKind::JudgeUnavailable, message).hint(hint);
         return Some(Obstacle { kind: ObstacleKind::Images, error });
     }
@@ -135,16 +132,19 @@ pub fn images(arm: &Arm, case: &Case) -> Option<Obstacle> {
 }
 
 pub fn history(arm: &Arm, case: &Case) -> Option<Obstacle> {
-    let history = case.surroundings.history.as_ref().filter(|_| arm.starts_agent())?;
+    if !arm.starts_agent() {
+        return None;
+    }
+    let history = case.surroundings.history.as_ref()?;
     let (message, hint) = if arm.harness != Harness::Auto && !arm.harness.has(Ability::TakesHistory) {
         let message = format!("the {} harness cannot start from a `history_file`", arm.harness.name());
         let able = harness::names_with(Ability::TakesHistory);
-        (message, format!("check this case with --harness {able}, or write its conversation as `turns`"))
+        (message, format!("run this case with --harness {able}, or write its conversation as `turns`"))
     } else if arm.role == Role::Baseline && history.shows_skill(&arm.configured.pack.skill.name) {
         let message = "its history shows the skill, so it has no baseline".to_owned();
-        (message, "take the skill out of the history".to_owned())
+        (message, "remove the skill from the `history_file`".to_owned())
     } else {
         return None;
     };
-    Some(obstacle(ObstacleKind::History, message, hint))
+    Some(Obstacle::unavailable(ObstacleKind::History, message, hint))
 }

@@ -15,7 +15,7 @@ pub struct Totals {
     pub trials: usize,
     pub reused_trials: usize,
     pub spent: Spent,
-    /// On the model that writes cases or descriptions.
+    /// What was spent on the model that writes cases or descriptions.
     pub writer_spent: Paid,
     #[serde(skip)]
     start: Instant,
@@ -60,5 +60,30 @@ impl Totals {
             return Some((ErrorKind::Timeout, format!("time limit of {limit} s")));
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::Usage;
+
+    #[test]
+    fn a_limit_covers_the_agent_the_judge_and_the_writer_together() {
+        let paid = Paid::of(Usage { input_tokens: Some(90), output_tokens: Some(10), cost_usd: Some(0.5) });
+        let spent = Spent { agent: paid, judge: paid, ..Spent::default() };
+        let totals = Totals { spent, writer_spent: paid, ..Totals::default() };
+        let default = Settings::default;
+        for (settings, expected) in [
+            (default(), None),
+            (Settings { max_spend_usd: Some(1.5), ..default() }, Some(ErrorKind::Cancelled)),
+            (Settings { max_spend_usd: Some(1.51), ..default() }, None),
+            (Settings { max_tokens: Some(300), ..default() }, Some(ErrorKind::Cancelled)),
+            (Settings { max_tokens: Some(301), ..default() }, None),
+            (Settings { time_limit: Some(0), ..default() }, Some(ErrorKind::Timeout)),
+            (Settings { time_limit: Some(3600), ..default() }, None),
+        ] {
+            assert_eq!(totals.limit_reached(&settings).map(|(kind, _)| kind), expected, "{settings:?}");
+        }
     }
 }

@@ -88,7 +88,7 @@ impl TrialTask {
             secrets: &secrets,
         };
 
-        let mut finished = Finished::from(Trial { number: self.number, ..Trial::default() });
+        let mut finished = Finished::from(Trial::pending(self.number));
         let span = tracing::info_span!("trial", name = self.name);
         if let Err(error) = running.fill(&mut finished).instrument(span.clone()).await {
             (finished.trial.outcome, finished.trial.error) = (Outcome::NotScored, Some(error));
@@ -112,7 +112,8 @@ impl RunningTrial<'_> {
                     if !finished.trial.is_limited() {
                         return Ok(());
                     }
-                    // It passed an earlier check despite its limit, which may have been lifted since.
+                    // This evidence met a limit, but passed the earlier checks. The limit may be gone now, so
+                    // the agent runs again.
                     let Trial { number, spent, .. } = finished.trial;
                     finished.trial = Trial { number, spent, ..Trial::default() };
                 }
@@ -120,7 +121,7 @@ impl RunningTrial<'_> {
             }
             Source::Stored(earlier) => self.rescore(earlier, &mut finished.trial).await?,
             Source::Missing => {
-                return Err(Error::new(ErrorKind::AgentUnavailable, "there is no agent to run this"));
+                return Err(Error::new(ErrorKind::AgentUnavailable, "there is no agent to run this case"));
             }
         };
         self.grade_checked(checked, &mut finished.trial).await
@@ -150,7 +151,7 @@ impl RunningTrial<'_> {
         Ok(())
     }
 
-    /// A baseline has no skill to load, and a mutant is tried only where its control kept to the defaults.
+    /// A baseline has no skill to load, and a mutant runs only the cases that its control passed.
     fn ambiguous_default(&self, evidence: &Evidence) -> Option<Error> {
         match self.task.arm.role {
             Role::Own | Role::Forced | Role::AsItWas | Role::AtBase => {
@@ -160,14 +161,15 @@ impl RunningTrial<'_> {
         }
     }
 
-    /// Gives the limit as the cause of what it put in doubt, and keeps such evidence from being reused.
+    /// Reports a limit as the reason why a trial is not scored, and keeps such evidence from being reused.
     fn report_limit(&self, evidence: &Masked<Evidence>, trial: &mut Trial) {
         // A mutant is tried only on the cases that its control passed.
         if matches!(self.task.arm.role, Role::Mutant(_)) {
             gate::control::count_failures(trial);
         }
         let Some(limit) = evidence.first_limit() else { return };
-        // The lift leaves triggering out, so there a trial that is red for it may still be unscored.
+        // The lift ignores triggering. So a trial that failed to trigger may still be not scored for the
+        // lift.
         let is_in_doubt = trial.findings.iter().any(|finding| finding.failed_after_limit);
         if trial.is_limited() || (is_in_doubt && self.context.options.baseline) {
             trial.error = Some(limits::error(limit, self.checker.environment));
@@ -185,9 +187,9 @@ impl RunningTrial<'_> {
             return Error::invalid(&finding.message);
         }
         let hint = if finding.check == GUARD {
-            "read the output; if such text is the skill's job, set `judge: {on_fail: {no_grader_text: warn}}`"
+            "read the output; if the skill is meant to write such text, set `judge: {on_fail: {no_grader_text: warn}}`"
         } else {
-            "make the question or the expected outcome plainer, or change `on_unsure`"
+            "make the question or the expected outcome clearer, or change `on_unsure`"
         };
         Error::new(ErrorKind::JudgeUnavailable, &finding.message).hint(hint)
     }
@@ -203,6 +205,6 @@ impl RunningTrial<'_> {
         if self.context.halt.is_cancelled() {
             return Err(Error::new(ErrorKind::Cancelled, &unmet.message));
         }
-        Err(Error::invalid(&unmet.message).hint("correct the case's fixtures, `setup` or `preconditions`"))
+        Err(Error::invalid(&unmet.message).hint("fix the case's fixtures, `setup` or `preconditions`"))
     }
 }

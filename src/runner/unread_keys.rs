@@ -6,8 +6,7 @@ use crate::error::Error;
 use crate::pack::{Case, Check, TriggerSource};
 use crate::record::{Ending, Evidence, Trigger};
 
-const REWRITE_OR_IGNORE: &str =
-    "rewrite a key that matters as docs/formats.md shows, and list any other under `ignore_keys`";
+const REWRITE_OR_IGNORE: &str = "if the key tests something, rewrite it as a code check or an assertion; otherwise list it under `ignore_keys`";
 const ADD_SHOULD_TRIGGER: &str = "add `should_trigger: true` or `should_trigger: false` to the case";
 
 /// Under `strict_keys`, a case with such a key does not run.
@@ -21,7 +20,7 @@ pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
 
 /// Why a trial cannot be scored, if it went against a default that the case's author may not have meant.
 ///
-/// No list of words can tell which keys turn a default around, so any of them may.
+/// Any key that was not read may have been meant to change the default, so all of them count.
 pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
     let unknown_checks = case.checks.iter().filter_map(|check| match check {
         Check::Unknown { name, .. } => Some(name),
@@ -57,15 +56,15 @@ pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
     }
 }
 
-/// A negative case is never invoked by name. Nothing in such a trial shows that it may be one, so here only
-/// a key that speaks of loading counts.
+/// A negative case is never invoked by name. A trial with a forced skill cannot show that its case was meant
+/// to be negative, so only a key whose name is about loading counts here.
 fn ambiguous_invocation(case: &Case) -> Option<Error> {
     let is_of_loading = |key: &&String| {
         ["trigger", "activat", "negative"].iter().any(|word| key.to_lowercase().contains(word))
     };
     let key = case.unread_keys.iter().find(is_of_loading)?;
     let message = format!(
-        "the skill was invoked by name, which `{key}` may rule out: skillgate does not read that key"
+        "the skill was invoked by name, but `{key}` may mean that it should not load: skillgate does not read that key"
     );
     let hint = format!("{ADD_SHOULD_TRIGGER}, or list the key under `ignore_keys`");
     (case.trigger_source != TriggerSource::Written).then(|| Error::invalid(message).hint(hint))
@@ -73,4 +72,31 @@ fn ambiguous_invocation(case: &Case) -> Option<Error> {
 
 fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use TriggerSource::{Guess, Written};
+
+    #[test]
+    fn a_trial_is_not_scored_if_its_case_may_have_meant_the_opposite() {
+        let default = TriggerSource::Default;
+        for (trigger_source, key, trigger, is_ambiguous) in [
+            (default, None, Trigger::NotLoaded, false),
+            (default, Some("lane"), Trigger::NotLoaded, true),
+            (default, Some("lane"), Trigger::Loaded, false),
+            (default, Some("lane"), Trigger::Forced, false),
+            (default, Some("Negative"), Trigger::Forced, true),
+            (Written, Some("lane"), Trigger::NotLoaded, false),
+            (Written, Some("negative"), Trigger::Forced, false),
+            (Guess, None, Trigger::NotLoaded, true),
+            (Guess, None, Trigger::Loaded, false),
+        ] {
+            let unread_keys = key.into_iter().map(str::to_owned).collect();
+            let case = Case { should_trigger: true, trigger_source, unread_keys, ..Case::default() };
+            let error = ambiguous_default(&case, &Evidence { trigger, ..Evidence::default() });
+            assert_eq!(error.is_some(), is_ambiguous, "{trigger_source:?}, {key:?}, {trigger:?}");
+        }
+    }
 }

@@ -24,10 +24,10 @@ const CHOOSE_ANOTHER: &str =
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct WriterChoice {
-    /// What writes: llm, or an agent that can judge [default: the judge, else the agent]
+    /// The harness that writes: llm, or an agent that can judge [default: the judge, else the agent]
     #[arg(long, value_name = "NAME", hide_possible_values = true)]
     pub writer_harness: Option<Harness>,
-    /// The model that writes [default: the usual one of what writes]
+    /// The model that writes [default: that harness's usual model]
     #[arg(long, value_name = "MODEL")]
     pub writer_model: Option<String>,
 }
@@ -35,7 +35,7 @@ pub struct WriterChoice {
 pub struct Writer {
     model: TextModel,
     secrets: Secrets,
-    /// For the limits on spending and time.
+    /// The source of the limits on spending and time.
     settings: Settings,
 }
 
@@ -95,7 +95,7 @@ impl Writer {
         let mut agents = Agents::new(config, &keys);
         let model = Box::pin(TextModel::choose(wanted, &mut agents)).await.map_err(|error| Error {
             kind: ErrorKind::AgentUnavailable,
-            message: format!("no model can write: {}", error.message),
+            message: format!("no model is available as the writer: {}", error.message),
             ..error
         })?;
         Ok(Writer { model, secrets: keys.secrets(), settings })
@@ -105,7 +105,8 @@ impl Writer {
         &self.model.label
     }
 
-    /// SKILL.md as a writer is shown it. It is masked first, since half a key could not be found.
+    /// SKILL.md as a writer sees it. It is masked before it is shortened, because half a key could not be
+    /// found.
     pub fn skill_text(&self, configured: &ConfiguredPack) -> String {
         text::shorten(&self.secrets.mask(&configured.pack.skill.text), MAX_SKILL_TEXT).into_owned()
     }
@@ -119,13 +120,13 @@ impl Writer {
         &self.secrets
     }
 
-    /// `commission` is `None` if the writer would not be asked.
-    pub fn forecast(&self, commission: Option<&Commission>, trials: Option<Forecast>) -> WriterForecast {
-        let bytes = commission.map_or(0, |commission| commission.role.len() + self.prompt(commission).len());
+    /// `task` is `None` if the writer would not be asked.
+    pub fn forecast(&self, task: Option<&Commission>, trials: Option<Forecast>) -> WriterForecast {
+        let bytes = task.map_or(0, |task| task.role.len() + self.prompt(task).len());
         WriterForecast {
             schema: SCHEMA,
             dry_run: true,
-            writer: commission.map(|_| self.label().to_owned()),
+            writer: task.map(|_| self.label().to_owned()),
             writer_input_tokens: bytes / BYTES_PER_TOKEN,
             notes: Vec::new(),
             trials,
@@ -135,7 +136,7 @@ impl Writer {
     /// The items of the reply, masked and not yet checked. What it used is added to `totals` in any case.
     pub async fn ask(
         &self,
-        commission: &Commission,
+        task: &Commission,
         totals: &mut Totals,
         cancel: &CancellationToken,
     ) -> Result<Vec<Value>> {
@@ -143,19 +144,22 @@ impl Writer {
             let message = format!("the writer was not asked: the {limit} was reached");
             return Err(Error::new(kind, message).hint("raise the limit"));
         }
-        let list = commission.list;
+        let list = task.list;
         let schema = serde_json::json!({
             "type": "object",
-            "properties": {list: {"type": "array", "items": commission.item}},
+            "properties": {list: {"type": "array", "items": task.item}},
             "required": [list],
             "additionalProperties": false,
         });
-        let text = self.prompt(commission);
-        let prompt = Prompt { role: commission.role, text: &text, schema: &schema };
+        let text = self.prompt(task);
+        let prompt = Prompt { role: task.role, text: &text, schema: &schema };
         let Some((reply, usage)) =
             cancel.run_until_cancelled(Box::pin(self.model.ask::<Value>(&prompt))).await
         else {
-            return Err(Error::new(ErrorKind::Cancelled, "this was stopped before the writer answered"));
+            return Err(Error::new(
+                ErrorKind::Cancelled,
+                "the command was stopped before the writer answered",
+            ));
         };
         totals.writer_spent = totals.writer_spent.plus(Paid::of(usage));
         let mut reply = reply.map_err(|fault| self.unusable(&TextModel::explain(&fault, &self.secrets)))?;
@@ -168,14 +172,14 @@ impl Writer {
 
     /// The error for a reply that is of no use.
     pub fn unusable(&self, cause: &str) -> Error {
-        let message = format!("the writer ({}) gave no reply that can be used: {cause}", self.label());
+        let message = format!("the writer ({}) gave no usable reply: {cause}", self.label());
         Error::new(ErrorKind::AgentUnavailable, message).hint(CHOOSE_ANOTHER)
     }
 
-    fn prompt(&self, commission: &Commission) -> String {
-        let mut facts = commission.facts.clone();
+    fn prompt(&self, task: &Commission) -> String {
+        let mut facts = task.facts.clone();
         self.secrets.mask_value(&mut facts);
-        // As JSON the facts are one line, so nothing in them can pose as words of ours.
-        format!("{facts}\n\n{}", commission.request)
+        // As JSON the facts are one line, so nothing in them can be mistaken for our instructions.
+        format!("{facts}\n\n{}", task.request)
     }
 }

@@ -1,4 +1,4 @@
-//! Tells whether a failure is the change's doing.
+//! Decides whether the change caused a failure.
 
 use crate::record::{CaseEdit, CaseResult, ComparedCase, Finding, Outcome, Standing, Trial};
 use crate::stats::Rate;
@@ -29,7 +29,8 @@ pub fn of_same_case(now: &CaseResult, at_base: Option<&CaseResult>) -> Answer {
     }
 }
 
-/// An edited case that fails is forgiven only if its earlier form is, and if it fails no more than that.
+/// The failure of an edited case is ignored only if its earlier form was already failing, and it fails no
+/// more often or in no more checks than that.
 fn of_edited_case(task: &CaseResult, case: &ComparedCase) -> Answer {
     // The earlier form is not run on a skill that is the same as at the base.
     let Some(earlier) = case.as_it_was.as_ref().or(case.at_base.as_ref()) else {
@@ -76,26 +77,30 @@ fn fails_more(now: &CaseResult, before: &CaseResult) -> bool {
         || has_dropped(share(before), share(now)) == Some(true)
 }
 
-/// A case that fails on both sides has regressed if it has lost a check.
+/// A case that fails on both sides has regressed if a check that passed at the base now fails.
 fn by_checks(now: &CaseResult, before: &CaseResult) -> Answer {
-    let mut doubt = None;
+    let mut unscored_check = None;
     for (trial, finding) in distinct_findings(before) {
         let share = |result| Share::of(result, |other| outcome_in(other, trial, finding));
         match has_dropped(share(before), share(now)) {
             Some(true) => {
-                let reason = format!("it failed at the base too, but there this held: {}", finding.message);
+                let reason = format!(
+                    "it failed at the base too, but this passed there and now fails: {}",
+                    finding.message
+                );
                 return (Some(Standing::Regressed), Some(reason));
             }
             Some(false) => {}
-            None => doubt = Some(&finding.check),
+            None => unscored_check = Some(&finding.check),
         }
     }
-    // A check that failed in each scored trial of the base may have held in the others.
+    // A check that failed in each scored trial of the base may have passed in the others.
     let share = |result| Share::of(result, |trial| trial.outcome);
-    match doubt {
-        Some(check) => {
-            (Some(Standing::BaseNotScored), Some(format!("`{check}` is not scored on both sides")))
-        }
+    match unscored_check {
+        Some(check) => (
+            Some(Standing::BaseNotScored),
+            Some(format!("`{check}` is not scored at the base or in this run")),
+        ),
         None if has_dropped(share(before), share(now)).is_none() => {
             (Some(Standing::BaseNotScored), Some("too few of its trials are scored".to_owned()))
         }
@@ -109,8 +114,11 @@ fn distinct_findings(result: &CaseResult) -> Vec<(&Trial, &Finding)> {
     let mut findings = Vec::new();
     for trial in &result.trials {
         for (position, finding) in trial.findings.iter().enumerate() {
-            let may_hold = matches!(finding.outcome, Outcome::Passed | Outcome::NotScored);
-            if finding.blocking && may_hold && seen.insert((trial.findings.len(), position, &finding.check)) {
+            let may_have_passed = matches!(finding.outcome, Outcome::Passed | Outcome::NotScored);
+            if finding.blocking
+                && may_have_passed
+                && seen.insert((trial.findings.len(), position, &finding.check))
+            {
                 findings.push((trial, finding));
             }
         }
@@ -159,8 +167,9 @@ impl Share {
     }
 }
 
-/// Whether it has fallen across a half, or so far that each share is outside the other's interval.
-/// `None` if it may have.
+/// Whether a pass rate has fallen from half or more to half or less, or so far that each rate is outside the
+/// other's 95% interval.
+/// `None` if that depends on the unscored trials.
 fn has_dropped(before: Share, now: Share) -> Option<bool> {
     let is_drop = |earlier: f64, later: f64| {
         let crosses_half = earlier >= 0.5 && later <= 0.5 && later < earlier;

@@ -75,7 +75,7 @@ fn only_a_fresh_green_that_is_as_strict_clears_a_red() {
         ("red as-a-whole flaky=0.1, green flaky=0.1", "green"),
         ("red as-a-whole lift=0.2, green lift=0.1", "red"),
         ("red as-a-whole lift=0.2, green lift=0.3", "green"),
-        // A fresh run broke off, and the next check went on from there.
+        // A fresh run was interrupted, and the next run continued it.
         ("red, open, green reused=15", "green"),
         ("red, open, green reused=5", "red"),
         ("red, open some-cases, green reused=15", "red"),

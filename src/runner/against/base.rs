@@ -13,7 +13,7 @@ use crate::pack::{self, Pack, Skill};
 use crate::record::Against;
 use crate::runner::configured_pack::rules;
 use crate::runner::neighbours::Neighbourhood;
-use crate::runner::selection::{Found, changed_script, own_changes};
+use crate::runner::selection::{Candidate, Found, changed_script, own_changes};
 use crate::runner::{ConfiguredPack, Options, Selection};
 use crate::settings::{Harness, Settings};
 use crate::workspace::Scratch;
@@ -21,9 +21,9 @@ use crate::{files, ignored};
 
 pub struct Base {
     pub changes: Changes,
-    /// The top of the copy.
+    /// The top folder of the copy.
     top: PathBuf,
-    /// Today's project.
+    /// The project in the checkout.
     todays: Config,
     /// The project in the copy.
     config: Config,
@@ -35,9 +35,9 @@ pub struct Base {
     _scratch: Scratch,
 }
 
-/// A pack's cases beside those that it had at the base.
+/// A pack's cases, paired with those that it had at the base.
 pub struct Compared {
-    /// With no cases yet.
+    /// Its `cases` are still empty.
     pub against: Against,
     pub pairs: Vec<Pair>,
     pub earlier: Option<Earlier>,
@@ -50,7 +50,7 @@ pub struct Earlier {
     pub neighbours: Vec<Arc<Skill>>,
     /// Today's versions of the other skills that its cases need, by their names at the base.
     pub needed_today: HashMap<String, Arc<Skill>>,
-    /// Why its skill cannot be run as it was. A failure of such a copy would prove nothing.
+    /// Why the skill cannot be rebuilt exactly. A failure of an inexact copy would prove nothing.
     pub rebuild_error: Option<Error>,
 }
 
@@ -69,12 +69,9 @@ impl Base {
         options: &Options,
     ) -> Result<Option<Base>> {
         let (Some(changes), Some(_)) = (found.changes.clone(), &selection.against) else { return Ok(None) };
-        let is_needed = changes.files.iter().any(|file| !file.exists())
-            || found
-                .candidates
-                .iter()
-                .any(|one| one.selected || !own_changes(&one.folder, &changes).is_empty());
-        if !is_needed {
+        let has_removed_file = changes.files.iter().any(|file| !file.exists());
+        let is_affected = |one: &Candidate| one.selected || !own_changes(&one.folder, &changes).is_empty();
+        if !has_removed_file && !found.candidates.iter().any(is_affected) {
             return Ok(None);
         }
         let scratch = Scratch::new()?;
@@ -114,7 +111,7 @@ impl Base {
         }
     }
 
-    /// Git cannot say what these were, so the base gets today's.
+    /// Git has no old versions of ignored files, so the base gets the current ones.
     fn copy_ignored<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
         for file in files.filter(|file| self.changes.ignores(file) && file.is_file()) {
             let target = self.path_in_copy(file);
@@ -180,7 +177,7 @@ impl Base {
             Some(Ok(configured)) => earlier = Some(self.earlier(configured, todays, &options.flags)),
             Some(Err(error)) => cause = Some(error.message.replace(&format!("{}/", self.top.display()), "")),
             None if self.absent.iter().any(|absent| folder.starts_with(absent)) => {
-                cause = Some("it is in a submodule that has moved".to_owned());
+                cause = Some("it is in a submodule that now points to another commit".to_owned());
             }
             None => {}
         }
@@ -210,7 +207,8 @@ impl Base {
         Earlier { configured, neighbours, needed_today, rebuild_error }
     }
 
-    /// Today's cases may have stopped naming one, and it is then looked for where it was.
+    /// The current versions of the skills that the earlier cases need. If no current case names one any more,
+    /// it is read from the folder where it was.
     fn needed_today(&self, earlier: &Pack, todays: &Pack) -> HashMap<String, Arc<Skill>> {
         let in_same_place = |folder: &Path| {
             let now = self.changes.repository.join(folder.strip_prefix(&self.top).ok()?);
@@ -223,28 +221,34 @@ impl Base {
 
     fn rebuild_error(&self, settings: &Settings, todays: &Pack) -> Option<Error> {
         let changes = &self.changes;
-        let hint = "make the case pass, or make that change in a pull request of its own";
+        let hint = "fix the failing case, or make that change in a separate pull request";
         if let Some(script) = changed_script(&self.todays, settings, changes) {
-            let message =
-                format!("{} has changed, and only today's can be run as the agent", changes.name(script));
+            let message = format!(
+                "the agent script {} has changed, and its old version cannot be run",
+                changes.name(script)
+            );
             return Some(Error::invalid(message).hint(hint));
         }
         let folder = self.moved_from(&todays.root).unwrap_or(&todays.root);
         let is_staged = |file: &&PathBuf| file.starts_with(folder) && !file.starts_with(folder.join("evals"));
         if let Some(file) = self.absent.iter().find(is_staged) {
-            let message = format!("{} has changed, and is a submodule or is in Git LFS", changes.name(file));
+            let message = format!(
+                "{} has changed, and its old version is not available: it is a submodule or is in Git LFS",
+                changes.name(file)
+            );
             return Some(Error::invalid(message).hint(hint));
         }
         let mut staged = todays.skill.files.iter().filter(|(path, _)| !ignored::is_cache(path));
         let (_, file) = staged.find(|(_, file)| changes.ignores(&file.path))?;
-        let message = format!("git ignores {}, so what it was is not known", changes.name(&file.path));
+        let message = format!("git ignores {}, so its old version is not known", changes.name(&file.path));
         Some(Error::invalid(message).hint("commit that file, or move it out of the skill"))
     }
 }
 
-/// The settings of the base, with today's for what only lets trials run here and asks nothing of the skill.
+/// The settings of the base. Those that only let trials run on this machine get their current values.
 fn on_todays_machine(mut earlier: Settings, todays: &Settings, flags: &Settings) -> Settings {
-    // A change that first names an agent must be able to pass. The script harness asks less than any agent.
+    // A change that adds `harness` must be able to pass. The script harness is not copied, because it tests
+    // less than any agent.
     if flags.harness.is_none() && todays.harness != Some(Harness::Script) {
         earlier.harness = earlier.harness.or(todays.harness);
     }

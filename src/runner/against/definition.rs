@@ -13,13 +13,13 @@ use crate::workspace::Sources;
 
 #[derive(Default, Serialize)]
 pub struct Definition {
-    /// Any change to one of these may ask less. Each has its name and a digest.
+    /// Any change to one of these may make the case easier. Each is a name and a digest.
     exact: Vec<(&'static str, String)>,
-    /// Adding to one of these asks more.
+    /// Adding to one of these makes the case stricter.
     lists: Vec<(&'static str, BTreeSet<String>)>,
-    /// Raising one of these asks more.
-    minimums: Vec<(&'static str, f64)>,
-    /// Of what the case itself says, so that a changed setting does not hide that it was only renamed.
+    /// Minimum rates. Raising one of these makes the case stricter.
+    bars: Vec<(&'static str, f64)>,
+    /// A digest of the case without its settings, so that a renamed case is found even if a setting changed.
     #[serde(skip)]
     pub digest: String,
 }
@@ -61,7 +61,7 @@ impl Definition {
             budgets: _,
             min_pass_rate: _,
             judge: _,
-            // A trial that runs out of time is not scored, so this can pass nothing.
+            // A trial that times out is not scored, so the timeout cannot make a case pass.
             timeout: _,
             // These, too, can only leave a trial not scored.
             unread_keys: _,
@@ -128,7 +128,7 @@ impl Definition {
             evidence_days: _,
             lint: _,
             strict_keys: _,
-            // What it lets pass shows in the case's checks.
+            // Its effect is already visible in the checks of the case.
             ignore_keys: _,
             // It decides which cases there are.
             evals: _,
@@ -144,9 +144,9 @@ impl Definition {
         self.add("judge", &judge.policy(case.should_trigger, &[]))?;
         self.add("runs", &settings.runs())?;
         self.add("confirm", &settings.confirm())?;
-        self.minimums.push(("threshold", settings.threshold()));
-        self.minimums.push(("min_pass_rate", case.min_pass_rate.unwrap_or(settings.floor())));
-        self.minimums.push(("max_flaky_rate", -max_flaky_rate.unwrap_or(1.0)));
+        self.bars.push(("threshold", settings.threshold()));
+        self.bars.push(("min_pass_rate", case.min_pass_rate.unwrap_or(settings.floor())));
+        self.bars.push(("max_flaky_rate", -max_flaky_rate.unwrap_or(1.0)));
         Ok(())
     }
 
@@ -155,7 +155,7 @@ impl Definition {
         Ok(())
     }
 
-    /// The parts in which `now` may ask less than this, and those in which it surely asks more.
+    /// The parts in which `now` may be easier than this, and those in which it is stricter.
     pub fn differences(&self, now: &Definition) -> (Vec<&'static str>, Vec<&'static str>) {
         let changed = self.exact.iter().zip(&now.exact).filter(|(before, now)| before != now);
         let mut weaker: Vec<&str> = changed.map(|((name, _), _)| *name).collect();
@@ -167,7 +167,7 @@ impl Definition {
                 stricter.push(*name);
             }
         }
-        for ((name, before), (_, now)) in self.minimums.iter().zip(&now.minimums) {
+        for ((name, before), (_, now)) in self.bars.iter().zip(&now.bars) {
             if now < before {
                 weaker.push(*name);
             } else if now > before {
@@ -178,7 +178,7 @@ impl Definition {
     }
 }
 
-/// Tells whether a `command` check may do something else than it did, although its line is the same.
+/// Detects that a `command` check may behave differently although its command line is the same.
 pub struct Verifiers<'a> {
     before: &'a Pack,
     now: &'a Pack,

@@ -1,4 +1,5 @@
-//! Plans the arms of `--against`. They wait for the pack's own trials, which decide how much of them runs.
+//! Plans the arms of `--against`. They run after the pack's own trials, whose results decide which of their
+//! cases are needed.
 
 mod base;
 mod definition;
@@ -30,7 +31,7 @@ pub struct BaseArms {
     pub as_it_was: Option<WaitingArm>,
 }
 
-/// An arm for the cases of the base, and a run with all their trials open.
+/// An arm for the cases of the base, and a run in which none of their trials has started.
 pub struct WaitingArm {
     run: Run,
     arm: Arm,
@@ -50,25 +51,25 @@ impl BaseArms {
 
     /// `waiting`, narrowed to the compared cases at these positions. None of those may be new.
     pub fn narrow(&self, waiting: &WaitingArm, cases: &[usize]) -> (Run, Arm) {
-        let tasks = || cases.iter().filter_map(|at| self.tasks[*at]);
-        let run =
-            Run { tasks: tasks().map(|at| waiting.run.tasks[at].clone()).collect(), ..waiting.run.clone() };
-        (run, Arm { cases: tasks().map(|at| waiting.arm.cases[at]).collect(), ..waiting.arm.clone() })
+        let positions: Vec<usize> = cases.iter().filter_map(|at| self.tasks[*at]).collect();
+        let tasks = positions.iter().map(|at| waiting.run.tasks[*at].clone()).collect();
+        let cases = positions.iter().map(|at| waiting.arm.cases[*at]).collect();
+        (Run { tasks, ..waiting.run.clone() }, Arm { cases, ..waiting.arm.clone() })
     }
 
-    /// The positions of the compared cases that are run as they were, whatever today's cases do.
+    /// The positions of the compared cases that may have become easier. Their old versions always run.
     pub fn weakened(&self, run: &Run) -> Vec<usize> {
+        if self.as_it_was.is_none() {
+            return Vec::new();
+        }
         let cases = run.against.iter().flat_map(|against| &against.cases).enumerate();
-        cases
-            .filter(|(_, case)| case.edit.may_weaken() && self.as_it_was.is_some())
-            .map(|(at, _)| at)
-            .collect()
+        cases.filter(|(_, case)| case.edit.may_weaken()).map(|(at, _)| at).collect()
     }
 }
 
 impl Plan {
     /// Gives `run` its `against`, and plans the arms that fill it. The run is the next to be pushed.
-    /// Removed cases belong to the shard that `has_first` case of the pack.
+    /// `has_first` is true in the shard that has the first case of the pack. It also gets the removed cases.
     pub(super) async fn add_base_arms(
         &mut self,
         compared: Compared,
@@ -86,7 +87,10 @@ impl Plan {
         let has_old_case = against.cases.iter().any(|case| case.edit != CaseEdit::New);
         run.against = Some(against);
         run.notes.extend(note);
-        let Some(earlier) = earlier.filter(|_| has_old_case) else { return Ok(()) };
+        if !has_old_case {
+            return Ok(());
+        }
+        let Some(earlier) = earlier else { return Ok(()) };
 
         let (mixed, plugin_error) = with_todays_skill(&earlier, &own.configured);
         let Earlier { configured, neighbours, rebuild_error, .. } = earlier;
@@ -94,7 +98,7 @@ impl Plan {
             && plugin_error.is_none()
             && staged_digest(&configured, &neighbours)? == staged_digest(&mixed, &own.neighbours)?;
         let mut as_it_was = None;
-        // With no case left, the earlier ones are all that a verdict can rest on.
+        // If every case was removed, the verdict depends on the old cases alone.
         if !is_same_skill || run.tasks.is_empty() {
             let (configured, cases) = (Arc::new(mixed), cases.clone());
             let arm = Arm { configured, role: Role::AsItWas, cases, ..own.clone() };
@@ -137,7 +141,7 @@ impl Plan {
                 Ok(WaitingArm { run, arm })
             }
             Err(error) => {
-                let settings = arm.flags.clone().or(&arm.configured.settings);
+                let settings = arm.pack_settings();
                 let arm =
                     Arm { source: Source::Missing, harness: settings.harness.unwrap_or_default(), ..arm };
                 let mut run = arm.blank_run()?;
@@ -157,12 +161,13 @@ fn staged_digest(configured: &ConfiguredPack, neighbours: &[Arc<Skill>]) -> Resu
     files::digest_of(&(&pack.skill, &pack.plugin, needed, neighbours))
 }
 
-/// The evals and settings of the base around today's skill. With an error if its plugin cannot be staged.
+/// Combines today's skill with the evals and settings of the base. The error says why its plugin cannot be
+/// staged.
 fn with_todays_skill(earlier: &Earlier, todays: &ConfiguredPack) -> (ConfiguredPack, Option<Error>) {
     let mut mixed = earlier.configured.clone();
     mixed.pack.root.clone_from(&todays.pack.root);
     mixed.pack.skill = todays.pack.skill.clone();
-    // Where the skill had to load by itself, it still has to.
+    // If the skill had to load by itself at the base, it still has to.
     mixed.pack.skill.manual_only &= earlier.configured.pack.skill.manual_only;
     for (name, skill) in mixed.pack.cases.iter_mut().flat_map(|case| &mut case.surroundings.skills) {
         if let Some(now) = earlier.needed_today.get(name) {

@@ -8,7 +8,7 @@ use crate::pack::{self, Pack};
 use crate::runner::changed_skills::removed_skills;
 use crate::runner::selection::{Candidate, own_changes};
 
-/// As in git, a half in common makes a rename.
+/// As in git, a pack counts as renamed if at least half of it is the same.
 const MIN_SIMILARITY: f64 = 0.5;
 
 /// For each new pack that has taken the place of a removed one, that one's folder.
@@ -19,8 +19,11 @@ pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> 
     let is_new = |one: &&Candidate| {
         base.earlier_folder(&one.folder).is_none() && !own_changes(&one.folder, &base.changes).is_empty()
     };
+    if removed.is_empty() {
+        return HashMap::new();
+    }
     let mut matches = Vec::new();
-    for candidate in candidates.iter().filter(|one| !removed.is_empty() && is_new(one)) {
+    for candidate in candidates.iter().filter(is_new) {
         let Ok(new) = Pack::read(&candidate.folder) else { continue };
         for (folder, old) in &removed {
             matches.push((similarity(old, &new), &candidate.folder, *folder));
@@ -37,7 +40,8 @@ pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> 
     moves
 }
 
-/// The same name counts for most. Then comes the share of prompts, or of the lines of SKILL.md, in common.
+/// The same name gives 1. The share of common prompts or of common lines of SKILL.md is added, whichever is
+/// larger.
 fn similarity(old: &Pack, new: &Pack) -> f64 {
     let has_same_name =
         old.skill.name == new.skill.name || pack::folder_name(&old.root) == pack::folder_name(&new.root);

@@ -32,8 +32,10 @@ pub fn pair(
     flags: &Settings,
 ) -> Result<Vec<Pair>> {
     let now = entries(todays, selection, flags)?;
-    let mut before =
-        earlier.map(|earlier| entries(earlier, selection, flags)).transpose()?.unwrap_or_default();
+    let mut before = match earlier {
+        Some(earlier) => entries(earlier, selection, flags)?,
+        None => Vec::new(),
+    };
     before.retain(|entry| entry.runs);
     let partners = partners(&before, &now);
     let mut verifiers = earlier.map(|earlier| Verifiers::of(&earlier.pack, &todays.pack)).transpose()?;
@@ -42,7 +44,9 @@ pub fn pair(
     let mut is_removed = vec![true; before.len()];
     for (entry, partner) in now.iter().zip(partners) {
         let Some(at) = partner else {
-            pairs.extend(entry.runs.then(|| new_pair(None, Some(entry), CaseEdit::New, Vec::new())));
+            if entry.runs {
+                pairs.push(new_pair(None, Some(entry), CaseEdit::New, Vec::new()));
+            }
             continue;
         };
         is_removed[at] = false;
@@ -82,8 +86,8 @@ fn entries<'a>(
     configured.select(&selection.cases, &selection.tags).into_iter().map(entry).collect()
 }
 
-/// For each of `now`, the position of its partner in `before`. What a case asks counts before its id, since
-/// some formats number their cases, and one new case then shifts the ids of all that follow.
+/// For each of `now`, the position of its partner in `before`. Content is matched before the id, because some
+/// formats number their cases, and one new case then changes the ids of all that follow.
 fn partners(before: &[Entry], now: &[Entry]) -> Vec<Option<usize>> {
     let keys: [fn(&Entry) -> String; 4] = [
         |entry| format!("{} {}", entry.definition.digest, entry.case.id),

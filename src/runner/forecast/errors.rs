@@ -1,4 +1,4 @@
-//! How often a gate would be wrong, and which setting would make it fair.
+//! How often a gate would be wrong, and which setting would make false reds rare.
 
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ pub const FALSE_RED_LIMIT: f64 = 0.05;
 #[derive(Clone)]
 pub struct PackGate {
     pub rules: Rules,
-    /// Each case that can turn red, with the floor that it gives itself.
+    /// Each case that can fail, with its own `min_pass_rate` if it has one.
     pub cases: Vec<(CaseRule, Option<f64>)>,
 }
 
@@ -78,9 +78,9 @@ impl ErrorRates {
     }
 }
 
-/// `None` if no setting is fair, or if the gate is fair already and has no `runs` to save on.
+/// `None` if no setting is fair, or if the gate is fair already and does not use `runs`.
 ///
-/// Only `confirm` is tried: at its most it takes fewer trials than `runs: 2`.
+/// Only `confirm` is tried, because even its highest value needs fewer trials on average than `runs: 2`.
 pub fn suggest(gates: &[PackGate], now: ErrorRates) -> Option<Suggestion> {
     if now.is_fair() && gates.iter().all(|pack| pack.rules.runs == 1) {
         return None;
@@ -94,4 +94,37 @@ pub fn suggest(gates: &[PackGate], now: ErrorRates) -> Option<Suggestion> {
         let trials_per_case = stats::mean(gates.iter().flat_map(PackGate::expected_trials))?;
         Some(Suggestion { confirm, rates, trials_per_case })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pack(cases: usize, runs: u32, confirm: u32) -> PackGate {
+        let rule = CaseRule { floor: 1.0, confirmation: gate::confirmation(confirm, None) };
+        PackGate { rules: Rules { runs, confirm, ..Rules::default() }, cases: vec![(rule, None); cases] }
+    }
+
+    #[test]
+    fn a_library_is_red_if_any_pack_is_and_its_false_greens_are_a_mean() {
+        let rates = ErrorRates::of(&[pack(1, 1, 0), pack(2, 1, 0)]);
+        assert!((rates.chance_of_red.unwrap() - (1.0 - 0.95_f64.powi(3))).abs() < 1e-9);
+        assert!((rates.chance_of_green.unwrap() - 0.375).abs() < 1e-9);
+        assert_eq!(ErrorRates::of(&[]).chance_of_red, None);
+    }
+
+    #[test]
+    fn the_suggestion_is_the_lowest_confirm_with_rare_false_reds() {
+        for (cases, runs, confirm, expected) in [
+            (6, 1, 0, Some(2)),
+            (20, 1, 0, Some(4)),
+            (20, 3, 0, Some(4)),
+            (20, 1, 2, Some(4)),
+            (20, 1, 4, None),
+        ] {
+            let gates = [pack(cases, runs, confirm)];
+            let suggested = suggest(&gates, ErrorRates::of(&gates)).map(|suggestion| suggestion.confirm);
+            assert_eq!(suggested, expected, "{cases} cases, runs {runs}, confirm {confirm}");
+        }
+    }
 }

@@ -1,9 +1,9 @@
-//! Runs the arms of `--against`, once each pack's own trials are in.
+//! Runs the arms of `--against`, after each pack's own trials have finished.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Scheduler;
+use super::{ScheduledArm, Scheduler};
 use crate::gate::against::{has_failed, to_run_at_base};
 use crate::record::{CaseEdit, CaseResult, ComparedCase, Outcome, Run};
 use crate::runner::against::{BaseArms, WaitingArm};
@@ -20,20 +20,17 @@ impl Scheduler {
     pub(super) async fn run_against(&mut self, all: &[BaseArms]) {
         let mut batches = Vec::new();
         for arms in all {
+            let Some(waiting) = &arms.as_it_was else { continue };
             let run = &self.runs[arms.run];
             let cases = [arms.weakened(run), stricter_and_failed(run)].concat();
-            batches.extend(arms.as_it_was.iter().map(|waiting| Batch {
-                arms,
-                waiting,
-                cases: cases.clone(),
-            }));
+            batches.push(Batch { arms, waiting, cases });
         }
         self.run_batches(batches, |case, result| case.as_it_was = Some(result)).await;
 
         let batches = all.iter().map(|arms| at_base(arms, to_run_at_base(&self.runs[arms.run]))).collect();
         self.run_batches(batches, |case, result| case.at_base = Some(result)).await;
 
-        // What was fixed has no say in the verdict, so it is looked for only where that costs nothing.
+        // Fixed cases do not affect the verdict, so they are looked for only where that costs nothing.
         let changed = || all.iter().filter(|arms| arms.as_it_was.is_some());
         for is_reuse_only in [false, true] {
             let arms = changed().filter(|arms| arms.at_base.is_free() != is_reuse_only);
@@ -44,7 +41,7 @@ impl Scheduler {
         self.is_reuse_only = false;
     }
 
-    /// Each batch has a run of its own while it lasts, so that it is repeated by the rules of the base.
+    /// Each batch gets a temporary run, so that its trials are repeated by the rules of the base.
     async fn run_batches(&mut self, mut batches: Vec<Batch<'_>>, keep: fn(&mut ComparedCase, CaseResult)) {
         batches.retain(|batch| !batch.cases.is_empty());
         if batches.is_empty() {
@@ -53,7 +50,7 @@ impl Scheduler {
         let (own_runs, own_arms) = (self.runs.len(), self.arms.len());
         for Batch { arms, waiting, cases } in &batches {
             let (run, arm) = arms.narrow(waiting, cases);
-            self.arms.push((self.runs.len(), Arc::new(arm), 1.0));
+            self.arms.push(ScheduledArm { arm: Arc::new(arm), run: self.runs.len(), lowest_floor: 1.0 });
             self.runs.push(run);
         }
         self.waiting = self.indices(|role| matches!(role, Role::AsItWas | Role::AtBase)).into();
@@ -86,7 +83,7 @@ fn may_be_fixed(run: &Run) -> Vec<usize> {
     })
 }
 
-/// The compared cases that are wanted, and whose tasks are.
+/// The positions of the compared cases that pass `by_case`, and whose tasks pass `by_task`.
 fn positions(
     run: &Run,
     by_task: impl Fn(&CaseResult) -> bool,

@@ -1,4 +1,4 @@
-//! Changes outside a pack's folder that bear on its check.
+//! Changes outside a pack's folder that can affect its result.
 
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,13 @@ use crate::{files, shell};
 /// Why a pack must be checked although none of its own files changed.
 pub fn change(config: &Config, folder: &Path, flags: &Settings, changes: &Changes) -> Option<String> {
     if let Some(file) = linked_settings(config, folder, changes) {
-        return Some(format!("{} changed, to which its {SETTINGS_FILE} leads", changes.name(file)));
+        return Some(format!("its {SETTINGS_FILE} is a link to {}, which changed", changes.name(file)));
     }
     let pack = Pack::read_real(folder.to_owned(), None).ok()?;
     let below = config.settings(folder).map(|(settings, _)| settings).unwrap_or_default();
     if let Some(file) = changed_script(config, &flags.clone().or(&pack.settings.clone().or(&below)), changes)
     {
-        return Some(format!("{} changed, which `command` names", changes.name(file)));
+        return Some(format!("its `command` uses {}, which changed", changes.name(file)));
     }
     if let Some(file) = changed_input(&pack, changes) {
         return Some(format!("its evals use {}, which changed", changes.name(file)));
@@ -25,7 +25,7 @@ pub fn change(config: &Config, folder: &Path, flags: &Settings, changes: &Change
     needed_change(&pack, changes)
 }
 
-/// The changed file that a path means, through any links.
+/// The changed file that a path refers to, directly or through links.
 fn changed_at<'a>(path: &Path, changes: &'a Changes) -> Option<&'a PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();
@@ -48,7 +48,10 @@ fn linked_settings<'a>(config: &Config, pack: &Path, changes: &'a Changes) -> Op
 
 /// A changed file that the line of the command harness names.
 pub fn changed_script<'a>(config: &Config, settings: &Settings, changes: &'a Changes) -> Option<&'a PathBuf> {
-    let line = settings.command.as_ref().filter(|_| settings.harness == Some(Harness::Command))?;
+    if settings.harness != Some(Harness::Command) {
+        return None;
+    }
+    let line = settings.command.as_ref()?;
     let parsed = shell::parse(line).unwrap_or_default();
     let folders: Vec<PathBuf> = std::env::current_dir().into_iter().chain([config.root.clone()]).collect();
     let words = parsed.commands.iter().flat_map(shell::Command::words).filter_map(|(word, _)| word.literal());
@@ -64,7 +67,8 @@ fn changed_input<'a>(pack: &Pack, changes: &'a Changes) -> Option<&'a PathBuf> {
     if let Some(file) = outside.iter().flatten().find_map(|path| changed_at(path, changes)) {
         return Some(file);
     }
-    // What is gone is no longer among the pack's files. It was beside one of them, or a case now lacks it.
+    // A removed file is no longer among the pack's files. It counts if it was in the same folder as one of
+    // them, or if a case now reports it as missing.
     let was_used = |file: &&PathBuf| {
         let gone = file.ancestors().take_while(|path| !path.exists()).map(files::shown);
         let mut causes = pack.cases.iter().filter_map(|case| case.obstacle.as_ref());
@@ -81,7 +85,10 @@ fn needed_change(pack: &Pack, changes: &Changes) -> Option<String> {
         let real = files::real(written).unwrap_or_else(|_| written.to_owned());
         let is_ignored = changes.ignores(&real.join("SKILL.md"));
         if is_ignored || !real.starts_with(&changes.repository) {
-            return Some(format!("it needs {}, of which git cannot tell", files::shown(written)));
+            return Some(format!(
+                "it needs {}, and git cannot tell whether that changed",
+                files::shown(written)
+            ));
         }
         let is_staged = |file: &Path| file.starts_with(&real) && !file.starts_with(real.join("evals"));
         // A changed path above it is a submodule or a link that leads to it.
