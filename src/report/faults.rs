@@ -70,7 +70,7 @@ pub fn diagnostics(diagnostics: &[&Diagnostic]) -> String {
 fn snippet(diagnostic: &Diagnostic) -> String {
     let safe = |text: &str| text::inert(&printable(text).replace('\n', " ")).into_owned();
     // Escaping changes the length of the line, so the positions of the mark change too.
-    let moved = |at: usize| safe(&diagnostic.text[..fault.text.floor_char_boundary(at)]).len();
+    let moved = |at: usize| safe(&diagnostic.text[..diagnostic.text.floor_char_boundary(at)]).len();
     let (line, file) = (safe(&diagnostic.text), safe(&diagnostic.file));
     let start = line.floor_char_boundary(moved(diagnostic.mark.start));
     let mark =
