@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::faults::{self, Ids};
 use super::mocks::InScope;
 use super::needed::NeededSkills;
+use super::validation::{self, Ids};
 use super::{Case, Skill, Surroundings, unread, written};
 use crate::diagnostic::{Source, Span};
 use crate::settings::{self, Activation, Settings};
@@ -16,7 +16,7 @@ pub const DEFAULT_ENTRY: &str = "scripts/agent_entry.py";
 
 /// Keys that users often write at the wrong level, grouped by where they belong.
 /// They are errors elsewhere, because ignoring one would drop a check.
-const HOMES: [(&str, &[&str]); 5] = [
+const KEYS_BY_PLACE: [(&str, &[&str]); 5] = [
     (
         "a case",
         &[
@@ -83,7 +83,7 @@ impl Reader<'_> {
     pub fn read(mut self, node: &Node) -> (Settings, Surroundings, Vec<Case>) {
         let skill = self.skill;
         let listed = node.get("cases").map_or(&[][..], Node::items);
-        if faults::are_too_many(self.source, listed) {
+        if validation::are_too_many(self.source, listed) {
             return Default::default();
         }
         self.misplaced_keys(node, listed);
@@ -125,8 +125,8 @@ impl Reader<'_> {
             Case { id, entry: case.entry.or_else(|| entry.clone()), ..case }
         });
         let mut cases: Vec<Case> = cases.collect();
-        unread::give_own(self.source, listed, &mut cases);
-        unread::give_rest(self.source, &mut cases);
+        unread::record_on_own_cases(self.source, listed, &mut cases);
+        unread::record_on_all_cases(self.source, &mut cases);
         if let Some(first) = first_case
             && may_be_foreign
             && settings.judge.extra_count() == 0
@@ -141,8 +141,8 @@ impl Reader<'_> {
         let understood = cases.iter().any(|case| case.all_checks().next().is_some() || case.needs_judge());
         let from = self.source.line(first.start);
         let unknown =
-            self.source.faults().iter().filter(|fault| fault.code == "unknown-key" && fault.line >= from);
-        let keys: BTreeSet<&str> = unknown.filter_map(|fault| fault.text.get(fault.mark.clone())).collect();
+            self.source.faults().iter().filter(|error| error.code == "unknown-key" && error.line >= from);
+        let keys: BTreeSet<&str> = unknown.filter_map(|error| error.text.get(error.mark.clone())).collect();
         if !keys.is_empty() && !understood {
             let keys = keys.into_iter().take(12).collect::<Vec<_>>().join(", ");
             let cause = format!("these cases have no known check, and skillgate does not understand {keys}");
@@ -155,7 +155,7 @@ impl Reader<'_> {
     }
 
     fn misplaced_keys(&mut self, file: &Node, cases: &[Node]) {
-        let [case_keys, golden_keys, input_keys, ..] = HOMES.map(|(_, keys)| keys);
+        let [case_keys, golden_keys, input_keys, ..] = KEYS_BY_PLACE.map(|(_, keys)| keys);
         // At the top, these are for all cases.
         self.misplaced(Some(file), &["command", "mocks", "requires", "env", "network", "services", "skills"]);
         for case in cases {
@@ -169,7 +169,7 @@ impl Reader<'_> {
     }
 
     fn misplaced_in_turn(&mut self, turn: &Node) {
-        let [.., check_keys, _] = HOMES.map(|(_, keys)| keys);
+        let [.., check_keys, _] = KEYS_BY_PLACE.map(|(_, keys)| keys);
         let check_keys = [check_keys, &["contains", "not_contains"]].concat();
         for (key, _) in turn.entries() {
             if let Some(name) = key.text().filter(|name| check_keys.contains(name)) {
@@ -184,7 +184,7 @@ impl Reader<'_> {
         for (key, _) in mapping.map_or(&[][..], Node::entries) {
             let name = key.text().unwrap_or_default();
             if let Some((home, _)) =
-                HOMES.iter().find(|(_, keys)| keys.contains(&name) && !allowed.contains(&name))
+                KEYS_BY_PLACE.iter().find(|(_, keys)| keys.contains(&name) && !allowed.contains(&name))
             {
                 let message = format!("`{name}` is in the wrong place");
                 self.source.error("misplaced-key", &key.span, message, format!("move it into {home}"));
@@ -251,7 +251,7 @@ impl Reader<'_> {
             tags: written.tags,
             entry: written.entry,
             expected: written.expected.into_iter().chain(case.expected).collect(),
-            assertions: faults::non_blank(written.assertions.iter().map(|assertion| &assertion.value)),
+            assertions: validation::non_blank(written.assertions.iter().map(|assertion| &assertion.value)),
             budgets: written.budgets.value,
             timeout: written.timeout.map(|seconds| seconds.value),
             min_pass_rate: written.min_pass_rate.map(|rate| rate.value),

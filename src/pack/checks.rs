@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::cases_file::Reader;
-use super::faults::non_blank;
+use super::validation::non_blank;
 use super::{Case, Check, CheckTarget, GOLDENS, Golden, Match};
 use crate::tree::Blob;
 use crate::yaml::{self, Spanned};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cases_file::Reader;
-use super::{CASE_FILES, Case, GOLDENS, faults, written};
+use super::{CASE_FILES, Case, GOLDENS, validation, written};
 use crate::diagnostic::Span;
 use crate::files;
 use crate::text::near_miss;
@@ -21,7 +21,7 @@ impl Reader<'_> {
         for fixture in fixtures {
             let placed = self.files_of(fixture, "workspace", pending, case);
             for (target, blob) in &placed {
-                faults::place(
+                validation::place(
                     self.source,
                     &mut case.fixtures,
                     target.clone(),
@@ -114,7 +114,7 @@ impl Reader<'_> {
     pub(super) fn missing(&mut self, what: &str, path: &str, span: &Span, pending: bool, case: &mut Case) {
         let touches = |link: &&String| files::below(path, link).or(files::below(link, path)).is_some();
         if let Some(link) = self.external_links.iter().find(touches) {
-            return self.source.error("path-escapes", span, faults::bad_link(link), faults::LINK_FIX);
+            return self.source.error("path-escapes", span, validation::bad_link(link), validation::LINK_FIX);
         }
         let state = match self.root.join(path).metadata() {
             Ok(found) if found.is_dir() && what == "golden" => "is a folder",

@@ -6,7 +6,6 @@ mod checks;
 mod declared;
 mod description;
 mod examples;
-mod faults;
 mod fixtures;
 mod formats;
 mod front_matter;
@@ -22,6 +21,7 @@ mod skill;
 mod surroundings;
 mod turns;
 mod unread;
+mod validation;
 mod walk;
 mod written;
 
@@ -100,7 +100,7 @@ struct Listing {
 impl Listing {
     /// `cases` is as for [`Pack::load`].
     fn of(root: &Path, cases: Option<&Path>) -> Result<Listing> {
-        let wanted = |path: &str| belongs(path) && !results::is_workspace_in(root, path);
+        let wanted = |path: &str| is_part_of_pack(path) && !results::is_workspace_in(root, path);
         let (tree, mut external_links) = Tree::read_real(root, wanted)?;
         let mut tree = results::without_reports(tree);
         let outside = OutsideEvals::mount(root, cases, &mut tree, &mut external_links)?;
@@ -121,7 +121,7 @@ impl Pack {
 
     /// Like [`Pack::load`], with the arguments of [`Pack::read_under`].
     pub fn load_under(below: &Settings, root: PathBuf, cases: Option<&Path>) -> Result<Pack> {
-        Pack::fit(Pack::read_under(below, root, cases)?)
+        Pack::validated(Pack::read_under(below, root, cases)?)
     }
 
     /// Like [`Pack::load`], as the pack would be with these files added or replaced.
@@ -133,7 +133,7 @@ impl Pack {
         let bytes = tree.iter().map(|(_, blob)| blob.size).sum();
         crate::tree::check_size(&self.root, tree.iter().count(), 0, bytes)?;
         let (external_links, outside) = (self.external_links.clone(), self.outside.clone());
-        Pack::fit(Pack::of_listing(
+        Pack::validated(Pack::of_listing(
             self.root.clone(),
             Listing { tree, external_links, outside },
             None,
@@ -141,7 +141,7 @@ impl Pack {
         )?)
     }
 
-    fn fit(pack: Pack) -> Result<Pack> {
+    fn validated(pack: Pack) -> Result<Pack> {
         if pack.eval_files.is_empty() && pack.files.get("SKILL.md").is_some() {
             let error = no_cases(&pack.root, &pack.files, &pack.external_links);
             return Err(Error { diagnostics: pack.diagnostics.into(), ..error });
@@ -189,9 +189,9 @@ impl Pack {
         let found = listing.eval_files(&root, cases)?;
         let (skill, mut diagnostics) = Skill::load(&root, &found.rest(), &listing.external_links)?;
         let formats::Evals {
-            files: eval_files, cases, settings, diagnostics: faults, private, needed, ..
+            files: eval_files, cases, settings, diagnostics: of_evals, private, needed, ..
         } = found.read(&skill, below.ignored_keys())?;
-        diagnostics.extend(faults);
+        diagnostics.extend(of_evals);
         let Listing { tree, external_links, outside } = listing;
         Ok(Pack {
             root,
@@ -266,7 +266,8 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
     if let Some(link) =
         external_links.iter().find(|link| CASE_FILES.iter().any(|file| files::below(file, link).is_some()))
     {
-        return Error::invalid(format!("{missing}: {}", faults::bad_link(link))).hint(faults::LINK_FIX);
+        return Error::invalid(format!("{missing}: {}", validation::bad_link(link)))
+            .hint(validation::LINK_FIX);
     }
     let is_eval_file = |path: &&str| {
         let (folder, name) = path.split_once('/').unwrap_or_default();
@@ -287,7 +288,7 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
 }
 
 /// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.
-fn belongs(path: &str) -> bool {
+fn is_part_of_pack(path: &str) -> bool {
     let logs = ["evals/history", "evals/results", "evals/deploys.jsonl"];
     if logs.iter().any(|log| files::below(path, log).is_some()) || ignored::is_clutter(path) {
         return false;

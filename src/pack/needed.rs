@@ -77,9 +77,9 @@ fn read(tested: Tested, folder: &Path) -> Result<Skill, String> {
         let listing = Listing::of(&root, None)?;
         Skill::load(&root, &listing.eval_files(&root, None)?.rest(), &listing.external_links)
     };
-    let (skill, faults) = load().map_err(|error| format!("cannot be read: {}", error.message))?;
-    if let Some(fault) = faults.iter().find(|fault| fault.severity == Severity::Error) {
-        return Err(format!("cannot be read: {}:{}: {}", fault.file, fault.line, fault.message));
+    let (skill, diagnostics) = load().map_err(|error| format!("cannot be read: {}", error.message))?;
+    if let Some(error) = diagnostics.iter().find(|error| error.severity == Severity::Error) {
+        return Err(format!("cannot be read: {}:{}: {}", error.file, error.line, error.message));
     }
     if skill.name == tested.name {
         return Err(format!("is called `{}`, like the skill under test", skill.name));

@@ -55,15 +55,15 @@ impl Reader<'_> {
             self.source.error("setting", &name.span, message, EXAMPLE);
             return None;
         };
-        if let Some((fault, _)) = settings::own_fault(url_env, Some("")) {
+        if let Some((error, _)) = settings::own_fault(url_env, Some("")) {
             let fix = "use another name, such as API_URL";
-            self.source.error("setting", &url_env.span, format!("`url_env` {fault}"), fix);
+            self.source.error("setting", &url_env.span, format!("`url_env` {error}"), fix);
             return None;
         }
         let service = Script::new(&written.run, written.timeout)
             .and_then(|script| Service::new(script, url_env, written.ready.as_deref(), self.tree));
-        if let Err(fault) = &service {
-            let message = format!("in the service `{}`, {fault}", name.value);
+        if let Err(error) = &service {
+            let message = format!("in the service `{}`, {error}", name.value);
             self.source.error("setting", &name.span, message, EXAMPLE);
         }
         service.ok()

@@ -71,7 +71,7 @@ impl Skill {
         for link in external_links.iter().filter(|link| !in_evals(link) && *link != "SKILL.md") {
             let message =
                 format!("the link `{link}` is broken or points outside the pack, so it is left out");
-            source.warn("stray-link", &(0..0), message, super::faults::LINK_FIX);
+            source.warn("stray-link", &(0..0), message, super::validation::LINK_FIX);
         }
         let mut skill = Skill::unread(root, &source, staged);
         if !source.has_errors() {

@@ -61,8 +61,8 @@ impl Reader<'_> {
         for variable in self.variables(node) {
             if variable.value.is_some() {
                 self.own_variable(variable, &mut all.surroundings);
-            } else if let Some(fault) = settings::listed_fault(&variable.name) {
-                self.refuse_variable(&variable.span, fault);
+            } else if let Some(error) = settings::listed_fault(&variable.name) {
+                self.report_variable(&variable.span, error);
             } else {
                 listed.push(variable.name);
             }
@@ -119,13 +119,13 @@ impl Reader<'_> {
 
     fn own_variable(&mut self, Variable { name, value, span }: Variable, surroundings: &mut Surroundings) {
         match settings::own_fault(&name, value.as_deref()) {
-            Some(fault) => self.refuse_variable(&span, fault),
+            Some(error) => self.report_variable(&span, error),
             None => drop(surroundings.env.insert(name, value)),
         }
     }
 
-    fn refuse_variable(&mut self, span: &Span, (fault, fix): VariableFault) {
-        self.source.error("setting", span, format!("`env` {fault}"), fix);
+    fn report_variable(&mut self, span: &Span, (error, fix): VariableFault) {
+        self.source.error("setting", span, format!("`env` {error}"), fix);
     }
 
     fn program(&mut self, program: &Spanned<String>, surroundings: &mut Surroundings) {

@@ -1,7 +1,7 @@
 //! Reads the `turns` and the `user` of a case in evals/cases.yaml.
 
 use super::cases_file::Reader;
-use super::faults::non_blank;
+use super::validation::non_blank;
 use super::{Case, Check, CheckTarget, MAX_TURNS, Reads, SimulatedUser, Turn, written};
 use crate::yaml::Spanned;
 

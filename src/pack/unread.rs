@@ -19,7 +19,11 @@ pub fn is_harmless(key: &str) -> bool {
 }
 
 /// Gives each case the unread keys that are inside it, at any depth. `nodes` has what each was read from.
-pub fn give_own<'n>(source: &mut Source, nodes: impl IntoIterator<Item = &'n Node>, cases: &mut [Case]) {
+pub fn record_on_own_cases<'n>(
+    source: &mut Source,
+    nodes: impl IntoIterator<Item = &'n Node>,
+    cases: &mut [Case],
+) {
     if source.unread_keys.is_empty() {
         return;
     }
@@ -46,7 +50,7 @@ pub fn give_own<'n>(source: &mut Source, nodes: impl IntoIterator<Item = &'n Nod
 }
 
 /// Gives all the cases of a file the unread keys that are outside every case. With no cases, it does nothing.
-pub fn give_rest(source: &mut Source, cases: &mut [Case]) {
+pub fn record_on_all_cases(source: &mut Source, cases: &mut [Case]) {
     if cases.is_empty() {
         return;
     }

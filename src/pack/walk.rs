@@ -54,15 +54,15 @@ impl Walk {
     pub fn of(root: &Path, area: Area) -> Walk {
         let (mut whole, mut seen) = (Walk::default(), HashSet::new());
         let folder = root.to_owned();
-        let mut level = vec![Place { folder, area, skill: None, is_nested: false, may_hold_packs: true }];
+        let mut level = vec![Folder { folder, area, skill: None, is_nested: false, may_hold_packs: true }];
         while !level.is_empty() {
-            let parts: Vec<_> = level.par_iter().map(|place| place.look(place.folder == root)).collect();
+            let parts: Vec<_> = level.par_iter().map(|place| place.visit(place.folder == root)).collect();
             level.clear();
             for (part, below) in parts {
                 whole.skills.extend(part.skills);
                 whole.files.extend(part.files);
                 whole.error = whole.error.or(part.error);
-                let is_new = |place: &Place| {
+                let is_new = |place: &Folder| {
                     seen.insert((place.folder.clone(), place.is_nested, place.may_hold_packs))
                 };
                 level.extend(below.into_iter().filter(is_new));
@@ -75,7 +75,7 @@ impl Walk {
 }
 
 /// A real folder on the walk.
-struct Place {
+struct Folder {
     folder: PathBuf,
     area: Area,
     skill: Option<Arc<Path>>,
@@ -83,9 +83,9 @@ struct Place {
     may_hold_packs: bool,
 }
 
-impl Place {
+impl Folder {
     /// What is here, and the places to look next.
-    fn look(&self, is_root: bool) -> (Walk, Vec<Place>) {
+    fn visit(&self, is_root: bool) -> (Walk, Vec<Folder>) {
         let mut found = Walk::default();
         let below = self.list(is_root, &mut found).unwrap_or_else(|error| {
             // If the folder is inside a pack, reading that pack reports the error.
@@ -95,7 +95,7 @@ impl Place {
         (found, below)
     }
 
-    fn list(&self, is_root: bool, found: &mut Walk) -> Result<Vec<Place>> {
+    fn list(&self, is_root: bool, found: &mut Walk) -> Result<Vec<Folder>> {
         let folder = &self.folder;
         let entries: Vec<DirEntry> =
             fs::read_dir(folder).and_then(Iterator::collect).map_err(Error::reading(folder))?;
@@ -132,7 +132,7 @@ impl Place {
             }
             let (path, area) = (entry.path(), area.enter(&name));
             let may_hold_packs = self.may_hold_packs && !(is_skill && BUNDLED.contains(&&*name));
-            if (area == Area::Samples && !may_hold_packs) || is_made_by_a_tool(&path, &name) {
+            if (area == Area::Samples && !may_hold_packs) || is_generated_folder(&path, &name) {
                 continue;
             }
             let real =
@@ -144,7 +144,7 @@ impl Place {
             // A project may be a skill itself, and keep more skills in the usual place.
             let is_library = name == "skills" && is_project(folder);
             let is_nested = self.is_nested || (has_skill_file && !is_library);
-            below.push(Place { folder: real, area, skill: skill.clone(), is_nested, may_hold_packs });
+            below.push(Folder { folder: real, area, skill: skill.clone(), is_nested, may_hold_packs });
         }
         Ok(below)
     }
@@ -155,7 +155,7 @@ fn is_project(folder: &Path) -> bool {
 }
 
 /// Whether a folder holds what a tool has installed, built or measured.
-pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
+pub fn is_generated_folder(folder: &Path, name: &str) -> bool {
     // Asking git is slow, so the name comes first.
     let is_build = || {
         ignored::may_be_build_folder(name)

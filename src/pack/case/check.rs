@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::path_fault::{PathFault, in_workspace};
+use super::path_error::{PathError, in_workspace};
 use super::{Call, Count, Glob, Grounding, JsonValue, MockFilter, Order, Pattern, Schema, Script};
 use crate::settings::Budgets;
 
@@ -41,10 +41,10 @@ pub enum CheckTarget {
 }
 
 impl CheckTarget {
-    pub fn file(path: &str) -> Result<CheckTarget, PathFault> {
+    pub fn file(path: &str) -> Result<CheckTarget, PathError> {
         let file = in_workspace(path)?;
         if file.is_empty() || path.ends_with('/') {
-            return Err(PathFault::Invalid(format!("`{path}` is not the path of a file")));
+            return Err(PathError::Invalid(format!("`{path}` is not the path of a file")));
         }
         Ok(CheckTarget::File(file))
     }
@@ -113,9 +113,9 @@ impl Check {
         Ok(Check::Contains(target, text.to_owned()))
     }
 
-    pub fn changes_within(paths: &[String]) -> Result<Check, PathFault> {
+    pub fn changes_within(paths: &[String]) -> Result<Check, PathError> {
         if paths.iter().any(|path| path.contains('*')) {
-            return Err(PathFault::Invalid("`changes_within` does not support `*`".to_owned()));
+            return Err(PathError::Invalid("`changes_within` does not support `*`".to_owned()));
         }
         paths.iter().map(|path| in_workspace(path)).collect::<Result<_, _>>().map(Check::ChangesWithin)
     }

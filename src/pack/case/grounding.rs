@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::path_fault::{PathFault, in_workspace};
-use crate::pack::faults::non_blank;
+use super::path_error::{PathError, in_workspace};
+use crate::pack::validation::non_blank;
 
 /// The rules for an answer of the form
 /// `{"status", "answer", "claims": [{"text", "citations": [{"file", "line"}]}]}`.
@@ -27,7 +27,7 @@ impl Grounding {
         required_symbols: &[String],
         required_files: &[String],
         forbidden_claims: &[String],
-    ) -> Result<Grounding, PathFault> {
+    ) -> Result<Grounding, PathError> {
         let confined = non_blank(required_files).into_iter().map(|path| in_workspace(&path));
         Ok(Grounding {
             status,

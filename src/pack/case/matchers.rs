@@ -6,7 +6,7 @@ use std::sync::Arc;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Serialize;
 
-use super::path_fault::{PathFault, in_workspace};
+use super::path_error::{PathError, in_workspace};
 use crate::{files, text};
 
 /// A regular expression. Look-around and back-references work, as they do in JavaScript and Python.
@@ -66,20 +66,20 @@ pub struct Glob {
 }
 
 impl Glob {
-    pub fn new(written: &str) -> Result<Glob, PathFault> {
+    pub fn new(written: &str) -> Result<Glob, PathError> {
         let text = in_workspace(written)?;
         if text.is_empty() {
-            return Err(PathFault::Invalid("the path is empty; `**` matches every file".to_owned()));
+            return Err(PathError::Invalid("the path is empty; `**` matches every file".to_owned()));
         }
         if Glob::is_too_large(&text) {
-            return Err(PathFault::Invalid(format!(
+            return Err(PathError::Invalid(format!(
                 "`{}` is too long for a glob",
                 text::one_line(&text, 40)
             )));
         }
         let glob = GlobBuilder::new(&text).literal_separator(true).empty_alternates(true).build();
         let glob = glob.map_err(|cause| {
-            PathFault::Invalid(format!("`{written}` is not a valid glob: {}", cause.kind()))
+            PathError::Invalid(format!("`{written}` is not a valid glob: {}", cause.kind()))
         })?;
         Ok(Glob { text, matcher: glob.compile_matcher() })
     }
@@ -166,7 +166,7 @@ mod tests {
 
         #[test]
         fn any_text_gives_a_matcher_or_a_cause(text in r#"[-a1é$.*?+|/\\(){}\[\]<>=!^,'" ]{0,12}"#) {
-            let of_glob = Glob::new(&text).err().map(|fault| fault.to_string());
+            let of_glob = Glob::new(&text).err().map(|error| error.to_string());
             let causes = [Pattern::new(&text, "").err(), of_glob, JsonPath::new(&text).err()];
             prop_assert!(causes.iter().flatten().all(|cause| !cause.is_empty()));
             if let Ok(glob) = Glob::new(&text) {

@@ -119,7 +119,7 @@ impl Mocks {
     }
 
     /// Why no program of this name can be mocked.
-    pub fn program_fault(name: &str) -> Option<String> {
+    pub fn program_name_error(name: &str) -> Option<String> {
         let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         if !is_plain || name.len() > 100 || !name.starts_with(char::is_alphanumeric) {
             return Some(format!(
@@ -135,7 +135,7 @@ impl Mocks {
     }
 
     /// Why no server or tool of this name can be mocked. The agents rewrite other characters, each in its own way.
-    pub fn mcp_name_fault(name: &str) -> Option<String> {
+    pub fn mcp_name_error(name: &str) -> Option<String> {
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let is_valid = is_plain && (1..=64).contains(&name.len());
         let shown = crate::text::one_line(name, 40);

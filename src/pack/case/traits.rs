@@ -2,7 +2,7 @@
 
 use super::{Check, CheckTarget};
 
-pub struct Traits {
+pub struct Properties {
     /// Its key in cases.yaml.
     pub name: &'static str,
     pub reads: Reads,
@@ -31,7 +31,7 @@ pub enum Reads {
 }
 
 impl Check {
-    pub fn traits(&self) -> Traits {
+    pub fn traits(&self) -> Properties {
         let text = |target: &CheckTarget| Reads::Text(target.clone());
         let (name, reads) = match self {
             Check::Output(_) => ("output", Reads::Changes),
@@ -60,7 +60,7 @@ impl Check {
             Check::Not(_) => ("not", Reads::Parts),
             Check::Unknown { .. } => ("unknown", Reads::Unknown),
         };
-        Traits { name, reads }
+        Properties { name, reads }
     }
 
     /// The `check` of its finding.

@@ -4,9 +4,9 @@ use super::written::{self, Check as Written};
 use crate::diagnostic::Span;
 use crate::document::Format;
 use crate::pack::cases_file::Reader;
-use crate::pack::faults::{PATTERN_FIX, WORKSPACE_PATH_FIX};
+use crate::pack::validation::{PATTERN_FIX, WORKSPACE_PATH_FIX};
 use crate::pack::{
-    self, Call, Case, Check, CheckTarget, Count, Glob, Grounding, JsonValue, PathFault, Pattern, Schema,
+    self, Call, Case, Check, CheckTarget, Count, Glob, Grounding, JsonValue, PathError, Pattern, Schema,
     Script, Setup, ToolKind,
 };
 use crate::text;
@@ -17,28 +17,28 @@ const SERVICE: &str = "service:";
 pub const EMPTY_CHECK: &str = "this check is empty";
 
 /// What is wrong, and what to do about it.
-struct Fault {
+struct ItemError {
     code: &'static str,
     message: String,
     fix: String,
 }
 
-fn fault(message: impl Into<String>, fix: impl Into<String>) -> Fault {
-    Fault { code: "check", message: message.into(), fix: fix.into() }
+fn item_error(message: impl Into<String>, fix: impl Into<String>) -> ItemError {
+    ItemError { code: "check", message: message.into(), fix: fix.into() }
 }
 
 /// Adds a fix to the error message of a constructor.
-fn fix(fix: &str) -> impl Fn(String) -> Fault {
-    move |message| fault(message, fix)
+fn fix(fix: &str) -> impl Fn(String) -> ItemError {
+    move |message| item_error(message, fix)
 }
 
 /// The same for a path. One that leaves the workspace has a code and a fix of its own.
-fn fix_path(fix: &str) -> impl Fn(PathFault) -> Fault {
+fn fix_path(fix: &str) -> impl Fn(PathError) -> ItemError {
     move |cause| match cause {
-        PathFault::Escapes(_) => {
-            Fault { code: "path-escapes", ..fault(cause.to_string(), WORKSPACE_PATH_FIX) }
+        PathError::Escapes(_) => {
+            ItemError { code: "path-escapes", ..item_error(cause.to_string(), WORKSPACE_PATH_FIX) }
         }
-        PathFault::Invalid(message) => fault(message, fix),
+        PathError::Invalid(message) => item_error(message, fix),
     }
 }
 
@@ -63,7 +63,7 @@ impl Reader<'_> {
         for command in &written.setup {
             match script(command) {
                 Ok(script) => items.case.setup.push(Setup::new(script, items.reader.tree)),
-                Err(fault) => items.report(&command.span, fault),
+                Err(error) => items.report(&command.span, error),
             }
         }
         for item in &written.preconditions {
@@ -75,7 +75,8 @@ impl Reader<'_> {
                     "`{}` cannot be a precondition, because it needs the agent's result",
                     check.name()
                 );
-                items.report(&item.span, fault(message, "name a file with `in`, or move it to `checks`"));
+                items
+                    .report(&item.span, item_error(message, "name a file with `in`, or move it to `checks`"));
             }
             items.case.preconditions.extend(checks);
         }
@@ -100,19 +101,19 @@ impl Reader<'_> {
 }
 
 impl Items<'_, '_> {
-    fn report(&mut self, span: &Span, Fault { code, message, fix }: Fault) {
+    fn report(&mut self, span: &Span, ItemError { code, message, fix }: ItemError) {
         self.reader.source.error(code, span, message, fix);
     }
 
     /// An item with a list gives a check for each entry.
     fn read(&mut self, item: &Spanned<Written>) -> Vec<Check> {
-        self.checks(item).unwrap_or_else(|fault| {
-            self.report(&item.span, fault);
+        self.checks(item).unwrap_or_else(|error| {
+            self.report(&item.span, error);
             Vec::new()
         })
     }
 
-    fn checks(&mut self, item: &Spanned<Written>) -> Result<Vec<Check>, Fault> {
+    fn checks(&mut self, item: &Spanned<Written>) -> Result<Vec<Check>, ItemError> {
         let check = match &item.value {
             Written::Contains(texts) => return each(texts, |text| self.contains(text)),
             Written::NotContains(texts) => {
@@ -145,7 +146,7 @@ impl Items<'_, '_> {
             Written::AnyOf(items) => {
                 let choices = each(items, |item| Ok(self.read(item)))?;
                 if choices.iter().any(|checks| checks.len() > 1) {
-                    return Err(fault(
+                    return Err(item_error(
                         "a check under `any_of` has a list, which could mean all of them or any of them",
                         "write one check for each entry, as in `any_of: [{contains: a}, {contains: b}]`",
                     ));
@@ -168,7 +169,7 @@ impl Items<'_, '_> {
         Ok(vec![check])
     }
 
-    fn subject(&self, within: Option<&str>) -> Result<CheckTarget, Fault> {
+    fn subject(&self, within: Option<&str>) -> Result<CheckTarget, ItemError> {
         match within {
             None => Ok(self.output.clone()),
             Some("answer") => Ok(CheckTarget::Answer),
@@ -178,7 +179,7 @@ impl Items<'_, '_> {
                 Ok(CheckTarget::Service(name[SERVICE.len()..].to_owned()))
             }
             Some(path) if path.contains('*') => {
-                Err(fault("`in` does not support `*`", "use `files_match` for a glob"))
+                Err(item_error("`in` does not support `*`", "use `files_match` for a glob"))
             }
             Some(path) => {
                 CheckTarget::file(path).map_err(fix_path("name one file, or use `files_match` for a folder"))
@@ -186,13 +187,13 @@ impl Items<'_, '_> {
         }
     }
 
-    fn json_subject(&self, within: Option<&str>) -> Result<CheckTarget, Fault> {
+    fn json_subject(&self, within: Option<&str>) -> Result<CheckTarget, ItemError> {
         match self.subject(within)? {
             CheckTarget::Trace
             | CheckTarget::CreatedPaths
             | CheckTarget::Service(_)
             | CheckTarget::Reply
-            | CheckTarget::MockCalls(_) => Err(fault(
+            | CheckTarget::MockCalls(_) => Err(item_error(
                 "this check needs JSON, and the text that `in` names is not JSON",
                 "name a file, or `answer`",
             )),
@@ -200,7 +201,7 @@ impl Items<'_, '_> {
         }
     }
 
-    fn contains(&self, written: &written::Contains) -> Result<Check, Fault> {
+    fn contains(&self, written: &written::Contains) -> Result<Check, ItemError> {
         let (subject, text) = (self.subject(written.within.as_deref())?, filled(&written.text)?);
         let check = if written.ignore_case {
             Pattern::literal(text, "i").map(|pattern| Check::Matches(subject, pattern, Count::SOME))
@@ -210,32 +211,32 @@ impl Items<'_, '_> {
         check.map_err(fix("look for a shorter text"))
     }
 
-    fn matches(&self, written: &written::Matches) -> Result<Check, Fault> {
+    fn matches(&self, written: &written::Matches) -> Result<Check, ItemError> {
         let (subject, count) = (self.subject(written.within.as_deref())?, count(written.min, written.max)?);
         Ok(Check::Matches(subject, pattern(&written.pattern, &written.flags)?, count))
     }
 
-    fn min_pages(&self, pages: u64) -> Result<Check, Fault> {
+    fn min_pages(&self, pages: u64) -> Result<Check, ItemError> {
         if pages == 0 {
-            return Err(fault("`min_pages: 0` cannot fail", "write 1 or more"));
+            return Err(item_error("`min_pages: 0` cannot fail", "write 1 or more"));
         }
         match self.output {
             CheckTarget::File(path) if Format::of(path) == Some(Format::Pdf) => {
                 Ok(Check::MinPages(path.clone(), pages))
             }
-            _ => Err(fault(
+            _ => Err(item_error(
                 "`min_pages` needs an output file that is a PDF",
                 "add `golden: {output_path: output/NAME.pdf}`",
             )),
         }
     }
 
-    fn json_schema(&mut self, written: &written::Schema, span: &Span) -> Result<Vec<Check>, Fault> {
+    fn json_schema(&mut self, written: &written::Schema, span: &Span) -> Result<Vec<Check>, ItemError> {
         let subject = self.json_subject(written.within.as_deref())?;
         let mut document = written
             .schema
             .clone()
-            .ok_or_else(|| fault(EMPTY_CHECK, "give it a `schema`, or the path of one"))?;
+            .ok_or_else(|| item_error(EMPTY_CHECK, "give it a `schema`, or the path of one"))?;
         if let Some(path) = document.as_str() {
             let Some(path) = self.reader.in_pack(path, span) else { return Ok(Vec::new()) };
             let Some(blob) = self.reader.tree.get(&path) else {
@@ -249,7 +250,7 @@ impl Items<'_, '_> {
         Ok(vec![Check::JsonSchema(subject, schema)])
     }
 
-    fn json_value(&self, written: &written::JsonValue) -> Result<Check, Fault> {
+    fn json_value(&self, written: &written::JsonValue) -> Result<Check, ItemError> {
         let value = JsonValue::new(filled(&written.path)?, written.equals.clone(), written.tolerance)
             .map_err(fix("write it like `{path: $.total, equals: 12.5, tolerance: 0.01}`"))?;
         Ok(Check::JsonValue(self.json_subject(written.within.as_deref())?, value))
@@ -262,10 +263,10 @@ impl Items<'_, '_> {
             || self.case.fixtures.iter().any(|(path, _)| is_wanted(path))
     }
 
-    fn file_unchanged(&self, path: &str) -> Result<Check, Fault> {
+    fn file_unchanged(&self, path: &str) -> Result<Check, ItemError> {
         let glob = glob(path)?;
         if !self.may_start_with(|path| glob.matches(path)) {
-            return Err(fault(
+            return Err(item_error(
                 format!("this case has no fixture at `{glob}`"),
                 "name a fixture's `dest`, or use `not: {file_exists: …}`",
             ));
@@ -273,7 +274,7 @@ impl Items<'_, '_> {
         Ok(Check::FileUnchanged(glob))
     }
 
-    fn grounded(&self, written: &written::Grounded) -> Result<Check, Fault> {
+    fn grounded(&self, written: &written::Grounded) -> Result<Check, ItemError> {
         let written::Grounded { status, required_symbols, required_files, forbidden_claims, within } =
             written;
         let rules =
@@ -281,12 +282,12 @@ impl Items<'_, '_> {
                 .map_err(fix_path(WORKSPACE_PATH_FIX))?;
         if rules.status != pack::AnswerStatus::Answered && required_symbols.len() + required_files.len() > 0 {
             let message = "`required_symbols` and `required_files` apply only where the status is `answered`";
-            return Err(fault(message, "remove them"));
+            return Err(item_error(message, "remove them"));
         }
         if let Some(file) =
             rules.required_files.iter().find(|file| !self.may_start_with(|path| path == *file))
         {
-            return Err(fault(
+            return Err(item_error(
                 format!("this case has no fixture at `{file}`"),
                 "name the file by its path in the workspace",
             ));
@@ -295,14 +296,14 @@ impl Items<'_, '_> {
     }
 }
 
-fn call(written: &written::Call) -> Result<Call, Fault> {
+fn call(written: &written::Call) -> Result<Call, ItemError> {
     let mut call = Call::default();
     if let Some(name) = &written.tool {
         // Under `not`, a check with a typo in the name would always pass.
         if ToolKind::of(name.trim()).is_none()
             && let Some(meant) = text::near_miss(name, ToolKind::names())
         {
-            return Err(fault(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
+            return Err(item_error(format!("`{name}` is not a tool"), format!("did you mean `{meant}`?")));
         }
         call = Call::to(name).map_err(fix("name one, such as `shell`"))?;
     }
@@ -310,14 +311,14 @@ fn call(written: &written::Call) -> Result<Call, Fault> {
     call.input = written.input.as_ref().map(|source| pattern(source, "")).transpose()?;
     call.args.clone_from(&written.args);
     if call.args.as_ref().is_some_and(|args| !args.is_object()) {
-        return Err(fault("`args` must be a mapping", "to match a command or a path, use `target`"));
+        return Err(item_error("`args` must be a mapping", "to match a command or a path, use `target`"));
     }
     Ok(call)
 }
 
-fn tool_order(written: &written::ToolOrder) -> Result<Check, Fault> {
+fn tool_order(written: &written::ToolOrder) -> Result<Check, ItemError> {
     if written.calls.iter().any(|call| call.min.or(call.max).is_some()) {
-        return Err(fault(
+        return Err(item_error(
             "`min` and `max` are not supported in `tool_order`",
             "use `tool_called` to count calls",
         ));
@@ -326,34 +327,34 @@ fn tool_order(written: &written::ToolOrder) -> Result<Check, Fault> {
         .map_err(fix("list them under `calls`, or use `tool_called`"))
 }
 
-fn empty() -> Fault {
-    fault(EMPTY_CHECK, "give it a value, or remove it")
+fn empty() -> ItemError {
+    item_error(EMPTY_CHECK, "give it a value, or remove it")
 }
 
-fn each<T, U>(entries: &[T], read: impl FnMut(&T) -> Result<U, Fault>) -> Result<Vec<U>, Fault> {
+fn each<T, U>(entries: &[T], read: impl FnMut(&T) -> Result<U, ItemError>) -> Result<Vec<U>, ItemError> {
     if entries.is_empty() { Err(empty()) } else { entries.iter().map(read).collect() }
 }
 
-fn filled(text: &str) -> Result<&str, Fault> {
+fn filled(text: &str) -> Result<&str, ItemError> {
     if text.is_empty() { Err(empty()) } else { Ok(text) }
 }
 
-fn pattern(source: &str, flags: &str) -> Result<Pattern, Fault> {
+fn pattern(source: &str, flags: &str) -> Result<Pattern, ItemError> {
     Pattern::new(source, flags).map_err(fix(PATTERN_FIX))
 }
 
-fn glob(written: &str) -> Result<Glob, Fault> {
+fn glob(written: &str) -> Result<Glob, ItemError> {
     Glob::new(written).map_err(fix_path("name a file, a folder or a glob such as `src/**/*.py`"))
 }
 
-fn count(min: Option<u64>, max: Option<u64>) -> Result<Count, Fault> {
+fn count(min: Option<u64>, max: Option<u64>) -> Result<Count, ItemError> {
     Count::new(min, max).map_err(fix("write a range such as `min: 1, max: 3`"))
 }
 
-fn script(written: &written::Command) -> Result<Script, Fault> {
+fn script(written: &written::Command) -> Result<Script, ItemError> {
     filled(written.run.trim())?;
     let script = Script::new(&written.run, written.timeout).map_err(fix("write seconds, such as 60"))?;
     let exit_code =
-        written.exit_code.try_into().map_err(|_| fault("`exit_code` is over 255", "write 0 to 255"))?;
+        written.exit_code.try_into().map_err(|_| item_error("`exit_code` is over 255", "write 0 to 255"))?;
     Ok(Script { exit_code, ..script })
 }

@@ -23,7 +23,7 @@ impl Reader<'_> {
         let mut statement = "";
         let read = match kind.map(plain).filter(|kind| !JUDGED.contains(&&**kind)) {
             Some(kind) => typed(&kind, &mut fields),
-            None => fields.need(&WORDS).map(|words| {
+            None => fields.required_text(&WORDS).map(|words| {
                 statement = words;
                 Vec::new()
             }),
@@ -58,11 +58,14 @@ fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {
             Check::Matches(CheckTarget::Answer, phrase(fields, &TEXT)?, Count::SOME)
         }
         "containspattern" | "outputmatches" | "matches" | "regex" => {
-            let pattern = Pattern::new(fields.need(&PATTERN)?, fields.text(&["flags"])?.unwrap_or_default())?;
+            let pattern =
+                Pattern::new(fields.required_text(&PATTERN)?, fields.text(&["flags"])?.unwrap_or_default())?;
             Check::Matches(CheckTarget::Answer, pattern, Count::SOME)
         }
-        "fileexists" => Check::FileExists(Glob::new(fields.need(&["path"])?)?),
-        "filecontains" => Check::FilesMatch(Glob::new(fields.need(&["path"])?)?, phrase(fields, &TEXT)?),
+        "fileexists" => Check::FileExists(Glob::new(fields.required_text(&["path"])?)?),
+        "filecontains" => {
+            Check::FilesMatch(Glob::new(fields.required_text(&["path"])?)?, phrase(fields, &TEXT)?)
+        }
         _ => return no_such_check(),
     };
     Ok(vec![if negated { check.negated() } else { check }])
@@ -71,5 +74,5 @@ fn typed(kind: &str, fields: &mut Fields) -> Read<Vec<Check>> {
 /// These formats search for words in prose, so case is ignored unless the file says otherwise.
 fn phrase(fields: &mut Fields, names: &[&str]) -> Read<Pattern> {
     let flags = if fields.flag(&["case_sensitive"])? == Some(true) { "" } else { "i" };
-    Ok(Pattern::literal(fields.need(names)?, flags)?)
+    Ok(Pattern::literal(fields.required_text(names)?, flags)?)
 }

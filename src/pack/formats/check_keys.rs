@@ -58,14 +58,14 @@ impl Reader<'_> {
     /// The text of a file that a check or a mock is made of. It becomes part of the pack's digest.
     pub fn text_of(&mut self, written: &str) -> Read<String> {
         let missing = || format!("the file `{written}` does not exist");
-        let found = self.site.locate(written, self.path).map_err(|_| missing())?;
+        let found = self.locator.locate(written, self.path).map_err(|_| missing())?;
         let (_, blob) = found.files.into_iter().find(|(path, _)| path.is_empty()).ok_or_else(missing)?;
         if blob.size > MAX_TEXT_FILE {
             return Err(format!("`{written}` is over the limit of 1 MiB").into());
         }
         let bytes = blob.read().map_err(|error| error.message)?;
-        if !found.place.starts_with(self.site.root) {
-            self.outside.insert(super::site::from_pack(self.site.root, &blob.path), blob);
+        if !found.place.starts_with(self.locator.root) {
+            self.outside.insert(super::locator::from_pack(self.locator.root, &blob.path), blob);
         }
         let text = text::decode(&bytes).ok_or_else(|| format!("`{written}` is not text"))?;
         Ok(text.replace("\r\n", "\n"))
@@ -131,7 +131,7 @@ fn file_contains(entry: Entry, search: Search) -> Read<Vec<Check>> {
             return Err(entry.must_be("a list of mappings with `path` and `content`"));
         }
         if let Some(path) = fields.text(&["path"])? {
-            let text = fields.need(&["content", "text", "value"])?;
+            let text = fields.required_text(&["content", "text", "value"])?;
             checks.push(search.one(&CheckTarget::file(path)?, text)?);
             fields.finish()?;
         } else {

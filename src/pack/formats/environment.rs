@@ -13,15 +13,15 @@ impl Reader<'_> {
         let mut environment = Fields::of(entry.value);
         for item in environment.items(&["mocks"]) {
             let read = self.mock(Fields::of(item), case);
-            self.provide(read, item, case);
+            self.not_scored_on_error(read, item, case);
         }
         let rest = if entry.value.is_map() { environment.finish() } else { Err(entry.must_be("a mapping")) };
-        self.provide(rest, entry.value, case);
+        self.not_scored_on_error(rest, entry.value, case);
     }
 
     fn mock(&mut self, mut mock: Fields, case: &mut Case) -> Read<()> {
-        let name = mock.need(&["name"])?;
-        match mock.need(&["kind"])? {
+        let name = mock.required_text(&["name"])?;
+        match mock.required_text(&["kind"])? {
             "command" => self.program(name, &mut mock, case)?,
             "http" => self.service(name, &mut mock, case)?,
             kind => return Err(format!("skillgate cannot start the `{kind}` mock `{name}`").into()),
@@ -30,13 +30,13 @@ impl Reader<'_> {
     }
 
     fn program(&mut self, name: &str, mock: &mut Fields, case: &mut Case) -> Read<()> {
-        if let Some(fault) = Mocks::program_fault(name) {
-            return Err(fault.into());
+        if let Some(error) = Mocks::program_name_error(name) {
+            return Err(error.into());
         }
         if ["git", "node", "rg"].contains(&name) {
             return Err(format!("`{name}` cannot be replaced, because agents use it themselves").into());
         }
-        let path = mock.need(&["executable"])?;
+        let path = mock.required_text(&["executable"])?;
         let found = self.files_at(&from_eval_file(path), name, &mock.node.span, case);
         let program = found.get(name).ok_or_else(|| format!("`{path}` is not a file"))?;
         case.surroundings.programs.insert(name.to_owned(), program.clone());
@@ -57,9 +57,9 @@ impl Reader<'_> {
             line.push(format!("{}={}", entry.name(), text::shell_word(value)));
         }
         let mut copy = Tree::default();
-        let words = [vec![mock.need(&["command"])?.to_owned()], mock.texts(&["args"])?].concat();
+        let words = [vec![mock.required_text(&["command"])?.to_owned()], mock.texts(&["args"])?].concat();
         for (at, word) in words.iter().enumerate() {
-            let beside = self.site.folder_of(self.path).join(word);
+            let beside = self.locator.folder_of(self.path).join(word);
             let is_path = word.starts_with("./") || word.starts_with("../");
             let is_own_file = !std::path::Path::new(word).is_absolute() && beside.is_file();
             // A bare first word is a program on the PATH, even if a file here has the same name.
@@ -79,15 +79,16 @@ impl Reader<'_> {
             }
             line.push(text::shell_word(&own_path).into_owned());
         }
-        let url_env = mock.need(&["expose_as"])?;
-        if let Some((fault, _)) = settings::own_fault(url_env, Some("")) {
-            return Err(format!("`expose_as` {fault}").into());
+        let url_env = mock.required_text(&["expose_as"])?;
+        if let Some((error, _)) = settings::own_fault(url_env, Some("")) {
+            return Err(format!("`expose_as` {error}").into());
         }
         let mut ready = mock.inner(&["ready"])?;
         let path = ready.text(&["path"])?.unwrap_or("/health");
         let script = Script::new(&line.join(" "), reader::millis(&mut ready, &["timeout_ms"])?)?;
         ready.finish()?;
-        let service = Service { files: copy, ..Service::new(script, url_env, Some(path), self.site.tree)? };
+        let service =
+            Service { files: copy, ..Service::new(script, url_env, Some(path), self.locator.tree)? };
         case.surroundings.services.insert(name.to_owned(), service);
         Ok(())
     }

@@ -198,9 +198,9 @@ impl Reader<'_> {
             }
         }
         let is_part = |entry: Entry| {
-            entry.says_something()
+            entry.is_significant()
                 && plain(entry.name()).starts_with("expected")
-                && reader::meant(entry.name()).is_none()
+                && reader::typo_of(entry.name()).is_none()
         };
         for entry in fields.take_where(is_part) {
             case.assertions.push(format!("The run agrees with `{}`: {}", entry.name(), as_text(entry.value)));

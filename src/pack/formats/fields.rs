@@ -3,35 +3,35 @@
 use std::str::FromStr;
 
 use crate::diagnostic::Span;
-use crate::pack::PathFault;
+use crate::pack::PathError;
 use crate::text::plain;
 use crate::yaml::Node;
 
 /// Why something cannot be read as it is written.
-pub struct Fault {
+pub struct ReadError {
     pub message: String,
     pub span: Option<Span>,
     /// The keys that were left unread, if they are the cause.
     pub unread_keys: Vec<(String, Span)>,
 }
 
-pub type Read<T> = Result<T, Fault>;
+pub type Read<T> = Result<T, ReadError>;
 
-impl From<PathFault> for Fault {
-    fn from(fault: PathFault) -> Fault {
-        fault.to_string().into()
+impl From<PathError> for ReadError {
+    fn from(error: PathError) -> ReadError {
+        error.to_string().into()
     }
 }
 
-impl From<&str> for Fault {
-    fn from(message: &str) -> Fault {
+impl From<&str> for ReadError {
+    fn from(message: &str) -> ReadError {
         message.to_owned().into()
     }
 }
 
-impl From<String> for Fault {
-    fn from(message: String) -> Fault {
-        Fault { message, span: None, unread_keys: Vec::new() }
+impl From<String> for ReadError {
+    fn from(message: String) -> ReadError {
+        ReadError { message, span: None, unread_keys: Vec::new() }
     }
 }
 
@@ -47,12 +47,15 @@ impl<'n> Entry<'n> {
         self.key.text().unwrap_or_default()
     }
 
-    pub fn must_be(self, wanted: &str) -> Fault {
-        Fault { span: Some(self.value.span.clone()), ..format!("`{}` must be {wanted}", self.name()).into() }
+    pub fn must_be(self, wanted: &str) -> ReadError {
+        ReadError {
+            span: Some(self.value.span.clone()),
+            ..format!("`{}` must be {wanted}", self.name()).into()
+        }
     }
 
     /// It is not empty, not marked as private, and not under `ignore_keys`.
-    pub fn says_something(self) -> bool {
+    pub fn is_significant(self) -> bool {
         let is_private = ["x-", "_", "$"].iter().any(|mark| self.name().starts_with(mark));
         !self.is_empty() && !is_private && !self.key.is_ignored
     }
@@ -151,7 +154,7 @@ impl<'n> Fields<'n> {
     }
 
     /// Text that has to be there.
-    pub fn need(&mut self, names: &[&str]) -> Read<&'n str> {
+    pub fn required_text(&mut self, names: &[&str]) -> Read<&'n str> {
         self.text(names)?.ok_or_else(|| format!("it has no `{}`", names.first().unwrap_or(&"")).into())
     }
 
@@ -188,7 +191,7 @@ impl<'n> Fields<'n> {
 
     /// The keys that nothing read, without those that are empty, private or ignored.
     pub fn rest(self) -> impl Iterator<Item = Entry<'n>> {
-        self.left.into_iter().map(|(_, entry)| entry).filter(|entry| entry.says_something())
+        self.left.into_iter().map(|(_, entry)| entry).filter(|entry| entry.is_significant())
     }
 
     /// Fails if a key is still unread. Ignoring an argument of a check would change what the check means.
@@ -201,7 +204,7 @@ impl<'n> Fields<'n> {
         } else {
             format!("skillgate does not know its argument `{name}`")
         };
-        Err(Fault { message, span: Some(span.clone()), unread_keys })
+        Err(ReadError { message, span: Some(span.clone()), unread_keys })
     }
 }
 

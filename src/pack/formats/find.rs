@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::case_lists::PROMPTS;
-use super::shape::Shape;
+use super::eval_format::EvalFormat;
 use crate::diagnostic::Source;
 use crate::error::Result;
 use crate::files;
@@ -17,7 +17,7 @@ use crate::yaml::{self, Node};
 pub const EVALS_EXAMPLE: &str = r#"{"evals": [{"prompt": "...", "assertions": ["..."]}]}"#;
 const MAX_EVAL_FILE: u64 = 32 << 20;
 /// A larger file, with nothing in its name or place to say that it holds cases, is the skill's own data.
-pub const MAX_UNANNOUNCED: u64 = 1 << 20;
+pub const MAX_UNMARKED_FILE: u64 = 1 << 20;
 /// Once one of these holds cases, all of it is kept from the agent.
 const EVAL_FOLDERS: [&str; 3] = ["evals", "eval", "evaluations"];
 /// Folders in those that hold more cases.
@@ -27,7 +27,8 @@ pub const INPUT_FOLDERS: [&str; 3] = ["files", "fixtures", "goldens"];
 /// These also hold the skill's own files, so a file there is read only if its name or format shows evals.
 const SHARED_FOLDERS: [&str; 5] = ["", "test", "tests", "benchmark", "benchmarks"];
 /// If a file there does not parse, one of these keys shows that it was meant to hold cases.
-const MARKS: [&str; 6] = ["expectedStatus", "expect_skill", "scorers:", "expect:", "should:", "should_not:"];
+const CASE_KEYS: [&str; 6] =
+    ["expectedStatus", "expect_skill", "scorers:", "expect:", "should:", "should_not:"];
 
 /// An eval file, parsed.
 pub struct Document {
@@ -36,7 +37,7 @@ pub struct Document {
     pub blob: Arc<Blob>,
     pub source: Source,
     /// `None` if it cannot be read, which `source` then explains.
-    pub content: Option<(Shape, Node)>,
+    pub content: Option<(EvalFormat, Node)>,
 }
 
 impl Document {
@@ -49,7 +50,7 @@ impl Document {
             // The format of a file without cases is not known. The file is reported as empty later.
             if node.items().is_empty() || super::fields::Fields::of(&node).has(&super::case_lists::CASE_LISTS)
             {
-                document.content = Some((Shape::Evals, node));
+                document.content = Some((EvalFormat::Evals, node));
             } else {
                 let fix = format!("write the cases like {EVALS_EXAMPLE}");
                 document.source.error("unknown-format", &(0..0), "no case can be found in this file", fix);
@@ -73,17 +74,17 @@ impl Document {
         Ok((Document { path, blob: Arc::clone(blob), source, content }, node))
     }
 
-    pub fn shape(&self) -> Option<Shape> {
+    pub fn shape(&self) -> Option<EvalFormat> {
         self.content.as_ref().map(|(shape, _)| *shape)
     }
 }
 
-fn format_of(path: &str, node: &Node) -> Option<Shape> {
+fn format_of(path: &str, node: &Node) -> Option<EvalFormat> {
     let has_plugin_key = ["execution", "graders", "schema_version"].iter().any(|key| node.get(key).is_some());
     if name(path) == "prompt.md" || (name(path) == "case.yaml" && has_plugin_key) {
-        return Some(Shape::Plugin);
+        return Some(EvalFormat::Plugin);
     }
-    Shape::of(node, ["cases.yaml", "cases.yml"].contains(&name(path)))
+    EvalFormat::of(node, ["cases.yaml", "cases.yml"].contains(&name(path)))
 }
 
 /// How a message names one of the pack's files, which may be mounted from elsewhere.
@@ -170,13 +171,13 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
     if is_named_for_cases(path) && (among_evals || stem != "cases") {
         return Document::open(root, path.to_owned(), blob).map(Some);
     }
-    let is_marked = is_announced(path);
-    if !is_marked && blob.size > MAX_UNANNOUNCED {
+    let is_marked = path_suggests_evals(path);
+    if !is_marked && blob.size > MAX_UNMARKED_FILE {
         return Ok(None);
     }
     let (mut document, node) = Document::parse(root, path.to_owned(), blob)?;
     let keep = match (document.shape(), node) {
-        (Some(shape), _) => is_marked || shape.is_unmistakable(),
+        (Some(shape), _) => is_marked || shape.is_only_for_evals(),
         (None, Some(node)) => {
             let list = super::case_lists::lists_of_prompts(&node).next();
             if among_evals && let Some(key) = list {
@@ -204,16 +205,16 @@ fn candidate(root: &Path, path: &str, blob: &Arc<Blob>) -> Result<Option<Documen
 pub fn is_broken_cases(text: &str, is_marked: bool) -> bool {
     // skill-up's eval.yaml only lists its cases, and has no prompt.
     PROMPTS.iter().chain(&["cases:"]).any(|key| text.contains(key))
-        && (is_marked || MARKS.iter().any(|mark| text.contains(mark)))
+        && (is_marked || CASE_KEYS.iter().any(|mark| text.contains(mark)))
 }
 
 /// Whether the name or the folder of a pack's file says that it may hold cases.
-pub fn is_announced(path: &str) -> bool {
-    eval_folder(path).is_some() || has_telling_name(path)
+pub fn path_suggests_evals(path: &str) -> bool {
+    eval_folder(path).is_some() || has_eval_word_in_name(path)
 }
 
 /// Whether a word of the file's name starts with `eval` or `trigger`, so `retrieval` does not count.
-pub fn has_telling_name(path: &str) -> bool {
+pub fn has_eval_word_in_name(path: &str) -> bool {
     let words = stem(path).replace("Eval", "-eval").replace("Trigger", "-trigger").to_lowercase();
     words
         .split(|c: char| !c.is_alphabetic())
@@ -336,7 +337,7 @@ mod tests {
         for (path, expected) in
             [("my_evals.json", true), ("skillTriggers.json", true), ("retrieval.json", false)]
         {
-            assert_eq!(has_telling_name(path), expected, "{path}");
+            assert_eq!(has_eval_word_in_name(path), expected, "{path}");
         }
     }
 }

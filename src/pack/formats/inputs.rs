@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::fields::{Fields, Read};
 use super::find;
+use super::locator::{Found, from_pack};
 use super::reader::Reader;
-use super::site::{Found, from_pack};
 use crate::diagnostic::Span;
 use crate::files;
-use crate::pack::{Case, faults};
+use crate::pack::{Case, validation};
 use crate::tree::Blob;
 use crate::yaml::Node;
 
@@ -39,10 +39,10 @@ impl Reader<'_> {
 
     /// Copies all that is in the eval file's folder, except the files that hold cases or goldens.
     pub fn copy_own_folder(&mut self, span: &Span, case: &mut Case) {
-        let Ok(Found { place, files }) = self.site.locate("./", self.path) else { return };
-        for (path, blob) in files.into_iter().filter(|(_, blob)| !self.site.gives_answer(blob)) {
-            if !place.starts_with(self.site.root) {
-                self.outside.insert(from_pack(self.site.root, &blob.path), Arc::clone(&blob));
+        let Ok(Found { place, files }) = self.locator.locate("./", self.path) else { return };
+        for (path, blob) in files.into_iter().filter(|(_, blob)| !self.locator.reveals_answer(blob)) {
+            if !place.starts_with(self.locator.root) {
+                self.outside.insert(from_pack(self.locator.root, &blob.path), Arc::clone(&blob));
             }
             self.place(&path, blob, span, case);
         }
@@ -51,7 +51,7 @@ impl Reader<'_> {
     /// Copies a file to `dest`, or the contents of a folder into it.
     pub fn copy(&mut self, written: &str, dest: &str, span: &Span, case: &mut Case) {
         let found =
-            if written.trim().is_empty() { Err(Vec::new()) } else { self.site.locate(written, self.path) };
+            if written.trim().is_empty() { Err(Vec::new()) } else { self.locator.locate(written, self.path) };
         let Found { place, files: found } = match found {
             Ok(found) => found,
             Err(tried) => {
@@ -63,8 +63,8 @@ impl Reader<'_> {
                 return;
             }
         };
-        let outside = !place.starts_with(self.site.root);
-        if outside && !find::is_from_outside(self.site.root, self.blob) {
+        let outside = !place.starts_with(self.locator.root);
+        if outside && !find::is_from_outside(self.locator.root, self.blob) {
             let message = format!("`{written}` is outside the pack, at {}", files::shown(&place));
             self.source.warn(
                 "outside-pack",
@@ -74,7 +74,7 @@ impl Reader<'_> {
             );
         }
         for (path, blob) in found {
-            if self.site.gives_answer(&blob) {
+            if self.locator.reveals_answer(&blob) {
                 let message = format!(
                     "`{}` contains the expected answer, so it is not given to the agent",
                     files::shown(&blob.path)
@@ -83,7 +83,7 @@ impl Reader<'_> {
                 continue;
             }
             if outside {
-                self.outside.insert(from_pack(self.site.root, &blob.path), Arc::clone(&blob));
+                self.outside.insert(from_pack(self.locator.root, &blob.path), Arc::clone(&blob));
             }
             let into_folder = path.is_empty() && (dest.ends_with('/') || ["", "."].contains(&dest));
             let path = if into_folder { find::name(written) } else { &path };
@@ -93,10 +93,10 @@ impl Reader<'_> {
 
     pub fn place(&mut self, dest: &str, blob: Arc<Blob>, span: &Span, case: &mut Case) {
         if let Some(target) = files::confine(dest).filter(|target| !target.is_empty()) {
-            faults::place(self.source, &mut case.fixtures, target, blob, span);
+            validation::place(self.source, &mut case.fixtures, target, blob, span);
         } else {
             let message = format!("`{dest}` is outside the workspace");
-            self.source.error("path-escapes", span, message, faults::WORKSPACE_PATH_FIX);
+            self.source.error("path-escapes", span, message, validation::WORKSPACE_PATH_FIX);
         }
     }
 }

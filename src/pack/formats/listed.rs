@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::eval_format::EvalFormat;
 use super::fields::Fields;
 use super::find::Document;
+use super::locator::{Found, Locator, from_pack, normal};
 use super::reader::Reader;
-use super::shape::Shape;
-use super::site::{Found, Site, from_pack, normal};
 use crate::files;
-use crate::pack::faults::Ids;
+use crate::pack::validation::Ids;
 use crate::pack::{Case, Glob};
 use crate::tree::Blob;
 use crate::yaml::Node;
 
 /// What the listing file says for all its cases.
 pub struct Shared {
-    pub shape: Shape,
+    pub shape: EvalFormat,
     pub folder: PathBuf,
     /// Each case starts as a copy of this.
     pub case: Case,
@@ -27,7 +27,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    fn new(shape: Shape, reader: &Reader) -> Shared {
+    fn new(shape: EvalFormat, reader: &Reader) -> Shared {
         let case = Case { should_trigger: true, ..Case::default() };
         Shared { shape, folder: reader.folder(), case, replaceable: Case::default(), max_turns: None }
     }
@@ -38,9 +38,9 @@ impl Shared {
 }
 
 /// The files that a document lists, by their paths from the pack. An item that names none is an error.
-pub fn files(site: &Site, document: &mut Document) -> Vec<(String, Arc<Blob>)> {
+pub fn files(locator: &Locator, document: &mut Document) -> Vec<(String, Arc<Blob>)> {
     let Document { path, blob, source, content: Some((shape, node)) } = document else { return Vec::new() };
-    let list = if *shape == Shape::Waza {
+    let list = if *shape == EvalFormat::Waza {
         node.get("tasks")
     } else {
         node.get("cases").and_then(|cases| cases.get("files"))
@@ -48,8 +48,11 @@ pub fn files(site: &Site, document: &mut Document) -> Vec<(String, Arc<Blob>)> {
     let mut listed = Vec::new();
     for item in list.map_or(&[][..], Node::items) {
         let written = item.text().unwrap_or("?");
-        let mut found =
-            if *shape == Shape::Waza { matching(site, path, written) } else { named(site, path, written) };
+        let mut found = if *shape == EvalFormat::Waza {
+            matching(locator, path, written)
+        } else {
+            named(locator, path, written)
+        };
         found.retain(|(_, file)| file.path != blob.path);
         if found.is_empty() {
             let fix = "fix the path, or remove it from the list";
@@ -67,23 +70,23 @@ pub fn files(site: &Site, document: &mut Document) -> Vec<(String, Arc<Blob>)> {
     listed
 }
 
-fn named(site: &Site, eval_file: &str, written: &str) -> Vec<(String, Arc<Blob>)> {
-    let Ok(found) = site.locate(written, eval_file) else { return Vec::new() };
+fn named(locator: &Locator, eval_file: &str, written: &str) -> Vec<(String, Arc<Blob>)> {
+    let Ok(found) = locator.locate(written, eval_file) else { return Vec::new() };
     let lone_file = found.files.into_iter().filter(|(path, _)| path.is_empty());
-    lone_file.map(|(_, blob)| (from_pack(site.root, &found.place), blob)).collect()
+    lone_file.map(|(_, blob)| (from_pack(locator.root, &found.place), blob)).collect()
 }
 
 /// The files that match a glob, from the eval file's folder and from nowhere else.
-fn matching(site: &Site, eval_file: &str, pattern: &str) -> Vec<(String, Arc<Blob>)> {
+fn matching(locator: &Locator, eval_file: &str, pattern: &str) -> Vec<(String, Arc<Blob>)> {
     let plain_start = &pattern[..pattern.find(['*', '?', '[']).unwrap_or(pattern.len())];
     let (folder, rest) = pattern.split_at(plain_start.rfind('/').map_or(0, |slash| slash + 1));
-    let place = normal(&site.folder_of(eval_file).join(folder));
+    let place = normal(&locator.folder_of(eval_file).join(folder));
     let is_there = |found: &Found| {
         found.place == place || found.files.iter().any(|(_, file)| file.path.starts_with(&place))
     };
-    let found = site.locate(&format!("./{folder}"), eval_file).ok().filter(is_there);
+    let found = locator.locate(&format!("./{folder}"), eval_file).ok().filter(is_there);
     let (Some(found), Ok(glob)) = (found, Glob::new(rest)) else { return Vec::new() };
-    let in_pack = from_pack(site.root, &found.place);
+    let in_pack = from_pack(locator.root, &found.place);
     let matches = found.files.into_iter().filter(|(path, _)| glob.matches(path));
     matches.map(|(path, blob)| (files::join(&in_pack, &path), blob)).collect()
 }
@@ -91,7 +94,7 @@ fn matching(site: &Site, eval_file: &str, pattern: &str) -> Vec<(String, Arc<Blo
 impl Reader<'_> {
     /// The folder of the file that is being read.
     pub fn folder(&self) -> PathBuf {
-        self.site.folder_of(self.path)
+        self.locator.folder_of(self.path)
     }
 
     /// A path from another folder, as the file that is being read would write it.
@@ -100,14 +103,14 @@ impl Reader<'_> {
         if relative.starts_with("../") { relative } else { format!("./{relative}") }
     }
 
-    pub fn listing(mut self, shape: Shape, file: &Node) -> Shared {
+    pub fn listing(mut self, shape: EvalFormat, file: &Node) -> Shared {
         let mut shared = Shared::new(shape, &self);
         let read = match shape {
-            Shape::Waza => self.waza_suite(file, &mut shared),
+            EvalFormat::Waza => self.waza_suite(file, &mut shared),
             _ => self.skill_up_suite(file, &mut shared),
         };
-        if let Err(fault) = read {
-            self.refuse(fault, file);
+        if let Err(error) = read {
+            self.report_error(error, file);
         }
         self.finish(std::slice::from_mut(&mut shared.case));
         shared
@@ -122,7 +125,7 @@ impl Reader<'_> {
         for shared in listings {
             self.ids = Ids::default();
             cases.extend(match shared.shape {
-                Shape::Waza => self.waza_task(file, shared),
+                EvalFormat::Waza => self.waza_task(file, shared),
                 _ => self.skill_up_case(file, shared),
             });
         }

@@ -7,19 +7,19 @@ mod assertions;
 mod case_lists;
 mod check_keys;
 mod environment;
+mod eval_format;
 mod evals;
 mod fields;
 mod find;
 mod inputs;
 mod listed;
+mod locator;
 mod owners;
 mod plugin;
 mod plugin_mocks;
 mod reader;
 mod recognise;
 mod setup;
-mod shape;
-mod site;
 mod skill_tests;
 mod skill_up;
 mod suite;
@@ -31,20 +31,20 @@ mod waza;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use self::eval_format::EvalFormat;
 use self::find::Document;
 pub(super) use self::find::{
-    EVALS_EXAMPLE, INPUT_FOLDERS, is_announced, main_file, may_hold_cases, name as file_name,
+    EVALS_EXAMPLE, INPUT_FOLDERS, main_file, may_hold_cases, name as file_name, path_suggests_evals,
 };
 use self::listed::Shared;
+use self::locator::Locator;
+pub(super) use self::locator::{from_pack, normal, place_of};
 pub(super) use self::owners::packs_of;
 use self::reader::Reader;
 pub use self::reader::asks_for_check;
 pub(super) use self::recognise::{Area, Kind, Recognised, may_be_eval_file, recognise};
-use self::shape::Shape;
-use self::site::Site;
-pub(super) use self::site::{from_pack, normal, place_of};
-use super::faults::{self, Ids};
 use super::needed::NeededSkills;
+use super::validation::{self, Ids};
 use super::{Case, EvalFile, OutsideEvals, Skill, Surroundings, cases_file, examples, unread};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
@@ -55,7 +55,7 @@ use crate::yaml::Node;
 
 /// A pack's eval files, parsed and not yet read.
 pub struct Files<'a> {
-    site: Site<'a>,
+    locator: Locator<'a>,
     documents: Vec<Document>,
     /// The real paths of the documents.
     listed: HashSet<PathBuf>,
@@ -97,9 +97,9 @@ impl<'a> Files<'a> {
         };
         let goldens = tree.iter().filter(|(path, blob)| is_mounted_golden(path, blob));
         let answers = goldens.map(|(_, blob)| blob.path.clone()).collect();
-        let site = Site { root, tree, external_links, outside, answers };
+        let locator = Locator { root, tree, external_links, outside, answers };
         let mut found = Files {
-            site,
+            locator,
             documents: Vec::new(),
             listed: HashSet::new(),
             listers: HashMap::new(),
@@ -119,7 +119,7 @@ impl<'a> Files<'a> {
 
     /// A file that is mounted is read as one of the pack's, so that the files which go with it are found.
     fn open(&self, file: &Path) -> Result<Document> {
-        let Site { root, tree, outside, .. } = self.site;
+        let Locator { root, tree, outside, .. } = self.locator;
         let real = main_file(&files::real(file).map_err(Error::reading(file))?);
         let mounted = outside.path_of(&real).and_then(|path| Some((tree.get(&path)?, path)));
         match mounted {
@@ -132,7 +132,7 @@ impl<'a> Files<'a> {
         if !self.listed.insert(document.blob.path.clone()) {
             return Ok(());
         }
-        let tree = self.site.tree;
+        let tree = self.locator.tree;
         if self.private.get(&document.path).is_none()
             && let Some((folder, _)) = find::eval_folder(&document.path)
         {
@@ -141,17 +141,17 @@ impl<'a> Files<'a> {
             }
         }
         self.private.insert(document.path.clone(), document.blob.clone());
-        self.site.answers.insert(document.blob.path.clone());
+        self.locator.answers.insert(document.blob.path.clone());
         let (mut named, mut parts) = (None, Vec::new());
         match &document.content {
-            Some((Shape::Plugin, _)) => {
+            Some((EvalFormat::Plugin, _)) => {
                 let parts =
                     tree.within(find::folder(&document.path)).filter(|(path, _)| plugin::is_part(path));
-                self.site.answers.extend(parts.map(|(_, blob)| blob.path.clone()));
+                self.locator.answers.extend(parts.map(|(_, blob)| blob.path.clone()));
             }
-            Some((Shape::VerifierSettings, node)) => {
+            Some((EvalFormat::VerifierSettings, node)) => {
                 let path = verifier::cases_path(node).unwrap_or(node);
-                let found = self.site.locate(path.text().unwrap_or("?"), &document.path).ok();
+                let found = self.locator.locate(path.text().unwrap_or("?"), &document.path).ok();
                 named = found.and_then(|found| found.files.into_iter().find(|(path, _)| path.is_empty()));
                 if named.is_none() {
                     let fix = "write its path relative to this file's folder";
@@ -163,14 +163,16 @@ impl<'a> Files<'a> {
                     );
                 }
             }
-            Some((Shape::Waza | Shape::SkillUp, _)) => parts = listed::files(&self.site, &mut document),
+            Some((EvalFormat::Waza | EvalFormat::SkillUp, _)) => {
+                parts = listed::files(&self.locator, &mut document)
+            }
             _ => {}
         }
         let lister = document.blob.path.clone();
         self.documents.push(document);
         for (path, blob) in parts {
             self.listers.entry(blob.path.clone()).or_default().push(lister.clone());
-            self.add(Document::open(self.site.root, path, &blob)?)?;
+            self.add(Document::open(self.locator.root, path, &blob)?)?;
         }
         named.map_or(Ok(()), |(_, blob)| self.add(self.open(&blob.path)?))
     }
@@ -180,9 +182,9 @@ impl<'a> Files<'a> {
         let private: HashSet<&Path> = self.private.iter().map(|(_, blob)| &*blob.path).collect();
         // A link from evals/ to one of the skill's files does not take that file from the skill.
         let is_own = |path: &str, blob: &Blob| {
-            blob.path == self.site.root.join(path) && !self.site.answers.contains(&blob.path)
+            blob.path == self.locator.root.join(path) && !self.locator.answers.contains(&blob.path)
         };
-        self.site.tree.filter(|path, blob| {
+        self.locator.tree.filter(|path, blob| {
             self.private.get(path).is_none() && (!private.contains(&*blob.path) || is_own(path, blob))
         })
     }
@@ -196,21 +198,21 @@ impl<'a> Files<'a> {
         let mut taken = HashSet::new();
         // The gate must not go green without the cases behind a link that cannot be followed.
         let is_eval_file = |link: &&String| find::may_hold_cases(link) && find::is_named_for_cases(link);
-        for link in self.site.external_links.iter().filter(is_eval_file) {
-            let mut source = Source::new(files::shown(&self.site.root.join(link)), "");
-            source.error("path-escapes", &(0..0), faults::bad_link(link), faults::LINK_FIX);
+        for link in self.locator.external_links.iter().filter(is_eval_file) {
+            let mut source = Source::new(files::shown(&self.locator.root.join(link)), "");
+            source.error("path-escapes", &(0..0), validation::bad_link(link), validation::LINK_FIX);
             evals.diagnostics.extend(source.finish());
         }
         // A pack whose only file is empty is reported as a whole.
         let has_several = self.documents.len() > 1;
         for mut document in self.documents {
             let listers = self.listers.get(&document.blob.path).map_or(&[][..], Vec::as_slice);
-            let mut cases = evals.read(&mut document, listers, &self.site, skill)?;
+            let mut cases = evals.read(&mut document, listers, &self.locator, skill)?;
             // The unread keys of a file that has no cases apply to the whole pack.
-            unread::give_rest(&mut document.source, &mut for_all);
+            unread::record_on_all_cases(&mut document.source, &mut for_all);
             if cases.is_empty()
                 && has_several
-                && document.shape().is_some_and(Shape::holds_cases)
+                && document.shape().is_some_and(EvalFormat::holds_cases)
                 && !document.source.has_errors()
             {
                 document.source.warn(
@@ -220,7 +222,7 @@ impl<'a> Files<'a> {
                     "add one, or remove the file",
                 );
             }
-            let place = place_of(self.site.root, &document.path, &document.blob);
+            let place = place_of(self.locator.root, &document.path, &document.blob);
             for (number, case) in (1..).zip(&mut cases) {
                 case.file.clone_from(&place);
                 let stem = find::stem(&document.path);
@@ -233,9 +235,9 @@ impl<'a> Files<'a> {
                     .unwrap_or_default();
             }
             // The source is moved out of the document here, so its format is read first.
-            let foreign = document.shape().is_some_and(|shape| shape != Shape::Own);
+            let foreign = document.shape().is_some_and(|shape| shape != EvalFormat::Own);
             evals.diagnostics.extend(match &document.content {
-                Some((Shape::Own, node)) => examples::finish_with_examples(document.source, node),
+                Some((EvalFormat::Own, node)) => examples::finish_with_examples(document.source, node),
                 _ => document.source.finish(),
             });
             evals.files.push(EvalFile {
@@ -260,13 +262,13 @@ impl Evals {
         &mut self,
         document: &mut Document,
         listers: &[PathBuf],
-        site: &Site,
+        locator: &Locator,
         skill: &Skill,
     ) -> Result<Vec<Case>> {
         let Document { path, blob, source, content: Some((shape, node)) } = document else {
             return Ok(Vec::new());
         };
-        if *shape == Shape::Own
+        if *shape == EvalFormat::Own
             && let Some(keys) = node.get("ignore_keys")
         {
             self.ignored.extend(keys.items().iter().filter_map(Node::text).map(crate::text::plain));
@@ -274,20 +276,20 @@ impl Evals {
         let node = &node.ignoring(&self.ignored);
         let (ids, unused) = (Ids::default(), Vec::new());
         let (outside, needed) = (&mut self.private, &mut self.needed);
-        let mut reader = Reader { source, site, skill, path, blob, outside, needed, ids, unused };
-        let read_as = if listers.is_empty() { *shape } else { Shape::Listed };
+        let mut reader = Reader { source, locator, skill, path, blob, outside, needed, ids, unused };
+        let read_as = if listers.is_empty() { *shape } else { EvalFormat::Listed };
         let read = match read_as {
-            Shape::Listed => {
+            EvalFormat::Listed => {
                 let listings: Vec<&Shared> =
                     listers.iter().filter_map(|file| self.listings.get(file)).collect();
                 Ok(reader.listed_cases(node, &listings))
             }
-            Shape::Waza | Shape::SkillUp => {
+            EvalFormat::Waza | EvalFormat::SkillUp => {
                 self.listings.insert(blob.path.clone(), reader.listing(*shape, node));
                 return Ok(Vec::new());
             }
-            Shape::Own => {
-                let Site { root, tree, external_links, answers, .. } = site;
+            EvalFormat::Own => {
+                let Locator { root, tree, external_links, answers, .. } = locator;
                 let is_mounted = tree.get(path).is_some() && find::is_from_outside(root, blob);
                 let mocks_in_scope = super::mocks::InScope::default();
                 let (settings, shared, cases) = cases_file::Reader {
@@ -306,19 +308,19 @@ impl Evals {
                 self.settings = self.settings.clone().or(&settings);
                 return Ok(cases);
             }
-            Shape::VerifierSettings => verifier::settings(&mut reader, node).map(|settings| {
+            EvalFormat::VerifierSettings => verifier::settings(&mut reader, node).map(|settings| {
                 self.settings = self.settings.clone().or(&settings);
                 Vec::new()
             }),
-            Shape::Evals => Ok(reader.evals(node)),
-            Shape::Suite => reader.suite(node),
-            Shape::Verifier => reader.verifier_cases(node),
-            Shape::SkillTests => Ok(reader.skill_tests(node)),
-            Shape::Plugin => Ok(vec![reader.plugin_case(node, &self.ignored, &mut self.diagnostics)?]),
+            EvalFormat::Evals => Ok(reader.evals(node)),
+            EvalFormat::Suite => reader.suite(node),
+            EvalFormat::Verifier => reader.verifier_cases(node),
+            EvalFormat::SkillTests => Ok(reader.skill_tests(node)),
+            EvalFormat::Plugin => Ok(vec![reader.plugin_case(node, &self.ignored, &mut self.diagnostics)?]),
         };
-        let mut cases = read.map_err(|fault| reader.refuse(fault, node)).unwrap_or_default();
+        let mut cases = read.map_err(|error| reader.report_error(error, node)).unwrap_or_default();
         reader.finish(&mut cases);
-        let entry = site.tree.get(cases_file::DEFAULT_ENTRY).map(|_| cases_file::DEFAULT_ENTRY.to_owned());
+        let entry = locator.tree.get(cases_file::DEFAULT_ENTRY).map(|_| cases_file::DEFAULT_ENTRY.to_owned());
         for case in &mut cases {
             case.entry.clone_from(&entry);
         }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::eval_format::EvalFormat;
 use super::find::{Document, main_file};
 use super::open;
-use super::shape::Shape;
 use crate::error::{Error, Result};
 use crate::yaml::Node;
 use crate::{files, pack, text};
@@ -44,9 +44,9 @@ pub fn packs_of(file: &Path) -> Result<(Vec<PathBuf>, bool)> {
     Ok((packs, has_cases))
 }
 
-fn skill_paths(shape: Shape, file: &Node) -> Vec<&str> {
+fn skill_paths(shape: EvalFormat, file: &Node) -> Vec<&str> {
     // In the other formats, `skill` is a name and not a path.
-    if !matches!(shape, Shape::Suite | Shape::SkillTests | Shape::VerifierSettings) {
+    if !matches!(shape, EvalFormat::Suite | EvalFormat::SkillTests | EvalFormat::VerifierSettings) {
         return Vec::new();
     }
     let values = ["from_pack", "skill", "skills"].into_iter().filter_map(|key| file.get(key));

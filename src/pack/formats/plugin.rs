@@ -10,7 +10,7 @@ use super::plugin_mocks::mocked_tool;
 use super::reader::{self, NOTES, Reader, no_such_check, slug};
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
-use crate::pack::faults::Ids;
+use crate::pack::validation::Ids;
 use crate::pack::{
     Call, Case, Check, CheckTarget, Count, Glob, History, MockFilter, Order, Pattern, Plugin, Script, Setup,
 };
@@ -28,28 +28,28 @@ fn has_parts_beside(file: &Path) -> bool {
 }
 
 impl Reader<'_> {
-    /// Reads the case whose main file this is. The diagnostics of its other files go to `faults`.
+    /// Reads the case whose main file this is. The diagnostics of its other files go to `diagnostics`.
     pub fn plugin_case(
         &mut self,
         main: &Node,
         ignored: &BTreeSet<String>,
-        faults: &mut Vec<Diagnostic>,
+        diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Case> {
-        let (site, own_path, folder) = (self.site, self.path, find::folder(self.path));
+        let (locator, own_path, folder) = (self.locator, self.path, find::folder(self.path));
         let mut case =
             Case { id: slug(find::name(folder)), line: 1, should_trigger: true, ..Case::default() };
         self.plugin_mocks(&mut case);
-        for (rest, blob) in site.tree.within(folder) {
+        for (rest, blob) in locator.tree.within(folder) {
             let path = &files::join(folder, rest);
             let is_grader = find::folder(rest) == "graders" && rest.strip_suffix(".md").is_some();
             if !is_grader && (rest != "case.yaml" || path == own_path) {
                 continue;
             }
-            let mut source = find::source(find::shown(site.root, path, blob), blob)?;
+            let mut source = find::source(find::shown(locator.root, path, blob), blob)?;
             let (skill, ids, unused) = (self.skill, Ids::default(), Vec::new());
             let mut part = Reader {
                 source: &mut source,
-                site,
+                locator,
                 skill,
                 path,
                 blob,
@@ -66,7 +66,7 @@ impl Reader<'_> {
                 part.description(&node.ignoring(ignored), &mut case);
             }
             part.finish(std::slice::from_mut(&mut case));
-            faults.extend(source.finish());
+            diagnostics.extend(source.finish());
         }
         // It is read last, since prompt.md wins over case.yaml.
         self.description(main, &mut case);
@@ -96,8 +96,8 @@ impl Reader<'_> {
     fn description(&mut self, node: &Node, case: &mut Case) {
         let mut fields = Fields::of(node);
         match self.keys(&mut fields, case) {
-            Ok(()) => self.leftovers(fields, std::slice::from_mut(case)),
-            Err(fault) => self.refuse(fault, node),
+            Ok(()) => self.report_unread_keys(fields, std::slice::from_mut(case)),
+            Err(error) => self.report_error(error, node),
         }
     }
 
@@ -125,16 +125,16 @@ impl Reader<'_> {
         }
         if let Some(script) = fields.text(&["scaffold_script"])? {
             let path = files::confine(&files::join(find::folder(self.path), script));
-            let path = path.filter(|path| self.site.tree.get(path).is_some());
+            let path = path.filter(|path| self.locator.tree.get(path).is_some());
             let path = path.ok_or_else(|| {
                 format!("`scaffold_script` must name a file beside the case, and `{script}` does not")
             })?;
             let script = Script::new(&format!("bash {}", text::shell_word(&path)), None)?;
-            case.setup.push(Setup::new(script, self.site.tree));
+            case.setup.push(Setup::new(script, self.locator.tree));
         }
         if let Some(entry) = fields.take(&["history_file"]) {
             let read = self.history(entry.value.text().unwrap_or_default(), case);
-            self.provide(read, entry.value, case);
+            self.not_scored_on_error(read, entry.value, case);
         }
         for grader in fields.items(&["graders"]) {
             self.grader(grader, "", case);
@@ -144,7 +144,7 @@ impl Reader<'_> {
 
     fn history(&self, written: &str, case: &mut Case) -> Read<()> {
         let path = files::confine(&files::join(find::folder(self.path), written));
-        let blob = path.and_then(|path| self.site.tree.get(&path));
+        let blob = path.and_then(|path| self.locator.tree.get(&path));
         let history = blob
             .ok_or_else(|| "it is not in the pack".to_owned())
             .and_then(|blob| History::new(blob.clone()));
@@ -214,7 +214,7 @@ impl Reader<'_> {
                 Check::tool_order(calls, Order::FirstCalls)?
             }
             "file_exists" => {
-                let check = Check::FileCreated(Glob::new(fields.need(&["path"])?)?);
+                let check = Check::FileCreated(Glob::new(fields.required_text(&["path"])?)?);
                 if fields.flag(&["exists"])? == Some(false) { check.negated() } else { check }
             }
             "llm" => {
@@ -241,9 +241,9 @@ impl Reader<'_> {
             Some("mock_calls") if case.surroundings.mocks.is_empty() => {
                 Err("it reads `mock_calls`, and the case has no mocks".into())
             }
-            Some("mock_calls") => Ok(CheckTarget::MockCalls(Plugin::full_server_names(self.site.root))),
+            Some("mock_calls") => Ok(CheckTarget::MockCalls(Plugin::full_server_names(self.locator.root))),
             Some(_) => Err(entry.must_be("last_message, trace, files, mock_calls or a file")),
-            None => Ok(CheckTarget::file(Fields::of(entry.value).need(&["path"])?)?),
+            None => Ok(CheckTarget::file(Fields::of(entry.value).required_text(&["path"])?)?),
         }
     }
 
@@ -263,5 +263,5 @@ impl Reader<'_> {
 
 fn call(fields: &mut Fields) -> Read<Call> {
     let input = fields.text(&["input_match"])?.map(|pattern| Pattern::new(pattern, "")).transpose()?;
-    Ok(Call { input, ..Call::to(fields.need(&["tool"])?)? })
+    Ok(Call { input, ..Call::to(fields.required_text(&["tool"])?)? })
 }

@@ -30,7 +30,7 @@ fn regex(pattern: &str) -> Regex {
 impl Reader<'_> {
     /// Gives a case its mocks, and a check for each thing that they expect of a call.
     pub fn plugin_mocks(&mut self, case: &mut Case) {
-        let tree = self.site.tree;
+        let tree = self.locator.tree;
         // The paths in the pack, by those from a `mocks` folder. A nearer folder replaces single files.
         let mut paths = BTreeMap::new();
         for (end, _) in self.path.match_indices('/') {
@@ -41,8 +41,8 @@ impl Reader<'_> {
             let Some((server, file)) = rest.split_once('/') else { continue };
             let Some(tool) = file.strip_suffix(".md").filter(|tool| !tool.contains('/')) else { continue };
             let list = paths.get(&*files::join(server, "_tools.json"));
-            if let Err(fault) = add_tool(tree, (server, tool), path, list, case) {
-                self.cannot_provide(&(0..0), &format!("{path}: {}", fault.message), case);
+            if let Err(error) = add_tool(tree, (server, tool), path, list, case) {
+                self.cannot_provide(&(0..0), &format!("{path}: {}", error.message), case);
             }
         }
     }
@@ -65,8 +65,8 @@ fn add_tool(
     if name == "_server" || fields.text(&["type"])?.is_some_and(|kind| kind != "fixed") {
         return Err("skillgate supports only mocks of `type: fixed`, not mocks that a model plays".into());
     }
-    if let Some(fault) = Mocks::mcp_name_fault(server).or_else(|| Mocks::mcp_name_fault(name)) {
-        return Err(fault.into());
+    if let Some(error) = Mocks::mcp_name_error(server).or_else(|| Mocks::mcp_name_error(name)) {
+        return Err(error.into());
     }
     let exit_code = u8::from(fields.flag(&["error"])? == Some(true));
     for unless in expectations(fields.inner(&["expect"])?, "")? {

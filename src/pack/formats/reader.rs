@@ -1,12 +1,12 @@
 //! What the readers of all the other tools' formats share.
 
 use super::case_lists::has_prompts;
-use super::fields::{Entry, Fault, Fields, Read};
+use super::fields::{Entry, Fields, Read, ReadError};
 use super::find;
-use super::site::Site;
+use super::locator::Locator;
 use crate::diagnostic::{Source, Span};
-use crate::pack::faults::{self, Ids};
 use crate::pack::needed::NeededSkills;
+use crate::pack::validation::{self, Ids};
 use crate::pack::{Case, Check, Skill, unread};
 use crate::settings;
 use crate::text::{self, near_miss, plain};
@@ -20,7 +20,7 @@ pub const NOTHING_TO_CHECK: &str = "it lists nothing to check";
 /// Keys that are for people. `trap` names the mistake that a case is meant to catch.
 pub const NOTES: [&str; 7] = ["name", "title", "description", "trap", "slug", "comment", "metadata"];
 /// A typo in one of these would drop a check or an input.
-const WEIGHTY: [&str; 10] = [
+const IMPORTANT_KEYS: [&str; 10] = [
     "assertions",
     "expectations",
     "expected_output",
@@ -33,11 +33,11 @@ const WEIGHTY: [&str; 10] = [
     "files",
 ];
 /// A key that holds one of these words asks for something to be checked.
-const DEMANDS: &str = "answer validat keyword pattern negative expect assert check must should require forbid \
+const CHECK_WORDS: &str = "answer validat keyword pattern negative expect assert check must should require forbid \
     grade grading judge criteri verif rubric scorer contain golden prohibit disallow banned avoid never reject \
     exclud includ regex match equals budget maxtoken passif failif redflag acceptance";
 /// Keys that change what the agent is given, in ways that skillgate cannot reproduce.
-const CONDITIONS: [&str; 20] = [
+const UNSUPPORTED_KEYS: [&str; 20] = [
     "conversation",
     "responder",
     "simulateduser",
@@ -62,7 +62,7 @@ const CONDITIONS: [&str; 20] = [
 
 pub struct Reader<'a> {
     pub source: &'a mut Source,
-    pub site: &'a Site<'a>,
+    pub locator: &'a Locator<'a>,
     pub skill: &'a Skill,
     /// The eval file, from the pack's folder.
     pub path: &'a str,
@@ -81,7 +81,7 @@ impl Reader<'_> {
         items: &[&'n Node],
         mut read: impl FnMut(&mut Self, &mut Fields<'n>, &mut Case) -> Read<()>,
     ) -> Vec<Case> {
-        if faults::are_too_many(self.source, items.iter().copied()) {
+        if validation::are_too_many(self.source, items.iter().copied()) {
             return Vec::new();
         }
         let mut cases = Vec::new();
@@ -89,17 +89,17 @@ impl Reader<'_> {
             let mut fields = Fields::of(node);
             let line = self.source.line(node.span.start);
             let mut case = Case { id: self.id(&mut fields), line, should_trigger: true, ..Case::default() };
-            if let Err(fault) = read(self, &mut fields, &mut case) {
-                self.refuse(fault, node);
+            if let Err(error) = read(self, &mut fields, &mut case) {
+                self.report_error(error, node);
             } else {
                 let mut unread_fields = fields.clone();
-                self.leftovers(fields, std::slice::from_mut(&mut case));
+                self.report_unread_keys(fields, std::slice::from_mut(&mut case));
                 // With no known check, an unknown key may be all that the case was meant to be graded on.
                 if checks_nothing(&case) && !case.trigger_only && case.obstacle.is_none() {
                     // `context` may be an input, but is not a check.
                     unread_fields
                         .take_where(|entry| unread::is_harmless(entry.name()) || entry.name() == "context");
-                    for entry in unread_fields.rest().filter(|entry| meant(entry.name()).is_none()) {
+                    for entry in unread_fields.rest().filter(|entry| typo_of(entry.name()).is_none()) {
                         let cause = "the case has no other check, and skillgate does not know this key";
                         case.checks.push(self.unknown(entry.name(), &entry.key.span, cause));
                     }
@@ -111,14 +111,14 @@ impl Reader<'_> {
             }
             cases.push(case);
         }
-        unread::give_own(self.source, items.iter().copied(), &mut cases);
+        unread::record_on_own_cases(self.source, items.iter().copied(), &mut cases);
         cases
     }
 
     /// Reports an error in `node`, after which the file cannot be run.
-    pub fn refuse(&mut self, fault: Fault, node: &Node) {
-        let span = fault.span.unwrap_or(node.span.clone());
-        self.source.error("wrong-type", &span, fault.message, "fix this value, or remove it");
+    pub fn report_error(&mut self, error: ReadError, node: &Node) {
+        let span = error.span.unwrap_or(node.span.clone());
+        self.source.error("wrong-type", &span, error.message, "fix this value, or remove it");
     }
 
     /// Empty if the case has neither an id nor a name.
@@ -131,7 +131,7 @@ impl Reader<'_> {
         slug(written)
     }
 
-    /// Like [`Reader::leftovers`], for the top of a file whose cases belong under `list`.
+    /// Like [`Reader::report_unread_keys`], for the top of a file whose cases belong under `list`.
     pub fn rest_of_file(&mut self, mut top: Fields, list: &str, cases: &mut [Case]) {
         for entry in top.take_where(|entry| has_prompts(entry.value)) {
             let message = format!("the cases under `{}` would not be run", entry.name());
@@ -142,19 +142,19 @@ impl Reader<'_> {
                 format!("move them into the list `{list}`"),
             );
         }
-        self.leftovers(top, cases);
+        self.report_unread_keys(top, cases);
     }
 
     /// Reports the keys that nothing read. They apply to all of `cases`.
-    pub fn leftovers(&mut self, fields: Fields, cases: &mut [Case]) {
+    pub fn report_unread_keys(&mut self, fields: Fields, cases: &mut [Case]) {
         let (mut obstacle, mut checks) = (None, Vec::new());
         for entry in fields.rest().filter(|entry| !unread::is_harmless(entry.name())) {
             let (name, span) = (entry.name(), &entry.key.span);
             self.source.unread_keys.push((name.to_owned(), span.clone()));
-            if let Some(meant) = meant(name) {
+            if let Some(meant) = typo_of(name) {
                 let fix = format!("did you mean `{meant}`?");
                 self.source.error("misspelt-key", span, format!("`{name}` is not a key"), fix);
-            } else if CONDITIONS.contains(&&*plain(name)) {
+            } else if UNSUPPORTED_KEYS.contains(&&*plain(name)) {
                 let cause = format!("skillgate cannot provide `{name}`");
                 self.unsupported(span, &cause, &mut []);
                 obstacle.get_or_insert(cause);
@@ -189,8 +189,8 @@ impl Reader<'_> {
     }
 
     /// Leaves the case not scored if it has one of these keys, which change what the agent is given.
-    pub fn refuse_conditions(&mut self, fields: &mut Fields, names: &[&str], case: &mut Case) {
-        for entry in fields.all(names).into_iter().filter(|entry| entry.says_something()) {
+    pub fn reject_unsupported_keys(&mut self, fields: &mut Fields, names: &[&str], case: &mut Case) {
+        for entry in fields.all(names).into_iter().filter(|entry| entry.is_significant()) {
             let cause = format!("skillgate cannot provide `{}`", entry.name());
             self.unsupported(&entry.key.span, &cause, std::slice::from_mut(case));
         }
@@ -206,9 +206,9 @@ impl Reader<'_> {
     pub fn add(&mut self, checks: &mut Vec<Check>, name: &str, node: &Node, read: Read<Vec<Check>>) {
         match read {
             Ok(read) => checks.extend(read),
-            Err(fault) => {
-                checks.push(self.unknown(name, fault.span.as_ref().unwrap_or(&node.span), &fault.message));
-                self.source.unread_keys.extend(fault.unread_keys);
+            Err(error) => {
+                checks.push(self.unknown(name, error.span.as_ref().unwrap_or(&node.span), &error.message));
+                self.source.unread_keys.extend(error.unread_keys);
             }
         }
     }
@@ -235,7 +235,7 @@ impl Reader<'_> {
         let name = name.trim().rsplit(':').next().unwrap_or_default();
         let prefix = self.skill.name.strip_suffix(name);
         let is_without_prefix = name.contains('-') && prefix.is_some_and(|prefix| prefix.ends_with('-'));
-        name == self.skill.name || name == crate::pack::folder_name(self.site.root) || is_without_prefix
+        name == self.skill.name || name == crate::pack::folder_name(self.locator.root) || is_without_prefix
     }
 
     /// Names the cases that have no id, and lists the unused keys once.
@@ -244,7 +244,7 @@ impl Reader<'_> {
         for case in &mut *cases {
             case.trigger_only &= checks_nothing(case) && !case.is_conversation();
         }
-        unread::give_rest(self.source, cases);
+        unread::record_on_all_cases(self.source, cases);
         let (stem, alone) = (slug(find::stem(self.path)), cases.len() == 1);
         for (number, case) in (1..).zip(cases).filter(|(_, case)| case.id.is_empty()) {
             case.id =
@@ -299,12 +299,12 @@ pub fn checks_nothing(case: &Case) -> bool {
 }
 
 /// The key that this one is probably a typo of.
-pub fn meant(key: &str) -> Option<&'static str> {
-    near_miss(key, WEIGHTY).filter(|meant| plain(meant) != plain(key))
+pub fn typo_of(key: &str) -> Option<&'static str> {
+    near_miss(key, IMPORTANT_KEYS).filter(|meant| plain(meant) != plain(key))
 }
 
 /// Whether the name of an unknown key suggests that it is a check.
 pub fn asks_for_check(key: &str) -> bool {
     let key = plain(key);
-    DEMANDS.split_whitespace().any(|word| key.contains(word))
+    CHECK_WORDS.split_whitespace().any(|word| key.contains(word))
 }

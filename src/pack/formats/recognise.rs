@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::case_lists::{PROMPTS, listed_cases};
+use super::eval_format::EvalFormat;
 use super::fields::Fields;
 use super::find::{self, Document};
-use super::shape::Shape;
 use crate::text::plain;
 use crate::tree::Blob;
 use crate::yaml::Node;
@@ -31,9 +31,9 @@ const FOR_SAMPLES: [&str; 14] = [
 const FOR_RESULTS: [&str; 7] = ["results", "history", "runs", "reports", "outputs", "logs", "transcripts"];
 const FOR_EVALS: [&str; 4] = ["eval", "evals", "evaluation", "evaluations"];
 const FOR_TESTS: [&str; 6] = ["test", "tests", "benchmark", "benchmarks", "suite", "suites"];
-/// A record is a case if it has one of `ASKS` and one of `GRADES`, whatever the file's name and folder.
-const ASKS: [&str; 5] = ["prompt", "question", "query", "task", "vars"];
-const GRADES: [&str; 12] = [
+/// A record is a case if it has a prompt key and a grading key, whatever the file's name and folder.
+const PROMPT_KEYS: [&str; 5] = ["prompt", "question", "query", "task", "vars"];
+const GRADING_KEYS: [&str; 12] = [
     "assert",
     "assertions",
     "expectations",
@@ -126,7 +126,7 @@ pub fn may_be_eval_file(name: &str, area: Area) -> bool {
         Area::Tests => is_data || name == "prompt.md",
         Area::Other => {
             name == "case.yaml"
-                || (is_data && (find::has_telling_name(name) || find::is_named_for_cases(name)))
+                || (is_data && (find::has_eval_word_in_name(name) || find::is_named_for_cases(name)))
         }
     }
 }
@@ -141,12 +141,13 @@ pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
     let is_case_folder = folder.join("graders").is_dir() || folder.join("case.yaml").is_file();
     // Deeper in a folder of evals, a file with prompts may well be an input.
     let is_in_evals = Area::Other.enter(&crate::pack::folder_name(folder)) == Area::Evals;
-    let is_named = find::has_telling_name(name) || (area == Area::Evals && find::is_named_for_cases(name));
-    let is_announced = is_in_evals || is_named;
+    let is_named =
+        find::has_eval_word_in_name(name) || (area == Area::Evals && find::is_named_for_cases(name));
+    let path_suggests_evals = is_in_evals || is_named;
     if find::main_file(file) != file
         || (name == "prompt.md" && !is_case_folder)
         || crate::pack::results::starts_as_report(file)
-        || (blob.size > find::MAX_UNANNOUNCED && !is_announced && area != Area::Evals)
+        || (blob.size > find::MAX_UNMARKED_FILE && !path_suggests_evals && area != Area::Evals)
     {
         return None;
     }
@@ -154,28 +155,31 @@ pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
     let Some(node) = node else {
         let kind = if name == "prompt.md" { Kind::CaseFolder } else { Kind::OneFile };
         let text = &document.source.text;
-        let is_graded = text.contains("prompt") && GRADES.iter().any(|key| text.contains(key));
-        let has_cases = kind == Kind::CaseFolder || is_graded || find::is_broken_cases(text, is_announced);
+        let is_graded = text.contains("prompt") && GRADING_KEYS.iter().any(|key| text.contains(key));
+        let has_cases =
+            kind == Kind::CaseFolder || is_graded || find::is_broken_cases(text, path_suggests_evals);
         return has_cases.then(|| Recognised::nameless(kind));
     };
     let kind = match document.shape() {
         None => {
             let is_called_evals = ["eval", "evals"].contains(&&*plain(find::stem(name)));
-            let has_list = is_announced && super::case_lists::lists_of_prompts(&node).next().is_some();
+            let has_list = path_suggests_evals && super::case_lists::lists_of_prompts(&node).next().is_some();
             // A workflow of CI that runs evals is often named after them.
             let is_workflow = node.get("jobs").is_some();
             let is_meant = (is_called_evals && !node.items().is_empty() && !is_workflow) || has_list;
             return is_meant.then(|| Recognised::nameless(Kind::Unknown));
         }
-        Some(Shape::Plugin) => return Some(case_folder(folder)),
+        Some(EvalFormat::Plugin) => return Some(case_folder(folder)),
         // It only points at a pack.
-        Some(Shape::Suite) if node.get("tasks").is_none() => return None,
+        Some(EvalFormat::Suite) if node.get("tasks").is_none() => return None,
         // A task that its eval.yaml no longer lists must still be named.
-        Some(Shape::Listed) if area == Area::Evals => Kind::OneFile,
-        Some(shape) if !(is_announced || shape.is_unmistakable() || has_graded_case(&node)) => return None,
-        Some(Shape::Evals) if lacks_prompts(&node) => Kind::Unknown,
-        Some(Shape::Own) if node.get("cases").is_none() => return None,
-        Some(Shape::Own) => Kind::Own,
+        Some(EvalFormat::Listed) if area == Area::Evals => Kind::OneFile,
+        Some(shape) if !(path_suggests_evals || shape.is_only_for_evals() || has_graded_case(&node)) => {
+            return None;
+        }
+        Some(EvalFormat::Evals) if has_no_prompts(&node) => Kind::Unknown,
+        Some(EvalFormat::Own) if node.get("cases").is_none() => return None,
+        Some(EvalFormat::Own) => Kind::Own,
         Some(_) => Kind::OneFile,
     };
     let of_cases =
@@ -185,7 +189,7 @@ pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
 }
 
 fn is_sheet_of_prompts(blob: &Blob) -> bool {
-    if blob.size > find::MAX_UNANNOUNCED {
+    if blob.size > find::MAX_UNMARKED_FILE {
         return false;
     }
     let text = crate::text::decode(&blob.read().unwrap_or_default()).unwrap_or_default();
@@ -198,7 +202,7 @@ fn cases(file: &Node) -> Vec<&Node> {
 }
 
 /// Whether a file has cases, and keeps all their prompts under some key that is not known.
-fn lacks_prompts(file: &Node) -> bool {
+fn has_no_prompts(file: &Node) -> bool {
     let has_prompt =
         |case: &&Node| !case.is_map() || Fields::of(case).has(&[&PROMPTS[..], &["text"]].concat());
     let cases = cases(file);
@@ -206,7 +210,7 @@ fn lacks_prompts(file: &Node) -> bool {
 }
 
 fn has_graded_case(file: &Node) -> bool {
-    let is_graded = |case: &Node| Fields::of(case).has(&ASKS) && Fields::of(case).has(&GRADES);
+    let is_graded = |case: &Node| Fields::of(case).has(&PROMPT_KEYS) && Fields::of(case).has(&GRADING_KEYS);
     let names_skill = Fields::of(file).has(&["skill_name", "skill"]);
     names_skill || is_graded(file) || cases(file).into_iter().any(is_graded)
 }

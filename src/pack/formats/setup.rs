@@ -19,12 +19,12 @@ impl Reader<'_> {
             lines.iter().try_for_each(|line| self.add_setup(line, case))?;
             setup.finish()
         });
-        self.provide(read, node, case);
+        self.not_scored_on_error(read, node, case);
         Ok(())
     }
 
     pub fn add_setup(&self, line: &str, case: &mut Case) -> Read<()> {
-        case.setup.push(Setup::new(Script::new(line, None)?, self.site.tree));
+        case.setup.push(Setup::new(Script::new(line, None)?, self.locator.tree));
         Ok(())
     }
 }

@@ -18,8 +18,8 @@ impl Reader<'_> {
         top.all(&["skill", "builtin_distractor"]);
         let items = if file.is_map() { top.items(&["tests"]) } else { file.items().iter().collect() };
         let mut shared = Case::default();
-        if let Err(fault) = self.other_skills(&mut top, &mut shared) {
-            self.refuse(fault, file);
+        if let Err(error) = self.other_skills(&mut top, &mut shared) {
+            self.report_error(error, file);
         }
         self.environment(&mut top, &mut shared);
         let mut cases = self.cases(&items, |reader, fields, case| {
@@ -136,7 +136,7 @@ impl Reader<'_> {
     }
 
     fn verifier(&self, arguments: &mut Fields, succeeds: bool, case: &Case) -> Read<Vec<Check>> {
-        let mut words = vec![arguments.need(&["run"])?.to_owned()];
+        let mut words = vec![arguments.required_text(&["run"])?.to_owned()];
         words.extend(arguments.texts(&["args"])?);
         let line: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
         let timeout = reader::millis(arguments, &["timeoutMs"])?.unwrap_or(VERIFIER_TIME);
@@ -158,33 +158,35 @@ impl Reader<'_> {
 
     /// Whether a program can come from anywhere but the agent, whose own verifier would prove nothing.
     fn may_be_there(&self, path: &str, case: &Case) -> bool {
-        self.site.tree.get(path).is_some() || !case.setup.is_empty() || case.obstacle.is_some()
+        self.locator.tree.get(path).is_some() || !case.setup.is_empty() || case.obstacle.is_some()
     }
 }
 
 fn check(name: &str, arguments: &mut Fields) -> Read<Check> {
     Ok(match name {
-        "file.exists" => Check::FileExists(Glob::new(arguments.need(&["path"])?)?),
-        "file.created" => Check::FileCreated(Glob::new(arguments.need(&["path"])?)?),
+        "file.exists" => Check::FileExists(Glob::new(arguments.required_text(&["path"])?)?),
+        "file.created" => Check::FileCreated(Glob::new(arguments.required_text(&["path"])?)?),
         "file.unchanged" | "file.not_modified" => {
-            Check::FileUnchanged(Glob::new(arguments.need(&["path"])?)?)
+            Check::FileUnchanged(Glob::new(arguments.required_text(&["path"])?)?)
         }
-        "file.contains" => {
-            Check::contains(CheckTarget::file(arguments.need(&["path"])?)?, arguments.need(&["text"])?)?
-        }
+        "file.contains" => Check::contains(
+            CheckTarget::file(arguments.required_text(&["path"])?)?,
+            arguments.required_text(&["text"])?,
+        )?,
         "file.changes_within" => Check::changes_within(&arguments.texts(&["paths"])?)?,
         "file.changes_outside_scope" => Check::changes_within(&arguments.texts(&["scope"])?)?.negated(),
         "code.pattern_exists" | "code.no_pattern" => {
-            let (glob, pattern) = (arguments.need(&["glob"])?, arguments.need(&["pattern"])?);
+            let (glob, pattern) =
+                (arguments.required_text(&["glob"])?, arguments.required_text(&["pattern"])?);
             let check = Check::FilesMatch(Glob::new(glob)?, Pattern::new(pattern, "")?);
             if name == "code.no_pattern" { check.negated() } else { check }
         }
-        "output.contains" => Check::contains(CheckTarget::Answer, arguments.need(&["text"])?)?,
+        "output.contains" => Check::contains(CheckTarget::Answer, arguments.required_text(&["text"])?)?,
         "output.matches" => {
             let flags = arguments.text(&["flags"])?.unwrap_or_default();
             Check::Matches(
                 CheckTarget::Answer,
-                Pattern::new(arguments.need(&["pattern"])?, flags)?,
+                Pattern::new(arguments.required_text(&["pattern"])?, flags)?,
                 Count::SOME,
             )
         }

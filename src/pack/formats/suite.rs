@@ -82,7 +82,7 @@ fn scorer(name: &str, arguments: &mut Fields, case: &mut Case) -> Read<Vec<Check
                 if item.has(&["file"]) {
                     checks.extend(file_checks(item)?);
                 } else {
-                    case.assertions.push(item.need(&["description"])?.to_owned());
+                    case.assertions.push(item.required_text(&["description"])?.to_owned());
                     item.finish()?;
                 }
             }
@@ -96,7 +96,7 @@ fn scorer(name: &str, arguments: &mut Fields, case: &mut Case) -> Read<Vec<Check
 }
 
 fn file_checks(mut fields: Fields) -> Read<Vec<Check>> {
-    let written = fields.node.text().map_or_else(|| fields.need(&["path", "file"]), Ok)?;
+    let written = fields.node.text().map_or_else(|| fields.required_text(&["path", "file"]), Ok)?;
     let (subject, exists) = (CheckTarget::file(written)?, Check::FileExists(Glob::new(written)?));
     let path = files::confine(written.trim()).unwrap_or_default();
     fields.all(&NOTES);

@@ -24,7 +24,7 @@ impl Reader<'_> {
         fields.take(&[key]);
         for Variable { name, value, span } in variables {
             match settings::own_fault(&name, value.as_deref()) {
-                Some((fault, _)) => self.cannot_provide(&span, &format!("`{key}` {fault}"), case),
+                Some((error, _)) => self.cannot_provide(&span, &format!("`{key}` {error}"), case),
                 None => drop(case.surroundings.env.insert(name, value)),
             }
         }
@@ -48,8 +48,8 @@ impl Reader<'_> {
 
     /// Reads the skills to stage beside this one, by their paths from the eval file.
     pub fn other_skills(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
-        let tested = Tested { root: self.site.root, name: &self.skill.name };
-        let base = self.site.folder_of(self.path);
+        let tested = Tested { root: self.locator.root, name: &self.skill.name };
+        let base = self.locator.folder_of(self.path);
         for entry in fields.all(&["supporting_skills", "distractor_skills"]) {
             for item in entry.value.items() {
                 let path = item.text().ok_or_else(|| entry.must_be("a list of paths"))?;
@@ -70,10 +70,10 @@ impl Reader<'_> {
     }
 
     /// Leaves the case not scored if what `node` asks for could not be read.
-    pub fn provide(&mut self, read: Read<()>, node: &Node, case: &mut Case) {
-        if let Err(fault) = read {
-            self.cannot_provide(fault.span.as_ref().unwrap_or(&node.span), &fault.message, case);
-            self.source.unread_keys.extend(fault.unread_keys);
+    pub fn not_scored_on_error(&mut self, read: Read<()>, node: &Node, case: &mut Case) {
+        if let Err(error) = read {
+            self.cannot_provide(error.span.as_ref().unwrap_or(&node.span), &error.message, case);
+            self.source.unread_keys.extend(error.unread_keys);
         }
     }
 

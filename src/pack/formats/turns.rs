@@ -17,7 +17,7 @@ impl Reader<'_> {
     /// Reads `turns` and `responder` of evals.json. The turns follow the case's prompt, if it has one.
     pub fn turns(&mut self, fields: &mut Fields, case: &mut Case) {
         let read = self.each_turn(fields, case).and_then(|()| responder(fields, case));
-        self.provide(read, fields.node, case);
+        self.not_scored_on_error(read, fields.node, case);
     }
 
     fn each_turn(&mut self, fields: &mut Fields, case: &mut Case) -> Read<()> {
@@ -27,14 +27,14 @@ impl Reader<'_> {
         }
         for (at, item) in turns.value.items().iter().enumerate() {
             let mut fields = Fields::of(item);
-            let turn = self.turn(&mut fields).map_err(|fault| fault.in_turn(item))?;
+            let turn = self.turn(&mut fields).map_err(|error| error.in_turn(item))?;
             // Some files repeat the first turn as the case's prompt.
             if at == 0 && turn.prompt.trim() == case.prompt.trim() {
                 case.prompt.clear();
             }
-            let conditions = conditions(&mut fields).map_err(|fault| fault.in_turn(item))?;
+            let conditions = conditions(&mut fields).map_err(|error| error.in_turn(item))?;
             fields.all(&[&NOTES[..], &["id", "turn", "note", "notes"]].concat());
-            fields.finish().map_err(|fault| fault.in_turn(item))?;
+            fields.finish().map_err(|error| error.in_turn(item))?;
             add_turn(case, turn)?;
             if let [.., before, _] = &mut case.turns[..] {
                 before.checks.extend(conditions);
@@ -49,7 +49,7 @@ impl Reader<'_> {
         if let Some(role) = fields.take(&["role"]).filter(|role| role.value.text() != Some("user")) {
             return Err(role.must_be("user"));
         }
-        let prompt = fields.node.text().map_or_else(|| fields.need(&TURN_PROMPTS), Ok)?.to_owned();
+        let prompt = fields.node.text().map_or_else(|| fields.required_text(&TURN_PROMPTS), Ok)?.to_owned();
         let mut graded = Case::default();
         self.statements(fields, &mut graded);
         let outcomes =
@@ -63,7 +63,7 @@ impl Reader<'_> {
     /// Reads `conversation` of agent-skill-evals.
     pub fn conversation(&mut self, fields: &mut Fields, case: &mut Case) {
         if let Some(entry) = fields.take(&["conversation"]) {
-            self.provide(conversation(entry, case), entry.value, case);
+            self.not_scored_on_error(conversation(entry, case), entry.value, case);
         }
     }
 }
@@ -100,7 +100,7 @@ fn conversation(entry: Entry, case: &mut Case) -> Read<()> {
     match (fields.take(&["simulated_user", "user"]), replies.is_empty()) {
         (Some(user), true) => {
             let mut user = Fields::of(user.value);
-            let (goal, persona) = (user.need(&["goal"])?, user.text(&["persona"])?);
+            let (goal, persona) = (user.required_text(&["goal"])?, user.text(&["persona"])?);
             if user.flag(&["allow_mocks"])? == Some(true) {
                 return Err("a simulated user cannot call the mocks".into());
             }
@@ -168,7 +168,7 @@ fn too_many_turns() -> String {
     format!("the conversation is over the limit of {MAX_TURNS} turns")
 }
 
-impl super::fields::Fault {
+impl super::fields::ReadError {
     fn in_turn(self, turn: &Node) -> Self {
         let message = format!("a turn cannot be read: {}", self.message);
         Self { message, span: self.span.or(Some(turn.span.clone())), unread_keys: self.unread_keys }

@@ -39,7 +39,7 @@ impl Reader<'_> {
     }
 
     fn contract(&self) -> Read<Contract> {
-        let Some(blob) = self.site.tree.get(CONTRACT) else {
+        let Some(blob) = self.locator.tree.get(CONTRACT) else {
             return Err(format!("these cases need a {CONTRACT} beside SKILL.md, to name their files").into());
         };
         Ok(read_json(CONTRACT, blob)?)
@@ -55,7 +55,7 @@ fn question(fields: &mut Fields, case: &mut Case) -> Read<()> {
     case.tags = fields.texts(&["kind"])?;
     case.min_pass_rate = reader::share(fields, &["minPassRate"])?;
     let grounding = Grounding::new(
-        AnswerStatus::new(fields.need(&["expectedStatus"])?)?,
+        AnswerStatus::new(fields.required_text(&["expectedStatus"])?)?,
         &fields.texts(&["requiredSymbols"])?,
         &fields.texts(&["expectedCitationFiles"])?,
         &fields.texts(&["forbiddenClaims"])?,

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::cases_file::Reader;
-use super::faults::PATTERN_FIX;
+use super::validation::PATTERN_FIX;
 use super::{JsonPath, MockFilter, MockReply, MockRule, MockTool, Mocks, Pattern};
 use crate::diagnostic::Span;
 use crate::text;
@@ -26,14 +26,14 @@ impl Reader<'_> {
     pub(super) fn mocks(&mut self, written: &written::Mocks) -> Mocks {
         let mut mocks = Mocks::default();
         for (name, rules) in &written.commands {
-            if let Some(message) = Mocks::program_fault(name) {
+            if let Some(message) = Mocks::program_name_error(name) {
                 self.source.error("mock", &name.span, message, "name a program such as `gh`");
             }
             mocks.commands.insert(name.value.clone(), self.rules(rules, Reader::command_rule));
         }
         for (server, tools) in &written.mcp {
             for name in [server].into_iter().chain(tools.keys()) {
-                if let Some(message) = Mocks::mcp_name_fault(name) {
+                if let Some(message) = Mocks::mcp_name_error(name) {
                     let fix = "write the server's name without a prefix, and the names of its tools below it";
                     self.source.error("mock", &name.span, message, fix);
                 }

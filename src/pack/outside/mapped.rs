@@ -5,45 +5,47 @@ use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 
-use super::claim::Claim;
-use super::level::Level;
+use super::ancestor::Ancestor;
+use super::assignment::Assignment;
+use super::index;
 use super::names::Names;
-use super::survey;
 use crate::files;
 use crate::pack::formats::{self, Area, Kind};
 use crate::settings::{EvalPath, PLUGIN, SKILL};
 
-pub fn claims(level: &Level, names: &Names) -> Vec<Claim> {
-    let mut claims = Vec::new();
-    for written in &level.eval_paths {
+pub fn assignments(ancestor: &Ancestor, names: &Names) -> Vec<Assignment> {
+    let mut assignments = Vec::new();
+    for written in &ancestor.eval_paths {
         // Each folder down to the one that has the skill's name may be shared with other skills.
         let own_depth = written.pattern.split('/').position(|name| name.contains(SKILL));
         for pattern in filled_in(written, names) {
-            for place in matches(&level.folder, &pattern) {
+            for place in matches(&ancestor.folder, &pattern) {
                 let below_own = own_depth.map(|depth| pattern.split('/').count() - depth - 1);
                 let own_folder =
                     place.ancestors().nth(below_own.unwrap_or(0)).filter(|folder| folder.is_dir());
-                let Some(real) = files::real(&place).ok().filter(|real| real.starts_with(&level.folder))
+                let Some(real) = files::real(&place).ok().filter(|real| real.starts_with(&ancestor.folder))
                 else {
                     continue;
                 };
                 let own_folder = own_folder.and_then(|folder| files::real(folder).ok());
                 for (file, kind) in eval_files(&real, !pattern.contains('*')) {
                     let own_folder = own_folder.as_deref().filter(|folder| file.starts_with(folder));
-                    let tests_a_plugin = kind == Kind::CaseFolder;
-                    claims
-                        .push(Claim { tests_a_plugin, ..Claim::new(&names.folder, &file, kind, own_folder) });
+                    let is_for_plugin = kind == Kind::CaseFolder;
+                    assignments.push(Assignment {
+                        is_for_plugin,
+                        ..Assignment::new(&names.folder, &file, kind, own_folder)
+                    });
                 }
             }
         }
     }
-    claims
+    assignments
 }
 
 /// A file that is named in full counts whatever it holds, so that an error in it is reported.
 fn eval_files(place: &Path, is_named_in_full: bool) -> Vec<(PathBuf, Kind)> {
     if place.is_dir() {
-        let found = survey::eval_files(place, &[(place.to_owned(), Area::Evals)]).into_iter();
+        let found = index::eval_files(place, &[(place.to_owned(), Area::Evals)]).into_iter();
         return found.filter(|(_, seen)| seen.can_run()).map(|(file, seen)| (file.path, seen.kind)).collect();
     }
     let file = formats::main_file(place);
@@ -101,15 +103,15 @@ fn covers(folder: &Path, pattern: &str, file: &Path) -> bool {
 }
 
 /// Whether the settings in this folder would give a file to the skill.
-pub fn may_name(level: &Level, names: &Names, file: &Path) -> bool {
-    let mut patterns = level.eval_paths.iter().flat_map(|written| filled_in(written, names));
-    patterns.any(|pattern| covers(&level.folder, &pattern, file))
+pub fn may_name(ancestor: &Ancestor, names: &Names, file: &Path) -> bool {
+    let mut patterns = ancestor.eval_paths.iter().flat_map(|written| filled_in(written, names));
+    patterns.any(|pattern| covers(&ancestor.folder, &pattern, file))
 }
 
 /// Whether a skillgate.yaml above a file excludes it with `!`.
 pub fn is_excluded(file: &Path) -> bool {
-    file.ancestors().skip(1).map(Level::at).any(|level| {
-        let mut excluding = level.eval_paths.iter().filter(|written| written.excludes);
-        excluding.any(|written| covers(&level.folder, &written.pattern, file))
+    file.ancestors().skip(1).map(Ancestor::at).any(|ancestor| {
+        let mut excluding = ancestor.eval_paths.iter().filter(|written| written.excludes);
+        excluding.any(|written| covers(&ancestor.folder, &written.pattern, file))
     })
 }

@@ -3,12 +3,12 @@
 //! They are mounted in the pack's files, under `evals/`. From there on they are hashed, kept from
 //! the agent and given to verifiers like any other evals.
 
-mod claim;
-mod level;
+mod ancestor;
+mod assignment;
+mod index;
 mod mapped;
 mod mount;
 mod names;
-mod survey;
 mod unrun;
 
 use std::path::{Path, PathBuf};
@@ -17,9 +17,9 @@ use super::formats::{self, Area, Kind};
 use crate::error::Result;
 use crate::files;
 use crate::tree::Tree;
-use claim::Claim;
-use level::Level;
-pub use level::forget;
+use ancestor::Ancestor;
+pub use ancestor::forget;
+use assignment::Assignment;
 use mount::Mount;
 pub use unrun::{UnrunEvals, unrun};
 
@@ -39,13 +39,13 @@ impl OutsideEvals {
         tree: &mut Tree,
         external_links: &mut Vec<String>,
     ) -> Result<OutsideEvals> {
-        let (inside, mut claims): (Vec<_>, Vec<_>) =
-            claims(root).into_iter().partition(|claim| claim.file.starts_with(root));
+        let (inside, mut assignments): (Vec<_>, Vec<_>) =
+            assignments(root).into_iter().partition(|assignment| assignment.file.starts_with(root));
         leave_out_evals_of_nested_skills(root, &inside, tree);
-        claims.extend(named.and_then(|file| whole_case(root, file)));
+        assignments.extend(named.and_then(|file| whole_case(root, file)));
         let mut documents: Vec<String> =
-            inside.iter().filter_map(|claim| files::relative(&claim.file, root)).collect();
-        let mut mounts = Mount::group(&claims);
+            inside.iter().filter_map(|assignment| files::relative(&assignment.file, root)).collect();
+        let mut mounts = Mount::group(&assignments);
         for mount in &mut mounts {
             mount.add_to(tree, external_links)?;
             documents.extend(mount.documents());
@@ -68,21 +68,21 @@ impl OutsideEvals {
     }
 
     /// Whether some are cases of `claude plugin eval` for the whole plugin.
-    pub fn test_a_plugin(&self) -> bool {
-        self.mounts.iter().any(|mount| mount.tests_a_plugin)
+    pub fn has_plugin_cases(&self) -> bool {
+        self.mounts.iter().any(|mount| mount.is_for_plugin)
     }
 }
 
 /// The real eval files of the pack at `root` that are not in the usual places.
 pub fn files_of(root: &Path) -> Vec<PathBuf> {
-    claims(root).into_iter().map(|claim| claim.file).collect()
+    assignments(root).into_iter().map(|assignment| assignment.file).collect()
 }
 
 /// The packs to which an eval file belongs by the names that it gives, or by its folder.
 pub fn owners_of(file: &Path) -> Vec<PathBuf> {
-    let levels = Level::above(file.parent().unwrap_or(file));
+    let ancestors = Ancestor::above(file.parent().unwrap_or(file));
     let mut skills: Vec<PathBuf> =
-        levels.in_project().flat_map(|level| level.survey().owners_of(file)).collect();
+        ancestors.in_project().flat_map(|ancestor| ancestor.index().owners_of(file)).collect();
     skills.retain(|skill| files_of(skill).iter().any(|own| own == file));
     skills.sort();
     skills.dedup();
@@ -91,45 +91,46 @@ pub fn owners_of(file: &Path) -> Vec<PathBuf> {
 
 /// The first of these changed files that is, or may have been, among the outside evals of the pack at `root`.
 pub fn changed_evals<'a>(root: &Path, changed: &'a [PathBuf]) -> Option<&'a PathBuf> {
-    let mounts = Mount::group(&claims(root));
-    let levels = Level::above(root);
+    let mounts = Mount::group(&assignments(root));
+    let ancestors = Ancestor::above(root);
     let names = names::Names::of(root);
     let was_its_own = |file: &Path| {
-        levels.all.iter().any(|level| mapped::may_name(level, &names, file))
-            || levels.in_project().any(|level| survey::may_have_owned(level, &names, file))
+        ancestors.all.iter().any(|ancestor| mapped::may_name(ancestor, &names, file))
+            || ancestors.in_project().any(|ancestor| index::may_have_owned(ancestor, &names, file))
     };
     changed.iter().find(|file| {
         mounts.iter().any(|mount| mount.path_of(file).is_some()) || (!file.exists() && was_its_own(file))
     })
 }
 
-fn claims(root: &Path) -> Vec<Claim> {
-    let levels = Level::above(root);
-    let mut claims = Vec::new();
-    if levels.all.iter().any(|level| !level.eval_paths.is_empty()) {
+fn assignments(root: &Path) -> Vec<Assignment> {
+    let ancestors = Ancestor::above(root);
+    let mut assignments = Vec::new();
+    if ancestors.all.iter().any(|ancestor| !ancestor.eval_paths.is_empty()) {
         let names = names::Names::of(root);
-        claims.extend(levels.all.iter().flat_map(|level| mapped::claims(level, &names)));
+        assignments.extend(ancestors.all.iter().flat_map(|ancestor| mapped::assignments(ancestor, &names)));
     }
-    for level in levels.in_project() {
-        claims.extend(level.survey().claims_of(root).iter().cloned());
+    for ancestor in ancestors.in_project() {
+        assignments.extend(ancestor.index().assignments_of(root).iter().cloned());
     }
-    claims.retain(|claim| !mapped::is_excluded(&claim.file));
-    claims
+    assignments.retain(|assignment| !mapped::is_excluded(&assignment.file));
+    assignments
 }
 
 /// A case of several files is read from the pack's files, so one that is named must be mounted too.
-fn whole_case(root: &Path, named: &Path) -> Option<Claim> {
+fn whole_case(root: &Path, named: &Path) -> Option<Assignment> {
     let file = formats::main_file(&files::real(named).ok()?);
     let kind = formats::recognise(&file, Area::Evals)?.kind;
-    (kind == Kind::CaseFolder && !file.starts_with(root)).then(|| Claim::new(root, &file, kind, None))
+    (kind == Kind::CaseFolder && !file.starts_with(root)).then(|| Assignment::new(root, &file, kind, None))
 }
 
 /// A pack that holds other skills may hold their evals too, and must not ship them.
-fn leave_out_evals_of_nested_skills(root: &Path, own: &[Claim], tree: &mut Tree) {
+fn leave_out_evals_of_nested_skills(root: &Path, own: &[Assignment], tree: &mut Tree) {
     let nested = tree.iter().filter_map(|(path, _)| path.strip_suffix("/SKILL.md"));
-    let mut claims: Vec<Claim> = nested.flat_map(|folder| claims(&root.join(folder))).collect();
-    claims.retain(|claim| own.iter().all(|own| !own.file.starts_with(&claim.own)));
-    let mounts = Mount::group(&claims);
+    let mut assignments: Vec<Assignment> =
+        nested.flat_map(|folder| assignments(&root.join(folder))).collect();
+    assignments.retain(|assignment| own.iter().all(|own| !own.file.starts_with(&assignment.own)));
+    let mounts = Mount::group(&assignments);
     if !mounts.is_empty() {
         *tree = tree.filter(|_, blob| mounts.iter().all(|mount| !mount.is_for_one_skill(&blob.path)));
     }

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::claim::Claim;
+use super::assignment::Assignment;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::ignored::Ignored;
 use crate::pack::formats::Kind;
-use crate::pack::{belongs, results, walk};
+use crate::pack::{is_part_of_pack, results, walk};
 use crate::tree::{Blob, Tree};
 
 #[derive(Debug, Clone, Default)]
@@ -26,34 +26,39 @@ pub struct Mount {
     /// The files and folders that belong to this skill alone.
     own: BTreeSet<PathBuf>,
     has_own_format: bool,
-    pub(super) tests_a_plugin: bool,
+    pub(super) is_for_plugin: bool,
 }
 
 impl Mount {
     /// One for each folder. Those with skillgate's own format come first, as they must be at `evals/`.
-    pub(super) fn group(claims: &[Claim]) -> Vec<Mount> {
-        let bases: BTreeSet<&PathBuf> = claims.iter().map(|claim| &claim.base).collect();
-        let mut mounts: Vec<Mount> = bases.into_iter().map(|base| Mount::of(base, claims)).collect();
+    pub(super) fn group(assignments: &[Assignment]) -> Vec<Mount> {
+        let bases: BTreeSet<&PathBuf> = assignments.iter().map(|assignment| &assignment.base).collect();
+        let mut mounts: Vec<Mount> = bases.into_iter().map(|base| Mount::of(base, assignments)).collect();
         mounts.sort_by_key(|mount| !mount.has_own_format);
         mounts
     }
 
-    fn of(folder: &Path, claims: &[Claim]) -> Mount {
+    fn of(folder: &Path, assignments: &[Assignment]) -> Mount {
         let mut mount = Mount { folder: folder.to_owned(), at: "evals".to_owned(), ..Mount::default() };
         let relative = |path: &PathBuf| files::relative(path, folder);
-        let claims: Vec<&Claim> = claims.iter().filter(|claim| claim.base == folder).collect();
-        let claimed: HashSet<&Path> =
-            claims.iter().map(|claim| Claim::extent(&claim.file, claim.kind)).collect();
-        for claim in &claims {
-            mount.parts.extend(claim.parts.iter().filter_map(relative));
-            mount.documents.extend(relative(&claim.file));
-            mount.own.insert(claim.own.clone());
-            mount.has_own_format |= claim.kind == Kind::Own;
-            mount.tests_a_plugin |= claim.tests_a_plugin;
-            for part in &claim.parts {
-                let inside = claim.around.range(part.clone()..).take_while(|other| other.starts_with(part));
-                let others = inside
-                    .filter(|other| !claimed.contains(other.as_path()) && !claim.file.starts_with(other));
+        let assignments: Vec<&Assignment> =
+            assignments.iter().filter(|assignment| assignment.base == folder).collect();
+        let assigned: HashSet<&Path> = assignments
+            .iter()
+            .map(|assignment| Assignment::extent(&assignment.file, assignment.kind))
+            .collect();
+        for assignment in &assignments {
+            mount.parts.extend(assignment.parts.iter().filter_map(relative));
+            mount.documents.extend(relative(&assignment.file));
+            mount.own.insert(assignment.own.clone());
+            mount.has_own_format |= assignment.kind == Kind::Own;
+            mount.is_for_plugin |= assignment.is_for_plugin;
+            for part in &assignment.parts {
+                let inside =
+                    assignment.around.range(part.clone()..).take_while(|other| other.starts_with(part));
+                let others = inside.filter(|other| {
+                    !assigned.contains(other.as_path()) && !assignment.file.starts_with(other)
+                });
                 mount.without.extend(others.filter_map(relative));
             }
         }
@@ -115,8 +120,8 @@ impl Mount {
     /// As in evals/, a fixture may well be a repository or have its packages.
     fn wants(&self, folder: &Path, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
-        let is_leftover = Ignored::of(name).is_none() && walk::is_made_by_a_tool(&folder.join(path), name);
-        self.has(path) && belongs(&files::join("evals", path)) && !is_leftover
+        let is_leftover = Ignored::of(name).is_none() && walk::is_generated_folder(&folder.join(path), name);
+        self.has(path) && is_part_of_pack(&files::join("evals", path)) && !is_leftover
     }
 
     fn has(&self, path: &str) -> bool {

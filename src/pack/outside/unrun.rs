@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::level::Level;
+use super::ancestor::Ancestor;
 use super::names::{Names, Skills};
 use super::{files_of, mapped, owners_of};
 use crate::pack::formats::{self, Kind, Recognised};
@@ -31,9 +31,9 @@ pub struct UnrunEvals {
 /// `found` are the files below `root`, which is a library or the one pack in `packs`.
 pub fn unrun(project: &Path, root: &Path, packs: &[PathBuf], found: &[DataFile]) -> Vec<UnrunEvals> {
     let mut left: BTreeMap<PathBuf, DataFile> = BTreeMap::new();
-    let above = unclaimed_above(root, packs);
+    let above = unassigned_above(root, packs);
     let all = found.iter().chain(above.iter().map(|(file, _)| file)).cloned();
-    left.extend(all.filter(may_be_passed_over).map(|file| (file.path.clone(), file)));
+    left.extend(all.filter(may_be_unread).map(|file| (file.path.clone(), file)));
     let recognise =
         |(path, file): (PathBuf, DataFile)| formats::recognise(&path, file.area).map(|seen| (path, seen));
     let mut left: Vec<(PathBuf, Recognised)> = left.into_par_iter().filter_map(recognise).collect();
@@ -45,11 +45,11 @@ pub fn unrun(project: &Path, root: &Path, packs: &[PathBuf], found: &[DataFile])
     let mut folders: Vec<PathBuf> = packs.iter().cloned().chain(others).collect();
     folders.sort();
     folders.dedup();
-    let claims: Vec<Vec<PathBuf>> = folders.par_iter().map(|pack| files_of(pack)).collect();
-    let claimed: HashSet<&PathBuf> = claims.iter().flatten().collect();
+    let assignments: Vec<Vec<PathBuf>> = folders.par_iter().map(|pack| files_of(pack)).collect();
+    let assigned: HashSet<&PathBuf> = assignments.iter().flatten().collect();
     let is_ignored = git::ignored_below(project);
     left.retain(|(file, _)| {
-        !(claimed.contains(file)
+        !(assigned.contains(file)
             || mapped::is_excluded(file)
             || files::relative(file, project).is_some_and(|path| is_ignored(&path))
             || is_of_a_broken_pack(file, packs)
@@ -57,23 +57,23 @@ pub fn unrun(project: &Path, root: &Path, packs: &[PathBuf], found: &[DataFile])
     });
     // Only a pack can say whether it reads a file in it or near its evals, so those packs are asked.
     let near: HashSet<&Path> = left.iter().flat_map(|(file, _)| file.ancestors()).collect();
-    let is_near = |(pack, claims): &(&PathBuf, &Vec<PathBuf>)| {
+    let is_near = |(pack, assignments): &(&PathBuf, &Vec<PathBuf>)| {
         near.contains(pack.as_path())
-            || claims.iter().filter_map(|file| file.parent()).any(|folder| near.contains(folder))
+            || assignments.iter().filter_map(|file| file.parent()).any(|folder| near.contains(folder))
     };
     let used: HashSet<PathBuf> =
-        folders.par_iter().zip(&claims).filter(is_near).flat_map(|(pack, _)| used_by(pack)).collect();
+        folders.par_iter().zip(&assignments).filter(is_near).flat_map(|(pack, _)| used_by(pack)).collect();
     left.retain(|(file, _)| !files::real(file).is_ok_and(|real| used.contains(&real)));
     let skills = Skills::of(if left.is_empty() { &[] } else { &folders });
     left.iter().map(|(file, seen)| describe(project, file, seen, &skills)).collect()
 }
 
 /// Those in the test folders above `root`. A run of one pack reports only those that may be its own.
-fn unclaimed_above(root: &Path, packs: &[PathBuf]) -> Vec<(DataFile, Vec<PathBuf>)> {
+fn unassigned_above(root: &Path, packs: &[PathBuf]) -> Vec<(DataFile, Vec<PathBuf>)> {
     let Some(pack) = packs.first() else { return Vec::new() };
     let mut found = Vec::new();
-    for level in Level::above(pack).in_project().filter(|level| root.starts_with(&level.folder)) {
-        for (file, candidates) in &level.survey().unclaimed {
+    for ancestor in Ancestor::above(pack).in_project().filter(|ancestor| root.starts_with(&ancestor.folder)) {
+        for (file, candidates) in &ancestor.index().unassigned {
             if packs != [root] || candidates.contains(pack) {
                 found.push((file.clone(), candidates.clone()));
             }
@@ -83,9 +83,10 @@ fn unclaimed_above(root: &Path, packs: &[PathBuf]) -> Vec<(DataFile, Vec<PathBuf
 }
 
 /// Most files are in a place where their pack always reads them, so they need not be parsed again here.
-fn may_be_passed_over(file: &DataFile) -> bool {
+fn may_be_unread(file: &DataFile) -> bool {
     let path = file.skill.as_ref().and_then(|skill| files::relative(&file.path, skill));
-    let is_read = path.is_some_and(|path| formats::may_hold_cases(&path) && formats::is_announced(&path));
+    let is_read =
+        path.is_some_and(|path| formats::may_hold_cases(&path) && formats::path_suggests_evals(&path));
     // A pack says nothing of a file of this name in which it finds no case.
     !is_read || file.path.file_stem().is_some_and(|stem| stem == "eval") || is_second_cases_file(&file.path)
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::declaration::Declaration;
 use crate::error::Result;
-use crate::pack::{Pack, Skill, belongs, in_evals, results};
+use crate::pack::{Pack, Skill, in_evals, is_part_of_pack, results};
 use crate::tree::Tree;
 use crate::{files, git};
 
@@ -74,7 +74,7 @@ pub fn add_skill(files: &mut Tree, folder: &str, skill: &Skill) {
 /// Whether a path is the plugin's own, and neither a skill's nor a test's.
 fn is_shared(plugin: &Declaration, path: &str) -> bool {
     let top = path.split('/').next().unwrap_or_default().to_lowercase();
-    if !belongs(path) || in_evals(path) || FOR_TESTS.contains(&top.trim_end_matches(".md")) {
+    if !is_part_of_pack(path) || in_evals(path) || FOR_TESTS.contains(&top.trim_end_matches(".md")) {
         return false;
     }
     let is_sample = FOR_SAMPLES.contains(&top.as_str()) && files::below(path, &plugin.folder).is_none();

@@ -89,7 +89,7 @@ impl Plugin {
         let runs_servers = settings.plugin_servers == Some(true);
         let wants_a_part =
             (runs_hooks && HOOKS.is_in(&declaration)) || (runs_servers && SERVERS.is_in(&declaration));
-        if needs.is_empty() && !is_asked_for && !wants_a_part && !pack.outside.test_a_plugin() {
+        if needs.is_empty() && !is_asked_for && !wants_a_part && !pack.outside.has_plugin_cases() {
             return Ok(None);
         }
         let contents = contents::read(&declaration, pack)?;

@@ -47,7 +47,9 @@ impl Reader<'_> {
                     }
                 }
             }
-            Some("script") => checks.push(self.judging_script(judge.need(&["script_path"])?, seconds)?),
+            Some("script") => {
+                checks.push(self.judging_script(judge.required_text(&["script_path"])?, seconds)?)
+            }
             Some("agent_judge") => {
                 let criteria = judge.texts(&["criteria"])?;
                 judge.clone().finish()?;
@@ -61,7 +63,7 @@ impl Reader<'_> {
     fn judging_script(&mut self, written: &str, seconds: Option<u64>) -> Read<Check> {
         // Elsewhere, a file that the agent wrote at that path would be run in its place.
         let path = files::confine(written)
-            .filter(|path| path.starts_with("evals/") && self.site.tree.get(path).is_some());
+            .filter(|path| path.starts_with("evals/") && self.locator.tree.get(path).is_some());
         let path = path.ok_or_else(|| format!("`{written}` is not a file under the pack's evals/"))?;
         let script = self.text_of(&path)?;
         if script.contains("EVAL_TRANSCRIPT_PATH") {
@@ -158,7 +160,7 @@ fn all_any_not(search: Search, fields: &mut Fields, [all, any, not]: [&str; 3]) 
 }
 
 fn tool_called(fields: &mut Fields, mocks: &Mocks) -> Read<Check> {
-    let call = call_to(fields.need(&["name"])?, mocks)?;
+    let call = call_to(fields.required_text(&["name"])?, mocks)?;
     let args = fields.take(&["args"]).map(|args| args.value.json());
     Ok(Check::ToolCalled(Call { args, ..call }, Count::SOME))
 }

@@ -13,21 +13,21 @@ impl Reader<'_> {
     pub(super) fn skill_up_servers(&mut self, mut mcp: Fields, case: &mut Case) {
         for item in mcp.items(&["servers"]) {
             let read = self.skill_up_server(Fields::of(item), &mut case.surroundings.mocks);
-            self.provide(read, item, case);
+            self.not_scored_on_error(read, item, case);
         }
         let node = mcp.node;
-        self.provide(mcp.finish(), node, case);
+        self.not_scored_on_error(mcp.finish(), node, case);
     }
 
     fn skill_up_server(&mut self, mut server: Fields, mocks: &mut Mocks) -> Read<()> {
-        let name = server.need(&["name"])?;
+        let name = server.required_text(&["name"])?;
         let (Some("mocked"), Some(path)) = (server.text(&["mode"])?, server.text(&["config_ref"])?) else {
             return Err(format!("skillgate can start `{name}` only as a mock with a `config_ref`").into());
         };
         server.take(&["transport"]);
         server.finish()?;
-        if let Some(fault) = Mocks::mcp_name_fault(name) {
-            return Err(fault.into());
+        if let Some(error) = Mocks::mcp_name_error(name) {
+            return Err(error.into());
         }
         let mut source = Source::new(path, self.text_of(path)?);
         let file = yaml::parse_yaml(&mut source);
@@ -35,7 +35,7 @@ impl Reader<'_> {
             return Err(format!("`{path}` is not valid YAML").into());
         };
         // Only the message is kept, since the error's position is in that other file.
-        let tools = tools(&file).map_err(|fault| format!("{path}: {}", fault.message))?;
+        let tools = tools(&file).map_err(|error| format!("{path}: {}", error.message))?;
         mocks.servers.insert(name.to_owned(), tools);
         Ok(())
     }
@@ -46,8 +46,8 @@ fn tools(file: &Node) -> Read<BTreeMap<String, MockTool>> {
     let mut described = top.inner(&["tools"])?;
     let mut tools = BTreeMap::new();
     for entry in top.inner(&["tool_responses"])?.take_rest() {
-        if let Some(fault) = Mocks::mcp_name_fault(entry.name()) {
-            return Err(fault.into());
+        if let Some(error) = Mocks::mcp_name_error(entry.name()) {
+            return Err(error.into());
         }
         let result = entry.value.get("default").unwrap_or(entry.value).json().to_string();
         let result = result.replace("{{params.", "{{input.").replace("{{ params.", "{{input.");

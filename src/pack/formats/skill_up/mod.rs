@@ -45,7 +45,7 @@ impl Reader<'_> {
         self.skill_up_expect(top.inner(&["expect"])?, case);
         shared.replaceable.surroundings.mocks = case.surroundings.mocks.clone();
         self.skill_up_judges(&mut top, &mut shared.replaceable);
-        self.leftovers(top, std::slice::from_mut(case));
+        self.report_unread_keys(top, std::slice::from_mut(case));
         Ok(())
     }
 
@@ -66,7 +66,7 @@ impl Reader<'_> {
             let max_turns = reader::positive(fields, &["max_turns"])?.or(shared.max_turns);
             fields.text(&["prompt"])?.unwrap_or_default().clone_into(&mut case.prompt);
             let read = conversation(fields, max_turns.unwrap_or(MAX_TURNS), case);
-            reader.provide(read, file, case);
+            reader.not_scored_on_error(read, file, case);
             reader.skill_up_context(fields.inner(&["context"])?, case);
             reader.skill_up_servers(fields.inner(&["mcp"])?, case);
             reader.skill_up_expect(fields.inner(&["expect"])?, case);
@@ -103,7 +103,7 @@ fn conversation(fields: &mut Fields, max_turns: u64, case: &mut Case) -> Read<()
             return Err(role.must_be("user"));
         }
         turn.take(&["timeout_seconds"]);
-        let prompt = turn.need(&["content"])?.to_owned();
+        let prompt = turn.required_text(&["content"])?.to_owned();
         let checks = judges::post_condition(turn.inner(&["post_condition"])?)?;
         turn.finish()?;
         add_turn(case, Turn { prompt, checks, assertions: Vec::new() })?;
@@ -114,6 +114,6 @@ fn conversation(fields: &mut Fields, max_turns: u64, case: &mut Case) -> Read<()
         return Ok(());
     }
     let mut user = Fields::of(user.value);
-    add_user(case, user.need(&["scenario"])?, None, max_turns)?;
+    add_user(case, user.required_text(&["scenario"])?, None, max_turns)?;
     user.finish()
 }

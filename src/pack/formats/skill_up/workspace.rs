@@ -2,8 +2,8 @@
 
 use crate::pack::Case;
 use crate::pack::formats::fields::{Fields, Read};
+use crate::pack::formats::locator::normal;
 use crate::pack::formats::reader::Reader;
-use crate::pack::formats::site::normal;
 use crate::pack::needed::Tested;
 use crate::{files, text};
 
@@ -11,7 +11,7 @@ impl Reader<'_> {
     pub(super) fn skill_up_environment(&mut self, environment: Fields, case: &mut Case) {
         let node = environment.node;
         let read = self.runtime(environment, case);
-        self.provide(read, node, case);
+        self.not_scored_on_error(read, node, case);
     }
 
     fn runtime(&mut self, mut environment: Fields, case: &mut Case) -> Read<()> {
@@ -21,7 +21,7 @@ impl Reader<'_> {
         self.variables(&mut environment, "env", case);
         for item in environment.items(&["setup_steps"]) {
             let mut step = Fields::of(item);
-            let line = step.need(&["run"])?;
+            let line = step.required_text(&["run"])?;
             if line.contains("SKILL_UP_") {
                 return Err("a setup step reads a variable that only skill-up sets".into());
             }
@@ -37,14 +37,14 @@ impl Reader<'_> {
         for item in top.items(&["skills"]) {
             let mut skill = Fields::of(item);
             skill.take(&["source"]);
-            let read = skill.need(&["path"]).and_then(|path| {
-                if path == "." || normal(&base.join(path)) == self.site.root {
+            let read = skill.required_text(&["path"]).and_then(|path| {
+                if path == "." || normal(&base.join(path)) == self.locator.root {
                     return Ok(());
                 }
-                let tested = Tested { root: self.site.root, name: &self.skill.name };
+                let tested = Tested { root: self.locator.root, name: &self.skill.name };
                 Ok(self.needed.add(tested, &base, path, &mut case.surroundings)?)
             });
-            self.provide(read, item, case);
+            self.not_scored_on_error(read, item, case);
             // `include` and `exclude` pick a skill's files, and skillgate stages it as it ships.
             self.unused(skill);
         }
@@ -53,7 +53,7 @@ impl Reader<'_> {
     pub(super) fn skill_up_context(&mut self, context: Fields, case: &mut Case) {
         let node = context.node;
         let read = self.workspace(context, case);
-        self.provide(read, node, case);
+        self.not_scored_on_error(read, node, case);
     }
 
     fn workspace(&mut self, mut context: Fields, case: &mut Case) -> Read<()> {
@@ -69,7 +69,8 @@ impl Reader<'_> {
         git.take(&["init"]);
         for item in git.items(&["remotes"]) {
             let mut remote = Fields::of(item);
-            let (name, url) = (argument(remote.need(&["name"])?)?, argument(remote.need(&["url"])?)?);
+            let (name, url) =
+                (argument(remote.required_text(&["name"])?)?, argument(remote.required_text(&["url"])?)?);
             self.add_setup(&format!("git remote add {name} {url}"), case)?;
             remote.finish()?;
         }
@@ -81,7 +82,7 @@ impl Reader<'_> {
             self.add_setup(&line, case)?;
         }
         if let Some(written) = git.text(&["apply_diff"])? {
-            let path = files::confine(written).filter(|path| self.site.tree.get(path).is_some());
+            let path = files::confine(written).filter(|path| self.locator.tree.get(path).is_some());
             let path = path.ok_or_else(|| format!("the pack has no file `{written}`"))?;
             self.add_setup(&format!("git apply {}", text::shell_word(&format!("./{path}"))), case)?;
         }

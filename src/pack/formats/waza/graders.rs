@@ -67,7 +67,7 @@ impl Reader<'_> {
         let mut checks = Vec::new();
         for item in fields.items(&["expected_files"]) {
             let mut file = Fields::of(item);
-            let target = CheckTarget::file(file.need(&["path"])?)?;
+            let target = CheckTarget::file(file.required_text(&["path"])?)?;
             if let Some(path) = file.text(&["snapshot"])? {
                 let path = snapshots.map_or(path.to_owned(), |folder| format!("{folder}/{path}"));
                 checks.push(equals(target.clone(), &self.text_of(&path)?)?);
@@ -86,7 +86,7 @@ impl Reader<'_> {
         let document = if let Some(schema) = fields.take(&["schema"]) {
             schema.value.json()
         } else {
-            let path = fields.need(&["schema_file"])?;
+            let path = fields.required_text(&["schema_file"])?;
             let text = self.text_of(&self.path_from(folder, path)).or_else(|_| self.text_of(path))?;
             serde_json::from_str(&text).map_err(|cause| format!("`{path}` is not valid JSON: {cause}"))?
         };
@@ -95,12 +95,12 @@ impl Reader<'_> {
 
     /// waza starts it in the folder where waza itself was started, so each path is looked for around the pack.
     fn grading_program(&self, fields: &mut Fields) -> Read<Check> {
-        let words = [vec![fields.need(&["command"])?.to_owned()], fields.texts(&["args"])?].concat();
+        let words = [vec![fields.required_text(&["command"])?.to_owned()], fields.texts(&["args"])?].concat();
         let mut line = vec![r#"WAZA_WORKSPACE_DIR="$PWD""#.to_owned()];
         for word in words {
             let is_path = word.contains(['/', '.']);
-            let found = if is_path { self.site.locate(&word, self.path).ok() } else { None };
-            let in_pack = found.as_ref().and_then(|found| files::relative(&found.place, self.site.root));
+            let found = if is_path { self.locator.locate(&word, self.path).ok() } else { None };
+            let in_pack = found.as_ref().and_then(|found| files::relative(&found.place, self.locator.root));
             match in_pack.filter(|path| path.starts_with("evals/")) {
                 Some(path) => line.push(text::shell_word(&path).into_owned()),
                 None if found.is_some() || word.contains('/') => {
@@ -161,7 +161,7 @@ fn file(fields: &mut Fields) -> Read<Vec<Check>> {
     checks.extend(negated(files_exist(fields, &["must_not_exist"])?));
     for item in fields.items(&["content_patterns"]) {
         let mut file = Fields::of(item);
-        let target = CheckTarget::file(file.need(&["path"])?)?;
+        let target = CheckTarget::file(file.required_text(&["path"])?)?;
         checks.extend(Search::Pattern.all(&target, &mut file, &["must_match"])?);
         checks.extend(Search::Pattern.none(&target, &mut file, &["must_not_match"])?);
         file.finish()?;
@@ -182,7 +182,7 @@ pub fn behavior(fields: &mut Fields, mocks: &Mocks) -> Read<Vec<Check>> {
 
 fn sequence(fields: &mut Fields, mocks: &Mocks) -> Read<Vec<Check>> {
     let names = fields.texts(&["expected_actions"])?;
-    match fields.need(&["matching_mode"])? {
+    match fields.required_text(&["matching_mode"])? {
         "in_order_match" if names.len() > 1 => {
             let calls = names.iter().map(|name| call_to(name, mocks)).collect::<Read<_>>()?;
             Ok(vec![Check::tool_order(calls, Order::Sequence)?])
@@ -205,7 +205,7 @@ fn constraints(fields: &mut Fields, key: &str, mocks: &Mocks) -> Read<Vec<Check>
     let mut checks = Vec::new();
     for item in fields.items(&[key]) {
         let mut tool = Fields::of(item);
-        let name = item.text().map_or_else(|| tool.need(&["tool"]), Ok)?;
+        let name = item.text().map_or_else(|| tool.required_text(&["tool"]), Ok)?;
         let call = call_to(name.trim_start_matches('^').trim_end_matches('$'), mocks)?;
         let target = tool.text(&["command_pattern", "path_pattern", "skill_pattern"])?;
         let target = target.map(|pattern| Pattern::new(pattern, "i")).transpose()?;
@@ -220,7 +220,7 @@ fn statement(mut fields: Fields, case: &mut Case) -> Read<Vec<Check>> {
     if fields.text(&["mode"])?.is_some_and(|mode| mode != "independent") {
         return Err("skillgate's judge sees one trial, and cannot compare two".into());
     }
-    let instructions = fields.need(&["prompt", "rubric"])?.trim();
+    let instructions = fields.required_text(&["prompt", "rubric"])?.trim();
     // A single word names a rubric that comes with waza, or a file.
     if instructions.is_ascii() && !instructions.contains(' ') {
         return Err(format!("skillgate does not have the rubric `{instructions}`").into());

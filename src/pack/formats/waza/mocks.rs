@@ -13,14 +13,14 @@ impl Reader<'_> {
     pub(super) fn waza_programs(&mut self, fields: &mut Fields, folder: &Path, case: &mut Case) {
         for item in fields.items(&["command_mocks"]) {
             let read = self.waza_program(Fields::of(item), folder, case);
-            self.provide(read, item, case);
+            self.not_scored_on_error(read, item, case);
         }
     }
 
     fn waza_program(&mut self, mut mock: Fields, folder: &Path, case: &mut Case) -> Read<()> {
-        let name = mock.need(&["name"])?;
-        if let Some(fault) = Mocks::program_fault(name) {
-            return Err(fault.into());
+        let name = mock.required_text(&["name"])?;
+        if let Some(error) = Mocks::program_name_error(name) {
+            return Err(error.into());
         }
         let mut rules = Vec::new();
         for item in mock.items(&["responses"]) {
@@ -47,7 +47,7 @@ impl Reader<'_> {
 
     pub(super) fn waza_servers(&mut self, fields: &mut Fields, case: &mut Case) {
         for item in fields.items(&["mcp_mocks"]) {
-            self.provide(server(Fields::of(item), &mut case.surroundings.mocks), item, case);
+            self.not_scored_on_error(server(Fields::of(item), &mut case.surroundings.mocks), item, case);
         }
     }
 }
@@ -91,10 +91,10 @@ fn in_sequence(
 }
 
 fn server(mut mock: Fields, mocks: &mut Mocks) -> Read<()> {
-    let name = mock.need(&["name"])?;
+    let name = mock.required_text(&["name"])?;
     for entry in mock.inner(&["tools"])?.take_rest() {
-        if let Some(fault) = Mocks::mcp_name_fault(name).or_else(|| Mocks::mcp_name_fault(entry.name())) {
-            return Err(fault.into());
+        if let Some(error) = Mocks::mcp_name_error(name).or_else(|| Mocks::mcp_name_error(entry.name())) {
+            return Err(error.into());
         }
         let mut fields = Fields::of(entry.value);
         let mut tool = MockTool {

@@ -58,11 +58,11 @@ impl Reader<'_> {
             }
         }
         top.join(config);
-        self.refuse_conditions(&mut top, &["hooks", "mcp_servers", "instruction_files"], case);
+        self.reject_unsupported_keys(&mut top, &["hooks", "mcp_servers", "instruction_files"], case);
         self.waza_servers(&mut top, case);
         self.waza_programs(&mut top, &shared.folder, &mut shared.replaceable);
         self.waza_graders(&mut top, &shared.folder, case);
-        self.leftovers(top, std::slice::from_mut(case));
+        self.report_unread_keys(top, std::slice::from_mut(case));
         Ok(())
     }
 
@@ -80,7 +80,11 @@ impl Reader<'_> {
                 case.checks.extend_from_slice(&shared.replaceable.checks);
             }
             reader.waza_inputs(fields, shared, case)?;
-            reader.refuse_conditions(fields, &["mcp_mocks", "instruction_files", "repos", "workdir"], case);
+            reader.reject_unsupported_keys(
+                fields,
+                &["mcp_mocks", "instruction_files", "repos", "workdir"],
+                case,
+            );
             reader.waza_expected(fields.inner(&["expected"])?, case)?;
             reader.waza_graders(fields, &shared.folder, case);
             for item in fields.items(&["checkpoints"]) {
@@ -109,7 +113,7 @@ impl Reader<'_> {
         let own_fixtures = task.text(&["context_dir"])?;
         for item in inputs.items(&["files"]) {
             let mut file = Fields::of(item);
-            let path = item.text().map_or_else(|| file.need(&["path"]), Ok)?;
+            let path = item.text().map_or_else(|| file.required_text(&["path"]), Ok)?;
             if file.has(&["content"]) {
                 self.inputs(&[item], case)?;
                 continue;
@@ -119,11 +123,11 @@ impl Reader<'_> {
                 None => self.path_from(&shared.folder.join("fixtures"), path),
             };
             self.copy(&source, path, &item.span, case);
-            self.leftovers(file, std::slice::from_mut(case));
+            self.report_unread_keys(file, std::slice::from_mut(case));
         }
         self.variables(&mut inputs, "environment", case);
         let read = later_turns(&mut inputs, case);
-        self.provide(read, inputs.node, case);
+        self.not_scored_on_error(read, inputs.node, case);
         task.join(inputs);
         Ok(())
     }
@@ -172,7 +176,7 @@ fn later_turns(inputs: &mut Fields, case: &mut Case) -> Read<()> {
     let Some(entry) = inputs.take(&["responder"]) else { return Ok(()) };
     let mut responder = Fields::of(entry.value);
     responder.take(&["model"]);
-    let goal = responder.need(&["instructions"])?;
+    let goal = responder.required_text(&["instructions"])?;
     let replies = reader::positive(&mut responder, &["max_followups"])?;
     let replies = replies.ok_or_else(|| entry.must_be("a mapping with `max_followups`"))?;
     responder.finish()?;

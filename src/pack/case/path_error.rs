@@ -5,7 +5,7 @@ use std::fmt;
 use crate::files;
 
 #[derive(Debug)]
-pub enum PathFault {
+pub enum PathError {
     /// It leaves the workspace. This holds the path as it was written.
     Escapes(String),
     /// This holds the message.
@@ -13,15 +13,15 @@ pub enum PathFault {
 }
 
 /// A path in the workspace, in its normal form.
-pub fn in_workspace(written: &str) -> Result<String, PathFault> {
-    files::confine(written.trim()).ok_or_else(|| PathFault::Escapes(written.to_owned()))
+pub fn in_workspace(written: &str) -> Result<String, PathError> {
+    files::confine(written.trim()).ok_or_else(|| PathError::Escapes(written.to_owned()))
 }
 
-impl fmt::Display for PathFault {
+impl fmt::Display for PathError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            PathFault::Escapes(path) => write!(f, "`{path}` is outside the workspace"),
-            PathFault::Invalid(message) => f.write_str(message),
+            PathError::Escapes(path) => write!(f, "`{path}` is outside the workspace"),
+            PathError::Invalid(message) => f.write_str(message),
         }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::claim::Claim;
-use super::level::Level;
+use super::ancestor::Ancestor;
+use super::assignment::Assignment;
 use super::names::{Names, Skills, steps};
 use crate::pack::formats::{self, Area, Kind, Recognised};
 use crate::pack::walk::{self, DataFile, Walk};
@@ -16,75 +16,78 @@ use crate::pack::{folder_name, plugin};
 use crate::{files, git};
 
 #[derive(Default)]
-pub struct Survey {
+pub struct EvalIndex {
     /// By the skill's folder.
-    claims: HashMap<PathBuf, Vec<Claim>>,
+    assignments: HashMap<PathBuf, Vec<Assignment>>,
     /// The files that no skill got, each with the skills that it may be for.
-    pub unclaimed: Vec<(DataFile, Vec<PathBuf>)>,
+    pub unassigned: Vec<(DataFile, Vec<PathBuf>)>,
 }
 
-impl Survey {
-    pub fn of(level: &Level) -> Survey {
-        let mut survey = Survey::default();
-        let mut found = eval_files(&level.folder, &test_folders(level));
+impl EvalIndex {
+    pub fn of(ancestor: &Ancestor) -> EvalIndex {
+        let mut index = EvalIndex::default();
+        let mut found = eval_files(&ancestor.folder, &test_folders(ancestor));
         if found.is_empty() {
-            return survey;
+            return index;
         }
-        let (is_ignored, is_a_pack) = (git::ignored_below(&level.folder), walk::is_pack(&level.folder));
+        let (is_ignored, is_a_pack) = (git::ignored_below(&ancestor.folder), walk::is_pack(&ancestor.folder));
         found.retain(|(file, _)| {
-            let path = files::relative(&file.path, &level.folder).unwrap_or_default();
+            let path = files::relative(&file.path, &ancestor.folder).unwrap_or_default();
             // Files that git ignores are private experiments or results.
             // A pack reads the evals in its usual places itself.
             !(is_ignored(&path) || (is_a_pack && formats::may_hold_cases(&path)))
         });
-        let skills = level.skills();
+        let skills = ancestor.skills();
         let around: BTreeSet<PathBuf> = found
             .iter()
             .filter(|(_, seen)| seen.can_run())
-            .map(|(file, seen)| Claim::extent(&file.path, seen.kind).to_owned())
+            .map(|(file, seen)| Assignment::extent(&file.path, seen.kind).to_owned())
             .collect();
         let around = Arc::new(around);
         for (file, seen) in found {
-            let path = files::relative(&file.path, &level.folder).unwrap_or_default();
+            let path = files::relative(&file.path, &ancestor.folder).unwrap_or_default();
             let mut named = skills.named_by(&path, &seen);
             // A plugin's own evals are about its skills, even if they name none.
-            let is_for_the_plugin = level.is_plugin() && file.area == Area::Evals;
+            let is_for_the_plugin = ancestor.is_plugin() && file.area == Area::Evals;
             let is_for_all = named.is_empty() && is_for_the_plugin && seen.is_for_all;
             if named.is_empty() && is_for_the_plugin {
                 named = skills.all.iter().collect();
             }
             if !seen.can_run() || !(named.len() == 1 || is_for_all) {
-                survey.unclaimed.push((file, named.iter().map(|names| names.folder.clone()).collect()));
+                index.unassigned.push((file, named.iter().map(|names| names.folder.clone()).collect()));
                 continue;
             }
             for names in named {
-                let mut above = file.path.ancestors().skip(1).take_while(|folder| *folder != level.folder);
+                let mut above = file.path.ancestors().skip(1).take_while(|folder| *folder != ancestor.folder);
                 let own_folder = above.find(|folder| names.skill.contains(&folder_name(folder)));
-                let claim = Claim {
+                let assignment = Assignment {
                     around: Arc::clone(&around),
-                    tests_a_plugin: level.is_plugin() && seen.kind == Kind::CaseFolder,
-                    ..Claim::new(&names.folder, &file.path, seen.kind, own_folder)
+                    is_for_plugin: ancestor.is_plugin() && seen.kind == Kind::CaseFolder,
+                    ..Assignment::new(&names.folder, &file.path, seen.kind, own_folder)
                 };
-                survey.claims.entry(names.folder.clone()).or_default().push(claim);
+                index.assignments.entry(names.folder.clone()).or_default().push(assignment);
             }
         }
-        survey
+        index
     }
 
-    pub fn claims_of(&self, skill: &Path) -> &[Claim] {
-        self.claims.get(skill).map(Vec::as_slice).unwrap_or_default()
+    pub fn assignments_of(&self, skill: &Path) -> &[Assignment] {
+        self.assignments.get(skill).map(Vec::as_slice).unwrap_or_default()
     }
 
     pub fn owners_of(&self, file: &Path) -> Vec<PathBuf> {
-        let owners = self.claims.iter().filter(|(_, claims)| claims.iter().any(|claim| claim.file == file));
+        let owners = self
+            .assignments
+            .iter()
+            .filter(|(_, assignments)| assignments.iter().any(|assignment| assignment.file == file));
         owners.map(|(skill, _)| skill.clone()).collect()
     }
 }
 
 /// The folders in which a project or a plugin keeps its tests, each with its area.
-fn test_folders(level: &Level) -> Vec<(PathBuf, Area)> {
+fn test_folders(ancestor: &Ancestor) -> Vec<(PathBuf, Area)> {
     let mut folders = Vec::new();
-    for entry in fs::read_dir(&level.folder).into_iter().flatten().flatten() {
+    for entry in fs::read_dir(&ancestor.folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let area = Area::Other.enter(&name);
         if area.is_for_evals() && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -93,7 +96,7 @@ fn test_folders(level: &Level) -> Vec<(PathBuf, Area)> {
     }
     // A skill or a plugin may be called `run-tests`.
     folders.retain(|(folder, _)| !walk::is_pack(folder) && !plugin::is_declared_in(folder));
-    let declared = plugin::eval_folders(&level.folder).into_iter();
+    let declared = plugin::eval_folders(&ancestor.folder).into_iter();
     folders.splice(0..0, declared.map(|folder| (folder, Area::Evals)));
     folders
 }
@@ -123,10 +126,10 @@ pub fn skills_below(folder: &Path) -> Skills {
 }
 
 /// Whether a file that is gone may have been an eval of this skill. What it said can no longer be read.
-pub fn may_have_owned(level: &Level, names: &Names, file: &Path) -> bool {
-    let Some(path) = files::relative(file, &level.folder) else { return false };
+pub fn may_have_owned(ancestor: &Ancestor, names: &Names, file: &Path) -> bool {
+    let Some(path) = files::relative(file, &ancestor.folder) else { return false };
     let Some((first, _)) = path.split_once('/') else { return false };
-    let is_declared = || plugin::eval_folders(&level.folder).iter().any(|folder| file.starts_with(folder));
+    let is_declared = || plugin::eval_folders(&ancestor.folder).iter().any(|folder| file.starts_with(folder));
     if !Area::Other.enter(first).is_for_evals() && !is_declared() {
         return false;
     }
@@ -136,5 +139,5 @@ pub fn may_have_owned(level: &Level, names: &Names, file: &Path) -> bool {
     }
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     let area = if is_declared() { Area::Evals } else { Area::of_path(folder) };
-    formats::may_be_eval_file(name, area) && level.skills().called(steps).is_empty()
+    formats::may_be_eval_file(name, area) && ancestor.skills().called(steps).is_empty()
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::pack::formats::{Area, INPUT_FOLDERS, Kind};
 
 #[derive(Debug, Clone)]
-pub struct Claim {
+pub struct Assignment {
     pub file: PathBuf,
     pub kind: Kind,
     /// The folder that is used as `evals/`.
@@ -18,15 +18,15 @@ pub struct Claim {
     pub own: PathBuf,
     /// The eval files around it, of any skill or none. Only those that are claimed too are mounted.
     pub around: Arc<BTreeSet<PathBuf>>,
-    pub tests_a_plugin: bool,
+    pub is_for_plugin: bool,
 }
 
-impl Claim {
+impl Assignment {
     /// `own_folder` holds `file`, and nothing but the evals of the skill at `skill`.
-    pub fn new(skill: &Path, file: &Path, kind: Kind, own_folder: Option<&Path>) -> Claim {
+    pub fn new(skill: &Path, file: &Path, kind: Kind, own_folder: Option<&Path>) -> Assignment {
         let beside = file.parent().unwrap_or(file);
         let own_folder = own_folder.filter(|folder| !skill.starts_with(folder));
-        let own = own_folder.unwrap_or(Claim::extent(file, kind));
+        let own = own_folder.unwrap_or(Assignment::extent(file, kind));
         // It may be laid out like the skill's folder, with an `evals` of its own.
         let mut above = beside.ancestors().take_while(|folder| !skill.starts_with(folder));
         let suite = above.find(|folder| is_evals_folder(folder));
@@ -34,8 +34,8 @@ impl Claim {
         let (base, parts) = if kind == Kind::CaseFolder {
             // A case has its folder's name, and gets the mocks of each folder above it in its suite.
             let base = suite.filter(|suite| *suite != beside).or(beside.parent()).unwrap_or(beside);
-            let levels = beside.ancestors().skip(1).take_while(|folder| folder.starts_with(base));
-            (base, levels.map(|folder| folder.join("mocks")).chain([beside.to_owned()]).collect())
+            let ancestors = beside.ancestors().skip(1).take_while(|folder| folder.starts_with(base));
+            (base, ancestors.map(|folder| folder.join("mocks")).chain([beside.to_owned()]).collect())
         } else if own_folder.is_some() {
             (inner_suite.unwrap_or(own), vec![inner_suite.unwrap_or(own).to_owned()])
         } else if kind != Kind::Own {
@@ -46,14 +46,14 @@ impl Claim {
         } else {
             (beside, vec![beside.to_owned()])
         };
-        Claim {
+        Assignment {
             file: file.to_owned(),
             kind,
             base: base.to_owned(),
             parts,
             own: own.to_owned(),
             around: Arc::default(),
-            tests_a_plugin: false,
+            is_for_plugin: false,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::pack::{GOLDENS, OutsideEvals};
 use crate::tree::{Blob, Tree};
 
 /// Where an eval file's paths may lead.
-pub struct Site<'a> {
+pub struct Locator<'a> {
     pub root: &'a Path,
     pub tree: &'a Tree,
     pub external_links: &'a [String],
@@ -25,7 +25,7 @@ pub struct Found {
     pub files: Vec<(String, Arc<Blob>)>,
 }
 
-impl Site<'_> {
+impl Locator<'_> {
     /// The folder in which an eval file really is.
     pub fn folder_of(&self, eval_file: &str) -> PathBuf {
         match self.tree.get(eval_file).filter(|blob| find::is_from_outside(self.root, blob)) {
@@ -99,7 +99,7 @@ impl Site<'_> {
             .unwrap_or_default()
     }
 
-    pub fn gives_answer(&self, blob: &Blob) -> bool {
+    pub fn reveals_answer(&self, blob: &Blob) -> bool {
         let in_pack = files::relative(&blob.path, self.root).unwrap_or_default();
         self.answers.contains(&blob.path) || files::below(&in_pack, GOLDENS).is_some()
     }

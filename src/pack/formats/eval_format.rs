@@ -5,7 +5,7 @@ use super::fields::Fields;
 use crate::yaml::Node;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum EvalFormat {
     /// skillgate's cases.yaml.
     Own,
     /// evals.json in any dialect, JSON Lines, a file of one case, or a trigger set.
@@ -45,10 +45,10 @@ const FOREIGN: [&str; 11] = [
     "rubric",
 ];
 
-impl Shape {
+impl EvalFormat {
     /// `None` for a file that holds no cases. `own_name` says that it is called cases.yaml.
-    pub fn of(node: &Node, own_name: bool) -> Option<Shape> {
-        if let Some(shape) = Shape::of_listing(node) {
+    pub fn of(node: &Node, own_name: bool) -> Option<EvalFormat> {
+        if let Some(shape) = EvalFormat::of_listing(node) {
             return Some(shape);
         }
         let top = Fields::of(node);
@@ -64,27 +64,27 @@ impl Shape {
         let has_prompts = any(&PROMPTS) || grouped || top.has(&PROMPTS);
         let is_suite = top.has(&["suite"]) || any(&["scorers", "expect_skill"]);
         Some(if (has_schema || (listed && any(&OWN))) && (own_name || (listed && !any(&FOREIGN))) {
-            Shape::Own
+            EvalFormat::Own
         } else if top.has(&["from_pack"]) || (top.has(&["tasks"]) && is_suite && has_prompts) {
-            Shape::Suite
+            EvalFormat::Suite
         } else if node.get("evaluation").and_then(|evaluation| evaluation.get("cases")?.text()).is_some() {
-            Shape::VerifierSettings
+            EvalFormat::VerifierSettings
         } else if any(&["expectedStatus"]) && any_within("input", &["question"]) {
-            Shape::Verifier
+            EvalFormat::Verifier
         } else if any_within("vars", &["should", "should_not"])
             || (top.has(&["tests"]) && any(&["expect"]) && any(&["prompt"]))
         {
-            Shape::SkillTests
+            EvalFormat::SkillTests
         } else if own_name && !any(&FOREIGN) && (listed || !has_prompts) {
-            Shape::Own
+            EvalFormat::Own
         } else if has_prompts || any(&FOREIGN) || any(&["should_trigger", "assertions", "assert", "turns"]) {
-            Shape::Evals
+            EvalFormat::Evals
         } else {
             return None;
         })
     }
 
-    fn of_listing(node: &Node) -> Option<Shape> {
+    fn of_listing(node: &Node) -> Option<EvalFormat> {
         let top = Fields::of(node);
         let is_path = |item: &Node| {
             item.text().is_some_and(|path| [".yaml", ".yml", "*"].iter().any(|end| path.ends_with(end)))
@@ -96,11 +96,11 @@ impl Shape {
         let has_prompt_within =
             has_within("inputs", &["prompt", "prompt_file"]) || has_within("input", &["prompt", "turns"]);
         if is_waza && (lists_paths(node.get("tasks")) || top.has(&["tasks_from"])) {
-            Some(Shape::Waza)
+            Some(EvalFormat::Waza)
         } else if lists_paths(node.get("cases").and_then(|cases| cases.get("files"))) {
-            Some(Shape::SkillUp)
+            Some(EvalFormat::SkillUp)
         } else if has_prompt_within && !top.has(&PROMPTS[..4]) && listed_cases(&mut top.clone()).is_empty() {
-            Some(Shape::Listed)
+            Some(EvalFormat::Listed)
         } else {
             None
         }
@@ -108,12 +108,15 @@ impl Shape {
 
     /// Whether a file of this shape holds cases of its own, and so should not be empty.
     pub fn holds_cases(self) -> bool {
-        !matches!(self, Shape::Own | Shape::VerifierSettings | Shape::Waza | Shape::SkillUp)
+        !matches!(
+            self,
+            EvalFormat::Own | EvalFormat::VerifierSettings | EvalFormat::Waza | EvalFormat::SkillUp
+        )
     }
 
     /// Whether no file of a skill's own data could have this shape.
-    pub fn is_unmistakable(self) -> bool {
-        !matches!(self, Shape::Own | Shape::Evals | Shape::Listed)
+    pub fn is_only_for_evals(self) -> bool {
+        !matches!(self, EvalFormat::Own | EvalFormat::Evals | EvalFormat::Listed)
     }
 }
 
@@ -124,19 +127,19 @@ mod tests {
     #[test]
     fn a_format_is_detected_from_its_keys() {
         for (text, expected) in [
-            ("cases: [{id: a, prompt: b, contains: c}]", Some(Shape::Own)),
-            ("evals: [{prompt: b, expected_output: c}]", Some(Shape::Evals)),
-            ("[{query: b, should_trigger: true}]", Some(Shape::Evals)),
-            ("{suite: a, tasks: [{prompt: b}]}", Some(Shape::Suite)),
-            ("[{input: {question: b}, expectedStatus: answered}]", Some(Shape::Verifier)),
-            ("[{vars: {prompt: b, should: []}}]", Some(Shape::SkillTests)),
-            ("{skill: a, tasks: ['tasks/*.yaml']}", Some(Shape::Waza)),
-            ("cases: {files: [a.yaml]}", Some(Shape::SkillUp)),
-            ("{id: a, inputs: {prompt: b}}", Some(Shape::Listed)),
+            ("cases: [{id: a, prompt: b, contains: c}]", Some(EvalFormat::Own)),
+            ("evals: [{prompt: b, expected_output: c}]", Some(EvalFormat::Evals)),
+            ("[{query: b, should_trigger: true}]", Some(EvalFormat::Evals)),
+            ("{suite: a, tasks: [{prompt: b}]}", Some(EvalFormat::Suite)),
+            ("[{input: {question: b}, expectedStatus: answered}]", Some(EvalFormat::Verifier)),
+            ("[{vars: {prompt: b, should: []}}]", Some(EvalFormat::SkillTests)),
+            ("{skill: a, tasks: ['tasks/*.yaml']}", Some(EvalFormat::Waza)),
+            ("cases: {files: [a.yaml]}", Some(EvalFormat::SkillUp)),
+            ("{id: a, inputs: {prompt: b}}", Some(EvalFormat::Listed)),
             ("{name: a, version: 1}", None),
         ] {
             let node = crate::yaml::parse_yaml(&mut crate::diagnostic::Source::new("", text)).unwrap();
-            assert_eq!(Shape::of(&node, false), expected, "{text}");
+            assert_eq!(EvalFormat::of(&node, false), expected, "{text}");
         }
     }
 }
