@@ -47,7 +47,7 @@ impl Args {
             verbose: self.verbose,
             ..Options::default()
         };
-        let plan = Plan::rescore(config, earlier, options).await?;
+        let plan = Box::pin(Plan::rescore(config, earlier, options)).await?;
         let library = progress::run(plan, config, self.printing.format(), &signals.cancel).await;
         console::results(&library, self.printing.format())?;
         Ok(signals.status().unwrap_or(status_of(&library)))

@@ -393,7 +393,7 @@ mod tests {
 
     #[test]
     fn a_layer_that_turns_on_runs_or_confirm_turns_off_the_other() {
-        let layer = |(runs, confirm)| Settings { runs, confirm, ..Settings::default() };
+        let layer = |(runs, confirm)| Settings { confirm, runs, ..Settings::default() };
         for (upper, lower, expected) in [
             ((Some(3), None), (None, Some(4)), (3, 0)),
             ((None, Some(4)), (Some(3), None), (1, 4)),
