@@ -161,14 +161,12 @@ impl ByCase {
 pub async fn edit(State(app): Shared, Query(which): Query<ByCase>) -> Result<Response> {
     let folder = app.pack(&which.pack)?;
     let Some(id) = which.id(&app) else {
-        return match which.form {
-            Some(form) => CasePage::blank(&app, &which.pack, form).respond(&app),
-            // The form's id is in its address, because going back loads that address again.
-            None => {
-                let address = format!("{}&form={}", link("case", "pack", &which.pack), record::new_id());
-                Ok(Redirect::to(&address).into_response())
-            }
-        };
+        if let Some(form) = which.form {
+            return CasePage::blank(&app, &which.pack, form).respond(&app);
+        }
+        // The form's id is in its address, because going back loads that address again.
+        let address = format!("{}&form={}", link("case", "pack", &which.pack), record::new_id());
+        return Ok(Redirect::to(&address).into_response());
     };
     let (row, secrets) = (editable_case(&folder, &id)?, app.secrets());
     let mut page = CasePage::blank(&app, &which.pack, record::new_id());
