@@ -54,7 +54,8 @@ impl Walk {
     pub fn of(root: &Path, area: Area) -> Walk {
         let (mut whole, mut seen) = (Walk::default(), HashSet::new());
         let folder = root.to_owned();
-        let mut level = vec![Folder { folder, area, skill: None, is_nested: false, may_hold_packs: true }];
+        let mut level =
+            vec![PendingFolder { folder, area, skill: None, is_nested: false, may_hold_packs: true }];
         while !level.is_empty() {
             let parts: Vec<_> = level.par_iter().map(|place| place.visit(place.folder == root)).collect();
             level.clear();
@@ -62,7 +63,7 @@ impl Walk {
                 whole.skills.extend(part.skills);
                 whole.files.extend(part.files);
                 whole.error = whole.error.or(part.error);
-                let is_new = |place: &Folder| {
+                let is_new = |place: &PendingFolder| {
                     seen.insert((place.folder.clone(), place.is_nested, place.may_hold_packs))
                 };
                 level.extend(below.into_iter().filter(is_new));
@@ -75,7 +76,7 @@ impl Walk {
 }
 
 /// A real folder on the walk.
-struct Folder {
+struct PendingFolder {
     folder: PathBuf,
     area: Area,
     skill: Option<Arc<Path>>,
@@ -83,9 +84,9 @@ struct Folder {
     may_hold_packs: bool,
 }
 
-impl Folder {
+impl PendingFolder {
     /// What is here, and the places to look next.
-    fn visit(&self, is_root: bool) -> (Walk, Vec<Folder>) {
+    fn visit(&self, is_root: bool) -> (Walk, Vec<PendingFolder>) {
         let mut found = Walk::default();
         let below = self.list(is_root, &mut found).unwrap_or_else(|error| {
             // If the folder is inside a pack, reading that pack reports the error.
@@ -95,7 +96,7 @@ impl Folder {
         (found, below)
     }
 
-    fn list(&self, is_root: bool, found: &mut Walk) -> Result<Vec<Folder>> {
+    fn list(&self, is_root: bool, found: &mut Walk) -> Result<Vec<PendingFolder>> {
         let folder = &self.folder;
         let entries: Vec<DirEntry> =
             fs::read_dir(folder).and_then(Iterator::collect).map_err(Error::reading(folder))?;
@@ -144,7 +145,7 @@ impl Folder {
             // A project may be a skill itself, and keep more skills in the usual place.
             let is_library = name == "skills" && is_project(folder);
             let is_nested = self.is_nested || (has_skill_file && !is_library);
-            below.push(Folder { folder: real, area, skill: skill.clone(), is_nested, may_hold_packs });
+            below.push(PendingFolder { folder: real, area, skill: skill.clone(), is_nested, may_hold_packs });
         }
         Ok(below)
     }
