@@ -84,13 +84,11 @@ impl Llm {
 }
 
 fn parse_rounds(text: &str) -> Result<u64> {
-    match text.parse() {
-        Ok(rounds @ 1..) => Ok(rounds),
-        Ok(0) | Err(_) => {
-            let message = format!("{MAX_ROUNDS} is `{text}`, but it must be a whole number of 1 or more");
-            Err(Error::invalid(message).hint(format!("set it to a number such as {DEFAULT_ROUNDS}")))
-        }
+    if let Ok(rounds @ 1..) = text.parse() {
+        return Ok(rounds);
     }
+    let message = format!("{MAX_ROUNDS} is `{text}`, but it must be a whole number of 1 or more");
+    Err(Error::invalid(message).hint(format!("set it to a number such as {DEFAULT_ROUNDS}")))
 }
 
 fn not_configured(what: &str, hint: &str) -> Error {
