@@ -1,4 +1,4 @@
-//! Reads rows of cases or of verdicts from CSV, TSV, JSON Lines, JSON or YAML, as spreadsheets and scripts save them.
+//! Reads rows of cases or of verdicts from a CSV, TSV, JSON Lines, JSON or YAML file.
 
 use std::fs::File;
 use std::io::Read;
@@ -13,13 +13,13 @@ use crate::files;
 use crate::yaml::{self, Node};
 
 const MAX_BYTES: u64 = 32 << 20;
-/// As many as a pack may have cases.
+/// This is the largest number of cases that a pack may have.
 const MAX_ROWS: usize = 100_000;
 /// Each cell holds a copy of its column's name, so a longer name is shortened.
 const MAX_NAME: usize = 100;
-/// The header may stand below a title or some notes.
+/// The header may be below a title or some notes.
 const MAX_ROWS_ABOVE: usize = 50;
-/// Put after the last row. If it does not come back as a row of its own, a quote has swallowed it.
+/// This is added after the last row. If it is not parsed as a row of its own, a quote was never closed.
 const END: &str = "\0";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,11 +42,11 @@ pub struct Sheet {
 pub struct Row {
     /// The file and the line, for a message.
     pub place: String,
-    /// By their columns' names, which may repeat.
+    /// Each cell with the name of its column. A name may be repeated.
     pub cells: Vec<(String, Value)>,
 }
 
-/// `is_prompt` tells the name of the one column that every table has. `usual` is a header for errors to suggest.
+/// `is_prompt` recognises the name of the one required column. `usual` is a header that errors suggest.
 pub fn read(
     path: &Path,
     encoding: Option<&'static Encoding>,
@@ -59,9 +59,10 @@ pub fn read(
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(Error::reading(path))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::invalid(format!("{shown} is over the eval file limit of 32 MiB")).hint("split it"));
+        return Err(Error::invalid(format!("{shown} is over the eval file limit of 32 MiB"))
+            .hint("split it into smaller files"));
     } else if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        return Err(Error::invalid(format!("{shown} is a workbook, and not text"))
+        return Err(Error::invalid(format!("{shown} is a spreadsheet workbook, not a text file"))
             .hint("save its sheet as CSV UTF-8"));
     }
     let (text, used, malformed) = encoding.unwrap_or(UTF_8).decode(&bytes);
@@ -84,8 +85,10 @@ pub fn read(
         Some("yaml" | "yml") => records(source, yaml::parse_yaml),
         Some("csv" | "tsv") => table(&source, is_prompt, usual),
         Some("jsonl" | "ndjson" | "json") => records(source, yaml::parse_json),
-        _ if source.text.trim_start().starts_with(['{', '[']) => records(source, yaml::parse_json),
-        _ => table(&source, is_prompt, usual),
+        _ => {
+            let looks_like_json = source.text.trim_start().starts_with(['{', '[']);
+            if looks_like_json { records(source, yaml::parse_json) } else { table(&source, is_prompt, usual) }
+        }
     }
 }
 
@@ -96,7 +99,8 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool, usual: &str) -> Result<Sh
         reader.has_headers(false).flexible(true).delimiter(delimiter);
         reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
     };
-    // The delimiter is the one under which a row has a cell that names the prompts. A title may do so too, alone.
+    // The right delimiter gives a row in which one cell is the name of the prompt column. A title may be
+    // such a row too, so a row with several cells is preferred.
     let headers = b",\t;|".iter().rev().flat_map(|delimiter| {
         let found = records(*delimiter).take(MAX_ROWS_ABOVE).enumerate();
         found.filter(|(_, row)| row.iter().any(is_prompt)).take(2).map(|(at, row)| (*delimiter, at, row))
@@ -119,7 +123,7 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool, usual: &str) -> Result<Sh
         let place = place(&record);
         if record.as_slice().ends_with(END) {
             return Err(Error::invalid(format!("{place}: a quote opens in this row and never closes"))
-                .hint("close it; a quote inside a quoted cell is written twice"));
+                .hint("close the quote; to put a quote inside a quoted cell, write it twice"));
         } else if record.iter().any(|cell| cell.starts_with(' ') && cell.trim_start().starts_with('"')) {
             return Err(Error::invalid(format!(
                 "{place}: a space before a quote makes that quote part of the cell"
@@ -127,10 +131,10 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool, usual: &str) -> Result<Sh
             .hint("remove the space"));
         } else if let Some(extra) = record.iter().skip(header.len()).find(|cell| !cell.trim().is_empty()) {
             return Err(Error::invalid(format!(
-                "{place}: `{}` is past the last column",
+                "{place}: `{}` is in a cell after the last column",
                 crate::text::one_line(extra, 60)
             ))
-            .hint(format!("put quotes around a cell that holds {:?}", char::from(delimiter))));
+            .hint(format!("put quotes around a cell that contains {:?}", char::from(delimiter))));
         }
         // Sheets that were joined repeat their header.
         if record != header {
@@ -146,21 +150,24 @@ fn table(source: &Source, is_prompt: fn(&str) -> bool, usual: &str) -> Result<Sh
     Ok(Sheet { layout: Layout::Table, rows })
 }
 
-/// Objects: alone, one after another, in a list, or under `cases`.
+/// Reads one object, a sequence of objects, a list of objects, or a list under `cases`.
 fn records(mut source: Source, parse: fn(&mut Source) -> Option<Node>) -> Result<Sheet> {
-    // A warning stops it too, since a value that a `#` has cut short would be copied so for good.
-    let Some(file) = parse(&mut source).filter(|_| source.faults().is_empty()) else {
+    // A warning is an error here, because a value that a `#` has shortened would be saved in that form.
+    let file = parse(&mut source);
+    let (Some(file), []) = (file, source.faults()) else {
         return Err(Error::faults(&source.file.clone(), source.finish()));
     };
     let mut sheet = Sheet { layout: Layout::Records, rows: Vec::new() };
     for part in file.items() {
-        let listed = part.get("cases").inspect(|_| sheet.layout = Layout::CasesFile);
+        let listed = part.get("cases");
+        if listed.is_some() {
+            sheet.layout = Layout::CasesFile;
+        }
         for record in listed.unwrap_or(part).items() {
             let place = format!("{}:{}", source.file, source.line(record.span.start));
             let Value::Object(cells) = record.json_as_spelt() else {
-                return Err(Error::invalid(format!("{place}: this is not an object")).hint(
-                    r#"write each row as {"name": "value", …}, with the names that its columns would have"#,
-                ));
+                return Err(Error::invalid(format!("{place}: this is not an object"))
+                    .hint(r#"write each row as {"name": "value", …}, with the column names as keys"#));
             };
             add(&mut sheet.rows, Row { place, cells: cells.into_iter().collect() })?;
         }
@@ -177,10 +184,11 @@ fn add(rows: &mut Vec<Row>, row: Row) -> Result<()> {
 }
 
 fn too_large(place: &str, how: &str) -> Error {
-    Error::invalid(format!("{place}: from here on, this file is {how}")).hint("split it")
+    Error::invalid(format!("{place}: from this line on, this file is {how}"))
+        .hint("split it into smaller files")
 }
 
-/// A value as the list that it stands for: null is an empty one, and one item a list of one.
+/// A value as a list. Null is an empty list, and a single item is a list of one.
 pub fn items(value: &Value) -> &[Value] {
     match value {
         Value::Array(items) => items,

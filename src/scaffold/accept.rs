@@ -1,4 +1,4 @@
-//! Makes an output the golden, in two steps: a proposal to look at, and then the write.
+//! Saves an output as a case's golden file. The first step shows the diff, and the second writes the file.
 
 mod contents;
 mod source;
@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use self::contents::Contents;
 use self::source::Source;
-use super::draft::{Draft, Saved, items, mapping, set};
+use super::draft::{Draft, Saved};
+use super::values::{items, mapping, set};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::pack::{Case, GOLDENS};
@@ -24,30 +25,31 @@ pub struct Proposal {
     pub case: String,
     pub run_id: String,
     pub trial: u32,
-    /// From the pack's folder.
+    /// The golden file's path, relative to the pack.
     pub golden: String,
-    /// From the golden to the output, cut if it is long. `None` if they are the same already.
+    /// The diff from the golden file to the output, shortened if it is long. `None` if they are the same.
     pub diff: Option<String>,
-    /// What to know before saying yes.
+    /// What the user should know before accepting.
     pub notes: Vec<String>,
-    /// IdMaker this golden and this output. [`accept_golden`] takes it, so that what was shown is what is written.
+    /// A digest of the golden file and the output. [`accept_golden`] requires it, so that it writes only
+    /// what the user has seen.
     pub token: String,
 }
 
-/// Shows what [`accept_golden`] would write, and writes nothing. It fails for an output that is not fit:
-/// from a trial that broke off, from another prompt or other fixtures, or with a key masked in it.
+/// Shows what [`accept_golden`] would write, and writes nothing. It fails if the trial did not finish,
+/// if the prompt or the fixtures have changed, or if the output contains a masked key.
 pub fn propose_golden(config: &Config, folder: &Path, pick: &Pick) -> Result<Proposal> {
     let (mut draft, proposal) = prepare(config, folder, pick)?;
     draft.check(None)?;
     Ok(proposal)
 }
 
-/// Writes the golden of the proposal with this `token`, and names it in the case if the case has none.
+/// Writes the golden file of the proposal with this `token`. A case without a golden file gets its path.
 pub fn accept_golden(config: &Config, folder: &Path, pick: &Pick, token: &str) -> Result<Saved> {
     let (draft, proposal) = prepare(config, folder, pick)?;
     if proposal.token != token {
-        return Err(Error::invalid("the golden or the output has changed since the diff was shown")
-            .hint("look at the new diff, and accept that"));
+        return Err(Error::invalid("the golden file or the output has changed since the diff was shown")
+            .hint("read the new diff, and then accept it"));
     }
     draft.save(Some(&pick.case))
 }
@@ -57,8 +59,8 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
     let (at, id) = (draft.position(&pick.case)?, &pick.case);
     let case = draft.pack.cases.iter().find(|case| case.id == *id && case.should_trigger).cloned();
     let case = case.ok_or_else(|| {
-        Error::invalid(format!("`{id}` is a case on which the skill must not load, so it has no golden"))
-            .hint("check its answer with `checks` or `assertions`")
+        Error::invalid(format!("`{id}` is a case on which the skill must not load, so it has no golden file"))
+            .hint("test its answer with `checks` or `assertions`")
     })?;
     let command =
         format!("run `skillgate check {} --case {id}`", text::shell_word(&files::shown(&draft.pack.root)));
@@ -68,11 +70,11 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         None => run_again(error),
         Some(_) => error,
     })?;
-    let unfit = |cause: String| {
+    let unusable = |cause: String| {
         let run = &source.run.run_id;
-        Error::invalid(format!("the output of `{id}` in run {run} cannot be the golden: {cause}"))
+        Error::invalid(format!("the output of `{id}` in run {run} cannot be the golden file: {cause}"))
     };
-    let content = output(&case, &source.evidence).map_err(|cause| run_again(unfit(cause)))?;
+    let content = output(&case, &source.evidence).map_err(|cause| run_again(unusable(cause)))?;
 
     let written = draft.cases()?[at]["golden"].clone();
     let named = written["path"].as_str().and_then(|path| files::confine(path.trim()));
@@ -81,8 +83,9 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         set(mapping(&mut draft.cases()?[at]), &["golden", "path"], golden.clone().into());
     }
     let old = draft.get(&golden).map(|blob| blob.read()).transpose()?;
-    let contents = Contents::of(&content, &golden, &case)
-        .map_err(|cause| unfit(cause).hint("give the case a golden of the same kind as its output"))?;
+    let contents = Contents::of(&content, &golden, &case).map_err(|cause| {
+        unusable(cause).hint("give the case a golden file of the same type as its output")
+    })?;
     let mut notes = source.warnings(&draft.pack)?;
     notes.extend_from_slice(&contents.notes);
     let mut diff = None;
@@ -92,16 +95,15 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
         diff = Some(shown);
         notes.extend(explanations);
     }
-    let sharing = items(&draft.file["cases"]).iter().filter(|other| {
-        other["id"] != **id
-            && other["golden"]["path"].as_str().and_then(files::confine).as_ref() == Some(&golden)
-    });
-    notes.extend(
-        sharing
-            .map(|other| format!("the case `{}` has the same golden", other["id"].as_str().unwrap_or("?"))),
-    );
+    for other in items(&draft.file["cases"]) {
+        let other_golden = other["golden"]["path"].as_str().and_then(files::confine);
+        if other["id"] != **id && other_golden.as_ref() == Some(&golden) {
+            let other_id = other["id"].as_str().unwrap_or("?");
+            notes.push(format!("the case `{other_id}` has the same golden file"));
+        }
+    }
     if written["match"].is_null() {
-        notes.push("the case has no `match`, so its golden is only an example for the judge".to_owned());
+        notes.push("the case has no `match`, so its golden file is only an example for the judge".to_owned());
     }
     let proposal = Proposal {
         case: id.clone(),
@@ -120,11 +122,15 @@ fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Propos
     Ok((draft, proposal))
 }
 
+/// The output that would become the golden file. The error says why it cannot be used.
 fn output(case: &Case, evidence: &Evidence) -> Result<Content, String> {
     if evidence.ending != Ending::Finished {
         return Err("the trial did not finish normally".to_owned());
-    } else if case.input_digest().is_ok_and(|now| now != evidence.input) {
-        return Err("the prompt, the fixtures, `setup` or the surroundings have changed since".to_owned());
+    }
+    if case.input_digest().is_ok_and(|now| now != evidence.input) {
+        return Err(
+            "the prompt, the fixtures, `setup` or the surroundings have changed since that run".to_owned()
+        );
     }
     let content = match &case.output {
         None => Content::Text { text: evidence.answer.clone() },
@@ -133,16 +139,16 @@ fn output(case: &Case, evidence: &Evidence) -> Result<Content, String> {
             file.ok_or_else(|| format!("the agent did not write {path}"))?.content.clone()
         }
     };
-    match &content {
-        Content::Invalid { cause } | Content::Unread { cause } => Err(cause.clone()),
-        _ if content.bytes().is_none_or(|bytes| bytes.trim_ascii().is_empty()) => {
-            Err("it is empty".to_owned())
-        }
-        _ if evidence.masked && content.text().is_none_or(|text| text.contains(crate::secrets::MASK)) => {
-            Err("a key was masked in it".to_owned())
-        }
-        _ => Ok(content),
+    if let Content::Invalid { cause } | Content::Unread { cause } = &content {
+        return Err(cause.clone());
     }
+    if content.bytes().is_none_or(|bytes| bytes.trim_ascii().is_empty()) {
+        return Err("it is empty".to_owned());
+    }
+    if evidence.masked && content.text().is_none_or(|text| text.contains(crate::secrets::MASK)) {
+        return Err("it contains a secret key, which was masked".to_owned());
+    }
+    Ok(content)
 }
 
 fn unused_path(draft: &Draft, case: &Case) -> String {

@@ -1,13 +1,15 @@
 //! Lists, adds, edits and removes cases.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::draft::{Draft, Saved, items, mapping};
+use super::draft::{Draft, Saved};
 use super::examples;
+use super::ids::IdMaker;
+use super::values::{items, mapping};
 use crate::error::{Error, Result};
 use crate::pack::{self, Pack};
 use crate::{diagnostic, files};
@@ -18,24 +20,24 @@ pub use super::fields::CaseFields;
 #[derive(Debug, Serialize)]
 pub struct CaseRow {
     pub id: String,
-    /// From the pack's folder.
+    /// The file that defines it, relative to the pack.
     pub file: String,
     pub line: usize,
     /// False for a case in another tool's format.
     pub editable: bool,
     /// It came with a built-in example, and cannot be removed.
     pub original: bool,
-    /// How many checks by code it has, of any kind.
+    /// The number of its code checks.
     pub checks: usize,
-    /// What it says now, for filling a form.
+    /// Its current values, to fill a form with.
     #[serde(flatten)]
     pub fields: CaseFields,
-    /// All of it, as its file has it. Null unless it is editable.
+    /// The whole case as it is written in its file. Null unless it is editable.
     #[serde(skip)]
     pub written: Value,
 }
 
-/// The cases of a pack, from all its eval files. Errors in the pack fail this only if they leave no case.
+/// The cases of a pack, from all its eval files. Errors in the pack matter only if no case loads.
 pub fn list_cases(folder: &Path) -> Result<Vec<CaseRow>> {
     let pack = Pack::read(&pack::folder(folder)?)?;
     if pack.cases.is_empty() && diagnostic::has_errors(&pack.diagnostics) {
@@ -45,10 +47,8 @@ pub fn list_cases(folder: &Path) -> Result<Vec<CaseRow>> {
     let written = draft.as_ref().map_or(&[][..], |draft| items(&draft.file["cases"]));
     let (mut written, originals) = (written.iter(), examples::original_cases(&pack));
     let rows = pack.cases.iter().map(|case| {
-        let own = draft
-            .as_ref()
-            .filter(|draft| pack.place_of(draft.path) == case.file)
-            .and_then(|_| written.next());
+        let is_editable = draft.as_ref().is_some_and(|draft| pack.place_of(draft.path) == case.file);
+        let own = if is_editable { written.next() } else { None };
         let known = CaseFields {
             prompt: Some(case.prompt.clone()),
             draft: Some(case.draft),
@@ -73,15 +73,15 @@ pub fn list_cases(folder: &Path) -> Result<Vec<CaseRow>> {
     Ok(rows.collect())
 }
 
-/// Adds a case to evals/cases.yaml, which is made if need be. Without an id, one is made from the prompt.
-/// With `replace`, it takes the place of a case that has its id.
+/// Adds a case to evals/cases.yaml, which is created if needed. Without an id, one is made from the prompt.
+/// With `replace`, it replaces a case that has the same id.
 pub fn add_case(folder: &Path, id: Option<&str>, fields: &CaseFields, replace: bool) -> Result<Saved> {
     let mut draft = Draft::open(folder)?;
     let taken: HashSet<String> = draft.pack.cases.iter().map(|case| case.id.clone()).collect();
-    let id = id.map(str::trim).filter(|id| !id.is_empty()).map_or_else(
-        || IdMaker::new("-", taken.clone()).make(fields.prompt.as_deref().unwrap_or_default()),
-        str::to_owned,
-    );
+    let id = match id.unwrap_or_default().trim() {
+        "" => IdMaker::new("-", taken.clone()).make(fields.prompt.as_deref().unwrap_or_default()),
+        given => given.to_owned(),
+    };
     let case = fields.new_case(&id, &mut draft)?;
     if taken.contains(&id) {
         let at = draft.position(&id)?;
@@ -111,53 +111,19 @@ pub fn edit_case(folder: &Path, id: &str, fields: &CaseFields) -> Result<Saved> 
 fn check_removable(draft: &Draft, id: &str) -> Result<()> {
     if examples::original_cases(&draft.pack).contains(id) {
         let marker = draft.shown(examples::MARKER);
-        return Err(Error::invalid(format!("`{id}` came with this example, so it is kept"))
-            .hint(format!("to make the pack your own, delete {marker}")));
+        return Err(Error::invalid(format!(
+            "`{id}` is part of this built-in example, so it cannot be removed or replaced"
+        ))
+        .hint(format!("to make the pack your own, delete {marker}")));
     }
     Ok(())
 }
 
-/// Removes a case. Its fixtures and its golden stay.
+/// Removes a case. Its fixtures and its golden file are kept.
 pub fn remove_case(folder: &Path, id: &str) -> Result<Saved> {
     let mut draft = Draft::open(folder)?;
     let at = draft.position(id)?;
     check_removable(&draft, id)?;
     draft.cases()?.remove(at);
     draft.save(Some(id))
-}
-
-/// Makes ids from the first words of texts.
-pub(super) struct IdMaker {
-    separator: &'static str,
-    /// Each name in use, with the last number that was tried after it.
-    taken: HashMap<String, usize>,
-}
-
-impl IdMaker {
-    pub fn new(separator: &'static str, taken: impl IntoIterator<Item = String>) -> IdMaker {
-        IdMaker { separator, taken: taken.into_iter().map(|name| (name, 1)).collect() }
-    }
-
-    pub fn make(&mut self, text: &str) -> String {
-        let text = text.to_lowercase();
-        let words = text.split(|c: char| !c.is_alphanumeric());
-        let words = words.filter(|word| word.is_ascii() && (1..=12).contains(&word.len()));
-        let words: Vec<&str> = words.skip_while(|word| word.starts_with(char::is_numeric)).take(4).collect();
-        let stem = if words.is_empty() { "untitled".to_owned() } else { words.join(self.separator) };
-        let mut name = stem.clone();
-        while self.taken.contains_key(&name) {
-            let number = self.taken.entry(stem.clone()).and_modify(|number| *number += 1).or_default();
-            name = format!("{stem}{}{number}", self.separator);
-        }
-        self.taken.insert(name.clone(), 1);
-        name
-    }
-}
-
-pub(super) fn flag(text: &str) -> Option<bool> {
-    match &*text.trim().to_lowercase() {
-        "true" | "yes" | "y" | "on" | "1" => Some(true),
-        "false" | "no" | "n" | "off" | "0" => Some(false),
-        _ => None,
-    }
 }

@@ -11,8 +11,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::columns::{Parsed, column};
-use super::cases::IdMaker;
-use super::draft::{Draft, Saved, mapping};
+use super::draft::{Draft, Saved};
+use super::ids::IdMaker;
+use super::values::mapping;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::sheet::{self, Row};
@@ -39,34 +40,33 @@ pub struct ImportedCases {
     pub added: Vec<String>,
     pub replaced: Vec<String>,
     pub skipped: Vec<String>,
-    /// The columns that hold something and were not imported.
+    /// The columns that have values but were not imported.
     pub ignored_columns: BTreeSet<String>,
     #[serde(flatten)]
     pub saved: Saved,
 }
 
-/// Imports every row or none. Files that the rows name are copied from beside `file` if the pack lacks them.
+/// Imports every row or none. Files that the rows name are copied into the pack from the folder of `file`.
 pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<ImportedCases> {
     let sheet =
         sheet::read(file, options.encoding, |name| column(name) == Some("prompt"), "id,prompt,expected")?;
     if sheet.rows.is_empty() {
-        return Err(
-            Error::invalid(format!("{} holds no case", files::shown(file))).hint("add a row for each")
-        );
+        return Err(Error::invalid(format!("{} contains no cases", files::shown(file)))
+            .hint("add one row for each case"));
     }
     let mut ignored_columns = BTreeSet::new();
     let rows =
-        sheet.rows.iter().map(|row| Parsed::of(row, sheet.layout, &mut ignored_columns).map_err(at(row)));
+        sheet.rows.iter().map(|row| Parsed::of(row, sheet.layout, &mut ignored_columns).map_err(in_row(row)));
     let rows = rows.collect::<Result<Vec<_>>>()?;
 
     let mut draft = Draft::open(folder)?;
     let (mut lines, mut by_prompt) = (HashMap::new(), HashMap::<String, VecDeque<String>>::new());
-    for (row, id) in sheet.rows.iter().zip(&rows).filter_map(|(row, parsed)| Some((row, parsed.id.clone()?)))
-    {
+    for (row, parsed) in sheet.rows.iter().zip(&rows) {
+        let Some(id) = &parsed.id else { continue };
         if let Some(first) = lines.insert(id.clone(), &row.place) {
-            return Err(at(row)(
+            return Err(in_row(row)(
                 Error::invalid(format!("the id `{id}` is already used at {first}"))
-                    .hint("give each row its own"),
+                    .hint("give each row its own id"),
             ));
         }
     }
@@ -77,23 +77,25 @@ pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<I
     let mut names = IdMaker::new("-", existing.iter().cloned().chain(lines.into_keys()));
     let (mut added, mut replaced, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
     for (row, Parsed { id, mut fields, copied }) in sheet.rows.iter().zip(rows) {
-        // A row with no id is known by its prompt, so that importing a sheet twice does not double it.
+        // A row without an id is matched by its prompt, so that a second import adds no duplicates.
         let prompt = fields.prompt.as_deref().unwrap_or_default().trim();
-        let id = id.or_else(|| by_prompt.get_mut(prompt)?.pop_front()).unwrap_or_else(|| names.make(prompt));
-        match options.on_conflict {
-            _ if !existing.contains(&id) => {}
-            OnConflict::Replace => {}
-            OnConflict::Skip => {
-                skipped.push(id);
-                continue;
-            }
-            OnConflict::Fail => {
-                return Err(at(row)(Error::invalid(format!("the pack already has the case `{id}`")))
-                    .hint("nothing was imported; pass `--on-conflict skip` or `--on-conflict replace`"));
+        let known_id = id.or_else(|| by_prompt.get_mut(prompt)?.pop_front());
+        let id = known_id.unwrap_or_else(|| names.make(prompt));
+        if existing.contains(&id) {
+            match options.on_conflict {
+                OnConflict::Replace => {}
+                OnConflict::Skip => {
+                    skipped.push(id);
+                    continue;
+                }
+                OnConflict::Fail => {
+                    return Err(in_row(row)(Error::invalid(format!("the pack already has the case `{id}`")))
+                        .hint("nothing was imported; pass `--on-conflict skip` or `--on-conflict replace`"));
+                }
             }
         }
         fields.copy_from = Some(file.with_file_name("."));
-        let mut case = fields.new_case(&id, &mut draft).map_err(at(row))?;
+        let mut case = fields.new_case(&id, &mut draft).map_err(in_row(row))?;
         for (key, value) in copied {
             merge(mapping(&mut case).entry(key).or_insert(Value::Null), value);
         }
@@ -110,7 +112,8 @@ pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<I
     Ok(ImportedCases { added, replaced, skipped, ignored_columns, saved })
 }
 
-fn at(row: &Row) -> impl Fn(Error) -> Error {
+/// Puts the row's file and line in front of an error's message.
+fn in_row(row: &Row) -> impl Fn(Error) -> Error {
     |error| Error { message: format!("{}: {}", row.place, error.message), ..error }
 }
 

@@ -1,4 +1,4 @@
-//! The one way in which a pack is edited: under a lock, checked as a whole, and then written.
+//! Every edit of a pack goes through a [`Draft`], which locks the pack, validates the result and writes it.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -8,12 +8,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::values::{list, mapping};
 use super::writing;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::{self, CASE_FILES, EvalFile, Pack};
-pub use crate::sheet::items;
 use crate::text::near_miss;
 use crate::tree::{Blob, Tree};
 use crate::yaml;
@@ -23,7 +23,7 @@ use crate::yaml;
 pub struct Saved {
     /// The case or the question that it was about.
     pub id: Option<String>,
-    /// The files that changed, as a person in the current folder would name them. Empty if none had to.
+    /// The files that changed, relative to the current folder.
     pub files: Vec<String>,
     /// The warnings that the pack did not have before.
     pub warnings: Vec<Diagnostic>,
@@ -31,11 +31,11 @@ pub struct Saved {
 
 /// A pack with changes that are not written yet.
 pub struct Draft {
-    /// As it is on disk. It may have errors, since the edit may be what mends them.
+    /// The pack on disk. It may have errors, because the edit may fix them.
     pub pack: Pack,
-    /// What the cases file is to say. It is a mapping, and what was read has only strings for scalars.
+    /// The new data of the cases file, as a mapping. Every scalar that was read from the file is a string.
     pub file: Value,
-    /// Of the cases file, from the pack's folder.
+    /// The path of the cases file, relative to the pack.
     pub path: &'static str,
     bytes: Vec<u8>,
     text: String,
@@ -55,20 +55,21 @@ impl Draft {
         }
         let pack = Pack::read(&root)?;
         if pack.files.get("SKILL.md").is_none() {
-            return Err(Error::faults(&files::shown(&root), pack.diagnostics)
-                .hint("name a pack's folder, or make one with `skillgate new NAME`"));
+            return Err(Error::faults(&files::shown(&root), pack.diagnostics).hint(
+                "give the path of a folder that contains SKILL.md, or create one with `skillgate new NAME`",
+            ));
         }
         let path =
             CASE_FILES.into_iter().find(|path| pack.files.get(path).is_some()).unwrap_or(CASE_FILES[0]);
         let bytes = match pack.files.get(path) {
-            Some(blob) if pack.diagnostics.iter().all(|fault| fault.code != "limit") => blob.read()?,
+            Some(blob) if pack.diagnostics.iter().all(|error| error.code != "limit") => blob.read()?,
             Some(_) => return Err(Error::faults(&files::shown(&root), pack.diagnostics)),
             None => Vec::new(),
         };
         let file = pack.files.get(path).map_or_else(|| root.join(path), |blob| blob.path.clone());
         let mut source = Source::decode(files::shown(&file), &bytes);
         let Some(meaning) = yaml::edit::meaning(&mut source) else {
-            return Err(Error::faults(path, source.finish()).hint("mend the file in an editor first"));
+            return Err(Error::faults(path, source.finish()).hint("fix the file in an editor first"));
         };
         let file = match &meaning {
             Value::Null => json!({"schema": 1, "skill": pack.skill.name, "cases": []}),
@@ -78,38 +79,37 @@ impl Draft {
         Ok(Draft { pack, file, path, bytes, text, meaning, added: Tree::default(), _lock: lock })
     }
 
-    /// Whether the cases file is in skillgate's own format, as one that does not exist yet will be.
+    /// Whether the cases file is in skillgate's own format, which is also true if it does not exist yet.
     pub fn is_ours(&self) -> bool {
-        let mut faults = self.pack.diagnostics.iter().filter(|fault| fault.file.ends_with(self.path));
+        let mut errors = self.pack.diagnostics.iter().filter(|error| error.file.ends_with(self.path));
         self.file.is_object()
             && !self.pack.eval_files.iter().any(|file| file.path == self.path && file.foreign)
-            && faults.all(|fault| fault.code != "foreign-format")
+            && errors.all(|error| error.code != "foreign-format")
     }
 
-    /// The top of the cases file, unless it is another tool's.
+    /// The top-level mapping of the cases file. This fails for a file in another tool's format.
     pub fn top(&mut self) -> Result<&mut Map<String, Value>> {
         if !self.is_ours() {
             let message = format!(
                 "{} is in another tool's format, which skillgate does not edit",
                 self.shown(self.path)
             );
-            return Err(
-                Error::invalid(message).hint("change it in an editor; if it is skillgate's, add `schema: 1`")
-            );
+            return Err(Error::invalid(message)
+                .hint("change it in an editor; if it is in skillgate's format, add `schema: 1` to it"));
         }
         Ok(mapping(&mut self.file))
     }
 
     pub fn cases(&mut self) -> Result<&mut Vec<Value>> {
-        // To become a list it would have to be written out afresh.
+        // Turning a mapping into a list would rewrite the whole case, and lose its layout.
         if self.file.get("cases").is_some_and(Value::is_object) && self.is_ours() {
             return Err(Error::invalid(format!("`cases` in {} is not a list", self.shown(self.path)))
-                .hint("put `- ` before its one case"));
+                .hint("put `- ` before the first key of the case"));
         }
         Ok(list(self.top()?.entry("cases").or_insert(Value::Null)))
     }
 
-    /// Where the case with this id stands among [`Draft::cases`].
+    /// The index in [`Draft::cases`] of the case with this id.
     pub fn position(&mut self, id: &str) -> Result<usize> {
         let own_file = self.pack.place_of(self.path);
         if let Some(case) = self.pack.cases.iter().find(|case| case.id == id && case.file != own_file) {
@@ -128,16 +128,18 @@ impl Draft {
         files::shown(&self.place(path))
     }
 
-    /// Where a file of the pack is, or is to be. New evals join a cases file that is kept outside.
+    /// The path on disk of a file of the pack. If the cases file is outside the skill, new evals go there too.
     fn place(&self, path: &str) -> PathBuf {
         let is_own = self.pack.files.get(path).is_some_and(|blob| blob.path.starts_with(&self.pack.root));
         let mut mounts = self.pack.outside.mounts.iter();
         let mount = mounts.find(|mount| mount.place_of(self.path).is_some_and(|file| file.exists()));
-        let outside = mount.filter(|_| !is_own).and_then(|mount| mount.place_of(path));
-        outside.unwrap_or_else(|| self.pack.root.join(path))
+        if !is_own && let Some(outside) = mount.and_then(|mount| mount.place_of(path)) {
+            return outside;
+        }
+        self.pack.root.join(path)
     }
 
-    /// A file of the pack as it would be.
+    /// A file of the pack, with this draft's changes.
     pub fn get(&self, path: &str) -> Option<&Arc<Blob>> {
         self.added.get(path).or_else(|| self.pack.files.get(path))
     }
@@ -146,14 +148,14 @@ impl Draft {
     pub fn put(&mut self, path: &str, bytes: Vec<u8>, executable: bool) -> Result<()> {
         let old = self.pack.files.get(path);
         let place = old.map_or_else(|| self.place(path), |blob| blob.path.clone());
-        // A link that the pack's listing left out would carry the write somewhere else.
+        // Writing through a link that is not part of the pack would change a file somewhere else.
         let nearest = place.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(&place);
         let inside = files::real(nearest).is_ok_and(|real| {
             real.starts_with(&self.pack.root) || self.pack.outside.path_of(&real).is_some()
         });
         if !inside || (old.is_none() && nearest == place) {
-            let message = format!("{} is not a plain file inside the pack", self.shown(path));
-            return Err(Error::invalid(message).hint("replace the link or the folder that is in its way"));
+            let message = format!("{} is not a regular file inside the pack", self.shown(path));
+            return Err(Error::invalid(message).hint("remove or rename the link or the folder at that path"));
         }
         if old.map(|blob| blob.digest()).transpose()? != Some(&files::digest(&bytes)) {
             self.added.insert(path.to_owned(), Blob::held(place, bytes, executable));
@@ -161,11 +163,10 @@ impl Draft {
         Ok(())
     }
 
-    /// Does all but write: the pack must load as it would be.
+    /// Validates the edit without writing it. The edited pack must load without errors.
     pub fn check(&mut self, id: Option<&str>) -> Result<Saved> {
         let Some(text) = yaml::edit::rewrite(&self.text, &self.meaning, &self.file) else {
-            let message =
-                format!("{} cannot take this edit without more of it changing", self.shown(self.path));
+            let message = format!("this edit would also change other values in {}", self.shown(self.path));
             return Err(Error::invalid(message).hint(
                 "the value is probably shared through an anchor or a `<<` merge; change it in an editor",
             ));
@@ -174,9 +175,9 @@ impl Draft {
             self.put(self.path, encode_like(&self.bytes, &text), false)?;
         }
         let edited = self.pack.load_edited(&self.added).map_err(|error| {
-            error.hint("nothing was written; the lines shown are as they would have been")
+            error.hint("nothing was written; the lines above show the file with the edit applied")
         })?;
-        // Which files hold cases, and in what format, is told from what they say.
+        // The format of an eval file is detected from its contents, so an edit can change it.
         let read_alike = |old: &&EvalFile| {
             edited.eval_files.iter().any(|new| (&new.path, new.foreign) == (&old.path, old.foreign))
         };
@@ -185,10 +186,10 @@ impl Draft {
                 "this edit would change how {} is read",
                 self.shown(&file.path)
             ))
-            .hint(format!("add `schema: 1` to {}, and use no eval file as an input", self.path)));
+            .hint(format!("add `schema: 1` to {}, and do not use an eval file as an input", self.path)));
         }
         let known: HashSet<_> = self.pack.diagnostics.iter().map(|old| (&old.message, &old.text)).collect();
-        let is_new = |fault: &Diagnostic| !known.contains(&(&fault.message, &fault.text));
+        let is_new = |new: &Diagnostic| !known.contains(&(&new.message, &new.text));
         Ok(Saved {
             id: id.map(str::to_owned),
             files: self.added.iter().map(|(path, _)| self.shown(path)).collect(),
@@ -196,19 +197,20 @@ impl Draft {
         })
     }
 
-    /// Checks and writes.
+    /// Validates the edit, and writes it.
     pub fn save(mut self, id: Option<&str>) -> Result<Saved> {
         let saved = self.check(id)?;
         self.write()?;
         Ok(saved)
     }
 
-    /// Writes the files that were put, unchecked. Only a file that nothing reads yet may skip [`Draft::save`].
+    /// Writes the added files without validation. Use [`Draft::save`], unless no case uses these files yet.
     pub fn write(self) -> Result<()> {
         // An editor does not take our lock.
         for (path, blob) in self.added.iter() {
             let before = self.pack.files.get(path).map(|old| old.digest()).transpose()?;
-            if files::read_optional(&blob.path)?.map(|now| files::digest(&now)).as_deref() != before {
+            let now = files::read_optional(&blob.path)?.map(|bytes| files::digest(&bytes));
+            if now.as_deref() != before {
                 let message = format!("{} changed during the edit, so nothing was written", self.shown(path));
                 return Err(Error::invalid(message).hint("run the command again").ui_hint("save again"));
             }
@@ -227,7 +229,7 @@ pub fn replace_skill_text(folder: &Path, old: &str, new: &str) -> Result<Saved> 
     let mut draft = Draft::open(folder)?;
     if draft.pack.skill.text != old {
         return Err(Error::invalid(format!(
-            "{} was edited meanwhile, so it was not written",
+            "{} was changed while this command ran, so it was not written",
             draft.shown(PATH)
         ))
         .hint("make the change by hand, or run the command again"));
@@ -243,7 +245,9 @@ pub fn no_case(pack: &Pack, id: &str) -> Error {
     let error = Error::invalid(format!("{} has no case `{id}`", pack.skill.name));
     match near_miss(id, pack.cases.iter().map(|case| &*case.id)) {
         Some(meant) => error.hint(format!("did you mean `{meant}`?")),
-        None => error.hint("`skillgate case list` names them").ui_hint("the pack's page lists its cases"),
+        None => {
+            error.hint("run `skillgate case list` to see the ids").ui_hint("the pack's page lists its cases")
+        }
     }
 }
 
@@ -258,38 +262,20 @@ fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     }
 }
 
-/// Makes a value the list that it stands for.
-pub fn list(value: &mut Value) -> &mut Vec<Value> {
-    if let Value::Array(items) = value {
-        return items;
-    }
-    *value = items(value).into();
-    list(value)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Makes a value a mapping, an empty one if it was none.
-pub fn mapping(value: &mut Value) -> &mut Map<String, Value> {
-    if let Value::Object(entries) = value {
-        return entries;
-    }
-    *value = json!({});
-    mapping(value)
-}
-
-/// Sets the value at a path of keys. Null removes it, and with it the mappings that it leaves empty.
-pub fn set(entries: &mut Map<String, Value>, path: &[&str], mut value: Value) {
-    let [key, rest @ ..] = path else { return };
-    if !rest.is_empty() {
-        let mut inner = entries.get(*key).cloned().unwrap_or_default();
-        if value.is_null() && inner.get(rest[0]).is_none() {
-            return;
+    #[test]
+    fn the_encoding_and_the_byte_order_mark_are_kept() {
+        let table: [(&[u8], &[u8]); 4] = [
+            (b"old", b"a"),
+            (b"\xef\xbb\xbfold", b"\xef\xbb\xbfa"),
+            (b"\xff\xfeo\0", b"\xff\xfea\0"),
+            (b"\xfe\xff\0o", b"\xfe\xff\0a"),
+        ];
+        for (original, written) in table {
+            assert_eq!(encode_like(original, "a"), written);
         }
-        set(mapping(&mut inner), rest, value);
-        value = if inner == json!({}) { Value::Null } else { inner };
-    }
-    if value.is_null() {
-        entries.shift_remove(*key);
-    } else {
-        entries.insert((*key).to_owned(), value);
     }
 }

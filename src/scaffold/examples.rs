@@ -8,8 +8,8 @@ use std::path::Path;
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::Serialize;
 
-use super::draft::items;
 use super::staging::Staging;
+use super::values::items;
 use crate::diagnostic::Source;
 use crate::error::{Error, Result};
 use crate::pack::{CASE_FILES, Pack};
@@ -25,7 +25,7 @@ static FOLDERS: [Dir; 2] =
 #[derive(Debug, Serialize)]
 pub struct Example {
     pub name: &'static str,
-    /// `examples install` takes it without being told its name.
+    /// `examples install` installs it when no name is given.
     pub default: bool,
     /// `--offline` can check it.
     pub offline: bool,
@@ -40,7 +40,7 @@ pub const EXAMPLES: [Example; 13] = [
     example("json-response", true, true, "Turns nested JSON or CSV into flat JSON"),
     example("json-response-sabotaged", true, true, "The same skill, broken: shows a red"),
     example("readme-writer", true, false, "Writes a README from a project's files"),
-    example("log-summarizer", true, true, "Sums up the errors in a log"),
+    example("log-summarizer", true, true, "Summarizes the errors in a log"),
     example("sql-writer", true, false, "Answers questions in SQL, and refuses to delete"),
     example("receipt-extractor", true, true, "Reads a receipt into JSON"),
     example("pdf", false, true, "Makes a PDF from text or Markdown"),
@@ -56,14 +56,14 @@ impl Example {
     pub fn named(name: &str) -> Result<&'static Example> {
         EXAMPLES.iter().find(|example| example.name == name).ok_or_else(|| {
             let meant = near_miss(name, EXAMPLES.iter().map(|example| example.name));
-            let hint = meant.map_or("`skillgate examples list` names them".to_owned(), |meant| {
+            let hint = meant.map_or("run `skillgate examples list` to see the names".to_owned(), |meant| {
                 format!("did you mean `{meant}`?")
             });
             Error::invalid(format!("there is no example `{name}`")).hint(hint)
         })
     }
 
-    /// Writes the pack into `library`, whole or not at all. False if something there has its name.
+    /// Writes the pack into `library`, completely or not at all. Returns false if its folder already exists.
     pub fn install(&self, library: &Path) -> Result<bool> {
         let target = library.join(self.name);
         if target.symlink_metadata().is_ok() {

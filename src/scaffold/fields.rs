@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::cases::flag;
-use super::draft::{Draft, items, mapping, set};
+use super::draft::Draft;
 use super::inputs::{self, Finder};
+use super::values::{items, mapping, set};
 use crate::error::Result;
 use crate::pack::{GOLDENS, Match};
+use crate::yaml;
 
-/// The parts of a case that a form or a flag can set. `None` leaves a part as it is, and an empty text or
+/// The parts of a case that a form or a flag can set. `None` leaves a part unchanged, and an empty text or
 /// list removes it. A value that is the same as before changes no byte, so a form may send them all.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct CaseFields {
@@ -22,16 +23,16 @@ pub struct CaseFields {
     pub tags: Option<Vec<String>>,
     /// The command that `--offline` runs.
     pub entry: Option<String>,
-    /// Fixtures, by their paths from the pack or from evals/fixtures/. `SRC -> DEST` gives one its `dest`.
+    /// Fixtures, by paths relative to the pack or to evals/fixtures/. `SRC -> DEST` gives one its `dest`.
     pub inputs: Option<Vec<String>>,
-    /// The file that the agent must write, from the workspace.
+    /// The file that the agent must write, relative to the workspace.
     pub output: Option<String>,
     pub output_optional: Option<bool>,
-    /// The expected output, by its path from the pack or from evals/goldens/.
+    /// The expected output, by a path relative to the pack or to evals/goldens/.
     pub golden: Option<String>,
     /// `Some(None)` removes `match`.
     #[serde(rename = "match")]
-    #[expect(clippy::option_option, reason = "to leave, to remove and to set are three things")]
+    #[expect(clippy::option_option, reason = "it can be left unchanged, removed or set")]
     pub compare: Option<Option<Match>>,
     pub contains: Option<Vec<String>>,
     pub not_contains: Option<Vec<String>>,
@@ -40,14 +41,14 @@ pub struct CaseFields {
     /// A good outcome in prose, for the judge.
     pub expected: Option<String>,
     pub assertions: Option<Vec<String>>,
-    /// A folder in which inputs and goldens are looked for too, to be copied into the pack.
+    /// Another folder to search for inputs and golden files. Those found there are copied into the pack.
     /// With `None`, nothing outside the pack is read.
     #[serde(skip)]
     pub copy_from: Option<PathBuf>,
 }
 
 impl CaseFields {
-    /// The parts that the loaded case no longer has as they were written.
+    /// Reads the parts whose written form is lost when a case is loaded.
     pub(super) fn of(case: &Value) -> CaseFields {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let texts = |value: &Value| Some(items(value).iter().filter_map(text).collect());
@@ -89,18 +90,13 @@ impl CaseFields {
             Some(if new.is_empty() { Value::Null } else { new.into() })
         };
         let texts = |key: &str, new: &Option<Vec<String>>| {
-            let filled = |texts: &Vec<String>| {
-                texts
-                    .iter()
-                    .map(|text| text.trim())
-                    .filter(|text| !text.is_empty())
-                    .map(Value::from)
-                    .collect()
-            };
-            list(&[key], new.as_ref().map(filled))
+            let trimmed = new.as_ref()?.iter().map(|text| text.trim());
+            let values = trimmed.filter(|text| !text.is_empty()).map(Value::from);
+            list(&[key], Some(values.collect()))
         };
         let switch = |key: &str, new: Option<bool>, default: bool| {
-            new.filter(|new| *new != old[key].as_str().and_then(flag).unwrap_or(default)).map(Value::from)
+            let current = old[key].as_str().and_then(yaml::flag).unwrap_or(default);
+            new.filter(|new| *new != current).map(Value::from)
         };
         let mut finder = Finder { draft, copy_from: self.copy_from.as_deref() };
         let task = self.prompt.as_deref().or(old["prompt"].as_str()).unwrap_or_default();
@@ -114,11 +110,14 @@ impl CaseFields {
             }
             other => other.map(str::to_owned),
         };
-        // Nothing is left to compare with once the golden is gone.
-        let compare = self.compare.or(golden.as_ref().filter(|path| path.is_empty()).map(|_| None));
+        let mut compare = self.compare;
+        // Removing the golden file also removes `match`, which would have nothing to compare with.
+        if compare.is_none() && golden.as_deref() == Some("") {
+            compare = Some(None);
+        }
         let status = self.draft.filter(|draft| *draft != (old["status"] == "draft"));
         let mut prompt = self.prompt.as_deref();
-        // Where `turns` stands in place of `prompt`, a new `prompt` would add a turn.
+        // With `turns` and no `prompt`, a new `prompt` would add a turn, so the first turn is edited.
         if old["prompt"].is_null()
             && let Some(first) = case.get_mut("turns").and_then(|turns| turns.get_mut(0))
             && let Some(new) = prompt.take()
@@ -128,6 +127,7 @@ impl CaseFields {
                 *written = new.into();
             }
         }
+        // For each key, `None` leaves it unchanged and null removes it.
         let changes: [(&[&str], Option<Value>); 16] = [
             (&["description"], text(&["description"], self.description.as_deref())),
             (&["prompt"], text(&["prompt"], prompt)),

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::draft::{Draft, items, mapping};
+use super::draft::Draft;
+use super::values::{items, mapping};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::ignored::Ignored;
@@ -13,7 +14,7 @@ use crate::pack::{self, GOLDENS};
 use crate::tree::{self, Tree};
 
 pub const FIXTURES: &str = "evals/fixtures";
-/// Stands between an input's `src` and its `dest`.
+/// Separates an input's `src` from its `dest`.
 const ARROW: &str = " -> ";
 
 pub fn source_of(fixture: &Value) -> Option<&str> {
@@ -37,15 +38,15 @@ pub fn input_lines(case: &Value) -> Vec<String> {
     items(&case["input"]["files"]).iter().filter_map(line).collect()
 }
 
-/// Puts a file in evals/fixtures/, and gives its path from the pack. It never replaces a different file.
+/// Puts a file in evals/fixtures/, and returns its path in the pack. It never replaces a different file.
 pub fn add_fixture(folder: &Path, name: &str, bytes: Vec<u8>) -> Result<String> {
     let is_plain = |path: &String| {
-        let has_odd_sign = path.contains(char::is_control) || path.contains(ARROW);
-        !path.is_empty() && !has_odd_sign && Ignored::along(path).next().is_none()
+        let has_bad_character = path.contains(char::is_control) || path.contains(ARROW);
+        !path.is_empty() && !has_bad_character && Ignored::along(path).next().is_none()
     };
     let Some(path) = files::confine(name.trim()).filter(is_plain) else {
         return Err(Error::invalid(format!("`{name}` cannot be the name of a file in {FIXTURES}"))
-            .hint("rename the file, with a plain name such as orders.csv"));
+            .hint("give the file a simple name such as orders.csv"));
     };
     let path = files::join(FIXTURES, &path);
     let mut draft = Draft::open(folder)?;
@@ -55,12 +56,12 @@ pub fn add_fixture(folder: &Path, name: &str, bytes: Vec<u8>) -> Result<String> 
             "{} already exists, and differs from this file",
             draft.shown(&path)
         ))
-        .hint("rename your file, or pick the one that is there"));
+        .hint("rename your file, or use the existing one"));
     }
     let size: u64 = draft.pack.files.iter().map(|(_, blob)| blob.size).sum();
     tree::check_size(&draft.pack.root, draft.pack.files.iter().count() + 1, 0, size + bytes.len() as u64)?;
     draft.put(&path, bytes, false)?;
-    // The pack need not load yet: this may be the first of two fixtures that it lacks.
+    // The pack is not validated here, because another fixture may still be missing.
     draft.write()?;
     Ok(path)
 }
@@ -68,11 +69,11 @@ pub fn add_fixture(folder: &Path, name: &str, bytes: Vec<u8>) -> Result<String> 
 /// An input that was named, once its file is in the pack.
 struct Input<'a> {
     src: String,
-    /// The one that was typed.
+    /// The `dest` that the user typed, if any.
     dest: Option<&'a str>,
     /// Another input of the case has the same file name.
     shares_name: bool,
-    /// What the case had for it.
+    /// The entry that the case already had for this file.
     old: Option<&'a Value>,
 }
 
@@ -91,7 +92,8 @@ impl Input<'_> {
     }
 }
 
-/// Whether the file that takes this fixture's place must have its `dest` too.
+/// Whether a file that replaces this fixture must keep its `dest`. It must if the `dest` is not just the
+/// file's name, or if the prompt mentions it.
 fn dest_matters(fixture: &Value, prompt: &str) -> bool {
     let dest = dest_of(fixture);
     let mut words = prompt.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
@@ -102,7 +104,7 @@ fn dest_matters(fixture: &Value, prompt: &str) -> bool {
 /// Finds the files that an edit names.
 pub struct Finder<'a> {
     pub draft: &'a mut Draft,
-    /// A folder in which they are looked for too, to be copied into the pack.
+    /// Another folder to search. Files found there are copied into the pack.
     pub copy_from: Option<&'a Path>,
 }
 
@@ -159,7 +161,7 @@ impl Finder<'_> {
     }
 
     /// The path in the pack of a file or folder, which is copied into `home` if it is outside.
-    /// One that is nowhere is left for the pack's own check to report.
+    /// A missing file is not an error here, because loading the pack reports it.
     /// With `keep_folders`, the copy has all of the path that was named, and not only its last part.
     pub fn find_or_copy(&mut self, named: &str, home: &str, keep_folders: bool) -> Result<String> {
         let draft = &mut *self.draft;
@@ -188,7 +190,7 @@ impl Finder<'_> {
         } else {
             let metadata = fs::metadata(&found).map_err(Error::reading(&found))?;
             if !metadata.is_file() {
-                return Err(Error::reading(&found)("it is not a plain file"));
+                return Err(Error::reading(&found)("it is not a regular file"));
             }
             tree::check_size(&found, 1, 0, metadata.len())?;
             let bytes = fs::read(&found).map_err(Error::reading(&found))?;
@@ -201,10 +203,28 @@ impl Finder<'_> {
                     "{} already exists, and differs from {named}",
                     draft.shown(&path)
                 ))
-                .hint(format!("rename your file, or name the pack's own as {path}")));
+                .hint(format!("rename your file, or pass {path} to use the existing one")));
             }
             draft.put(&path, bytes, executable)?;
         }
         Ok(target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dest_matters_if_it_was_chosen_or_the_prompt_mentions_it() {
+        for (fixture, prompt, matters) in [
+            (json!("evals/fixtures/a.csv"), "Total the file.", false),
+            (json!("evals/fixtures/a.csv"), "Total a.csv.", true),
+            (json!("evals/fixtures/a.csv"), "Total data.csv.", false),
+            (json!({"src": "evals/fixtures/a.csv", "dest": "a.csv"}), "", false),
+            (json!({"src": "evals/fixtures/a.csv", "dest": "in/a.csv"}), "", true),
+        ] {
+            assert_eq!(dest_matters(&fixture, prompt), matters, "{fixture} {prompt}");
+        }
     }
 }

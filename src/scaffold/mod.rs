@@ -1,6 +1,6 @@
 //! Makes and edits packs, for the command line and the web UI alike. Nothing here prints.
 //!
-//! Each function takes a pack's folder. An edit is whole or does not happen: see [`draft`].
+//! Each function takes a pack's folder. An edit is written completely or not at all: see [`draft`].
 
 mod accept;
 mod cases;
@@ -8,6 +8,7 @@ mod dataset;
 mod draft;
 mod examples;
 mod fields;
+mod ids;
 mod import;
 mod inputs;
 mod questions;
@@ -15,6 +16,7 @@ mod staging;
 mod start;
 mod state;
 mod suggested;
+mod values;
 mod writing;
 
 pub use accept::{Pick, Proposal, accept_golden, propose_golden};

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::cases::IdMaker;
-use super::draft::{Draft, Saved, items, list, mapping, set};
+use super::draft::{Draft, Saved};
+use super::ids::IdMaker;
+use super::values::{items, list, mapping, set};
 use crate::config::Config;
 use crate::diagnostic;
 use crate::error::{Error, Result};
@@ -33,7 +34,8 @@ pub struct NewQuestion {
     pub warn_only: bool,
 }
 
-/// What the judge is asked of one case, of any positive case of a pack, or with no pack of any in the project.
+/// The judge's questions for one case. Without a case, they are those of the pack, and without a pack,
+/// those of the project.
 pub fn questions(config: &Config, folder: Option<&Path>, case: Option<&str>) -> Result<Policy> {
     let Some(folder) = folder else { return Ok(config.settings(&config.root)?.0.judge.policy(true, &[])) };
     let pack = Pack::read(&pack::folder(folder)?)?;
@@ -50,7 +52,7 @@ pub fn questions(config: &Config, folder: Option<&Path>, case: Option<&str>) -> 
 /// Adds a question to a pack, or to one of its cases.
 pub fn add_question(config: &Config, folder: &Path, case: Option<&str>, new: &NewQuestion) -> Result<Saved> {
     let mut draft = Draft::open(folder)?;
-    // A question with the id of one further out would take its place.
+    // A new question would override a pack's or a project's question with the same id.
     let mut taken: Vec<String> =
         questions(config, Some(folder), None)?.questions.into_iter().map(|asked| asked.id).collect();
     let cases = draft.pack.cases.iter().filter(|other| case.is_none_or(|id| other.id == id));
@@ -61,7 +63,7 @@ pub fn add_question(config: &Config, folder: &Path, case: Option<&str>, new: &Ne
         return Err(Error::invalid(format!("there is already a question `{id}`"))
             .hint("choose another --id, or change it with `skillgate judge set-question`"));
     }
-    // Such ids are kept for a case's assertions.
+    // Ids that start with `assertion` are reserved for a case's assertions.
     let words = new.ask.to_lowercase().replace("assertion", "");
     let id = new.id.clone().unwrap_or_else(|| IdMaker::new("_", taken).make(&words));
     let holder = judge_parent(&mut draft, case)?;
@@ -100,7 +102,9 @@ pub fn set_question(
     let on_fail = blocking.map(|blocking| Value::from(if blocking { "block" } else { "warn" }));
     if !is_built_in(id) {
         let at = position(config, &mut draft, case, id)?;
-        let question = mapping(&mut list(&mut judge_parent(&mut draft, case)?[EXTRAS[0]][EXTRAS[1]])[at]);
+        let parent = judge_parent(&mut draft, case)?;
+        let extras = list(&mut parent[EXTRAS[0]][EXTRAS[1]]);
+        let question = mapping(&mut extras[at]);
         let key = if question.contains_key("instructions") { "instructions" } else { "ask" };
         question.extend(ask.map(|ask| (key.to_owned(), ask.into())));
         question.extend(on_fail.map(|on_fail| ("on_fail".to_owned(), on_fail)));
@@ -117,7 +121,7 @@ fn is_built_in(id: &str) -> bool {
     id == GUARD || Question::built_in().iter().any(|question| question.id == id)
 }
 
-/// The mapping that has, or is to have, the `judge` block.
+/// The mapping that the `judge` block belongs in: a case, or the top of the file.
 fn judge_parent<'a>(draft: &'a mut Draft, case: Option<&str>) -> Result<&'a mut Map<String, Value>> {
     let Some(id) = case else { return draft.top() };
     let at = draft.position(id)?;
@@ -128,7 +132,7 @@ fn extra_questions(holder: &Map<String, Value>) -> Vec<Value> {
     holder.get(EXTRAS[0]).map(|judge| items(&judge[EXTRAS[1]]).to_vec()).unwrap_or_default()
 }
 
-/// Where a question stands in its block. If it is written elsewhere, the error says where.
+/// The index of a question in its block. If it is defined elsewhere, the error says where.
 fn position(config: &Config, draft: &mut Draft, case: Option<&str>, id: &str) -> Result<usize> {
     let own = extra_questions(judge_parent(draft, case)?);
     if let Some(at) = own.iter().position(|question| question["id"] == id) {
@@ -144,13 +148,13 @@ fn position(config: &Config, draft: &mut Draft, case: Option<&str>, id: &str) ->
     let hint = if let Some(other) = items(&draft.file["cases"]).iter().find(|case| has(case)) {
         format!("it belongs to one case; pass `--case {}`", other["id"].as_str().unwrap_or("ID"))
     } else if has(&draft.file) {
-        "it belongs to the whole pack; leave out --case".to_owned()
+        "it belongs to the whole pack; run the command without --case".to_owned()
     } else if inherited.iter().any(|asked| asked.id == id) {
         "it comes from skillgate.yaml; change it there".to_owned()
     } else if id.starts_with("assertion_") {
         "it is one of a case's assertions; change those with `skillgate case edit`".to_owned()
     } else {
-        near_miss(id, known).map_or("`skillgate judge show` names them".to_owned(), |meant| {
+        near_miss(id, known).map_or("run `skillgate judge show` to see the ids".to_owned(), |meant| {
             format!("did you mean `{meant}`?")
         })
     };
@@ -165,23 +169,28 @@ impl NewQuestion {
         if !self.options.is_empty() {
             written[if form == Form::Score { "levels" } else { "choices" }] = json!(self.options);
         }
-        // What passes is spelt out, so that reordering the options later does not change it.
-        let usual = match form {
-            _ if self.at_least.is_some() => &[][..],
-            Form::Score => &self.options[self.options.len().div_ceil(2)..],
-            Form::Choice => self.options.get(..1).unwrap_or_default(),
-            Form::YesNo => &[],
+        // The passing options are written out, so that reordering the options later does not change it.
+        let default_passing = match (self.at_least, form) {
+            (Some(_), _) | (None, Form::YesNo) => &[][..],
+            (None, Form::Score) => &self.options[self.options.len().div_ceil(2)..],
+            (None, Form::Choice) => self.options.get(..1).unwrap_or_default(),
         };
-        let passing = if self.passing.is_empty() { usual } else { &self.passing };
-        let at_least = self.at_least.or((form == Form::Score && passing.is_empty()).then_some(4.0));
+        let passing = if self.passing.is_empty() { default_passing } else { &self.passing };
+        let mut at_least = self.at_least;
+        if at_least.is_none() && form == Form::Score && passing.is_empty() {
+            at_least = Some(4.0);
+        }
         let entries = mapping(&mut written);
-        set(entries, &["pass_if", "in"], json!((!passing.is_empty()).then_some(passing)));
-        set(
-            entries,
-            &["pass_if", "gte"],
-            at_least.and_then(|least| least.to_string().parse().ok()).unwrap_or_default(),
-        );
-        set(entries, &["on_fail"], json!(self.warn_only.then_some("warn")));
+        if !passing.is_empty() {
+            set(entries, &["pass_if", "in"], json!(passing));
+        }
+        if let Some(least) = at_least {
+            // Going through text writes 4 and not 4.0.
+            set(entries, &["pass_if", "gte"], least.to_string().parse().unwrap_or_default());
+        }
+        if self.warn_only {
+            set(entries, &["on_fail"], json!("warn"));
+        }
         written
     }
 }

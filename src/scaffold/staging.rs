@@ -15,12 +15,12 @@ const PREFIX: &str = ".skillgate-arrivals-";
 /// Keeps the search for packs out of the folder that holds it.
 const TAG: &str = "CACHEDIR.TAG";
 
-/// Packs on their way into a library. Dropping it removes those that have not landed.
+/// A temporary folder for new packs. Dropping it removes the packs that were not moved into the library.
 pub struct Staging {
     pub library: PathBuf,
-    /// Locked, so that one that is not marks what a killed skillgate left.
+    /// This file stays locked. An unlocked one marks a folder that a killed skillgate left behind.
     _tag: File,
-    staging: TempDir,
+    folder: TempDir,
 }
 
 impl Staging {
@@ -28,21 +28,21 @@ impl Staging {
         let prepare = || {
             fs::create_dir_all(library)?;
             remove_leftovers(library)?;
-            // On the library's own disk, so that staged is a rename.
+            // It is on the library's own disk, so that moving a pack is one rename.
             let staging = tempfile::Builder::new().prefix(PREFIX).tempdir_in(library)?;
             let tag = NamedTempFile::new_in(&staging)?;
-            // Where there are no locks, a sweep cannot take one either.
+            // If this file system has no locks, `remove_leftovers` cannot lock the file either.
             let _ = tag.as_file().lock();
             let tag = tag.persist(staging.path().join(TAG))?;
-            io::Result::Ok(Staging { library: files::real(library)?, _tag: tag, staging })
+            io::Result::Ok(Staging { library: files::real(library)?, _tag: tag, folder: staging })
         };
         prepare().map_err(Error::writing(library))
     }
 
-    /// Where to write the pack whose folder is to have this name.
+    /// Where to write the pack whose folder will have this name.
     pub fn staged(&self, name: &str) -> PathBuf {
         // No search enters a folder of this name, even if a kill has left it without the tag.
-        self.staging.path().join(".skillgate").join(name)
+        self.folder.path().join(".skillgate").join(name)
     }
 
     /// Whether the library has exactly this pack under this folder name.
@@ -51,7 +51,8 @@ impl Staging {
         there.is_ok() && there == pack.files.digest()
     }
 
-    /// For each folder name with its skill's name: what has either already, in the library or earlier in the list.
+    /// For each pair of a folder name and a skill name, a message if one of them is already used, either in
+    /// the library or earlier in the list.
     pub fn clashes(&self, names: &[(&str, &str)]) -> Result<Vec<Option<String>>> {
         let mut skills = HashMap::new();
         for pack in pack::find_packs(&self.library)?.iter().filter_map(|folder| Pack::read(folder).ok()) {
@@ -60,7 +61,7 @@ impl Staging {
         let mut earlier: Vec<String> = Vec::new();
         let clashes = names.iter().map(|(folder, skill)| {
             let target = self.library.join(folder);
-            // Some file systems take any spelling for the same name.
+            // Some file systems ignore the case of letters.
             let own = [folder.to_lowercase(), skill.to_lowercase()];
             let twice = own.iter().find(|name| earlier.contains(name)).cloned();
             earlier.extend(own);
@@ -90,16 +91,16 @@ impl Staging {
     }
 }
 
-/// Removes the packs that a killed skillgate did not land.
+/// Removes the temporary folders that a killed skillgate left behind.
 fn remove_leftovers(library: &Path) -> io::Result<()> {
     for entry in fs::read_dir(library)?.flatten() {
-        // One without a tag may be about to get it.
+        // A new folder may not have its tag yet, so only an old one without a tag is removed.
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        let is_left = || match File::open(entry.path().join(TAG)) {
+        let is_abandoned = || match File::open(entry.path().join(TAG)) {
             Ok(tag) => tag.try_lock().is_ok(),
             Err(_) => age().is_some_and(|age| age.as_secs() > 60),
         };
-        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_left() {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_abandoned() {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

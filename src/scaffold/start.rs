@@ -10,19 +10,20 @@ use crate::files::{self, Access};
 use crate::pack::{self, CASE_FILES};
 use crate::store::Store;
 
-/// Makes `folder` a project. Gives each part, and whether it had to be made: nothing of the user's is replaced.
+/// Makes `folder` a project. Returns each path, and whether it was created. Nothing is replaced.
 pub fn init(config: &Config, folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
     let (library, settings) = (folder.join("skills"), folder.join(SETTINGS_FILE));
-    let parts = [&library, &settings].map(|path| (path.clone(), path.symlink_metadata().is_err()));
+    let (is_new_library, is_new_settings) =
+        (library.symlink_metadata().is_err(), settings.symlink_metadata().is_err());
     fs::create_dir_all(&library).map_err(Error::writing(&library))?;
-    if parts[1].1 {
+    if is_new_settings {
         files::write_atomic(&settings, include_bytes!("templates/skillgate.yaml.in"), Access::Shared)?;
     }
     write_schema(&Config { root: folder.to_owned(), ..config.clone() })?;
-    Ok(parts.into())
+    Ok(vec![(library, is_new_library), (settings, is_new_settings)])
 }
 
-/// Writes a starter pack into `library`, and gives its folder.
+/// Writes a starter pack into `library`, and returns its folder.
 pub fn new_pack(config: &Config, name: &str, library: &Path) -> Result<PathBuf> {
     let lower = name.to_lowercase();
     let words: Vec<&str> =
@@ -48,7 +49,7 @@ pub fn new_pack(config: &Config, name: &str, library: &Path) -> Result<PathBuf> 
     let title = name[..1].to_uppercase() + &name[1..].replace('-', " ");
     // Unquoted, such a name would be read as something other than text.
     let is_word =
-        name.starts_with(char::is_alphabetic) && super::cases::flag(name).is_none() && name != "null";
+        name.starts_with(char::is_alphabetic) && crate::yaml::flag(name).is_none() && name != "null";
     let written = if is_word { name.to_owned() } else { format!("\"{name}\"") };
     let templates = [
         ("SKILL.md", include_str!("templates/SKILL.md.in")),
@@ -63,7 +64,8 @@ pub fn new_pack(config: &Config, name: &str, library: &Path) -> Result<PathBuf> 
     Ok(folder)
 }
 
-/// The schema that editors check cases against. It lives beside the runs, as it follows the installed version.
+/// The schema that editors check cases against. It depends on the installed version, so it is kept
+/// with the stored runs, where git ignores it.
 fn write_schema(config: &Config) -> Result<PathBuf> {
     Store::open(&config.state())?;
     let path = config.state().join("cases.schema.json");

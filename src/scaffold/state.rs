@@ -1,4 +1,4 @@
-//! Where a pack stands with the gate. Green and red come from the rule that `deploy` goes by.
+//! The state of each pack, as `list` shows it. Green and red follow the same rule as `deploy`.
 
 use std::path::{Path, PathBuf};
 
@@ -15,11 +15,11 @@ use crate::store::{Heading, Store};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum GateState {
-    /// A full, judged run passed on the pack as it is now, so `deploy` takes it.
+    /// A full, judged run passed on the current files, so `deploy` installs the pack.
     Green,
-    /// A run of the pack as it is now failed, and nothing has lifted that.
+    /// A run of the current files failed, and no later run has cleared that failure.
     Red,
-    /// The pack is invalid, or its latest run has no say: it broke off, or was offline, unjudged or partial.
+    /// The pack is invalid, or its latest run was interrupted, offline, without a judge or partial.
     #[serde(rename = "not scored")]
     NotScored,
     /// It has changed since its latest run.
@@ -44,20 +44,20 @@ impl GateState {
 #[derive(Debug, Serialize)]
 pub struct Standing {
     pub skill: String,
-    /// Its folder from the project's root, as runs name it.
+    /// Its folder, relative to the project's root.
     pub pack: String,
     #[serde(skip)]
     pub folder: PathBuf,
-    /// Drafts included.
+    /// The number of cases, including drafts.
     pub cases: usize,
     pub state: GateState,
     /// Why, in a few words: "3 of 3 cases passed on claude", "SKILL.md edited".
     pub reason: String,
-    /// The run that the state rests on. Its own gate may be green while the state is not.
+    /// The run that the state is based on. Its own gate may be green while the state is not.
     pub run: Option<Heading>,
 }
 
-/// The standing of a pack, or of each pack below a folder.
+/// The state of a pack, or of each pack below a folder.
 pub fn standings(config: &Config, library: &Path) -> Result<Vec<Standing>> {
     pack::find_packs(&pack::folder(library)?)?.iter().map(|folder| standing(config, folder)).collect()
 }
@@ -66,9 +66,11 @@ pub fn standings(config: &Config, library: &Path) -> Result<Vec<Standing>> {
 pub fn standing(config: &Config, folder: &Path) -> Result<Standing> {
     let folder = pack::folder(folder)?;
     let (skill, cases, (state, reason, run)) = match ConfiguredPack::load(config, &folder) {
-        Ok(configured) => {
-            (configured.pack.skill.name.clone(), configured.pack.cases.len(), by_runs(config, &configured)?)
-        }
+        Ok(configured) => (
+            configured.pack.skill.name.clone(),
+            configured.pack.cases.len(),
+            state_from_runs(config, &configured)?,
+        ),
         Err(error) => {
             let pack = Pack::read(&folder).ok();
             let untested =
@@ -86,7 +88,10 @@ pub fn standing(config: &Config, folder: &Path) -> Result<Standing> {
     Ok(Standing { skill, pack: config.pack_path(&folder), folder, cases, state, reason, run })
 }
 
-fn by_runs(config: &Config, configured: &ConfiguredPack) -> Result<(GateState, String, Option<Heading>)> {
+fn state_from_runs(
+    config: &Config,
+    configured: &ConfiguredPack,
+) -> Result<(GateState, String, Option<Heading>)> {
     let never = (GateState::NeverChecked, String::new(), None);
     let Some(store) = Store::existing(&config.state())? else { return Ok(never) };
     let decision = Runs::stored(Some(&store)).decide(configured, &[])?;
@@ -116,7 +121,7 @@ fn by_runs(config: &Config, configured: &ConfiguredPack) -> Result<(GateState, S
     Ok((GateState::NotScored, reason, Some(heading)))
 }
 
-/// "3 of 3 passed on claude; red on codex"
+/// A summary such as "3 of 3 passed on claude; red on codex".
 fn reason<'a>(
     run: &RunFacts,
     heading: Option<&Heading>,

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::cases::IdMaker;
-use super::draft::{Draft, Saved, mapping};
+use super::draft::{Draft, Saved};
+use super::ids::IdMaker;
+use super::values::mapping;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::pack::{Check, Pack};
@@ -34,7 +35,8 @@ pub fn check_editable(folder: &Path) -> Result<()> {
     fixture_folder(&draft.pack).map(drop)
 }
 
-/// Outside evals stand at evals/ only while the skill has no such folder, and a command may count on that.
+/// Evals from outside the skill appear at evals/ only while the skill has no such folder. Creating the
+/// folder would break a command that uses one of those paths.
 fn check_commands(pack: &Pack) -> Result<()> {
     let mut lines: Vec<&str> = Vec::new();
     for case in &pack.cases {
@@ -50,21 +52,24 @@ fn check_commands(pack: &Pack) -> Result<()> {
         if would_move && lines.iter().any(|line| line.contains(path)) {
             let message =
                 format!("a case runs {path}, which would not be found once the skill has its own evals/");
-            let hint = format!("beside {}, add a cases.yaml that has `schema: 1`", files::shown(&blob.path));
+            let hint = format!(
+                "in the same folder as {}, add a cases.yaml that has `schema: 1`",
+                files::shown(&blob.path)
+            );
             return Err(Error::invalid(message).hint(hint));
         }
     }
     Ok(())
 }
 
-/// Writes nothing. The case is checked as a pinned one, since a draft is allowed more faults.
+/// Writes nothing. The case is checked as a pinned one, because the rules for a draft are less strict.
 pub fn check_new_case(folder: &Path, case: &NewCase) -> Result<()> {
     let mut draft = Draft::open(folder)?;
     add_all(&mut draft, std::slice::from_ref(case), "pinned")?;
     draft.check(None).map(drop)
 }
 
-/// Gives the ids that the cases got.
+/// Returns the ids of the new cases.
 pub fn add_drafts(folder: &Path, cases: &[NewCase]) -> Result<(Vec<String>, Saved)> {
     let mut draft = Draft::open(folder)?;
     let ids = add_all(&mut draft, cases, "draft")?;
@@ -73,7 +78,7 @@ pub fn add_drafts(folder: &Path, cases: &[NewCase]) -> Result<(Vec<String>, Save
 
 fn add_all(draft: &mut Draft, cases: &[NewCase], status: &str) -> Result<Vec<String>> {
     let home = fixture_folder(&draft.pack)?;
-    // A case's fixtures get a new folder with its id for a name, so they can replace no file.
+    // A case's fixtures get a new folder named after its id, so they cannot replace any file.
     let folders = draft.pack.files.within(home).filter_map(|(path, _)| path.split('/').next());
     let taken = draft.pack.cases.iter().map(|case| case.id.as_str()).chain(folders);
     let mut names = IdMaker::new("-", taken.map(str::to_lowercase));
@@ -97,7 +102,7 @@ fn add_all(draft: &mut Draft, cases: &[NewCase], status: &str) -> Result<Vec<Str
     Ok(ids)
 }
 
-/// The first folder that no case takes whole, since such a case would be given the new fixtures too.
+/// The first folder that is not itself the input of a case. Such a case would get the new fixtures too.
 fn fixture_folder(pack: &Pack) -> Result<&'static str> {
     let given =
         |pack: &Pack| pack.cases.iter().map(|case| case.fixtures.digest()).collect::<Result<Vec<_>>>();
@@ -114,11 +119,11 @@ fn fixture_folder(pack: &Pack) -> Result<&'static str> {
     }
     let [first, second] = FIXTURE_FOLDERS;
     let pack = files::shown(&pack.root);
-    Err(Error::invalid(format!("the cases of {pack} take all of {first} and {second} as their input"))
-        .hint("move those inputs into a folder one level down, so that new fixtures have a place"))
+    Err(Error::invalid(format!("the cases of {pack} use the whole folders {first} and {second} as input"))
+        .hint("move those inputs into a subfolder, so that the existing cases do not get the new fixtures"))
 }
 
-/// Pins the drafts with these ids, or with none all the drafts of the cases file. Gives those that it pinned.
+/// Pins the drafts with these ids, or all drafts if `ids` is empty. Returns the ids that it pinned.
 pub fn pin_cases(folder: &Path, ids: &[String]) -> Result<(Vec<String>, Saved)> {
     let mut draft = Draft::open(folder)?;
     let own_file = draft.pack.place_of(draft.path);

@@ -1,6 +1,6 @@
-//! Writes an edit into a pack, so that a kill leaves the pack as it was or as it was meant to be.
+//! Writes an edit into a pack, so that a killed process never leaves a half-written file.
 //!
-//! The files are written to a folder that is no part of the pack. Only then are they renamed into place.
+//! The files are written to a folder that is not part of the pack. Only then are they renamed into place.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -15,7 +15,7 @@ pub fn remove_leftovers(root: &Path) {
     let _ = fs::remove_dir_all(root.join(UNFINISHED_EDITS));
 }
 
-/// Each blob's `path` is its place in the pack or in its outside evals. They arrive there in the order given.
+/// Each blob's `path` is its place in the pack or in its outside evals. They are moved there in order.
 pub fn write_all(root: &Path, blobs: &[&Blob]) -> Result<()> {
     if blobs.is_empty() {
         return Ok(());
@@ -37,7 +37,7 @@ fn stage_and_move(root: &Path, edits: &Path, blobs: &[&Blob]) -> Result<()> {
     let staged = |place: &Path| {
         own.path().join("files").join(&files::digest(place.as_os_str().as_encoded_bytes())[..16])
     };
-    // A new folder arrives whole, however many files it has.
+    // A new folder is moved with all its files in one rename.
     let mut places: Vec<&Path> = Vec::new();
     for blob in blobs {
         let missing = blob.path.ancestors().take_while(|path| path.symlink_metadata().is_err());
@@ -65,7 +65,9 @@ fn stage_and_move(root: &Path, edits: &Path, blobs: &[&Blob]) -> Result<()> {
             }
             return Err(error);
         }
-        created.extend(is_new.then(|| place.to_owned()));
+        if is_new {
+            created.push(place.to_owned());
+        }
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::ignored::Ignored;
 const MAX_FILES: usize = 5;
 const MAX_BYTES: usize = 16 << 10;
 const MAX_PATH: usize = 100;
-/// An agent, or the runtime that it is built on, reads these as its settings or its orders. `head` makes a
+/// An agent, or the runtime that it is built on, reads these as settings or instructions. `head` makes a
 /// folder a git repository with settings of its own. Hidden names are refused too.
 const SETTINGS: [&str; 10] = [
     "skill.md",
@@ -24,13 +24,13 @@ const SETTINGS: [&str; 10] = [
 ];
 /// Windows looks for a program in the current folder first.
 const PROGRAM_ENDINGS: [&str; 4] = [".bat", ".cmd", ".com", ".exe"];
-/// Windows takes these for devices, with any ending.
+/// On Windows these are names of devices, with any extension.
 const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct File {
-    /// In the workspace.
+    /// The path in the workspace.
     pub path: String,
     pub content: String,
 }
@@ -41,14 +41,14 @@ pub fn check(all: &[File]) -> Result<(), String> {
         return Err(format!("it is over the limit of {MAX_FILES} fixtures"));
     }
     for (at, file) in all.iter().enumerate() {
-        if let Some(fault) = fault(file, &all[..at]) {
-            return Err(format!("the fixture `{}` {fault}", crate::text::one_line(&file.path, MAX_PATH)));
+        if let Some(reason) = why_refused(file, &all[..at]) {
+            return Err(format!("the fixture `{}` {reason}", crate::text::one_line(&file.path, MAX_PATH)));
         }
     }
     Ok(())
 }
 
-fn fault(file: &File, earlier: &[File]) -> Option<&'static str> {
+fn why_refused(file: &File, earlier: &[File]) -> Option<&'static str> {
     // Some file systems ignore the case of letters.
     let path = file.path.to_lowercase();
     let clashes = |other: &File| {
@@ -56,15 +56,15 @@ fn fault(file: &File, earlier: &[File]) -> Option<&'static str> {
         files::below(&path, &other).or(files::below(&other, &path)).is_some()
     };
     if path.len() > MAX_PATH || !file.path.split('/').all(is_plain) {
-        Some("is not a plain path inside the workspace")
+        Some("is not a simple path inside the workspace")
     } else if path.split('/').any(|name| SETTINGS.contains(&name) || Ignored::of(name).is_some()) {
-        Some("has a name that agents or their tools act on")
+        Some("has a name that agents or their tools treat specially")
     } else if PROGRAM_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
         Some("has the name of a program")
     } else if files::below(&path, "output").is_some() {
         Some("is in output/, where only the agent may write")
     } else if earlier.iter().any(clashes) {
-        Some("has the same path as another")
+        Some("has the same path as another fixture")
     } else if file.content.len() > MAX_BYTES {
         Some("is over the limit of 16 KiB")
     } else {
@@ -81,4 +81,19 @@ fn is_plain(name: &str) -> bool {
         && !name.ends_with('.')
         && !is_port
         && !DEVICES.contains(&stem.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_name_is_visible_and_the_same_on_every_system() {
+        for name in ["data.csv", "_notes", "common.txt", "com.txt", "2024-01.log"] {
+            assert!(is_plain(name), "{name}");
+        }
+        for name in ["", "..", ".env", "-rf", "a b", "a.", "NUL.txt", "com1", "é.txt", "a\\b"] {
+            assert!(!is_plain(name), "{name}");
+        }
+    }
 }

@@ -37,7 +37,7 @@ pub const MAX_COUNT: u8 = 30;
 
 #[derive(Debug, Clone)]
 pub struct Request {
-    /// How many cases to ask for. With none, only the earlier drafts are proved.
+    /// How many cases to ask for. With 0, only the earlier drafts are run.
     pub count: usize,
     pub prove: bool,
     pub writer: WriterChoice,
@@ -48,7 +48,7 @@ pub struct Request {
 pub struct Suggestions {
     pub schema: u32,
     pub skill: String,
-    /// The pack's folder, from the project's root.
+    /// The pack's folder, relative to the project's root.
     pub pack: String,
     pub writer: String,
     /// Why nothing was added, or why a proof is not scored.
@@ -59,7 +59,7 @@ pub struct Suggestions {
     pub files: Vec<String>,
     /// The warnings that the pack did not have before.
     pub warnings: Vec<Diagnostic>,
-    /// What ran the proofs.
+    /// The agent and the judge that ran the drafts.
     pub setup: Option<Setup>,
     /// One for each model-written draft of the pack, earlier ones too.
     pub proofs: Vec<Proof>,
@@ -104,7 +104,7 @@ impl Suggester {
             scaffold::check_editable(&configured.pack.root)?;
         } else if !request.prove || !configured.pack.cases.iter().any(is_suggested_draft) {
             return Err(Error::invalid("with --count 0 there is nothing to do")
-                .hint(format!("it is for use with --prove, on a pack that has drafts with the tag `{TAG}`"))
+                .hint(format!("use --count 0 with --prove, on a pack that has drafts with the tag `{TAG}`"))
                 .ui_hint("the pack has no model-written draft to run, so ask for 1 case or more"));
         }
         let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
@@ -114,7 +114,7 @@ impl Suggester {
         let suggester = Suggester { configured, request, options, writer, commission, notes };
         // A missing agent or judge is found now, before the writer is paid.
         if suggester.request.prove && !suggester.options.dry_run {
-            suggester.plan(config, suggester.with_placeholders(), Totals::default()).await?;
+            suggester.plan(config, suggester.with_placeholders(), &Totals::default()).await?;
         }
         Ok(suggester)
     }
@@ -127,8 +127,9 @@ impl Suggester {
     pub async fn forecast(&self, config: &Config) -> Result<WriterForecast> {
         let mut trials = None;
         if self.request.prove {
-            trials =
-                Some(self.plan(config, self.with_placeholders(), Totals::default()).await?.forecast(config)?);
+            trials = Some(
+                self.plan(config, self.with_placeholders(), &Totals::default()).await?.forecast(config)?,
+            );
         }
         let commission = (self.request.count > 0).then_some(&self.commission);
         Ok(WriterForecast { notes: self.notes.clone(), ..self.writer.forecast(commission, trials) })
@@ -168,7 +169,7 @@ impl Suggester {
             let (all, count) = (items.len(), self.request.count);
             result
                 .notes
-                .push(format!("The writer gave {all} cases. Those after number {count} are not read."));
+                .push(format!("The writer gave {all} cases. Those after number {count} are ignored."));
         }
         let mut known = HashMap::new();
         for case in &self.configured.pack.cases {
@@ -198,7 +199,8 @@ impl Suggester {
         Ok(())
     }
 
-    /// The error says why the item is refused. `known` names the owner of each input, and gains this one's.
+    /// The error says why the item is refused. `known` maps each input to the case that has it,
+    /// and an accepted item is added to it.
     fn accept(
         &self,
         item: &Value,
@@ -207,7 +209,9 @@ impl Suggester {
     ) -> Result<(Suggested, NewCase), String> {
         let suggested = Suggested::read(item)?;
         if suggested.kind == Kind::Negative && self.configured.pack.skill.manual_only {
-            return Err("it is a negative case, and no model can choose this skill".to_owned());
+            return Err(
+                "it is a negative case, but this skill loads only when a user calls it by name".to_owned()
+            );
         }
         let given =
             suggested.files.iter().map(|file| (file.path.clone(), files::digest(file.content.as_bytes())));
@@ -217,9 +221,11 @@ impl Suggester {
         }
         let case = suggested.to_case()?;
         scaffold::check_new_case(&self.configured.pack.root, &case).map_err(|error| {
-            // The place of a fault is of no use, since that line was never written.
-            let fault = error.diagnostics.iter().find(|fault| fault.severity == Severity::Error);
-            fault.map_or(&error.message, |fault| &fault.message).clone()
+            // The error's line number is left out, because that line was never written.
+            match error.diagnostics.iter().find(|problem| problem.severity == Severity::Error) {
+                Some(first) => first.message.clone(),
+                None => error.message.clone(),
+            }
         })?;
         known.insert(input, format!("suggestion {number}"));
         Ok((suggested, case))
@@ -233,7 +239,7 @@ impl Suggester {
         cancel: &CancellationToken,
     ) -> Result<()> {
         let configured = ConfiguredPack::load(config, &self.configured.pack.root)?;
-        let plan = self.plan(config, configured, result.totals).await?;
+        let plan = self.plan(config, configured, &result.totals).await?;
         let library = Box::pin(plan.run(config, observer, cancel)).await;
         result.totals.add_runs(&library.runs);
         for run in library.runs {
@@ -241,18 +247,21 @@ impl Suggester {
             result.notes.extend(run.notes);
             result.setup = run.setup;
         }
-        result.proofs.iter().find_map(|proof| proof.error.clone()).map_or(Ok(()), Err)
+        match result.proofs.iter().find_map(|proof| proof.error.clone()) {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
 
     /// The model-written drafts, with the skill and without it.
-    async fn plan(&self, config: &Config, mut configured: ConfiguredPack, earlier: Totals) -> Result<Plan> {
+    async fn plan(&self, config: &Config, mut configured: ConfiguredPack, earlier: &Totals) -> Result<Plan> {
         configured.pack.cases.retain(is_suggested_draft);
         for case in &mut configured.pack.cases {
             case.draft = false;
         }
         let label = "drafts".to_owned();
         let variant = Variant { label, configured, flags: Settings::default(), notes: Vec::new() };
-        let options = Options { baseline: true, earlier: Some(earlier), ..self.options.clone() };
+        let options = Options { baseline: true, earlier: Some(*earlier), ..self.options.clone() };
         let selection = Selection::default();
         Ok(Box::pin(Plan::experiment(config, vec![variant], &selection, options)).await?.apart_from_gate())
     }

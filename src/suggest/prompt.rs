@@ -1,4 +1,4 @@
-//! What the writer is told and asked.
+//! The prompt for the model that writes cases.
 
 use serde_json::{Value, json};
 
@@ -37,12 +37,12 @@ pub fn missed_mutants(
 ) -> Result<(Vec<Mutant>, Option<String>)> {
     let Some(store) = Store::existing(&config.state())? else { return Ok((Vec::new(), None)) };
     let Some(mutation) = store.latest_mutation(&configured.path)? else { return Ok((Vec::new(), None)) };
-    // A case that was left out may well defend what such a result missed.
+    // A case that did not run might have caught the mutants that this result missed.
     if !mutation.has_all_cases() {
         return Ok((Vec::new(), None));
     }
     let id = mutation.mutation_id;
-    // The pack's digest would not do here, since adding a draft changes it.
+    // The pack's digest cannot be used here, because adding a draft changes it.
     if mutation.skill_text != writer.secrets().mask_keys(&configured.pack.skill.text) {
         let note = format!("SKILL.md has changed since mutation {id}, so that result is not used.");
         return Ok((Vec::new(), Some(note)));
@@ -55,7 +55,9 @@ pub fn missed_mutants(
     let changes = crate::text::count(missed.len(), "change");
     Ok((
         missed,
-        Some(format!("The writer is asked to aim at {changes} that no case noticed in mutation {id}.")),
+        Some(format!(
+            "The writer is asked for cases that catch {changes} that no case noticed in mutation {id}."
+        )),
     ))
 }
 

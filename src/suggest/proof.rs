@@ -55,7 +55,7 @@ impl Proof {
         Proof { id: task.id.clone(), result, with_skill, without_skill, failure, error }
     }
 
-    /// Whether its trials speak for pinning it.
+    /// Whether its trials show that it is worth pinning.
     pub fn is_useful(&self) -> bool {
         matches!(self.result, Worth::NeedsTheSkill | Worth::StaysUnloaded)
     }
@@ -69,7 +69,7 @@ fn score(trials: &[Trial]) -> Score {
 }
 
 fn needs_a_judge() -> Error {
-    Error::invalid("only a judge could assess its content")
-        .hint("leave out --no-judge")
+    Error::invalid("only a judge can grade this draft")
+        .hint("run the command again without --no-judge")
         .ui_hint("run the drafts with the judge")
 }

@@ -20,7 +20,7 @@ const MAX_CHECKS: usize = 10;
 pub enum Kind {
     Typical,
     Awkward,
-    /// A near miss, on which the skill must not load.
+    /// A request that looks similar to the skill's own, but on which the skill must not load.
     Negative,
 }
 
@@ -87,7 +87,7 @@ pub fn schema() -> Value {
     }))
 }
 
-/// Some servers take only an object in which every field is required and no other is allowed.
+/// Some servers accept only an object in which every field is required and no other is allowed.
 fn object(properties: &Value) -> Value {
     let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
@@ -99,7 +99,7 @@ impl Suggested {
         let mut suggested = Suggested::deserialize(item).map_err(|cause| {
             let cause = cause.to_string();
             let cause = cause.split(", expected").next().unwrap_or_default();
-            format!("it is not in the form that was asked for: {cause}")
+            format!("it is not in the requested format: {cause}")
         })?;
         suggested.prompt = suggested.prompt.trim().replace("\r\n", "\n");
         suggested.assertions.retain(|assertion| !assertion.trim().is_empty());
@@ -122,15 +122,15 @@ impl Suggested {
         } else if self.prompt.len() > MAX_PROMPT {
             Err(format!("its prompt is over the limit of {MAX_PROMPT} bytes"))
         } else if self.prompt.starts_with(['/', '!']) {
-            Err("its prompt starts with `/` or `!`, which an agent takes for a command".to_owned())
+            Err("its prompt starts with `/` or `!`, which an agent reads as a command".to_owned())
         } else if text::printable(&self.prompt) != self.prompt {
             Err("its prompt has a control character".to_owned())
         } else if graded_on == 0 && self.kind != Kind::Negative {
-            Err("it has no check and no assertion".to_owned())
+            Err("it has no code check and no assertion".to_owned())
         } else if graded_on > MAX_CHECKS {
-            Err(format!("it is over the limit of {MAX_CHECKS} checks and assertions"))
+            Err(format!("it is over the limit of {MAX_CHECKS} code checks and assertions"))
         } else if texts.any(|text| text.len() > MAX_TEXT) {
-            Err(format!("a check or an assertion is over the limit of {MAX_TEXT} bytes"))
+            Err(format!("a code check or an assertion is over the limit of {MAX_TEXT} bytes"))
         } else {
             Ok(())
         }
@@ -171,7 +171,7 @@ impl Check {
         let file = self.file.trim();
         // With these, `in` would name something other than the agent's work.
         if file.contains(':') || ["trace", "created_paths"].contains(&file) {
-            return Err(format!("a check reads `{file}`, which is not a file"));
+            return Err(format!("a code check reads `{file}`, which is not a file"));
         }
         let of_text = |key: &str| {
             if file.is_empty() { json!(self.text) } else { json!({key: self.text, "in": file}) }

@@ -27,7 +27,7 @@ pub struct Candidate {
     pub description: String,
     /// Why it was not tried.
     pub refused: Option<String>,
-    /// Its pass rate less that of the current description, on the cases that pick the winner.
+    /// Its pass rate minus that of the current description, on the cases that pick the winner.
     pub lead: Option<f64>,
     #[serde(skip)]
     pub(super) skill: Option<Skill>,
@@ -66,11 +66,13 @@ pub fn read(items: &[Value], count: usize, current: &Skill) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for (number, item) in (1..=count).zip(items) {
         let description = text::one_line(item.as_str().unwrap_or_default(), usize::MAX);
-        let mut refused = fault(&description, &seen);
+        let mut refused = why_refused(&description, &seen);
         let mut skill = None;
         if refused.is_none() {
             skill = current.with_description(&description);
-            refused = skill.is_none().then(|| "it cannot be written into SKILL.md".to_owned());
+            if skill.is_none() {
+                refused = Some("it cannot be written into SKILL.md".to_owned());
+            }
         }
         seen.push(text::comparable(&description));
         candidates.push(Candidate {
@@ -84,24 +86,24 @@ pub fn read(items: &[Value], count: usize, current: &Skill) -> Vec<Candidate> {
     candidates
 }
 
-fn fault(description: &str, seen: &[String]) -> Option<String> {
+fn why_refused(description: &str, seen: &[String]) -> Option<String> {
     let length = description.chars().count();
-    let fault = if length == 0 {
+    let reason = if length == 0 {
         "it is empty, or is not text"
     } else if length > MAX_CHARACTERS {
         return Some(format!("it has {length} characters, over the limit of {MAX_CHARACTERS}"));
     } else if description.contains(['<', '>']) {
         "it has `<` or `>`, which some agents refuse"
     } else if description.contains("---") {
-        "it has `---`, which some agents take for the end of the front matter"
+        "it has `---`, which some agents read as the end of the front matter"
     } else if text::printable(description) != description {
         "it has a control character"
     } else if description.contains(MASK) {
-        "it holds a key"
+        "it contains a secret key"
     } else if seen.contains(&text::comparable(description)) {
         "it repeats the current description or another candidate"
     } else {
         return None;
     };
-    Some(fault.to_owned())
+    Some(reason.to_owned())
 }

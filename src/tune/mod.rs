@@ -1,5 +1,5 @@
-//! Looks for a better description. One part of the cases teaches the writer, a second picks the winner, and
-//! a third, which had no part in either, gives the figure.
+//! Looks for a better description. The writer sees the failures in one part of the cases, a second part
+//! picks the winner, and a third part, which was not used before, measures the gain.
 
 mod candidates;
 mod result;
@@ -23,7 +23,7 @@ pub use result::{Tuning, Verdict};
 use split::Parts;
 
 const CURRENT: &str = "current";
-/// Leads that cancel out may leave a trace in floating point.
+/// A smaller lead is only a floating-point rounding error.
 const LEAST_LEAD: f64 = 1e-9;
 
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ impl Tuner {
         let name = configured.pack.skill.name.clone();
         if configured.pack.skill.manual_only {
             return Err(Error::invalid(format!(
-                "no model can choose {name}, so its description has no effect"
+                "{name} loads only when a user calls it by name, so its description has no effect"
             ))
             .hint("to let a model choose it, remove `disable-model-invocation` from SKILL.md"));
         }
@@ -86,15 +86,16 @@ impl Tuner {
         }
         let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
         let mut tuner = Tuner { configured, left_out, parts: Parts::default(), request, options, writer };
-        tuner.leave_out_obstructed(config).await?;
+        tuner.leave_out_unrunnable(config).await?;
         split::check_enough(&tuner.configured.pack.cases, &tuner.left_out, &name)?;
         tuner.parts = Parts::of(&tuner.configured.pack.cases, tuner.request.seed);
         Ok(tuner)
     }
 
-    /// Such a case could never be scored, and so neither could the result. This also finds a missing agent.
-    async fn leave_out_obstructed(&mut self, config: &Config) -> Result<()> {
-        let plan = self.plan(config, vec![self.current(&self.all_ids())], Totals::default()).await?;
+    /// Leaves out the cases that cannot run on this machine, because they would make the result not scored.
+    /// This also finds a missing agent.
+    async fn leave_out_unrunnable(&mut self, config: &Config) -> Result<()> {
+        let plan = self.plan(config, vec![self.current(&self.all_ids())], &Totals::default()).await?;
         for task in plan.outline().runs.iter().flat_map(|run| &run.tasks) {
             if let Some(error) = task.trials.first().and_then(|trial| trial.error.as_ref()) {
                 let id = task.id.clone();
@@ -112,7 +113,7 @@ impl Tuner {
             variants.push(self.variant(&format!("candidate {number}"), &placeholder(skill, number)?, pick));
         }
         variants.push(self.variant("winner", &placeholder(skill, 0)?, test));
-        let trials = self.plan(config, variants, Totals::default()).await?.forecast(config)?;
+        let trials = self.plan(config, variants, &Totals::default()).await?.forecast(config)?;
         let commission = candidates::commission(&self.configured, &self.writer, &[], self.request.candidates);
         Ok(self.writer.forecast(Some(&commission), Some(trials)))
     }
@@ -150,8 +151,9 @@ impl Tuner {
         result.candidates = candidates::read(&items, self.request.candidates, skill);
         let mut variants = vec![self.current(pick)];
         for candidate in &result.candidates {
-            variants
-                .extend(candidate.skill.as_ref().map(|skill| self.variant(&candidate.label, skill, pick)));
+            if let Some(skill) = &candidate.skill {
+                variants.push(self.variant(&candidate.label, skill, pick));
+            }
         }
         if variants.len() == 1 {
             return Err(self.writer.unusable("every description was refused"));
@@ -183,14 +185,14 @@ impl Tuner {
         variants: Vec<Variant>,
         result: &mut Tuning,
     ) -> Result<Vec<Run>> {
-        let plan = self.plan(runner.config, variants, result.totals).await?;
+        let plan = self.plan(runner.config, variants, &result.totals).await?;
         let runs = Box::pin(plan.run(runner.config, runner.observer.clone(), runner.cancel)).await.runs;
         result.add_runs(&runs);
         Ok(runs)
     }
 
-    async fn plan(&self, config: &Config, variants: Vec<Variant>, earlier: Totals) -> Result<Plan> {
-        let options = Options { earlier: Some(earlier), ..self.options.clone() };
+    async fn plan(&self, config: &Config, variants: Vec<Variant>, earlier: &Totals) -> Result<Plan> {
+        let options = Options { earlier: Some(*earlier), ..self.options.clone() };
         let selection = Selection::default();
         Ok(Box::pin(Plan::experiment(config, variants, &selection, options)).await?.apart_from_gate())
     }
@@ -212,7 +214,7 @@ impl Tuner {
     }
 }
 
-/// Gives the verdict, unless a trial that it rests on is not scored.
+/// Sets the verdict, unless one of the trials behind it is not scored.
 fn conclude(result: &mut Tuning, runs: &[Run], verdict: Verdict) -> Result<()> {
     let trials = || runs.iter().flat_map(Run::trials);
     if trials().all(|trial| matches!(trial.outcome, Outcome::Passed | Outcome::Failed)) {
@@ -223,7 +225,7 @@ fn conclude(result: &mut Tuning, runs: &[Run], verdict: Verdict) -> Result<()> {
     Err(gate::root_error(trials()).unwrap_or_else(unknown))
 }
 
-/// Records each candidate's lead, and gives the first with the largest, if that is above zero.
+/// Records each candidate's lead, and returns the first with the largest, if that is above zero.
 /// The leads are over the cases that are scored in every arm.
 fn pick_winner(result: &mut Tuning, runs: &[Run]) -> Option<(String, Skill)> {
     let comparison = gate::compare(Experiment::Versions, record::new_id(), runs)?;

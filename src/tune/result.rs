@@ -22,7 +22,7 @@ pub enum Verdict {
 pub struct Tuning {
     pub schema: u32,
     pub skill: String,
-    /// The pack's folder, from the project's root.
+    /// The pack's folder, relative to the project's root.
     pub pack: String,
     pub result: Verdict,
     /// Why it is not scored, or why SKILL.md could not be written.
@@ -35,14 +35,14 @@ pub struct Tuning {
     pub seed: u64,
     pub parts: Parts,
     pub left_out: Vec<LeftOut>,
-    /// The description as it was.
+    /// The description before tuning.
     pub current: String,
     /// The cases of the first part that failed with it.
     pub failures: Vec<String>,
     pub candidates: Vec<Candidate>,
     /// The label of the candidate that led on the second part.
     pub winner: Option<String>,
-    /// Of the current description and the winner, on the third part.
+    /// The comparison of the current description and the winner, on the third part.
     pub comparison: Option<Comparison>,
     pub unscored_trials: usize,
     pub notes: Vec<String>,

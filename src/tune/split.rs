@@ -23,7 +23,7 @@ pub struct Parts {
     pub learn: Vec<String>,
     /// These pick the winner.
     pub pick: Vec<String>,
-    /// These give the figure, and are used for nothing else.
+    /// These measure the gain, and are used for nothing else.
     pub test: Vec<String>,
 }
 
@@ -46,9 +46,9 @@ pub fn usable(configured: &ConfiguredPack, selected: &[usize]) -> (Vec<Case>, Ve
     let (mut cases, mut left_out, mut prompts) = (Vec::new(), Vec::new(), HashSet::new());
     for case in selected.iter().map(|at| &configured.pack.cases[*at]) {
         let mut reason = why_unusable(configured, case);
-        // In two parts, one prompt would let the writer see what it is tested on.
+        // If the same prompt were in two parts, the writer could see a prompt that it is tested on.
         if reason.is_none() && !prompts.insert(text::comparable(&case.prompt)) {
-            reason = Some("another case has its prompt");
+            reason = Some("another case has the same prompt");
         }
         match reason {
             Some(reason) => left_out.push(LeftOut { id: case.id.clone(), reason: reason.to_owned() }),
@@ -93,8 +93,8 @@ pub fn check_enough(cases: &[Case], left_out: &[LeftOut], skill: &str) -> Result
         message = format!("{message}; {others} left out, such as `{}`: {}", first.id, first.reason);
     }
     Err(Error::invalid(message).hint(format!(
-        "it takes {MIN_CASES}, with {MIN_OF_EACH_KIND} or more of each kind; add some with `skillgate case add` \
-        or `skillgate case suggest`"
+        "tune needs at least {MIN_CASES} cases, with {MIN_OF_EACH_KIND} or more of each kind; add cases with \
+        `skillgate case add` or `skillgate case suggest`"
     )))
 }
 
@@ -110,5 +110,40 @@ pub fn for_trial(case: &Case) -> Case {
         assertions: Vec::new(),
         budgets: Budgets::default(),
         ..case.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cases(positive: usize, negative: usize) -> Vec<Case> {
+        let case = |number: usize| {
+            let should_trigger = number < positive;
+            let id = format!("{should_trigger}-{number}");
+            Case { prompt: id.clone(), id, should_trigger, ..Case::default() }
+        };
+        (0..positive + negative).map(case).collect()
+    }
+
+    #[test]
+    fn tuning_needs_18_cases_and_3_of_each_kind() {
+        for (positive, negative, is_enough) in
+            [(15, 3, true), (3, 15, true), (14, 3, false), (16, 2, false), (2, 16, false)]
+        {
+            let result = check_enough(&cases(positive, negative), &[], "demo");
+            assert_eq!(result.is_ok(), is_enough, "{positive} and {negative}");
+        }
+    }
+
+    #[test]
+    fn the_parts_share_no_case_and_each_has_both_kinds() {
+        let Parts { learn, pick, test } = Parts::of(&cases(15, 3), 7);
+        for part in [&learn, &pick, &test] {
+            let negative = part.iter().filter(|id| id.starts_with("false")).count();
+            assert_eq!((part.len(), negative), (6, 1));
+        }
+        let all: HashSet<&String> = learn.iter().chain(&pick).chain(&test).collect();
+        assert_eq!(all.len(), 18);
     }
 }

@@ -1,4 +1,4 @@
-//! JSON as the same tree of nodes. A YAML parser would refuse some JSON, such as an escaped emoji.
+//! Parses JSON into the same nodes as YAML. A YAML parser would refuse some JSON, such as an escaped emoji.
 
 use std::fmt;
 
@@ -76,14 +76,14 @@ impl<'de> de::Visitor<'de> for Parts {
     }
 }
 
-/// `cause` counts its position from `start`.
+/// The position in `cause` is relative to `start`.
 fn syntax_error(source: &mut Source, start: usize, cause: &serde_json::Error) {
     let lines = source.text[start..].split_inclusive('\n').take(cause.line().saturating_sub(1));
     let at = start + lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
     let at = source.text.floor_char_boundary(at);
     let (before, after) = source.text.split_at(at);
     let fix = if cause.is_eof() {
-        "close the open quotes and brackets; the file may have been cut short"
+        "close the open quotes and brackets; the file may be incomplete"
     } else if after.starts_with([']', '}']) && before.trim_end().ends_with(',') {
         "remove the comma before this bracket"
     } else if after.starts_with(['/', '#']) {

@@ -3,25 +3,30 @@
 use crate::diagnostic::{Source, Span};
 
 pub(super) const MAX_DEPTH: usize = 64;
-/// Aliases may not make a document heavier than twice the largest file that we read.
+/// With its aliases expanded, a document may be twice as large as the largest file that we read.
 pub(super) const MAX_WEIGHT: usize = 64 << 20;
 /// Keys, lists and mappings count too. A value can take two bytes in a file and hundreds in memory.
 pub const MAX_VALUES: usize = 2_000_000;
 pub const OVER_MAX_VALUES: &str = "over the limit of 2,000,000 values";
 
 pub(super) fn too_deep<T>(source: &mut Source, span: &Span) -> Option<T> {
-    source.error("limit", span, "this is past the limit of 64 levels of nesting", "flatten it");
+    source.error("limit", span, "this is over the limit of 64 levels of nesting", "use fewer levels");
     None
 }
 
 pub(super) fn too_heavy<T>(source: &mut Source, span: &Span) -> Option<T> {
-    source.error("limit", span, "aliases expand this past the limit of 64 MiB", "use fewer aliases");
+    source.error(
+        "limit",
+        span,
+        "with its aliases expanded, this is over the limit of 64 MiB",
+        "use fewer aliases",
+    );
     None
 }
 
 pub(super) fn too_many_values<T>(source: &mut Source, span: &Span) -> Option<T> {
     let fix = "split the file, move data into fixtures, or use fewer aliases";
-    source.error("limit", span, format!("from here on, this file is {OVER_MAX_VALUES}"), fix);
+    source.error("limit", span, format!("from this line on, this file is {OVER_MAX_VALUES}"), fix);
     None
 }
 

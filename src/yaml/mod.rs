@@ -1,4 +1,4 @@
-//! Reads YAML into typed values, and reports every fault in a file rather than the first.
+//! Reads YAML into typed values, and reports every error in a file, not only the first.
 //!
 //! Text is parsed to a tree of [`Node`]s that keeps each scalar as it was written, so `1.10` and
 //! `no` stay text where text is wanted. [`read`] then fills a serde type from the tree.
@@ -18,7 +18,7 @@ use crate::diagnostic::Source;
 
 pub use json::parse_json;
 pub use limits::{MAX_VALUES, OVER_MAX_VALUES, json_value_past_limit};
-pub use node::Node;
+pub use node::{Node, flag};
 pub use parse::{parse, parse_with_literals, parse_yaml};
 pub use reader::{read, strict};
 pub use spanned::Spanned;
@@ -29,13 +29,15 @@ pub fn load<T: DeserializeOwned>(source: &mut Source) -> Option<T> {
     read(source, &node)
 }
 
-/// The JSON Schema of a type that [`read`] fills, with the same leniency: one item stands for a
-/// list, and null for an empty one.
+/// The JSON Schema of a type that [`read`] fills, with the same rules: a single item counts as a
+/// list of one, and null as an empty list.
 pub fn schema<T: JsonSchema>() -> Schema {
     use schemars::transform::Transform;
     let mut schema = schemars::schema_for!(T);
     let mut loosen = |schema: &mut Schema| {
-        if let Some(item) = schema.get("items").filter(|_| schema.get("type").is_some()).cloned() {
+        if let Some(item) = schema.get("items").cloned()
+            && schema.get("type").is_some()
+        {
             schema.remove("type");
             let list = serde_json::json!([{"type": ["array", "null"]}, item]);
             schema.insert("anyOf".to_owned(), list);
@@ -45,7 +47,7 @@ pub fn schema<T: JsonSchema>() -> Schema {
     schema
 }
 
-/// Lets a schema take plain text too, for a type that may be written as its one main field.
+/// Lets a schema accept plain text too, for a type that may be written as its one main field.
 pub fn or_text(schema: &mut Schema) {
     schema.insert("type".to_owned(), serde_json::json!(["object", "string", "number"]));
 }
@@ -68,33 +70,33 @@ mod tests {
     fn load_sample(text: &str) -> (Option<Sample>, Vec<(usize, String)>) {
         let mut source = Source::new("sample.yaml", text);
         let sample = load(&mut source);
-        (sample, source.finish().into_iter().map(|fault| (fault.line, fault.code)).collect())
+        (sample, source.finish().into_iter().map(|error| (error.line, error.code)).collect())
     }
 
     #[test]
     fn scalars_stay_as_they_were_written() {
-        let (sample, faults) = load_sample("contains: [1.10, no, 007]\nflag: off\nnumber: 40_000");
+        let (sample, errors) = load_sample("contains: [1.10, no, 007]\nflag: off\nnumber: 40_000");
         let sample = sample.unwrap();
         assert_eq!(
             sample.contains.iter().map(|text| text.as_str()).collect::<Vec<_>>(),
             ["1.10", "no", "007"]
         );
-        assert_eq!((sample.flag, sample.number, faults), (Some(false), Some(40_000), vec![]));
+        assert_eq!((sample.flag, sample.number, errors), (Some(false), Some(40_000), vec![]));
     }
 
     #[test]
-    fn every_fault_is_reported_with_its_line() {
-        let (_, faults) = load_sample("contians: x\nflag: maybe\nnumber: [1]\nowner: me\nflag: true\n");
+    fn every_error_is_reported_with_its_line() {
+        let (_, errors) = load_sample("contians: x\nflag: maybe\nnumber: [1]\nowner: me\nflag: true\n");
         let codes = ["misspelt-key", "wrong-type", "wrong-type", "unknown-key", "duplicate-key"];
-        assert_eq!(faults, (1..).zip(codes.map(String::from)).collect::<Vec<_>>());
+        assert_eq!(errors, (1..).zip(codes.map(String::from)).collect::<Vec<_>>());
     }
 
     #[test]
     fn anchors_and_merge_keys_work() {
-        let (sample, faults) =
+        let (sample, errors) =
             load_sample("items:\n- &base {flag: yes, number: 1}\n- {number: 2, <<: *base}\n");
         let merged = &sample.unwrap().items[1];
-        assert_eq!((merged.flag, merged.number, faults), (Some(true), Some(2), vec![]));
+        assert_eq!((merged.flag, merged.number, errors), (Some(true), Some(2), vec![]));
     }
 
     #[test]
@@ -110,8 +112,8 @@ mod tests {
         let chain = (1..100).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1));
         let chain = format!("a0: &a0 x\n{}", chain.collect::<String>());
         for text in [bomb, chain, format!("{}{}", "[".repeat(65), "]".repeat(65))] {
-            let (sample, faults) = load_sample(&text);
-            assert!(sample.is_none() && faults[0].1 == "limit", "{faults:?}");
+            let (sample, errors) = load_sample(&text);
+            assert!(sample.is_none() && errors[0].1 == "limit", "{errors:?}");
         }
     }
 }

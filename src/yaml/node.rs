@@ -22,11 +22,20 @@ pub struct Node {
 
 #[derive(Debug, Clone)]
 pub enum Value {
-    /// Holds its spelling, since `not_contains: null` may well mean the word.
+    /// The written text is kept, because `not_contains: null` may mean the word "null".
     Null(Arc<str>),
     Text(Arc<str>),
     List(Arc<[Node]>),
     Map(Arc<[(Node, Node)]>),
+}
+
+/// Reads a word for yes or no, such as `true`, `on` or `0`. Any other text gives `None`.
+pub fn flag(text: &str) -> Option<bool> {
+    match &*text.trim().to_lowercase() {
+        "true" | "yes" | "y" | "on" | "1" => Some(true),
+        "false" | "no" | "n" | "off" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 impl Node {
@@ -48,11 +57,7 @@ impl Node {
 
     /// `None` unless it is a word for yes or no.
     pub fn flag(&self) -> Option<bool> {
-        match &*self.text()?.trim().to_lowercase() {
-            "true" | "yes" | "y" | "on" | "1" => Some(true),
-            "false" | "no" | "n" | "off" | "0" => Some(false),
-            _ => None,
-        }
+        flag(self.text()?)
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -92,7 +97,10 @@ impl Node {
     }
 
     fn typed(&self) -> Option<Json> {
-        let value: Json = self.text().filter(|_| self.bare)?.to_lowercase().parse().ok()?;
+        if !self.bare {
+            return None;
+        }
+        let value: Json = self.text()?.to_lowercase().parse().ok()?;
         (value.is_number() || value.is_boolean()).then_some(value)
     }
 
@@ -109,7 +117,7 @@ impl Node {
         if let Value::Map(entries) = &self.value { entries } else { &[] }
     }
 
-    /// The items of a list. Anything else but null stands for a list of one.
+    /// The items of a list. Null is an empty list, and any other value is a list of one.
     pub fn items(&self) -> &[Node] {
         match &self.value {
             Value::Null(_) => &[],
@@ -118,7 +126,7 @@ impl Node {
         }
     }
 
-    /// A copy in which these keys, at any depth, are marked as ignored. They are in their plain spelling.
+    /// A copy in which these keys, at any depth, are marked as ignored. `keys` have been through `text::plain`.
     pub fn ignoring(&self, keys: &BTreeSet<String>) -> Node {
         let mark = |(key, value): &(Node, Node)| {
             let is_ignored = key.text().is_some_and(|name| keys.contains(&crate::text::plain(name)));
@@ -134,7 +142,7 @@ impl Node {
         Node { value, ..self.clone() }
     }
 
-    /// Parts a mapping in two: the entries with these keys or slips for them, and the rest.
+    /// Splits a mapping in two: the entries with these keys or with typos of them, and the rest.
     pub fn split(&self, keys: &[&str]) -> (Node, Node) {
         let Value::Map(entries) = &self.value else { return (self.clone(), Node::null(self.span.clone())) };
         let (named, rest): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|(key, _)| {

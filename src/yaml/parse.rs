@@ -1,4 +1,4 @@
-//! YAML text as a tree of nodes, with its aliases and merges worked out.
+//! Parses YAML text into a tree of nodes, and resolves its aliases and merges.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::node::{Node, Value};
 use crate::diagnostic::{Source, Span};
 
 const CLOSE_QUOTES: &str =
-    "close the quotes, or write a text that holds quotes as a `>-` block on the lines below";
+    "close the quotes, or write a text that contains quotes as a `>-` block on the lines below";
 
 /// A list or a mapping that has not ended yet.
 struct Open {
@@ -21,7 +21,7 @@ struct Open {
     children: Vec<Node>,
 }
 
-/// All of `source`. `None` if it has an error already or is not YAML, which is then reported.
+/// Parses all of `source`. `None` if it has an error already or is not YAML, which is then reported.
 pub fn parse_yaml(source: &mut Source) -> Option<Node> {
     if source.has_errors() { None } else { parse(source, 0..source.text.len()) }
 }
@@ -31,17 +31,17 @@ pub fn parse(source: &mut Source, part: Span) -> Option<Node> {
     parse_with_literals(source, part, &[])
 }
 
-/// Like [`parse`], but each of `literals`, which are in order, is one text whatever it holds.
+/// Like [`parse`], but each of `literals`, which are in order, is read as plain text.
 pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -> Option<Node> {
     let mut text = source.text[part.clone()].to_owned();
-    // A stand-in of the same length keeps every position true.
+    // A placeholder of the same length keeps all positions correct.
     for literal in literals {
         text.replace_range(literal.start - part.start..literal.end - part.start, &"x".repeat(literal.len()));
     }
     let (mut open, mut root) = (Vec::<Open>::new(), None);
     // Each anchor's node, and the number of values in it.
     let mut anchors = HashMap::<usize, (Node, usize)>::new();
-    // An alias counts as all that it stands for, because each use is read anew.
+    // An alias counts as all the values in its anchor, because they are read again for each use.
     let mut values = 0;
     for event in Parser::new_from_str(&text) {
         let (event, span) = match event {
@@ -50,7 +50,7 @@ pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -
                 let at = position(&text, &cause);
                 if let Some(quote) = unclosed_quote(&text, at) {
                     let line = source.line(part.start + at);
-                    let cause = format!("this quote is not closed, so its text runs on to line {line}");
+                    let cause = format!("this quote is not closed, so its text continues to line {line}");
                     return syntax_error(source, part.start + quote, &cause, CLOSE_QUOTES);
                 }
                 return scan_error(source, part.start + at, &cause);
@@ -85,7 +85,7 @@ pub fn parse_with_literals(source: &mut Source, part: Span, literals: &[Span]) -
             Event::Alias { anchor_id, .. } => {
                 let Some((node, count)) = anchors.get(&anchor_id) else {
                     let cause = "an alias is used inside its own anchor";
-                    return syntax_error(source, span.start, cause, "write the value out");
+                    return syntax_error(source, span.start, cause, "replace the alias with the value");
                 };
                 values += count;
                 (node.clone(), 0, values - count)
@@ -137,13 +137,21 @@ fn scalar(source: &mut Source, text: Arc<str>, span: Span, plain: bool) -> Node 
     let after = source.text.get(span.end..).and_then(|rest| rest.strip_prefix(" #"));
     if plain && !span.is_empty() && after.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
         let fix = "put quotes around the value, or a space after `#` if it is a comment";
-        source.warn("cut-by-comment", &(span.end + 1..span.end + 2), "YAML drops all from this `#` on", fix);
+        source.warn(
+            "cut-by-comment",
+            &(span.end + 1..span.end + 2),
+            "YAML reads this `#` as a comment, and ignores the rest of the line",
+            fix,
+        );
     }
     let weight = text.len() + 2;
-    let value = match plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL") {
-        true if span.is_empty() => Value::Null("".into()),
-        true => Value::Null(text),
-        false => Value::Text(text),
+    let is_null = plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
+    let value = if !is_null {
+        Value::Text(text)
+    } else if span.is_empty() {
+        Value::Null("".into())
+    } else {
+        Value::Null(text)
     };
     Node { bare: plain, weight, ..Node::new(value, span) }
 }
@@ -156,7 +164,7 @@ pub(super) fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, No
         match (key.text(), &value.value) {
             (Some("<<"), Value::List(bases)) if key.bare => merged.extend(bases.iter().cloned()),
             (Some("<<"), _) if key.bare => merged.push(value),
-            // Letting the last one win would drop a check without a word.
+            // Keeping only the last one could silently remove a code check.
             (Some(name), _) if !seen.insert(name.to_owned()) => {
                 source.error(
                     "duplicate-key",
@@ -174,16 +182,15 @@ pub(super) fn mapping(source: &mut Source, children: Vec<Node>) -> Vec<(Node, No
                 "wrong-type",
                 &base.span,
                 "`<<` can only merge a mapping",
-                "point it at a mapping's anchor",
+                "use the alias of a mapping, as in `<<: *defaults`",
             );
             continue;
         };
-        entries.extend(
-            inherited
-                .iter()
-                .filter(|(key, _)| seen.insert(key.text().unwrap_or_default().to_owned()))
-                .cloned(),
-        );
+        for (key, value) in inherited.iter() {
+            if seen.insert(key.text().unwrap_or_default().to_owned()) {
+                entries.push((key.clone(), value.clone()));
+            }
+        }
     }
     entries
 }
@@ -193,8 +200,8 @@ fn position(text: &str, cause: &ScanError) -> usize {
     at.map_or(text.trim_end().len(), |(at, _)| at)
 }
 
-/// Where a quote opens that runs over other keys or items into the line of `at`. The parser takes the next
-/// quote in the file for its end, and so finds fault with a line that has none.
+/// The position of an unclosed quote that continues over other entries to the line of `at`. The parser ends
+/// the text at the next quote in the file, and so it reports an error on a line that is correct.
 fn unclosed_quote(text: &str, at: usize) -> Option<usize> {
     let above = &text[..=text[..at].rfind('\n')?];
     let cause = Parser::new_from_str(above).find_map(Result::err)?;
@@ -218,9 +225,15 @@ fn scan_error(source: &mut Source, at: usize, cause: &ScanError) -> Option<Node>
         | ErrorKind::TabAtBlockScalarStart
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar => "indent with spaces",
-        _ if let Some(fix) = fix_for_pasted_text(source, at) => fix,
+        other => fix_for_pasted_text(source, at).unwrap_or_else(|| fix_for(other)),
+    };
+    syntax_error(source, at, &cause.info(), fix)
+}
+
+fn fix_for(kind: &ErrorKind) -> &'static str {
+    match kind {
         ErrorKind::MappingValueNotAllowed => {
-            "put quotes around a value that holds `: `, or check the indentation"
+            "put quotes around a value that contains `: `, or check the indentation"
         }
         ErrorKind::UnclosedQuotedScalar
         | ErrorKind::DocumentIndicatorInQuotedScalar
@@ -233,20 +246,21 @@ fn scan_error(source: &mut Source, at: usize, cause: &ScanError) -> Option<Node>
         | ErrorKind::InvalidLowSurrogate
         | ErrorKind::MissingLowSurrogate
         | ErrorKind::UnpairedLowSurrogate
-        | ErrorKind::InvalidUnicodeEscape => "use single quotes, in which a backslash stands for itself",
+        | ErrorKind::InvalidUnicodeEscape => {
+            "use single quotes, in which a backslash is an ordinary character"
+        }
         _ => "check the indentation, quotes and brackets on this line and the ones before it",
-    };
-    syntax_error(source, at, &cause.info(), fix)
+    }
 }
 
 /// The fix for what copying from a chat or a web page leaves in a file, if there is any near `at`.
 fn fix_for_pasted_text(source: &Source, at: usize) -> Option<&'static str> {
-    // The parser often notices a line after the one at fault.
+    // The parser often reports the line after the one with the error.
     let near: String = source.text.lines().skip(source.line(at).saturating_sub(2)).take(2).collect();
     if source.text.starts_with("```") {
         Some("remove the ``` lines around the YAML")
     } else if near.contains('\u{a0}') {
-        Some("replace the no-break spaces on this line or the one before with plain ones")
+        Some("replace the no-break spaces on this line or the one before with ordinary spaces")
     } else if near.contains(|c: char| c.is_control() && c != '\t') {
         Some("remove the control character")
     } else {

@@ -1,4 +1,4 @@
-//! A serde deserializer that reports a fault, supplies a blank value and carries on.
+//! A serde deserializer that reports an error, uses an empty value instead, and continues.
 //!
 //! The types that it fills have a default for every field; what is required is checked afterwards.
 
@@ -14,18 +14,25 @@ use super::node::{Node, Value};
 use crate::diagnostic::Source;
 use crate::text::near_miss;
 
-/// A longer list of keys is noise in a warning.
+/// A warning lists the known keys only if there are at most this many.
 const MAX_KEYS_LISTED: usize = 8;
-/// The name by which [`strict`] asks the reader for that.
+/// The newtype name by which [`strict`] tells the reader to refuse unknown keys.
 const STRICT: &str = "$strict";
 
-/// Fills a `T` from `node`. The value is only sound if `source` has no errors afterwards.
+/// Fills a `T` from `node`. The value is only valid if `source` has no errors afterwards.
 pub fn read<T: DeserializeOwned>(source: &mut Source, node: &Node) -> Option<T> {
     let shared = RefCell::new(source);
     let value = T::deserialize(Reader { node, key: "", source: Some(&shared), strict: false });
     let source = shared.into_inner();
     value
-        .map_err(|cause| source.error("invalid", &node.span, cause.to_string(), "keep one of its spellings"))
+        .map_err(|cause| {
+            source.error(
+                "invalid",
+                &node.span,
+                cause.to_string(),
+                "these keys mean the same, so keep only one of them",
+            )
+        })
         .ok()
 }
 
@@ -53,7 +60,7 @@ struct Reader<'a, 's> {
     node: &'a Node,
     /// The key that this value belongs to, for messages. It is empty at the top of the file.
     key: &'a str,
-    /// `None` while reading a blank that stands in for a value already reported.
+    /// `None` while reading the empty value that replaces one whose error is already reported.
     source: Option<&'a RefCell<&'s mut Source>>,
     /// Inside a variant, such as a check, ignoring a key would change what it means.
     strict: bool,
@@ -82,16 +89,21 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn number<T: FromStr + From<u8>>(self, wanted: &str, example: &str) -> T {
-        self.node.text().and_then(|text| text.trim().replace('_', "").parse().ok()).unwrap_or_else(|| {
-            self.mismatch(wanted, &format!("write a number such as {example}"));
-            // 1 is in range for every setting, so that one slip is one fault.
-            T::from(1)
-        })
+        let digits = self.node.text().unwrap_or_default().trim().replace('_', "");
+        if let Ok(number) = digits.parse() {
+            return number;
+        }
+        self.mismatch(wanted, &format!("write a number such as {example}"));
+        // 1 is in range for every setting, so that one mistake gives only one error.
+        T::from(1)
     }
 
     fn unknown_key(self, name: &str, fields: &[&str]) {
         let is_private = name.starts_with("x-") || self.node.is_ignored;
-        let Some(source) = self.source.filter(|_| !is_private) else { return };
+        if is_private {
+            return;
+        }
+        let Some(source) = self.source else { return };
         if let Some(meant) = near_miss(name, fields.iter().copied()) {
             self.error("misspelt-key", format!("`{name}` is not a key"), format!("did you mean `{meant}`?"));
         } else if self.strict {
@@ -156,7 +168,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         if let Value::Text(text) | Value::Null(text) = &self.node.value {
             return visitor.visit_str(text);
         }
-        self.mismatch("text", "if it is text that holds `: `, brackets or braces, put quotes around it");
+        self.mismatch("text", "if it is text that contains `: `, brackets or braces, put quotes around it");
         visitor.visit_str("")
     }
 

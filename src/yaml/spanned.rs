@@ -1,4 +1,4 @@
-//! A value that remembers its place in a file, so that a fault found later can point at it.
+//! A value that remembers its place in a file, so that an error found later can point at it.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::diagnostic::Span;
 
-/// A value and where it was written. The position takes no part in comparisons.
+/// A value and where it was written. Comparisons ignore the position.
 #[derive(Debug, Clone, Default)]
 pub struct Spanned<T> {
     pub value: T,

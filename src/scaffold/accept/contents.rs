@@ -1,4 +1,4 @@
-//! What a golden is to hold, and how that differs from what it holds now.
+//! The new contents of a golden file, and how they differ from the old ones.
 
 use crate::document::Format;
 use crate::pack::{Case, Check, Match};
@@ -7,16 +7,16 @@ use crate::{diff, files, text};
 
 const MARKS: &str = "at the end of a line in the diff, · is a space, → a tab and ␍ a carriage return";
 
-/// An output in the form that its golden needs.
+/// An output in the format of its golden file.
 pub struct Contents {
     pub bytes: Vec<u8>,
-    /// The text that stands for the bytes in a diff.
+    /// The text that a diff shows for these bytes.
     shown: String,
     pub notes: Vec<String>,
 }
 
 impl Contents {
-    /// A golden is read by its own name, so a document goes into a text golden as its text.
+    /// A golden file's extension decides how it is read, so a text file gets only the text of a document.
     pub fn of(output: &Content, golden: &str, case: &Case) -> Result<Contents, String> {
         let output_format = case.output.as_deref().and_then(Format::of);
         let is_compared = |how: Match| {
@@ -38,7 +38,7 @@ impl Contents {
             let mut notes = vec![format!("{golden} is a text file, so only the document's text is saved")];
             if is_compared(Match::Exact) {
                 notes.push(
-                    "`match: exact` never finds a document equal to a text; use `match: lines`".to_owned(),
+                    "with `match: exact`, a document never equals a text file; use `match: lines`".to_owned(),
                 );
             }
             return Ok(Contents { bytes: text.clone().into_bytes(), shown: text.clone(), notes });
@@ -47,13 +47,11 @@ impl Contents {
         if is_compared(Match::Lines) && text::decode(&bytes).is_none() {
             return Err("it is not text, which `match: lines` needs".to_owned());
         }
-        Ok(match output.text() {
-            Some(text) => Contents { shown: text.to_owned(), bytes, notes: Vec::new() },
-            None => {
-                let note = "the output is not text, so the diff shows only its size".to_owned();
-                Contents { shown: size(&bytes), bytes, notes: vec![note] }
-            }
-        })
+        if let Some(text) = output.text() {
+            return Ok(Contents { shown: text.to_owned(), bytes, notes: Vec::new() });
+        }
+        let note = "the output is not text, so the diff shows only its size".to_owned();
+        Ok(Contents { shown: size(&bytes), bytes, notes: vec![note] })
     }
 
     /// The diff from the `old` golden to these contents, and the notes that explain it.
@@ -73,9 +71,9 @@ impl Contents {
         if let (Some(was), Some(now)) = (line_end(&before), line_end(&after))
             && was != now
         {
-            notes.push(format!("the golden's lines end in {was}, and the output's in {now}"));
+            notes.push(format!("the golden file's lines end in {was}, and the output's in {now}"));
         }
-        // Line ends would mark every line, and hide the ones that differ in more.
+        // Different line endings would mark every line as changed, and hide the real differences.
         let (plain_before, plain_after) = (before.replace("\r\n", "\n"), after.replace("\r\n", "\n"));
         if plain_before != plain_after {
             (before, after) = (plain_before, plain_after);
@@ -94,7 +92,7 @@ fn size(bytes: &[u8]) -> String {
     format!("[{}, sha256 {}]\n", text::count(bytes.len(), "byte"), files::digest(bytes))
 }
 
-/// `None` for a text of one line.
+/// The name of the line endings in `text`, or `None` if it has no line break.
 fn line_end(text: &str) -> Option<&'static str> {
     match (text.matches('\n').count(), text.matches("\r\n").count()) {
         (0, _) => None,
@@ -119,4 +117,29 @@ fn mark_line_ends(text: &str) -> String {
         marked
     };
     text.split('\n').map(mark).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn line_endings_are_named() {
+        for (text, name) in [
+            ("a", None),
+            ("a\nb", Some("LF")),
+            ("a\r\n", Some("CRLF")),
+            ("a\r\nb\n", Some("both LF and CRLF")),
+        ] {
+            assert_eq!(line_end(text), name, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn only_white_space_at_the_end_of_a_line_is_marked() {
+        for (text, marked) in [(" a b\n", " a b\n"), ("a \t\r\nb ", "a·→␍\nb·"), ("a\u{a0}", "a\\u{a0}")]
+        {
+            assert_eq!(mark_line_ends(text), marked);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The stored trial that an output is taken from, and the reasons to doubt it.
+//! The stored trial that an output is taken from, and the warnings about that output.
 
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ pub struct Pick {
 pub struct Source {
     pub run: Run,
     pub trial: Trial,
-    /// In full: the run's own copy is abridged.
+    /// The complete evidence. The copy inside the run is shortened.
     pub evidence: Evidence,
     /// The numbers of the case's trials that passed in that run.
     passed: Vec<u32>,
@@ -30,15 +30,17 @@ pub struct Source {
 impl Source {
     pub fn find(config: &Config, pack: &Pack, pick: &Pick) -> Result<Source> {
         let (pack, id) = (config.pack_path(&pack.root), &pick.case);
-        let never = || {
+        let not_found = || {
             let trial = pick.trial.map_or(String::new(), |number| format!("trial {number} of "));
             let runs = pick.run.as_ref().map_or("no stored run".to_owned(), |run| format!("no run `{run}`"));
             Error::invalid(format!("{runs} of {pack} has an output for {trial}`{id}`"))
         };
-        let store = Store::existing(&config.state())?.ok_or_else(never)?;
-        let recent = store.checks(&pack, 200)?.into_iter();
-        let ids: Vec<String> =
-            pick.run.clone().map_or_else(|| recent.map(|run| run.run_id).collect(), |run| vec![run]);
+        let store = Store::existing(&config.state())?.ok_or_else(not_found)?;
+        let recent = store.checks(&pack, 200)?;
+        let ids: Vec<String> = match &pick.run {
+            Some(run) => vec![run.clone()],
+            None => recent.into_iter().map(|run| run.run_id).collect(),
+        };
         for run_id in ids {
             let run = store.run(&run_id)?;
             let ran = |trial: &Trial| trial.evidence.is_some() || (trial.error.is_some() && !trial.dropped);
@@ -49,44 +51,46 @@ impl Source {
             let Some(task) = task else { continue };
             let trial = match pick.trial {
                 Some(number) => task.trials.iter().find(|trial| trial.number == number),
-                None => usual_trial(task),
+                None => default_trial(task),
             };
-            let trial = trial.cloned().ok_or_else(never)?;
-            let evidence =
-                trial.evidence.as_ref().map(|kept| store.evidence(&kept.id)).transpose()?.flatten();
+            let trial = trial.cloned().ok_or_else(not_found)?;
+            let evidence = match &trial.evidence {
+                Some(shortened) => store.evidence(&shortened.id)?,
+                None => None,
+            };
             let evidence = evidence.ok_or_else(|| match &trial.error {
                 Some(error) => Error::invalid(format!(
                     "`{id}` did not finish normally in run {}: {}",
                     run.run_id, error.message
                 )),
-                None => never(),
+                None => not_found(),
             })?;
             let passed = task.trials.iter().filter(|trial| trial.outcome == Outcome::Passed);
             let passed: Vec<u32> = passed.map(|trial| trial.number).collect();
             return Ok(Source { run, trial, evidence, passed });
         }
-        Err(never())
+        Err(not_found())
     }
 
-    /// Why this output may be a poor golden for the pack as it is now.
+    /// The reasons why this output may be a bad golden file for the current version of the pack.
     pub fn warnings(&self, pack: &Pack) -> Result<Vec<String>> {
         let (trial, mut warnings) = (&self.trial, Vec::new());
         if trial.outcome != Outcome::Passed && !self.passed.is_empty() {
             let numbers: Vec<String> = self.passed.iter().map(u32::to_string).collect();
             warnings.push(format!(
-                "trial {} did not pass, while {} did ({}); with this golden, outputs like theirs may fail",
+                "trial {} did not pass, while {} did ({}); with this golden file, outputs like theirs may fail",
                 trial.number,
                 text::count(numbers.len(), "other trial"),
                 numbers.join(", ")
             ));
         }
         if trial.outcome == Outcome::NotScored {
-            warnings.push("this output was not scored, so it may not have had all its checks".to_owned());
+            warnings.push("this output was not scored, so it may not have been fully graded".to_owned());
         }
         for finding in trial.failures().filter(|finding| finding.check != "golden") {
             warnings.push(format!("this output also failed: {}", finding.message));
         }
-        // An edit to the evals that bears on the output is refused already.
+        // Evals are ignored here, because `output` refuses any change to them that affects the output.
         let evals = pack.evals();
         let of_skill = |mut files: Manifest| {
             files.retain(|path, _| {
@@ -103,8 +107,9 @@ impl Source {
     }
 }
 
-/// A report shows a passed case by its failed trial. That is the last one to take as its golden.
-fn usual_trial(task: &CaseResult) -> Option<&Trial> {
+/// The trial to use by default. A report may show a passed case by a failed trial, which would be a bad
+/// golden file, so a passed trial is preferred.
+fn default_trial(task: &CaseResult) -> Option<&Trial> {
     if task.outcome == Outcome::Passed {
         let passed = task.trials.iter().find(|trial| trial.outcome == Outcome::Passed);
         return passed.or(task.telling_trial());

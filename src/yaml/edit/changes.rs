@@ -1,4 +1,4 @@
-//! Works out what becomes of each entry of a list or a mapping, so that a comment stays with its entry.
+//! Decides what happens to each entry of a list or a mapping, so that a comment stays with its entry.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -55,7 +55,7 @@ pub fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// The fate of each written entry of a collection, and what is added to it.
+/// The change to each written entry of a collection, and what is added to it.
 pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Change<'a>>, Vec<Added<'a>>)> {
     match (place.kind, old, new) {
         (Kind::Map, Value::Object(old), Value::Object(new)) => {
@@ -99,7 +99,7 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Change<'a>>, Vec<Adde
         }
     }
 
-    let likeness = |from: usize, to: usize| {
+    let similarity = |from: usize, to: usize| {
         if start_alike(&old[from], &new[to]) {
             return 1.0;
         }
@@ -108,7 +108,7 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Change<'a>>, Vec<Adde
     for mut gap in gaps {
         gap.old.retain(|from| !matches!(changes[*from], Change::Moved));
         gap.new.retain(|to| !moves.contains_key(to));
-        for (from, to) in edited(&gap, &likeness) {
+        for (from, to) in edited(&gap, &similarity) {
             origins[to] = Some(from);
         }
     }
@@ -130,7 +130,7 @@ fn of_list<'a>(old: &'a [Value], new: &'a [Value]) -> (Vec<Change<'a>>, Vec<Adde
 /// For each new item, the old one that it equals and whose place it keeps. The other items are in the gaps.
 fn unchanged(old: &[String], new: &[String]) -> (Vec<Option<usize>>, Vec<Gap>) {
     let mut origins = vec![None; new.len()];
-    // The ends are matched first. Among equal items, a diff may take one edit for a removal and an addition.
+    // The ends are matched first. Among equal items, a diff may see one edit as a removal and an addition.
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
@@ -165,18 +165,18 @@ fn start_alike(old: &Value, new: &Value) -> bool {
     }
 }
 
-/// Pairs each item of a gap's shorter side with the most alike of its longer side, in order.
-fn edited(gap: &Gap, likeness: &dyn Fn(usize, usize) -> f64) -> Vec<(usize, usize)> {
+/// Pairs each item of a gap's shorter side with the most similar item of its longer side, in order.
+fn edited(gap: &Gap, similarity: &dyn Fn(usize, usize) -> f64) -> Vec<(usize, usize)> {
     let (mut old, mut new) = (gap.old.as_slice(), gap.new.as_slice());
     let mut pairs = Vec::new();
     while !old.is_empty() && !new.is_empty() {
         let spare_old = old.len().saturating_sub(new.len()).min(MAX_SHIFT);
         let spare_new = new.len().saturating_sub(old.len()).min(MAX_SHIFT);
-        let (mut best, mut best_likeness) = ((0, 0), -1.0);
+        let (mut best, mut best_similarity) = ((0, 0), -1.0);
         for (from, to) in (0..=spare_old).flat_map(|from| (0..=spare_new).map(move |to| (from, to))) {
-            let alike = likeness(old[from], new[to]);
-            if alike > best_likeness {
-                (best, best_likeness) = ((from, to), alike);
+            let score = similarity(old[from], new[to]);
+            if score > best_similarity {
+                (best, best_similarity) = ((from, to), score);
             }
         }
         pairs.push((old[best.0], new[best.1]));

@@ -1,4 +1,4 @@
-//! Where each part of a YAML text stands. Unlike a `Node`, it shows aliases and merges as they are written.
+//! The position of each part of a YAML text. Unlike a `Node`, it shows aliases and merges as they are written.
 
 use std::iter::Peekable;
 use std::vec;
@@ -102,14 +102,14 @@ impl<'a> Layout<'a> {
         Some(Entry { start, key, value: self.place(self.past(':', after_key))? })
     }
 
-    /// Notes a scalar, and gives its end.
+    /// Records a scalar, and returns its end.
     fn scalar(&mut self, value: &str, style: ScalarStyle, span: Span, lead: usize) -> Option<usize> {
         let written = self.text.get(span.clone())?;
         let end = match style {
             ScalarStyle::Plain { .. } if span.is_empty() || !value.starts_with(written.chars().next()?) => {
                 return Some(self.past_properties(lead));
             }
-            // A block's span runs on to the next key. Of that, only the blank lines that `|+` keeps are its own.
+            // A block's span reaches the next key. Blank lines at its end belong to it only with `|+`.
             ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } if value.ends_with("\n\n") => {
                 let lines = written.trim_end_matches(' ');
                 span.start + lines.strip_suffix("\r\n").or(lines.strip_suffix('\n')).unwrap_or(lines).len()
@@ -159,7 +159,7 @@ impl<'a> Layout<'a> {
         self.rest(at).find(['\r', '\n']).map_or(self.text.len(), |length| at + length)
     }
 
-    /// What stands before `at` on its line.
+    /// The text before `at` on its line.
     pub fn before(&self, at: usize) -> &'a str {
         self.text.get(..at).unwrap_or_default().rsplit(['\r', '\n']).next().unwrap_or_default()
     }
@@ -211,13 +211,14 @@ impl<'a> Layout<'a> {
         while let Some(found) = self.text.get(at..part.end).and_then(|rest| rest.find('#')) {
             let mark = at + found;
             let around = self.scalars.get(self.scalars.partition_point(|scalar| scalar.end <= mark));
-            at = around.filter(|scalar| scalar.contains(&mark)).map_or_else(
-                || {
-                    comments.push(&self.text[mark..self.line_end(mark)]);
-                    self.line_end(mark)
-                },
-                |scalar| scalar.end,
-            );
+            if let Some(scalar) = around
+                && scalar.contains(&mark)
+            {
+                at = scalar.end;
+            } else {
+                at = self.line_end(mark);
+                comments.push(&self.text[mark..at]);
+            }
         }
         comments
     }

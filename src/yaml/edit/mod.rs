@@ -1,7 +1,10 @@
-//! Changes what a YAML text means, and leaves every other byte of it alone.
+//! Changes values in a YAML text, and keeps all other bytes, including comments.
 //!
 //! The caller changes the [`meaning`] as plain data. [`rewrite`] splices the differences into the
 //! text and reads the result back, so a layout that it gets wrong is refused and never written.
+//!
+//! The crate `yaml-edit` (0.3.6) is not used, because it loses comments. It deletes those beside a key that
+//! is removed, and those inside a value that is replaced. Reading the result back would not notice that.
 
 mod changes;
 mod layout;
@@ -16,10 +19,14 @@ use self::layout::{Entry, Kind, Layout, Place};
 use self::write::Style;
 use crate::diagnostic::{Source, Span};
 
-/// The data in a text, with aliases and merges worked out and every scalar as a string.
-/// `None` if it is not sound YAML, which is then reported.
+/// The data in a text, with aliases and merges resolved and every scalar as a string.
+/// `None` if it is not valid YAML, which is then reported.
 pub fn meaning(source: &mut Source) -> Option<Value> {
-    super::parse_yaml(source).filter(|_| !source.has_errors()).map(|node| node.data(&|_| None))
+    let node = super::parse_yaml(source)?;
+    if source.has_errors() {
+        return None;
+    }
+    Some(node.data(&|_| None))
 }
 
 /// `text`, which means `old`, changed to mean `new`. `None` if that cannot be done without changing
@@ -27,13 +34,14 @@ pub fn meaning(source: &mut Source) -> Option<Value> {
 pub fn rewrite(text: &str, old: &Value, new: &Value) -> Option<String> {
     let (layout, root) = Layout::of(text);
     let crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    // A `|` block would swallow a comment that follows it, and quotes do not.
+    // A comment after a `|` block would become part of its text. If that happens, quotes are tried next.
     [true, false].into_iter().find_map(|blocks| {
         let mut editor = Editor { text, layout: &layout, style: Style { blocks }, splices: Vec::new() };
-        match &root {
-            _ if same(old, new) => {}
-            Some(root) if editor.within(root, old, new) => {}
-            root => editor.replace_root(root.as_ref(), new)?,
+        if !same(old, new) {
+            let is_edited = root.as_ref().is_some_and(|root| editor.edit_entries(root, old, new));
+            if !is_edited {
+                editor.replace_root(root.as_ref(), new)?;
+            }
         }
         let edited = editor.finish(if crlf { "\r\n" } else { "\n" })?;
         let mut source = Source::new("", edited);
@@ -50,19 +58,21 @@ struct Editor<'a> {
 
 impl Editor<'_> {
     /// Edits a collection entry by entry. False if it has to be replaced whole.
-    fn within(&mut self, place: &Place, old: &Value, new: &Value) -> bool {
+    fn edit_entries(&mut self, place: &Place, old: &Value, new: &Value) -> bool {
         let Some((changes, added)) = changes::of(place, old, new) else { return false };
         let kept = place.entries.iter().zip(&changes).rfind(|(_, change)| change.stays());
         let (Some((last_kept, _)), Some(last)) = (kept, place.entries.last()) else { return false };
         for (at, (entry, change)) in place.entries.iter().zip(&changes).enumerate() {
             match change {
-                Change::Edited(old, new) if !self.within(&entry.value, old, new) => {
-                    self.replace(place, entry, new);
+                Change::Edited(old, new) => {
+                    if !self.edit_entries(&entry.value, old, new) {
+                        self.replace(place, entry, new);
+                    }
                 }
                 Change::Removed | Change::Moved if place.flow => self.remove_from_flow(entry),
                 Change::Removed => self.remove_from_block(entry, entry.start),
                 Change::Moved => self.remove_from_block(entry, self.layout.entry_top(place, at)),
-                _ => {}
+                Change::Kept => {}
             }
         }
         let mut appended = Vec::new();
@@ -82,18 +92,18 @@ impl Editor<'_> {
 
     fn replace(&mut self, parent: &Place, entry: &Entry, new: &Value) {
         let (part, column) = (entry.value.lead..entry.value.end, self.layout.before(entry.start).len());
-        let written = match parent.kind {
-            Kind::List if parent.flow => write::flow(new),
-            _ if parent.flow || (entry.value.flow && !entry.value.entries.is_empty()) => {
-                format!(" {}", write::flow(new))
-            }
-            kind => self.style.after(kind == Kind::List, new, column),
+        let mut written = if parent.flow && parent.kind == Kind::List {
+            write::flow(new)
+        } else if parent.flow || (entry.value.flow && !entry.value.entries.is_empty()) {
+            format!(" {}", write::flow(new))
+        } else {
+            self.style.after(parent.kind == Kind::List, new, column)
         };
         let below = format!("\n{}", " ".repeat(column + 2));
-        let written = match self.layout.comments(&part).join(&below) {
-            comments if comments.is_empty() => written,
-            comments => format!(" {comments}{below}{}", written.trim_start()),
-        };
+        let comments = self.layout.comments(&part).join(&below);
+        if !comments.is_empty() {
+            written = format!(" {comments}{below}{}", written.trim_start());
+        }
         self.splices.push((part, written));
     }
 
@@ -114,9 +124,9 @@ impl Editor<'_> {
         Some(())
     }
 
-    /// The comments that stay when an entry goes, each after a line break. Those in an item of a list go
+    /// The comments to keep when an entry is removed, each after a line break. Those in a list item are removed
     /// with it, or they would seem to be about the next item.
-    fn remains(&self, entry: &Entry, part: &Span) -> String {
+    fn kept_comments(&self, entry: &Entry, part: &Span) -> String {
         if entry.key.is_none() {
             return String::new();
         }
@@ -124,7 +134,7 @@ impl Editor<'_> {
         self.layout.comments(part).into_iter().flat_map(|comment| ["\n", &indent, comment]).collect()
     }
 
-    /// `top` is the entry's start, or that of the comments above it if they go too.
+    /// `top` is the entry's start, or that of the comments above it if they are removed too.
     fn remove_from_block(&mut self, entry: &Entry, top: usize) {
         let (end, before) = (self.layout.entry_end(entry), self.layout.before(top));
         let above = &self.text[..top - before.len()];
@@ -134,17 +144,17 @@ impl Editor<'_> {
         } else if let Some(higher) = without_break(&self.text[..start])
             && entry.key.is_none()
         {
-            // The blank line that set an item apart goes with it.
+            // The blank line above the item is removed with it.
             start = higher.len();
         }
-        self.splices.push((start..end, self.remains(entry, &(entry.start..end))));
+        self.splices.push((start..end, self.kept_comments(entry, &(entry.start..end))));
     }
 
     fn remove_from_flow(&mut self, entry: &Entry) {
         let mut part = entry.start..entry.value.end;
-        let mut remains = self.remains(entry, &part);
-        if !remains.is_empty() {
-            remains = format!("{remains}\n{}", " ".repeat(self.layout.before(entry.start).len()));
+        let mut kept_comments = self.kept_comments(entry, &part);
+        if !kept_comments.is_empty() {
+            kept_comments = format!("{kept_comments}\n{}", " ".repeat(self.layout.before(entry.start).len()));
         }
         let comma = self.layout.past(',', part.end);
         let spaces = |text: &str| text.len() - text.trim_start_matches(' ').len();
@@ -152,7 +162,7 @@ impl Editor<'_> {
             let above = &self.text[..entry.start - self.layout.before(entry.start).len()];
             part = without_break(above).map_or(entry.start, str::len)..self.layout.line_end(part.end);
         }
-        self.splices.push((part.clone(), remains));
+        self.splices.push((part.clone(), kept_comments));
         if comma > part.end {
             let rest = &self.text[comma..];
             let gap = if rest.trim_start_matches(' ').starts_with('#') { 0 } else { spaces(rest) };
@@ -165,22 +175,22 @@ impl Editor<'_> {
         let start = place.entries[at].start;
         let (indent, top) = (self.layout.before(start), self.layout.entry_top(place, at));
         let above = without_break(&self.text[..top - self.layout.before(top).len()]);
-        let (position, written) = match above {
-            Some(above) if indent.trim().is_empty() => {
-                let lines = if place.flow {
-                    format!("{indent}{}", self.flow_line(place, item, ","))
-                } else {
-                    self.block_lines(place, item, indent.len())
-                };
-                // Items that are set apart by blank lines stay so.
-                let gap = if without_break(above).is_some() { "\n" } else { "" };
-                (above.len(), format!("\n{lines}{gap}"))
-            }
-            _ if place.flow => (start, self.flow_piece(place, item, ", ")),
-            _ => {
-                let entry = self.style.entry(None, item.value, indent.len());
-                (start, format!("{entry}\n{}", " ".repeat(indent.len())))
-            }
+        let (position, written) = if let Some(above) = above
+            && indent.trim().is_empty()
+        {
+            let lines = if place.flow {
+                format!("{indent}{}", self.flow_line(place, item, ","))
+            } else {
+                self.block_lines(place, item, indent.len())
+            };
+            // If blank lines separate the items, the new item gets one too.
+            let gap = if without_break(above).is_some() { "\n" } else { "" };
+            (above.len(), format!("\n{lines}{gap}"))
+        } else if place.flow {
+            (start, self.flow_piece(place, item, ", "))
+        } else {
+            let entry = self.style.entry(None, item.value, indent.len());
+            (start, format!("{entry}\n{}", " ".repeat(indent.len())))
         };
         self.splices.push((position..position, written));
     }
@@ -242,7 +252,7 @@ impl Editor<'_> {
         let entries: String =
             added.iter().flat_map(|item| [gap.clone(), self.flow_piece(place, item, "")]).collect();
         self.splices.push((end..end, entries));
-        // With all after it gone, its comma would dangle.
+        // All entries after it are removed, so its comma is removed too.
         if last_kept.start != last.start && self.text.get(end..).is_some_and(|rest| rest.starts_with(", ")) {
             let length = if self.layout.skip(end + 1) == end + 2 { 2 } else { 1 };
             self.splices.push((end..end + length, String::new()));
@@ -251,7 +261,7 @@ impl Editor<'_> {
 
     fn add_to_block(&mut self, place: &Place, last: &Entry, added: &[Added]) {
         let (end, column) = (self.layout.entry_end(last), self.layout.before(last.start).len());
-        // Items that are set apart by blank lines stay so.
+        // If blank lines separate the items, the new item gets one too.
         let above = without_break(&self.text[..last.start - column]).and_then(without_break);
         let gap = if place.kind == Kind::List && above.is_some() { "\n\n" } else { "\n" };
         let lines = added.iter().flat_map(|item| [gap.to_owned(), self.block_lines(place, item, column)]);
@@ -272,7 +282,7 @@ impl Editor<'_> {
     }
 }
 
-/// `text` less the line break that it ends in.
+/// `text` without its final line break, or `None` if it has none.
 fn without_break(text: &str) -> Option<&str> {
     text.strip_suffix("\r\n").or(text.strip_suffix('\n'))
 }

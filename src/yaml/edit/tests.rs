@@ -111,20 +111,20 @@ proptest! {
         for (index, action, value) in edits {
             let (old, mut all) = (read(&text), Vec::new());
             pointers(&old, "", &mut all);
-            let (at, mut new, mut record_gone) = (index.get(&all), old.clone(), false);
+            let (at, mut new, mut item_removed) = (index.get(&all), old.clone(), false);
             match (action, new.pointer_mut(at).unwrap()) {
                 (0, Value::Array(items)) => items.insert(index.index(items.len() + 1), value),
                 (0, Value::Object(map)) => drop(map.insert("added".to_owned(), value)),
                 (1, Value::Array(items)) if !items.is_empty() => {
                     items.remove(index.index(items.len()));
-                    record_gone = true;
+                    item_removed = true;
                 }
                 (1, Value::Object(map)) if !map.is_empty() => {
                     let key = map.keys().nth(index.index(map.len())).unwrap().clone();
                     map.shift_remove(&key);
                 }
                 (_, target) if !at.is_empty() => {
-                    record_gone = target.is_array() && value.is_array();
+                    item_removed = target.is_array() && value.is_array();
                     *target = value;
                 }
                 _ => {}
@@ -135,8 +135,11 @@ proptest! {
             let back = read(&after);
             prop_assert!(same(&back, &new));
             prop_assert!(back.as_object().unwrap().keys().eq(new.as_object().unwrap().keys()));
-            for comment in (1..15).map(|n| format!("# c{n:02}")).filter(|_| !record_gone) {
-                prop_assert_eq!(after.matches(&comment).count(), text.matches(&comment).count(), "{} in\n{}", comment, after);
+            // A list item that is removed loses its comments.
+            if !item_removed {
+                for comment in (1..15).map(|n| format!("# c{n:02}")) {
+                    prop_assert_eq!(after.matches(&comment).count(), text.matches(&comment).count(), "{} in\n{}", comment, after);
+                }
             }
             prop_assert_eq!(after.matches("\r\n").count(), if crlf { after.matches('\n').count() } else { 0 });
             text = after;

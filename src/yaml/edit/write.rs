@@ -14,7 +14,7 @@ pub struct Style {
 }
 
 impl Style {
-    /// An entry of a block collection whose key or dash stands at `column`.
+    /// An entry of a block collection whose key or dash is at `column`.
     pub fn entry(self, key: Option<&str>, value: &Value, column: usize) -> String {
         let head = key.map_or("-".to_owned(), |key| format!("{}:", scalar(key, false)));
         head + &self.after(key.is_none(), value, column)
@@ -64,7 +64,7 @@ pub fn flow_entry(key: Option<&str>, value: &Value) -> String {
     key.map_or_else(|| flow(value), |key| format!("{}: {}", scalar(key, true), flow(value)))
 }
 
-/// Quotes whatever any YAML reader might take for something other than this text.
+/// Adds quotes if some YAML parser might read the text as another value.
 fn scalar(text: &str, in_flow: bool) -> String {
     let words = ["true", "false", "yes", "no", "y", "n", "on", "off", "null"];
     let signs: &[char] = if in_flow { &[',', '[', ']', '{', '}', ':', '?'] } else { &[] };
@@ -81,10 +81,12 @@ fn scalar(text: &str, in_flow: bool) -> String {
     }
     let mut quoted = String::from('"');
     for c in text.chars() {
-        match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
-            _ if needs_escape(c) => drop(write!(quoted, "\\u{:04x}", u32::from(c))),
-            _ => quoted.push(c),
+        if matches!(c, '"' | '\\' | '\n' | '\r' | '\t') {
+            quoted.extend(c.escape_default());
+        } else if needs_escape(c) {
+            let _ = write!(quoted, "\\u{:04x}", u32::from(c));
+        } else {
+            quoted.push(c);
         }
     }
     quoted + "\""
