@@ -88,7 +88,7 @@ pub struct RunFacts {
 fn names_own_cases(run: &Run, way: Partial) -> bool {
     let Partial::EvalFile(file) = way else { return false };
     let in_pack = if run.pack == "." { Some(file) } else { files::below(file, &run.pack) };
-    matches!(in_pack, Some("evals/cases.yaml" | "evals/evals.json"))
+    in_pack.is_some_and(|path| [crate::pack::CASE_FILES[0], crate::pack::EVALS_JSON].contains(&path))
 }
 
 impl RunFacts {

@@ -1,6 +1,7 @@
 //! What SKILL.md and cases.yaml may say, and how their faults are reported.
 
 mod files;
+mod shapes;
 
 use std::fs;
 
@@ -295,7 +296,7 @@ fn front_matter_is_repaired_only_where_real_agents_repair_it() {
         }
     }
     for (skill, message) in
-        [("# Tea\n---\ndescription: a\n---\n", "no front matter"), ("---\ndescription: a\n", "never ends")]
+        [("# Tea\n---\ndescription: a\n---\n", "no front matter"), ("---\ndescription: a\n", "no closing `---` line")]
     {
         project.write(SKILL, skill);
         check(&project).exits(2).says(message);

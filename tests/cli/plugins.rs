@@ -104,7 +104,7 @@ fn a_marketplace_entry_declares_a_plugin() {
     let project = Project::with_agent();
     project.pack("greeter", CASES).pack("other", CASES).pack("stranger", CASES);
     project.write("skillgate.yaml", "plugin: true");
-    project.run(CHECK).exits(2).says("no plugin has the skill in skills/greeter");
+    project.run(CHECK).exits(2).says("the skill in skills/greeter is not part of a plugin");
     let listed = json!({"name": "kit", "source": "./", "skills": ["./skills/greeter", "./skills/other"]});
     let suite = json!({"name": "kit", "source": "./skills", "skills": ["./greeter", "./other"]});
     for (entry, expected) in [

@@ -96,7 +96,7 @@ fn a_broken_eval_file_stops_the_check_and_other_data_does_not() {
     project.write("skills/demo/evals/more.json", r#"{"items": [{"prompt": "load"}]}"#);
     assert_eq!(codes(&project.run(CHECK).exits(0)), ["unknown-format"]);
     std::os::unix::fs::symlink("/absent", project.root.join("skills/demo").join(EVALS)).unwrap();
-    project.run(CHECK).exits(2).says("leads nowhere");
+    project.run(CHECK).exits(2).says("is broken or points outside the pack");
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn each_key_that_is_a_check_can_pass_and_fail() {
 fn a_tool_that_no_agent_has_is_neither_missed_nor_avoided() {
     let cases = json!([{"prompt": "load", "expect_tools": ["dotnet"]}, {"prompt": "load", "reject_tools": ["dotnet"]}]);
     let ran = demo(&[(EVALS, &cases.to_string())]).run(CHECK).exits(2);
-    assert_eq!(ran.says("knows no tool `dotnet`").outcomes(), ["not scored"; 2]);
+    assert_eq!(ran.says("does not know the tool `dotnet`").outcomes(), ["not scored"; 2]);
 }
 
 #[test]

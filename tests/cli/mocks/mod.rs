@@ -130,7 +130,7 @@ cases:
 fn a_pattern_that_starts_with_the_programs_name_is_refused() {
     let cases = "mocks: {commands: {gh: [{}]}}
 cases: [{id: a, prompt: load; gh pr merge, checks: [not: {mock_called: {name: gh, args: ^gh pr}}]}]";
-    greeter(cases).run(CHECK).exits(2).says("leave out the program's name");
+    greeter(cases).run(CHECK).exits(2).says("remove the program's name from `args`");
 }
 
 #[test]
