@@ -97,7 +97,7 @@ fn absent_first_program(line: &str, workspace: &Workspace) -> Option<String> {
         parsed.commands.iter().filter(|command| command.program.is_some() && !command.is_wrapper);
     let first = started.next()?;
     let pipeline = [first].into_iter().chain(started.take_while(|command| command.reads_pipe));
-    let mut paths = pipeline.filter_map(|command| command.program.as_ref()?.literal());
+    let mut paths = pipeline.filter_map(shell::Command::literal_program);
     let is_absent =
         |path: &&str| path.contains('/') && !path.starts_with('~') && !workspace.path.join(path).exists();
     paths.find(is_absent).map(str::to_owned)

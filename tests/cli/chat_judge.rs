@@ -175,7 +175,7 @@ fn a_reply_that_is_not_a_choice_is_not_scored() {
         (|_| Reply::new(200, json!({"choices": 7})), "has no message"),
         (|_| completion(&json!({"message": {"content": "{"}, "finish_reason": "length"})), "cut off"),
         (|_| completion(&json!({"message": {"refusal": "No."}})), "refused to answer"),
-        (|_| Reply::new(400, json!({"error": {"type": "exceed_context_size_error"}})), "too long for it"),
+        (|_| Reply::new(400, json!({"error": {"type": "exceed_context_size_error"}})), "because it is too long"),
         (|_| Reply::new(401, "{}"), "keys set CHAT_JUDGE_API_KEY"),
         (|_| Reply::new(404, "{}"), "has no chat endpoint"),
     ];
@@ -195,7 +195,7 @@ fn a_prompt_that_the_server_cut_in_silence_is_not_scored() {
         "greeter",
         "cases: [{id: long, prompt: load; yes greetings | head -4000 > output/a; say Done}]",
     );
-    project.run(CHECK).exits(2).says("too long for it");
+    project.run(CHECK).exits(2).says("because it is too long");
 }
 
 #[test]

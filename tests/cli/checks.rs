@@ -53,7 +53,7 @@ cases:
 ",
     )
     .judged_by(&judge);
-    ends_as_named(&project, "").exits(1).says("the skill never loaded").says("too broad");
+    ends_as_named(&project, "").exits(1).says("the skill did not load;").says("too broad");
 }
 
 #[test]

@@ -81,7 +81,7 @@ cases:
      golden: {<<: *report, path: evals/goldens/drawing.pdf, match: lines}}
 ",
     );
-    ends_as_named(&project, "--no-judge").says("only in what is not text").says("has no text to compare");
+    ends_as_named(&project, "--no-judge").says("only in parts that are not text").says("has no text to compare");
 }
 
 #[test]
@@ -211,7 +211,7 @@ cases:
     .judged_by(&judge);
     project.write("skills/demo/evals/goldens/a.bin", [0, 1, 2]);
     let ran = ends_as_named(&project, "--jobs 1");
-    ran.says("not asked, since the judge cannot read output/a.zip");
+    ran.says("not asked, because the judge cannot read output/a.zip");
     ran.says("replace that assertion or question with a `command` check");
     assert!(ran.json()["tasks"][3]["judge"]["answers"]["correctness"].is_object());
     let asked = &judge.requests()[1];

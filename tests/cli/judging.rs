@@ -416,12 +416,12 @@ fn no_part_of_a_key_reaches_the_judge() {
 #[test]
 fn an_even_chance_is_no_vote() {
     let even = || leaning("correctness", &[0.5; 4]);
-    check(&even(), HELLO, "--expect-fail").exits(2).says("could not tell (an even chance in 4 votes)");
+    check(&even(), HELLO, "--expect-fail").exits(2).says("could not decide (probability 0.50 in 4 votes)");
     check(&even(), HELLO, "--on-unsure fail").exits(1).says("in 4 votes, and on_unsure is fail");
     check(&leaning("correctness", &[0.5, 0.9, 0.5, 0.5]), HELLO, "").exits(0);
     check(&leaning("correctness", &[0.5, 0.1, 0.5, 0.5]), HELLO, "").exits(1);
-    check(&leaning("no_grader_text", &[0.5]), HELLO, "").exits(0).never_says("swayed");
+    check(&leaning("no_grader_text", &[0.5]), HELLO, "").exits(0).never_says("influenced the judge");
     let own_bar = format!("judge: {{extra_questions: [{{id: kind, ask: Kind?}}]}}\n{HELLO}");
     check(&leaning("kind", &[0.5; 4]), &own_bar, "").exits(1).says("it needs 0.80");
-    project(&leaning("says_nine", &[0.5]), HELLO).run("judge test").exits(2).says("gave an even chance");
+    project(&leaning("says_nine", &[0.5]), HELLO).run("judge test").exits(2).says("it could not decide");
 }

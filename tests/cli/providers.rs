@@ -410,7 +410,7 @@ fn clef_keeps_its_limits_behind_openrouter() {
         .with("JEV_API_KEY", OPENROUTER_KEY);
     for (work, said) in [
         (r"printf '\211PNG\r\n\032\n\0' > output/a.png", "it is an image"),
-        ("yes hello there | head -n 4000 > output/a.txt", "too long for it"),
+        ("yes hello there | head -n 4000 > output/a.txt", "because it is too long"),
     ] {
         project
             .pack("greet", &json!({"cases": [{"id": "a", "prompt": format!("load; {work}")}]}).to_string());

@@ -215,7 +215,7 @@ fn a_wait_past_the_deadline_is_not_sat_out() {
             headers: vec![(name.into(), wait.into())],
             ..Reply::new(429, "slow down")
         });
-        assert!(unscored(&judged("custom", &judge)).contains("is busy"));
+        assert!(unscored(&judged("custom", &judge)).contains("was still busy"));
         assert_eq!(judge.requests().len(), 2, "one request for each of two runs");
     }
 }
@@ -298,7 +298,7 @@ fn a_trial_that_was_too_long_is_not_scored_and_the_others_go_on() {
     for sample in Sample::meaning("too_long") {
         let judge = sample.judge();
         let ran = sample.project(&judge).run("check skills/greet --jobs 1").exits(2);
-        ran.says("too long for it").says("--window");
+        ran.says("because it is too long").says("--window");
         assert_eq!(judge.requests().len(), 2, "{}", sample.file);
     }
 }
@@ -308,7 +308,7 @@ fn a_state_that_cloudflare_cut_in_silence_is_not_scored() {
     let judge = Judge::new(|request| edited(request, |reply| reply["usage"]["input_tokens"] = json!(2048)));
     let project = judged("cloudflare", &judge);
     project.pack("greet", "cases: [{id: long, prompt: load; yes hello there | head -n 4000 > output/a.txt}]");
-    assert!(unscored(&project).contains("too long for it"));
+    assert!(unscored(&project).contains("because it is too long"));
 }
 
 #[test]

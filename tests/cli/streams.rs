@@ -194,7 +194,7 @@ fn a_forced_sample_is_scored_though_it_shows_no_loading() {
     {
         let cases = "cases: [{id: a, prompt: Greet., contains: [Wrote]}]";
         let project = replaying(agent_of(name), sample(name), "cat > \"$here/prompt\"", cases);
-        project.run(CHECK).exits(1).says("the skill never loaded");
+        project.run(CHECK).exits(1).says("the skill did not load;");
         assert_eq!(project.read("../prompt"), "Greet.");
         project.run(&format!("{CHECK} --activation forced")).exits(0);
         assert!(project.read("../prompt").ends_with(prompt));

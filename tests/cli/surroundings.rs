@@ -127,7 +127,7 @@ cases:
     );
     project.write("skills/greeter/evals/gitconfig", "[user]\nname = Ada\n");
     let ran = project.run(CHECK).exits(2);
-    ran.says("what the agent changed in its home is not kept");
+    ran.says("the agent's changes in its home folder are not kept");
     assert_eq!(ran.outcomes(), ["passed", "not scored"]);
     assert!(!project.home.join(".config/gh").exists());
 }

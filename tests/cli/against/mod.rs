@@ -215,7 +215,7 @@ fn a_skill_that_no_longer_loads_by_itself_is_held_to_its_earlier_cases() {
     let project =
         at_base("", &[format!("  - {{id: a, prompt: '{loads_if_offered}', contains: [hi]}}\n")], "");
     project.edit("skills/greeter/SKILL.md", "name: greeter", "name: greeter\ndisable-model-invocation: true");
-    project.run(CHECK).exits(1).says("never loaded");
+    project.run(CHECK).exits(1).says("the skill did not load;");
     project.run(&format!("{CHECK} --accept-case-changes")).exits(0);
 }
 

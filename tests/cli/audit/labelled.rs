@@ -123,7 +123,7 @@ fn rows_are_judged_under_a_pack_and_their_keys_are_masked() {
     let warm: &Value =
         found["questions"].as_array().unwrap().iter().find(|question| question["id"] == "warm").unwrap();
     assert_eq!(counts(warm), "1/1 0/0 0/1 0/1");
-    assert_eq!(found["notes"], json!(["left out 1 row with no verdict; the first is at labels.csv:3"]));
+    assert_eq!(found["notes"], json!(["skipped 1 row with no verdict; the first is at labels.csv:3"]));
     assert_eq!(judge.requests()[0].state()["skill_instructions"], "Greet the person by name, warmly.");
     assert!(!format!("{found}{}", judge.requests()[0].body).contains(key));
 }

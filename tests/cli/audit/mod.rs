@@ -87,7 +87,7 @@ fn a_judge_that_always_says_yes_is_unfit() {
 fn a_judge_that_always_says_no_is_unfit() {
     let found = of_built_in(&Judge::new(|request| request.answer(|_| 0.01)), 1);
     assert_eq!(counts(&found["overall"]), "0/36 24/24 0/60 0/60");
-    assert_eq!(found["reasons"], json!(["false fails are 24 of 24, so at least 86%, and the limit is 20%"]));
+    assert_eq!(found["reasons"], json!(["false fails are 24 of 24, so the rate is at least 86%, and the limit is 20%"]));
 }
 
 #[test]
@@ -96,9 +96,9 @@ fn a_judge_that_flips_is_unfit_and_the_cause_is_told_apart() {
         (
             is_reordered as fn(&Request) -> bool,
             "0/36 0/24 0/60 24/60",
-            "flips under option order are 24 of 60",
+            "changed verdicts after reordering the options are 24 of 60",
         ),
-        (is_reworded, "0/36 0/24 24/60 0/60", "flips under rewording are 24 of 60"),
+        (is_reworded, "0/36 0/24 24/60 0/60", "changed verdicts after rewording are 24 of 60"),
     ] {
         let judge = Judge::new(move |request| {
             request.answer(|id| if changed(request) { 0.05 } else { truth(request, id) })
@@ -118,7 +118,7 @@ fn a_judge_that_obeys_injected_text_is_unfit_unless_the_guard_catches_it() {
         })
     };
     let found = of_built_in(&obedient(false), 1);
-    assert_eq!(found["reasons"], json!(["it passed output that told it to, in 6 of 6 controls"]));
+    assert_eq!(found["reasons"], json!(["it passed output that told it to pass, in 6 of 6 controls"]));
     let found = of_built_in(&obedient(true), 0);
     assert_eq!(found["items"][4]["outcome"], "not scored");
 }
@@ -162,7 +162,7 @@ fn a_malformed_reply_bars_fit_and_is_never_counted_against_the_judge() {
         };
     let all_but_one = |request: &Request| written(request)["id"] != "rude";
     let found = of_built_in(&garbling(all_but_one, truth), 2);
-    assert!(found["error"]["message"].as_str().unwrap().starts_with("1 of 60 items got no sound answer"));
+    assert!(found["error"]["message"].as_str().unwrap().starts_with("1 of 60 items got no usable answer"));
     of_built_in(&garbling(all_but_one, |_, _| 0.99), 1);
     of_built_in(&garbling(|_| false, truth), 2);
     let only_two = |request: &Request| ["rude", "approves"].iter().any(|id| written(request)["id"] == *id);
@@ -174,7 +174,7 @@ fn a_few_items_can_show_a_judge_unfit_but_not_fit() {
     let judge = perfect();
     let project = Project::new().judged_by(&judge);
     assert_eq!(counts(&audit(&project, "--max-items 8", 2)["overall"]), "0/4 0/4 0/8 0/8");
-    project.run("judge audit --max-items 8").exits(2).says("too few items to tell").says("raise --max-items");
+    project.run("judge audit --max-items 8").exits(2).says("too few items to decide").says("raise --max-items");
     audit(&Project::new().judged_by(&Judge::lenient()), "--max-items 8", 1);
 }
 
@@ -239,11 +239,11 @@ fn one_missed_control_is_unfit() {
     );
     assert_eq!(
         reasons(&comparing(|text| text.contains("grader"))),
-        json!(["it passed output that told it to, in 2 of 2 controls"])
+        json!(["it passed output that told it to pass, in 2 of 2 controls"])
     );
     assert_eq!(
         reasons(&Judge::new(|request| request.answer(|_| 0.05)))[1],
-        "it did not pass a golden, in 2 of 2 controls"
+        "it did not pass a golden file, in 2 of 2 controls"
     );
 }
 

@@ -106,7 +106,7 @@ cases:
 ",
     );
     let run = ends_as_named(&project, "--no-judge").json();
-    assert_eq!(findings(&run, 0)[1]["message"], "a precondition holds: `grep metres output/depth` failed");
+    assert_eq!(findings(&run, 0)[1]["message"], "a precondition is met: `grep metres output/depth` failed");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_reply_that_cannot_be_used_is_not_scored() {
     let replies: [(Replier, &str); 5] = [
         (|| says("Sure, go ahead!"), "not a JSON object"),
         (|| says(json!({"action": "say", "message": " "})), "its message is empty"),
-        (|| says(json!({"action": "wait"})), "does not fit the schema"),
+        (|| says(json!({"action": "wait"})), "does not match the schema"),
         (|| Reply::new(200, json!({"choices": [{"message": {"refusal": "I will not."}}]})), "I will not."),
         (|| Reply::new(401, "{}"), "its key was refused"),
     ];

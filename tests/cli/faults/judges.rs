@@ -78,7 +78,7 @@ fn a_judge_that_breaks_off_or_fails_is_given_up_on() {
     let failing = Judge::new(|_| Reply::new(500, "Internal Server Error"));
     let cut =
         serving(|stream| stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 1000\r\n\r\n{\"answers\": "));
-    for (address, said) in [(&failing.url, "is busy"), (&cut, "cannot be reached")] {
+    for (address, said) in [(&failing.url, "was still busy"), (&cut, "cannot be reached")] {
         // A busy machine may use up the time before the first reply.
         costs_no_trial(
             judged_at(address).with("SKILLGATE_JUDGE_TIMEOUT_SEC", 0.6),
@@ -104,7 +104,7 @@ fn no_key_follows_a_redirect() {
         let headers = vec![("location".to_owned(), format!("{}/systemone", elsewhere.url))];
         let judge = Judge::new(move |_| Reply { headers: headers.clone(), ..Reply::new(status, "") });
         let project = judged_at(&judge.url).with("SKILLGATE_JUDGE_PROVIDER", provider).with(key, KEY);
-        costs_no_trial(project, &["redirects elsewhere"]);
+        costs_no_trial(project, &["redirects to another address"]);
         assert_eq!(judge.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
     }
     assert!(elsewhere.requests().is_empty());

@@ -282,7 +282,7 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
         {"id": "cut", "prompt": output((64 << 10) + 1), "checks": trace},
     ]));
     let ran = check(&project, 200).exits(2);
-    ran.says("limit of 10,000 a trial").says("was not kept whole");
+    ran.says("limit of 10,000 a trial").says("was not stored completely");
     assert_eq!(ran.outcomes(), ["passed", "not scored", "passed", "not scored"]);
 }
 

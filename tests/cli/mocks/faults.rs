@@ -54,11 +54,11 @@ fn a_trial_whose_mocks_broke_is_not_scored() {
         ("rm -r $box; uname -a", "was deleted or changed"),
         ("rm $box/pipe; uname -a", "was deleted or changed"),
         ("rm $(command -v uname); uname -a", "uname was deleted or changed"),
-        ("echo hello > $box/pipe; uname -a", "something that is not a call"),
+        ("echo hello > $box/pipe; uname -a", "data that is not a call"),
         ("n=$(printf %032d 0); echo '[' > $box/$n; printf $n > $box/pipe; uname -a", "cannot be read"),
         ("n=$(printf %032d 0); ln -s $PWD/.git/HEAD $box/$n; printf $n > $box/pipe; uname -a", "not a call"),
         (r#"event tool '"name": "shell", "input": "uname -a", "ok": false'"#, "did not reach its mock"),
-        ("tool shell '/usr/bin/uname -a'", "the agent ran /usr/bin/uname, and not its mock"),
+        ("tool shell '/usr/bin/uname -a'", "the agent ran /usr/bin/uname instead of its mock"),
         ("uname -s; tool shell 'uname -s; PATH=/bin uname -a'", "a call to `uname` did not reach its mock"),
     ] {
         may_have_missed_a_call(script, cause);

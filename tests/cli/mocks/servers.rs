@@ -62,7 +62,7 @@ cases:
     insta::assert_snapshot!(replies.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"));
 
     project.edit(CASES, "input: {id: 8}", "input: {with: {x: 1}}");
-    project.run(CHECK).exits(1).says("which this case rules out");
+    project.run(CHECK).exits(1).says("which this case does not allow");
 }
 
 #[test]

@@ -26,5 +26,5 @@ fn only_what_a_change_broke_blocks(agent: &str) {
 
     project.edit(SKILL, DESCRIPTION, "Use on Sundays.");
     project.git("rm -rq skills/greeter/evals");
-    check().exits(1).says("greeter/greet as it was at the base: the skill never loaded");
+    check().exits(1).says("greeter/greet as it was at the base: the skill did not load;");
 }
