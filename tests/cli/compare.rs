@@ -131,7 +131,7 @@ fn history_that_is_not_there_is_exit_2_before_anything_runs() {
         ("../shallow/skills/greeter --git HEAD~1", "shallow clone"),
         ("skills/greeter --git HEAD", "HEAD:SKILL.md:1"),
         ("skills/greeter --git a --git b --git c", "more than twice"),
-        ("skills/greeter --git HEAD~1 --format junit", "cannot be given in that format"),
+        ("skills/greeter --git HEAD~1 --format junit", "has no report in that format"),
     ] {
         project.run(&format!("compare versions {arguments} --no-judge")).exits(2).says(cause);
     }

@@ -212,7 +212,7 @@ fn a_dry_run_gives_both_errors_the_cost_and_the_cheapest_fair_setting() {
     stored.says("An agent would run only to confirm a failure.").says("at most 4 ($1.00)");
     project
         .run(&format!("{CHECK} --dry-run --max-flaky-rate 0"))
-        .says("No `confirm` keeps false reds under 5%");
+        .says("No value of `confirm` keeps false reds under 5%");
 }
 
 #[test]

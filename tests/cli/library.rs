@@ -282,7 +282,7 @@ fn the_commands_that_a_merged_report_suggests_work() {
     project
         .run("report out/1 out/2 --format brief")
         .exits(1)
-        .says("the rest: skillgate report out/1 out/2\n");
+        .says("full report: skillgate report out/1 out/2\n");
     project.run("report out/1 out/2").exits(1).says("`skillgate replay out/1 out/2 --case two`");
     project.run("replay out/1 out/2 --case two").exits(0).says("alpha/two, trial 1: failed");
 }

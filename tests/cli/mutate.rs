@@ -142,7 +142,7 @@ fn one_spending_limit_covers_the_control_and_every_mutant() {
     project
         .run(&format!("{MUTATE} --dry-run"))
         .exits(0)
-        .says("2 trials to run, 3 to reuse. Past trials suggest $");
+        .says("2 trials to run, 3 to reuse. From past trials, expect $");
     assert_eq!(project.run(&limited).exits(0).json()["score"], 0.25);
 }
 
@@ -161,7 +161,7 @@ fn listing_and_a_dry_run_run_nothing() {
         .run("mutate skills/json-response --list --harness llm")
         .exits(0)
         .never_says("stub-script")
-        .says("runs no script, so 1 mutant went untried");
+        .says("runs no script, so this run skips 1 mutant");
     project.run("mutate skills/json-response --min-score 80").exits(2).says("write 80% as 0.8");
     project.run("mutate skills/json-response --case nothing").exits(2).says("no case has the id");
 }
@@ -250,6 +250,6 @@ fn a_partial_result_claims_nothing_about_what_it_left_out() {
     project
         .run(&format!("{MUTATE} --case one"))
         .says("another case may catch")
-        .never_says("text that can go");
+        .never_says("or remove the text");
     project.run(&format!("{MUTATE} --case one --format github")).says("None of the chosen cases fails");
 }

@@ -218,7 +218,7 @@ fn errors_are_not_lost_among_many_warnings() {
         .run("check skills/demo --no-judge")
         .exits(2)
         .says("`contians` is not a key")
-        .says("21 more faults");
+        .says("21 more problems");
 }
 
 #[test]

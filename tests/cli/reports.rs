@@ -138,7 +138,7 @@ fn brief_is_one_line_on_success_and_previews_three_problems() {
         .stdout;
     assert_eq!((brief.matches("\nfailed rude/").count(), brief.matches("the answer reads").count()), (5, 3));
     project
-        .run(brief.lines().last().unwrap().strip_prefix("the rest: skillgate ").unwrap())
+        .run(brief.lines().last().unwrap().strip_prefix("full report: skillgate ").unwrap())
         .exits(1)
         .says("c5");
 }

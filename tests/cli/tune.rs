@@ -137,7 +137,7 @@ fn an_outage_is_never_a_failure_to_load() {
 #[test]
 fn with_no_better_candidate_the_third_part_never_runs() {
     let (_writer, project) = tuned(&json!(["Greets."]));
-    project.run(TUNE).exits(0).says("no evidence of a gain: no candidate led");
+    project.run(TUNE).exits(0).says("no evidence of a gain: no candidate did better");
     assert_eq!(project.agent_calls().len(), 7 + 2 * 7);
 
     for (reply, says) in

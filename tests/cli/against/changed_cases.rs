@@ -15,7 +15,7 @@ fn every_way_to_weaken_a_case_leaves_its_regression_red() {
     project.write(WORDS, "echo go away");
     let edits = [
         (String::new(), "removed"),
-        (hello.replace("tags", "status: draft, tags"), "made a draft"),
+        (hello.replace("tags", "status: draft, tags"), "changed to a draft"),
         (hello.replace("[hello]", "[away]"), "changed (checks)"),
         (hello.replace("load;", "load; say hello; exit;"), "changed (prompt)"),
         (
@@ -145,7 +145,7 @@ fn harmless_edits_cost_no_trial() {
     project.edit(CASES, "[hello]", "[hello, there], tags: [new]");
     project.edit(CASES, "id: bye", "id: farewell");
     let ran = project.run(CHECK).exits(0);
-    ran.says("hello: asks more (checks)").says("farewell: renamed from bye").says("1 already failing");
+    ran.says("hello: stricter (checks)").says("farewell: renamed from bye").says("1 already failing");
     assert_eq!(project.agent_calls(), ["bye 1", "farewell 1", "hello 1"]);
     // With the same skill, an earlier case has nothing to show.
     project.git("checkout -q .").write(CASES, format!("cases:\n{}", case("new", "contains: [hello]")));

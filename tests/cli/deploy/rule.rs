@@ -6,7 +6,7 @@ use super::{CHECK, CLAUDE, SKILL};
 use crate::support::{Judge, Project, Ran, Reply, steady};
 
 pub const DEPLOY: &str = "deploy skills/greeter --dest ../out --dry-run";
-const PASSES_OVER: &str = "passes over stored failures";
+const FAILED_EARLIER: &str = "the same files failed in an earlier run";
 
 /// The cases `a` and `b`. Each fails on the trials that `fail` names, and on the model `haiku`.
 pub fn project(judge: &Judge) -> Project {
@@ -50,9 +50,9 @@ fn asking_for_fewer_trials_lifts_no_red() {
     let project = project(&judge);
     fail(&project, "a2 a3 a4 a5");
     check(&project, "--runs 5", 1).never_says("--fresh");
-    check(&project, "--runs 5 --format brief", 1).says("a failure is reused, and --fresh runs it again");
+    check(&project, "--runs 5 --format brief", 1).says("a failed trial was reused (--fresh runs it again)");
     project.agent_calls();
-    check(&project, "", 0).says(PASSES_OVER).says("`a` failed in run");
+    check(&project, "", 0).says(FAILED_EARLIER).says("`a` failed in run");
     assert!(project.agent_calls().is_empty());
     insta::assert_snapshot!(steady(&project.run(DEPLOY).exits(1).stderr));
     fail(&project, "");
@@ -60,7 +60,7 @@ fn asking_for_fewer_trials_lifts_no_red() {
     check(&project, "--fresh --runs 5 --no-judge", 0);
     check(&project, "--fresh --runs 5 --threshold 0.5", 0);
     is_lifted_as_advised(&project);
-    check(&project, "", 0).never_says(PASSES_OVER);
+    check(&project, "", 0).never_says(FAILED_EARLIER);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_red_that_is_not_of_these_bytes_does_not_block() {
     let old = check(&project, "--json", 1).json()["run_id"].as_str().unwrap().to_owned();
     fail(&project, "");
     project.edit(SKILL, "warmly", "kindly");
-    check(&project, "", 0).never_says(PASSES_OVER);
+    check(&project, "", 0).never_says(FAILED_EARLIER);
     // The second rescore has today's files, and still the old skill's evidence.
     project.run(&format!("rescore {old}")).exits(1);
     project.run("rescore latest").exits(1);
@@ -121,7 +121,7 @@ fn retrying_the_failed_cases_lifts_no_red() {
         for case in retried {
             check(&project, &format!("--fresh --case {case}"), 0);
         }
-        check(&project, "", 0).says("2 of 2 cases passed").says(PASSES_OVER);
+        check(&project, "", 0).says("2 of 2 cases passed").says(FAILED_EARLIER);
         is_lifted_as_advised(&project);
     }
 }
@@ -181,7 +181,7 @@ fn the_green_must_be_on_the_model_that_the_pack_names() {
     project.run(DEPLOY).exits(2).says("was on command (opus), while the pack's settings name `model: haiku`");
     project.run("list").says("not scored").says("`model: haiku`");
     check(&project, "", 1);
-    check(&project, "--model opus --fresh", 0).says(PASSES_OVER);
+    check(&project, "--model opus --fresh", 0).says(FAILED_EARLIER);
     assert!(is_blocked(&project).ends_with("--model haiku"));
 }
 
@@ -273,9 +273,9 @@ fn a_green_after_a_timeout_says_so_and_deploys() {
     );
     check(&project, "--timeout 1", 2);
     project.write("../quick", "");
-    check(&project, "--format brief", 0).says("passes over stored timeouts");
+    check(&project, "--format brief", 0).says("the same files timed out in an earlier run");
     project.run(DEPLOY).exits(0);
-    check(&project, "", 0).never_says("passes over");
+    check(&project, "", 0).never_says("in an earlier run");
 }
 
 #[test]

@@ -28,5 +28,5 @@ fn a_neighbour_takes_a_prompt_and_the_diagnosis_says_so(agent: &str) {
             && request.has("Use when asked for a greeting.")
             && !request.has("A secret of")
     });
-    project.run("report latest").says("the prompt was taken by greeter").says("fix the description");
+    project.run("report latest").says("the agent loaded another skill: greeter").says("fix the description");
 }

@@ -30,7 +30,7 @@ fn a_document_goes_into_a_text_golden_as_its_text() {
     let golden = project.read("skills/pdf/evals/goldens/notice.txt");
     assert!(golden.contains("Café Zoë") && !golden.contains("%PDF"), "{golden}");
     project.run(check).exits(0);
-    ui.get(accept).says("the same already");
+    ui.get(accept).says("are already the same");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn the_trial_is_chosen_and_a_failed_or_stale_one_has_a_warning() {
     project.run(&format!("{command} --trial 1")).exits(2).says("trial 1 did not pass");
 
     let (ui, accept) = (Ui::start(&project), "accept?pack=skills/greeter&case=one&run=latest");
-    ui.get(accept).says("the same already").says("Trial 1").says("✗ failed").never_says("did not pass");
+    ui.get(accept).says("are already the same").says("Trial 1").says("✗ failed").never_says("did not pass");
     ui.get(&format!("{accept}&trial=x")).is(400);
     let first = format!("{accept}&trial=1");
     ui.get(&first).says("trial 1 did not pass").never_says("another version");

@@ -21,7 +21,7 @@ fn a_run_is_repeated_with_its_own_settings_after_a_forecast() {
     ui.get(&format!("run?id={id}")).says(&format!("again?id={id}"));
     ui.get(&format!("again?id={id}")).is(200).says("only case two").says("(small)").never_says("<button");
     let cost = |fields: &str| ui.get(&format!("again-cost?id={id}{fields}")).is(200);
-    cost("").says("0 trials to run, 4 to reuse").says("will not unlock a deploy").never_says("changed since");
+    cost("").says("0 trials to run, 4 to reuse").says("will not count for deploy").never_says("changed since");
     cost("&fresh=true").says("4 trials to run, 0 to reuse").says("Run again</button>");
     assert!(project.agent_calls().is_empty());
 
@@ -43,7 +43,7 @@ fn what_cannot_be_repeated_is_named() {
     project.pack("greeter", CASES);
     project.run("check skills/greeter --no-judge --min-pass-rate 0.5").exits(0);
     let ui = Ui::start(&project);
-    ui.get("again-cost?id=latest").says("That run had --min-pass-rate, and this one has not.");
+    ui.get("again-cost?id=latest").says("That run used --min-pass-rate, and this run does not.");
     project.run("compare models skills/greeter --no-judge --arm a:command:a --arm b:command:b").exits(0);
     ui.get("run?id=latest").is(200).never_says("again?id=");
     ui.post("again", &[("id", "latest")]).is(400).says("one side of a comparison");

@@ -207,8 +207,8 @@ fn in_a_browser_nothing_typed_is_lost_and_files_are_added() {
     let run = format!("run?id={}", ui.check("greeter", "no-judge").id());
     open(&run);
     browser.fill("one", "Before Accept.");
-    browser.click("Accept as the golden…");
-    browser.sees("Make it the golden");
+    browser.click("Accept as the golden file…");
+    browser.sees("Save as the golden file");
     feedback().says("Before Accept.");
     browser.inspect("accept-trials");
     open(&run);

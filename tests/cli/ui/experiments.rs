@@ -86,7 +86,7 @@ fn cases_are_suggested_after_a_forecast_and_only_the_ticked_ones_are_pinned() {
         .never_says("<b>bold");
     assert_eq!(writer.requests().len(), 1);
     let drafts = || project.read(file).matches("status: draft").count();
-    ui.post("pin?pack=skills/greeter", &[]).is(400).says("no draft is ticked");
+    ui.post("pin?pack=skills/greeter", &[]).is(400).says("no draft is selected");
     assert_eq!(drafts(), 2);
     ui.post("pin?pack=skills/greeter", &[("needs-skill", "on")]).says("Pinned 1 case");
     assert_eq!(drafts(), 1);
@@ -141,6 +141,6 @@ fn lists_are_searched_and_forecasts_come_before_their_buttons() {
     reaches("At most 16 trials", "suggest");
     browser.click("Suggest cases");
     reaches("1 of 2 worth pinning", "suggestions");
-    browser.click("Pin the ticked drafts");
+    browser.click("Pin the selected drafts");
     browser.sees("Pinned 1 case");
 }

@@ -46,7 +46,7 @@ fn a_refused_form_keeps_its_new_key() {
     send(&ui, "settings", address, &[]).says("It uses the key that was saved before");
 
     let refused = send(&ui, "settings", "ftp://nowhere", &[("key", NEW_KEY)]).is(400);
-    refused.says("is held until you save").never_says(NEW_KEY);
+    refused.says("is kept in memory until you save").never_says(NEW_KEY);
     assert!(project.read(KEYS).contains(OLD_KEY));
     let held = [("held_key", value_of(&refused, "held_key"))];
     send(&ui, "settings", address, &held).is(200).says("It uses the new key");

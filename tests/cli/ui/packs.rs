@@ -58,7 +58,7 @@ fn a_form_never_weakens_a_check_that_it_did_not_show_as_it_is() {
         ui.post(one, &[("shown", shown), ("prompt", "Use [masked key]"), ("not_contains", "beta"), more])
     };
     save(&stale, ("contains", "a\nb")).is(400).says("has changed since the form was opened");
-    save(&shown(&ui.get(one)), ("contains", "a\nb\nc")).is(400).says("cut in two");
+    save(&shown(&ui.get(one)), ("contains", "a\nb\nc")).is(400).says("would split a list item");
     assert_eq!(project.read(FILE), written);
 }
 
@@ -88,7 +88,7 @@ fn a_case_is_added_and_edited_and_the_rest_of_the_file_stays() {
     ui.post(new, &[("prompt", "Name a cat."), ("unrelated", "on"), ("tags", "a, b")])
         .is(200)
         .says("Saved name-a-cat")
-        .says("should not trigger");
+        .says("should not load");
     let text = project.read(FILE);
     assert!(text.starts_with("# Ours.\n") && text.contains("Use made-up-judge-key # why"), "{text}");
     let cases = &serde_saphyr::from_str::<serde_json::Value>(&text).unwrap()["cases"];

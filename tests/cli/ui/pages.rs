@@ -28,7 +28,7 @@ fn every_page_of_an_empty_project_says_what_to_do_and_writes_nothing() {
         ("compare", "Nothing to compare"),
         ("deploy", "Nothing to deploy"),
         ("settings", "No judge is selected"),
-        ("readiness", "absent"),
+        ("readiness", " missing</span>"),
     ];
     for (page, text) in pages {
         ui.get(page).is(200).says(text);
@@ -63,7 +63,7 @@ fn a_key_is_saved_and_used_but_never_sent_back() {
     save(&judge.url, "").is(200);
     assert!(project.read("../home/.config/skillgate/judge").contains("in-the-address"));
     save("ftp://nowhere", "made-up-replacement").is(400);
-    ui.post("test-judge", &[]).says("got all 3 known answers right");
+    ui.post("test-judge", &[]).says("answered all 3 test questions correctly");
     assert_eq!(judge.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
     project.run("judge test").exits(0);
     project.pack("leaky", &format!("cases: [{{id: one, prompt: Use {KEY}}}]"));
@@ -142,6 +142,6 @@ fn a_green_that_passes_over_a_red_is_not_offered_for_deploy() {
     ui.get("run?id=latest").says("install?pack=");
     project.run("check skills/greeter --runs 2").exits(1);
     project.run("check skills/greeter").exits(0);
-    ui.get("run?id=latest").says("passes over stored failures").never_says("install?pack=");
+    ui.get("run?id=latest").says("the same files failed in an earlier run").never_says("install?pack=");
     ui.get("deploy").says("blocked").says("--fresh --harness command --runs 2");
 }

@@ -91,7 +91,7 @@ fn cancel_ends_the_agent_and_keeps_what_finished() {
     ui.get(job.url.as_str()).says("1 of 3 trials done").says("passed").says("running").says("waiting");
     ui.get("history").says("Checking greeter");
     let second = ui.post("check?pack=skills/greeter", &[("mode", "no-judge")]);
-    assert_eq!(second.says("another run is under way").id(), job.id());
+    assert_eq!(second.says("another run is in progress").id(), job.id());
     ui.finish(ui.post(&format!("cancel?id={}", job.id()), &[])).says("<h1>not scored</h1>");
     only_what_finished_is_left(&project);
     ui.get("history").is(200).never_says("Checking greeter");

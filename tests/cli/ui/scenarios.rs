@@ -30,7 +30,7 @@ fn turns_mocks_and_obstacles_show_before_and_after_a_run() {
     assert_eq!(pack.text.matches("scenario?pack=").count(), 2);
     let scenario = |case: &str| ui.get(&format!("scenario?pack=skills/greeter&case={case}"));
     let release = scenario("release").is(200);
-    release.says("Turn 2: user").says("1 check by code").says("It asks").never_says("<b>first");
+    release.says("Turn 2: user").says("1 code check").says("It asks").never_says("<b>first");
     release.says("args /^release list/").says("v1 [masked key]").says("at most 2×");
     release.says("any call").says("exit code 3").says("no such command");
     scenario("lacking").says("tracker.get_issue").says("Title: Ship it");

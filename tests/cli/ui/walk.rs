@@ -71,8 +71,8 @@ fn a_newcomer_goes_from_nothing_to_a_deployed_skill() {
     browser.sees("Saved your notes");
     ui.get("feedback.json?id=latest").says("false and 0 must stay");
 
-    browser.click("Accept as the golden…");
-    reaches("Make it the golden", "accept");
+    browser.click("Accept as the golden file…");
+    reaches("Save as the golden file", "accept");
 
     browser.click("Compare");
     reaches("Did an edit break anything?", "compare");
@@ -102,7 +102,7 @@ fn a_newcomer_goes_from_nothing_to_a_deployed_skill() {
     browser.click("Edit flatten-orders");
     reaches("Checked by code", "case");
     browser.click("Save the case");
-    browser.sees("Nothing had to change");
+    browser.sees("There were no changes to save");
     browser.click("Add a case");
     browser.fill("prompt", "What is the capital of Peru?");
     browser.fill("unrelated", " ");
