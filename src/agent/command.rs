@@ -278,7 +278,7 @@ impl Adapter for Program {
             let error = limits::error(limit, &agent.environment);
             return Err(Outage::fatal(error));
         }
-        workspace::check_complaint(&finished.stderr, &trial.pack.files)?;
+        workspace::check_disk_full_message(&finished.stderr, &trial.pack.files)?;
         trace.completed = true;
         let ending = outage::conclude(Harness::Command, finished, trace)?;
         if trial.case.is_conversation() {

@@ -61,7 +61,7 @@ impl Adapter for Script {
         finished: &Finished,
         trace: &mut Trace,
     ) -> Result<Ending, Outage> {
-        workspace::check_complaint(&finished.stderr, &trial.pack.files)?;
+        workspace::check_disk_full_message(&finished.stderr, &trial.pack.files)?;
         if let Some(signal) = finished.exit.killed_by() {
             return Err(workspace::killed("the script", signal).into());
         }

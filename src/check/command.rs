@@ -112,7 +112,7 @@ pub async fn execute(checker: &Checker<'_>, execution: Execution<'_>) -> Result<
         Error::new(ErrorKind::AgentUnavailable, format!("cannot start sh: {cause}"))
             .hint("make sure that `sh` is on PATH")
     })?;
-    workspace::check_complaint(&finished.stderr, &checker.pack.files)?;
+    workspace::check_disk_full_message(&finished.stderr, &checker.pack.files)?;
     if let Some(program) = missing.called() {
         return Err(limits::missing_program(program, checker.environment));
     }

@@ -134,7 +134,7 @@ async fn why_unusable(context: CheckContext<'_>, path: &str) -> Option<Observati
     }
     match context.content(path).await? {
         Content::Invalid { cause } => Some(Observation::broken(format!("{path}: {cause}"))),
-        Content::Unread { cause } if context.files.lacked() => {
+        Content::Unread { cause } if context.files.needed_missing_data() => {
             Some(Observation::unknown(format!("{path}: {cause}")))
         }
         _ => None,

@@ -1,4 +1,7 @@
 //! The checks of a conversation's turns. Each turn is checked as if the trial had ended with it.
+//!
+//! Turns are graded after the conversation, so the evidence does not depend on the checks. The cost is a
+//! snapshot for each turn, and that a failed turn does not stop the conversation.
 
 use super::{Checker, Verifications};
 use crate::record::{Ending, Evidence, Finding, Outcome};

@@ -59,7 +59,7 @@ impl Verifier<'_> {
         };
         let pack = checker.pack;
         let mut named = Vec::new();
-        for file in pack.eval_files.iter().filter(|file| self.sources.name_file(&file.path)) {
+        for file in pack.eval_files.iter().filter(|file| self.sources.mentions_file(&file.path)) {
             named.push(pack.files.get(&file.path).map(|blob| blob.digest()).transpose()?);
         }
         let pack = checker.packs.digest_without_cases(pack)?;
@@ -78,9 +78,9 @@ impl Verifier<'_> {
     /// A file of `input.home` that the verifier names. It would get the original file, without the agent's
     /// changes.
     fn home_file(&self) -> Option<&str> {
-        let names_home = ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.name_file(word));
+        let names_home = ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.mentions_file(word));
         let mut given = self.context.checker.case.surroundings.home.iter().map(|(path, _)| path);
-        given.find(|path| names_home && self.sources.name_file(path))
+        given.find(|path| names_home && self.sources.mentions_file(path))
     }
 
     /// The variable with a service's URL, if it reads one.
@@ -88,7 +88,7 @@ impl Verifier<'_> {
         let is_read = |name: &&str| {
             ["$", "${", "env.", "[\"", "['", "(\"", "('"]
                 .iter()
-                .any(|start| self.sources.name_file(&format!("{start}{name}")))
+                .any(|start| self.sources.mentions_file(&format!("{start}{name}")))
         };
         let services = self.context.checker.case.surroundings.services.values();
         services.map(|service| service.url_env.as_str()).find(is_read)
@@ -116,7 +116,7 @@ impl Verifier<'_> {
         }
         let workspace = files.for_verifier(moment, checker.cancel).await?;
         block_in_place(|| workspace.add_to_home(&checker.case.surroundings.home))?;
-        if self.sources.name_file(ANSWER_FILE) && self.context.is_saved_answer(ANSWER_FILE) {
+        if self.sources.mentions_file(ANSWER_FILE) && self.context.is_saved_answer(ANSWER_FILE) {
             workspace.save_answer(&evidence.answer)?;
         }
         let pack = block_in_place(|| checker.packs.take(checker.pack))?;

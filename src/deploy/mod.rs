@@ -32,7 +32,7 @@ pub use library::{LibraryDeploy, deploy_library, packs_of_library};
 pub use refusal::{Refusal, changes, shortfall};
 pub use report::Report;
 pub use rollback::{roll_back, roll_back_skill};
-pub use status::{SkillStatus as Standing, State, status};
+pub use status::{SkillStatus, State, status};
 use target::Target;
 pub use target::{Request, skills_folder};
 

@@ -1,4 +1,7 @@
 //! The setting `confirm`: a case that fails its first trial gets more, and all of them give it one result.
+//!
+//! This makes a false red rare for few extra trials. The cost is that a weak skill passes more often, and that
+//! the extra trials cannot be used to estimate a pass rate.
 
 use super::reaches;
 use crate::record::{CaseResult, Confirmation, Outcome};

@@ -1,4 +1,7 @@
 //! Asks the judge about a trial, and turns its answers into findings.
+//!
+//! The judge chooses among options and writes no prose, so its probabilities show when to ask again. It gives
+//! no reasons, so a report quotes the evidence instead.
 
 pub mod ballot;
 mod calls;

@@ -1,4 +1,7 @@
 //! The part of MCP that a server of fixed tools needs: four methods, as lines of JSON-RPC.
+//!
+//! The crate `rmcp` is not used, because it takes about 24 seconds to build and we need so little of it.
+//! A client that cannot fall back from `server/discover` to `initialize` would need more.
 
 use std::collections::BTreeMap;
 

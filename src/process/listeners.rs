@@ -5,7 +5,7 @@ use std::fs;
 use super::orphans::{self, PreexistingPids};
 
 /// Whether a process without `mark` listens on this TCP port. This is false on a system that does not show it.
-pub fn is_anothers_port(port: u16, mark: &str) -> bool {
+pub fn is_port_of_another_process(port: u16, mark: &str) -> bool {
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|path| fs::read_to_string(path).unwrap_or_default());
     let rows = tables.iter().flat_map(|table| table.lines());
     let sockets: Vec<String> = rows.filter_map(|row| listening_socket(row, port)).collect();

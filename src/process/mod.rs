@@ -20,7 +20,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub use listeners::is_anothers_port;
+pub use listeners::is_port_of_another_process;
 pub use orphans::{MARK, PreexistingPids, kill_marked};
 pub use pipes::MAX_OUTPUT;
 use pipes::Pipes;

@@ -24,7 +24,7 @@ impl ConfiguredPack {
 
     fn released_runs(&self, store: &Store, digests: &[String]) -> Result<Vec<RunFacts>> {
         let [_, released] = digests else { return Ok(Vec::new()) };
-        store.released_facts(&self.pack.skill.name, released)
+        store.legacy_facts(&self.pack.skill.name, released)
     }
 }
 

@@ -163,7 +163,7 @@ impl RunningTrial<'_> {
     fn check_disk(&self, workspace: &Workspace, evidence: &Evidence) -> Result<()> {
         workspace.scratch.check_disk()?;
         let mut failed = evidence.tool_calls.iter().filter(|call| call.ok == Some(false));
-        failed.try_for_each(|call| workspace::check_complaint(&call.output, &self.input.pack.files))
+        failed.try_for_each(|call| workspace::check_disk_full_message(&call.output, &self.input.pack.files))
     }
 
     fn save(
@@ -178,7 +178,7 @@ impl RunningTrial<'_> {
         if evidence.masked && gate::outcome(findings.iter()) != Outcome::NotScored {
             store.save_grade(&reuse::checks_key(evidence, &self.checker)?, evidence, findings)?;
         }
-        let key = if files.reader_gave_up() {
+        let key = if files.reader_failed() {
             None
         } else {
             agent.key(&self.input, &self.task.arm.salt(store)?)?

@@ -81,7 +81,7 @@ impl RunningTrial<'_> {
         };
         let statements = self.checker.statements(&masked, &files, &verifications).await;
         self.context.stored(|store| store.save_verifications(&evidence.id, &verifications.to_store()));
-        if evidence.masked && files.lacked() {
+        if evidence.masked && files.needed_missing_data() {
             return Err(Error::invalid("a key was masked in this evidence, so not all its files were kept")
                 .hint(RUN_AGENT_AGAIN));
         }
@@ -90,7 +90,7 @@ impl RunningTrial<'_> {
             || gate::outcome(findings.iter()) == Outcome::NotScored;
         let (evidence, is_complete) = self.with_shown_bytes(evidence);
         let is_failed = gate::outcome(findings.iter()) == Outcome::Failed;
-        let needs_new_evidence = (is_unscored && files.lacked()) || (!is_complete && !is_failed);
+        let needs_new_evidence = (is_unscored && files.needed_missing_data()) || (!is_complete && !is_failed);
         Ok(Rechecked {
             preconditions,
             checked: Checked { evidence, findings, statements },

@@ -92,7 +92,7 @@ impl<'a> Running<'a> {
         if !self.port.has_listener().await {
             return Err("did not listen on 127.0.0.1 at the port in PORT".to_owned());
         }
-        if block_in_place(|| process::is_anothers_port(self.port.number, &self.mark)) {
+        if block_in_place(|| process::is_port_of_another_process(self.port.number, &self.mark)) {
             return Err("did not get its port (another program listens on it)".to_owned());
         }
         match &self.service.ready {

@@ -14,7 +14,7 @@ impl Store {
 
     /// The red and green runs that skillgate 0.1 stored under this digest, and that have no facts here yet.
     /// Oldest first.
-    pub fn released_facts(&self, skill: &str, digest: &str) -> Result<Vec<RunFacts>> {
+    pub fn legacy_facts(&self, skill: &str, digest: &str) -> Result<Vec<RunFacts>> {
         let query = "SELECT json_quote(id) FROM runs WHERE skill = ?1 AND CASE
                 WHEN id IN (SELECT run FROM run_versions) OR id IN (SELECT run FROM run_facts) THEN false
                 ELSE decides = ?2 OR (heading ->> 'gate' = 'red' AND document ->> 'digest' = ?2)

@@ -12,7 +12,7 @@ use super::form::Query;
 use super::skills::Card;
 use super::{App, Shared, page};
 use crate::agent::{self, AGENTS};
-use crate::deploy::{self, Deployment, Refusal, Request, Standing, State};
+use crate::deploy::{self, Deployment, Refusal, Request, SkillStatus, State};
 use crate::error::Result;
 use crate::record::Outcome;
 use crate::report::html::parts::{ErrorView, Look};
@@ -67,7 +67,7 @@ struct DeployPage<'a> {
     app: &'a App,
     candidates: Vec<(Candidate, Card)>,
     chooser: Chooser,
-    installed: Vec<Standing>,
+    installed: Vec<SkillStatus>,
 }
 
 pub async fn list(Extract(app): Shared, Query(search): Query<Search>) -> Result<Response> {
@@ -110,7 +110,7 @@ fn passed_first(app: &App, folders: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     Ok(passed)
 }
 
-fn look_of(standing: &Standing) -> Look {
+fn look_of(standing: &SkillStatus) -> Look {
     let (outcome, word) = match standing.state {
         State::Current => (Outcome::Passed, "current"),
         State::Stale => (Outcome::NotScored, "stale"),

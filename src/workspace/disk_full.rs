@@ -41,7 +41,7 @@ impl DiskFullProbe {
 
 /// An error if a program's error output says that the disk was full, since the space may be free again.
 /// A message that a file of `pack` contains is treated as part of the test.
-pub fn check_complaint(output: &str, pack: &Tree) -> Result<()> {
+pub fn check_disk_full_message(output: &str, pack: &Tree) -> Result<()> {
     let output = output.to_lowercase();
     let Some(message) = DISK_FULL_MESSAGES.into_iter().find(|message| output.contains(message)) else {
         return Ok(());

@@ -85,7 +85,7 @@ fn a_disk_full_message_counts_unless_the_pack_contains_it() {
         ("cp: No space left on device", "echo No space left on device", false),
         ("cp: Permission denied", "", false),
     ] {
-        assert_eq!(check_complaint(output, &tree(&[("a.sh", in_pack)])).is_err(), is_full, "{output}");
+        assert_eq!(check_disk_full_message(output, &tree(&[("a.sh", in_pack)])).is_err(), is_full, "{output}");
     }
 }
 
@@ -116,6 +116,6 @@ fn the_sources_of_a_line_are_its_scripts_and_those_that_they_name() {
         let sources = Sources::of(line, [&pack, &Tree::default()]);
         let paths: Vec<&str> = sources.scripts().iter().map(|(path, _)| path.as_str()).collect();
         assert_eq!(paths.join(" "), expected);
-        assert!(!sources.name_file("evals/golden.txt"), "a comment names no file");
+        assert!(!sources.mentions_file("evals/golden.txt"), "a comment names no file");
     }
 }

@@ -34,7 +34,7 @@ pub struct TrialFiles {
     /// With its path and digest. Reading a document starts a program, and most checks read the same one.
     pub(super) last_document: Mutex<Option<(String, String, Content)>>,
     pub(super) needed_missing_data: Arc<AtomicBool>,
-    pub(super) reader_gave_up: Arc<AtomicBool>,
+    pub(super) reader_failed: Arc<AtomicBool>,
 }
 
 impl TrialFiles {
@@ -75,13 +75,13 @@ impl TrialFiles {
     }
 
     /// Whether something was asked for that was not kept. A new run of the agent would have it.
-    pub fn lacked(&self) -> bool {
+    pub fn needed_missing_data(&self) -> bool {
         self.needed_missing_data.load(Ordering::Relaxed)
     }
 
     /// Whether the reader of documents crashed, which may not happen a second time.
-    pub fn reader_gave_up(&self) -> bool {
-        self.reader_gave_up.load(Ordering::Relaxed)
+    pub fn reader_failed(&self) -> bool {
+        self.reader_failed.load(Ordering::Relaxed)
     }
 
     /// Whether the answer is saved as [`ANSWER_FILE`].
@@ -127,7 +127,7 @@ impl TrialFiles {
             return self.without_bytes(moment, path, "its contents were not kept");
         };
         let Some(content) = content::interpret(path, bytes).await else {
-            self.reader_gave_up.store(true, Ordering::Relaxed);
+            self.reader_failed.store(true, Ordering::Relaxed);
             return content::reader_failed();
         };
         if Format::of(path).is_some() {

@@ -58,7 +58,7 @@ impl TrialFiles {
             folder: Arc::clone(&self.folder),
             last_document: Mutex::default(),
             needed_missing_data: Arc::clone(&self.needed_missing_data),
-            reader_gave_up: Arc::clone(&self.reader_gave_up),
+            reader_failed: Arc::clone(&self.reader_failed),
         }
     }
 }

@@ -51,7 +51,7 @@ fn a_stored_run_that_lost_a_case_gives_no_verdict() {
     let store = rusqlite::Connection::open(project.root.join(STORE)).unwrap();
     assert_eq!(store.execute("DELETE FROM tasks WHERE document ->> 'id' = 'two'", []), Ok(1));
     drop(store);
-    project.run("report latest").exits(2).says("has lost cases");
+    project.run("report latest").exits(2).says("some cases of run");
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn the_plugins_files_count_toward_reuse_the_green_and_what_changed() {
     let changed = || project.run("check skills --no-judge --changed-since HEAD --dry-run");
     assert_eq!(runs_again(), 2);
     let ran = project.run(deploy).exits(0);
-    ran.says("greeter will not work in full outside its plugin, since it uses the agent `fact-checker`");
+    ran.says("greeter will not work completely outside its plugin, since it uses the agent `fact-checker`");
 
     project.edit("skills/other/evals/cases.yaml", "id: a", "id: b");
     assert_eq!(runs_again(), 0);

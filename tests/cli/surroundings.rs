@@ -138,7 +138,7 @@ fn nothing_is_written_through_a_link_to_the_real_home() {
         "cases: [{id: a, prompt: load, input: {home: {src: evals/hosts.yml, dest: .local/lib/python3/}}}]",
     );
     let own = project.write("../home/.local/lib/python3/own.py", "");
-    project.run(CHECK).exits(2).says("leads to your own home");
+    project.run(CHECK).exits(2).says("is a link to your real home");
     assert!(!own.with_file_name("hosts.yml").exists());
 }
 

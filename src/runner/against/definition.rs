@@ -215,7 +215,7 @@ impl<'a> Verifiers<'a> {
         let [before, now] = [self.before, self.now].map(|pack| Sources::of(line, [&pack.files, &none]));
         let may_differ = self.has_edited_evals
             || before.own_texts(&none) != now.own_texts(&none)
-            || self.edited.iter().any(|path| before.name_file(path));
+            || self.edited.iter().any(|path| before.mentions_file(path));
         self.by_line.insert(line.to_owned(), may_differ);
         may_differ
     }

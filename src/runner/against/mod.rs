@@ -1,5 +1,7 @@
 //! Plans the arms of `--against`. They run after the pack's own trials, whose results decide which of their
 //! cases are needed.
+//!
+//! The base's cases run on the current skill and on the base's skill, so a deleted case still counts.
 
 mod base;
 mod definition;

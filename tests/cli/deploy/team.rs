@@ -108,7 +108,7 @@ fn a_report_unlocks_a_fresh_clone_and_the_receipt_names_it() {
     );
 
     project.write("skillgate.yaml", "runs: 2");
-    project.run(&from("ci")).exits(2).says("the settings that it is held to have changed");
+    project.run(&from("ci")).exits(2).says("its thresholds, budgets or other settings have changed");
     project.write("skillgate.yaml", "model: opus");
     project.run(&from("ci/summary.json")).exits(2).says("name `model: opus`");
     project.write("skillgate.yaml", "");
@@ -138,8 +138,8 @@ fn a_report_is_believed_only_as_far_as_its_trials_bear_it_out() {
     refused.says("`a` failed").says("`skillgate report ci/summary.json`");
     deploy_edited(|report| drop(report["tasks"].as_array_mut().unwrap().remove(0)))
         .exits(2)
-        .says("lacks cases");
-    deploy_edited(|report| report["tasks"][0]["trials"] = json!([])).exits(2).says("lacks cases");
+        .says("is missing cases");
+    deploy_edited(|report| report["tasks"][0]["trials"] = json!([])).exits(2).says("is missing cases");
 }
 
 #[test]

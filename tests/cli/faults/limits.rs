@@ -321,7 +321,7 @@ fn is_not_scored_or_reused_with(reader: &str) {
     let start =
         format!("until {0} --version >/dev/null; do sleep 0.1; done; exec {0} {CHECK}", own.display());
     let ran = project.ran(project.other("sh").args(["-c", &start]).output().unwrap()).exits(2);
-    is_tidy(&project, ran.says("reader gave up on it"));
+    is_tidy(&project, ran.says("reader crashed, timed out or could not start"));
     project.run(CHECK).exits(0);
 }
 

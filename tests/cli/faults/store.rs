@@ -43,7 +43,7 @@ fn a_store_that_another_program_holds_is_waited_for_only_once() {
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
     let mut check = project.command("check skills/greeter --no-judge --runs 20").spawn().unwrap();
     wait_until("the check has ended", || check.try_wait().unwrap().is_some());
-    project.ran(check.wait_with_output().unwrap()).exits(0).says("another program is holding it");
+    project.ran(check.wait_with_output().unwrap()).exits(0).says("another program has locked it");
     drop(holder);
     assert_eq!(stored_runs(&project), [stored].into());
     nothing_is_left(&project);
@@ -98,7 +98,7 @@ fn a_damaged_store_keeps_every_byte_and_unlocks_nothing() {
         project.write(STORE, bytes);
         is_left_alone(&project, "is damaged");
     }
-    project.run("history").says("move it away");
+    project.run("history").says("move it and its -wal file");
     fs::rename(project.root.join(STORE), project.root.join("damaged.sqlite")).unwrap();
     project.run(DEPLOY).exits(2).says("never been checked");
     project.run(CHECK).exits(0).never_says("may not be stored");

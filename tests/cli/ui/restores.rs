@@ -35,7 +35,7 @@ fn replacing_a_hand_written_copy_is_warned_of_and_can_be_undone() {
         .is(200)
         .says("A copy that was written or edited by hand")
         .says("SKILL.md edited")
-        .says("this takes out a copy");
+        .says("this removes a copy");
     assert!(project.read(INSTALLED).contains("loudly"));
     ui.post(RESTORE, &[]).says("Restored greeter").never_says("Restore…");
     assert_eq!(project.read(INSTALLED), "Mine.");
@@ -53,7 +53,7 @@ fn a_restore_names_the_run_of_its_copy_and_links_it_only_while_it_is_stored() {
     project.run("check").exits(0);
     ui.get(INSTALL).never_says("this replaces");
     ui.post(INSTALL, &[]).says("Deployed");
-    ui.get(RESTORE).says("The copy that was deployed").says(&link).never_says("takes out");
+    ui.get(RESTORE).says("The copy that was deployed").says(&link).never_says("this removes");
     project.run("history prune --keep 1").exits(0);
     let named = format!("run {first} (not stored here)");
     ui.get(RESTORE).says(&named).never_says(&link);

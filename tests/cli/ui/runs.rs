@@ -59,7 +59,7 @@ fn a_result_that_cannot_be_stored_is_still_shown() {
     project.write(".skillgate/runs.sqlite", "This is no database, though it is long enough to pass for one.");
     let ui = Ui::start(project.pack("greeter", CASES));
     ui.check("greeter", "no-judge").says("<h1>green</h1>").says("may not be stored");
-    ui.get("history").is(500).says("move it away");
+    ui.get("history").is(500).says("move it and its -wal file");
 }
 
 /// A run whose first case has passed, whose second hangs, and whose third waits.
