@@ -159,6 +159,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(word.into())
 }
 
+/// Whether a line of a script is a comment that starts with `#` or `//`.
+pub fn is_comment(line: &str) -> bool {
+    ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

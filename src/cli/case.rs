@@ -14,7 +14,7 @@ use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::pack::Match;
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
-use crate::scaffold::{self, CaseFields, CaseImport, CaseRow, OnConflict, Pick};
+use crate::scaffold::{self, CaseFields, CaseImport, CaseRow, OnConflict, OutputChoice};
 use crate::text;
 
 #[derive(Debug, clap::Subcommand)]
@@ -283,7 +283,7 @@ pub struct Accept {
 impl Accept {
     fn run(self, config: &Config) -> Result<Status> {
         let folder = self.target.folder(config)?;
-        let pick = Pick { case: self.case, run: self.run, trial: self.trial };
+        let pick = OutputChoice { case: self.case, run: self.run, trial: self.trial };
         let proposal = scaffold::propose_golden(config, &folder, &pick)?;
         let accept = || scaffold::accept_golden(config, &folder, &pick, &proposal.token);
         if self.target.json {

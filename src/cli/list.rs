@@ -7,7 +7,7 @@ use super::status::{GREEN, Status};
 use crate::config::Config;
 use crate::error::Result;
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen};
-use crate::scaffold::{self, GateState, Standing};
+use crate::scaffold::{self, GateState, PackStatus};
 use crate::{files, text};
 
 #[derive(Debug, clap::Args)]
@@ -23,8 +23,8 @@ impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
         let default_path = config.usual_path();
         let packs = match &self.path {
-            Some(path) => scaffold::standings(config, path)?,
-            None if default_path.exists() => scaffold::standings(config, &default_path)?,
+            Some(path) => scaffold::pack_statuses(config, path)?,
+            None if default_path.exists() => scaffold::pack_statuses(config, &default_path)?,
             None => Vec::new(),
         };
         let mut screen = Screen::default();
@@ -36,7 +36,7 @@ impl Args {
                 .next_step("`skillgate new NAME`, `skillgate import` or `skillgate examples install`");
         }
         let secrets = console::secrets();
-        let row = |pack: &Standing| {
+        let row = |pack: &PackStatus| {
             let style = match pack.state {
                 GateState::Green => screen::GREEN,
                 GateState::Red => screen::RED,

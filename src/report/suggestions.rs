@@ -4,7 +4,7 @@ use super::comparison::words::score;
 use super::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use super::{words, writing};
 use crate::record::Outcome;
-use crate::suggest::{Proof, Suggestions, Worth};
+use crate::suggest::{Proof, Suggestions, ProofResult};
 use crate::text::{self, count};
 
 /// `pack` is the pack's folder as the user would type it.
@@ -33,7 +33,7 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
             .put(BOLD, &proof.id)
             .line(PLAIN, format!("  {}", worth(proof)));
         if let Some(reason) = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref()) {
-            let side = if proof.result == Worth::NeedsTheSkill { "without the skill: " } else { "" };
+            let side = if proof.result == ProofResult::NeedsTheSkill { "without the skill: " } else { "" };
             screen.line(DIM, format!("      {side}{reason}"));
         }
     }
@@ -46,25 +46,25 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
     screen.gap().put(style.bold(), headline).line(PLAIN, format!("  {}", tally(result))).finish()
 }
 
-pub fn outcome(worth: Worth) -> Outcome {
+pub fn outcome(worth: ProofResult) -> Outcome {
     match worth {
-        Worth::NeedsTheSkill | Worth::StaysUnloaded => Outcome::Passed,
-        Worth::PassesEitherWay => Outcome::Skipped,
-        Worth::Fails => Outcome::Failed,
-        Worth::NotScored => Outcome::NotScored,
+        ProofResult::NeedsTheSkill | ProofResult::StaysUnloaded => Outcome::Passed,
+        ProofResult::PassesEitherWay => Outcome::Skipped,
+        ProofResult::Fails => Outcome::Failed,
+        ProofResult::NotScored => Outcome::NotScored,
     }
 }
 
 /// What a draft's trials show.
 pub fn worth(proof: &Proof) -> String {
     let result = match proof.result {
-        Worth::NeedsTheSkill => "passes with the skill and fails without it",
-        Worth::StaysUnloaded => "passes: the skill does not load",
-        Worth::PassesEitherWay => "passes with and without the skill, so it tests nothing",
-        Worth::Fails => "fails with the skill, so the case or the skill is wrong",
-        Worth::NotScored => "not scored",
+        ProofResult::NeedsTheSkill => "passes with the skill and fails without it",
+        ProofResult::StaysUnloaded => "passes: the skill does not load",
+        ProofResult::PassesEitherWay => "passes with and without the skill, so it tests nothing",
+        ProofResult::Fails => "fails with the skill, so the case or the skill is wrong",
+        ProofResult::NotScored => "not scored",
     };
-    if proof.with_skill.trials() < 2 || proof.result == Worth::NotScored {
+    if proof.with_skill.trials() < 2 || proof.result == ProofResult::NotScored {
         result.to_owned()
     } else if proof.without_skill.trials() == 0 {
         format!("{result} ({})", score(proof.with_skill))

@@ -17,7 +17,7 @@ use crate::pack::{Case, GOLDENS};
 use crate::record::{Change, Content, Ending, Evidence};
 use crate::{files, text};
 
-pub use self::source::Pick;
+pub use self::source::OutputChoice;
 
 /// What accepting would do.
 #[derive(Debug, Serialize)]
@@ -38,14 +38,14 @@ pub struct Proposal {
 
 /// Shows what [`accept_golden`] would write, and writes nothing. It fails if the trial did not finish,
 /// if the prompt or the fixtures have changed, or if the output contains a masked key.
-pub fn propose_golden(config: &Config, folder: &Path, pick: &Pick) -> Result<Proposal> {
+pub fn propose_golden(config: &Config, folder: &Path, pick: &OutputChoice) -> Result<Proposal> {
     let (mut draft, proposal) = prepare(config, folder, pick)?;
     draft.check(None)?;
     Ok(proposal)
 }
 
 /// Writes the golden file of the proposal with this `token`. A case without a golden file gets its path.
-pub fn accept_golden(config: &Config, folder: &Path, pick: &Pick, token: &str) -> Result<Saved> {
+pub fn accept_golden(config: &Config, folder: &Path, pick: &OutputChoice, token: &str) -> Result<Saved> {
     let (draft, proposal) = prepare(config, folder, pick)?;
     if proposal.token != token {
         return Err(Error::invalid("the golden file or the output has changed since the diff was shown")
@@ -54,7 +54,7 @@ pub fn accept_golden(config: &Config, folder: &Path, pick: &Pick, token: &str) -
     draft.save(Some(&pick.case))
 }
 
-fn prepare(config: &Config, folder: &Path, pick: &Pick) -> Result<(Draft, Proposal)> {
+fn prepare(config: &Config, folder: &Path, pick: &OutputChoice) -> Result<(Draft, Proposal)> {
     let mut draft = Draft::open(folder)?;
     let (at, id) = (draft.position(&pick.case)?, &pick.case);
     let case = draft.pack.cases.iter().find(|case| case.id == *id && case.should_trigger).cloned();

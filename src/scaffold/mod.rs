@@ -19,7 +19,7 @@ mod suggested;
 mod values;
 mod writing;
 
-pub use accept::{Pick, Proposal, accept_golden, propose_golden};
+pub use accept::{OutputChoice, Proposal, accept_golden, propose_golden};
 pub use cases::{CaseFields, CaseRow, add_case, edit_case, list_cases, remove_case};
 pub use dataset::{CaseImport, OnConflict, import_cases};
 pub use draft::{Saved, replace_skill_text};
@@ -28,5 +28,5 @@ pub use import::{Import, Imported, Origin, import};
 pub use inputs::{FIXTURES, add_fixture, input_lines};
 pub use questions::{NewQuestion, add_question, questions, remove_question, set_question};
 pub use start::{init, new_pack};
-pub use state::{GateState, Standing, standing, standings};
+pub use state::{GateState, PackStatus, pack_status, pack_statuses};
 pub use suggested::{NewCase, add_drafts, check_editable, check_new_case, pin_cases};

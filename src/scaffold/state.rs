@@ -42,7 +42,7 @@ impl GateState {
 
 /// A pack and its gate state.
 #[derive(Debug, Serialize)]
-pub struct Standing {
+pub struct PackStatus {
     pub skill: String,
     /// Its folder, relative to the project's root.
     pub pack: String,
@@ -58,12 +58,12 @@ pub struct Standing {
 }
 
 /// The state of a pack, or of each pack below a folder.
-pub fn standings(config: &Config, library: &Path) -> Result<Vec<Standing>> {
-    pack::find_packs(&pack::folder(library)?)?.iter().map(|folder| standing(config, folder)).collect()
+pub fn pack_statuses(config: &Config, library: &Path) -> Result<Vec<PackStatus>> {
+    pack::find_packs(&pack::folder(library)?)?.iter().map(|folder| pack_status(config, folder)).collect()
 }
 
 /// An invalid pack is not scored. This fails only if the folder is missing or the store cannot be read.
-pub fn standing(config: &Config, folder: &Path) -> Result<Standing> {
+pub fn pack_status(config: &Config, folder: &Path) -> Result<PackStatus> {
     let folder = pack::folder(folder)?;
     let (skill, cases, (state, reason, run)) = match ConfiguredPack::load(config, &folder) {
         Ok(configured) => (
@@ -85,7 +85,7 @@ pub fn standing(config: &Config, folder: &Path) -> Result<Standing> {
             (skill, cases, (state, reason, None))
         }
     };
-    Ok(Standing { skill, pack: config.pack_path(&folder), folder, cases, state, reason, run })
+    Ok(PackStatus { skill, pack: config.pack_path(&folder), folder, cases, state, reason, run })
 }
 
 fn state_from_runs(

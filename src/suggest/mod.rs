@@ -26,7 +26,7 @@ use crate::settings::Settings;
 use crate::tree::Manifest;
 use crate::{files, pack, text};
 
-pub use proof::{Proof, Worth};
+pub use proof::{Proof, ProofResult};
 pub use reply::Kind;
 use reply::Suggested;
 

@@ -8,7 +8,7 @@ use crate::record::{CaseResult, Outcome, Score, Trial};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Worth {
+pub enum ProofResult {
     /// It passes with the skill, and fails without it.
     NeedsTheSkill,
     /// It is a negative case, and passes. Such a case has no trial without the skill.
@@ -22,7 +22,7 @@ pub enum Worth {
 #[derive(Debug, Serialize)]
 pub struct Proof {
     pub id: String,
-    pub result: Worth,
+    pub result: ProofResult,
     pub with_skill: Score,
     pub without_skill: Score,
     /// What failed, with the skill or else without it.
@@ -35,19 +35,19 @@ impl Proof {
     pub fn of(task: &CaseResult) -> Proof {
         let (with_skill, without_skill) = (score(&task.trials), score(&task.baseline));
         let result = if with_skill.failed > 0 {
-            Worth::Fails
+            ProofResult::Fails
         } else if with_skill.passed == 0 || with_skill.not_scored + without_skill.not_scored > 0 {
-            Worth::NotScored
+            ProofResult::NotScored
         } else if !task.should_trigger {
-            Worth::StaysUnloaded
+            ProofResult::StaysUnloaded
         } else if without_skill.failed > 0 {
-            Worth::NeedsTheSkill
+            ProofResult::NeedsTheSkill
         } else {
-            Worth::PassesEitherWay
+            ProofResult::PassesEitherWay
         };
         let trials = || task.trials.iter().chain(&task.baseline);
         let (mut failure, mut error) = (None, None);
-        if result == Worth::NotScored {
+        if result == ProofResult::NotScored {
             error = Some(gate::root_error(trials()).unwrap_or_else(needs_a_judge));
         } else {
             failure = trials().flat_map(Trial::failures).next().map(|finding| finding.message.clone());
@@ -57,7 +57,7 @@ impl Proof {
 
     /// Whether its trials show that it is worth pinning.
     pub fn is_useful(&self) -> bool {
-        matches!(self.result, Worth::NeedsTheSkill | Worth::StaysUnloaded)
+        matches!(self.result, ProofResult::NeedsTheSkill | ProofResult::StaysUnloaded)
     }
 }
 

@@ -9,7 +9,7 @@ use super::form::{Confirmation, Form, Query};
 use super::{App, Shared, cases, run};
 use crate::error::{Error, Result};
 use crate::report::html::parts::{ErrorView, Look, Quote};
-use crate::scaffold::{self, Pick, Proposal};
+use crate::scaffold::{self, OutputChoice, Proposal};
 
 #[derive(Deserialize)]
 pub struct Output {
@@ -27,12 +27,12 @@ struct TrialChoice {
 }
 
 impl Output {
-    fn pick(&self) -> Result<Pick> {
+    fn pick(&self) -> Result<OutputChoice> {
         let Ok(trial) = self.trial.as_deref().map(str::parse::<u32>).transpose() else {
             return Err(Error::invalid("the trial is not a number")
                 .hint("open the page of the run, and choose a trial there"));
         };
-        Ok(Pick { case: self.case.clone(), run: Some(self.run.clone()), trial })
+        Ok(OutputChoice { case: self.case.clone(), run: Some(self.run.clone()), trial })
     }
 
     /// The trials come from the run, so that the user can choose another one when this trial's output is refused.

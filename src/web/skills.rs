@@ -12,7 +12,7 @@ use super::{App, Shared, page};
 use crate::error::Result;
 use crate::record::Gate;
 use crate::report::html::parts::Look;
-use crate::scaffold::{self, EXAMPLES, Example, GateState, Standing};
+use crate::scaffold::{self, EXAMPLES, Example, GateState, PackStatus};
 use crate::store::{Heading, Store};
 use crate::{files, pack, text};
 
@@ -40,8 +40,8 @@ impl Card {
     }
 
     pub fn of(app: &App, store: Option<&Store>, folder: &Path) -> Result<Card> {
-        let Standing { pack: path, state, reason, cases, run: basis, .. } =
-            scaffold::standing(&app.config, folder)?;
+        let PackStatus { pack: path, state, reason, cases, run: basis, .. } =
+            scaffold::pack_status(&app.config, folder)?;
         let runs = store.map(|store| store.checks(&path, TREND)).transpose()?.unwrap_or_default();
         let look = match state {
             GateState::Green => Look::of_gate(Gate::Green),

@@ -18,7 +18,7 @@ use crate::report::html::parts::{DiagnosticList, ErrorView, Look};
 use crate::report::{suggestions, writing};
 use crate::runner::WriterChoice;
 use crate::settings::Harness;
-use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT, Worth};
+use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT, ProofResult};
 use crate::{pack, scaffold, text};
 
 /// Whether and how the drafts are run after they are written.
@@ -143,7 +143,7 @@ impl<'a> ResultView<'a> {
 fn proof_view(proof: &Proof) -> (Look, String, String) {
     let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
     let look = Look::of(suggestions::outcome(proof.result));
-    let lead = if proof.result == Worth::NeedsTheSkill { "Without the skill: " } else { "" };
+    let lead = if proof.result == ProofResult::NeedsTheSkill { "Without the skill: " } else { "" };
     (look, suggestions::worth(proof), reason.map(|reason| format!("{lead}{reason}")).unwrap_or_default())
 }
 

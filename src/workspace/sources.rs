@@ -61,9 +61,8 @@ impl Sources {
     /// Whether any of them has the name of this file in it, outside a line of comment.
     pub fn mentions_file(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
-        let is_comment = |line: &str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
         let mut lines = self.line.lines().chain(self.scripts.iter().flat_map(|(_, text)| text.lines()));
-        lines.any(|line| line.contains(name) && !is_comment(line))
+        lines.any(|line| line.contains(name) && !crate::text::is_comment(line))
     }
 
     /// The line, and the texts of the scripts that are not among `fixtures`.

@@ -40,6 +40,8 @@ mod formats;
 #[cfg(unix)]
 mod front_matter;
 #[cfg(unix)]
+mod guides;
+#[cfg(unix)]
 mod harnesses;
 #[cfg(unix)]
 mod history;

@@ -157,7 +157,7 @@ fn what_cannot_be_tuned_is_refused_before_any_spending() {
     project.run(&format!("{TUNE} --case yes1")).exits(2).says("too few cases");
     for (old, new, says) in [
         ("id: no21,", "id: no21, status: draft,", "it is a draft"),
-        ("say no21.", "say no20.", "another case has its prompt"),
+        ("say no21.", "say no20.", "another case has the same prompt"),
         ("id: no21,", "id: no21, requires: [no-such-program],", "no-such-program"),
     ] {
         project.write(CASES, cases("").replace(old, new));
@@ -167,6 +167,6 @@ fn what_cannot_be_tuned_is_refused_before_any_spending() {
     project.write(SKILL, "---\ndescription: &text Greets.\nsummary: *text\n---\nGreet.\n");
     project.run(TUNE).exits(2).says("cannot be replaced");
     project.write(SKILL, "---\ndescription: Greets.\ndisable-model-invocation: true\n---\nGreet.\n");
-    project.run(TUNE).exits(2).says("no model can choose greeter");
+    project.run(TUNE).exits(2).says("greeter loads only when a user calls it by name");
     assert!(writer.requests().is_empty() && project.agent_calls().is_empty());
 }

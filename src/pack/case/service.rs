@@ -61,8 +61,7 @@ fn add_named_files(files: &mut Tree, pack: &Tree) {
     let mut waiting: Vec<Arc<Blob>> = sources.map(|(_, blob)| Arc::clone(blob)).collect();
     while let Some(source) = waiting.pop() {
         let text = String::from_utf8_lossy(&source.read().unwrap_or_default()).into_owned();
-        let is_comment = |line: &&str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
-        let code = text.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n");
+        let code = text.lines().filter(|line| !crate::text::is_comment(line)).collect::<Vec<_>>().join("\n");
         let words: HashSet<&str> = code.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
         for (path, blob) in pack.iter() {
             let Some(inside) = files::below(path, "evals") else { continue };

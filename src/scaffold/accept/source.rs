@@ -10,7 +10,7 @@ use crate::tree::{self, Manifest};
 
 /// Which output to accept.
 #[derive(Debug, Clone, Default)]
-pub struct Pick {
+pub struct OutputChoice {
     pub case: String,
     /// A run's id, or its start. By default, the pack's newest run in which the case ran.
     pub run: Option<String>,
@@ -28,7 +28,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn find(config: &Config, pack: &Pack, pick: &Pick) -> Result<Source> {
+    pub fn find(config: &Config, pack: &Pack, pick: &OutputChoice) -> Result<Source> {
         let (pack, id) = (config.pack_path(&pack.root), &pick.case);
         let not_found = || {
             let trial = pick.trial.map_or(String::new(), |number| format!("trial {number} of "));

@@ -60,7 +60,7 @@ fn an_unfit_output_is_refused() {
         ("echo half > output/card.txt; exit 1", "did not finish normally"),
         ("echo x > output/other.txt", "did not write output/card.txt"),
         ("touch output/card.txt", "it is empty"),
-        ("echo sk-ant-$(seq -s '' 20) > output/card.txt", "a key was masked"),
+        ("echo sk-ant-$(seq -s '' 20) > output/card.txt", "a secret key, which was masked"),
     ] {
         let project = checked(work);
         project.run(&format!("{ACCEPT} --yes")).exits(2).says(cause);

@@ -133,7 +133,7 @@ fn nothing_is_written_through_a_link_out_of_the_pack() {
     let outside = project.write("../outside/cases.yaml", "cases: []\n");
     fs::remove_dir_all(project.root.join("skills/greeter/evals")).unwrap();
     symlink(outside.parent().unwrap(), project.root.join("skills/greeter/evals")).unwrap();
-    project.run("case add --prompt p").exits(2).says("not a plain file inside the pack");
+    project.run("case add --prompt p").exits(2).says("not a regular file inside the pack");
     assert_eq!(project.read("../outside/cases.yaml"), "cases: []\n");
 }
 
@@ -153,8 +153,8 @@ fn an_example_keeps_its_own_cases_by_its_marker_and_not_by_its_name() {
     let project = Project::new();
     project.run("example pdf").exits(0);
     fs::rename(project.root.join("skills/pdf"), project.root.join("skills/renamed")).unwrap();
-    project.run("case add --id unrelated --force --prompt gone").exits(2).says("came with this example");
-    project.run("case remove --id unrelated").exits(2).says("came with this example");
+    project.run("case add --id unrelated --force --prompt gone").exits(2).says("is part of this built-in example");
+    project.run("case remove --id unrelated").exits(2).says("is part of this built-in example");
     project.run("case add --id mine --prompt p").exits(0);
     project.run("case remove --id mine").exits(0);
     project.pack("pdf", "cases: [{id: unrelated, prompt: p}]").run("case remove pdf --id unrelated").exits(0);

@@ -36,7 +36,7 @@ fn a_folder_comes_with_its_evals_and_without_its_secrets() {
     project.write("../from/deep/beta/SKILL.md", "no front matter");
     symlink(project.write("../private", "mine"), project.scratch.join("from/alpha/leak")).unwrap();
     project.run("import ../from --dry-run").exits(0).says("would import");
-    project.run("import ../from --only gamma").exits(2).says("choose among alpha, beta");
+    project.run("import ../from --only gamma").exits(2).says("choose one of these: alpha, beta");
     project.run("import ../absent").exits(2).says("does not exist").says("a git URL");
     project.run("import ../home").exits(2).says("no skill to import");
     assert!(names_in(&project, "skills").is_empty());
@@ -76,7 +76,7 @@ fn a_repository_is_cloned_and_its_links_do_not_reach_this_machine() {
     project.write("../repo/SKILL.md", skill("whole"));
     project.git("-C ../repo add .").git("-C ../repo commit -m two");
     let url = format!("file://{}/repo", project.scratch.display());
-    project.run(&format!("import {url} --ref v1")).exits(0).says("leaves the repository");
+    project.run(&format!("import {url} --ref v1")).exits(0).says("a path outside the repository");
     project.run(&format!("import {url}")).exits(0);
     assert_eq!(names_in(&project, "skills"), ["alpha", "whole"]);
     assert_eq!(names_in(&project, "skills/whole"), ["SKILL.md", "skills"]);

@@ -1,4 +1,4 @@
-//! Starting a project and a pack, the gate states that `list` shows, and the guides.
+//! Starting a project and a pack, and the gate states that `list` shows.
 
 mod accept;
 mod cases;
@@ -8,11 +8,10 @@ mod questions;
 mod sheets;
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Judge, Project, Reply, machine, steady};
+use crate::support::{Judge, Project, Reply, steady};
 
 const CASES: &str = "skills/greeter/evals/cases.yaml";
 
@@ -127,48 +126,4 @@ fn list_is_green_and_red_exactly_when_deploy_is() {
     let project = project.judged_by(&broken);
     project.run("check skills/greeter").exits(2);
     agree(&project, "not scored", 2);
-}
-
-/// Plays a competent agent on the prompts of the guides.
-const AGENT: &str = r#"
-case "$SKILLGATE_TASK" in *"grey cat"*|*haiku*|*agenda*) echo '{"event": "start"}'; echo Fine.; exit;; esac
-echo '{"event": "skill", "name": "action-items"}'
-case "$SKILLGATE_TASK" in
-  *demo*|*Nobody*) echo No action items.;;
-  *output/todo.md*) echo '- [ ] Ana: fix the login page' > output/todo.md; echo Done.;;
-  *) echo '- [ ] Priya: budget - [ ] Tom: venue - [ ] Lena: order - [ ] Omar: call';;
-esac
-"#;
-
-/// Runs the `sh` blocks of a page as one script, which must reach its end. Those marked as set-up need accounts.
-fn follow(page: &str) -> (Project, String) {
-    let judge = Judge::lenient();
-    let built = Path::new(env!("CARGO_BIN_EXE_skillgate")).parent().unwrap();
-    let project = Project::with_agent().judged_by(&judge);
-    let project = project.with("PATH", format!("{}:{}", built.display(), *machine::PATH));
-    project.write("../agent.sh", AGENT);
-    fs::remove_file(project.root.join("skillgate.yaml")).unwrap();
-    let text = fs::read_to_string(page).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let script: String = blocks.filter(|block| !block.starts_with("# set-up")).collect();
-    let ran = project.ran(project.other("sh").args(["-exc", &script]).output().unwrap()).exits(0);
-    (project, ran.stdout)
-}
-
-#[test]
-fn the_quickstart_ends_in_a_deployed_green() {
-    let (project, printed) = follow("docs/quickstart.md");
-    assert!(printed.contains("GREEN  action-items"), "{printed}");
-    assert_eq!(names_in(&project, ".claude/skills/action-items"), ["SKILL.md"]);
-}
-
-#[test]
-fn the_dataset_guide_builds_its_dataset() {
-    let (project, _) = follow("docs/dataset.md");
-    assert_eq!(
-        project.read("skills/action-items/evals/goldens/from-file.md"),
-        "- [ ] Ana: fix the login page\n"
-    );
-    let packs = project.run("list --json").json();
-    assert_eq!((&packs[0]["state"], &packs[0]["cases"]), (&"green".into(), &9.into()));
 }

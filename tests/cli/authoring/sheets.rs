@@ -69,32 +69,32 @@ fn a_doubtful_row_stops_the_import_and_names_its_line() {
     let project = greeter(EMPTY);
     let sheets: [(&str, &[u8], &str); 16] = [
         ("a.csv", b"id,prompt\na,fine\n\nb,\"open\nc,lost\n", "a.csv:4: a quote opens"),
-        ("a.csv", b"id,prompt\na,one, two\n", "a.csv:2: `two` is past the last column"),
+        ("a.csv", b"id,prompt\na,one, two\n", "a.csv:2: `two` is in a cell after the last column"),
         ("a.csv", b"id,prompt\na,p\nb,\n", "a.csv:3: this case has no `prompt`"),
         ("a.csv", b"id,prompt\na,p\na,q\n", "a.csv:3: the id `a` is already used at a.csv:2"),
-        ("a.csv", b"prompt,no_trigger\np,maybe\n", "a.csv:2: `maybe` is not a value"),
-        ("a.csv", b"prompt,no_trigger,should_trigger\np,1,1\n", "two columns disagree"),
+        ("a.csv", b"prompt,no_trigger\np,maybe\n", "a.csv:2: `maybe` is not a valid value"),
+        ("a.csv", b"prompt,no_trigger,should_trigger\np,1,1\n", "two columns give different values"),
         ("a.csv", b"prompt,expcted\np,x\n", "did you mean `expected`?"),
         ("a.csv", b"prompt,input\np,../agent.sh\n", "neither in the pack nor below"),
         ("a.csv", b"prompt\ncaf\xe9\n", "a.csv:2: this is not UTF-8"),
         ("a.csv", b"question,answer\nq,a\n", "no column called `prompt`"),
-        ("a.csv", b"prompt\n", "holds no case"),
+        ("a.csv", b"prompt\n", "contains no cases"),
         ("a.jsonl", b"{\"prompt\": \"p\"}\n{\"prompt\": }\n", "a.jsonl:2:12"),
         ("a.yaml", b"- prompt: p\n  contains: Invoice #1042\n", "a.yaml:2:21"),
         (
             "a.csv",
             b"prompt,Forbidden words\np,sorry\n",
-            "a.csv:2: `Forbidden words` is not a column, and looks like a check",
+            "a.csv:2: `Forbidden words` is not a known column, and its name looks like a code check",
         ),
         (
             "a.json",
             b"[{\"prompt\": \"p\"},\n{\"prompt\": \"q\", \"regex\": \"a\"}]",
-            "a.json:2: `regex` is not a column",
+            "a.json:2: `regex` is not a known column",
         ),
         (
             "a.yaml",
             b"- prompt: p\n- {prompt: q, expected_output: {a: 1}}",
-            "a.yaml:2: `expected_output` holds more than text",
+            "a.yaml:2: `expected_output` contains a value that is not text",
         ),
     ];
     for (name, content, cause) in sheets {
@@ -130,5 +130,5 @@ fn numbers_are_read_as_spreadsheets_write_them() {
     }
     let project = greeter(EMPTY);
     project.write("a.csv", "prompt;timeout\na;1.200\n");
-    project.run("case import a.csv").exits(2).says("a.csv:2: `1.200` is not a value for `timeout`");
+    project.run("case import a.csv").exits(2).says("a.csv:2: `1.200` is not a valid value for `timeout`");
 }

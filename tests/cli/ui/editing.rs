@@ -159,7 +159,7 @@ fn a_draft_is_pinned_from_its_pack_once_it_can_run() {
 fn an_unclosed_quote_is_shown_where_it_opens() {
     let rest = "- id: two\n  prompt: fine\n  contains: [\"hello\"]\n";
     let project = greeter(&format!("cases:\n- id: one\n  prompt: \"Say hi\n{rest}"));
-    project.run("lint skills/greeter").says("cases.yaml:3").says("runs on to line 6");
+    project.run("lint skills/greeter").says("cases.yaml:3").says("continues to line 6");
     let ui = Ui::start(&project);
     ui.get(PACK).says("cannot be read. Line 3").never_says("No cases yet");
     // A quoted text of two lines is not at fault for a slip in its second.

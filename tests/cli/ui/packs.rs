@@ -133,7 +133,7 @@ fn a_case_is_removed_only_as_it_was_shown_and_never_from_an_example() {
 
     let own = "case?pack=skills/json-response&case=unrelated";
     let shown = shown(ui.get(own).never_says("Remove this case"));
-    ui.post(&format!("remove-{own}"), &[("shown", &shown)]).says("came with this example");
+    ui.post(&format!("remove-{own}"), &[("shown", &shown)]).says("is part of this built-in example");
 }
 
 #[test]
