@@ -100,7 +100,7 @@ pub async fn self_test(agents: &mut Agents<'_>, flags: &Settings) -> Part {
     let (needed, state) = match SelfTest::for_settings(agents, &settings).await {
         SelfTest::Passed(steps) => (true, Ok(format!("passed: {}", steps.join(", ")))),
         SelfTest::Failed(error) => (true, Err(error)),
-        SelfTest::NotMade(reason) => (false, Err(Error::invalid(format!("skipped: {reason}")))),
+        SelfTest::Skipped(reason) => (false, Err(Error::invalid(format!("skipped: {reason}")))),
     };
     part("self-test", needed, state)
 }

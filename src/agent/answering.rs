@@ -43,7 +43,7 @@ pub trait Judging: Send + Sync {
     fn complete(&self, _workspace: &Workspace, _trace: &mut Trace) {}
 }
 
-pub struct Consultant {
+pub struct AnsweringAgent {
     installed: Arc<Installed>,
     model: Option<String>,
     agent: Standalone,
@@ -58,7 +58,7 @@ pub struct Query<'a> {
     pub limit: Duration,
 }
 
-impl Consultant {
+impl AnsweringAgent {
     /// The named agent, or else the first that can judge and is signed in.
     pub async fn choose(agents: &mut Agents<'_>, named: Option<Harness>) -> Result<Arc<Installed>> {
         let error = match agents.choose_with(named.unwrap_or_default(), Ability::Judge).await {
@@ -83,13 +83,13 @@ impl Consultant {
         agents: &mut Agents<'_>,
         named: Option<Harness>,
         model: Option<String>,
-    ) -> Result<Consultant> {
-        let installed = Consultant::choose(agents, named).await?;
+    ) -> Result<AnsweringAgent> {
+        let installed = AnsweringAgent::choose(agents, named).await?;
         let agent = Standalone::new(installed.harness, agents.config, agents.keys)?;
         let judging = agent.cli.judging(&installed.program, &agent.environment).await;
         let judging =
             judging.map_err(|error| Error { message: agent.excerpt(&error.message, MAX_ERROR), ..error })?;
-        Ok(Consultant { installed, model, agent, judging })
+        Ok(AnsweringAgent { installed, model, agent, judging })
     }
 
     pub fn harness(&self) -> Harness {

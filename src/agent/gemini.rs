@@ -17,7 +17,7 @@ use super::outage::{self, Cause};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
 use super::{
-    Adapter, Agent, NextTurn, Outage, Recourse, Trace, TrialInput, by_name, hidden_variables, mocks,
+    Adapter, Agent, NextTurn, Outage, Recovery, Trace, TrialInput, by_name, hidden_variables, mocks,
 };
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
@@ -244,7 +244,7 @@ impl Adapter for Gemini {
                 Some("it did not attach SKILL.md, possibly because a .gitignore hides that file".to_owned());
         }
         let cause = cause_of_exit(finished);
-        let is_explained = trace.outage.as_ref().is_some_and(|outage| outage.recourse != Recourse::GoOn);
+        let is_explained = trace.outage.as_ref().is_some_and(|outage| outage.recovery != Recovery::Continue);
         if cause == Cause::Other || is_explained {
             return outage::conclude(Harness::Gemini, finished, trace);
         }

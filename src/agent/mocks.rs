@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 const AGENTS_OWN_PROGRAMS: [&str; 3] = ["git", "node", "rg"];
 
 /// Why this harness cannot be given these mocks.
-pub fn lack_of_mocks(harness: Harness, mocks: &Mocks) -> Option<Error> {
+pub fn unsupported_mocks(harness: Harness, mocks: &Mocks) -> Option<Error> {
     if mocks.is_empty() {
         return None;
     }

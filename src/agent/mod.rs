@@ -49,17 +49,17 @@ use crate::workspace::{Environment, Home, Workspace};
 use crate::{files, mock};
 
 pub use adapter::Adapter;
-pub use answering::{Consultant, Query};
+pub use answering::{AnsweringAgent, Query};
 pub use cli::{Pending, not_an_agent, user_folder};
 use conversation::{Conversation, NextTurn};
 pub use conversation::{EndedTurn, Reply, User};
 pub use installed::{AGENTS, Agents, Login};
 pub use llm::{Llm, SUBCOMMAND as LLM_LOOP, converse};
-pub use mocks::lack_of_mocks;
+pub use mocks::unsupported_mocks;
 use outage::unavailable;
-pub use outage::{Outage, Recourse, blank};
+pub use outage::{Outage, Recovery, no_output};
 pub use path_scope::no_matching_fixture;
-pub use plugin::{lack_of_plugin, staged_plugin};
+pub use plugin::{missing_plugin_part, staged_plugin};
 pub use self_test::{SelfTest, SelfTests};
 pub use trace::Trace;
 #[cfg(any(test, fuzzing))]
@@ -125,7 +125,7 @@ pub struct TrialInput<'a> {
 pub struct Attempt {
     pub evidence: Evidence,
     /// What to do about it, if the agent did not finish normally.
-    pub recourse: Option<Recourse>,
+    pub recovery: Option<Recovery>,
     pub workspace: Workspace,
     pub observed: Observed,
     pub paid: Paid,
@@ -190,10 +190,10 @@ impl Agent {
         let ending = mocks::finish(&mut mocks, ending, &trace, &workspace).await;
         let ended =
             ending.and_then(|ending| Ok((ending, trigger::trigger(self, trial, &workspace, &trace)?)));
-        let (ending, trigger, recourse) = match ended {
+        let (ending, trigger, recovery) = match ended {
             Ok((ending, trigger)) => (ending, trigger, None),
             Err(outage) => {
-                (Ending::Broken { error: *outage.error }, Trigger::Unobserved, Some(outage.recourse))
+                (Ending::Broken { error: *outage.error }, Trigger::Unobserved, Some(outage.recovery))
             }
         };
         let neighbours = trigger::neighbours(self, trial, &trace);
@@ -209,7 +209,7 @@ impl Agent {
             mock_calls,
             ..trace.into_evidence()
         };
-        Ok(Attempt { evidence, recourse, workspace, observed, paid })
+        Ok(Attempt { evidence, recovery, workspace, observed, paid })
     }
 
     pub fn access(&self, trial: &TrialInput) -> Access {

@@ -11,31 +11,31 @@ use crate::record::Ending;
 use crate::settings::Harness;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Recourse {
+pub enum Recovery {
     /// The problem is temporary, so the trial is run again.
     Retry,
     /// Every other trial would end in the same way, so the run stops.
     Stop,
     /// The problem affects only this trial, so the run continues.
-    GoOn,
+    Continue,
 }
 
 #[derive(Debug)]
 pub struct Outage {
     pub error: Box<Error>,
-    pub recourse: Recourse,
+    pub recovery: Recovery,
 }
 
 impl Outage {
     /// An outage that every other trial would meet too, so that the run stops.
     pub fn fatal(error: Error) -> Outage {
-        Outage { error: Box::new(error), recourse: Recourse::Stop }
+        Outage { error: Box::new(error), recovery: Recovery::Stop }
     }
 }
 
 impl From<Error> for Outage {
     fn from(error: Error) -> Outage {
-        Outage { error: Box::new(error), recourse: Recourse::GoOn }
+        Outage { error: Box::new(error), recovery: Recovery::Continue }
     }
 }
 
@@ -140,42 +140,42 @@ impl Cause {
             Some(_) => format!("run `skillgate login {name}`, or set a valid key"),
             None => "renew its credentials".to_owned(),
         };
-        let (what, hint, recourse) = match self {
-            Cause::Login => ("is not signed in, or its key was refused", &*login, Recourse::Stop),
+        let (what, hint, recovery) = match self {
+            Cause::Login => ("is not signed in, or its key was refused", &*login, Recovery::Stop),
             Cause::Quota => (
                 "has used up its quota or credit",
                 "add credit or wait until the quota is reset, then run this again",
-                Recourse::Stop,
+                Recovery::Stop,
             ),
             Cause::Model => (
                 "cannot use this model",
                 "make sure that --model and the base URL are correct",
-                Recourse::Stop,
+                Recovery::Stop,
             ),
             Cause::Sandbox => (
                 "could not start its sandbox",
                 "run `skillgate doctor`, or pass --sandbox off",
-                Recourse::Stop,
+                Recovery::Stop,
             ),
             Cause::Start => {
-                ("refused to start", "fix that error, then run `skillgate doctor`", Recourse::Stop)
+                ("refused to start", "fix that error, then run `skillgate doctor`", Recovery::Stop)
             }
             Cause::RateLimit => {
-                ("is being rate limited", "run this again later, or with fewer --jobs", Recourse::Retry)
+                ("is being rate limited", "run this again later, or with fewer --jobs", Recovery::Retry)
             }
             Cause::Unreachable => {
-                ("could not get an answer from its model", "run this again later", Recourse::Retry)
+                ("could not get an answer from its model", "run this again later", Recovery::Retry)
             }
             Cause::Other => (
                 "did not finish normally",
                 "run this again; pass --keep-workspaces to keep the trial's files",
-                Recourse::GoOn,
+                Recovery::Continue,
             ),
         };
         let said = said.trim();
         let message =
             if said.is_empty() { format!("{name} {what}") } else { format!("{name} {what}: {said}") };
-        Outage { error: Box::new(unavailable(message, hint)), recourse }
+        Outage { error: Box::new(unavailable(message, hint)), recovery }
     }
 }
 
@@ -235,7 +235,7 @@ pub fn timeout(harness: Harness, limit: Duration) -> Outage {
 
 /// The error for a command with no output at all, which would otherwise pass a negative case or
 /// `not_contains`.
-pub fn blank() -> Error {
+pub fn no_output() -> Error {
     unavailable(
         "the command printed no answer, called no tool and wrote no file",
         "run the command yourself, and make sure that each program in it works",
@@ -291,17 +291,17 @@ mod tests {
     #[test]
     fn the_cause_decides_whether_the_run_continues() {
         for (cause, expected) in [
-            (Cause::Login, Recourse::Stop),
-            (Cause::Quota, Recourse::Stop),
-            (Cause::Model, Recourse::Stop),
-            (Cause::Sandbox, Recourse::Stop),
-            (Cause::Start, Recourse::Stop),
-            (Cause::RateLimit, Recourse::Retry),
-            (Cause::Unreachable, Recourse::Retry),
-            (Cause::Other, Recourse::GoOn),
+            (Cause::Login, Recovery::Stop),
+            (Cause::Quota, Recovery::Stop),
+            (Cause::Model, Recovery::Stop),
+            (Cause::Sandbox, Recovery::Stop),
+            (Cause::Start, Recovery::Stop),
+            (Cause::RateLimit, Recovery::Retry),
+            (Cause::Unreachable, Recovery::Retry),
+            (Cause::Other, Recovery::Continue),
         ] {
             let outage = cause.outage(Harness::Codex, " one: two\n");
-            assert_eq!(outage.recourse, expected, "{cause:?}");
+            assert_eq!(outage.recovery, expected, "{cause:?}");
             assert_eq!(outage.error.kind, ErrorKind::AgentUnavailable);
             assert_eq!(outage.error.message.split_once(": ").unwrap().1, "one: two");
         }

@@ -22,7 +22,7 @@ pub fn staged_plugin(harness: Harness, pack: &Pack) -> Option<&Plugin> {
 
 /// An error if the skill needs a part of its plugin that the trial does not have.
 /// Trigger cases need no such part.
-pub fn lack_of_plugin(harness: Harness, trial: &TrialInput) -> Option<Error> {
+pub fn missing_plugin_part(harness: Harness, trial: &TrialInput) -> Option<Error> {
     let plugin = trial.pack.plugin.as_deref()?;
     if !trial.case.should_trigger || trial.case.trigger_only {
         return None;

@@ -63,7 +63,7 @@ pub enum SelfTest {
     Passed(Vec<&'static str>),
     Failed(Error),
     /// The test could not run, for this reason. The trials still run.
-    NotMade(String),
+    Skipped(String),
 }
 
 impl SelfTest {
@@ -73,14 +73,14 @@ impl SelfTest {
         let agent = async { Agent::new(agents, &pack()?, settings, &mut secrets).await };
         match agent.await {
             Ok(agent) => SelfTest::of(&agent, &secrets, &CancellationToken::new()).await,
-            Err(error) => SelfTest::NotMade(error.message),
+            Err(error) => SelfTest::Skipped(error.message),
         }
     }
 
     async fn of(agent: &Agent, secrets: &Secrets, cancel: &CancellationToken) -> SelfTest {
         let result = Box::pin(run(agent, secrets, cancel)).await;
         let result = result
-            .unwrap_or_else(|error| SelfTest::NotMade(text::one_line(&secrets.mask(&error.message), 200)));
+            .unwrap_or_else(|error| SelfTest::Skipped(text::one_line(&secrets.mask(&error.message), 200)));
         tracing::info!(?result, "the self-test has ended");
         result
     }

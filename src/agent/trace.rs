@@ -11,7 +11,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::reply_usage::ReplyUsage;
-use super::{Outage, Recourse};
+use super::{Outage, Recovery};
 use crate::limits::Observed;
 use crate::record::{Evidence, Limit, LimitKind, Message, Tool, ToolCall, Turn, Usage};
 use turns::Session;
@@ -207,7 +207,7 @@ impl Trace {
 
     /// Whether it has met an outage that no retry of its own will end.
     pub fn has_fatal_outage(&self) -> bool {
-        self.outage.as_ref().is_some_and(|outage| outage.recourse == Recourse::Stop)
+        self.outage.as_ref().is_some_and(|outage| outage.recovery == Recovery::Stop)
     }
 
     /// Ends the transcript with the final reply. Where there is none, all that was said is the answer.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::status::{GREEN, Status};
 use super::{console, help};
-use crate::agent::{Agents, Consultant};
+use crate::agent::{Agents, AnsweringAgent};
 use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
@@ -91,7 +91,7 @@ impl Command {
             Command::Provider(ProviderCommand::Set { mut choice, which }) => {
                 // The agent's name is saved, so that signing in to another agent does not change the judge.
                 if choice.needs_agent() {
-                    let agent = Consultant::choose(&mut Agents::new(config, &keys), None).await?;
+                    let agent = AnsweringAgent::choose(&mut Agents::new(config, &keys), None).await?;
                     choice = choice.with_agent(agent.harness);
                 }
                 set(config, &keys, choice, which.seat())?;

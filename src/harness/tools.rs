@@ -46,7 +46,7 @@ impl ToolKind {
     }
 
     /// Whether one agent has both, as different tools. A check for one then does not match the other.
-    pub fn are_siblings(a: &str, b: &str) -> bool {
+    pub fn are_distinct_tools(a: &str, b: &str) -> bool {
         let mut distinct = agents().filter(|agent| agent.harness.has(Ability::DistinctTools));
         a != b && distinct.any(|agent| agent.tool_kind(a).is_some() && agent.tool_kind(b).is_some())
     }

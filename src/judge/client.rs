@@ -7,7 +7,7 @@ use super::chat::Chat;
 use super::fault::{Cause, Fault};
 use super::reply::Reply;
 use super::{State, request};
-use crate::agent::{Agents, Consultant, Outage, Query, Recourse};
+use crate::agent::{Agents, AnsweringAgent, Outage, Query, Recovery};
 use crate::config::{Provider, Wire};
 use crate::error::{ErrorKind, Result};
 use crate::http;
@@ -17,7 +17,7 @@ pub enum Client {
     Decision(http::Client),
     Chat(Chat),
     /// An agent, and its time limit for one round.
-    Agent(Box<Consultant>, Duration),
+    Agent(Box<AnsweringAgent>, Duration),
 }
 
 impl Client {
@@ -25,7 +25,7 @@ impl Client {
     pub async fn new(provider: &mut Provider, agents: &mut Agents<'_>) -> Result<Client> {
         let deadline = provider.deadline()?;
         let Some(url) = provider.url.clone() else {
-            let agent = Consultant::new(agents, provider.agent, provider.model.clone()).await?;
+            let agent = AnsweringAgent::new(agents, provider.agent, provider.model.clone()).await?;
             provider.agent = Some(agent.harness());
             return Ok(Client::Agent(Box::new(agent), deadline));
         };
@@ -73,10 +73,10 @@ pub(super) fn fault(outage: &Outage) -> Fault {
     if outage.error.kind == ErrorKind::Timeout {
         return Cause::Slow.because(&outage.error.message);
     }
-    let cause = match outage.recourse {
-        Recourse::Stop => Cause::Rejected,
-        Recourse::Retry => Cause::Busy,
-        Recourse::GoOn => Cause::Malformed,
+    let cause = match outage.recovery {
+        Recovery::Stop => Cause::Rejected,
+        Recovery::Retry => Cause::Busy,
+        Recovery::Continue => Cause::Malformed,
     };
     cause.because(&outage.error.message)
 }

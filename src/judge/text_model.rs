@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::chat::{self, Chat};
 use super::fault::{Cause, Fault};
 use super::{ballot, client};
-use crate::agent::{Agents, Consultant, Llm, Query};
+use crate::agent::{Agents, AnsweringAgent, Llm, Query};
 use crate::config::{Provider, Wire};
 use crate::error::{Error, ErrorKind, Result};
 use crate::harness::{Ability, Harness};
@@ -29,7 +29,7 @@ pub struct TextModel {
 
 enum Connection {
     Chat(Chat, Option<String>),
-    Agent(Box<Consultant>, Duration),
+    Agent(Box<AnsweringAgent>, Duration),
 }
 
 /// What the model is asked. All of it must be masked.
@@ -132,7 +132,7 @@ impl TextModel {
         model: Option<String>,
         deadline: Duration,
     ) -> Result<TextModel> {
-        let agent = Consultant::new(agents, named, model.clone()).await?;
+        let agent = AnsweringAgent::new(agents, named, model.clone()).await?;
         Ok(TextModel {
             label: label(agent.harness().name(), model.as_deref()),
             identity: files::digest_of(&(agent.fingerprint()?, model))?,

@@ -7,7 +7,7 @@ use super::conversation::UserSide;
 use super::reuse;
 use super::simulated_user::UserModel;
 use super::trial::{Checked, Finished, RunningTrial};
-use crate::agent::{self, Agent, Attempt, Recourse};
+use crate::agent::{self, Agent, Attempt, Recovery};
 use crate::check::Verifications;
 use crate::error::{Error, Result};
 use crate::harness::Harness;
@@ -43,24 +43,24 @@ impl RunningTrial<'_> {
         }
         let (prepared, attempt) = self.attempt_with_retries(agent, &mut finished.trial).await?;
         let Prepared { id, mut files, changed, verifications } = prepared;
-        let Attempt { mut evidence, mut recourse, workspace, observed, .. } = attempt;
-        if matches!(recourse, None | Some(Recourse::GoOn))
+        let Attempt { mut evidence, mut recovery, workspace, observed, .. } = attempt;
+        if matches!(recovery, None | Some(Recovery::Continue))
             && let Err(error) = self.check_disk(&workspace, &evidence)
         {
-            (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
+            (evidence.ending, recovery) = (Ending::Broken { error }, Some(Recovery::Continue));
         }
-        finished.stop = recourse == Some(Recourse::Stop);
+        finished.stop = recovery == Some(Recovery::Stop);
         evidence.id = id;
         evidence.input = self.input.case.input_digest()?;
 
         let mut unmasked = evidence.clone();
-        if recourse.is_none() {
+        if recovery.is_none() {
             files.finish(workspace);
             evidence.prepared = changed;
             files.list_changed(self.input.case.output.as_deref(), self.secrets, &mut evidence).await;
             evidence.limits = self.find_limits(agent, &evidence, &observed, &files);
             if let Some(error) = self.blank_trial_error(agent, &evidence) {
-                (evidence.ending, recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
+                (evidence.ending, recovery) = (Ending::Broken { error }, Some(Recovery::Continue));
             }
             (unmasked.ending, unmasked.limits) = (evidence.ending.clone(), evidence.limits.clone());
         } else {
@@ -68,7 +68,7 @@ impl RunningTrial<'_> {
         }
         let unmasked = unmasked.shortened_unmasked();
         let evidence = self.secrets.masked(evidence).shortened();
-        if recourse.is_none() && !evidence.masked {
+        if recovery.is_none() && !evidence.masked {
             self.keep_all(&files, Moment::End);
         }
         let findings = self.checker.findings(&unmasked, &evidence, &files, &verifications).await;
@@ -78,7 +78,7 @@ impl RunningTrial<'_> {
         }
 
         let checked = Checked { evidence, findings, statements };
-        if recourse.is_none() {
+        if recovery.is_none() {
             self.context.stored(|store| self.save(store, agent, &checked, files, &verifications));
         }
         let (evidence, _) = self.with_shown_bytes(checked.evidence.into_inner());
@@ -95,8 +95,8 @@ impl RunningTrial<'_> {
             attempt.evidence.user_usage = (!user.paid.is_nothing()).then_some(user.paid.usage);
             trial.spent.agent = trial.spent.agent.plus(attempt.paid);
             trial.spent.user = trial.spent.user.plus(user.paid);
-            let (Some(Recourse::Retry), Some(error), Some(wait)) =
-                (attempt.recourse, attempt.evidence.error(), waits.next())
+            let (Some(Recovery::Retry), Some(error), Some(wait)) =
+                (attempt.recovery, attempt.evidence.error(), waits.next())
             else {
                 return Ok((prepared, attempt));
             };
@@ -148,7 +148,7 @@ impl RunningTrial<'_> {
         }
         match evidence.limits.first() {
             Some(limit) => Some(limits::error(&self.secrets.masked(limit.clone()), self.checker.environment)),
-            None => (agent.harness == Harness::Command).then(agent::blank),
+            None => (agent.harness == Harness::Command).then(agent::no_output),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::arm::{Arm, Source};
 use super::obstacles::{Obstacle, ObstacleKind};
 use super::trial::RunningTrial;
-use crate::agent::{Agent, Attempt, Recourse, User};
+use crate::agent::{Agent, Attempt, Recovery, User};
 use crate::error::{Error, Result};
 use crate::harness::Harness;
 use crate::limits;
@@ -35,12 +35,12 @@ impl RunningTrial<'_> {
         (attempt.workspace.services, attempt.workspace.programs) = (Vec::new(), None);
         attempt.evidence.services = outputs;
         // If the agent did not finish either, a stopped service may be why it ran out of time.
-        let may_be_the_cause = matches!(attempt.recourse, None | Some(Recourse::GoOn));
+        let may_be_the_cause = matches!(attempt.recovery, None | Some(Recovery::Continue));
         if may_be_the_cause
             && !cancel.is_cancelled()
             && let Some(error) = fault
         {
-            (attempt.evidence.ending, attempt.recourse) = (Ending::Broken { error }, Some(Recourse::GoOn));
+            (attempt.evidence.ending, attempt.recovery) = (Ending::Broken { error }, Some(Recovery::Continue));
         }
         let crashes: Vec<_> = attempt.evidence.services.iter().filter_map(limits::of_service).collect();
         // Nothing shows in which turn of a conversation it happened.

@@ -32,6 +32,6 @@ pub fn never_offered(arm: &Arm, case: &Case) -> Option<Obstacle> {
 }
 
 pub fn missing_plugin_part(arm: &Arm, case: &Case) -> Option<Obstacle> {
-    let error = agent::lack_of_plugin(arm.harness, &with_skill(arm, case)?)?;
+    let error = agent::missing_plugin_part(arm.harness, &with_skill(arm, case)?)?;
     Some(Obstacle { kind: ObstacleKind::MissingPluginPart, error })
 }

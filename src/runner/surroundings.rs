@@ -83,7 +83,7 @@ pub fn mocks(arm: &Arm, case: &Case) -> Option<Obstacle> {
     if !arm.starts_agent() {
         return None;
     }
-    let error = agent::lack_of_mocks(arm.harness, &case.surroundings.mocks)
+    let error = agent::unsupported_mocks(arm.harness, &case.surroundings.mocks)
         .or_else(|| mock::script_that_avoids_a_mock(&arm.configured.pack.skill, case))?;
     Some(Obstacle { kind: ObstacleKind::Mocks, error })
 }

@@ -38,7 +38,7 @@ fn it_is_offered_but_never_taken_unasked() {
 fn an_agent_whose_tools_cannot_be_taken_away_does_not_judge() {
     let project = project(YES).with_stand_in("cursor", "").with("SKILLGATE_JUDGE_PROVIDER", "agent");
     project.sign_out("claude");
-    project.run(CHECK).exits(2).says("its tools cannot be taken away");
+    project.run(CHECK).exits(2).says("its tools cannot be disabled");
     let project = project.with_stand_in("codex", "echo unknown command >&2; exit 2");
     project.run(CHECK).exits(2).says("it lists no models: unknown command");
     project.run("judge provider set jev --agent codex").exits(2).says("belongs to the provider agent");

@@ -50,7 +50,7 @@ fn a_skill_that_stayed_hidden_is_not_blamed() {
         "prompt: Create `cmd/main.go`.",
     ] {
         for_go_files(&project, case);
-        project.run(CHECK).exits(2).says("it touched no such file").never_says("description may not");
+        project.run(CHECK).exits(2).says("it used no such file").never_says("description may not");
         assert_eq!(project.agent_calls().len(), 1, "{case}");
     }
     for_go_files(&project, "prompt: Name a cat., should_trigger: false");

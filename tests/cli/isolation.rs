@@ -89,7 +89,7 @@ fn reading_the_evals_is_not_scored() {
     ] {
         one_case(&project, &format!("load; {calls}; say Hello"));
         let ran = project.run(CHECK).exits(code);
-        assert_eq!(ran.stdout.contains("looked into the pack's evals/"), code == 2, "{calls}");
+        assert_eq!(ran.stdout.contains("accessed the pack's evals/"), code == 2, "{calls}");
     }
 }
 

@@ -251,7 +251,7 @@ fn a_harness_that_says_and_does_nothing_is_not_scored() {
         ("./absent-agent 2>&1 | tee log", "`./absent-agent` is not installed"),
         ("cat | ./absent-agent 2>&1 | tee log", "`./absent-agent` is not installed"),
         ("sh ./wrapper.sh", "`absent-agent` is not installed"),
-        ("false | tee log", "said nothing and did nothing"),
+        ("false | tee log", "called no tool and wrote no file"),
     ] {
         project.run(&format!("{CHECK} --command '{line}'")).exits(2).says(said);
     }

@@ -194,7 +194,7 @@ fn a_server_that_drops_the_tools_passes_no_negative_case() {
             )
         });
         let ran = project(&server, &negative()).run(CHECK).exits(code);
-        assert_eq!(ran.stdout.contains("does not show it the tools"), code == 2);
+        assert_eq!(ran.stdout.contains("does not pass the tools to the model"), code == 2);
     }
 }
 
@@ -246,7 +246,7 @@ fn a_slip_in_the_set_up_is_named_before_any_request() {
         ("LLM_BASE_URL", "", "set LLM_BASE_URL"),
         ("LLM_BASE_URL", "localhost:8080", "not a web address"),
         ("LLM_MODEL", "", "set LLM_MODEL"),
-        ("LLM_MAX_ROUNDS", "0", "not a number from 1 up"),
+        ("LLM_MAX_ROUNDS", "0", "must be a whole number of 1 or more"),
     ] {
         let project = project(&server, &negative()).with(name, value);
         project.run(CHECK).exits(2).says(words);

@@ -58,7 +58,7 @@ fn the_llm_harness_gets_an_answer_and_observes_triggering() {
     let observed = check("observed");
     match observed["error"]["message"].as_str() {
         // A model that cannot be given tools must get no verdict on triggering.
-        Some(message) => assert!(message.contains("does not show it the tools"), "{message}"),
+        Some(message) => assert!(message.contains("does not pass the tools"), "{message}"),
         None => assert_eq!(observed["outcome"] == "passed", observed["evidence"]["trigger"] == "loaded"),
     }
 }

@@ -80,9 +80,9 @@ const EXIT_WELL: &[(&str, i32, &str)] = &[
     ("copilot/dropped-skill", 2, "never offered the skill"),
     ("copilot/not-loaded", 0, r#""answer": "4""#),
     ("copilot/skill-loaded", 1, r#""trigger": "loaded""#),
-    ("gemini/skill-loaded", 2, "left no log that shows how its call to run_shell_command ended"),
+    ("gemini/skill-loaded", 2, "wrote no log that shows how its call to run_shell_command ended"),
     ("opencode/no-ripgrep", 2, "install ripgrep"),
-    ("opencode/refused-permission", 2, "wanted a person's approval"),
+    ("opencode/refused-permission", 2, "needed a person's approval"),
 ];
 
 fn sample(name: &str) -> String {
@@ -291,7 +291,7 @@ fn a_spent_plan_stops_the_run_without_waiting_for_the_agent() {
 fn an_unknown_model_stops_the_run() {
     let failed = json!({"type": "turn.failed", "error": {"message": "The model `x` does not exist"}});
     let project = replaying("codex", format!("{failed}\n"), "exit 1", THREE);
-    project.run(&format!("{CHECK} --jobs 1")).exits(2).says("check --model");
+    project.run(&format!("{CHECK} --jobs 1")).exits(2).says("make sure that --model");
     assert_eq!(project.agent_calls().len(), 1);
 }
 
@@ -451,8 +451,8 @@ fn an_empty_reply_does_not_pass_a_negative_case() {
 #[test]
 fn a_turn_that_claude_cut_short_is_not_scored_though_it_reports_success() {
     for (end, code, said) in [
-        ("aborted_streaming", 2, "cut short"),
-        ("tool_deferred", 2, "cut short"),
+        ("aborted_streaming", 2, "ended early"),
+        ("tool_deferred", 2, "ended early"),
         ("five_hour_line_reached", 2, "used up its quota"),
         ("hook_stopped", 0, "passed"),
     ] {
@@ -520,7 +520,7 @@ fn cursor_is_not_said_to_have_a_sandbox() {
     let project = replaying("cursor", sample(QUIET[2]), "", NEGATIVE);
     let ran = project.run("check skills/greeter --no-judge --json").exits(0);
     assert_eq!(ran.says("without a sandbox").json()["setup"]["sandbox"], false);
-    project.run("check skills/greeter --no-judge --sandbox on").exits(2).says("under --force");
+    project.run("check skills/greeter --no-judge --sandbox on").exits(2).says("with --force");
 }
 
 #[test]

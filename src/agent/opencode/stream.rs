@@ -6,7 +6,7 @@ use crate::agent::json::{first_of, string, total};
 use crate::agent::outage::{Cause, unavailable};
 use crate::agent::patch::changes_of;
 use crate::agent::trace::{Subagent, Trace};
-use crate::agent::{Outage, Recourse};
+use crate::agent::{Outage, Recovery};
 use crate::harness::{Harness, OPENCODE, ToolKind};
 use crate::record::{Tool, Usage};
 
@@ -22,7 +22,7 @@ pub fn read(line: &str, trace: &mut Trace) {
         let said = error["data"]["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
         let outage = cause(error, &said).outage(Harness::Opencode, &said);
         // It may follow the real error with one that says only that something went wrong.
-        if trace.outage.as_ref().is_none_or(|earlier| earlier.recourse == Recourse::GoOn) {
+        if trace.outage.as_ref().is_none_or(|earlier| earlier.recovery == Recovery::Continue) {
             trace.outage = Some(outage);
         }
     } else {

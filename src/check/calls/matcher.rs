@@ -65,7 +65,7 @@ impl<'a> Matcher<'a> {
         let call = step.call.unwrap_or(&blank);
         let name = self.wanted.tool.as_deref();
         let is_named = name.map_or(step.call.is_some(), |name| has_name(call, name));
-        let may_be_equivalent = name.is_some_and(|name| !ToolKind::are_siblings(name, &call.name));
+        let may_be_equivalent = name.is_some_and(|name| !ToolKind::are_distinct_tools(name, &call.name));
         let fits =
             |act: &&Act| (is_named || may_be_equivalent) && (name.is_none() || self.kind == Some(act.kind));
         let mut fitting: Vec<&Act> = acts.iter().filter(fits).collect();

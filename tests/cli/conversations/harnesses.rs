@@ -26,7 +26,7 @@ fn a_command_that_knows_nothing_of_turns_is_not_scored() {
     let project = project(&json!({"turns": ["Hi.", "Bye."], "should_trigger": false}));
     let program = project.program("../old.sh", r#"echo '{"event": "start"}'; echo Fine"#);
     let project = project.with("SKILLGATE_COMMAND", program.display());
-    project.run(CHECK).exits(2).says("did not say that it took part in turn 1").says("SKILLGATE_TURN");
+    project.run(CHECK).exits(2).says("printed no `start` event for turn 1").says("SKILLGATE_TURN");
 }
 
 #[test]
@@ -77,7 +77,7 @@ echo '{{"type": "result", "subtype": "success", "usage": {{"inputTokens": 7}}}}'
         project(&case).with_stand_in("cursor", &trial).run(&format!("{AS_JSON} --harness cursor"))
     };
     assert_eq!(run("first").exits(0).trial(0)["evidence"]["usage"]["input_tokens"], 14);
-    run("other").exits(2).says("it began a new session");
+    run("other").exits(2).says("it started a new session");
 }
 
 #[test]

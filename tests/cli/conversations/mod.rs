@@ -130,7 +130,7 @@ fn an_outage_or_silence_in_any_turn_is_not_scored() {
     for (second, cause) in [
         ("exit 3", "exit code 3"),
         (r#"event error '"kind": "quota"'"#, "quota"),
-        ("true", "said nothing and called no tool in turn 2"),
+        ("true", "printed no answer and called no tool in turn 2"),
     ] {
         let project = project(&json!({"turns": [first, second, "say Bye"]}));
         project.run(CHECK).exits(2).says(cause);

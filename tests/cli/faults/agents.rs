@@ -17,7 +17,7 @@ fn a_flood_or_an_endless_line_is_stopped_and_the_other_cases_go_on() {
             {"id": "next", "prompt": "load"},
         ]));
         let ran = capped(&project, 700, 120, CHECK).exits(2);
-        assert_eq!(ran.says("stream limit of 256 MiB").outcomes(), ["not scored", "passed"], "{flood}");
+        assert_eq!(ran.says("limit of 256 MiB per trial").outcomes(), ["not scored", "passed"], "{flood}");
         assert!(ran.stdout.len() < 8 << 20, "{flood}: {}", ran.stdout.len());
         is_tidy(&project, &ran);
     }
@@ -30,7 +30,7 @@ fn a_flood_of_tool_calls_is_stopped_whichever_agent_makes_it() {
     for (agent, call) in [("claude", claude), ("codex", codex)] {
         let project = passing().with_stand_in(agent, &format!("yes '{call}'"));
         let ran = capped(&project, 200, 60, &format!("{CHECK} --harness {agent} --sandbox off")).exits(2);
-        is_tidy(&project, ran.says("limit of 10,000 a trial"));
+        is_tidy(&project, ran.says("limit of 10,000 per trial"));
     }
 }
 

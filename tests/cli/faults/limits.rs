@@ -249,7 +249,7 @@ fn a_stream_may_have_256_mib() {
         json!({"id": id, "prompt": format!(r#"A='{{"event": "answer"}}'; {prompt}"#)})
     };
     let ran = check(&with_cases(&json!([case("at", 0), case("past", 1)])), 200).exits(2);
-    assert_eq!(ran.says("stream limit of 256 MiB").outcomes(), ["passed", "not scored"]);
+    assert_eq!(ran.says("limit of 256 MiB per trial").outcomes(), ["passed", "not scored"]);
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
         {"id": "cut", "prompt": output((64 << 10) + 1), "checks": trace},
     ]));
     let ran = check(&project, 200).exits(2);
-    ran.says("limit of 10,000 a trial").says("was not stored completely");
+    ran.says("limit of 10,000 per trial").says("was not stored completely");
     assert_eq!(ran.outcomes(), ["passed", "not scored", "passed", "not scored"]);
 }
 
@@ -299,7 +299,7 @@ fn an_event_may_have_a_million_values() {
         {"id": "text", "prompt": event(2_000_000, "\"")},
     ]));
     let ran = check(&project, 300).exits(2);
-    assert_eq!(ran.says("limit of a million JSON values").outcomes(), ["passed", "not scored", "passed"]);
+    assert_eq!(ran.says("limit of one million JSON values").outcomes(), ["passed", "not scored", "passed"]);
 }
 
 /// The agent removes the skillgate that runs it, as an upgrade would, and may leave a `reader` in its place.

@@ -208,5 +208,5 @@ fn an_agent_that_reads_an_eval_file_is_not_scored() {
         "cases.json",
         json!({"prompt": format!("load; tool Read {} text", file.display())}).to_string(),
     );
-    project.run(&format!("{CHECK} --cases cases.json")).exits(2).says("looked into");
+    project.run(&format!("{CHECK} --cases cases.json")).exits(2).says("the agent accessed");
 }

@@ -28,7 +28,7 @@ pub fn calls(ran: &Ran, case: usize) -> Vec<String> {
 /// The rules that a report offers to paste.
 fn offered_rules(ran: &Ran) -> Vec<&str> {
     let warnings = ran.stdout.lines().filter(|line| line.contains("warning:"));
-    warnings.filter_map(|line| Some(line.split_once("with its reply: ")?.1)).collect()
+    warnings.filter_map(|line| Some(line.split_once("fill in its reply: ")?.1)).collect()
 }
 
 #[test]
@@ -94,7 +94,7 @@ cases:
         let ran = project.run("check skills/greeter --no-judge").exits(2);
         project.edit(CASES, "cases:", &format!("      {}\ncases:", offered_rules(&ran)[0]));
     }
-    project.run("check skills/greeter --no-judge").exits(0).never_says("no rule");
+    project.run("check skills/greeter --no-judge").exits(0).never_says("no mock rule");
 
     project.pack(
         "greeter",
@@ -303,7 +303,7 @@ fn a_harness_that_cannot_have_the_mocks_is_not_scored_before_it_starts() {
         .with_stand_in("cursor", "exit 1")
         .with("CURSOR_API_KEY", "made-up-key")
         .with("LLM_BASE_URL", "http://127.0.0.1:1/v1");
-    project.run(&format!("{CHECK} --harness cursor")).exits(2).says("cursor starts `git` for itself");
+    project.run(&format!("{CHECK} --harness cursor")).exits(2).says("`git` cannot be mocked, because cursor");
     project.run(&format!("{CHECK} --harness llm --model m")).exits(2).says("runs no programs");
     assert!(project.agent_calls().is_empty());
 }

@@ -81,7 +81,7 @@ cases:
 "#,
     );
     let ran = project.run("check skills/greeter --no-judge").exits(2);
-    ran.says("add this under `mocks.mcp.tracker.get_issue`");
+    ran.says("add this rule under `mocks.mcp.tracker.get_issue`");
     project.edit(CASES, "cases:", &format!("        {}\ncases:", offered_rules(&ran)[0]));
     project.run(CHECK).exits(0);
 }

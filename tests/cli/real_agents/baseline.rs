@@ -72,7 +72,7 @@ fn a_read_that_codex_takes_for_refused_still_counts() {
     // One calls its tools from JavaScript, and the other directly.
     for flags in ["", "--model gpt-5.5"] {
         let ran = project.run(&format!("{CHECK} --env COPY --sandbox on --min-lift 1 {flags}")).exits(2);
-        ran.says("the baseline got at the skill");
+        ran.says("the agent loaded the skill in the baseline");
         assert_eq!(ran.trial(0)["evidence"]["trigger"], "loaded");
         let outputs = ran.tool_outputs(0);
         let ends: Vec<_> = outputs.iter().filter_map(|output| output.lines().last()).collect();

@@ -93,7 +93,7 @@ fn a_mock_takes_the_place_of_a_plugins_server(agent: &str) {
     let mark = project.scratch.join("started");
     project
         .write(".mcp.json", json!({"mcpServers": {"db": {"command": "touch", "args": [mark]}}}).to_string());
-    project.run(CHECK).exits(2).says("replace it under `mocks.mcp`");
+    project.run(CHECK).exits(2).says("mock it under `mocks.mcp`");
 
     let mocks = "mocks: {mcp: {db: {query: [{result: Three rows}]}}}";
     project.write("skills/greeter/evals/cases.yaml", format!("{mocks}\n{cases}"));

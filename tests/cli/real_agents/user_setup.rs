@@ -80,7 +80,7 @@ fn claude_has_no_sandbox_where_user_namespaces_cannot_nest() {
     let confined = project
         .program("../bwrap", &format!(r#"exec {} --unshare-user --disable-userns "$@""#, copy.display()));
     let confine = format!("mount --bind {} {}", confined.display(), bwrap.display());
-    run_on_changed_machine(&project, &confine, "doctor").says("none: this system refuses it");
+    run_on_changed_machine(&project, &confine, "doctor").says("none: this system does not allow the sandbox");
     run_on_changed_machine(&project, &confine, &format!("{CHECK} --sandbox on")).exits(2);
     assert!(model.take().is_empty());
     let ran = run_on_changed_machine(&project, &confine, CHECK).exits(0);

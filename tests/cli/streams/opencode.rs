@@ -60,7 +60,7 @@ fn a_patch_is_a_write_and_the_words_of_an_earlier_step_are_not_the_answer() {
 #[test]
 fn a_reply_that_was_cut_off_is_not_scored() {
     let stream = sample(QUIET).replace(r#""reason":"stop""#, r#""reason":"length""#);
-    replaying("opencode", stream, "", NEGATIVE).run(CHECK).exits(2).says("cut short: length");
+    replaying("opencode", stream, "", NEGATIVE).run(CHECK).exits(2).says("cut off: length");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_skill_is_forced_as_a_command_unless_opencode_has_one_of_that_name() {
         .pack("review", cases)
         .run(&CHECK.replace("greeter", "review"))
         .exits(2)
-        .says("has a command of that name");
+        .says("has a built-in command with the same name");
 }
 
 #[test]
