@@ -138,16 +138,16 @@ fn at_reference(mut error: Error, export: &Path, reference: &str) -> Error {
 
 /// One arm of `compare models`, written as LABEL:HARNESS[:MODEL].
 #[derive(Debug, Clone)]
-pub struct Contender {
+pub struct ModelArm {
     label: String,
     harness: Harness,
     model: Option<String>,
 }
 
-impl FromStr for Contender {
+impl FromStr for ModelArm {
     type Err = String;
 
-    fn from_str(text: &str) -> Result<Contender, String> {
+    fn from_str(text: &str) -> Result<ModelArm, String> {
         // A model's name may itself hold a colon.
         let mut parts = text.splitn(3, ':').map(str::trim);
         let mut next_part = || parts.next().filter(|part| !part.is_empty());
@@ -158,16 +158,16 @@ impl FromStr for Contender {
             let names: Vec<&str> = Harness::value_variants().iter().map(|known| known.name()).collect();
             format!("its harness must be {}", crate::text::or_list(&names))
         })?;
-        Ok(Contender { label: label.to_owned(), harness, model: next_part().map(str::to_owned) })
+        Ok(ModelArm { label: label.to_owned(), harness, model: next_part().map(str::to_owned) })
     }
 }
 
-pub fn models(config: &Config, path: &Path, contenders: &[Contender]) -> Result<Vec<Variant>> {
-    if contenders.len() < 2 {
+pub fn models(config: &Config, path: &Path, model_arms: &[ModelArm]) -> Result<Vec<Variant>> {
+    if model_arms.len() < 2 {
         return Err(too_few_arms());
     }
     let mut variants: Vec<Variant> = Vec::new();
-    for Contender { label, harness, model } in contenders.iter().cloned() {
+    for ModelArm { label, harness, model } in model_arms.iter().cloned() {
         if variants.iter().any(|variant| variant.label == label) {
             return Err(Error::invalid(format!("two arms are labelled `{label}`"))
                 .hint("give each arm a different label")
@@ -228,7 +228,7 @@ mod tests {
             ("a::haiku", None),
             ("a:nobody", None),
         ] {
-            let arm = text.parse::<Contender>().ok();
+            let arm = text.parse::<ModelArm>().ok();
             let parts = arm.as_ref().map(|arm| (arm.label.as_str(), arm.harness, arm.model.as_deref()));
             assert_eq!(parts, expected, "{text}");
         }

@@ -8,7 +8,7 @@ use super::selecting::Cases;
 use super::signals::Signals;
 use super::status::{GREEN, NOT_SCORED, RED, Status};
 use super::{help, history, progress};
-use crate::compare::{self, Contender};
+use crate::compare::{self, ModelArm};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::record::{self, Comparison, Experiment, Movement, Time};
@@ -52,7 +52,7 @@ pub enum Command {
         pack: PathBuf,
         /// An agent and model to compare (give two or more); each is compared with the first
         #[arg(long = "arm", value_name = "LABEL:HARNESS[:MODEL]", required = true)]
-        contenders: Vec<Contender>,
+        contenders: Vec<ModelArm>,
         #[command(flatten)]
         common: Common,
     },

@@ -12,7 +12,7 @@ use super::status::{GREEN, NOT_SCORED, RED, Status};
 use super::{help, progress, values};
 use crate::config::Config;
 use crate::error::Result;
-use crate::mutate::{self, Brood};
+use crate::mutate::{self, MutantSet};
 use crate::pack;
 use crate::record::{Gate, Mutant, Mutation};
 use crate::report::Format;
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(value_parser = values::within(0.0..=1.0_f64, "it must be from 0 to 1; write 80% as 0.8"))]
     min_score: Option<f64>,
     /// Run at most this many mutants, chosen from every kind
-    #[arg(long, value_name = "N", default_value_t = mutate::USUAL_MUTANTS)]
+    #[arg(long, value_name = "N", default_value_t = mutate::DEFAULT_MUTANTS)]
     #[arg(value_parser = values::within(1..=mutate::MAX_MUTANTS, "it must be from 1 to 2,000"))]
     max_mutants: u16,
     /// Mutate only what was edited since the merge base with REF
@@ -66,11 +66,11 @@ impl Args {
         let selection = Selection { changed_since: self.changed_since, ..self.cases.selection() };
         // Planning reports an unknown case or tag, but there is no plan with --list or without mutants.
         selection.check_names_in([ConfiguredPack::load(config, &pack::folder(&self.pack)?)?].iter())?;
-        let mut brood =
-            Brood::of(config, &self.pack, &selection, &options.flags, self.max_mutants.into()).await?;
-        brood.mutation.min_score = self.min_score;
+        let mut mutant_set =
+            MutantSet::of(config, &self.pack, &selection, &options.flags, self.max_mutants.into()).await?;
+        mutant_set.mutation.min_score = self.min_score;
         if self.list {
-            let listed = &brood.mutation;
+            let listed = &mutant_set.mutation;
             if format == Format::Json {
                 console::json(listed)?;
             } else {
@@ -78,11 +78,11 @@ impl Args {
             }
             return Ok(GREEN);
         }
-        if brood.mutation.mutants.is_empty() {
-            return finish(&brood.mutation, format);
+        if mutant_set.mutation.mutants.is_empty() {
+            return finish(&mutant_set.mutation, format);
         }
         let signals = Signals::watch();
-        let (outline, plan) = Box::pin(brood.plan(config, &selection, options)).await?;
+        let (outline, plan) = Box::pin(mutant_set.plan(config, &selection, options)).await?;
         if self.running.dry_run {
             let forecast = plan.forecast(config)?;
             match format {

@@ -1,7 +1,7 @@
 //! The rule for deploy. It is a pure function of the runs that have the same pack digest, oldest first.
 
 use crate::files;
-use crate::record::{Gate, PassedOver, Rules, Run, RunAgent, RunFacts, Time};
+use crate::record::{Gate, EarlierFailures, Rules, Run, RunAgent, RunFacts, Time};
 use crate::settings::{Harness, Settings};
 
 /// What the runs say about a deploy. It may go ahead with a green and no red. Each list is newest first.
@@ -116,14 +116,14 @@ pub fn strictest(own: Rules, other: Rules) -> Rules {
 }
 
 /// The failures and timeouts that earlier runs of the same files had in a green run's cases.
-pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> PassedOver {
-    let Some(own) = RunFacts::of(run) else { return PassedOver::default() };
+pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> EarlierFailures {
+    let Some(own) = RunFacts::of(run) else { return EarlierFailures::default() };
     let is_about_its_cases = |red: &&RunFacts| {
         red.failed.is_empty() || run.tasks.iter().any(|task| red.failed.contains_key(&task.id))
     };
     let on_its_agent = earlier.iter().rev().filter(|other| other.agent.is_same(&own.agent));
     let recent = on_its_agent.take_while(|other| other.gate != Gate::Green || other.oldest_reused.is_some());
-    PassedOver {
+    EarlierFailures {
         reds: unresolved_reds(earlier).into_iter().filter(is_about_its_cases).cloned().collect(),
         timeouts: recent.map(|other| other.timeouts).sum(),
     }

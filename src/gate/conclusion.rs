@@ -104,7 +104,7 @@ pub(super) fn conclude_task(task: &mut CaseResult) {
             task.failures.push(finding.message.clone());
         }
     }
-    let Some(trial) = task.telling_trial() else { return };
+    let Some(trial) = task.representative_trial() else { return };
     let skip = trial.findings.iter().find(|finding| finding.blocking && finding.outcome == Outcome::Skipped);
     let cause = trial.error.as_ref().map(|error| &error.message).or(skip.map(|finding| &finding.message));
     let needs_cause = matches!(task.outcome, Outcome::NotScored | Outcome::Skipped);

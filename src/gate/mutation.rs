@@ -3,7 +3,7 @@
 use super::conclusion::root_error;
 use super::reaches;
 use crate::error::Error;
-use crate::record::{CaseResult, Fate, Gate, Mutant, Mutation, Mutator, Outcome, Run, Trial, Trigger};
+use crate::record::{CaseResult, MutantOutcome, Gate, Mutant, Mutation, Mutator, Outcome, Run, Trial, Trigger};
 
 /// Whether a case passed every trial of the control and is required to pass. Only such a case may catch a
 /// mutant, because a flaky one could fail twice by chance.
@@ -35,8 +35,8 @@ pub fn conclude(mutation: &mut Mutation, control: &Run, runs: &[Run]) {
     } else {
         mutation.error = Some(not_green(control));
     }
-    let caught = mutation.count(Fate::Caught) as f64;
-    let missed = mutation.count(Fate::Missed) as f64;
+    let caught = mutation.count(MutantOutcome::Caught) as f64;
+    let missed = mutation.count(MutantOutcome::Missed) as f64;
     let all = mutation.mutants.len() as f64;
     mutation.score = (caught + missed > 0.0).then(|| caught / (caught + missed));
     mutation.gate = mutation.min_score.map(|least| match mutation.score {
@@ -54,19 +54,19 @@ fn decide(mutant: &mut Mutant, run: &Run) -> Option<Error> {
     mutant.unconfirmed =
         tried().filter(survived).filter(|task| task.trials.len() > 1).map(|task| task.id.clone()).collect();
     if let Some(task) = tried().find(|task| catches(task, mutant.kind)) {
-        (mutant.outcome, mutant.caught_by) = (Fate::Caught, Some(task.id.clone()));
+        (mutant.outcome, mutant.caught_by) = (MutantOutcome::Caught, Some(task.id.clone()));
         mutant.reason = task.failures.first().cloned();
         return None;
     }
     let Some(open) = run.tasks.iter().find(|task| !survived(task)) else {
-        (mutant.outcome, mutant.reason) = (Fate::Missed, None);
+        (mutant.outcome, mutant.reason) = (MutantOutcome::Missed, None);
         return None;
     };
     let error = root_error(run.trials()).unwrap_or_else(|| {
         Error::invalid(format!("the skill did not load for `{}`, so the agent never saw the change", open.id))
             .hint("pass --activation forced, or make the description cover that prompt")
     });
-    (mutant.outcome, mutant.reason) = (Fate::NotScored, Some(error.message.clone()));
+    (mutant.outcome, mutant.reason) = (MutantOutcome::NotScored, Some(error.message.clone()));
     Some(error)
 }
 

@@ -6,7 +6,7 @@ use super::conclusion::root_error;
 use super::difference::{difference, movement};
 use crate::error::Error;
 use crate::record::{
-    CaseResult, Comparison, Evidence, Experiment, Finding, Indifferent, LeftOut, Movement, Outcome, Pairing,
+    CaseResult, Comparison, Evidence, Experiment, Finding, PassesInBoth, LeftOut, Movement, Outcome, Pairing,
     Run, SCHEMA, Score, Side, Spent, Trial,
 };
 use crate::stats::{self, Rate};
@@ -96,7 +96,7 @@ pub fn against_baseline(run: &Run) -> Option<Comparison> {
     let mut comparison = pair(Experiment::Baseline, run.run_id.clone(), &columns)?;
     for case in &comparison.cases {
         let (task, _) = columns[0].trials[&*case.id];
-        let found = |assertion| Indifferent { case: case.id.clone(), assertion };
+        let found = |assertion| PassesInBoth { case: case.id.clone(), assertion };
         if case.results.iter().all(|score| score.passed == score.trials()) {
             comparison.pass_in_both.push(found(None));
         }

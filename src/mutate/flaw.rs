@@ -6,7 +6,7 @@ use std::path::Path;
 use super::markdown::{self, Edit};
 use crate::error::Result;
 use crate::pack::Skill;
-use crate::record::{Fate, Mutant, Mutator};
+use crate::record::{MutantOutcome, Mutant, Mutator};
 use crate::tree::Blob;
 use crate::{diff, text};
 
@@ -167,7 +167,7 @@ impl Flaw {
             line: *self.lines.start(),
             end_line: *self.lines.end(),
             kind: self.kind,
-            outcome: Fate::NotScored,
+            outcome: MutantOutcome::NotScored,
             change: self.change(skill),
             diff: diff::unified((&self.path, &old), (after, &new.unwrap_or_default())),
             caught_by: None,

@@ -18,11 +18,11 @@ use crate::{gate, git, pack, text};
 use choice::Vocabulary;
 pub use flaw::flaws;
 
-pub const USUAL_MUTANTS: u16 = 100;
+pub const DEFAULT_MUTANTS: u16 = 100;
 pub const MAX_MUTANTS: u16 = 2000;
 
 /// The mutants of a pack, made and not yet run.
-pub struct Brood {
+pub struct MutantSet {
     /// The result, in which no mutant is scored yet.
     pub mutation: Mutation,
     configured: ConfiguredPack,
@@ -30,7 +30,7 @@ pub struct Brood {
     broken: Vec<MutantSkill>,
 }
 
-impl Brood {
+impl MutantSet {
     /// At most `most` mutants of the pack at `path`.
     pub async fn of(
         config: &Config,
@@ -38,7 +38,7 @@ impl Brood {
         selection: &Selection,
         flags: &Settings,
         most: usize,
-    ) -> Result<Brood> {
+    ) -> Result<MutantSet> {
         let configured = ConfiguredPack::load(config, &pack::folder(path)?)?;
         let (skill, secrets) = (&configured.pack.skill, Keys::load(config)?.secrets());
         let lines: Vec<&str> = skill.text.lines().collect();
@@ -114,7 +114,7 @@ impl Brood {
         };
         mutation.error = nothing_to_try(&mutation);
         secrets.mask_record(&mut mutation)?;
-        Ok(Brood { mutation, configured, broken })
+        Ok(MutantSet { mutation, configured, broken })
     }
 
     pub async fn plan(

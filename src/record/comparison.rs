@@ -45,7 +45,7 @@ pub struct Comparison {
     /// The cases that are skipped, or that not every arm has.
     pub left_out: Vec<LeftOut>,
     /// Against a baseline: what passes every time in both arms, and so measures the model and not the skill.
-    pub pass_in_both: Vec<Indifferent>,
+    pub pass_in_both: Vec<PassesInBoth>,
     /// How the pack's files differ between the first arm and the last.
     pub changed_files: Vec<String>,
     /// How SKILL.md differs, as a unified diff.
@@ -190,7 +190,7 @@ pub struct LeftOut {
 
 /// A case or an assertion that passes every time, with and without the skill.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Indifferent {
+pub struct PassesInBoth {
     pub case: String,
     /// Null for the case as a whole.
     pub assertion: Option<String>,

@@ -169,20 +169,20 @@ fn has_timed_out(trial: &Trial) -> bool {
 
 /// The failures and timeouts that earlier runs of the same files had, and this green run did not.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct PassedOver {
+pub struct EarlierFailures {
     /// The red runs that no green had cleared before this run, oldest first.
     pub reds: Vec<RunFacts>,
     /// The trials that timed out on this agent since its last fresh green.
     pub timeouts: usize,
 }
 
-impl PassedOver {
+impl EarlierFailures {
     pub fn is_empty(&self) -> bool {
         self.reds.is_empty() && self.timeouts == 0
     }
 
     /// Adds the earlier failures that another shard of the run recorded.
-    pub fn merge(&mut self, other: PassedOver) {
+    pub fn merge(&mut self, other: EarlierFailures) {
         self.timeouts = self.timeouts.max(other.timeouts);
         for red in other.reds {
             if self.reds.iter().all(|known| known.run_id != red.run_id) {

@@ -28,18 +28,18 @@ use std::time::Duration;
 pub use against::{AS_IT_WAS, AT_BASE, Against, CaseEdit, ComparedCase, Standing};
 pub use changed_skill::{ChangedSkill, SkillChange};
 pub use comparison::{
-    Comparison, Conclusion, Difference, Experiment, Indifferent, LeftOut, LibraryComparison, Movement,
+    Comparison, Conclusion, Difference, Experiment, PassesInBoth, LeftOut, LibraryComparison, Movement,
     Pairing, Score, Side,
 };
 pub use evidence::{Ending, Evidence, MAX_CALL_TEXT, Message, ServiceOutput, Tool, ToolCall, Trigger, Usage};
 #[cfg(test)]
 pub use facts::Tested;
-pub use facts::{PassedOver, RunAgent, RunFacts};
+pub use facts::{EarlierFailures, RunAgent, RunFacts};
 pub use file::{Change, ChangedFile, Content, Layout};
 pub use library::{Library, Shard};
 pub use limit::{Limit, LimitKind};
 pub use mock_call::{MockCall, MockKind};
-pub use mutation::{Fate, Mutant, Mutation, Mutator, Untried};
+pub use mutation::{MutantOutcome, Mutant, Mutation, Mutator, Untried};
 pub use outcomes::{CaseOutcome, RunOutcomes};
 pub use run::{CaseResult, Confirmation, Diagnosis, Gate, Rules, Run, Setup};
 pub use scope::{Partial, Scope};

@@ -53,7 +53,7 @@ pub struct Mutation {
 }
 
 impl Mutation {
-    pub fn count(&self, outcome: Fate) -> usize {
+    pub fn count(&self, outcome: MutantOutcome) -> usize {
         self.mutants.iter().filter(|mutant| mutant.outcome == outcome).count()
     }
 
@@ -64,14 +64,14 @@ impl Mutation {
 
     /// Whether every mutant of the skill was scored, with no case left out.
     pub fn is_whole(&self) -> bool {
-        self.has_all_cases() && self.untried.count() == 0 && self.count(Fate::NotScored) == 0
+        self.has_all_cases() && self.untried.count() == 0 && self.count(MutantOutcome::NotScored) == 0
     }
 
     /// Picks the most informative of several results for the same files, which are given oldest first.
     /// That is the newest complete one. If none is complete, it is the one with the most missed mutants.
-    pub fn most_telling(results: Vec<Mutation>) -> Option<Mutation> {
+    pub fn most_informative(results: Vec<Mutation>) -> Option<Mutation> {
         results.into_iter().max_by_key(|result| {
-            let gaps = if result.is_whole() { 0 } else { result.count(Fate::Missed) };
+            let gaps = if result.is_whole() { 0 } else { result.count(MutantOutcome::Missed) };
             (result.is_whole(), result.has_all_cases(), gaps)
         })
     }
@@ -107,7 +107,7 @@ pub struct Mutant {
     pub line: usize,
     pub end_line: usize,
     pub kind: Mutator,
-    pub outcome: Fate,
+    pub outcome: MutantOutcome,
     /// What was broken, in words.
     pub change: String,
     pub diff: String,
@@ -165,19 +165,19 @@ impl Mutator {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum MutantOutcome {
     Caught,
     Missed,
     #[serde(rename = "not scored")]
     NotScored,
 }
 
-impl Fate {
+impl MutantOutcome {
     pub fn name(self) -> &'static str {
         match self {
-            Fate::Caught => "caught",
-            Fate::Missed => "missed",
-            Fate::NotScored => "not scored",
+            MutantOutcome::Caught => "caught",
+            MutantOutcome::Missed => "missed",
+            MutantOutcome::NotScored => "not scored",
         }
     }
 }

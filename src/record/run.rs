@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Against, Comparison, Judgement, Outcome, Partial, PassedOver, RunAgent, SCHEMA, Scope, Spent, Standing,
+    Against, Comparison, Judgement, Outcome, Partial, EarlierFailures, RunAgent, SCHEMA, Scope, Spent, Standing,
     Summary, Time, Trial,
 };
 use crate::diagnostic::Diagnostic;
@@ -91,8 +91,8 @@ pub struct Run {
     pub baseline: Option<Comparison>,
     /// For a green run, the failures and timeouts of earlier runs of the same files. Left out if there are
     /// none.
-    #[serde(default, skip_serializing_if = "PassedOver::is_empty")]
-    pub passed_over: PassedOver,
+    #[serde(default, skip_serializing_if = "EarlierFailures::is_empty")]
+    pub passed_over: EarlierFailures,
     pub tasks: Vec<CaseResult>,
 }
 
@@ -348,7 +348,7 @@ impl CaseResult {
     }
 
     /// The trial that best explains the outcome: the first to fail, or to go unscored, or just the first.
-    pub fn telling_trial(&self) -> Option<&Trial> {
+    pub fn representative_trial(&self) -> Option<&Trial> {
         let with = |outcome| self.trials.iter().find(|trial| trial.outcome == outcome && !trial.dropped);
         let unscored = if self.outcome == Outcome::NotScored { with(Outcome::NotScored) } else { None };
         unscored.or(with(Outcome::Failed)).or(with(self.outcome)).or(self.trials.first())

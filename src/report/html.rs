@@ -170,7 +170,7 @@ fn cause<'a>(library: &'a Library, problem: &Problem<'a>) -> Option<&'a Error> {
         return None;
     }
     match (problem.run, problem.task) {
-        (_, Some(task)) => task.telling_trial()?.error.as_ref(),
+        (_, Some(task)) => task.representative_trial()?.error.as_ref(),
         (Some(Run { error, .. }), None) => error.as_ref(),
         (None, None) => library.error.as_ref(),
     }

@@ -93,7 +93,7 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
         if task.outcome != Outcome::NotScored {
             continue;
         }
-        let Some(error) = task.telling_trial().and_then(|trial| trial.error.as_ref()) else { continue };
+        let Some(error) = task.representative_trial().and_then(|trial| trial.error.as_ref()) else { continue };
         // An outage usually gives many cases the same error, so it is printed once.
         if last_cause == Some(&error.message) {
             screen.line(DIM, "      the same error as above");
@@ -155,7 +155,7 @@ fn case(screen: &mut Screen, run: &Run, task: &CaseResult, width: usize) {
     let mut remarks = words::remarks_with_skip_cause(task);
     remarks.extend(words::reuse(run, task.trials.iter()));
     screen.line(DIM, if remarks.is_empty() { String::new() } else { format!("  {}", remarks.join("; ")) });
-    if let Some(trial) = task.telling_trial() {
+    if let Some(trial) = task.representative_trial() {
         findings(screen, task, trial);
     }
     for explanation in words::explanations(task) {

@@ -40,7 +40,7 @@ pub struct Writer {
 }
 
 /// A request for a list.
-pub struct Commission {
+pub struct WriterTask {
     pub role: &'static str,
     /// What the model is told about the skill.
     pub facts: Value,
@@ -121,7 +121,7 @@ impl Writer {
     }
 
     /// `task` is `None` if the writer would not be asked.
-    pub fn forecast(&self, task: Option<&Commission>, trials: Option<Forecast>) -> WriterForecast {
+    pub fn forecast(&self, task: Option<&WriterTask>, trials: Option<Forecast>) -> WriterForecast {
         let bytes = task.map_or(0, |task| task.role.len() + self.prompt(task).len());
         WriterForecast {
             schema: SCHEMA,
@@ -136,7 +136,7 @@ impl Writer {
     /// The items of the reply, masked and not yet checked. What it used is added to `totals` in any case.
     pub async fn ask(
         &self,
-        task: &Commission,
+        task: &WriterTask,
         totals: &mut Totals,
         cancel: &CancellationToken,
     ) -> Result<Vec<Value>> {
@@ -176,7 +176,7 @@ impl Writer {
         Error::new(ErrorKind::AgentUnavailable, message).hint(CHOOSE_ANOTHER)
     }
 
-    fn prompt(&self, task: &Commission) -> String {
+    fn prompt(&self, task: &WriterTask) -> String {
         let mut facts = task.facts.clone();
         self.secrets.mask_value(&mut facts);
         // As JSON the facts are one line, so nothing in them can be mistaken for our instructions.

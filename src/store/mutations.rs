@@ -25,7 +25,7 @@ impl Store {
         let query = "SELECT document FROM mutations WHERE pack = ?1 AND document ->> 'digest' = (
                 SELECT document ->> 'digest' FROM mutations WHERE pack = ?1 ORDER BY sequence DESC LIMIT 1
             ) ORDER BY sequence";
-        self.documents(query, [pack]).map(Mutation::most_telling)
+        self.documents(query, [pack]).map(Mutation::most_informative)
     }
 
     /// A pack's newest results first.

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::pack::Case;
 use crate::record::{SCHEMA, Setup};
 use crate::runner::{
-    Commission, ConfiguredPack, Observer, Options, Plan, Selection, Totals, Variant, Writer, WriterChoice,
+    WriterTask, ConfiguredPack, Observer, Options, Plan, Selection, Totals, Variant, Writer, WriterChoice,
     WriterForecast,
 };
 use crate::scaffold::{self, NewCase};
@@ -88,7 +88,7 @@ pub struct Suggester {
     request: Request,
     options: Options,
     writer: Writer,
-    commission: Commission,
+    commission: WriterTask,
     notes: Vec<String>,
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::reply;
 use crate::config::Config;
 use crate::error::Result;
-use crate::record::{Fate, Mutant};
-use crate::runner::{Commission, ConfiguredPack, Writer};
+use crate::record::{MutantOutcome, Mutant};
+use crate::runner::{WriterTask, ConfiguredPack, Writer};
 use crate::store::Store;
 
 const MAX_LISTED: usize = 100;
@@ -47,7 +47,7 @@ pub fn missed_mutants(
         let note = format!("SKILL.md has changed since mutation {id}, so that result is not used.");
         return Ok((Vec::new(), Some(note)));
     }
-    let missed = mutation.mutants.into_iter().filter(|mutant| mutant.outcome == Fate::Missed);
+    let missed = mutation.mutants.into_iter().filter(|mutant| mutant.outcome == MutantOutcome::Missed);
     let missed: Vec<Mutant> = missed.take(MAX_MISSED).collect();
     if missed.is_empty() {
         return Ok((missed, None));
@@ -61,7 +61,7 @@ pub fn missed_mutants(
     ))
 }
 
-pub fn build(configured: &ConfiguredPack, writer: &Writer, missed: &[Mutant], count: usize) -> Commission {
+pub fn build(configured: &ConfiguredPack, writer: &Writer, missed: &[Mutant], count: usize) -> WriterTask {
     let pack = &configured.pack;
     let files: Vec<&str> = pack.skill.files.iter().map(|(path, _)| path).take(MAX_LISTED).collect();
     let existing = pack.cases.iter().take(MAX_LISTED);
@@ -77,7 +77,7 @@ pub fn build(configured: &ConfiguredPack, writer: &Writer, missed: &[Mutant], co
     } else {
         "Make about half of them typical, a quarter awkward and a quarter negative."
     };
-    Commission {
+    WriterTask {
         role: ROLE,
         facts: json!({
             "skill_md": writer.skill_text(configured),

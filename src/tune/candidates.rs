@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::pack::Skill;
 use crate::record::CaseResult;
-use crate::runner::{Commission, ConfiguredPack, Writer};
+use crate::runner::{WriterTask, ConfiguredPack, Writer};
 use crate::secrets::MASK;
 use crate::text;
 
@@ -38,7 +38,7 @@ pub fn commission(
     writer: &Writer,
     failures: &[&CaseResult],
     count: usize,
-) -> Commission {
+) -> WriterTask {
     let failure = |task: &&CaseResult| {
         let evidence = task.trials.iter().filter_map(|trial| trial.evidence.as_ref());
         let mut others: Vec<&String> = evidence.flat_map(|evidence| &evidence.neighbours).collect();
@@ -51,7 +51,7 @@ pub fn commission(
         })
     };
     let failures: Vec<Value> = failures.iter().take(MAX_FAILURES).map(failure).collect();
-    Commission {
+    WriterTask {
         role: ROLE,
         facts: json!({"skill_md": writer.skill_text(configured), "wrong_decisions": failures}),
         request: format!("Write {}, unlike each other. {FORM}", text::count(count, "new description")),

@@ -15,7 +15,7 @@ use super::job::{self, End};
 use super::page;
 use super::{App, Shared, run};
 use crate::agent::AGENTS;
-use crate::compare::{self, Contender};
+use crate::compare::{self, ModelArm};
 use crate::error::{Error, Result};
 use crate::record::{Comparison, Experiment};
 use crate::report::comparison::words;
@@ -198,7 +198,7 @@ async fn plan(app: &App, choice: &Choice, exports: &Scratch) -> Result<Plan> {
     Box::pin(Plan::experiment(&app.config, variants, &Selection::default(), choice.mode.options(app))).await
 }
 
-fn contender(agent: &str, model: &str) -> Result<Contender> {
+fn contender(agent: &str, model: &str) -> Result<ModelArm> {
     let label = format!("{agent} {model}").replace(':', " ");
     format!("{label}:{agent}:{model}").parse().map_err(Error::invalid)
 }

@@ -13,7 +13,7 @@ use super::form::{ByPack, Form, Query, link};
 use super::job::End;
 use super::{App, Shared, mutation};
 use crate::error::{Error, Result};
-use crate::mutate::{self, Brood, MAX_MUTANTS, USUAL_MUTANTS};
+use crate::mutate::{self, MutantSet, MAX_MUTANTS, DEFAULT_MUTANTS};
 use crate::record::Mutation;
 use crate::report::html::PageContent;
 use crate::report::mutation::words;
@@ -80,9 +80,9 @@ async fn plan(app: &App, params: &Params) -> Result<(Mutation, Plan)> {
     let (folder, selection) = (app.pack(&params.pack)?, Selection::default());
     let most = cost::count(&params.count, "mutants", 1..=usize::from(MAX_MUTANTS))?;
     let options = cost::limited(params.mode.options(app), &params.max_spend)?;
-    let brood = Box::pin(Brood::of(&app.config, &folder, &selection, &options.flags, most)).await?;
-    if let Some(error) = &brood.mutation.error {
+    let mutant_set = Box::pin(MutantSet::of(&app.config, &folder, &selection, &options.flags, most)).await?;
+    if let Some(error) = &mutant_set.mutation.error {
         return Err(error.clone());
     }
-    Box::pin(brood.plan(&app.config, &selection, options)).await
+    Box::pin(mutant_set.plan(&app.config, &selection, options)).await
 }

@@ -174,7 +174,7 @@ fn shards_split_the_cases_and_merge_into_the_whole_verdict() {
 
     project.edit("skills/rude/evals/cases.yaml", "say no", "say hello");
     project.run("check --no-judge --shard 2/3 --output out/2").exits(0);
-    project.run("report out/1 out/2 out/3").exits(2).says("not shards of one check");
+    project.run("report out/1 out/2 out/3").exits(2).says("not shards of the same run");
 }
 
 #[test]
@@ -270,7 +270,7 @@ fn shards_that_were_held_to_different_rules_do_not_merge() {
         project.run("report out/1 out/2").exits(2).says("different settings");
     }
     project.edit("out/1/summary.json", r#""count": 2"#, r#""count": 0"#);
-    project.run("report out/1").exits(2).says("there can be no shard 1/0");
+    project.run("report out/1").exits(2).says("1/0 is not a valid shard number");
 }
 
 #[test]

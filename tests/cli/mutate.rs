@@ -117,7 +117,7 @@ fn noise_and_outages_are_never_kills() {
 fn a_case_that_never_met_the_change_or_fails_by_itself_catches_nothing() {
     let unloaded =
         json!({"id": "one", "prompt": "grep -q Bow $SKILLGATE_SKILL_DIR/SKILL.md && load; say ok"});
-    project("Bow.\n", &[unloaded]).run(MUTATE).exits(2).says("so the agent never met the change");
+    project("Bow.\n", &[unloaded]).run(MUTATE).exits(2).says("so the agent never saw the change");
     let mut flaky = case("flaky", "has Bow && test $SKILLGATE_TRIAL = 1 && say ok");
     flaky["min_pass_rate"] = json!(0.5);
     let flags = "--runs 2 --threshold 0.5 --json";

@@ -154,7 +154,7 @@ fn garbage_changes_nothing_and_is_still_counted() {
         let project = project(&writer);
         project.pack("greeter", ONE);
         let ran = project.run(SUGGEST).exits(2);
-        ran.says("gave no reply that can be used").says("1000 tokens and $0.0100 on the writer");
+        ran.says("gave no usable reply").says("1000 tokens and $0.0100 on the writer");
         assert_eq!(project.read(CASES), ONE);
     }
 }

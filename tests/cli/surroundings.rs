@@ -31,14 +31,14 @@ fn a_missing_program_is_not_scored_before_the_agent_starts() {
     assert_eq!(forecast["trials_to_run"], 1);
     assert_eq!(forecast["packs"][0]["cases"][1]["obstacle"], "a required program is missing");
     let ran = project.run(CHECK).exits(2);
-    ran.says("the case requires own-tool, which the trial's PATH lacks");
+    ran.says("the case requires own-tool, which cannot be found on the trial's PATH");
     assert_eq!(ran.outcomes(), ["passed", "not scored"]);
     assert_eq!(project.agent_calls(), ["has 1"]);
 
     project.program("bin/own-tool", "");
     let path = format!("{}/bin:{}", project.root.display(), std::env::var("PATH").unwrap());
     let project = project.with("PATH", path);
-    project.run(CHECK).exits(2).says("`--env PATH` keeps");
+    project.run(CHECK).exits(2).says("pass `--env PATH` to keep");
     project.run(&format!("{CHECK} --env PATH")).exits(0);
 }
 
@@ -147,7 +147,7 @@ fn an_agent_that_needs_the_real_home_is_given_no_home_files() {
     let project = greeter("cases: [{id: a, prompt: Hi., input: {home: evals/hosts.yml}}]")
         .with_stand_in("cursor", "exit 1")
         .with("SKILLGATE_HARNESS", "cursor");
-    project.run(CHECK).exits(2).says("`input.home` cannot be given").says("keys set CURSOR_API_KEY");
+    project.run(CHECK).exits(2).says("`input.home` cannot be used").says("keys set CURSOR_API_KEY");
     assert_eq!(project.agent_calls(), [""; 0]);
 }
 
@@ -158,7 +158,7 @@ fn images_are_not_scored_where_the_harness_or_the_judge_cannot_take_them() {
     let judge = Judge::lenient();
     let project =
         project.with_stand_in("codex", "exit 1").with("SKILLGATE_HARNESS", "codex").judged_by(&judge);
-    project.run("check skills/greeter").exits(2).says("the judge takes no images");
+    project.run("check skills/greeter").exits(2).says("the judge does not accept images");
     assert_eq!(project.agent_calls(), [""; 0]);
 }
 

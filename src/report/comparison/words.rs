@@ -146,7 +146,7 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
 pub const PASS_IN_BOTH: &str = "These also pass without the skill, so they test the model and not the skill";
 
 pub fn pass_in_both(comparison: &Comparison) -> Vec<String> {
-    let line = |found: &record::Indifferent| {
+    let line = |found: &record::PassesInBoth| {
         found
             .assertion
             .as_ref()

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::content::{PageContent, VerdictView};
 use super::parts::{ErrorView, Look, Quote};
-use crate::record::{Fate, Mutant, Mutation, Mutator};
+use crate::record::{MutantOutcome, Mutant, Mutation, Mutator};
 use crate::report::mutation::words;
 
 const DEFENDED: Look = Look { class: "good", sign: "✓", word: "defended" };
@@ -65,7 +65,7 @@ impl<'a> MutationView<'a> {
     }
 
     fn tried(&self) -> impl Iterator<Item = &'a Mutant> {
-        [Fate::Missed, Fate::NotScored, Fate::Caught]
+        [MutantOutcome::Missed, MutantOutcome::NotScored, MutantOutcome::Caught]
             .into_iter()
             .flat_map(|fate| words::mutants_with(self.mutation, fate))
     }
@@ -101,14 +101,14 @@ fn look(mutation: &Mutation, mutants: &[&Mutant], line: usize) -> Option<Look> {
     // A dropped section may be caught because of any one of its lines, so it marks only its heading.
     let own = || covering().filter(|mutant| mutant.kind != Mutator::DropSection || mutant.line == line);
     let has = |fate| own().any(|mutant| mutant.outcome == fate);
-    if has(Fate::Missed) && !mutation.has_all_cases() {
+    if has(MutantOutcome::Missed) && !mutation.has_all_cases() {
         return Some(UNFINISHED);
     }
     // A missed section marks its other lines too, unless their own mutants may have been left out.
     let is_in_missed_section = mutation.has_all_cases()
         && mutation.untried.count() == 0
-        && covering().any(|mutant| mutant.outcome == Fate::Missed);
-    match (has(Fate::Caught), has(Fate::Missed), has(Fate::NotScored)) {
+        && covering().any(|mutant| mutant.outcome == MutantOutcome::Missed);
+    match (has(MutantOutcome::Caught), has(MutantOutcome::Missed), has(MutantOutcome::NotScored)) {
         (true, true, _) => Some(PARTLY),
         (false, true, _) => Some(UNDEFENDED),
         (_, false, true) => Some(UNKNOWN),

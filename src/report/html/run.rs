@@ -140,7 +140,7 @@ struct Cell<'a> {
 impl<'a> CaseView<'a> {
     fn of(run: &Run, task: &'a CaseResult, run_anchor: &str, number: usize) -> CaseView<'a> {
         let anchor = format!("{run_anchor}-c{number}");
-        let main = task.telling_trial();
+        let main = task.representative_trial();
         let cell = |(number, trial): (usize, &'a Trial)| Cell {
             trial,
             arm: "",

@@ -8,7 +8,7 @@ use super::screen::{self, PLAIN, Screen};
 use super::{Format, github};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::record::{Fate, Mutant, Mutation};
+use crate::record::{MutantOutcome, Mutant, Mutation};
 
 /// Keeps a job summary well under GitHub's limit.
 const MAX_DIFFS: usize = 40;
@@ -37,7 +37,7 @@ fn brief(mutation: &Mutation) -> String {
     let mut screen = Screen::default();
     screen
         .line(PLAIN, format!("{} {}", words::headline(mutation).0.to_uppercase(), words::verdict(mutation)));
-    for mutant in words::mutants_with(mutation, Fate::Missed) {
+    for mutant in words::mutants_with(mutation, MutantOutcome::Missed) {
         screen.line(PLAIN, format!("missed {}: {}", mutant.place(), mutant.change));
     }
     if let Some(error) = &mutation.error {
@@ -52,14 +52,14 @@ fn summary(mutation: &Mutation) -> String {
         escape(&words::verdict(mutation)),
     ];
     blocks.extend(mutation.error.iter().map(|error| escape(&format!("Not scored: {error}"))));
-    for mutant in words::mutants_with(mutation, Fate::Missed).take(MAX_DIFFS) {
+    for mutant in words::mutants_with(mutation, MutantOutcome::Missed).take(MAX_DIFFS) {
         blocks.push(format!("**{}** missed: {}", escape(&mutant.place()), escape(&mutant.change)));
         blocks.push(fenced(&mutant.diff));
     }
     let row = |mutant: &Mutant| {
         vec![mutant.place(), mutant.change.clone(), mutant.outcome.name().to_owned(), words::reason(mutant)]
     };
-    let all = [Fate::Missed, Fate::NotScored, Fate::Caught]
+    let all = [MutantOutcome::Missed, MutantOutcome::NotScored, MutantOutcome::Caught]
         .into_iter()
         .flat_map(|fate| words::mutants_with(mutation, fate));
     blocks.extend(table(&["Line", "Change", "Outcome", "Why"], &all.map(row).collect::<Vec<_>>()));
@@ -72,7 +72,7 @@ fn annotations(mutation: &Mutation) -> String {
     let pack = if mutation.pack == "." { "" } else { &mutation.pack };
     let none = if mutation.has_all_cases() { "No case" } else { "None of the chosen cases" };
     let mut commands = Vec::new();
-    for mutant in words::mutants_with(mutation, Fate::Missed) {
+    for mutant in words::mutants_with(mutation, MutantOutcome::Missed) {
         let place = Some((files::join(pack, &mutant.file), mutant.line));
         let message = format!("{none} fails after this change: {}\n{}", mutant.change, mutant.diff);
         commands.push(github::command("warning", place, "skillgate: missed mutant", &message));

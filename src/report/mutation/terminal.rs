@@ -1,7 +1,7 @@
 //! A mutation result for a person at a terminal, and the list of mutants before any has run.
 
 use super::words;
-use crate::record::{Fate, Mutant, Mutation};
+use crate::record::{MutantOutcome, Mutant, Mutation};
 use crate::report::forecast;
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use crate::runner::Forecast;
@@ -10,13 +10,13 @@ use crate::text::count;
 pub fn render(mutation: &Mutation) -> String {
     let mut screen = Screen::default();
     // Missed mutants need action, so they come last, next to the verdict.
-    for fate in [Fate::Caught, Fate::NotScored, Fate::Missed] {
+    for fate in [MutantOutcome::Caught, MutantOutcome::NotScored, MutantOutcome::Missed] {
         for mutant in words::mutants_with(mutation, fate) {
             let (style, sign) = screen::mark(words::outcome(fate));
             screen.put(style, format!("  {sign} {} ", fate.name())).put(BOLD, mutant.place());
             screen.line(PLAIN, format!(" {}: {}", mutant.kind.name(), mutant.change));
             screen.line(DIM, format!("      {}", words::reason(mutant)));
-            if fate == Fate::Missed {
+            if fate == MutantOutcome::Missed {
                 screen.quote(6, &mutant.diff);
             }
         }

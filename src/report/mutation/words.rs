@@ -1,6 +1,6 @@
 //! The sentences that all formats of a mutation result share.
 
-use crate::record::{Fate, Gate, Mutant, Mutation, Outcome};
+use crate::record::{MutantOutcome, Gate, Mutant, Mutation, Outcome};
 use crate::report::words;
 use crate::settings::Harness;
 use crate::text::{self, count, percent};
@@ -10,7 +10,7 @@ pub const FORECAST: &str = "This assumes that every mutant is missed. A failed c
 
 /// What to do about the missed mutants, if there are any.
 pub fn advice(mutation: &Mutation) -> Option<&'static str> {
-    if mutation.count(Fate::Missed) == 0 {
+    if mutation.count(MutantOutcome::Missed) == 0 {
         None
     } else if mutation.has_all_cases() {
         Some(
@@ -32,7 +32,7 @@ pub fn headline(mutation: &Mutation) -> (&'static str, Outcome) {
         ("not scored", Outcome::NotScored)
     } else if mutation.mutants.is_empty() {
         ("nothing mutated", Outcome::Skipped)
-    } else if mutation.count(Fate::Missed) > 0 {
+    } else if mutation.count(MutantOutcome::Missed) > 0 {
         ("gaps found", Outcome::Failed)
     } else if mutation.untried.count() > 0 {
         ("partly tried", Outcome::Skipped)
@@ -41,11 +41,11 @@ pub fn headline(mutation: &Mutation) -> (&'static str, Outcome) {
     }
 }
 
-pub fn outcome(fate: Fate) -> Outcome {
+pub fn outcome(fate: MutantOutcome) -> Outcome {
     match fate {
-        Fate::Caught => Outcome::Passed,
-        Fate::Missed => Outcome::Failed,
-        Fate::NotScored => Outcome::NotScored,
+        MutantOutcome::Caught => Outcome::Passed,
+        MutantOutcome::Missed => Outcome::Failed,
+        MutantOutcome::NotScored => Outcome::NotScored,
     }
 }
 
@@ -53,10 +53,10 @@ pub fn outcome(fate: Fate) -> Outcome {
 pub fn verdict(mutation: &Mutation) -> String {
     let mut tally = vec![format!(
         "{} of {} caught",
-        mutation.count(Fate::Caught),
+        mutation.count(MutantOutcome::Caught),
         count(mutation.mutants.len(), "mutant")
     )];
-    for fate in [Fate::Missed, Fate::NotScored].into_iter().filter(|fate| mutation.count(*fate) > 0) {
+    for fate in [MutantOutcome::Missed, MutantOutcome::NotScored].into_iter().filter(|fate| mutation.count(*fate) > 0) {
         tally.push(format!("{} {}", mutation.count(fate), fate.name()));
     }
     let tally = if mutation.control == Some(Gate::Green) {
@@ -108,14 +108,14 @@ pub fn limits(mutation: &Mutation) -> Vec<String> {
 pub fn reason(mutant: &Mutant) -> String {
     let reason = text::one_line(mutant.reason.as_deref().unwrap_or_default(), 300);
     match (mutant.outcome, &mutant.caught_by) {
-        (Fate::Caught, Some(case)) => format!("{case} failed twice: {reason}"),
-        (Fate::Missed, _) if mutant.tried.is_empty() => {
+        (MutantOutcome::Caught, Some(case)) => format!("{case} failed twice: {reason}"),
+        (MutantOutcome::Missed, _) if mutant.tried.is_empty() => {
             "no case that ran can show this change to the agent".to_owned()
         }
-        (Fate::Missed, _) if mutant.unconfirmed.is_empty() => {
+        (MutantOutcome::Missed, _) if mutant.unconfirmed.is_empty() => {
             format!("it passed {}", count(mutant.tried.len(), "case"))
         }
-        (Fate::Missed, _) => format!(
+        (MutantOutcome::Missed, _) => format!(
             "it passed {}; failed once and then passed: {}",
             count(mutant.tried.len(), "case"),
             text::one_line(&mutant.unconfirmed.join(", "), 200)
@@ -125,13 +125,13 @@ pub fn reason(mutant: &Mutant) -> String {
 }
 
 /// The mutants with this outcome. There are none unless the unchanged skill was green.
-pub fn mutants_with(mutation: &Mutation, fate: Fate) -> impl Iterator<Item = &Mutant> {
+pub fn mutants_with(mutation: &Mutation, fate: MutantOutcome) -> impl Iterator<Item = &Mutant> {
     let tried: &[Mutant] = if mutation.control == Some(Gate::Green) { &mutation.mutants } else { &[] };
     tried.iter().filter(move |mutant| mutant.outcome == fate)
 }
 
 pub fn figures(mutation: &Mutation) -> Vec<(&'static str, String)> {
-    let of = if mutation.count(Fate::NotScored) > 0 { " of the scored mutants" } else { "" };
+    let of = if mutation.count(MutantOutcome::NotScored) > 0 { " of the scored mutants" } else { "" };
     let mut figures = Vec::new();
     figures.extend(mutation.score.map(|score| ("Score", format!("{}{of}", percent(score)))));
     figures.extend(mutation.setup.as_ref().map(|setup| ("Set-up", words::setup(setup))));

@@ -97,7 +97,7 @@ pub fn flaky_cases(library: &Library) -> Vec<Problem<'_>> {
 }
 
 pub fn problem<'a>(run: &'a Run, task: &'a CaseResult) -> Option<Problem<'a>> {
-    let trial = task.telling_trial()?;
+    let trial = task.representative_trial()?;
     let (message, detail) = match task.outcome {
         Outcome::Failed => (
             [task.failures.clone(), explanations(task)].concat().join("; "),

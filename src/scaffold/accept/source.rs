@@ -112,7 +112,7 @@ impl Source {
 fn default_trial(task: &CaseResult) -> Option<&Trial> {
     if task.outcome == Outcome::Passed {
         let passed = task.trials.iter().find(|trial| trial.outcome == Outcome::Passed);
-        return passed.or(task.telling_trial());
+        return passed.or(task.representative_trial());
     }
-    task.telling_trial()
+    task.representative_trial()
 }

@@ -83,9 +83,9 @@ fn changes_outside_a_pack_select_it() {
         selected.map(|pack| pack["reason"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     project.write("ci/settings.yaml", "timeout: 200");
-    assert_eq!(dry_run(), ["ci/settings.yaml changed, to which its skillgate.yaml leads"; 2]);
+    assert_eq!(dry_run(), ["its skillgate.yaml is a link to ci/settings.yaml, which changed"; 2]);
     project.write("ci/agent.sh", "echo bye");
-    assert_eq!(dry_run(), ["ci/agent.sh changed, which `command` names"; 2]);
+    assert_eq!(dry_run(), ["its `command` uses ci/agent.sh, which changed"; 2]);
     for file in inputs {
         let expected = Vec::from_iter(
             file.starts_with("shared").then(|| format!("its evals use {file}, which changed")),

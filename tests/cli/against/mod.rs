@@ -64,10 +64,10 @@ fn a_judged_green_deploys_only_if_it_forgave_nothing() {
     let judge = crate::support::Judge::lenient();
     let project = greeter().judged_by(&judge);
     project.write(WORDS, "echo hello there");
-    project.run("check --against main").exits(0).says("forgiven");
+    project.run("check --against main").exits(0).says("old failures ignored");
     project.run("deploy skills/greeter --dest ../dest").exits(1);
     project.write(WORDS, "echo hello and bye");
-    project.run("check --against main").exits(0).never_says("forgiven");
+    project.run("check --against main").exits(0).never_says("old failures ignored");
     project.run("deploy skills/greeter --dest ../dest").exits(0);
 }
 
@@ -106,7 +106,7 @@ fn a_base_that_is_not_scored_forgives_nothing() {
     let project =
         at_base("kill -9 $PPID", &[case("bye", "contains: [bye]"), case("hi", "contains: [hi]")], "");
     project.write(WORDS, "echo hi");
-    project.run(CHECK).exits(2).says("Could not be compared with main").never_says("forgiven");
+    project.run(CHECK).exits(2).says("Could not be compared with main").never_says("old failures ignored");
     let run = project.run(ONE).exits(2).json();
     assert_eq!(standings(&run), json!(["base not scored", null]));
     assert!(run["error"]["message"].as_str().unwrap().starts_with("a failing case is not scored at main"));
@@ -119,7 +119,7 @@ fn a_base_that_is_not_scored_forgives_nothing() {
 fn a_failing_case_that_loses_another_check_has_regressed() {
     let project = at_base("echo one", &[case("all", "contains: [one, two, three]")], "");
     project.write(WORDS, "echo two");
-    project.run(CHECK).exits(1).says("it failed at the base too, but there this held");
+    project.run(CHECK).exits(1).says("it failed at the base too, but this passed there and now fails");
     project.write(WORDS, "echo one two");
     project.run(CHECK).exits(0).says("1 already failing");
 }
@@ -248,7 +248,7 @@ fn a_skill_md_that_lost_its_name_is_no_removal() {
     merge(&project);
     for (name, new) in [("plain", "SKILL.MD"), ("listed", "README.md")] {
         project.git(&format!("mv skills/{name}/SKILL.md skills/{name}/{new}"));
-        project.run(CHECK).exits(2).says(&format!("skills/{name} has lost its SKILL.md"));
+        project.run(CHECK).exits(2).says(&format!("skills/{name} no longer has a SKILL.md"));
         project.git(&format!("rm -qrf skills/{name}"));
         project.run(CHECK).exits(0).says("removed");
     }

@@ -41,7 +41,7 @@ fn shards_merge_into_the_verdict_of_the_whole() {
     assert_eq!(merged.lines().take(2).collect::<Vec<_>>(), whole.lines().take(2).collect::<Vec<_>>());
     for flags in ["--changed", "--against main --accept-case-changes"] {
         project.run(&format!("check --no-judge {flags} --shard 2/3 --output out/2")).exits(0);
-        project.run("report out/1 out/2 out/3").exits(2).says("not shards of one check");
+        project.run("report out/1 out/2 out/3").exits(2).says("not shards of the same run");
     }
 }
 
@@ -52,5 +52,5 @@ fn a_dry_run_counts_the_earlier_cases_and_a_rescore_forgives_nothing() {
     ran.says("hello as it was at the base").says("3 trials to run").says("which is not counted here");
     assert_eq!(project.agent_calls(), [""; 0]);
     project.run(&format!("{CHECK} --accept-case-changes")).exits(0);
-    project.run("rescore latest --no-judge").exits(1).says("forgives none").never_says("already failing");
+    project.run("rescore latest --no-judge").exits(1).says("every failure counts").never_says("already failing");
 }

@@ -34,7 +34,7 @@ fn the_script_harness_says_so_before_it_runs() {
     let project = project(&json!({"turns": ["Hi.", "Bye."], "entry": "echo Hi", "contains": ["Hi"]}));
     for flag in ["", "--dry-run"] {
         let ran = project.run(&format!("{CHECK} --harness script {flag}"));
-        ran.says("the script harness cannot go on after the first turn");
+        ran.says("the script harness cannot continue after the first turn");
     }
     project.run(&format!("{CHECK} --harness script")).exits(2);
 }

@@ -110,7 +110,7 @@ fn editing_what_a_turn_asks_for_costs_no_run_and_editing_a_prompt_does() {
     assert_eq!(project.agent_calls().len(), 0);
 
     set_case(&project, &with(json!([]), "say C"));
-    project.run(&rescore).exits(2).says("have changed since this evidence was gathered");
+    project.run(&rescore).exits(2).says("have changed since this evidence was recorded");
     project.run(CHECK).exits(0);
     assert_eq!(project.agent_calls().len(), 2);
 }

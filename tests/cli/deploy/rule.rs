@@ -145,7 +145,7 @@ fn a_check_that_finishes_a_fresh_run_lifts_a_red() {
     check(&project, "--fresh", 1);
     fail(&project, "");
     let project = project.judged_by(&down);
-    check(&project, "--fresh", 2).says("go on with a plain one");
+    check(&project, "--fresh", 2).says("continue with a normal run");
     let project = project.judged_by(&judge);
     project.agent_calls();
     check(&project, "", 0);

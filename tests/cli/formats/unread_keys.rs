@@ -78,7 +78,7 @@ fn every_format_counts_the_keys_that_it_does_not_read() {
         project.write("skillgate.yaml", "strict_keys: true\nignore_keys: [tier, Mode]");
         let ran = project.run(CHECK).exits(2);
         assert_eq!(ran.outcomes(), ["not scored", "passed"], "{path}");
-        ran.says("does not read `lane`, and `strict_keys` is on").says("list any other under `ignore_keys`");
+        ran.says("does not read `lane`, and `strict_keys` is on").says("otherwise list it under `ignore_keys`");
 
         project.write("skillgate.yaml", "strict_keys: true\nignore_keys: [tier, mode, lane]");
         assert_eq!(project.run(CHECK).exits(0).json()["summary"]["unread_key_count"], 0);
@@ -124,7 +124,7 @@ fn a_case_is_never_red_on_a_default_that_an_unread_key_may_reverse() {
     );
     project.run(CHECK).exits(1);
     let forced = "activation: forced\ncases: [{id: a, prompt: say no, contains: hi, negative: true}]";
-    demo(&[(OWN, forced)]).run(CHECK).exits(2).says("which `negative` may rule out");
+    demo(&[(OWN, forced)]).run(CHECK).exits(2).says("`negative` may mean that it should not load");
     // A failure that rests on no default stays red.
     project.write(
         "skills/demo/evals/cases.yaml",

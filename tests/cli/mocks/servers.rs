@@ -119,6 +119,6 @@ fn cursor_finds_the_servers_in_its_usual_file() {
     );
     let project = project.with_stand_in("cursor", &trial);
     let check = format!("{CHECK} --harness cursor --activation forced");
-    project.run(&check).exits(2).says("so `mocks` cannot be given");
+    project.run(&check).exits(2).says("so `mocks` cannot be used");
     project.with("CURSOR_API_KEY", "made-up-key").run(&check).exits(0);
 }
