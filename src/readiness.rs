@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::agent::{Agents, Llm, Login, SelfTest};
-use crate::config::{Config, Keys, Provider, Seat};
+use crate::config::{Config, Keys, Provider, JudgeRole};
 use crate::error::{Error, Result};
 use crate::harness::{Harness, HarnessKind};
 use crate::judge::Judge;
@@ -15,7 +15,7 @@ use crate::{files, pack, text};
 
 /// Whether an agent is installed and signed in on this machine.
 #[derive(Debug, Serialize)]
-pub struct Presence {
+pub struct AgentStatus {
     pub agent: Harness,
     pub installed: bool,
     pub ready: bool,
@@ -24,13 +24,13 @@ pub struct Presence {
     error: Option<Error>,
 }
 
-impl Presence {
-    pub async fn of(agents: &mut Agents<'_>, wanted: &[Harness]) -> Vec<Presence> {
+impl AgentStatus {
+    pub async fn of(agents: &mut Agents<'_>, wanted: &[Harness]) -> Vec<AgentStatus> {
         let mut all = Vec::new();
         for &agent in wanted {
             let found = agents.find(agent).await;
             let installed = found.as_ref().ok();
-            all.push(Presence {
+            all.push(AgentStatus {
                 agent,
                 installed: installed.is_some(),
                 ready: installed.is_some_and(|installed| installed.is_ready()),
@@ -43,7 +43,7 @@ impl Presence {
     }
 
     /// A short description, such as "2.1.0, signed in".
-    pub fn said(&self) -> String {
+    pub fn description(&self) -> String {
         let login = match self.login {
             Some(Login::Key) => "API key found (not tested)",
             Some(Login::SignedIn) => "signed in",
@@ -68,7 +68,7 @@ impl Part {
         if self.state.is_err() && !self.needed { Outcome::NotScored } else { Outcome::of(self.state.is_ok()) }
     }
 
-    pub fn said(&self) -> &str {
+    pub fn description(&self) -> &str {
         self.state.as_ref().unwrap_or_else(|error| &error.message)
     }
 }
@@ -144,7 +144,7 @@ fn packs(config: &Config) -> Result<String> {
 
 async fn judge(agents: &mut Agents<'_>) -> Result<String> {
     let provider =
-        Provider::selected(agents.config, agents.keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
+        Provider::selected(agents.config, agents.keys, JudgeRole::First)?.ok_or_else(Provider::none_selected)?;
     let judge = Judge::new(provider, None, false, agents).await?;
     let caveat = if judge.is_uncalibrated() { ", uncalibrated" } else { "" };
     Ok(format!("{}{caveat}; test it with `skillgate judge test`", judge.first.label()))

@@ -10,7 +10,7 @@ use crate::judge::{Grade, Judge, State};
 use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence, Judgement, Outcome};
 use crate::secrets::Secrets;
-use crate::settings::{Form, GUARD, Policy, Question, Twist};
+use crate::settings::{Form, GUARD, Policy, Question, Variation};
 
 pub struct Item {
     pub id: String,
@@ -84,8 +84,8 @@ impl Item {
         if let Some(error) = error {
             return Err(error);
         }
-        let reworded = self.ask_varied(judge, &state, Twist::Wording, &mut judged.judgement).await?;
-        let reordered = self.ask_varied(judge, &state, Twist::Order, &mut judged.judgement).await?;
+        let reworded = self.ask_varied(judge, &state, Variation::Wording, &mut judged.judgement).await?;
+        let reordered = self.ask_varied(judge, &state, Variation::Order, &mut judged.judgement).await?;
         let first = self.first_votes(&judged.judgement);
         for question in &self.policy.questions {
             let Some(answer) = judged.judgement.answers.get(&question.id) else { continue };
@@ -146,13 +146,13 @@ impl Item {
         &self,
         judge: &Judge,
         state: &State,
-        twist: Twist,
+        variation: Variation,
         spent: &mut Judgement,
     ) -> Result<Votes> {
         let questions: Vec<Question> = self
             .deciding()
-            .filter(|question| twist == Twist::Wording || question.form != Form::Score)
-            .map(|question| Question { twist: Some(twist), ..question.clone() })
+            .filter(|question| variation == Variation::Wording || question.form != Form::Score)
+            .map(|question| Question { variation: Some(variation), ..question.clone() })
             .collect();
         if questions.is_empty() {
             return Ok(Votes::new());

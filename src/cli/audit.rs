@@ -10,7 +10,7 @@ use super::status::{GREEN, NOT_SCORED, RED, Status};
 use super::{console, help, values};
 use crate::agent::Agents;
 use crate::audit::{Set, Verdict};
-use crate::config::{Config, Keys, Provider, Seat};
+use crate::config::{Config, Keys, Provider, JudgeRole};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::report::audit::{forecast, render};
@@ -63,9 +63,9 @@ impl Args {
         }
         // A dry run needs no key.
         let find = if self.dry_run { Provider::load } else { Provider::selected };
-        let judge = match find(config, keys, Seat::First)? {
+        let judge = match find(config, keys, JudgeRole::First)? {
             Some(first) => {
-                let second = find(config, keys, Seat::Second)?;
+                let second = find(config, keys, JudgeRole::Second)?;
                 Some(Judge::new(first, second, self.verbose, &mut Agents::new(config, keys)).await?)
             }
             None => None,

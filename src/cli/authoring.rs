@@ -31,7 +31,7 @@ impl Target {
         if let Some(enclosing) = here.ancestors().find(|folder| pack::is_pack(folder)) {
             return Ok(enclosing.to_owned());
         }
-        let packs = pack::find_packs(&config.usual_path()).unwrap_or_default();
+        let packs = pack::find_packs(&config.default_path()).unwrap_or_default();
         match &packs[..] {
             [only] => Ok(only.clone()),
             [] => Err(Error::invalid("there is no pack here")

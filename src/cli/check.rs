@@ -127,7 +127,7 @@ impl Args {
     }
 
     fn path(&self, config: &Config) -> PathBuf {
-        self.path.clone().unwrap_or_else(|| config.usual_path())
+        self.path.clone().unwrap_or_else(|| config.default_path())
     }
 
     async fn plan(&self, signals: &Signals) -> Result<(Config, Plan)> {

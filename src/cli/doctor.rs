@@ -7,7 +7,7 @@ use super::{console, login};
 use crate::agent::{AGENTS, Agents};
 use crate::config::{Config, Keys};
 use crate::error::Result;
-use crate::readiness::{self, Part, Presence};
+use crate::readiness::{self, Part, AgentStatus};
 use crate::record::SCHEMA;
 use crate::report::screen::{self, PLAIN, Screen};
 use crate::settings::{Harness, Settings};
@@ -26,7 +26,7 @@ impl Args {
     pub async fn run(self, config: &Config) -> Result<Status> {
         let keys = Keys::load(config)?;
         let mut agents = Agents::new(config, &keys);
-        let presences = Presence::of(&mut agents, &AGENTS).await;
+        let statuses = AgentStatus::of(&mut agents, &AGENTS).await;
         let flags = Settings { harness: self.harness, ..Settings::default() };
         let mut parts = readiness::parts(config, &keys, &mut agents, &flags).await;
         // Only an installed agent that is ready has a row for its sandbox.
@@ -39,14 +39,14 @@ impl Args {
             None => "run `skillgate check`".to_owned(),
         };
         let secrets = keys.secrets();
-        let detail = |part: &Part| secrets.mask(part.said()).into_owned();
+        let detail = |part: &Part| secrets.mask(part.description()).into_owned();
         if self.json {
             let parts: Vec<_> = parts
                 .iter()
                 .map(|part| json!({"name": part.name, "ready": part.state.is_ok(), "detail": detail(part)}))
                 .collect();
             console::json(
-                &json!({"schema": SCHEMA, "ready": missing.is_none(), "next": next, "agents": presences, "parts": parts}),
+                &json!({"schema": SCHEMA, "ready": missing.is_none(), "next": next, "agents": statuses, "parts": parts}),
             )?;
         } else {
             let rows = parts.iter().map(|part| {
@@ -54,7 +54,7 @@ impl Args {
                 vec![(style, sign.to_owned()), (PLAIN, part.name.to_owned()), (PLAIN, detail(part))]
             });
             let mut screen = Screen::default();
-            screen.table(0, &presences.iter().map(login::row).chain(rows).collect::<Vec<_>>());
+            screen.table(0, &statuses.iter().map(login::row).chain(rows).collect::<Vec<_>>());
             console::out(&screen.gap().next_step(next).finish())?;
         }
         Ok(GREEN)

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::status::{GREEN, Status};
 use super::{console, help};
 use crate::agent::{Agents, AnsweringAgent};
-use crate::config::{Config, JudgeChoice, Keys, Provider, Seat};
+use crate::config::{Config, JudgeChoice, Keys, Provider, JudgeRole};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::record::{self, SCHEMA};
@@ -65,8 +65,8 @@ pub struct WhichJudge {
 }
 
 impl WhichJudge {
-    fn seat(&self) -> Seat {
-        if self.second { Seat::Second } else { Seat::First }
+    fn role(&self) -> JudgeRole {
+        if self.second { JudgeRole::Second } else { JudgeRole::First }
     }
 }
 
@@ -94,10 +94,10 @@ impl Command {
                     let agent = AnsweringAgent::choose(&mut Agents::new(config, &keys), None).await?;
                     choice = choice.with_agent(agent.harness);
                 }
-                set(config, &keys, choice, which.seat())?;
+                set(config, &keys, choice, which.role())?;
             }
             Command::Provider(ProviderCommand::Show { which, json }) => {
-                show(config, &keys, which.seat(), json)?;
+                show(config, &keys, which.role(), json)?;
             }
             Command::Test(test) | Command::Provider(ProviderCommand::Test(test)) => {
                 test.run(config, &keys).await?;
@@ -107,23 +107,23 @@ impl Command {
     }
 }
 
-fn none_selected(seat: Seat) -> Error {
-    match seat {
-        Seat::First => Provider::none_selected(),
-        Seat::Second => Error::new(ErrorKind::JudgeUnavailable, "no second judge is selected")
+fn none_selected(role: JudgeRole) -> Error {
+    match role {
+        JudgeRole::First => Provider::none_selected(),
+        JudgeRole::Second => Error::new(ErrorKind::JudgeUnavailable, "no second judge is selected")
             .hint("select one with `skillgate judge provider set ID --second`"),
     }
 }
 
-fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<()> {
+fn set(config: &Config, keys: &Keys, choice: JudgeChoice, role: JudgeRole) -> Result<()> {
     if choice.clears() {
-        return clear(config, keys, seat);
+        return clear(config, keys, role);
     }
-    let has_new_address = Provider::unsaved(config, keys, seat, &choice)?.has_new_address(config);
-    let provider = Provider::select(config, keys, seat, choice)?;
+    let has_new_address = Provider::unsaved(config, keys, role, &choice)?.has_new_address(config);
+    let provider = Provider::select(config, keys, role, choice)?;
     let not_in_use = provider.why_not_in_use(config, keys);
     let saved = if not_in_use.is_some() { "saved " } else { "" };
-    let second = if seat == Seat::Second { "second " } else { "" };
+    let second = if role == JudgeRole::Second { "second " } else { "" };
     let mut screen = Screen::default();
     screen
         .put(PLAIN, format!("The {saved}{second}judge is "))
@@ -139,17 +139,17 @@ fn set(config: &Config, keys: &Keys, choice: JudgeChoice, seat: Seat) -> Result<
     if let Some(cause) = not_in_use {
         screen.note(cause);
     } else {
-        let test = format!("test it with `skillgate judge test{}`", seat.flag());
+        let test = format!("test it with `skillgate judge test{}`", role.flag());
         screen.next_step(provider.check_key().map_or_else(|error| error.to_string(), |()| test));
     }
     console::out(&screen.finish())
 }
 
-fn clear(config: &Config, keys: &Keys, seat: Seat) -> Result<()> {
-    seat.clear(config)?;
+fn clear(config: &Config, keys: &Keys, role: JudgeRole) -> Result<()> {
+    role.clear(config)?;
     let mut screen = Screen::default();
     screen.line(PLAIN, "The saved judge is cleared.");
-    match Provider::load(config, keys, seat) {
+    match Provider::load(config, keys, role) {
         Ok(Some(used)) => {
             screen.note(used.in_use_because_of(&used.selected_by.to_string()));
         }
@@ -161,8 +161,8 @@ fn clear(config: &Config, keys: &Keys, seat: Seat) -> Result<()> {
     console::out(&screen.finish())
 }
 
-fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
-    let provider = Provider::load(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
+fn show(config: &Config, keys: &Keys, role: JudgeRole, json: bool) -> Result<()> {
+    let provider = Provider::load(config, keys, role)?.ok_or_else(|| none_selected(role))?;
     let (name, origin) = (&provider.key_name, provider.selected_by.to_string());
     let key_origin = provider.key.as_ref().map(|key| key.origin.to_string());
     if json {
@@ -193,8 +193,8 @@ fn show(config: &Config, keys: &Keys, seat: Seat, json: bool) -> Result<()> {
 
 impl Test {
     async fn run(self, config: &Config, keys: &Keys) -> Result<()> {
-        let seat = self.which.seat();
-        let provider = Provider::selected(config, keys, seat)?.ok_or_else(|| none_selected(seat))?;
+        let role = self.which.role();
+        let provider = Provider::selected(config, keys, role)?.ok_or_else(|| none_selected(role))?;
         let judge = Judge::new(provider, None, self.verbose, &mut Agents::new(config, keys)).await?;
         let label = judge.first.label();
         let start = Instant::now();

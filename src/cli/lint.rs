@@ -41,7 +41,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let path = self.path.unwrap_or_else(|| config.usual_path());
+        let path = self.path.unwrap_or_else(|| config.default_path());
         let target = Target::find(&path, self.cases.as_deref())?;
         let review = lint::review(config, &target, &self.only, self.strict)?;
         let format = if self.json { Format::Json } else { self.format };

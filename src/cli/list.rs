@@ -21,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, config: &Config) -> Result<Status> {
-        let default_path = config.usual_path();
+        let default_path = config.default_path();
         let packs = match &self.path {
             Some(path) => scaffold::pack_statuses(config, path)?,
             None if default_path.exists() => scaffold::pack_statuses(config, &default_path)?,

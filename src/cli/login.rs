@@ -5,7 +5,7 @@ use super::{console, values};
 use crate::agent::{AGENTS, Agents, Login};
 use crate::config::{Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
-use crate::readiness::Presence;
+use crate::readiness::AgentStatus;
 use crate::report::screen::{self, DIM, PLAIN, Screen, YELLOW};
 use crate::settings::Harness;
 
@@ -25,14 +25,14 @@ pub struct Args {
     json: bool,
 }
 
-pub fn row(presence: &Presence) -> Vec<(anstyle::Style, String)> {
-    let (style, sign) = match presence.login {
+pub fn row(status: &AgentStatus) -> Vec<(anstyle::Style, String)> {
+    let (style, sign) = match status.login {
         Some(Login::Key | Login::SignedIn) => (screen::GREEN, "✓"),
         Some(Login::SignedOut) => (YELLOW, "✗"),
         Some(Login::Unknown) => (YELLOW, "?"),
         None => (DIM, "-"),
     };
-    vec![(style, sign.to_owned()), (PLAIN, presence.agent.name().to_owned()), (PLAIN, presence.said())]
+    vec![(style, sign.to_owned()), (PLAIN, status.agent.name().to_owned()), (PLAIN, status.description())]
 }
 
 impl Args {
@@ -40,8 +40,8 @@ impl Args {
         let keys = Keys::load(config)?;
         let mut agents = Agents::new(config, &keys);
         let wanted = self.agent.as_ref().map_or(&AGENTS[..], std::slice::from_ref);
-        let all = Presence::of(&mut agents, wanted).await;
-        let ready = all.iter().find(|presence| presence.ready);
+        let all = AgentStatus::of(&mut agents, wanted).await;
+        let ready = all.iter().find(|status| status.ready);
         if self.status || (ready.is_some() && !self.force) {
             if self.json {
                 console::json(&all)?;
@@ -50,7 +50,7 @@ impl Args {
             }
             return Ok(if ready.is_some() { GREEN } else { NOT_SCORED });
         }
-        let agent = all.iter().find(|presence| presence.installed).unwrap_or(&all[0]).agent;
+        let agent = all.iter().find(|status| status.installed).unwrap_or(&all[0]).agent;
         let mut command = agents.find(agent).await?.login_command();
         let name = agent.name();
         let failed = |what: String| {

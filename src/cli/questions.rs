@@ -172,7 +172,7 @@ fn show(policy: &Policy, json: bool) -> Result<()> {
         };
         let (style, effect) = if question.blocking {
             (PLAIN, "blocks")
-        } else if policy.holds_back(question) {
+        } else if policy.can_withhold_pass(question) {
             (PLAIN, "guards")
         } else {
             (YELLOW, "warns")

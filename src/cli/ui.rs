@@ -35,7 +35,7 @@ impl Args {
         let library = match &self.path {
             Some(path) => pack::folder(path)?,
             // The folder may not exist yet. Installing the examples from the UI creates it.
-            None => pack::folder(&config.usual_path()).unwrap_or_else(|_| config.usual_path()),
+            None => pack::folder(&config.default_path()).unwrap_or_else(|_| config.default_path()),
         };
         let server = Server::bind(config, library, self.settings, self.port, signals.cancel.clone()).await?;
         let mut screen = Screen::default();

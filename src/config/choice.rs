@@ -19,24 +19,24 @@ fn judge_names() -> Vec<&'static str> {
 
 /// The first judge answers every question. A second judge, if there is one, gets the questions that are asked again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Seat {
+pub enum JudgeRole {
     First,
     Second,
 }
 
-impl Seat {
+impl JudgeRole {
     fn file(self, config: &Config) -> PathBuf {
-        config.user.join(if self == Seat::First { "judge" } else { "second-judge" })
+        config.user.join(if self == JudgeRole::First { "judge" } else { "second-judge" })
     }
 
-    /// The full name of one of this seat's variables.
+    /// The full name of one of this role's variables.
     pub fn variable(self, name: &str) -> String {
-        format!("SKILLGATE_{}JUDGE_{name}", if self == Seat::First { "" } else { "SECOND_" })
+        format!("SKILLGATE_{}JUDGE_{name}", if self == JudgeRole::First { "" } else { "SECOND_" })
     }
 
     /// The flag that makes a `skillgate judge` command apply to this judge.
     pub fn flag(self) -> &'static str {
-        if self == Seat::First { "" } else { " --second" }
+        if self == JudgeRole::First { "" } else { " --second" }
     }
 
     pub fn clear(self, config: &Config) -> Result<()> {
@@ -105,42 +105,42 @@ impl JudgeChoice {
     }
 
     /// What the user last chose, whatever the variables say.
-    pub fn saved(config: &Config, seat: Seat) -> Result<Option<JudgeChoice>> {
-        read(&seat.file(config))
+    pub fn saved(config: &Config, role: JudgeRole) -> Result<Option<JudgeChoice>> {
+        read(&role.file(config))
     }
 
     /// The saved choice, if it is for this provider. An unreadable file is ignored, since it is about to be replaced.
-    pub fn saved_for(config: &Config, seat: Seat, preset: &Preset) -> JudgeChoice {
+    pub fn saved_for(config: &Config, role: JudgeRole, preset: &Preset) -> JudgeChoice {
         let is_same =
             |saved: &JudgeChoice| Preset::named(&saved.provider).is_ok_and(|its| its.id == preset.id);
-        let saved = JudgeChoice::saved(config, seat).ok().flatten().filter(is_same);
+        let saved = JudgeChoice::saved(config, role).ok().flatten().filter(is_same);
         JudgeChoice { provider: preset.id.clone(), ..saved.unwrap_or_default() }
     }
 
     /// The choice that applies, and where it comes from.
-    pub(super) fn load(config: &Config, seat: Seat) -> Result<Option<(JudgeChoice, Origin)>> {
-        let (variables, file) = (JudgeChoice::from_variables(seat)?, seat.file(config));
+    pub(super) fn load(config: &Config, role: JudgeRole) -> Result<Option<(JudgeChoice, Origin)>> {
+        let (variables, file) = (JudgeChoice::from_variables(role)?, role.file(config));
         let saved = read(&file)?;
         if !variables.is_none() {
             // A model or an account that was saved for one provider means nothing to another.
             let id = &Preset::named(&variables.provider)?.id;
             let same = saved.filter(|saved| Preset::named(&saved.provider).is_ok_and(|its| its.id == *id));
-            let origin = Origin::Variable(seat.variable("PROVIDER"));
+            let origin = Origin::Variable(role.variable("PROVIDER"));
             return Ok(Some((variables.or(same.unwrap_or_default()), origin)));
         }
         if let Some(saved) = saved {
             return Ok(Some((variables.or(saved), Origin::User(file))));
         }
         let file = config.state().join("judge");
-        let in_project = if seat == Seat::First { read(&file)? } else { None };
+        let in_project = if role == JudgeRole::First { read(&file)? } else { None };
         Ok(in_project
             .map(|choice| (variables.or(choice.converted_from_skillgate_ai()), Origin::Project(file))))
     }
 
-    pub(super) fn from_variables(seat: Seat) -> Result<JudgeChoice> {
-        let get = |name| variable(&seat.variable(name));
+    pub(super) fn from_variables(role: JudgeRole) -> Result<JudgeChoice> {
+        let get = |name| variable(&role.variable(name));
         let invalid =
-            |name, hint| Error::invalid(format!("{} has an invalid value", seat.variable(name))).hint(hint);
+            |name, hint| Error::invalid(format!("{} has an invalid value", role.variable(name))).hint(hint);
         let wire = get("WIRE").map(|wire| Wire::from_str(&wire, true)).transpose();
         let window = get("WINDOW").map(|window| window.parse()).transpose();
         Ok(JudgeChoice {
@@ -217,8 +217,8 @@ impl JudgeChoice {
         Ok(())
     }
 
-    pub(super) fn save(&self, config: &Config, seat: Seat) -> Result<Origin> {
-        let file = seat.file(config);
+    pub(super) fn save(&self, config: &Config, role: JudgeRole) -> Result<Origin> {
+        let file = role.file(config);
         files::write_atomic(&file, &serde_json::to_vec_pretty(self)?, Access::OwnerOnly)?;
         Ok(Origin::User(file))
     }

@@ -2,15 +2,15 @@
 
 use reqwest::Url;
 
-use super::{JudgeChoice, Preset, Seat, Wire};
+use super::{JudgeChoice, Preset, JudgeRole, Wire};
 use crate::error::{Error, Result};
 use crate::http;
 
 /// Adds the route to the base URL, unless the base URL already ends in one.
-pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) -> Result<(Url, Wire)> {
+pub fn endpoint(choice: &JudgeChoice, preset: &Preset, role: JudgeRole, model: &str) -> Result<(Url, Wire)> {
     let base = choice.base_url.as_ref().or(preset.base_url.as_ref()).ok_or_else(|| {
         Error::invalid(format!("the {} judge has no address", preset.id))
-            .hint(format!("pass --base-url, or set {}", seat.variable("BASE_URL")))
+            .hint(format!("pass --base-url, or set {}", role.variable("BASE_URL")))
             .ui_hint("fill in “Address” on the Settings page")
     })?;
     let mut url = http::web_address(base).ok_or_else(|| {
@@ -32,7 +32,7 @@ pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) 
         ));
     }
     let (route, wire) = if preset.is_cloudflare() {
-        (cloudflare_route(choice, seat, model)?, wire)
+        (cloudflare_route(choice, role, model)?, wire)
     } else {
         let default_route = if wire == Wire::Decisions { "/decisions" } else { "/systemone" };
         match last_segment {
@@ -49,7 +49,7 @@ pub fn endpoint(choice: &JudgeChoice, preset: &Preset, seat: Seat, model: &str) 
     Ok((url, wire))
 }
 
-fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<String> {
+fn cloudflare_route(choice: &JudgeChoice, role: JudgeRole, model: &str) -> Result<String> {
     // The model goes into the path, where `../` would take the token to any other part of the account.
     let in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     if !model.starts_with(|c: char| c.is_ascii_alphanumeric()) || !model.chars().all(in_name) {
@@ -58,7 +58,7 @@ fn cloudflare_route(choice: &JudgeChoice, seat: Seat, model: &str) -> Result<Str
     }
     let hint = format!(
         "pass --account-id, or set {}, with the 32 hex digits from Cloudflare's dashboard",
-        seat.variable("ACCOUNT_ID")
+        role.variable("ACCOUNT_ID")
     );
     let refusal = |message: &str| {
         Error::invalid(message).hint(&hint).ui_hint(
@@ -88,7 +88,7 @@ mod tests {
         ] {
             let base_url = Some(format!("http://judge.test{path}"));
             let choice = JudgeChoice { base_url, wire: chosen, ..JudgeChoice::default() };
-            let found = endpoint(&choice, Preset::named("custom").unwrap(), Seat::First, "").ok();
+            let found = endpoint(&choice, Preset::named("custom").unwrap(), JudgeRole::First, "").ok();
             assert_eq!(found.as_ref().map(|(url, wire)| (url.path(), *wire)), expected, "{path}");
         }
     }

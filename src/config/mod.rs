@@ -19,7 +19,7 @@ use crate::files;
 use crate::settings::Settings;
 use layers::Layer;
 
-pub use choice::{JudgeChoice, Seat};
+pub use choice::{JudgeChoice, JudgeRole};
 pub use keys::{Keys, LLM_KEY};
 pub use layers::schema;
 pub use preset::{Preset, Wire};
@@ -55,7 +55,7 @@ impl Config {
     }
 
     /// The path that a command uses when the user gives none.
-    pub fn usual_path(&self) -> PathBuf {
+    pub fn default_path(&self) -> PathBuf {
         if Path::new("SKILL.md").exists() {
             return PathBuf::from(".");
         }

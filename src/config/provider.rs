@@ -6,7 +6,7 @@ use reqwest::Url;
 
 use super::endpoint::endpoint;
 use super::keys::{self, Key};
-use super::{Config, JudgeChoice, Keys, Origin, Preset, Seat, Wire, variable};
+use super::{Config, JudgeChoice, Keys, Origin, Preset, JudgeRole, Wire, variable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Harness;
 use crate::{git, http};
@@ -20,7 +20,7 @@ const DEADLINE_SECONDS: u64 = 30;
 #[derive(Clone)]
 pub struct Provider {
     pub preset: &'static Preset,
-    pub seat: Seat,
+    pub role: JudgeRole,
     pub selected_by: Origin,
     pub model: Option<String>,
     /// An agent has no URL.
@@ -38,8 +38,8 @@ pub struct Provider {
 
 impl Provider {
     /// The selected judge, ready to be called.
-    pub fn selected(config: &Config, keys: &Keys, seat: Seat) -> Result<Option<Provider>> {
-        let provider = Provider::load(config, keys, seat)?;
+    pub fn selected(config: &Config, keys: &Keys, role: JudgeRole) -> Result<Option<Provider>> {
+        let provider = Provider::load(config, keys, role)?;
         if let Some(provider) = &provider {
             provider.check_key()?;
         }
@@ -47,9 +47,9 @@ impl Provider {
     }
 
     /// The selected judge. Everything except its key is validated.
-    pub fn load(config: &Config, keys: &Keys, seat: Seat) -> Result<Option<Provider>> {
-        let Some((choice, selected_by)) = JudgeChoice::load(config, seat)? else { return Ok(None) };
-        let mut provider = Provider::new(&choice, seat, selected_by.clone()).map_err(|error| Error {
+    pub fn load(config: &Config, keys: &Keys, role: JudgeRole) -> Result<Option<Provider>> {
+        let Some((choice, selected_by)) = JudgeChoice::load(config, role)? else { return Ok(None) };
+        let mut provider = Provider::new(&choice, role, selected_by.clone()).map_err(|error| Error {
             message: format!("{}; the judge is selected by {selected_by}", error.message),
             ..error
         })?;
@@ -58,28 +58,28 @@ impl Provider {
     }
 
     /// Saves a choice if it is valid. Its key may be set later.
-    pub fn select(config: &Config, keys: &Keys, seat: Seat, choice: JudgeChoice) -> Result<Provider> {
-        let provider = Provider::unsaved(config, keys, seat, &choice)?;
-        Ok(Provider { selected_by: choice.trimmed().save(config, seat)?, ..provider })
+    pub fn select(config: &Config, keys: &Keys, role: JudgeRole, choice: JudgeChoice) -> Result<Provider> {
+        let provider = Provider::unsaved(config, keys, role, &choice)?;
+        Ok(Provider { selected_by: choice.trimmed().save(config, role)?, ..provider })
     }
 
     /// The judge that a choice would give, with its key.
-    pub fn unsaved(config: &Config, keys: &Keys, seat: Seat, choice: &JudgeChoice) -> Result<Provider> {
-        let (mut provider, whole) = Provider::vet(config, seat, choice)?;
+    pub fn unsaved(config: &Config, keys: &Keys, role: JudgeRole, choice: &JudgeChoice) -> Result<Provider> {
+        let (mut provider, whole) = Provider::validate(config, role, choice)?;
         provider.find_key(&whole, config, keys);
         Ok(provider)
     }
 
     /// Whether it is on another server than the one saved for its provider, or else than the provider's own.
     pub fn has_new_address(&self, config: &Config) -> bool {
-        let saved = JudgeChoice::saved_for(config, self.seat, self.preset);
-        let earlier = Provider::vet(config, self.seat, &saved);
+        let saved = JudgeChoice::saved_for(config, self.role, self.preset);
+        let earlier = Provider::validate(config, self.role, &saved);
         self.url.is_some() && !earlier.is_ok_and(|(earlier, _)| earlier.origin() == self.origin())
     }
 
     /// For a judge that was just saved: why runs will not use it. `None` if they will.
     pub fn why_not_in_use(&self, config: &Config, keys: &Keys) -> Option<String> {
-        let used = match Provider::load(config, keys, self.seat) {
+        let used = match Provider::load(config, keys, self.role) {
             Ok(used) => used?,
             Err(error) => return Some(error.to_string()),
         };
@@ -87,7 +87,7 @@ impl Provider {
             return None;
         }
         let names = ["PROVIDER", "MODEL", "BASE_URL", "ACCOUNT_ID", "AGENT", "WIRE"];
-        let names = names.map(|name| self.seat.variable(name));
+        let names = names.map(|name| self.role.variable(name));
         let set: Vec<String> = names.into_iter().filter(|name| variable(name).is_some()).collect();
         Some(used.in_use_because_of(&set.join(" and ")))
     }
@@ -98,14 +98,14 @@ impl Provider {
     }
 
     /// Validates a choice and saves nothing. Also gives the choice as the variables complete it.
-    pub fn vet(config: &Config, seat: Seat, choice: &JudgeChoice) -> Result<(Provider, JudgeChoice)> {
+    pub fn validate(config: &Config, role: JudgeRole, choice: &JudgeChoice) -> Result<(Provider, JudgeChoice)> {
         let choice = choice.clone().trimmed();
         choice.check_flags()?;
-        let whole = choice.or(JudgeChoice::from_variables(seat)?);
-        Ok((Provider::new(&whole, seat, Origin::User(config.user.clone()))?, whole))
+        let whole = choice.or(JudgeChoice::from_variables(role)?);
+        Ok((Provider::new(&whole, role, Origin::User(config.user.clone()))?, whole))
     }
 
-    pub fn new(choice: &JudgeChoice, seat: Seat, selected_by: Origin) -> Result<Provider> {
+    pub fn new(choice: &JudgeChoice, role: JudgeRole, selected_by: Origin) -> Result<Provider> {
         let preset = Preset::named(&choice.provider)?;
         let model = choice.model.as_ref().or(preset.model.as_ref());
         if let Some(model) = model {
@@ -115,7 +115,7 @@ impl Provider {
         let (url, agent, wire) = if preset.wire == Wire::Agent {
             (None, choice.harness()?, Wire::Agent)
         } else {
-            let (url, wire) = endpoint(choice, preset, seat, model.as_deref().unwrap_or_default())?;
+            let (url, wire) = endpoint(choice, preset, role, model.as_deref().unwrap_or_default())?;
             (Some(url), None, wire)
         };
         let small = model.as_ref().is_some_and(|model| model.ends_with("clef-flash"));
@@ -131,7 +131,7 @@ impl Provider {
         }
         let untrusted = matches!(selected_by, Origin::Project(_))
             && choice.base_url.is_some()
-            && variable(&seat.variable("BASE_URL")).is_none();
+            && variable(&role.variable("BASE_URL")).is_none();
         // Each System One server has its own image format, or takes no images.
         let own_form = preset.is_custom() && wire == Wire::SystemOne;
         // On OpenRouter, only Jev can read an image inside a state that has named parts.
@@ -140,7 +140,7 @@ impl Provider {
         let key_name = choice.key_env.iter().chain(&preset.keys).next().cloned().unwrap_or_default();
         Ok(Provider {
             preset,
-            seat,
+            role,
             selected_by,
             model,
             url,
@@ -220,7 +220,7 @@ impl Provider {
 
     /// The same step in the UI. `None` where its Settings page cannot help.
     pub fn key_ui_hint(&self) -> Option<Box<str>> {
-        if self.seat == Seat::Second {
+        if self.role == JudgeRole::Second {
             return None;
         }
         if self.untrusted {
@@ -235,12 +235,12 @@ impl Provider {
 
     /// The step in the UI that corrects one of its values. `None` where a variable gives that value.
     pub fn field_ui_hint(&self, field: &str, variable_name: &str) -> Option<Box<str>> {
-        let is_on_page = self.seat == Seat::First && variable(&self.seat.variable(variable_name)).is_none();
+        let is_on_page = self.role == JudgeRole::First && variable(&self.role.variable(variable_name)).is_none();
         is_on_page.then(|| format!("fix “{field}” on the Settings page").into())
     }
 
     pub fn set_command(&self) -> String {
-        format!("skillgate judge provider set {}{}", self.preset.id, self.seat.flag())
+        format!("skillgate judge provider set {}{}", self.preset.id, self.role.flag())
     }
 
     /// Whether it is a text model. The confidence of such a model says little about how often it is right.

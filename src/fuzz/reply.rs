@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::config::{JudgeChoice, Origin, Provider, Seat};
+use crate::config::{JudgeChoice, Origin, Provider, JudgeRole};
 use crate::judge::ballot::Ballot;
 use crate::judge::{Reply, State, chat};
 use crate::record::{Usage, Vote};
@@ -15,7 +15,7 @@ use crate::settings::{Choice, Form, Question};
 
 static PROVIDER: LazyLock<Provider> = LazyLock::new(|| {
     let choice: JudgeChoice = serde_json::from_str(r#"{"provider": "jev"}"#).unwrap();
-    Provider::new(&choice, Seat::First, Origin::Variable(String::new())).unwrap()
+    Provider::new(&choice, JudgeRole::First, Origin::Variable(String::new())).unwrap()
 });
 
 /// The questions that the samples answer.

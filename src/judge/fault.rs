@@ -59,7 +59,7 @@ impl Fault {
     /// What happened, and the next step.
     fn message_and_hint(&self, provider: &Provider, question: &Question) -> (String, String) {
         let change_setting = |flag: &str, variable: &str| {
-            let (command, variable) = (provider.set_command(), provider.seat.variable(variable));
+            let (command, variable) = (provider.set_command(), provider.role.variable(variable));
             format!("run `{command}` with the right {flag}, or set {variable}")
         };
         let again = "run this again later; finished trials are kept, so only the grading is repeated";

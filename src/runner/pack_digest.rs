@@ -95,7 +95,7 @@ fn canonical_form(name: &str, manifest: &Manifest, settings: &Settings) -> Strin
 }
 
 fn add_question(lines: &mut Lines, question: &Question) {
-    let Question { id, label: _, form, wordings, options, threshold, blocking, needs_tools, twist: _ } =
+    let Question { id, label: _, form, wordings, options, threshold, blocking, needs_tools, variation: _ } =
         question;
     lines.add("question", id);
     lines.add("on_fail", on_fail(*blocking));

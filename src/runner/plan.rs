@@ -11,7 +11,7 @@ use super::selection::{Candidate, Selection};
 use super::shards::Split;
 use super::simulated_user::UserModel;
 use crate::agent::{Agent, Agents};
-use crate::config::{Config, Keys, Provider, Seat};
+use crate::config::{Config, Keys, Provider, JudgeRole};
 use crate::error::{Error, Result};
 use crate::judge::Judge;
 use crate::record::{Library, Run, SCHEMA, Setup};
@@ -326,9 +326,9 @@ impl Plan {
         if self.judge.is_some() || self.options.no_judge {
             return Ok(());
         }
-        match Provider::selected(config, keys, Seat::First)? {
+        match Provider::selected(config, keys, JudgeRole::First)? {
             Some(first) => {
-                let second = Provider::selected(config, keys, Seat::Second)?;
+                let second = Provider::selected(config, keys, JudgeRole::Second)?;
                 self.judge = Some(Judge::new(first, second, self.options.verbose, agents).await?)
             }
             None if required => return Err(Provider::none_selected()),

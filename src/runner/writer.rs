@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::configured_pack::ConfiguredPack;
 use super::{Forecast, Totals};
 use crate::agent::Agents;
-use crate::config::{Config, Keys, Provider, Seat};
+use crate::config::{Config, Keys, Provider, JudgeRole};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::{Prompt, TextModel, Wanted};
 use crate::record::{Paid, SCHEMA};
@@ -80,7 +80,7 @@ impl Writer {
         }
         let keys = Keys::load(config)?;
         let settings = flags.clone().or(&configured.settings);
-        let judge = Provider::load(config, &keys, Seat::First)?.filter(Provider::is_uncalibrated);
+        let judge = Provider::load(config, &keys, JudgeRole::First)?.filter(Provider::is_uncalibrated);
         if choice.writer_harness.is_none() {
             judge.iter().try_for_each(Provider::check_key)?;
         }

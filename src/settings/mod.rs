@@ -19,7 +19,7 @@ use crate::yaml::{self, Node};
 pub use crate::harness::Harness;
 pub use eval_paths::{EvalPath, PLUGIN, SKILL};
 pub use lint::{Effect, LintRules};
-pub use questions::{Choice, Form, GUARD, MAX_QUESTIONS, Question, Twist};
+pub use questions::{Choice, Form, GUARD, MAX_QUESTIONS, Question, Variation};
 pub use rules::{JudgeRules, OnUnsure, Policy};
 pub use variables::{VariableFault, fits, listed_fault, own_fault};
 

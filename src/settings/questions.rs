@@ -54,12 +54,12 @@ pub struct Question {
     /// Asked only when the agent called a tool.
     pub needs_tools: bool,
     #[serde(skip)]
-    pub twist: Option<Twist>,
+    pub variation: Option<Variation>,
 }
 
 /// Asking again changes both the wording and the order. An audit changes only one, to measure its effect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Twist {
+pub enum Variation {
     Wording,
     Order,
 }
@@ -75,7 +75,7 @@ impl Default for Question {
             threshold: MAJORITY,
             blocking: true,
             needs_tools: false,
-            twist: None,
+            variation: None,
         }
     }
 }
@@ -138,7 +138,7 @@ impl Question {
 
     /// The instructions for a round of asking, counted from 0. No two rounds read the same.
     pub fn instructions(&self, round: usize) -> String {
-        let round = round + usize::from(self.twist == Some(Twist::Wording));
+        let round = round + usize::from(self.variation == Some(Variation::Wording));
         let ask = self.wordings.get(round).cloned().unwrap_or_else(|| {
             let frame = &CATALOGUE.frames[round % CATALOGUE.frames.len()];
             frame.replace("{question}", self.wordings.first().unwrap_or(&self.label))
@@ -148,7 +148,7 @@ impl Question {
 
     /// The options in a round's order. Judges prefer the first option, so each round changes the order.
     pub fn options(&self, round: usize) -> Vec<&Choice> {
-        let round = round + usize::from(self.twist == Some(Twist::Order));
+        let round = round + usize::from(self.variation == Some(Variation::Order));
         let mut options: Vec<&Choice> = self.options.iter().collect();
         if self.form != Form::Score {
             if round >= 2 && options.len() > 2 {

@@ -60,7 +60,7 @@ pub struct Policy {
 
 impl Policy {
     /// Whether a no to this question leaves a pass not scored.
-    pub fn holds_back(&self, question: &Question) -> bool {
+    pub fn can_withhold_pass(&self, question: &Question) -> bool {
         question.is_guard() && !self.guard_warns
     }
 

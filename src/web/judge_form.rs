@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::App;
-use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, Seat, Wire};
+use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, JudgeRole, Wire};
 use crate::error::{Error, Result};
 use crate::harness::{self, Harness};
 use crate::http;
@@ -31,8 +31,8 @@ pub struct Fields {
 
 impl Fields {
     pub fn of_saved(app: &App, preset: &Preset) -> Fields {
-        let choice = JudgeChoice::saved_for(&app.config, Seat::First, preset);
-        let vetted = Provider::vet(&app.config, Seat::First, &choice);
+        let choice = JudgeChoice::saved_for(&app.config, JudgeRole::First, preset);
+        let vetted = Provider::validate(&app.config, JudgeRole::First, &choice);
         Fields {
             agent: vetted.ok().and_then(|(provider, _)| provider.agent),
             base_url: shown_address(&choice),
@@ -57,7 +57,7 @@ impl Fields {
     /// Prepares the form to be shown again. A usable key is kept in memory, so the user need not paste it again.
     pub fn keep_typed(&mut self, app: &App, preset: &Preset) -> Result<()> {
         if !self.key.trim().is_empty() {
-            let choice = JudgeChoice::saved_for(&app.config, Seat::First, preset);
+            let choice = JudgeChoice::saved_for(&app.config, JudgeRole::First, preset);
             let is_usable = Keys::load(&app.config)?.put(&key_name(&choice, preset), &self.key).is_ok();
             self.held_key = if is_usable { app.typed_keys.add(self.key.clone()) } else { String::new() };
         } else if app.typed_keys.get(&self.held_key).is_none() {
@@ -105,7 +105,7 @@ impl Proposal {
     /// What the form has no field for stays as it was saved.
     pub fn of(app: &App, preset: &Preset, fields: &Fields) -> Result<Proposal> {
         let mut keys = Keys::load(&app.config)?;
-        let mut choice = JudgeChoice::saved_for(&app.config, Seat::First, preset);
+        let mut choice = JudgeChoice::saved_for(&app.config, JudgeRole::First, preset);
         let mut removes_key = false;
         if fields.remove_key.is_some()
             && let Some((name, _)) = old_key(&keys, &choice, preset)
@@ -129,7 +129,7 @@ impl Proposal {
         {
             choice = choice.with_agent(agent);
         }
-        let provider = Provider::unsaved(&app.config, &keys, Seat::First, &choice)?;
+        let provider = Provider::unsaved(&app.config, &keys, JudgeRole::First, &choice)?;
         Ok(Proposal { provider, keys, choice, has_new_key, removes_key })
     }
 
@@ -168,7 +168,7 @@ impl Proposal {
         if self.has_new_key || self.removes_key {
             self.keys.save()?;
         }
-        Provider::select(&app.config, &self.keys, Seat::First, self.choice.clone()).map(drop)
+        Provider::select(&app.config, &self.keys, JudgeRole::First, self.choice.clone()).map(drop)
     }
 
     /// A sentence that says which key the judge uses.

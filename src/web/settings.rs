@@ -9,11 +9,11 @@ use super::form::{Form, Query};
 use super::judge_form::{self, Fields, Proposal};
 use super::{App, Shared};
 use crate::agent::{AGENTS, Agents};
-use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, Seat, Wire};
+use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, JudgeRole, Wire};
 use crate::error::{Error, Result};
 use crate::harness;
 use crate::judge::Judge;
-use crate::readiness::{self, Part, Presence};
+use crate::readiness::{self, Part, AgentStatus};
 use crate::record::Outcome;
 use crate::report::html::parts::{ErrorView, Look};
 
@@ -44,7 +44,7 @@ impl SettingsPage<'_> {
 }
 
 pub async fn show(State(app): Shared, Query(Fields { provider, .. }): Query<Fields>) -> Result<Response> {
-    let last = JudgeChoice::saved(&app.config, Seat::First).ok().flatten().map(|saved| saved.provider);
+    let last = JudgeChoice::saved(&app.config, JudgeRole::First).ok().flatten().map(|saved| saved.provider);
     let wanted = [provider, last.unwrap_or_default()]
         .into_iter()
         .find_map(|id| Preset::all().iter().find(|preset| preset.id == id));
@@ -59,13 +59,13 @@ fn form(
     outcome: Option<Result<String>>,
 ) -> Result<Response> {
     let keys = Keys::load(&app.config)?;
-    let saved = JudgeChoice::saved_for(&app.config, Seat::First, preset);
+    let saved = JudgeChoice::saved_for(&app.config, JudgeRole::First, preset);
     let (key_name, key_origin) = match judge_form::old_key(&keys, &saved, preset) {
         Some((name, origin)) => (name, Some(origin)),
         None => (judge_form::key_name(&saved, preset), None),
     };
     let page = SettingsPage {
-        current: Provider::load(&app.config, &keys, Seat::First),
+        current: Provider::load(&app.config, &keys, JudgeRole::First),
         preset,
         fields,
         key_name,
@@ -132,7 +132,7 @@ pub async fn test(State(app): Shared, Form(mut fields): Form<Fields>) -> Result<
 async fn test_in_use(app: &App) -> Result<String> {
     let keys = Keys::load(&app.config)?;
     let provider =
-        Provider::selected(&app.config, &keys, Seat::First)?.ok_or_else(Provider::none_selected)?;
+        Provider::selected(&app.config, &keys, JudgeRole::First)?.ok_or_else(Provider::none_selected)?;
     Ok(format!("The judge in use works: {}", probe(app, &keys, provider).await?))
 }
 
@@ -156,7 +156,7 @@ async fn probe(app: &App, keys: &Keys, provider: Provider) -> Result<String> {
 #[derive(Template)]
 #[template(path = "readiness.html")]
 struct ReadinessPanel {
-    agents: Vec<Presence>,
+    agents: Vec<AgentStatus>,
     needs: Vec<Part>,
 }
 
@@ -164,14 +164,14 @@ struct ReadinessPanel {
 pub async fn readiness(State(app): Shared) -> Result<Html<String>> {
     let keys = Keys::load(&app.config)?;
     let mut found = Agents::new(&app.config, &keys);
-    let agents = Presence::of(&mut found, &AGENTS).await;
+    let agents = AgentStatus::of(&mut found, &AGENTS).await;
     let mut needs = readiness::parts(&app.config, &keys, &mut found, &app.flags).await;
     // These have pages and sections of their own.
     needs.retain(|part| !["judge", "packs"].contains(&part.name));
     Ok(Html(ReadinessPanel { agents, needs }.render()?))
 }
 
-fn look_of(agent: &Presence) -> Look {
+fn look_of(agent: &AgentStatus) -> Look {
     match (agent.ready, agent.installed) {
         (true, _) => Look { word: "ready", ..Look::of(Outcome::Passed) },
         (false, true) => Look { word: "not ready", ..Look::WARNING },

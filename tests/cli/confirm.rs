@@ -130,9 +130,9 @@ fn an_odd_number_and_runs_beside_it_are_refused() {
     let project = one("", "p");
     project.run(&format!("{CHECK} --confirm 3")).exits(2).says("--confirm must be an even number");
     project.run(&format!("{CHECK} --confirm 22")).exits(2).says("from 0 to 20");
-    project.run(&format!("{CHECK} --confirm 4 --runs 2")).exits(2).says("cannot go with 2 runs");
+    project.run(&format!("{CHECK} --confirm 4 --runs 2")).exits(2).says("cannot be used with 2 runs");
     project.write("skillgate.yaml", "runs: 2\nconfirm: 4");
-    project.run(CHECK).exits(2).says("skillgate.yaml:2").says("`confirm` cannot go with 2 runs");
+    project.run(CHECK).exits(2).says("skillgate.yaml:2").says("`confirm` cannot be used with 2 runs");
     assert!(project.agent_calls().is_empty());
 }
 

@@ -106,7 +106,7 @@ fn replay_shows_a_trial_with_no_model_call() {
         .says("the last 1 of 3")
         .never_says("2. shell")
         .never_says("purr");
-    project.run("replay --case other --failed").exits(0).says("No such trial failed");
+    project.run("replay --case other --failed").exits(0).says("None of the selected trials failed");
     project.run("replay --case cart").exits(2).says("did you mean `card`?");
     assert_eq!(project.run("replay --json").json().as_array().unwrap().len(), 2);
     assert_eq!((judge.requests().len(), project.agent_calls().len()), (asked, 0));

@@ -24,10 +24,10 @@ fn check(project: &Project) -> Value {
 fn a_nested_file_says_what_it_drops() {
     let project = project("timeout: 60\n");
     assert_eq!(check(&project)["rules"]["runs"], 1);
-    project.run("check --no-judge").exits(0).says("drops `runs: 3`, `budgets.max_steps: 9`, `env`\n");
+    project.run("check --no-judge").exits(0).says("are lost: `runs: 3`, `budgets.max_steps: 9`, `env`\n");
     insta::assert_snapshot!(steady(&project.run("lint --only structure").exits(0).stdout));
     project.write(NESTED, "inherit: true\ntimeout: [");
-    project.run("check --no-judge").exits(2).never_says("drops");
+    project.run("check --no-judge").exits(2).never_says("are lost");
     for quiet in ["inherit: false", "confirm: 2\ntimeout: 9\nbudgets: {max_steps: 1}\nenv: [REGION, ZONE]"] {
         project.write(NESTED, quiet);
         assert_eq!(check(&project)["warnings"], json!([]), "{quiet}");

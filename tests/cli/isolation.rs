@@ -45,7 +45,7 @@ fn each_agent_gets_the_basics_and_its_own_variables_only() {
 fn a_judges_key_cannot_be_listed() {
     let project = Project::with_agent().with("JEV_API_KEY", "made-up-judge-key");
     one_case(&project, "load");
-    project.run(&format!("{CHECK} --env JEV_API_KEY")).exits(2).says("which no agent may see");
+    project.run(&format!("{CHECK} --env JEV_API_KEY")).exits(2).says("a judge's key and no agent may see it");
     assert!(project.agent_calls().is_empty());
 }
 
@@ -211,7 +211,7 @@ fn a_judges_key_cannot_be_listed_under_a_name_of_its_own() {
     let project = Project::with_agent().with("GATEWAY_KEY", "made-up-judge-key");
     one_case(&project, "load");
     project.run("judge provider set custom --base-url http://127.0.0.1:1/v1 --key-env GATEWAY_KEY").exits(0);
-    project.run(&format!("{CHECK} --env GATEWAY_KEY")).exits(2).says("which no agent may see");
+    project.run(&format!("{CHECK} --env GATEWAY_KEY")).exits(2).says("a judge's key and no agent may see it");
     assert!(project.agent_calls().is_empty());
 }
 

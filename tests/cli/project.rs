@@ -258,3 +258,11 @@ fn completions_cover_the_commands() {
         Project::new().run(&format!("completions {shell}")).exits(0).says("rescore").says("early-stop");
     }
 }
+
+#[test]
+fn short_help_shows_the_common_flags_and_long_help_shows_all() {
+    let project = Project::new();
+    project.run("check -h").exits(0).says("--harness").says("--help'").never_says("--max-flaky-rate");
+    project.run("check --help").exits(0).says("--harness").says("--max-flaky-rate");
+    project.run("compare versions -h").exits(0).says("--git").never_says("--max-flaky-rate");
+}

@@ -321,7 +321,7 @@ cases:
     );
     for command in ["lint skills/greeter", "check skills/greeter --no-judge --dry-run"] {
         let ran = project.run(command).exits(0);
-        ran.says("the prompt of `lacks` names `notes.md`, and no fixture supplies it");
-        assert_eq!(format!("{}{}", ran.stdout, ran.stderr).matches("no fixture supplies").count(), 1);
+        ran.says("the prompt of `lacks` names `notes.md`, but no fixture provides that file");
+        assert_eq!(format!("{}{}", ran.stdout, ran.stderr).matches("no fixture provides").count(), 1);
     }
 }

@@ -84,6 +84,6 @@ fn comparisons_stop_at_the_limit_of_a_summary() {
     runner.commit();
     before_compare(&runner, "head -c 600000 /dev/zero | tr '\\0' x; exit");
     let job = runner.set("INPUT_COMPARE_TO", "origin/main").run();
-    job.ends(0, "green").says("from `skills/second` on are left out");
+    job.ends(0, "green").says("of `skills/second` and the packs after it are left out");
     assert!((600_000..1 << 20).contains(&job.summary.len()));
 }

@@ -185,3 +185,14 @@ fn cases_in_another_format_are_listed_and_not_edited() {
     assert_eq!([&cases[0]["editable"], &cases[1]["editable"]], [true, false]);
     assert_eq!(project.read("skills/greeter/evals/evals.json"), foreign);
 }
+
+#[test]
+fn expected_writes_contains_and_outcome_writes_expected_as_the_help_says() {
+    let project = greeter(COMMENTED);
+    project.run("case add greeter --id three --prompt Hi --expected needle --outcome Polite").exits(0);
+    let cases = project.read(CASES);
+    let (_, added) = cases.split_once("three").unwrap();
+    assert!(added.contains("expected: Polite"), "{added}");
+    assert!(added.split_once("contains:").unwrap().1.contains("needle"), "{added}");
+    project.run("case add -h").exits(0).says("--expected is another name for --contains");
+}

@@ -147,7 +147,7 @@ fn a_list_just_within_the_limit_on_values_is_read_in_2_gib() {
     };
     with("x-data", "a,").exits(0);
     with("contains", "a,").exits(2).says("over the limit of 400,000 checks");
-    with("contains", "[],").exits(2).says("over the limit of 200,000 faults");
+    with("contains", "[],").exits(2).says("more than 200,000 errors and warnings");
 }
 
 #[test]

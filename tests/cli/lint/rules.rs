@@ -40,7 +40,7 @@ fn the_layout_has_one_skill_and_usable_evals() {
     );
     assert_eq!(found(&project, "skills/twice"), ["warning nested-duplicate", "note no-evals"]);
     project.write("skills/twice/twice/evals/notes.txt", "");
-    project.run("lint skills/twice").says("warning[no-cases]").says("it holds notes.txt");
+    project.run("lint skills/twice").says("warning[no-cases]").says("it contains notes.txt");
 }
 
 #[test]
@@ -83,11 +83,11 @@ fn skills_of_a_library_must_differ_and_fit_in_a_listing() {
     );
     skill(&project, "c", "description: Sums invoices. Use when asked for a total. Do not use for tax.\n", "");
     assert_eq!(found(&project, ""), ["warning similar-description"]);
-    project.run("lint").says("nearly that of skills/a").says("skills/b/SKILL.md:3");
+    project.run("lint").says("the same as the description of skills/a").says("skills/b/SKILL.md:3");
     project.edit("skills/b/SKILL.md", "name: b", "name: a");
     assert_eq!(found(&project, "--only activation"), ["warning duplicate-name"]);
     project.write("skillgate.yaml", "lint: {max_listing_chars: 150, rules: {duplicate-name: off}}");
-    project.run("lint").says("in skills take 208 characters").says("skills/c/SKILL.md:3");
+    project.run("lint").says("in skills have 208 characters").says("skills/c/SKILL.md:3");
     project.edit("skills/c/SKILL.md", "name: c", "name: c\ndisable-model-invocation: true");
     assert_eq!(found(&project, "--only activation"), [""; 0]);
 }

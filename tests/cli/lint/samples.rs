@@ -66,7 +66,7 @@ fn one_scan_finds_in_each_sample_what_the_table_expects() {
 fn the_messages_say_what_the_table_asks_for() {
     let project = samples();
     for (path, words) in [
-        ("evals-expectations", &["`3` has no check"][..]),
+        ("evals-expectations", &["`3` has no code check"][..]),
         ("evals-file-bases", &["src/lists/birds.txt", "evals/src/lists/birds.txt"]),
         ("cases-yaml-foreign", &["required_actions", "forbidden_actions"]),
         ("frontmatter-unquoted-colon", &["SKILL.md:3:", "put quotes around the value"]),

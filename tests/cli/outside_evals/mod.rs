@@ -211,7 +211,7 @@ fn the_setting_maps_the_rest() {
 fn a_fault_in_the_setting_is_an_error() {
     let project = project();
     for (value, fault) in [
-        ("../tests", "is not below this file's folder"),
+        ("../tests", "is not inside this file's folder"),
         ("tests/{name}", "has an unknown name in braces"),
         ("tests/**/a.yaml", "is not a valid pattern"),
         ("{skill}", "is not a path"),

@@ -51,7 +51,7 @@ fn a_key_is_saved_and_used_but_never_sent_back() {
     };
     save(&judge.url, "Bearer made-up-slip")
         .is(400)
-        .says("paste the key alone")
+        .says("paste only the key")
         .says(&judge.url)
         .never_says("made-up-slip");
     project.run("judge provider show").exits(2);
