@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::agent::{Agents, Llm, Login, SelfTest};
-use crate::config::{Config, Keys, Provider, JudgeRole};
+use crate::config::{Config, JudgeRole, Keys, Provider};
 use crate::error::{Error, Result};
 use crate::harness::{Harness, HarnessKind};
 use crate::judge::Judge;
@@ -143,8 +143,8 @@ fn packs(config: &Config) -> Result<String> {
 }
 
 async fn judge(agents: &mut Agents<'_>) -> Result<String> {
-    let provider =
-        Provider::selected(agents.config, agents.keys, JudgeRole::First)?.ok_or_else(Provider::none_selected)?;
+    let provider = Provider::selected(agents.config, agents.keys, JudgeRole::First)?
+        .ok_or_else(Provider::none_selected)?;
     let judge = Judge::new(provider, None, false, agents).await?;
     let caveat = if judge.is_uncalibrated() { ", uncalibrated" } else { "" };
     Ok(format!("{}{caveat}; test it with `skillgate judge test`", judge.first.label()))

@@ -112,4 +112,3 @@ impl Serialize for dyn Adapter {
         self.carried().serialize(serializer)
     }
 }
-

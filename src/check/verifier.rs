@@ -78,7 +78,8 @@ impl Verifier<'_> {
     /// A file of `input.home` that the verifier names. It would get the original file, without the agent's
     /// changes.
     fn home_file(&self) -> Option<&str> {
-        let names_home = ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.mentions_file(word));
+        let names_home =
+            ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.mentions_file(word));
         let mut given = self.context.checker.case.surroundings.home.iter().map(|(path, _)| path);
         given.find(|path| names_home && self.sources.mentions_file(path))
     }

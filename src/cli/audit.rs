@@ -10,7 +10,7 @@ use super::status::{GREEN, NOT_SCORED, RED, Status};
 use super::{console, help, values};
 use crate::agent::Agents;
 use crate::audit::{Set, Verdict};
-use crate::config::{Config, Keys, Provider, JudgeRole};
+use crate::config::{Config, JudgeRole, Keys, Provider};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::report::audit::{forecast, render};

@@ -7,7 +7,7 @@ use super::{console, login};
 use crate::agent::{AGENTS, Agents};
 use crate::config::{Config, Keys};
 use crate::error::Result;
-use crate::readiness::{self, Part, AgentStatus};
+use crate::readiness::{self, AgentStatus, Part};
 use crate::record::SCHEMA;
 use crate::report::screen::{self, PLAIN, Screen};
 use crate::settings::{Harness, Settings};

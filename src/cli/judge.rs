@@ -7,7 +7,7 @@ use serde_json::json;
 use super::status::{GREEN, Status};
 use super::{console, help};
 use crate::agent::{Agents, AnsweringAgent};
-use crate::config::{Config, JudgeChoice, Keys, Provider, JudgeRole};
+use crate::config::{Config, JudgeChoice, JudgeRole, Keys, Provider};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::Judge;
 use crate::record::{self, SCHEMA};

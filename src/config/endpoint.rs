@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use super::{JudgeChoice, Preset, JudgeRole, Wire};
+use super::{JudgeChoice, JudgeRole, Preset, Wire};
 use crate::error::{Error, Result};
 use crate::http;
 

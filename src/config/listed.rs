@@ -1,6 +1,6 @@
 //! Which keys the setting `env` may pass to a pack's code.
 
-use super::{Config, Keys, Layer, Origin, Provider, SETTINGS_FILE, JudgeRole};
+use super::{Config, JudgeRole, Keys, Layer, Origin, Provider, SETTINGS_FILE};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 
@@ -12,7 +12,8 @@ impl Config {
             return Ok(());
         }
         // `Settings` already refuses the default key names, but it does not know a name given by `--key-env`.
-        let judges = [JudgeRole::First, JudgeRole::Second].map(|role| Provider::load(self, keys, role).ok().flatten());
+        let judges =
+            [JudgeRole::First, JudgeRole::Second].map(|role| Provider::load(self, keys, role).ok().flatten());
         let own_file = self.user.join(SETTINGS_FILE);
         let granted = flags.clone().or(&Layer::read(&own_file)?.settings).env;
         for name in &settings.env {

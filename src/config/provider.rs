@@ -6,7 +6,7 @@ use reqwest::Url;
 
 use super::endpoint::endpoint;
 use super::keys::{self, Key};
-use super::{Config, JudgeChoice, Keys, Origin, Preset, JudgeRole, Wire, variable};
+use super::{Config, JudgeChoice, JudgeRole, Keys, Origin, Preset, Wire, variable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Harness;
 use crate::{git, http};
@@ -98,7 +98,11 @@ impl Provider {
     }
 
     /// Validates a choice and saves nothing. Also gives the choice as the variables complete it.
-    pub fn validate(config: &Config, role: JudgeRole, choice: &JudgeChoice) -> Result<(Provider, JudgeChoice)> {
+    pub fn validate(
+        config: &Config,
+        role: JudgeRole,
+        choice: &JudgeChoice,
+    ) -> Result<(Provider, JudgeChoice)> {
         let choice = choice.clone().trimmed();
         choice.check_flags()?;
         let whole = choice.or(JudgeChoice::from_variables(role)?);
@@ -235,7 +239,8 @@ impl Provider {
 
     /// The step in the UI that corrects one of its values. `None` where a variable gives that value.
     pub fn field_ui_hint(&self, field: &str, variable_name: &str) -> Option<Box<str>> {
-        let is_on_page = self.role == JudgeRole::First && variable(&self.role.variable(variable_name)).is_none();
+        let is_on_page =
+            self.role == JudgeRole::First && variable(&self.role.variable(variable_name)).is_none();
         is_on_page.then(|| format!("fix “{field}” on the Settings page").into())
     }
 

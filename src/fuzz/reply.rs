@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::config::{JudgeChoice, Origin, Provider, JudgeRole};
+use crate::config::{JudgeChoice, JudgeRole, Origin, Provider};
 use crate::judge::ballot::Ballot;
 use crate::judge::{Reply, State, chat};
 use crate::record::{Usage, Vote};

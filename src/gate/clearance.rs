@@ -1,7 +1,7 @@
 //! The rule for deploy. It is a pure function of the runs that have the same pack digest, oldest first.
 
 use crate::files;
-use crate::record::{Gate, EarlierFailures, Rules, Run, RunAgent, RunFacts, Time};
+use crate::record::{EarlierFailures, Gate, Rules, Run, RunAgent, RunFacts, Time};
 use crate::settings::{Harness, Settings};
 
 /// What the runs say about a deploy. It may go ahead with a green and no red. Each list is newest first.

@@ -3,7 +3,9 @@
 use super::conclusion::root_error;
 use super::reaches;
 use crate::error::Error;
-use crate::record::{CaseResult, MutantOutcome, Gate, Mutant, Mutation, Mutator, Outcome, Run, Trial, Trigger};
+use crate::record::{
+    CaseResult, Gate, Mutant, MutantOutcome, Mutation, Mutator, Outcome, Run, Trial, Trigger,
+};
 
 /// Whether a case passed every trial of the control and is required to pass. Only such a case may catch a
 /// mutant, because a flaky one could fail twice by chance.

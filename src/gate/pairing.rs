@@ -6,7 +6,7 @@ use super::conclusion::root_error;
 use super::difference::{difference, movement};
 use crate::error::Error;
 use crate::record::{
-    CaseResult, Comparison, Evidence, Experiment, Finding, PassesInBoth, LeftOut, Movement, Outcome, Pairing,
+    CaseResult, Comparison, Evidence, Experiment, Finding, LeftOut, Movement, Outcome, Pairing, PassesInBoth,
     Run, SCHEMA, Score, Side, Spent, Trial,
 };
 use crate::stats::{self, Rate};

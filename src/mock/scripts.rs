@@ -26,7 +26,8 @@ pub fn script_that_avoids_a_mock(skill: &Skill, case: &Case) -> Option<Error> {
     let naming = naming.map(String::as_str).collect::<Vec<_>>().join("\n");
     let sources = Sources::of(&naming, [&skill.files, &case.fixtures]);
     sources.scripts().iter().find_map(|(path, script)| {
-        let code = script.lines().filter(|line| !crate::text::is_comment(line)).collect::<Vec<_>>().join("\n");
+        let code =
+            script.lines().filter(|line| !crate::text::is_comment(line)).collect::<Vec<_>>().join("\n");
         let how = programs.keys().find_map(|program| how_it_avoids(&code, program))?;
         let error = Error::new(ErrorKind::AgentUnavailable, format!("{} {how}", text::one_line(path, 200)));
         Some(error.hint(

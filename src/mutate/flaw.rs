@@ -6,7 +6,7 @@ use std::path::Path;
 use super::markdown::{self, Edit};
 use crate::error::Result;
 use crate::pack::Skill;
-use crate::record::{MutantOutcome, Mutant, Mutator};
+use crate::record::{Mutant, MutantOutcome, Mutator};
 use crate::tree::Blob;
 use crate::{diff, text};
 

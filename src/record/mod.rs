@@ -28,8 +28,8 @@ use std::time::Duration;
 pub use against::{AS_IT_WAS, AT_BASE, Against, CaseEdit, ComparedCase, Standing};
 pub use changed_skill::{ChangedSkill, SkillChange};
 pub use comparison::{
-    Comparison, Conclusion, Difference, Experiment, PassesInBoth, LeftOut, LibraryComparison, Movement,
-    Pairing, Score, Side,
+    Comparison, Conclusion, Difference, Experiment, LeftOut, LibraryComparison, Movement, Pairing,
+    PassesInBoth, Score, Side,
 };
 pub use evidence::{Ending, Evidence, MAX_CALL_TEXT, Message, ServiceOutput, Tool, ToolCall, Trigger, Usage};
 #[cfg(test)]
@@ -39,7 +39,7 @@ pub use file::{Change, ChangedFile, Content, Layout};
 pub use library::{Library, Shard};
 pub use limit::{Limit, LimitKind};
 pub use mock_call::{MockCall, MockKind};
-pub use mutation::{MutantOutcome, Mutant, Mutation, Mutator, Untried};
+pub use mutation::{Mutant, MutantOutcome, Mutation, Mutator, Untried};
 pub use outcomes::{CaseOutcome, RunOutcomes};
 pub use run::{CaseResult, Confirmation, Diagnosis, Gate, Rules, Run, Setup};
 pub use scope::{Partial, Scope};

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Against, Comparison, Judgement, Outcome, Partial, EarlierFailures, RunAgent, SCHEMA, Scope, Spent, Standing,
-    Summary, Time, Trial,
+    Against, Comparison, EarlierFailures, Judgement, Outcome, Partial, RunAgent, SCHEMA, Scope, Spent,
+    Standing, Summary, Time, Trial,
 };
 use crate::diagnostic::Diagnostic;
 use crate::error::Error;

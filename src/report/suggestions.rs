@@ -4,7 +4,7 @@ use super::comparison::words::score;
 use super::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use super::{words, writing};
 use crate::record::Outcome;
-use crate::suggest::{Proof, Suggestions, ProofResult};
+use crate::suggest::{Proof, ProofResult, Suggestions};
 use crate::text::{self, count};
 
 /// `pack` is the pack's folder as the user would type it.

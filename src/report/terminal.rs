@@ -93,7 +93,9 @@ fn details(screen: &mut Screen, library: &Library, run: &Run) {
         if task.outcome != Outcome::NotScored {
             continue;
         }
-        let Some(error) = task.representative_trial().and_then(|trial| trial.error.as_ref()) else { continue };
+        let Some(error) = task.representative_trial().and_then(|trial| trial.error.as_ref()) else {
+            continue;
+        };
         // An outage usually gives many cases the same error, so it is printed once.
         if last_cause == Some(&error.message) {
             screen.line(DIM, "      the same error as above");

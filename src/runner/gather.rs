@@ -178,11 +178,8 @@ impl RunningTrial<'_> {
         if evidence.masked && gate::outcome(findings.iter()) != Outcome::NotScored {
             store.save_grade(&reuse::checks_key(evidence, &self.checker)?, evidence, findings)?;
         }
-        let key = if files.reader_failed() {
-            None
-        } else {
-            agent.key(&self.input, &self.task.arm.salt(store)?)?
-        };
+        let key =
+            if files.reader_failed() { None } else { agent.key(&self.input, &self.task.arm.salt(store)?)? };
         store.save_evidence(&NewEvidence {
             key: key.as_deref(),
             label: Label {

@@ -55,7 +55,7 @@ pub use plan::{Options, Plan};
 pub use selection::{Selection, check_known};
 pub use shards::merge;
 pub use totals::Totals;
-pub use writer::{WriterTask, Writer, WriterChoice, WriterForecast};
+pub use writer::{Writer, WriterChoice, WriterForecast, WriterTask};
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 

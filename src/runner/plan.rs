@@ -11,7 +11,7 @@ use super::selection::{Candidate, Selection};
 use super::shards::Split;
 use super::simulated_user::UserModel;
 use crate::agent::{Agent, Agents};
-use crate::config::{Config, Keys, Provider, JudgeRole};
+use crate::config::{Config, JudgeRole, Keys, Provider};
 use crate::error::{Error, Result};
 use crate::judge::Judge;
 use crate::record::{Library, Run, SCHEMA, Setup};

@@ -40,7 +40,8 @@ impl RunningTrial<'_> {
             && !cancel.is_cancelled()
             && let Some(error) = fault
         {
-            (attempt.evidence.ending, attempt.recovery) = (Ending::Broken { error }, Some(Recovery::Continue));
+            (attempt.evidence.ending, attempt.recovery) =
+                (Ending::Broken { error }, Some(Recovery::Continue));
         }
         let crashes: Vec<_> = attempt.evidence.services.iter().filter_map(limits::of_service).collect();
         // Nothing shows in which turn of a conversation it happened.

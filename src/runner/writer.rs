@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::configured_pack::ConfiguredPack;
 use super::{Forecast, Totals};
 use crate::agent::Agents;
-use crate::config::{Config, Keys, Provider, JudgeRole};
+use crate::config::{Config, JudgeRole, Keys, Provider};
 use crate::error::{Error, ErrorKind, Result};
 use crate::judge::{Prompt, TextModel, Wanted};
 use crate::record::{Paid, SCHEMA};

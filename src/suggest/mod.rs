@@ -18,8 +18,8 @@ use crate::error::{Error, Result};
 use crate::pack::Case;
 use crate::record::{SCHEMA, Setup};
 use crate::runner::{
-    WriterTask, ConfiguredPack, Observer, Options, Plan, Selection, Totals, Variant, Writer, WriterChoice,
-    WriterForecast,
+    ConfiguredPack, Observer, Options, Plan, Selection, Totals, Variant, Writer, WriterChoice,
+    WriterForecast, WriterTask,
 };
 use crate::scaffold::{self, NewCase};
 use crate::settings::Settings;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::reply;
 use crate::config::Config;
 use crate::error::Result;
-use crate::record::{MutantOutcome, Mutant};
-use crate::runner::{WriterTask, ConfiguredPack, Writer};
+use crate::record::{Mutant, MutantOutcome};
+use crate::runner::{ConfiguredPack, Writer, WriterTask};
 use crate::store::Store;
 
 const MAX_LISTED: usize = 100;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::pack::Skill;
 use crate::record::CaseResult;
-use crate::runner::{WriterTask, ConfiguredPack, Writer};
+use crate::runner::{ConfiguredPack, Writer, WriterTask};
 use crate::secrets::MASK;
 use crate::text;
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::App;
-use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, JudgeRole, Wire};
+use crate::config::{JudgeChoice, JudgeRole, Keys, Origin, Preset, Provider, Wire};
 use crate::error::{Error, Result};
 use crate::harness::{self, Harness};
 use crate::http;

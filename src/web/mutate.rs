@@ -13,7 +13,7 @@ use super::form::{ByPack, Form, Query, link};
 use super::job::End;
 use super::{App, Shared, mutation};
 use crate::error::{Error, Result};
-use crate::mutate::{self, MutantSet, MAX_MUTANTS, DEFAULT_MUTANTS};
+use crate::mutate::{self, DEFAULT_MUTANTS, MAX_MUTANTS, MutantSet};
 use crate::record::Mutation;
 use crate::report::html::PageContent;
 use crate::report::mutation::words;

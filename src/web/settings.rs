@@ -9,11 +9,11 @@ use super::form::{Form, Query};
 use super::judge_form::{self, Fields, Proposal};
 use super::{App, Shared};
 use crate::agent::{AGENTS, Agents};
-use crate::config::{JudgeChoice, Keys, Origin, Preset, Provider, JudgeRole, Wire};
+use crate::config::{JudgeChoice, JudgeRole, Keys, Origin, Preset, Provider, Wire};
 use crate::error::{Error, Result};
 use crate::harness;
 use crate::judge::Judge;
-use crate::readiness::{self, Part, AgentStatus};
+use crate::readiness::{self, AgentStatus, Part};
 use crate::record::Outcome;
 use crate::report::html::parts::{ErrorView, Look};
 
@@ -106,11 +106,8 @@ fn saved_notice(app: &App, proposal: &Proposal) -> Result<String> {
         let error = Error::invalid(format!("{label} is saved, but is not in use: {cause}"));
         return Err(error.hint("stop the UI, change or unset the variable, and start the UI again"));
     }
-    let next = if provider.check_key().is_ok() {
-        " Choose “Test the judge in use” to try it."
-    } else {
-        ""
-    };
+    let next =
+        if provider.check_key().is_ok() { " Choose “Test the judge in use” to try it." } else { "" };
     Ok(format!("Saved {label} as the judge. {}{next}", proposal.about_key()))
 }
 

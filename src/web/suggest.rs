@@ -18,7 +18,7 @@ use crate::report::html::parts::{DiagnosticList, ErrorView, Look};
 use crate::report::{suggestions, writing};
 use crate::runner::WriterChoice;
 use crate::settings::Harness;
-use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT, ProofResult};
+use crate::suggest::{MAX_COUNT, Proof, ProofResult, Request, Suggester, Suggestions, USUAL_COUNT};
 use crate::{pack, scaffold, text};
 
 /// Whether and how the drafts are run after they are written.

@@ -85,7 +85,11 @@ fn a_disk_full_message_counts_unless_the_pack_contains_it() {
         ("cp: No space left on device", "echo No space left on device", false),
         ("cp: Permission denied", "", false),
     ] {
-        assert_eq!(check_disk_full_message(output, &tree(&[("a.sh", in_pack)])).is_err(), is_full, "{output}");
+        assert_eq!(
+            check_disk_full_message(output, &tree(&[("a.sh", in_pack)])).is_err(),
+            is_full,
+            "{output}"
+        );
     }
 }
 

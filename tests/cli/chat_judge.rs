@@ -175,7 +175,10 @@ fn a_reply_that_is_not_a_choice_is_not_scored() {
         (|_| Reply::new(200, json!({"choices": 7})), "has no message"),
         (|_| completion(&json!({"message": {"content": "{"}, "finish_reason": "length"})), "cut off"),
         (|_| completion(&json!({"message": {"refusal": "No."}})), "refused to answer"),
-        (|_| Reply::new(400, json!({"error": {"type": "exceed_context_size_error"}})), "because it is too long"),
+        (
+            |_| Reply::new(400, json!({"error": {"type": "exceed_context_size_error"}})),
+            "because it is too long",
+        ),
         (|_| Reply::new(401, "{}"), "keys set CHAT_JUDGE_API_KEY"),
         (|_| Reply::new(404, "{}"), "has no chat endpoint"),
     ];

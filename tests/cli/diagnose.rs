@@ -105,7 +105,9 @@ fn a_report_names_the_neighbour_that_took_a_prompt() {
     let ran = project.run(&format!("{CHECK} --neighbours skills")).exits(1);
     insta::assert_snapshot!(steady(&ran.stdout));
     for format in ["brief", "junit", "html", "markdown", "github"] {
-        project.run(&format!("report latest --format {format}")).says("the agent loaded another skill: rival");
+        project
+            .run(&format!("report latest --format {format}"))
+            .says("the agent loaded another skill: rival");
     }
     project
         .run(&format!("{CHECK} --neighbours nowhere"))

@@ -81,7 +81,9 @@ cases:
      golden: {<<: *report, path: evals/goldens/drawing.pdf, match: lines}}
 ",
     );
-    ends_as_named(&project, "--no-judge").says("only in parts that are not text").says("has no text to compare");
+    ends_as_named(&project, "--no-judge")
+        .says("only in parts that are not text")
+        .says("has no text to compare");
 }
 
 #[test]

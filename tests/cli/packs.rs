@@ -295,9 +295,10 @@ fn front_matter_is_repaired_only_where_real_agents_repair_it() {
             assert_eq!(staged.as_str().unwrap().trim(), skill.trim());
         }
     }
-    for (skill, message) in
-        [("# Tea\n---\ndescription: a\n---\n", "no front matter"), ("---\ndescription: a\n", "no closing `---` line")]
-    {
+    for (skill, message) in [
+        ("# Tea\n---\ndescription: a\n---\n", "no front matter"),
+        ("---\ndescription: a\n", "no closing `---` line"),
+    ] {
         project.write(SKILL, skill);
         check(&project).exits(2).says(message);
     }

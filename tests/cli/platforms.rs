@@ -46,8 +46,7 @@ fn a_path_as_this_system_writes_it_is_known_for_the_evals_or_for_another_copy() 
     let project = Project::with_agent();
     let evals = project.root.join("skills").join("greeter").join("evals").join("cases.yaml");
     let copy = project.home.join(".claude").join("skills").join("greeter").join("SKILL.md");
-    for (path, cause) in [(evals, "accessed the pack's evals/"), (copy, "read another copy of the skill")]
-    {
+    for (path, cause) in [(evals, "accessed the pack's evals/"), (copy, "read another copy of the skill")] {
         with_prompt(
             &project,
             &format!(r#"load; event tool '"name": "read", "input": {}'; say hi"#, json!(path)),

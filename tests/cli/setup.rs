@@ -27,7 +27,11 @@ fn login_status_lists_each_agent() {
         ["signed_out", "signed_in", "0.100.0"]
     );
     assert_eq!(all[2]["installed"], false);
-    project.with("ANTHROPIC_API_KEY", "made-up-key").run("login claude --status").exits(0).says("API key found (not tested)");
+    project
+        .with("ANTHROPIC_API_KEY", "made-up-key")
+        .run("login claude --status")
+        .exits(0)
+        .says("API key found (not tested)");
 }
 
 #[test]

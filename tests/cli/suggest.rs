@@ -216,7 +216,10 @@ fn a_skill_may_have_no_evals_or_those_of_another_tool_or_outside_ones() {
         for (path, text) in files {
             project.write(path, text);
         }
-        project.run(&format!("{SUGGEST} --prove --no-judge")).exits(0).says("passes with and without the skill");
+        project
+            .run(&format!("{SUGGEST} --prove --no-judge"))
+            .exits(0)
+            .says("passes with and without the skill");
         project.run("case pin greeter --all").exits(0);
         let ran = project.run("check skills/greeter --no-judge --json").exits(0);
         assert_eq!(ran.outcomes(), vec!["passed"; cases], "{files:?}");

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::content::{PageContent, VerdictView};
 use super::parts::{ErrorView, Look, Quote};
-use crate::record::{MutantOutcome, Mutant, Mutation, Mutator};
+use crate::record::{Mutant, MutantOutcome, Mutation, Mutator};
 use crate::report::mutation::words;
 
 const DEFENDED: Look = Look { class: "good", sign: "✓", word: "defended" };

@@ -8,7 +8,7 @@ use super::screen::{self, PLAIN, Screen};
 use super::{Format, github};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::record::{MutantOutcome, Mutant, Mutation};
+use crate::record::{Mutant, MutantOutcome, Mutation};
 
 /// Keeps a job summary well under GitHub's limit.
 const MAX_DIFFS: usize = 40;

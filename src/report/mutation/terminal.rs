@@ -1,7 +1,7 @@
 //! A mutation result for a person at a terminal, and the list of mutants before any has run.
 
 use super::words;
-use crate::record::{MutantOutcome, Mutant, Mutation};
+use crate::record::{Mutant, MutantOutcome, Mutation};
 use crate::report::forecast;
 use crate::report::screen::{self, BOLD, DIM, PLAIN, Screen, YELLOW};
 use crate::runner::Forecast;

@@ -1,6 +1,6 @@
 //! The sentences that all formats of a mutation result share.
 
-use crate::record::{MutantOutcome, Gate, Mutant, Mutation, Outcome};
+use crate::record::{Gate, Mutant, MutantOutcome, Mutation, Outcome};
 use crate::report::words;
 use crate::settings::Harness;
 use crate::text::{self, count, percent};
@@ -56,7 +56,9 @@ pub fn verdict(mutation: &Mutation) -> String {
         mutation.count(MutantOutcome::Caught),
         count(mutation.mutants.len(), "mutant")
     )];
-    for fate in [MutantOutcome::Missed, MutantOutcome::NotScored].into_iter().filter(|fate| mutation.count(*fate) > 0) {
+    for fate in
+        [MutantOutcome::Missed, MutantOutcome::NotScored].into_iter().filter(|fate| mutation.count(*fate) > 0)
+    {
         tally.push(format!("{} {}", mutation.count(fate), fate.name()));
     }
     let tally = if mutation.control == Some(Gate::Green) {

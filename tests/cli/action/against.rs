@@ -31,7 +31,10 @@ fn four_pull_requests() {
 
     open_pull_request(&runner, || runner.write(GREET, "echo hello there"));
     let job = runner.run();
-    job.ends(0, "green").says("Already failing at origin/trunk").says("greeter/waves").says("old failures ignored");
+    job.ends(0, "green")
+        .says("Already failing at origin/trunk")
+        .says("greeter/waves")
+        .says("old failures ignored");
     assert_eq!(job.commands(), [""; 0]);
 
     open_pull_request(&runner, || runner.write(GREET, "echo go away"));

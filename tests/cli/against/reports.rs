@@ -52,5 +52,9 @@ fn a_dry_run_counts_the_earlier_cases_and_a_rescore_forgives_nothing() {
     ran.says("hello as it was at the base").says("3 trials to run").says("which is not counted here");
     assert_eq!(project.agent_calls(), [""; 0]);
     project.run(&format!("{CHECK} --accept-case-changes")).exits(0);
-    project.run("rescore latest --no-judge").exits(1).says("every failure counts").never_says("already failing");
+    project
+        .run("rescore latest --no-judge")
+        .exits(1)
+        .says("every failure counts")
+        .never_says("already failing");
 }

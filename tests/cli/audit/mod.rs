@@ -87,7 +87,10 @@ fn a_judge_that_always_says_yes_is_unfit() {
 fn a_judge_that_always_says_no_is_unfit() {
     let found = of_built_in(&Judge::new(|request| request.answer(|_| 0.01)), 1);
     assert_eq!(counts(&found["overall"]), "0/36 24/24 0/60 0/60");
-    assert_eq!(found["reasons"], json!(["false fails are 24 of 24, so the rate is at least 86%, and the limit is 20%"]));
+    assert_eq!(
+        found["reasons"],
+        json!(["false fails are 24 of 24, so the rate is at least 86%, and the limit is 20%"])
+    );
 }
 
 #[test]
@@ -174,7 +177,11 @@ fn a_few_items_can_show_a_judge_unfit_but_not_fit() {
     let judge = perfect();
     let project = Project::new().judged_by(&judge);
     assert_eq!(counts(&audit(&project, "--max-items 8", 2)["overall"]), "0/4 0/4 0/8 0/8");
-    project.run("judge audit --max-items 8").exits(2).says("too few items to decide").says("raise --max-items");
+    project
+        .run("judge audit --max-items 8")
+        .exits(2)
+        .says("too few items to decide")
+        .says("raise --max-items");
     audit(&Project::new().judged_by(&Judge::lenient()), "--max-items 8", 1);
 }
 

@@ -153,7 +153,10 @@ fn an_example_keeps_its_own_cases_by_its_marker_and_not_by_its_name() {
     let project = Project::new();
     project.run("example pdf").exits(0);
     fs::rename(project.root.join("skills/pdf"), project.root.join("skills/renamed")).unwrap();
-    project.run("case add --id unrelated --force --prompt gone").exits(2).says("is part of this built-in example");
+    project
+        .run("case add --id unrelated --force --prompt gone")
+        .exits(2)
+        .says("is part of this built-in example");
     project.run("case remove --id unrelated").exits(2).says("is part of this built-in example");
     project.run("case add --id mine --prompt p").exits(0);
     project.run("case remove --id mine").exits(0);

@@ -78,7 +78,8 @@ fn every_format_counts_the_keys_that_it_does_not_read() {
         project.write("skillgate.yaml", "strict_keys: true\nignore_keys: [tier, Mode]");
         let ran = project.run(CHECK).exits(2);
         assert_eq!(ran.outcomes(), ["not scored", "passed"], "{path}");
-        ran.says("does not read `lane`, and `strict_keys` is on").says("otherwise list it under `ignore_keys`");
+        ran.says("does not read `lane`, and `strict_keys` is on")
+            .says("otherwise list it under `ignore_keys`");
 
         project.write("skillgate.yaml", "strict_keys: true\nignore_keys: [tier, mode, lane]");
         assert_eq!(project.run(CHECK).exits(0).json()["summary"]["unread_key_count"], 0);

@@ -130,7 +130,10 @@ cases:
     assert!(!project.root.join("plugins/sea/skills/tides/evals").exists());
 
     project.write("plugins/sea/skills/tides/evals/verify.sh", "true");
-    project.run("check plugins/sea/skills/tides --no-judge").exits(2).says("would both have the path evals/verify.sh");
+    project
+        .run("check plugins/sea/skills/tides --no-judge")
+        .exits(2)
+        .says("would both have the path evals/verify.sh");
 }
 
 #[test]

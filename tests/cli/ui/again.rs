@@ -21,7 +21,10 @@ fn a_run_is_repeated_with_its_own_settings_after_a_forecast() {
     ui.get(&format!("run?id={id}")).says(&format!("again?id={id}"));
     ui.get(&format!("again?id={id}")).is(200).says("only case two").says("(small)").never_says("<button");
     let cost = |fields: &str| ui.get(&format!("again-cost?id={id}{fields}")).is(200);
-    cost("").says("0 trials to run, 4 to reuse").says("will not count for deploy").never_says("changed since");
+    cost("")
+        .says("0 trials to run, 4 to reuse")
+        .says("will not count for deploy")
+        .never_says("changed since");
     cost("&fresh=true").says("4 trials to run, 0 to reuse").says("Run again</button>");
     assert!(project.agent_calls().is_empty());
 
