@@ -4,9 +4,9 @@ use std::fs;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use super::lfs;
 use super::program::git_bytes;
 use super::refs::commit;
+use super::{commit_reader, lfs};
 use crate::error::{Error, Result};
 use crate::{files, process, tree};
 
@@ -21,9 +21,9 @@ const MAX_BATCH_BYTES: u64 = process::MAX_OUTPUT as u64 / 2;
 pub(super) struct Entry {
     pub path: String,
     pub mode: i32,
-    id: String,
+    pub id: String,
     /// This is 0 unless the listing asked for sizes.
-    size: u64,
+    pub size: u64,
     pub bytes: Vec<u8>,
 }
 
@@ -73,12 +73,10 @@ pub async fn export_evals(folder: &Path, reference: &str, to: &Path) -> Result<(
 }
 
 async fn write_folder(folder: &Path, reference: &str, to: &Path, is_pack: bool) -> Result<()> {
-    let commit = commit(folder, reference).await?;
-    let mut entries = list(folder, reference, &["-l", &commit]).await?;
-    let total_size = entries.iter().map(|entry| entry.size).sum();
-    tree::check_size(folder, entries.len(), 0, total_size)?;
-    read_contents(folder, reference, &mut entries).await?;
-
+    let mut entries = match commit_reader::read(folder, reference) {
+        Some(entries) => entries,
+        None => read_with_program(folder, reference).await?,
+    };
     let at = format!("{} at {reference}", files::shown(folder));
     if is_pack && !entries.iter().any(|entry| entry.path == "SKILL.md") {
         return Err(Error::invalid(format!("there is no pack {at}"))
@@ -98,6 +96,16 @@ async fn write_folder(folder: &Path, reference: &str, to: &Path, is_pack: bool) 
         entry.write(to)?;
     }
     Ok(())
+}
+
+/// For a repository that git2 cannot read. If nothing can read it, the program also explains why.
+async fn read_with_program(folder: &Path, reference: &str) -> Result<Vec<Entry>> {
+    let commit = commit(folder, reference).await?;
+    let mut entries = list(folder, reference, &["-l", &commit]).await?;
+    let total_size = entries.iter().map(|entry| entry.size).sum();
+    tree::check_size(folder, entries.len(), 0, total_size)?;
+    read_contents(folder, reference, &mut entries).await?;
+    Ok(entries)
 }
 
 fn unreadable(folder: &Path, reference: &str, cause: &str) -> Error {

@@ -1,6 +1,6 @@
-//! Reads git repositories. Each job uses either the git program or the git2 library, and never both.
+//! Reads git repositories, with the git2 library wherever it can serve and otherwise with the git program.
 //!
-//! The program does every job that reads the user's history: `changes`, `base`, `export` and `refs`.
+//! The program finds what has changed: `changes`, `base` and `refs`.
 //! libgit2 1.9 cannot open a repository that uses reftable or SHA-256, and it cannot download the files
 //! that a partial clone has left out. `clone` needs the program for the user's saved logins, and `may_track`
 //! needs it because it guards keys and must be right for every kind of repository.
@@ -8,10 +8,14 @@
 //! git2 does the jobs that must not start a program. `index` reads repositories that an agent has written,
 //! where the program would run the agent's hooks and filters. `ignoring` is asked about many single paths
 //! while packs load, and must work where git is not installed.
+//!
+//! Only `export` uses both. It must work where git is not installed, and also in the repositories that
+//! only the program can read.
 
 mod base;
 mod changes;
 mod clone;
+mod commit_reader;
 mod export;
 mod ignoring;
 mod index;
