@@ -30,6 +30,8 @@ pub enum Cause {
     RateLimited,
     Busy,
     Unreachable,
+    /// This machine does not trust the server's TLS certificate. A retry cannot help.
+    Certificate,
     Slow,
 }
 

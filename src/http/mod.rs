@@ -14,6 +14,9 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub use fault::{Cause, Fault};
 
+pub const CERTIFICATE_HINT: &str =
+    "if a proxy or a private authority signs it, set SSL_CERT_FILE to that authority's certificate";
+
 const RETRIES: usize = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
 const MAX_REPLY: usize = 4 << 20;
@@ -90,8 +93,16 @@ impl Client {
 
     async fn send(&self, body: &Value, limit: Duration) -> Result<Value, Fault> {
         let broken = |cause: reqwest::Error| {
-            let kind = if cause.is_timeout() { Cause::Slow } else { Cause::Unreachable };
-            kind.because(&with_causes(&cause.without_url()))
+            let is_timeout = cause.is_timeout();
+            let text = with_causes(&cause.without_url());
+            let kind = if is_timeout {
+                Cause::Slow
+            } else if text.contains("invalid peer certificate") {
+                Cause::Certificate
+            } else {
+                Cause::Unreachable
+            };
+            kind.because(&text)
         };
         let mut request =
             self.http.post(self.url.clone()).header(ACCEPT, "application/json").json(body).timeout(limit);

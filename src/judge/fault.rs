@@ -149,6 +149,10 @@ fixed("was still busy or unavailable after all retries", again)
                 format!("cannot be reached at {}", provider.origin()),
                 "check the network, the proxy variables and the base URL, then run this again".to_owned(),
             ),
+            Cause::Certificate => (
+                format!("at {} has a certificate that this machine does not trust", provider.origin()),
+                crate::http::CERTIFICATE_HINT.to_owned(),
+            ),
             Cause::Slow => fixed(
                 "did not answer in time",
                 "run this again later, or set SKILLGATE_JUDGE_TIMEOUT_SEC to more seconds",

@@ -74,6 +74,7 @@ impl From<http::Fault> for LoopError {
             Server::Unreachable => {
                 (Cause::Unreachable, Some("make sure that the server at LLM_BASE_URL is running"))
             }
+            Server::Certificate => (Cause::Model, Some(crate::http::CERTIFICATE_HINT)),
             Server::TooLong => {
                 (Cause::Other, Some("give the model a larger context, or make the case smaller"))
             }
