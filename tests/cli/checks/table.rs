@@ -298,7 +298,7 @@ fn a_doubtful_call_decides_nothing_that_a_sure_one_has_not() {
         (HOLDS, read, &reports("make && cat notes/fees.md", "", true)),
         (UNKNOWN, read, &reports("make && cat notes/fees.md", "", false)),
         (HOLDS, read, &reports("./total notes/fees.md; cat notes/fees.md", "", true)),
-        (UNKNOWN, read, &calls("view", &json!({"path": "notes/fees.md"}))),
+        (UNKNOWN, read, &calls("peruse", &json!({"path": "notes/fees.md"}))),
         (FAILS, "tool_called: read", &reports("./total notes/fees.md", "", true)),
         (HOLDS, read, long),
         (UNKNOWN, "tool_called: write", long),
