@@ -300,6 +300,11 @@ impl<'de> de::VariantAccess<'de> for Reader<'_, '_> {
     type Error = Error;
 
     fn unit_variant(self) -> Result<(), Error> {
+        // Ignoring the value would read `{draft: false}` as `draft`.
+        if !self.node.is_null() && self.node.flag() != Some(true) {
+            let fix = format!("write only the word `{}`, or choose another word", self.key);
+            self.error("wrong-type", format!("`{}` takes no value", self.key), fix);
+        }
         Ok(())
     }
 

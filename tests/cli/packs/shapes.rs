@@ -70,3 +70,11 @@ fn env_may_map_names_to_values() {
     let cases = "env: {A: b}\ncases: [{id: one, prompt: 'load; say $A$C', env: {C: d}, contains: bd}]";
     check(&demo(cases)).exits(0);
 }
+
+#[test]
+fn a_word_with_a_value_is_not_read_as_that_word() {
+    for keys in ["status: {draft: false}", "activation: {forced: no}"] {
+        let cases = format!("cases: [{{id: a, prompt: load}}, {{id: b, prompt: say no, {keys}}}]");
+        super::check(&super::demo(&cases)).exits(2).says("takes no value");
+    }
+}
