@@ -8,7 +8,8 @@ use crate::yaml::Node;
 
 const WORDS: [&str; 8] =
     ["text", "statement", "assertion", "criterion", "rubric", "check", "description", "name"];
-const LABELS: [&str; 2] = ["id", "category"];
+/// Beside a typed check, `text` is its title. Any other of [`WORDS`] that is left over may ask for more.
+const LABELS: [&str; 3] = ["id", "category", "text"];
 /// The types of assertion that the judge decides.
 const JUDGED: [&str; 8] =
     ["semantic", "llm", "llmjudge", "llmrubric", "judge", "rubric", "qualitative", "behavioral"];
@@ -28,7 +29,7 @@ impl Reader<'_> {
                 Vec::new()
             }),
         };
-        fields.all(&[&WORDS[..], &LABELS].concat());
+        fields.all(&LABELS);
         fields.take_where(|entry| unread::is_harmless(entry.name()));
         let read = read.and_then(|checks| fields.finish().map(|()| checks));
         // A key that was not read may reverse the meaning of the assertion.
