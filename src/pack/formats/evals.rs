@@ -6,7 +6,7 @@ use super::fields::{Entry, Fields, Read};
 use super::find;
 use super::reader::{self, Reader, checks_nothing};
 use super::surroundings::inherit;
-use crate::pack::{Case, CheckTarget, TriggerSource};
+use crate::pack::{Case, Check, CheckTarget, Glob, TriggerSource};
 use crate::settings::Activation;
 use crate::text::plain;
 use crate::yaml::Node;
@@ -197,6 +197,10 @@ impl Reader<'_> {
                 case.expected.push(format!("expected_script: {script}"));
             }
         }
+        // The key is left for the judge too, because it may also mean that these files are changed or cited.
+        let files = fields.clone().take(&["expected_files"]).filter(|files| files.is_significant());
+        let paths = files.iter().flat_map(|files| files.value.items()).filter_map(Node::text);
+        case.checks.extend(paths.filter_map(|path| self.expected_file(path)));
         let is_part = |entry: Entry| {
             entry.is_significant()
                 && plain(entry.name()).starts_with("expected")
@@ -206,6 +210,18 @@ impl Reader<'_> {
             case.assertions.push(format!("The run agrees with `{}`: {}", entry.name(), as_text(entry.value)));
         }
         Ok(())
+    }
+
+    /// A check that the file is in some folder of the workspace. Prose and the skill's own files get none.
+    fn expected_file(&self, written: &str) -> Option<Check> {
+        let path = crate::files::confine(written)?;
+        let name = find::name(&path);
+        let is_plain = path.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+        let is_of_skill = self.skill.files.iter().any(|(own, _)| find::name(own) == name);
+        if !is_plain || find::ending(name).is_empty() || is_of_skill {
+            return None;
+        }
+        Glob::new(&format!("**/{path}")).ok().map(Check::FileExists)
     }
 }
 
