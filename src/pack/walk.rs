@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::formats::{self, Area};
-use super::{CASE_FILES, results};
+use super::{CASE_FILES, Skill, results};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::ignored::{self, Ignored};
@@ -20,6 +20,8 @@ const BUNDLED: [&str; 6] = ["evals", "evaluations", "assets", "examples", "templ
 pub struct Walk {
     pub skills: Vec<SkillFolder>,
     pub files: Vec<DataFile>,
+    /// The folders of tests that were taken for samples by their names, each with the area around it.
+    pub sample_folders: Vec<(PathBuf, Area)>,
     /// The first folder that may hold a pack and cannot be listed.
     pub error: Option<Error>,
 }
@@ -62,6 +64,7 @@ impl Walk {
             for (part, below) in parts {
                 whole.skills.extend(part.skills);
                 whole.files.extend(part.files);
+                whole.sample_folders.extend(part.sample_folders);
                 whole.error = whole.error.or(part.error);
                 let is_new = |place: &PendingFolder| {
                     seen.insert((place.folder.clone(), place.is_nested, place.may_hold_packs))
@@ -131,7 +134,16 @@ impl PendingFolder {
                 }
                 continue;
             }
-            let (path, area) = (entry.path(), area.enter(&name));
+            let (path, around) = (entry.path(), area);
+            let mut area = around.enter(&name);
+            if area == Area::Samples && around != Area::Samples {
+                if is_pack(&path) && Skill::name_in(&path) == name {
+                    // This is a skill that is called `templates`, for example, and not a folder of templates.
+                    area = around;
+                } else if around.is_for_evals() && skill.is_none() && kind.is_dir() {
+                    found.sample_folders.push((path.clone(), around));
+                }
+            }
             let may_hold_packs = self.may_hold_packs && !(is_skill && BUNDLED.contains(&&*name));
             if (area == Area::Samples && !may_hold_packs) || is_generated_folder(&path, &name) {
                 continue;

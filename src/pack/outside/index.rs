@@ -26,7 +26,7 @@ pub struct EvalIndex {
 impl EvalIndex {
     pub fn of(ancestor: &Ancestor) -> EvalIndex {
         let mut index = EvalIndex::default();
-        let mut found = eval_files(&ancestor.folder, &test_folders(ancestor));
+        let mut found = eval_files(&ancestor.folder, files_in_test_folders(ancestor));
         if found.is_empty() {
             return index;
         }
@@ -101,10 +101,24 @@ fn test_folders(ancestor: &Ancestor) -> Vec<(PathBuf, Area)> {
     folders
 }
 
-/// The eval files in these folders of `top` that are not inside a skill.
-pub fn eval_files(top: &Path, folders: &[(PathBuf, Area)]) -> Vec<(DataFile, Recognised)> {
-    let mut files: Vec<DataFile> =
-        folders.iter().flat_map(|(folder, area)| Walk::of(folder, *area).files).collect();
+/// A folder such as tests/templates holds samples, unless a skill has that name.
+fn files_in_test_folders(ancestor: &Ancestor) -> Vec<DataFile> {
+    let has_skill_name = |folder: &Path| !ancestor.skills().called([&*folder_name(folder)]).is_empty();
+    let mut files = Vec::new();
+    for (folder, area) in test_folders(ancestor) {
+        let walk = Walk::of(&folder, area);
+        files.extend(walk.files);
+        for (folder, area) in walk.sample_folders {
+            if has_skill_name(&folder) {
+                files.extend(Walk::of(&folder, area).files);
+            }
+        }
+    }
+    files
+}
+
+/// The eval files among `files` that are below `top` and not inside a skill.
+pub fn eval_files(top: &Path, mut files: Vec<DataFile>) -> Vec<(DataFile, Recognised)> {
     files.retain(|file| file.skill.is_none() && file.path.starts_with(top));
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|a, b| a.path == b.path);

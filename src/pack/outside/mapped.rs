@@ -11,6 +11,7 @@ use super::index;
 use super::names::Names;
 use crate::files;
 use crate::pack::formats::{self, Area, Kind};
+use crate::pack::walk::Walk;
 use crate::settings::{EvalPath, PLUGIN, SKILL};
 
 pub fn assignments(ancestor: &Ancestor, names: &Names) -> Vec<Assignment> {
@@ -45,7 +46,7 @@ pub fn assignments(ancestor: &Ancestor, names: &Names) -> Vec<Assignment> {
 /// A file that is named in full counts whatever it holds, so that an error in it is reported.
 fn eval_files(place: &Path, is_named_in_full: bool) -> Vec<(PathBuf, Kind)> {
     if place.is_dir() {
-        let found = index::eval_files(place, &[(place.to_owned(), Area::Evals)]).into_iter();
+        let found = index::eval_files(place, Walk::of(place, Area::Evals).files).into_iter();
         return found.filter(|(_, seen)| seen.can_run()).map(|(file, seen)| (file.path, seen.kind)).collect();
     }
     let file = formats::main_file(place);

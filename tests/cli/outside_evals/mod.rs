@@ -274,3 +274,20 @@ fn a_file_that_lists_its_cases_has_them_wherever_it_is() {
         }
     }
 }
+
+#[test]
+fn a_skill_may_have_the_name_of_a_folder_of_samples() {
+    let project = Project::with_agent();
+    for (name, file) in [
+        ("examples", "tests/examples.eval.yaml"),
+        ("reports", "evals/reports/eval.yaml"),
+        ("templates", "tests/templates/eval.yaml"),
+    ] {
+        skill(&project, &format!("skills/{name}"));
+        project.write(file, RUDE);
+    }
+    project.write("tests/fixtures/templates/eval.yaml", HELLO);
+    project.write("tests/templates/fixtures/eval.yaml", HELLO);
+    assert_eq!(planned(&project, "."), ["examples rude", "reports rude", "templates rude"]);
+    assert_eq!(planned(&project, "skills/templates"), ["templates rude"]);
+}
