@@ -63,6 +63,8 @@ pub struct Files<'a> {
     listers: HashMap<PathBuf, Vec<PathBuf>>,
     /// The files that belong to the evals, wherever they are, by their paths from the pack.
     pub private: Tree,
+    /// The names under `ignore_keys`, in their plain spelling. Those of the pack also apply with `--cases`.
+    ignored: BTreeSet<String>,
 }
 
 /// All that the eval files say.
@@ -104,6 +106,7 @@ impl<'a> Files<'a> {
             listed: HashSet::new(),
             listers: HashMap::new(),
             private: Tree::default(),
+            ignored: BTreeSet::new(),
         };
         for document in find::documents(root, tree, &outside.documents)? {
             found.add(document)?;
@@ -144,6 +147,10 @@ impl<'a> Files<'a> {
         self.locator.answers.insert(document.blob.path.clone());
         let (mut named, mut parts) = (None, Vec::new());
         match &document.content {
+            Some((EvalFormat::Own, node)) => {
+                let keys = node.get("ignore_keys").map(Node::items).unwrap_or_default();
+                self.ignored.extend(keys.iter().filter_map(Node::text).map(crate::text::plain));
+            }
             Some((EvalFormat::Plugin, _)) => {
                 let parts =
                     tree.within(find::folder(&document.path)).filter(|(path, _)| plugin::is_part(path));
@@ -191,7 +198,8 @@ impl<'a> Files<'a> {
 
     /// `ignored` has the names under `ignore_keys` in skillgate.yaml, in their plain spelling.
     pub fn read(mut self, skill: &Skill, ignored: BTreeSet<String>) -> Result<Evals> {
-        let mut evals = Evals { private: self.private, ignored, ..Evals::default() };
+        self.ignored.extend(ignored);
+        let mut evals = Evals { private: self.private, ignored: self.ignored, ..Evals::default() };
         // A file that is listed is read after the file that lists it.
         self.documents.sort_by_key(|document| self.listers.contains_key(&document.blob.path));
         let mut for_all = [Case::default()];
@@ -268,11 +276,6 @@ impl Evals {
         let Document { path, blob, source, content: Some((shape, node)) } = document else {
             return Ok(Vec::new());
         };
-        if *shape == EvalFormat::Own
-            && let Some(keys) = node.get("ignore_keys")
-        {
-            self.ignored.extend(keys.items().iter().filter_map(Node::text).map(crate::text::plain));
-        }
         let node = &node.ignoring(&self.ignored);
         let (ids, unused) = (Ids::default(), Vec::new());
         let (outside, needed) = (&mut self.private, &mut self.needed);

@@ -184,3 +184,11 @@ fn a_second_cases_file_is_named_in_the_verdict() {
     let run = demo(&[(OWN, cases), ("evals/cases.yml", cases)]).run(CHECK).exits(0).json();
     assert_eq!(run["unrun_evals"][0]["file"], "skills/demo/evals/cases.yml", "{run}");
 }
+
+#[test]
+fn the_keys_that_a_pack_ignores_are_ignored_in_another_file_too() {
+    let own = "ignore_keys: [lane]\ncases: [{id: a, prompt: load}]";
+    let project = demo(&[(OWN, own)]);
+    project.write("other.json", r#"[{"prompt": "say no", "must_contain": ["no"], "lane": "a"}]"#);
+    project.run(&format!("{CHECK} --cases other.json")).exits(1).never_says("`lane`");
+}
