@@ -102,7 +102,7 @@ impl Listing {
     fn of(root: &Path, cases: Option<&Path>) -> Result<Listing> {
         let wanted = |path: &str| is_part_of_pack(path) && !results::is_workspace_in(root, path);
         let (tree, mut external_links) = Tree::read_real(root, wanted)?;
-        let mut tree = results::without_reports(tree);
+        let mut tree = results::without_reports(Some(root), tree);
         let outside = OutsideEvals::mount(root, cases, &mut tree, &mut external_links)?;
         Ok(Listing { tree, external_links, outside })
     }
@@ -274,7 +274,7 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
         let ending = name.rsplit('.').next().unwrap_or_default();
         ["evals", "evaluations"].contains(&folder)
             && !name.contains('/')
-            && ["json", "jsonl", "yaml", "yml"].contains(&ending)
+            && ["json", "jsonc", "jsonl", "yaml", "yml"].contains(&ending)
     };
     let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
     let add = format!("`skillgate case add {} --prompt TEXT`", crate::text::shell_word(&files::shown(root)));
@@ -285,6 +285,7 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
     }
     Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))
         .hint(format!("write the cases in evals/cases.yaml, or run {add}"))
+        .ui_hint("write the cases in evals/cases.yaml, or choose “Add a case” on the pack's page")
 }
 
 /// Whether a path is part of a pack. Logs that other tools keep under evals/ are not.

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::Skill;
 use super::formats::Area;
 use crate::files;
 use crate::tree::{Blob, Tree};
@@ -50,22 +51,33 @@ fn is_iteration(name: &str) -> bool {
     name.strip_prefix("iteration-").is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-/// Whether a path from the pack at `root` is such a folder. One among samples is there on purpose.
+/// Whether a path from the pack at `root` is such a folder, and no sample.
 /// One in evals/ is never staged, and a case may take its inputs from it.
 pub fn is_workspace_in(root: &Path, path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let may_be = is_iteration(name) || name.ends_with("-workspace");
     may_be
         && !super::in_evals(path)
-        && Area::of_path(path) != Area::Samples
         && is_workspace(&root.join(path), name)
+        && !is_sample(Some(root), path, &root.join(path).join("benchmark.json"))
 }
 
-/// These files, without the reports that skillgate wrote among them.
-pub fn without_reports(tree: Tree) -> Tree {
+/// A result among samples is there on purpose. But if it names the skill in `pack` and would be staged with it,
+/// the agent could read the answers in it. `folder` is the result's place in the pack.
+fn is_sample(pack: Option<&Path>, folder: &str, result: &Path) -> bool {
+    let names_skill =
+        |pack: &Path| fs::read_to_string(result).is_ok_and(|text| text.contains(&Skill::name_in(pack)));
+    Area::of_path(folder) == Area::Samples && (super::in_evals(folder) || !pack.is_some_and(names_skill))
+}
+
+/// These files, without the reports that skillgate wrote among them. `pack` is given if they are a pack's files.
+pub fn without_reports(pack: Option<&Path>, tree: Tree) -> Tree {
     let mut reports = HashSet::new();
-    for (path, _) in tree.iter().filter(|(path, blob)| is_report(path, blob)) {
+    for (path, blob) in tree.iter().filter(|(path, blob)| is_report(path, blob)) {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        if is_sample(pack, folder, &blob.path) {
+            continue;
+        }
         // These may be empty, or be of a release that did not mark them.
         if name == "summary.json" {
             reports.extend(BESIDE_SUMMARY.map(|name| files::join(folder, name)));
@@ -76,14 +88,14 @@ pub fn without_reports(tree: Tree) -> Tree {
 }
 
 fn is_report(path: &str, blob: &Blob) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let name = super::formats::file_name(path);
     let may_be = match name.rsplit_once('.').unwrap_or_default() {
         ("evals", _) => false,
         (_, "json" | "jsonl" | "xml" | "html") => true,
         (stem, "md") => REPORT_WORDS.iter().any(|word| stem.to_lowercase().contains(word)),
         _ => false,
     };
-    may_be && Area::of_path(folder) != Area::Samples && starts_as_report(&blob.path)
+    may_be && starts_as_report(&blob.path)
 }
 
 pub fn starts_as_report(file: &Path) -> bool {

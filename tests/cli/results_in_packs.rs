@@ -16,7 +16,7 @@ fn our_reports_in_a_pack_are_not_staged_hashed_or_deployed() {
     let judge = Judge::lenient();
     let project = Project::with_agent().judged_by(&judge);
     project.pack("greeter", CASES);
-    for folder in ["out", ".", "evals/last"] {
+    for folder in ["out", ".", "evals/last", "examples/last"] {
         project.run(&format!("check skills/greeter --output skills/greeter/{folder}")).exits(0);
     }
     for (format, file) in [
@@ -25,6 +25,7 @@ fn our_reports_in_a_pack_are_not_staged_hashed_or_deployed() {
         ("junit", "a.xml"),
         ("markdown", "summary.md"),
         ("workspace", "ws"),
+        ("workspace", "examples/ws"),
     ] {
         project.run(&format!("report latest --format {format} --output skills/greeter/{file}")).exits(0);
     }
@@ -40,7 +41,8 @@ fn a_skills_own_files_of_those_names_stay() {
     let project = Project::with_agent().judged_by(&judge);
     project.pack("greeter", CASES);
     project.run("check skills/greeter --output out").exits(0);
-    project.write("skills/greeter/assets/summary.json", project.read("out/summary.json"));
+    let of_another_skill = project.read("out/summary.json").replace("greeter", "another");
+    project.write("skills/greeter/assets/summary.json", of_another_skill);
     let own = [
         "data/report.html",
         "data/summary.json",

@@ -108,7 +108,7 @@ impl Mount {
             } else {
                 let (found, external_links) =
                     Tree::read_real(&real, |path| self.wants(folder, &files::join(part, path)))?;
-                for (path, blob) in results::without_reports(found).iter() {
+                for (path, blob) in results::without_reports(None, found).iter() {
                     tree.insert(files::join(&at, path), Arc::clone(blob));
                 }
                 links.extend(external_links.iter().map(|link| files::join(&at, link)));

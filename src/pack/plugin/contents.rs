@@ -42,7 +42,7 @@ pub fn read(plugin: &Declaration, own: &Pack) -> Result<Contents> {
         is_shared(plugin, path) && !is_ignored(path) && !is_for_evals(path)
     })
     .map_err(|error| error.hint("move large files out of the plugin, or set `plugin: false`"))?;
-    let mut files = results::without_reports(files);
+    let mut files = results::without_reports(None, files);
 
     // Each skill is read as a pack, which knows its own eval files.
     let folders = plugin.other_skills();
