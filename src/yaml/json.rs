@@ -1,7 +1,9 @@
 //! Parses JSON into the same nodes as YAML. A YAML parser would refuse some JSON, such as an escaped emoji.
 
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::de::{self, Deserializer};
 use serde_json::value::RawValue;
 
@@ -10,17 +12,45 @@ use super::node::{Node, Value};
 use super::parse::mapping;
 use crate::diagnostic::{Source, Span};
 
+// Both patterns match strings too, so that nothing inside a string is taken for a comment or a comma.
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"|(//[^\n]*|/\*(?s:.*?)\*/)"#).expect("the pattern is valid")
+});
+static LAST_COMMA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(,\s*)[\]}]"#).expect("the pattern is valid"));
+
 /// Parses all of `source`: one value, or several in a row, as in JSON Lines, which then make a list.
 /// `None` if it is not JSON, which is then reported.
 pub fn parse_json(source: &mut Source) -> Option<Node> {
-    if let Some(at) = json_value_past_limit(&source.text) {
+    let text = source.text.clone();
+    parse_values(source, &text)
+}
+
+/// Like [`parse_json`], but it allows comments, and a comma after the last item.
+pub fn parse_jsonc(source: &mut Source) -> Option<Node> {
+    let without_comments = blank_out(&source.text, &COMMENT);
+    parse_values(source, &blank_out(&without_comments, &LAST_COMMA))
+}
+
+/// Puts spaces in place of the group at the start of each match. Every position and line stays the same.
+fn blank_out(text: &str, pattern: &Regex) -> String {
+    let blanked = pattern.replace_all(text, |found: &Captures| {
+        let unwanted = found.get(1).map_or("", |group| group.as_str());
+        let spaces: String = unwanted.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+        spaces + &found[0][unwanted.len()..]
+    });
+    blanked.into_owned()
+}
+
+/// `text` has the same positions as the text of `source`.
+fn parse_values(source: &mut Source, text: &str) -> Option<Node> {
+    if let Some(at) = json_value_past_limit(text) {
         return too_many_values(source, &(at..at + 1));
     }
-    let text = source.text.clone();
     let mut values = Vec::new();
-    for raw in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
+    for raw in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let raw = raw.map_err(|cause| syntax_error(source, 0, &cause)).ok()?;
-        values.push(convert(source, &text, raw, 1)?);
+        values.push(convert(source, text, raw, 1)?);
     }
     if values.len() == 1 { values.pop() } else { Some(Node::new(Value::List(values.into()), 0..text.len())) }
 }

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::diagnostic::Source;
 
-pub use json::parse_json;
+pub use json::{parse_json, parse_jsonc};
 pub use limits::{MAX_VALUES, OVER_MAX_VALUES, json_value_past_limit};
 pub use node::{Node, flag};
 pub use parse::{parse, parse_with_literals, parse_yaml};

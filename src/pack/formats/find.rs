@@ -67,6 +67,7 @@ impl Document {
             match ending(&path).as_str() {
                 "md" => front_matter(&mut source).map(|(node, _)| node),
                 "json" | "jsonl" | "ndjson" => yaml::parse_json(&mut source),
+                "jsonc" => yaml::parse_jsonc(&mut source),
                 _ => yaml::parse_yaml(&mut source),
             }
         };
@@ -264,7 +265,7 @@ pub fn may_hold_cases(path: &str) -> bool {
 }
 
 pub fn is_data(path: &str) -> bool {
-    ["json", "jsonl", "ndjson", "yaml", "yml"].contains(&&*ending(path))
+    ["json", "jsonc", "jsonl", "ndjson", "yaml", "yml"].contains(&&*ending(path))
 }
 
 /// Whether a file's name says that it holds saved results, or a schema.

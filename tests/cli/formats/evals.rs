@@ -56,6 +56,12 @@ fn what_is_not_understood_is_named_and_never_green() {
         (r#""assertions": [{"type": "contains", "value": "hi", "turn": 2}]"#, "unknown-check", "`turn`"),
         (r#""assertions": [{"type": "regex", "pattern": "("}]"#, "unknown-check", "not a valid pattern"),
         (r#""assertions": [{"text": "Greets", "script": "a.py"}]"#, "unknown-check", "`script`"),
+        (r#""assertions": [{"text": "Greets", "rubric": "Is warm"}]"#, "unknown-check", "`rubric`"),
+        (
+            r#""assertions": [{"type": "regex", "value": "hi", "rubric": "Warm"}]"#,
+            "unknown-check",
+            "`rubric`",
+        ),
         (r#""forbidden_actions": ["shout"]"#, "unknown-check", "forbidden_actions"),
         (r#""ideal": "hi""#, "unknown-check", "`ideal`"),
         (r#""messages": ["And again."]"#, "unsupported", "`messages`"),
@@ -88,7 +94,7 @@ fn a_broken_eval_file_stops_the_check_and_other_data_does_not() {
     for (text, fix) in [
         ("[\n{\"prompt\": \"load\"},\n]", "remove the comma"),
         ("[\n\n// first\n{\"prompt\": \"load\"}]", "remove the comment"),
-        ("{\"prompt\": \"load\"}\n\n{\"prompt\": ", "cut short"),
+        ("{\"prompt\": \"load\"}\n\n{\"prompt\": ", "may be incomplete"),
     ] {
         project.write("skills/demo/evals/more.json", text);
         project.run("check skills/demo --no-judge").exits(2).says("more.json:3").says(fix);
@@ -209,4 +215,28 @@ fn an_agent_that_reads_an_eval_file_is_not_scored() {
         json!({"prompt": format!("load; tool Read {} text", file.display())}).to_string(),
     );
     project.run(&format!("{CHECK} --cases cases.json")).exits(2).says("the agent accessed");
+}
+
+#[test]
+fn json_with_comments_is_run() {
+    let cases = r#"// Café.
+{"evals": [ /* "one",
+  ] */ {"prompt": "load; say 'a//b,]'", "must_contain": ["a//b,]"],},
+  {"prompt": "load; say no", "must_contain": ["hi"]}, // The last.
+]}"#;
+    let project =
+        demo(&[("evals/cases.yaml", "cases: [{id: a, prompt: load}]"), ("evals/evals.jsonc", cases)]);
+    assert_eq!(project.run(CHECK).exits(1).outcomes(), ["passed", "passed", "failed"]);
+}
+
+#[test]
+fn a_missing_expected_file_fails_whatever_the_judge_says() {
+    let judge = Judge::lenient();
+    let cases = json!([
+        {"prompt": "load; touch output/a.txt; say done", "expected_files": ["a.txt"]},
+        {"prompt": "load; say done", "expected_files": ["a.txt"]},
+        {"prompt": "load; say done", "expected_files": ["a report in a.txt", "SKILL.md", "src/"]},
+    ]);
+    let project = demo(&[(EVALS, &cases.to_string())]).judged_by(&judge);
+    assert_eq!(project.run("check skills/demo --json").exits(1).outcomes(), ["passed", "failed", "passed"]);
 }

@@ -35,7 +35,7 @@ fn precision_and_recall_count_the_scored_trials_and_no_judge_is_asked() {
     for format in ["", "--format markdown", "--format html"] {
         project
             .run(&format!("report latest {format}"))
-            .says("precision 50% (1 of 2 loads wanted); recall 33%");
+            .says("precision 50% (1 of 2 loads expected); recall 33%");
     }
 }
 
