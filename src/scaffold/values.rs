@@ -23,11 +23,16 @@ pub fn mapping(value: &mut Value) -> &mut Map<String, Value> {
 }
 
 /// Sets the value at a path of keys. Null removes it, and with it the mappings that it leaves empty.
+/// A value that is in the place of a mapping is never lost: it stays, and validation then reports it.
 pub fn set(entries: &mut Map<String, Value>, path: &[&str], mut value: Value) {
     let [key, rest @ ..] = path else { return };
     if !rest.is_empty() {
         let mut inner = entries.get(*key).cloned().unwrap_or_default();
         if value.is_null() && inner.get(rest[0]).is_none() {
+            return;
+        }
+        let is_replaceable = inner.is_object() || inner.is_null() || inner == "" || inner == value;
+        if !is_replaceable {
             return;
         }
         set(mapping(&mut inner), rest, value);
@@ -48,7 +53,8 @@ mod tests {
     fn set_creates_and_removes_the_mappings_on_its_path() {
         for (mut before, value, after) in [
             (json!({}), json!(1), json!({"a": {"b": 1}})),
-            (json!({"a": "text"}), json!(1), json!({"a": {"b": 1}})),
+            (json!({"a": "text"}), json!(1), json!({"a": "text"})),
+            (json!({"a": "text"}), json!("text"), json!({"a": {"b": "text"}})),
             (json!({"a": {"b": 1}}), Value::Null, json!({})),
             (json!({"a": {"b": 1, "c": 2}}), Value::Null, json!({"a": {"c": 2}})),
             (json!({"a": "text"}), Value::Null, json!({"a": "text"})),
