@@ -108,7 +108,7 @@ pub fn edit_case(folder: &Path, id: &str, fields: &CaseFields) -> Result<Saved> 
     draft.save(Some(id))
 }
 
-fn check_removable(draft: &Draft, id: &str) -> Result<()> {
+pub(super) fn check_removable(draft: &Draft, id: &str) -> Result<()> {
     if examples::original_cases(&draft.pack).contains(id) {
         let marker = draft.shown(examples::MARKER);
         return Err(Error::invalid(format!(

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::columns::{Parsed, column};
+use super::cases::check_removable;
 use super::draft::{Draft, Saved};
 use super::ids::IdMaker;
 use super::values::mapping;
@@ -101,6 +102,7 @@ pub fn import_cases(folder: &Path, file: &Path, options: CaseImport) -> Result<I
         }
         if existing.contains(&id) {
             let position = draft.position(&id)?;
+            check_removable(&draft, &id).map_err(in_row(row))?;
             draft.cases()?[position] = case;
             replaced.push(id);
         } else {

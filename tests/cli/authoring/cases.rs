@@ -158,6 +158,8 @@ fn an_example_keeps_its_own_cases_by_its_marker_and_not_by_its_name() {
         .exits(2)
         .says("is part of this built-in example");
     project.run("case remove --id unrelated").exits(2).says("is part of this built-in example");
+    project.write("rows.csv", "id,prompt\nunrelated,gone\n");
+    project.run("case import renamed rows.csv --on-conflict replace").exits(2).says("built-in example");
     project.run("case add --id mine --prompt p").exits(0);
     project.run("case remove --id mine").exits(0);
     project.pack("pdf", "cases: [{id: unrelated, prompt: p}]").run("case remove pdf --id unrelated").exits(0);
@@ -198,4 +200,17 @@ fn expected_writes_contains_and_outcome_writes_expected_as_the_help_says() {
     assert!(added.contains("expected: Polite"), "{added}");
     assert!(added.split_once("contains:").unwrap().1.contains("needle"), "{added}");
     project.run("case add -h").exits(0).says("--expected is another name for --contains");
+}
+
+#[test]
+fn an_edit_does_not_drop_a_value_of_the_wrong_type() {
+    let cases = "cases: [{id: a, prompt: p, golden: evals/goldens/g.txt}]";
+    let project = greeter(cases);
+    project.write("skills/greeter/evals/goldens/g.txt", "hello");
+    let before = project.read(CASES);
+    project.run("case edit --id a --output output/o.txt").exits(2).says("`golden` must be a mapping");
+    assert_eq!(project.read(CASES), before);
+    project.run("case edit --id a --golden evals/goldens/g.txt --output output/o.txt").exits(0);
+    let golden = json!({"path": "evals/goldens/g.txt", "output_path": "output/o.txt"});
+    assert_eq!(written(&project)["cases"][0]["golden"], golden);
 }
