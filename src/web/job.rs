@@ -200,8 +200,9 @@ impl BackgroundRun {
                 let why = failure.or(trial.error.as_ref().map(|error| &error.message));
                 let remark = match (why, &trial.evidence) {
                     (Some(why), _) => text::one_line(why, 200),
-                    (None, Some(evidence)) if !trial.reused => text::duration(evidence.duration_ms),
-                    _ => "reused".to_owned(),
+                    (None, Some(_)) if trial.reused => "reused".to_owned(),
+                    (None, Some(evidence)) => text::duration(evidence.duration_ms),
+                    (None, None) => String::new(),
                 };
                 (name, Look::of(trial.outcome), Some(trial.outcome), remark)
             }
