@@ -72,8 +72,9 @@ impl Card {
     }
 
     /// A bar for each run, oldest first: its x position, its height (at most 24) and the run.
+    /// A run with no pass rate is drawn as an empty frame of the full height, so that it does not look like 0%.
     pub fn trend(&self) -> Vec<(usize, f64, &Heading)> {
-        let height = |run: &Heading| (4.0 + 20.0 * run.pass_rate.unwrap_or(0.0)).round();
+        let height = |run: &Heading| (4.0 + 20.0 * run.pass_rate.unwrap_or(1.0)).round();
         self.runs.iter().rev().enumerate().map(|(at, run)| (at * 9, height(run), run)).collect()
     }
 }

@@ -94,3 +94,14 @@ fn another_set_up_hides_no_failure_and_a_removed_case_goes() {
     project.run("check skills/greeter --offline --case agent-fails").exits(0);
     assert_eq!(rows(&ui.get("trends")), ["mixed ± flaky ±", "agent-fails ✗ failing ✗✓"]);
 }
+
+#[test]
+fn a_run_with_no_pass_rate_is_not_drawn_like_a_run_that_failed() {
+    let project = crate::support::Project::with_agent();
+    let ui = Ui::start(project.pack("greeter", "cases: [{id: a, prompt: load; say no, contains: hi}]"));
+    project.run("check --no-judge").exits(1);
+    ui.get("./").says("0 of 1 passed").never_says("unrated");
+    project.edit("skills/greeter/evals/cases.yaml", "id: a", "id: a, requires: [no-such-program]");
+    project.run("check --no-judge").exits(2);
+    ui.get("./").says("unrated").says("no pass rate");
+}
