@@ -41,7 +41,7 @@ pub async fn show(State(app): Shared, Query(ById { id }): Query<ById>) -> Result
 }
 
 pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast(&app, &params)).await, Some("Run again"))
+    cost::panel(&app, Box::pin(forecast(&app, &params)).await, "Run again")
 }
 
 async fn forecast(app: &App, params: &Params) -> Result<Cost> {

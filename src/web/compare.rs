@@ -164,7 +164,7 @@ pub async fn start(State(app): Shared, Form(choice): Form<Choice>) -> Result<Res
 
 /// What the form would run and cost, or why it would be refused. It is fetched again as the form changes.
 pub async fn cost(State(app): Shared, Query(choice): Query<Choice>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast_of(&app, &choice)).await, None)
+    cost::panel(&app, Box::pin(forecast_of(&app, &choice)).await, "Compare")
 }
 
 /// Uses the same plan that the button would run.

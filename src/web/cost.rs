@@ -78,11 +78,11 @@ impl Cost {
 #[template(path = "cost.html")]
 struct CostPanel<'a> {
     cost: Result<Cost>,
-    button: Option<&'a str>,
+    button: &'a str,
 }
 
-/// With a `button`, the form can be sent only once its cost is shown.
-pub fn panel(app: &App, mut cost: Result<Cost>, button: Option<&str>) -> Result<Html<String>> {
+/// The form's button is part of the panel, so the form can be sent only once its cost is shown.
+pub fn panel(app: &App, mut cost: Result<Cost>, button: &str) -> Result<Html<String>> {
     app.secrets().mask_record(&mut cost)?;
     Ok(Html(CostPanel { cost, button }.render()?))
 }

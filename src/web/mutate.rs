@@ -42,7 +42,7 @@ pub async fn show(State(app): Shared, Query(ByPack { pack: path }): Query<ByPack
 }
 
 pub async fn cost(State(app): Shared, Query(params): Query<Params>) -> Result<Html<String>> {
-    cost::panel(&app, Box::pin(forecast(&app, &params)).await, Some("Mutate"))
+    cost::panel(&app, Box::pin(forecast(&app, &params)).await, "Mutate")
 }
 
 async fn forecast(app: &App, params: &Params) -> Result<Cost> {

@@ -55,6 +55,10 @@ function fillFromForm(panel, form) {
     typing = setTimeout(() => refresh(query).catch(() => showStopped(panel)), delay);
   }
   form.addEventListener("input", () => changed(FORM_MS));
+  // Enter can send a form that has no button yet, which would start a run before its cost is shown.
+  form.addEventListener("submit", (event) => {
+    if (!panel.querySelector("button")) event.preventDefault();
+  });
   // By then the browser has put back what was typed before Back.
   window.addEventListener("pageshow", () => changed(0));
   changed(0);

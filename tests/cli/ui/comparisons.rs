@@ -43,7 +43,8 @@ fn the_cost_or_the_refusal_is_known_before_anything_runs() {
     let ui = Ui::start(&project);
     let cost =
         |query: &str| ui.get(&format!("compare-cost?pack=skills/second&mode=no-judge&{query}")).is(200);
-    cost("kind=baseline").says("1 trial to run, 1 to reuse");
+    ui.get("compare?kind=baseline").never_says("Compare</button>");
+    cost("kind=baseline").says("1 trial to run, 1 to reuse").says("Compare</button>");
     cost("kind=versions&old=HEAD").says("1 trial to run, 1 to reuse");
     cost("kind=models&old=command&new=command&old_model=a&new_model=b").says("2 trials to run");
     cost("kind=versions&old=no-such-ref").says(r#"role="alert""#).says("no-such-ref");
