@@ -53,6 +53,7 @@ fn of_settings(packs: &[Settings], keys: &Keys) -> Result<Conditions> {
         ("`model`".to_owned(), each(|pack| pack.model.as_deref())?),
         ("`user_harness`".to_owned(), each(|pack| pack.user_harness.map(Harness::name))?),
         ("`user_model`".to_owned(), each(|pack| pack.user_model.as_deref())?),
+        ("`command`".to_owned(), each(|pack| pack.command.as_deref())?),
         ("`command_version`".to_owned(), each(|pack| pack.command_version.as_deref())?),
         ("`reasoning_effort`".to_owned(), each(|pack| pack.reasoning_effort.as_deref())?),
         ("the names under `env`".to_owned(), short_digest(&packs.iter().map(names).collect::<Vec<_>>())?),

@@ -93,3 +93,12 @@ fn a_shard_from_a_release_without_conditions_still_merges() {
     project.write("out/1/summary.json", released.to_string());
     merge(&project).exits(0).says("2 of 2 packs green");
 }
+
+#[test]
+fn shards_with_different_command_lines_do_not_merge() {
+    let project = library();
+    let copy = project.write("../copy.sh", project.read("../agent.sh"));
+    shard(&project, 1, "");
+    shard(&project, 2, &format!("--command 'sh {}'", copy.display()));
+    merge(&project).exits(2).says("different settings: `command`");
+}
