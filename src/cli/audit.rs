@@ -95,15 +95,12 @@ impl Args {
             let status = console::fail(Error::new(ErrorKind::Cancelled, "the audit was interrupted"));
             return Ok(signals.status().unwrap_or(status));
         };
-        if self.json {
-            console::json(&audit)?;
-        } else {
-            console::out(&render(&audit))?;
-        }
-        Ok(match audit.verdict {
+        let printed = if self.json { console::json(&audit) } else { console::out(&render(&audit)) };
+        let status = match audit.verdict {
             Verdict::Fit => GREEN,
             Verdict::Unfit => RED,
             Verdict::NotScored => NOT_SCORED,
-        })
+        };
+        console::status_after(printed, status)
     }
 }

@@ -91,7 +91,10 @@ pub struct Common {
 impl Command {
     pub async fn run(self, config: &Config) -> Result<Status> {
         match self {
-            Command::Versions { stored, common, .. } if !stored.is_empty() => common.stored(config, &stored),
+            Command::Versions { pack, stored, common, .. } if !stored.is_empty() => {
+                warn_of_unused_arguments(pack.is_some());
+                common.stored(config, &stored)
+            }
             Command::Versions { references, .. } if references.len() > 2 => {
                 Err(Error::invalid("--git is given more than twice")
                     .hint("give the old ref, and then the new one"))
@@ -169,13 +172,14 @@ impl Common {
         let printed = console::formatted(&console::secrets().mask(&text), format);
         let has_regression = result.comparisons.iter().any(|one| one.count(Movement::Regressed) > 0);
         let has_error = result.error.is_some() || result.comparisons.iter().any(|one| one.error.is_some());
-        // A red stays red even if it could not be printed.
         let status = if self.fail_on_regression && has_regression {
             RED
+        } else if has_error {
+            NOT_SCORED
         } else {
-            printed?;
-            if has_error { NOT_SCORED } else { GREEN }
+            GREEN
         };
+        let status = console::status_after(printed, status)?;
         Ok(signals.status().unwrap_or(status))
     }
 
@@ -198,10 +202,26 @@ impl Common {
 
     fn finish(&self, comparison: &Comparison) -> Result<Status> {
         let shown = show(comparison, self.printing.format());
-        if self.fail_on_regression && comparison.count(Movement::Regressed) > 0 {
-            return Ok(RED);
-        }
-        shown.map(|()| status_of(comparison))
+        let is_red = self.fail_on_regression && comparison.count(Movement::Regressed) > 0;
+        console::status_after(shown, if is_red { RED } else { status_of(comparison) })
+    }
+}
+
+/// With `--run`, the pack and the flags for trials do nothing. Earlier releases accepted them, so they are no error.
+fn warn_of_unused_arguments(has_pack: bool) {
+    let used = ["--", "--run", "--fail-on-regression", "--dry-run", "--json", "--format"];
+    let typed = console::typed_arguments();
+    // The value after `=` is left out, because it may hold a key.
+    let flags = typed.iter().filter(|word| word.starts_with('-')).filter_map(|word| word.split('=').next());
+    let mut unused: Vec<&str> = flags.filter(|flag| !used.contains(flag)).collect();
+    if has_pack {
+        unused.insert(0, "the pack's folder");
+    }
+    if !unused.is_empty() {
+        console::warn(&format!(
+            "--run compares stored runs and runs nothing, so it ignores {}",
+            unused.join(", ")
+        ));
     }
 }
 

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::json;
 
-use super::status::{GREEN, NOT_SCORED, Status};
+use super::status::{GREEN, NOT_SCORED, RED, Status};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::record::{Library, Run, SCHEMA};
+use crate::report::screen::{PLAIN, Screen, YELLOW};
 use crate::report::{self, Format, faults, terminal};
 use crate::secrets::Secrets;
 
@@ -42,6 +43,21 @@ fn written(result: io::Result<()>) -> Result<()> {
 
 pub fn err(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn(text: &str) {
+    err(&Screen::default().put(YELLOW.bold(), "warning: ").line(PLAIN, text).finish());
+}
+
+/// The exit code after a result was printed or saved. A red stays red even if that failed.
+pub fn status_after(written: Result<()>, status: Status) -> Result<Status> {
+    match written {
+        Err(error) if status == RED => {
+            err(&faults::error(&error));
+            Ok(RED)
+        }
+        written => written.map(|()| status),
+    }
 }
 
 /// Prints a stored result, with its errors and warnings.

@@ -93,7 +93,7 @@ impl Args {
 
     fn show(&self, deployments: &[Deployment]) -> Result<Status> {
         for text in deployments.iter().filter_map(|deployment| deployment.warning.as_ref()) {
-            warn(text);
+            console::warn(text);
         }
         if self.json {
             console::json(&self.document(deployments))?;
@@ -116,25 +116,26 @@ impl Args {
         }
         for deployment in &done.installations {
             if let Some(text) = &deployment.warning {
-                warn(&format!("{}: {text}", deployment.skill));
+                console::warn(&format!("{}: {text}", deployment.skill));
             }
         }
-        if self.json {
+        let printed = if self.json {
             let mut document = self.document(&done.installations);
             document["refused"] = json!(done.refused);
             document["without_evals"] = json!(done.without_evals);
-            console::json(&document)?;
+            console::json(&document)
         } else {
             let installed: String = done.installations.iter().map(|one| self.describe(one)).collect();
-            console::out(&(installed + &self.describe_not_deployed(&done)))?;
-        }
-        Ok(if done.refused.iter().any(|refused| refused.red) {
+            console::out(&(installed + &self.describe_not_deployed(&done)))
+        };
+        let status = if done.refused.iter().any(|refused| refused.red) {
             RED
         } else if done.refused.is_empty() && !done.installations.is_empty() {
             GREEN
         } else {
             NOT_SCORED
-        })
+        };
+        console::status_after(printed, status)
     }
 
     fn describe_not_deployed(&self, done: &LibraryDeploy) -> String {
@@ -213,10 +214,6 @@ impl Args {
         });
         console::out(&Screen::default().table(0, &rows.collect::<Vec<_>>()).finish())
     }
-}
-
-fn warn(text: &str) {
-    console::err(&Screen::default().put(YELLOW.bold(), "warning: ").line(PLAIN, text).finish());
 }
 
 /// Names the run that allowed a deploy, such as "run 1a2b, from out/summary.json".

@@ -47,7 +47,7 @@ impl Args {
         let format = if self.json { Format::Json } else { self.format };
         let report = render(&review, format, self.notes || review.packs.len() == 1)?;
         let print = if format == Format::Terminal { console::out } else { console::raw };
-        print(&console::secrets().mask(&report))?;
-        Ok(if review.passed { GREEN } else { RED })
+        let printed = print(&console::secrets().mask(&report));
+        console::status_after(printed, if review.passed { GREEN } else { RED })
     }
 }

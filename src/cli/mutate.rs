@@ -100,14 +100,10 @@ impl Args {
     }
 }
 
-/// Prints a result, and gives its exit code. A red stays red even if it cannot be printed.
+/// Prints a result, and gives its exit code.
 pub fn finish(result: &Mutation, format: Format) -> Result<Status> {
     let text = mutation::render(result, format)?;
-    let shown = console::formatted(&text, format);
-    match status_of(result) {
-        RED => Ok(RED),
-        status => shown.map(|()| status),
-    }
+    console::status_after(console::formatted(&text, format), status_of(result))
 }
 
 pub fn status_of(result: &Mutation) -> Status {

@@ -85,17 +85,18 @@ impl Args {
         }
         if let Some(mutation) = self.experiment(config, "mutation_id", Store::mutation)? {
             let Some(file) = &self.output else { return mutate::finish(&mutation, format) };
-            save(file, &report::mutation::render(&mutation, format)?, format)?;
-            return Ok(mutate::status_of(&mutation));
+            let saved = save(file, &report::mutation::render(&mutation, format)?, format);
+            return console::status_after(saved, mutate::status_of(&mutation));
         }
         let library = self.library(config)?;
-        if let Some(file) = &self.output {
-            save(file, &report::render(&library, format)?, format)?;
+        let written = if let Some(file) = &self.output {
+            let saved = save(file, &report::render(&library, format)?, format);
             console::err(&report::terminal::verdict(&library));
+            saved
         } else {
-            console::stored_results(&library, format)?;
-        }
-        Ok(status_of(&library))
+            console::stored_results(&library, format)
+        };
+        console::status_after(written, status_of(&library))
     }
 
     fn library(&self, config: &Config) -> Result<Library> {
@@ -137,11 +138,10 @@ impl Args {
             let old = store.as_ref().zip(comparison.arms.first());
             Earlier { run: old.and_then(|(store, arm)| store.run(&arm.run_id).ok()), comparison }
         });
-        for iteration in workspace::write(&library, earlier.as_ref(), store.as_ref(), folder)? {
-            console::raw(&format!("{}\n", iteration.display()))?;
-        }
+        let iterations = workspace::write(&library, earlier.as_ref(), store.as_ref(), folder)?;
+        let printed = iterations.iter().try_for_each(|path| console::raw(&format!("{}\n", path.display())));
         console::err(&report::terminal::verdict(&library));
-        Ok(status)
+        console::status_after(printed, status)
     }
 
     fn comparison(&self, config: &Config) -> Result<Option<Comparison>> {

@@ -49,7 +49,8 @@ impl Args {
         };
         let plan = Box::pin(Plan::rescore(config, earlier, options)).await?;
         let library = progress::run(plan, config, self.printing.format(), &signals.cancel).await;
-        console::results(&library, self.printing.format())?;
-        Ok(signals.status().unwrap_or(status_of(&library)))
+        let printed = console::results(&library, self.printing.format());
+        let status = console::status_after(printed, status_of(&library))?;
+        Ok(signals.status().unwrap_or(status))
     }
 }

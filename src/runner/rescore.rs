@@ -16,6 +16,7 @@ use crate::workspace::Environment;
 
 impl Plan {
     pub async fn rescore(config: &Config, earlier: Run, options: Options) -> Result<Plan> {
+        options.flags.check_flags()?;
         let has_evidence = earlier.trials().any(|trial| trial.evidence.is_some());
         let setup = if has_evidence { earlier.setup.clone() } else { None };
         let Some(setup) = setup else {

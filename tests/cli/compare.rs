@@ -210,6 +210,9 @@ fn stored_runs_are_compared_over_the_cases_that_they_share() {
     assert_eq!(left_out, ["Renamed", "with", "later", "Close"]);
     ran.says("+Open with Howdy.").says("The evals differ between these runs");
     assert!(project.agent_calls().is_empty());
+    ran.never_says("ignores");
+    let ran = project.run(&format!("{VERSIONS} --run {old} --run {new} --runs=3")).exits(0);
+    ran.says("ignores the pack's folder, --no-judge, --runs");
     project.run(&format!("compare versions --run {old}")).exits(2).says("must be given twice");
 }
 

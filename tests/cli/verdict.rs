@@ -193,3 +193,18 @@ fn a_blank_variable_counts_as_unset() {
     );
     assert!(project.ran(command.output().unwrap()).exits(0).json()["setup"]["model"].is_null());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_red_that_cannot_be_written_stays_red_in_every_command() {
+    let project = project(&[FAILS]);
+    project.run("check skills/greeter --no-judge").exits(1);
+    project.pack("broken", "cases: [");
+    for arguments in ["report latest", "rescore latest --no-judge", "lint", "deploy skills --dest ../out"] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        project
+            .ran(project.command(arguments).stdout(full).output().unwrap())
+            .exits(1)
+            .says("cannot write stdout");
+    }
+}
