@@ -79,13 +79,14 @@ impl Store {
             if dry_run {
                 return Ok(pruned);
             }
-            // The objects are removed first, since that makes room for the commit.
+            let wanted = named_objects(&transaction)?;
+            // The commit comes first, so that a kill cannot leave a run without its files.
+            transaction.commit()?;
             if !is_in_use {
-                for file in self.objects().unwanted(&named_objects(&transaction)?) {
+                for file in self.objects().unwanted(&wanted) {
                     let _ = fs::remove_file(file);
                 }
             }
-            transaction.commit()?;
             Ok(pruned)
         })
     }

@@ -120,4 +120,31 @@ fn rescore_passes_a_variable_to_a_command_as_check_does() {
     project.run("check skills/greeter --no-judge --env REGION").exits(0);
     project.run("rescore latest --no-judge --env REGION").exits(0);
     project.run("rescore latest --no-judge").exits(1);
+    project.run("rescore latest --no-judge --env REGION=north").exits(2).says("--env");
+}
+
+#[test]
+fn a_prune_that_does_not_commit_removes_no_file() {
+    let project = project();
+    project.pack(
+        "greeter",
+        "cases: [{id: one, prompt: load; seq $$ 9 9999999 | head -9999 > output/a; say hi}]",
+    );
+    for _ in 0..2 {
+        project.run("check --no-judge --fresh").exits(0);
+    }
+    let files = || std::fs::read_dir(project.root.join(".skillgate/runs.sqlite-files")).unwrap().count();
+    let execute =
+        |sql| rusqlite::Connection::open(project.root.join(STORE)).unwrap().execute_batch(sql).unwrap();
+    let before = files();
+    // A deferred constraint makes only the commit fail.
+    execute(
+        "CREATE TABLE pinned (run TEXT REFERENCES runs (id) DEFERRABLE INITIALLY DEFERRED);
+        INSERT INTO pinned SELECT id FROM runs",
+    );
+    project.run("history prune --keep 1").exits(2);
+    assert_eq!((runs(&project, ""), files()), (2, before));
+    execute("DROP TABLE pinned");
+    project.run("history prune --keep 1").exits(0);
+    assert!(files() < before);
 }
