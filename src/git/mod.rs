@@ -6,10 +6,9 @@
 //! needs it because it guards keys and must be right for every kind of repository.
 //!
 //! git2 does the jobs that must not start a program. `index` reads repositories that an agent has written,
-//! where the program would run the agent's hooks and filters. `ignoring` is asked about many single paths
-//! while packs load, and must work where git is not installed.
+//! where the program would run the agent's hooks and filters.
 //!
-//! Only `export` uses both. It must work where git is not installed, and also in the repositories that
+//! `export` and `ignoring` use both. They must work where git is not installed, and also in the repositories that
 //! only the program can read.
 
 mod base;

@@ -350,3 +350,19 @@ fn a_dry_run_has_a_line_for_each_pack_and_totals_by_cause() {
     project.write("skills/foreign/evals/evals.json", evals);
     insta::assert_snapshot!(steady(&project.run("check --no-judge --dry-run").exits(2).stdout));
 }
+
+#[test]
+fn a_plugins_ignored_files_are_not_staged_in_a_repository_that_only_git_can_read() {
+    let prompt = "load; cd $SKILLGATE_PLUGIN_DIR; say $(find . -name '*.txt' | tr -d '\\n')";
+    let case = serde_json::json!({"id": "a", "prompt": prompt, "contains": ["kept.txt", "tracked.txt"], "not_contains": ["secret"]});
+    let project = Project::with_agent();
+    project.pack("greeter", &format!("plugin: true\ncases: [{case}]"));
+    project.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    project.write(".gitignore", "private/\nsecret.txt\ntracked.txt\n");
+    for file in ["private/deep/secret-too.txt", "shared/secret.txt", "shared/kept.txt", "shared/tracked.txt"]
+    {
+        project.write(file, "Text.");
+    }
+    project.git("init -q --object-format=sha256").git("add -f shared/tracked.txt");
+    project.run("check skills/greeter --no-judge").exits(0);
+}
