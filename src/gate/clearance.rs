@@ -1,7 +1,7 @@
 //! The rule for deploy. It is a pure function of the runs that have the same pack digest, oldest first.
 
 use crate::files;
-use crate::record::{EarlierFailures, Gate, Rules, Run, RunAgent, RunFacts, Time};
+use crate::record::{CaseResult, EarlierFailures, Gate, PartlyReused, Rules, Run, RunAgent, RunFacts, Time};
 use crate::settings::{Harness, Settings};
 
 /// What the runs say about a deploy. It may go ahead with a green and no red. Each list is newest first.
@@ -126,7 +126,33 @@ pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> EarlierFailures {
     EarlierFailures {
         reds: unresolved_reds(earlier).into_iter().filter(is_about_its_cases).cloned().collect(),
         timeouts: recent.map(|other| other.timeouts).sum(),
+        partly_reused: None,
     }
+}
+
+/// Finds a case that passes on some trials of a longer run in which it failed. An edit that leaves those trials
+/// reusable, such as a note in evals/, must not let the lucky ones stand for them all.
+/// `longer` are the runs with more trials for each case, newest first.
+pub fn partly_reused(run: &Run, longer: &[Run]) -> Option<PartlyReused> {
+    for task in &run.tasks {
+        let newest = longer.iter().find_map(|earlier| {
+            let before = earlier.tasks.iter().find(|before| before.id == task.id)?;
+            shares_evidence(task, before).then_some((earlier, before))
+        });
+        let Some((earlier, before)) = newest else { continue };
+        // If every trial failed and one passes now, the checks were changed. That does lift a red.
+        let was_lucky = before.flaky && !(before.passed && earlier.passed);
+        // A red of the same files is in `reds` already.
+        if was_lucky && earlier.digest != run.digest {
+            let (case, run_id) = (task.id.clone(), earlier.run_id.clone());
+            return Some(PartlyReused { case, run_id, trials: before.trials.len() });
+        }
+    }
+    None
+}
+
+fn shares_evidence(one: &CaseResult, other: &CaseResult) -> bool {
+    one.evidence_ids().any(|id| other.evidence_ids().any(|other| other == id))
 }
 
 #[cfg(test)]

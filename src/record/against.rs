@@ -9,6 +9,9 @@ use super::{CaseResult, Rules, Trial};
 pub const AS_IT_WAS: &str = " as it was at the base";
 pub const AT_BASE: &str = " at the base";
 
+/// This starts each of a run's `reasons` that is about the cases of the base, and not about its own.
+pub const WITH_EARLIER_CASES: &str = "with the cases as they were at";
+
 /// A pack compared with its version at the merge base.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Against {

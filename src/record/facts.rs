@@ -75,7 +75,7 @@ pub struct RunFacts {
     /// When the oldest trial that it reused began. Null if it reused none.
     #[schemars(with = "Option<String>")]
     pub oldest_reused: Option<Time>,
-    /// It ran the agent on only some of the cases.
+    /// It ran the agent on only some of the cases, or was stopped before it could.
     pub is_selective: bool,
     /// How many of its trials the agent did not finish in time.
     pub timeouts: usize,
@@ -105,7 +105,8 @@ impl RunFacts {
         let failed = run.tasks.iter().filter(|task| task.outcome == Outcome::Failed);
         let has_all_cases = scope.cases.is_empty() && scope.tags.is_empty() && scope.shard.is_none();
         let reused = run.trials().filter(|trial| trial.reused).filter_map(|trial| trial.evidence.as_ref());
-        let is_new = |trial: &Trial| !trial.reused && trial.evidence.is_some();
+        // A trial that never started counts too, because a fresh run has already withdrawn its old evidence.
+        let is_new = |trial: &Trial| !trial.reused;
         let mut facts = RunFacts {
             run_id: run.run_id.clone(),
             ended_at: run.started_at.checked_add(Duration::from_millis(run.duration_ms)).unwrap_or(Time::MAX),
@@ -118,7 +119,7 @@ impl RunFacts {
             ..RunFacts::default()
         };
         // A rate over some of the cases says nothing of the rate over all.
-        if !facts.failed.is_empty() || (run.gate == Gate::Red && has_all_cases) {
+        if !facts.failed.is_empty() || (run.is_red_by_own_cases() && has_all_cases) {
             facts.gate = Gate::Red;
         } else if run.gate == Gate::Green && run.shortfall().is_none() {
             facts.add_green(run);
@@ -174,16 +175,40 @@ pub struct EarlierFailures {
     pub reds: Vec<RunFacts>,
     /// The trials that timed out on this agent since its last fresh green.
     pub timeouts: usize,
+    /// If this is set, the run does not allow a deploy. Left out if there is no such case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partly_reused: Option<PartlyReused>,
+}
+
+/// A case that failed before an edit of the pack. This run reused some of those trials, and left out the rest.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PartlyReused {
+    pub case: String,
+    /// The run in which it failed.
+    pub run_id: String,
+    /// How many trials it had there.
+    pub trials: usize,
+}
+
+impl PartlyReused {
+    /// Ends a sentence that starts with "the run".
+    pub fn in_sentence(&self) -> String {
+        let PartlyReused { case, run_id, trials } = self;
+        format!(
+            "reused only some of the {trials} trials with which `{case}` failed in run {run_id}; add --runs {trials} to grade them all"
+        )
+    }
 }
 
 impl EarlierFailures {
     pub fn is_empty(&self) -> bool {
-        self.reds.is_empty() && self.timeouts == 0
+        self.reds.is_empty() && self.timeouts == 0 && self.partly_reused.is_none()
     }
 
     /// Adds the earlier failures that another shard of the run recorded.
     pub fn merge(&mut self, other: EarlierFailures) {
         self.timeouts = self.timeouts.max(other.timeouts);
+        self.partly_reused = self.partly_reused.take().or(other.partly_reused);
         for red in other.reds {
             if self.reds.iter().all(|known| known.run_id != red.run_id) {
                 self.reds.push(red);

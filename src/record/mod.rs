@@ -25,7 +25,7 @@ mod unread_keys;
 
 use std::time::Duration;
 
-pub use against::{AS_IT_WAS, AT_BASE, Against, CaseEdit, ComparedCase, Standing};
+pub use against::{AS_IT_WAS, AT_BASE, Against, CaseEdit, ComparedCase, Standing, WITH_EARLIER_CASES};
 pub use changed_skill::{ChangedSkill, SkillChange};
 pub use comparison::{
     Comparison, Conclusion, Difference, Experiment, LeftOut, LibraryComparison, Movement, Pairing,
@@ -34,7 +34,7 @@ pub use comparison::{
 pub use evidence::{Ending, Evidence, MAX_CALL_TEXT, Message, ServiceOutput, Tool, ToolCall, Trigger, Usage};
 #[cfg(test)]
 pub use facts::Tested;
-pub use facts::{EarlierFailures, RunAgent, RunFacts};
+pub use facts::{EarlierFailures, PartlyReused, RunAgent, RunFacts};
 pub use file::{Change, ChangedFile, Content, Layout};
 pub use library::{Library, Shard};
 pub use limit::{Limit, LimitKind};

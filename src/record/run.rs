@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Against, Comparison, EarlierFailures, Judgement, Outcome, Partial, RunAgent, SCHEMA, Scope, Spent,
-    Standing, Summary, Time, Trial,
+    Against, Comparison, EarlierFailures, Judgement, Outcome, Partial, PartlyReused, RunAgent, SCHEMA, Scope,
+    Spent, Standing, Summary, Time, Trial, WITH_EARLIER_CASES,
 };
 use crate::diagnostic::Diagnostic;
 use crate::error::Error;
@@ -135,9 +135,20 @@ impl Run {
             (None, Gate::Green) if self.passed_no_positive_case() => {
                 Some("passed no positive case".to_owned())
             }
-            (None, Gate::Green) => partial.first().map(|way| way.in_sentence()),
-            (None, Gate::Red) => None,
+            (None, Gate::Green) => match partial.first() {
+                Some(way) => Some(way.in_sentence()),
+                None => self.passed_over.partly_reused.as_ref().map(PartlyReused::in_sentence),
+            },
+            (None, Gate::Red) if self.is_red_by_own_cases() => None,
+            (None, Gate::Red) => Some("was red only because of the earlier version of a case".to_owned()),
         }
+    }
+
+    /// False if it is red only because of the cases of the base, which are not among the pack's files.
+    pub fn is_red_by_own_cases(&self) -> bool {
+        let has_own_reason = self.reasons.iter().any(|reason| !reason.starts_with(WITH_EARLIER_CASES));
+        let is_own = self.against.is_none() || self.count(Outcome::Failed) > 0 || has_own_reason;
+        self.gate == Gate::Red && is_own
     }
 
     /// A skill that never loads passes every negative case, so those alone prove nothing.
@@ -264,7 +275,8 @@ pub struct CaseResult {
     /// Under `--against`, what its outcome means for the change. Left out if it means nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
-    /// The reason for `standing`, if the outcomes alone do not show it.
+    /// The reason for `standing`, if the outcomes alone do not show it. With no `standing`, it says that a
+    /// case which still passes does so less often than at the base.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing_reason: Option<String>,
     /// One line for each finding that failed.
@@ -328,6 +340,10 @@ pub enum Diagnosis {
 impl CaseResult {
     pub fn count(&self, outcome: Outcome) -> usize {
         self.trials.iter().filter(|trial| trial.outcome == outcome).count()
+    }
+
+    pub fn evidence_ids(&self) -> impl Iterator<Item = &str> {
+        self.trials.iter().filter_map(|trial| Some(trial.evidence.as_ref()?.id.as_str()))
     }
 
     /// Its trials without the extra ones of `confirm`. Those follow only a failure, so they would bias a rate.

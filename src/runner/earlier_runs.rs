@@ -35,9 +35,13 @@ pub(super) fn note_earlier_failures(run: &mut Run, store: &Store) -> Result<()> 
         return Ok(());
     }
     run.passed_over = clearance::earlier_failures(&store.facts(digest)?, run);
+    run.passed_over.partly_reused = clearance::partly_reused(run, &store.longer_runs(run)?);
     let (skill, passed_over) = (&run.skill, &run.passed_over);
     if let Some(red) = passed_over.reds.last() {
         run.notes.push(format!("With the same files, {skill} was red on {}: {}.", red.agent, red.failure()));
+    }
+    if let Some(reused) = &passed_over.partly_reused {
+        run.notes.push(format!("This run does not allow a deploy of {skill}. It {}.", reused.in_sentence()));
     }
     if passed_over.timeouts > 0 {
         let trials = count(passed_over.timeouts, "earlier trial");

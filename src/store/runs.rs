@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, facts, outcomes, to_json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::record::{Gate, Library, Run, RunFacts, RunOutcomes, Scope, Time};
+use crate::record::{CaseResult, Gate, Library, Run, RunFacts, RunOutcomes, Scope, Time};
 use crate::settings::Harness;
 
 /// The column of headings. An older heading has no model, which is then read from its run.
@@ -153,6 +153,17 @@ impl Store {
                 .ui_hint("it may have been pruned; the History page lists the runs that are kept")
         };
         self.with_parts(run.ok_or_else(missing)?)
+    }
+
+    /// The runs that have evidence in common with this one, and gave each case more trials. Newest first.
+    pub fn longer_runs(&self, run: &Run) -> Result<Vec<Run>> {
+        let evidence: Vec<&str> = run.tasks.iter().flat_map(CaseResult::evidence_ids).collect();
+        let query = "SELECT document FROM runs WHERE skill = ? AND document ->> '$.rules.runs' > ? AND EXISTS (
+                SELECT 1 FROM run_evidence WHERE run = runs.id AND evidence IN (SELECT value FROM json_each(?))
+            ) ORDER BY sequence DESC";
+        let found =
+            self.documents(query, params![run.skill, run.rules.runs, serde_json::to_string(&evidence)?])?;
+        found.into_iter().map(|longer| self.with_parts(longer)).collect()
     }
 
     fn with_parts(&self, mut run: Run) -> Result<Run> {

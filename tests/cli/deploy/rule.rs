@@ -34,7 +34,7 @@ fn check(project: &Project, flags: &str, code: i32) -> Ran {
 fn is_blocked(project: &Project) -> String {
     assert_eq!(project.run("list --json").json()[0]["state"], "red");
     let error = project.run(&format!("{DEPLOY} --json")).exits(1).json()["error"].clone();
-    let (_, advice) = error["hint"].as_str().unwrap().split_once("green from `skillgate ").unwrap();
+    let (_, advice) = error["hint"].as_str().unwrap().split_once("green run with `skillgate ").unwrap();
     advice.split('`').next().unwrap().to_owned()
 }
 
@@ -317,4 +317,43 @@ fn a_red_pack_is_not_installed_inside_a_green_one() {
     project.edit("skills/greeter/inner/evals/cases.yaml", "say no", "say hello");
     check(&project, "", 0);
     project.run(DEPLOY).exits(0);
+}
+
+#[test]
+fn an_edit_that_keeps_the_trials_does_not_let_the_lucky_one_deploy() {
+    let judge = Judge::lenient();
+    let project = project(&judge);
+    fail(&project, "a2 a3 a4 a5");
+    check(&project, "--runs 5", 1);
+    for note in ["One.", "Two."] {
+        project.write("skills/greeter/evals/notes.md", note);
+        check(&project, "", 0).says("does not allow a deploy");
+        project.run(DEPLOY).exits(2).says("add --runs 5 to grade them all");
+    }
+    // The fault was in the check, so all five stored trials pass now.
+    project.edit("skills/greeter/evals/cases.yaml", r#"["hello"]"#, r#"["o"]"#);
+    project.agent_calls();
+    check(&project, "--runs 5", 0);
+    check(&project, "", 0).never_says("does not allow a deploy");
+    assert!(project.agent_calls().is_empty());
+    project.run(DEPLOY).exits(0);
+}
+
+#[test]
+fn a_stopped_fresh_run_of_one_case_is_a_retry() {
+    let (judge, down) = (Judge::lenient(), Judge::new(|_| Reply::new(401, "{}")));
+    let project = project(&judge);
+    project.write("skillgate.yaml", "{runs: 2, threshold: 0.5}");
+    fail(&project, "b1 b2");
+    check(&project, "", 1);
+    fail(&project, "");
+    let project = project.judged_by(&down);
+    check(&project, "--fresh --jobs 1", 2);
+    let project = project.judged_by(&judge);
+    project.agent_calls();
+    // This starts no trial, but it withdraws those of `b` that the first fresh run may have left.
+    check(&project, "--fresh --case b --max-spend-usd 0", 2);
+    assert!(project.agent_calls().is_empty());
+    check(&project, "", 0);
+    is_lifted_as_advised(&project);
 }
