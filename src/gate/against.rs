@@ -10,7 +10,9 @@ use std::collections::{HashMap, HashSet};
 use super::conclusion::{conclude_task, root_error};
 use super::{Tally, decide, reaches, task_outcome};
 use crate::error::Error;
-use crate::record::{Against, CaseEdit, CaseResult, ComparedCase, Gate, Outcome, Rules, Run, Standing};
+use crate::record::{
+    Against, CaseEdit, CaseResult, ComparedCase, Gate, Outcome, Rules, Run, Standing, WITH_EARLIER_CASES,
+};
 
 /// A case's result on today's skill, and what there is to compare it with.
 #[derive(Clone, Copy)]
@@ -63,7 +65,7 @@ impl Verdict {
         }
         for reason in earlier.reasons {
             if !self.reasons.contains(&reason) {
-                self.reasons.push(format!("with the cases as they were at {reference}, {reason}"));
+                self.reasons.push(format!("{WITH_EARLIER_CASES} {reference}, {reason}"));
             }
         }
     }
@@ -203,7 +205,7 @@ fn not_comparable(tasks: &[CaseResult], against: &Against) -> Option<Error> {
     )
 }
 
-/// The positions among `against.cases` of those that the verdict needs to have run at the base.
+/// The positions among `against.cases` of those that the verdict or its report needs to have run at the base.
 pub fn to_run_at_base(run: &Run) -> Vec<usize> {
     let Some(against) = &run.against else { return Vec::new() };
     let are_rates_red = |pairs: Vec<Pair>, rules| {
@@ -214,7 +216,9 @@ pub fn to_run_at_base(run: &Run) -> Vec<usize> {
     let rates_matter = run.scope.shard.is_some()
         || are_rates_red(todays_set(&run.tasks, against), run.rules)
         || are_rates_red(earlier_set(&run.tasks, against), against.rules);
-    let matters = |result: &CaseResult| has_failed(result) || (rates_matter && has_failures(result));
+    let matters = |result: &CaseResult| {
+        has_failed(result) || standing::may_have_dropped(result) || (rates_matter && has_failures(result))
+    };
     let tasks: HashSet<&str> = run.tasks.iter().filter(|task| matters(task)).map(|task| &*task.id).collect();
     let is_needed = |case: &ComparedCase| {
         let is_needed_today = case.id.as_deref().is_some_and(|id| tasks.contains(id));

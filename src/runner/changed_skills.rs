@@ -41,10 +41,7 @@ impl Plan {
                 continue;
             }
             let pack = config.pack_path(folder);
-            if is_still_meant_as_skill(folder) {
-                let error =
-                    Error::invalid(format!("{pack} no longer has a SKILL.md, so no agent will load it"))
-                        .hint("name the file exactly SKILL.md, or remove the whole folder");
+            if let Some(error) = self.removal_error(config, folder) {
                 self.library.runs.push(Run::refused(&pack::folder_name(folder), &pack, error));
             } else {
                 self.library.changed_skills.push(changed_skill(pack, SkillChange::Removed));
@@ -52,6 +49,26 @@ impl Plan {
         }
         self.library.changed_skills.sort_by(|a, b| a.pack.cmp(&b.pack));
         self.secrets.mask_record(&mut self.library.changed_skills).map(drop)
+    }
+
+    /// Why a folder whose SKILL.md is gone does not count as a removed skill.
+    fn removal_error(&self, config: &Config, folder: &Path) -> Option<Error> {
+        let pack = config.pack_path(folder);
+        if is_still_meant_as_skill(folder) {
+            let message = format!("{pack} no longer has a SKILL.md, so no agent will load it");
+            return Some(
+                Error::invalid(message).hint("name the file exactly SKILL.md, or remove the whole folder"),
+            );
+        }
+        if self.options.accept_case_changes {
+            return None;
+        }
+        let now = config.pack_path(self.base.as_ref()?.moved_outside(folder)?);
+        let message =
+            format!("{pack} has moved to {now}, outside the checked folder, so its cases did not run");
+        let hint =
+            "check a folder that contains it; or, if it no longer needs checking, pass --accept-case-changes";
+        Some(Error::invalid(message).hint(hint))
     }
 
     async fn describe(

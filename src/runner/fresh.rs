@@ -1,6 +1,6 @@
 //! What a fresh run does to the evidence from before it.
 
-use super::against::BaseArms;
+use super::against::{BASE_CONFIRM, BaseArms};
 use super::arm::{Arm, Role, Source};
 use crate::error::Result;
 use crate::store::Store;
@@ -37,5 +37,6 @@ fn most_trials(arm: &Arm) -> u32 {
         return 2;
     }
     let settings = arm.pack_settings();
-    settings.runs().saturating_add(settings.confirm())
+    let most = settings.runs().saturating_add(settings.confirm());
+    if arm.role == Role::AtBase { most.max(1 + BASE_CONFIRM) } else { most }
 }

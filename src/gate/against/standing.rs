@@ -25,8 +25,24 @@ pub fn of_same_case(now: &CaseResult, at_base: Option<&CaseResult>) -> Answer {
         (Outcome::Failed, Some((_, Outcome::Passed | Outcome::Skipped))) => (Some(Standing::Regressed), None),
         (Outcome::Failed, Some((before, Outcome::Failed))) => by_checks(now, before),
         (Outcome::Failed, _) => base_not_scored(at_base),
+        (Outcome::Passed, Some((before, Outcome::Passed))) => (None, lower_rate(now, before)),
         _ => (None, None),
     }
+}
+
+/// Describes a clear fall in the pass rate of a case that still reaches its floor. That does not block.
+fn lower_rate(now: &CaseResult, before: &CaseResult) -> Option<String> {
+    let share = |result| Share::of(result, |trial| trial.outcome);
+    let passes =
+        |result: &CaseResult| format!("{} of {}", result.count(Outcome::Passed), result.trials.len());
+    let is_lower = has_dropped(share(before), share(now))?;
+    is_lower.then(|| format!("{} passed at the base, and {} now", passes(before), passes(now)))
+}
+
+/// Whether a case passes clearly less often than it would have at a perfect base.
+pub fn may_have_dropped(result: &CaseResult) -> bool {
+    let now = Share::of(result, |trial| trial.outcome);
+    has_dropped(Share { least: 1.0, most: 1.0, ..now }, now) == Some(true)
 }
 
 /// The failure of an edited case is ignored only if its earlier form was already failing, and it fails no

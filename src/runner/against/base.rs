@@ -31,6 +31,8 @@ pub struct Base {
     absent: Vec<PathBuf>,
     /// For a pack that has moved, the folder of the checkout in which it was.
     moves: HashMap<PathBuf, PathBuf>,
+    /// The same, for packs that are now outside the checked folder.
+    moves_outside: HashMap<PathBuf, PathBuf>,
     neighbourhood: Option<Neighbourhood>,
     _scratch: Scratch,
 }
@@ -85,12 +87,16 @@ impl Base {
             config: config.clone(),
             absent,
             moves: HashMap::new(),
+            moves_outside: HashMap::new(),
             neighbourhood: None,
             _scratch: scratch,
         };
         base.config.root = base.path_in_copy(&config.root);
         base.copy_ignored(base.changes.ignored.iter().filter(|file| file.ends_with(SETTINGS_FILE)))?;
-        base.moves = moves::find(&base, &found.candidates);
+        base.moves = moves::find(&base, found.candidates.iter().map(|one| one.folder.as_path()));
+        let skill_files = base.changes.files.iter().filter(|file| file.ends_with("SKILL.md"));
+        let outside = skill_files.filter(|file| !file.starts_with(&found.root) && file.is_file());
+        base.moves_outside = moves::find(&base, outside.filter_map(|file| file.parent()));
         if let Some(library) = &options.neighbours {
             base.neighbourhood = Neighbourhood::read(&base.path_in_copy(&pack::folder(library)?)).ok();
         }
@@ -131,6 +137,12 @@ impl Base {
 
     pub fn has_moved_away(&self, folder: &Path) -> bool {
         self.moves.values().any(|from| from == folder)
+    }
+
+    /// Where the pack that was in `folder` is now, if it had evals and has left the checked folder.
+    pub fn moved_outside(&self, folder: &Path) -> Option<&Path> {
+        let (now, _) = self.moves_outside.iter().find(|(_, from)| *from == folder)?;
+        pack::has_evals(&self.path_in_copy(folder)).then_some(now.as_path())
     }
 
     /// The folder in the copy that holds this pack as it was.
@@ -175,7 +187,17 @@ impl Base {
         let (mut earlier, mut cause) = (None, None);
         match self.load_earlier(folder) {
             Some(Ok(configured)) => earlier = Some(self.earlier(configured, todays, &options.flags)),
-            Some(Err(error)) => cause = Some(error.message.replace(&format!("{}/", self.top.display()), "")),
+            Some(Err(error)) => {
+                let message = error.message.replace(&format!("{}/", self.top.display()), "");
+                if !options.accept_case_changes && self.changes_skill_and_evals(&todays.pack) {
+                    let message = format!(
+                        "the skill and its evals have both changed, and its cases at {reference} cannot be read: {message}"
+                    );
+                    let hint = "repair the pack in a separate pull request; or, if you changed the cases on purpose, pass --accept-case-changes";
+                    return Err(Error::invalid(message).hint(hint));
+                }
+                cause = Some(message);
+            }
             None if self.absent.iter().any(|absent| folder.starts_with(absent)) => {
                 cause = Some("it is in a submodule that now points to another commit".to_owned());
             }
@@ -193,6 +215,20 @@ impl Base {
             )
         });
         Ok(Compared { against, pairs, earlier, note })
+    }
+
+    /// Whether the change edits the skill, and also edits or removes an eval file. Only such a change can
+    /// break a case and hide that.
+    fn changes_skill_and_evals(&self, todays: &Pack) -> bool {
+        let folder = self.moved_from(&todays.root).unwrap_or(&todays.root);
+        let todays_evals = todays.evals();
+        let is_eval = |file: &Path| {
+            file.starts_with(folder.join("evals")) || todays_evals.iter().any(|(_, blob)| blob.path == file)
+        };
+        let own = || self.changes.files.iter().filter(|file| file.starts_with(folder));
+        let changes_evals = own().any(|file| is_eval(file) && self.path_in_copy(file).exists())
+            || pack::changed_evals(&todays.root, &self.changes.files).is_some();
+        changes_evals && own().any(|file| !is_eval(file))
     }
 
     fn earlier(&self, mut configured: ConfiguredPack, todays: &ConfiguredPack, flags: &Settings) -> Earlier {

@@ -14,13 +14,16 @@ use super::arm::{Arm, Role, Source};
 use super::{ConfiguredPack, Plan, Selection};
 use crate::agent::Agents;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::pack::{Plugin, Skill};
-use crate::record::{CaseEdit, Run, Trial};
+use crate::record::{CaseEdit, Confirmation, Run, Setup, Trial};
 use crate::settings::Harness;
+use crate::{files, gate};
 
 use base::Earlier;
 pub use base::{Base, Compared};
+
+/// The value of `confirm` for a failure at a base whose own settings give each case only one trial.
+pub const BASE_CONFIRM: u32 = 2;
 
 /// The arms that fill one run's `against`.
 pub struct BaseArms {
@@ -31,6 +34,8 @@ pub struct BaseArms {
     pub at_base: WaitingArm,
     /// `None` if the skill is as it was at the base, since `at_base` would then be the same arm.
     pub as_it_was: Option<WaitingArm>,
+    /// The extra trials for a case that fails at the base. A failure by chance must not excuse a real one.
+    pub confirmation: Option<Confirmation>,
 }
 
 /// An arm for the cases of the base, and a run in which none of their trials has started.
@@ -119,7 +124,15 @@ impl Plan {
                 "--against would run each failing case at the base, which is not counted here.".to_owned(),
             );
         }
-        self.base_arms.push(BaseArms { run: self.library.runs.len(), tasks, at_base, as_it_was });
+        let agent = |run: &Run| run.setup.as_ref().map(Setup::agent);
+        // With the same skill and agent, extra trials could only blame the change for a failure by chance.
+        let is_unchanged = is_same_skill && agent(run) == agent(&at_base.run);
+        let mut confirmation = None;
+        if at_base.run.rules.runs == 1 && !is_unchanged {
+            confirmation = gate::confirmation(BASE_CONFIRM, None);
+        }
+        let run = self.library.runs.len();
+        self.base_arms.push(BaseArms { run, tasks, at_base, as_it_was, confirmation });
         Ok(())
     }
 

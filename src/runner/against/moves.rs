@@ -6,27 +6,27 @@ use std::path::{Path, PathBuf};
 use super::Base;
 use crate::pack::{self, Pack};
 use crate::runner::changed_skills::removed_skills;
-use crate::runner::selection::{Candidate, own_changes};
+use crate::runner::selection::own_changes;
 
 /// As in git, a pack counts as renamed if at least half of it is the same.
 const MIN_SIMILARITY: f64 = 0.5;
 
-/// For each new pack that has taken the place of a removed one, that one's folder.
-pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> {
+/// For each new pack among `folders` that has taken the place of a removed one, that one's folder.
+pub fn find<'a>(base: &Base, folders: impl Iterator<Item = &'a Path>) -> HashMap<PathBuf, PathBuf> {
     let removed = removed_skills(&base.changes).into_iter();
     let removed: Vec<(&Path, Pack)> =
         removed.filter_map(|folder| Some((folder, Pack::read(&base.path_in_copy(folder)).ok()?))).collect();
-    let is_new = |one: &&Candidate| {
-        base.earlier_folder(&one.folder).is_none() && !own_changes(&one.folder, &base.changes).is_empty()
+    let is_new = |folder: &&Path| {
+        base.earlier_folder(folder).is_none() && !own_changes(folder, &base.changes).is_empty()
     };
     if removed.is_empty() {
         return HashMap::new();
     }
     let mut matches = Vec::new();
-    for candidate in candidates.iter().filter(is_new) {
-        let Ok(new) = Pack::read(&candidate.folder) else { continue };
+    for candidate in folders.filter(is_new) {
+        let Ok(new) = Pack::read(candidate) else { continue };
         for (folder, old) in &removed {
-            matches.push((similarity(old, &new), &candidate.folder, *folder));
+            matches.push((similarity(old, &new), candidate, *folder));
         }
     }
     matches.retain(|(similarity, ..)| *similarity >= MIN_SIMILARITY);
@@ -34,7 +34,7 @@ pub fn find(base: &Base, candidates: &[Candidate]) -> HashMap<PathBuf, PathBuf> 
     let (mut moves, mut taken) = (HashMap::new(), HashSet::new());
     for (_, new, old) in matches {
         if !moves.contains_key(new) && taken.insert(old) {
-            moves.insert(new.clone(), old.to_owned());
+            moves.insert(new.to_owned(), old.to_owned());
         }
     }
     moves

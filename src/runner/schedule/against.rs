@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{ScheduledArm, Scheduler};
 use crate::gate::against::{has_failed, to_run_at_base};
-use crate::record::{CaseEdit, CaseResult, ComparedCase, Outcome, Run};
+use crate::record::{CaseEdit, CaseResult, ComparedCase, Confirmation, Outcome, Run};
 use crate::runner::against::{BaseArms, WaitingArm};
 use crate::runner::arm::Role;
 
@@ -14,6 +14,8 @@ struct Batch<'a> {
     arms: &'a BaseArms,
     waiting: &'a WaitingArm,
     cases: Vec<usize>,
+    /// The extra trials for a failing case, if the rules of the base give it none.
+    confirmation: Option<Confirmation>,
 }
 
 impl Scheduler {
@@ -23,11 +25,15 @@ impl Scheduler {
             let Some(waiting) = &arms.as_it_was else { continue };
             let run = &self.runs[arms.run];
             let cases = [arms.weakened(run), stricter_and_failed(run)].concat();
-            batches.push(Batch { arms, waiting, cases });
+            batches.push(Batch { arms, waiting, cases, confirmation: None });
         }
         self.run_batches(batches, |case, result| case.as_it_was = Some(result)).await;
 
-        let batches = all.iter().map(|arms| at_base(arms, to_run_at_base(&self.runs[arms.run]))).collect();
+        let mut batches = Vec::new();
+        for arms in all {
+            let cases = to_run_at_base(&self.runs[arms.run]);
+            batches.push(Batch { confirmation: arms.confirmation, ..at_base(arms, cases) });
+        }
         self.run_batches(batches, |case, result| case.at_base = Some(result)).await;
 
         // Fixed cases do not affect the verdict, so they are looked for only where that costs nothing.
@@ -48,8 +54,11 @@ impl Scheduler {
             return;
         }
         let (own_runs, own_arms) = (self.runs.len(), self.arms.len());
-        for Batch { arms, waiting, cases } in &batches {
-            let (run, arm) = arms.narrow(waiting, cases);
+        for Batch { arms, waiting, cases, confirmation } in &batches {
+            let (mut run, arm) = arms.narrow(waiting, cases);
+            for task in &mut run.tasks {
+                task.confirmation = task.confirmation.or(*confirmation);
+            }
             self.arms.push(ScheduledArm { arm: Arc::new(arm), run: self.runs.len(), lowest_floor: 1.0 });
             self.runs.push(run);
         }
@@ -68,7 +77,7 @@ impl Scheduler {
 }
 
 fn at_base(arms: &BaseArms, cases: Vec<usize>) -> Batch<'_> {
-    Batch { arms, waiting: &arms.at_base, cases }
+    Batch { arms, waiting: &arms.at_base, cases, confirmation: None }
 }
 
 /// The earlier form of such a case tells whether the skill made it fail, or what was added to it.

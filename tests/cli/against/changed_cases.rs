@@ -146,7 +146,7 @@ fn harmless_edits_cost_no_trial() {
     project.edit(CASES, "id: bye", "id: farewell");
     let ran = project.run(CHECK).exits(0);
     ran.says("hello: stricter (checks)").says("farewell: renamed from bye").says("1 already failing");
-    assert_eq!(project.agent_calls(), ["bye 1", "farewell 1", "hello 1"]);
+    assert_eq!(project.agent_calls(), ["bye 1", "bye 2", "farewell 1", "hello 1"]);
     // With the same skill, an earlier case has nothing to show.
     project.git("checkout -q .").write(CASES, format!("cases:\n{}", case("new", "contains: [hello]")));
     project.run(CHECK).exits(0).says("greeter/hello: removed");

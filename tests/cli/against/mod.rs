@@ -48,7 +48,7 @@ fn an_old_failure_does_not_block_and_unlocks_no_deploy() {
     project.write(WORDS, "echo hello there");
     insta::assert_snapshot!(steady(&project.run(CHECK).exits(0).stdout));
     // Only the failing case is run at the base, and only the changed pack at all.
-    assert_eq!(project.agent_calls(), ["bye 1", "bye 1", "hello 1"]);
+    assert_eq!(project.agent_calls(), ["bye 1", "bye 1", "bye 2", "hello 1"]);
     let run = project.run(ONE).exits(0).json();
     assert_eq!(project.agent_calls(), [""; 0]);
     assert_eq!(
@@ -260,4 +260,57 @@ fn with_confirm_a_chance_failure_at_the_base_forgives_no_break() {
     let project = at_base(unlucky, &[case("hello", "contains: [hello]")], "confirm: 4");
     project.write(WORDS, "echo no");
     assert_eq!(standings(&project.run(ONE).exits(1).json()), json!(["regressed"]));
+}
+
+#[test]
+fn without_confirm_a_chance_failure_at_the_base_forgives_no_break() {
+    let unlucky = "test $SKILLGATE_TRIAL = 1 && echo no || echo hello";
+    let project = at_base(unlucky, &[case("hello", "contains: [hello]")], "");
+    // The skill is the same here, so the change cannot be the cause.
+    project.write("skills/greeter/evals/notes.md", "A note.");
+    assert_eq!(standings(&project.run(ONE).exits(0).json()), json!(["already failing"]));
+    project.write(WORDS, "echo no");
+    assert_eq!(standings(&project.run(ONE).exits(1).json()), json!(["regressed"]));
+}
+
+#[test]
+fn a_base_that_does_not_load_hides_no_deleted_test() {
+    let (hello, steady_case) = (case("hello", "contains: [hello]"), case("steady", "tags: [smoke]"));
+    let project = at_base("echo hello", &[hello, steady_case.clone(), "  - {id: broken}".to_owned()], "");
+    project.write(CASES, format!("cases:\n{steady_case}"));
+    project.write(WORDS, "echo go away");
+    project.run(CHECK).exits(2).says("its cases at main cannot be read").says("--accept-case-changes");
+    project.run(&format!("{CHECK} --accept-case-changes")).exits(0);
+}
+
+#[test]
+fn a_pack_that_leaves_the_checked_folder_is_no_removal() {
+    let project = greeter();
+    project.git("mv skills/greeter greeter").write("greeter/words", "echo go away");
+    project.run(CHECK).exits(2).says("skills/greeter has moved to greeter, outside the checked folder");
+    project.run("check . --no-judge --against main").exits(1);
+    project.run(&format!("{CHECK} --accept-case-changes")).exits(0).says("skills/greeter: removed");
+}
+
+#[test]
+fn a_regression_within_the_threshold_is_named() {
+    let cases = ["a", "b"].map(|id| case(id, &format!("contains: [{id}{id}]")));
+    let project = at_base("echo aa bb", &cases, "{threshold: 0.5, min_pass_rate: 0}");
+    project.write(WORDS, "echo aa");
+    let run = project.run(ONE).exits(0).json();
+    assert_eq!(standings(&run), json!([null, null]));
+    assert_eq!(run["tasks"][1]["standing_reason"], "1 of 1 passed at the base, and 0 of 1 now");
+}
+
+#[test]
+fn a_red_of_an_earlier_case_is_no_red_of_the_current_files() {
+    let judge = crate::support::Judge::lenient();
+    let project = at_base("echo hello", &[case("hello", "contains: [hello]")], "").judged_by(&judge);
+    let deploy = "deploy skills/greeter --dest ../dest";
+    project.write(WORDS, "echo welcome");
+    project.edit(CASES, "[hello]", "[welcome]");
+    project.run("check --against main").exits(1);
+    project.run(deploy).exits(2).says("was red only because of the earlier version of a case");
+    project.run("check --against main --accept-case-changes").exits(0).never_says("in an earlier run");
+    project.run(deploy).exits(0);
 }
