@@ -165,6 +165,7 @@ pub async fn readiness(State(app): Shared) -> Result<Html<String>> {
     let mut needs = readiness::parts(&app.config, &keys, &mut found, &app.flags).await;
     // These have pages and sections of their own.
     needs.retain(|part| !["judge", "packs"].contains(&part.name));
+    needs.iter_mut().filter_map(|part| part.state.as_mut().err()).for_each(Error::use_ui_hint);
     Ok(Html(ReadinessPanel { agents, needs }.render()?))
 }
 

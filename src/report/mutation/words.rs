@@ -79,7 +79,7 @@ pub fn limits(mutation: &Mutation) -> Vec<String> {
         limits.push(format!("only what was edited since {since}"));
     }
     if untried.over_limit > 0 {
-        limits.push(format!("{} more left out by --max-mutants", untried.over_limit));
+        limits.push(format!("{} more left out by the maximum number of mutants", untried.over_limit));
     }
     if untried.need_model > 0 {
         let mutants = count(untried.need_model, "mutant");

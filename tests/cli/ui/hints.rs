@@ -37,3 +37,17 @@ fn a_plain_red_is_lifted_by_the_tick_box() {
     ui.check("greeter", "full").says("“Reuse nothing” runs it again").never_says("--fresh");
     ui.get("deploy").says("“Reuse nothing” ticked").never_says("--fresh");
 }
+
+#[test]
+fn a_pack_whose_files_have_no_case_points_at_the_button() {
+    let project = Project::with_agent();
+    project.write("skills/greeter/SKILL.md", "---\nname: greeter\ndescription: Greets.\n---\nGreet.\n");
+    project.write("skills/greeter/evals/config.json", r#"{"attempts": 2}"#);
+    Ui::start(&project).get("plan?pack=skills/greeter").says("“Add a case”").never_says("case add");
+}
+
+#[test]
+fn with_no_agent_the_settings_page_points_at_an_offline_run() {
+    let project = Project::new();
+    Ui::start(&project).get("readiness").says("choose an offline run").never_says("--offline");
+}
