@@ -64,9 +64,10 @@ pub fn find(mark: &str, preexisting: &PreexistingPids) -> Vec<i32> {
             }
             inspected.insert(process);
         }
+        let may_have_missed_all = one_has_ended && marked.is_empty();
         if one_is_in_exec {
             sleep(Duration::from_micros(200));
-        } else if !one_has_ended || Instant::now() >= deadline {
+        } else if !may_have_missed_all || Instant::now() >= deadline {
             return with_descendants(marked, unmarked);
         }
     }

@@ -1,4 +1,4 @@
-//! Reads from Linux's `/proc` whether one process has a variable.
+//! Reads from Linux's `/proc` whether one process has a variable, and which group it is in.
 
 use std::fs;
 use std::sync::LazyLock;
@@ -22,6 +22,8 @@ pub enum Inspection {
 #[derive(Debug, PartialEq, Eq)]
 struct Stat {
     parent: i32,
+    group: i32,
+    session: i32,
     has_memory: bool,
     /// `exec` sets the address of the code only after it has put the variables in place.
     has_code: bool,
@@ -47,6 +49,16 @@ pub fn inspect(pid: i32, variable: &str) -> Inspection {
     stat.explain_missing_variable(variables.map(|variables| variables.len()))
 }
 
+/// The group of a process, if `setsid` made it. Such a group holds only the descendants of that one caller.
+#[cfg_attr(windows, expect(dead_code, reason = "a job object ends daemons there"))]
+pub fn daemon_group(pid: i32) -> Option<i32> {
+    let Stat { group, session, .. } = Stat::read(&pid.to_string())?;
+    let own_session = Stat::read("self")?.session;
+    // A signal to group 1 would go to every process.
+    let is_daemon = group > 1 && group == session && session != own_session;
+    is_daemon.then_some(group)
+}
+
 impl Stat {
     fn read(process: &str) -> Option<Stat> {
         let bytes = fs::read(format!("/proc/{process}/stat")).ok()?;
@@ -62,6 +74,8 @@ impl Stat {
         let address = |number: usize| field(number).parse::<usize>().unwrap_or(0);
         Some(Stat {
             parent: field(4).parse().ok()?,
+            group: field(5).parse().ok()?,
+            session: field(6).parse().ok()?,
             has_memory: field(23) != "0",
             has_code: field(26) != "0",
             variables_size: address(51).saturating_sub(address(50)),

@@ -6,11 +6,13 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{fs, io};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getrlimit, kill_process, kill_process_group, setrlimit,
+};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::StopSignal;
 use super::orphans::Process;
+use super::{StopSignal, procfs};
 
 /// The signals that come from outside a program. Others, such as SIGSEGV, mean that it crashed.
 const OUTSIDE_SIGNALS: [(i32, &str); 6] =
@@ -50,8 +52,14 @@ pub fn ask_to_stop(leader: &dyn ChildWrapper, signal: StopSignal) -> bool {
 }
 
 pub fn kill(pids: &[i32]) {
-    for pid in pids.iter().copied().filter_map(Pid::from_raw) {
-        let _ = kill_process(pid, Signal::KILL);
+    for &pid in pids {
+        // A daemon may fork and exit again and again. Only a signal to its whole group is sure to reach it.
+        if let Some(group) = procfs::daemon_group(pid).and_then(Pid::from_raw) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+        if let Some(pid) = Pid::from_raw(pid) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
     }
 }
 
