@@ -221,7 +221,7 @@ impl Finder {
 
     fn mark(&mut self, node: &Node, example: &str) {
         if self.lines.contains(&self.markers.line(node.span.start)) {
-            self.markers.warn("wrong-type", &node.span, "", example);
+            self.markers.error("wrong-type", &node.span, "", example);
         }
     }
 }

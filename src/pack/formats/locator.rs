@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::find;
+use crate::error::Result;
 use crate::files;
 use crate::pack::{GOLDENS, OutsideEvals};
 use crate::tree::{Blob, Tree};
@@ -127,6 +128,12 @@ pub fn normal(path: &Path) -> PathBuf {
 /// The path from a pack's folder to one of its files, which may be mounted from elsewhere.
 pub fn place_of(root: &Path, path: &str, blob: &Blob) -> String {
     if find::is_from_outside(root, blob) { from_pack(root, &blob.path) } else { path.to_owned() }
+}
+
+/// Reads an eval file that need not be among the files of the pack at `root`.
+pub fn open_file(root: &Path, file: &Path) -> Result<find::Document> {
+    let blob = Blob::at(file)?;
+    find::Document::open(root, from_pack(root, &blob.path), &blob)
 }
 
 /// The path from a pack's folder to any file, with `..` where it is outside.

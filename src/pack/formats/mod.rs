@@ -37,7 +37,7 @@ pub(super) use self::find::{
     EVALS_EXAMPLE, INPUT_FOLDERS, main_file, may_hold_cases, name as file_name, path_suggests_evals,
 };
 use self::listed::Shared;
-use self::locator::Locator;
+use self::locator::{Locator, open_file};
 pub(super) use self::locator::{from_pack, normal, place_of};
 pub(super) use self::owners::packs_of;
 use self::reader::Reader;
@@ -127,7 +127,7 @@ impl<'a> Files<'a> {
         let mounted = outside.path_of(&real).and_then(|path| Some((tree.get(&path)?, path)));
         match mounted {
             Some((blob, path)) => Document::open(root, path, blob),
-            None => open(root, &real),
+            None => open_file(root, &real),
         }
     }
 
@@ -329,11 +329,6 @@ impl Evals {
         }
         Ok(cases)
     }
-}
-
-fn open(root: &Path, file: &Path) -> Result<Document> {
-    let blob = Blob::at(file)?;
-    Document::open(root, from_pack(root, &blob.path), &blob)
 }
 
 /// Whether a pack has an eval file outside evals/. A folder that cannot be listed counts as having one.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::eval_format::EvalFormat;
 use super::find::{Document, main_file};
-use super::open;
+use super::locator::open_file;
 use crate::error::{Error, Result};
 use crate::yaml::Node;
 use crate::{files, pack, text};
@@ -13,7 +13,7 @@ use crate::{files, pack, text};
 pub fn packs_of(file: &Path) -> Result<(Vec<PathBuf>, bool)> {
     let file = main_file(&files::real(file).map_err(Error::reading(file))?);
     let (beside, shown) = (file.parent().unwrap_or(&file), files::shown(&file));
-    let Document { source, content, .. } = open(beside, &file)?;
+    let Document { source, content, .. } = open_file(beside, &file)?;
     let Some((shape, node)) = content else {
         let hint = "name a pack's folder, a folder of packs, or an eval file";
         return Err(Error::faults(&shown, source.finish()).hint(hint));
