@@ -220,7 +220,7 @@ fn latest_is_the_whole_of_a_library_check() {
     assert_eq!(project.run("report --json").exits(1).json(), checked);
     project.run("history show latest").exits(0).says("2 of 3 packs green");
     project.run("replay --failed").exits(0).says("awful/one");
-    project.run("rescore latest --no-judge").exits(2).says("was of 3 packs");
+    project.run("rescore latest --no-judge").exits(2).says("had 3 packs");
     project.run("check skills/beta --no-judge").exits(0);
     project.run("report").exits(0).never_says("awful");
 }

@@ -227,7 +227,7 @@ fn read_only(project: &Project, arguments: &str) -> Ran {
 fn a_read_only_project_gets_its_verdict_and_shows_its_history() {
     let project = passing();
     project.pack("rude", "cases: [{id: one, prompt: say no}]");
-    read_only(&project, CHECK).exits(0).says("may not be stored").says("can write to the folder");
+    read_only(&project, CHECK).exits(0).says("may not be stored").says("check the folder's permissions");
     read_only(&project, "check skills/rude --no-judge").exits(1).says("RED").says("may not be stored");
     assert!(!project.root.join(".skillgate").exists());
 
