@@ -22,17 +22,20 @@ enum Kind {
     /// A rule about all of a pack's cases, such as its threshold.
     BrokenRule,
     NotScored,
+    /// It still reaches its floor, with a clearly lower pass rate.
+    Worse,
     Fixed,
     Edited,
     Accepted,
     AlreadyFailing,
 }
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 9] = [
     Kind::Regressed,
     Kind::NewlyFailing,
     Kind::BrokenRule,
     Kind::NotScored,
+    Kind::Worse,
     Kind::Fixed,
     Kind::Edited,
     Kind::Accepted,
@@ -46,6 +49,7 @@ impl Kind {
             Kind::NewlyFailing => ("New or edited, and failing".to_owned(), Outcome::Failed),
             Kind::BrokenRule => ("Rules not met".to_owned(), Outcome::Failed),
             Kind::NotScored => (format!("Could not be compared with {reference}"), Outcome::NotScored),
+            Kind::Worse => (format!("Passing less often than at {reference}"), Outcome::NotScored),
             Kind::Fixed => ("Fixed".to_owned(), Outcome::Passed),
             Kind::Edited => ("Tests changed".to_owned(), Outcome::Skipped),
             Kind::Accepted => ("Accepted by --accept-case-changes".to_owned(), Outcome::Skipped),
@@ -61,6 +65,7 @@ impl Kind {
             Kind::NewlyFailing => format!("{number} newly failing"),
             Kind::BrokenRule => format!("{} not met", count(number, "rule")),
             Kind::NotScored => format!("{number} not compared"),
+            Kind::Worse => format!("{number} passing less often"),
             Kind::Fixed => format!("{number} fixed"),
             Kind::Edited => format!("{} changed", count(number, "test")),
             Kind::Accepted => format!("{} accepted", count(number, "earlier case")),
@@ -140,7 +145,8 @@ fn listed(run: &Run) -> Vec<(Kind, String)> {
     let broken_rule = |reason| (Kind::BrokenRule, format!("{}: {reason}", run.skill));
     let mut listed: Vec<(Kind, String)> = run.reasons.iter().map(broken_rule).collect();
     for task in &run.tasks {
-        listed.extend(task.standing.map(|standing| (kind_of(standing), line(task, ""))));
+        let worse = task.standing_reason.is_some().then_some(Kind::Worse);
+        listed.extend(task.standing.map(kind_of).or(worse).map(|kind| (kind, line(task, ""))));
     }
     for result in unresolved_earlier_forms(run, against) {
         let kind = result.standing.map_or(Kind::NotScored, kind_of);

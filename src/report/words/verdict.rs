@@ -132,6 +132,12 @@ fn limits(run: &Run) -> Vec<String> {
     if run.setup.as_ref().is_some_and(|setup| setup.uncalibrated) {
         limits.push(UNCALIBRATED.to_owned());
     }
+    if run.tasks.iter().any(|task| task.simulated_user && !task.trials.is_empty()) {
+        limits.push("the user was simulated".to_owned());
+    }
+    if run.passed_over.partly_reused.is_some() {
+        limits.push("failed trials of an earlier run were left out".to_owned());
+    }
     if !run.passed_over.reds.is_empty() {
         limits.push("the same files failed in an earlier run".to_owned());
     }

@@ -300,6 +300,7 @@ fn a_regression_within_the_threshold_is_named() {
     let run = project.run(ONE).exits(0).json();
     assert_eq!(standings(&run), json!([null, null]));
     assert_eq!(run["tasks"][1]["standing_reason"], "1 of 1 passed at the base, and 0 of 1 now");
+    project.run(CHECK).exits(0).says("0 regressed, 1 passing less often").says("greeter/b: 1 of 1 passed");
 }
 
 #[test]
