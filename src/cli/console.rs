@@ -79,7 +79,7 @@ pub fn results(library: &Library, format: Format) -> Result<()> {
 
 /// The keys to mask in anything that is printed.
 pub fn secrets() -> Secrets {
-    Config::find().and_then(|config| Keys::load(&config)).map(|keys| keys.secrets()).unwrap_or_default()
+    Config::find().map(|config| Keys::secrets_of(&config)).unwrap_or_default()
 }
 
 /// Reports why a command could not do its job.

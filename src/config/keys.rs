@@ -32,8 +32,22 @@ pub struct Keys {
 
 impl Keys {
     pub fn load(config: &Config) -> Result<Keys> {
+        let (keys, loaded) = Keys::load_what_is_readable(config);
+        loaded.map(|()| keys)
+    }
+
+    /// The keys to mask. An error in a file of keys does not uncover those that can still be read.
+    pub fn secrets_of(config: &Config) -> Secrets {
+        let (keys, _) = Keys::load_what_is_readable(config);
+        keys.secrets()
+    }
+
+    fn load_what_is_readable(config: &Config) -> (Keys, Result<()>) {
         let (file, project_file) = (config.user.join("keys"), config.state().join("keys"));
-        Ok(Keys { saved: read(&file)?, project: read(&project_file)?, file, project_file })
+        let (mut saved, mut project) = (BTreeMap::new(), BTreeMap::new());
+        let saved_result = read_into(&file, &mut saved);
+        let project_result = read_into(&project_file, &mut project);
+        (Keys { file, saved, project_file, project }, saved_result.and(project_result))
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
@@ -205,12 +219,13 @@ fn unquoted(key: &str) -> &str {
     key.trim().trim_matches(['"', '\''])
 }
 
-fn read(path: &Path) -> Result<BTreeMap<String, String>> {
+/// Reads every valid line, and returns the error of the first invalid one.
+fn read_into(path: &Path, keys: &mut BTreeMap<String, String>) -> Result<()> {
     let bytes = files::read_optional(path)?.unwrap_or_default();
     let text = text::decode(&bytes).ok_or_else(|| {
         Error::invalid(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
     })?;
-    let mut keys = BTreeMap::new();
+    let mut first_error = None;
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         let (name, key) = line.trim_start_matches("export ").split_once('=').unwrap_or_default();
         // No key contains a space, so what follows one can only be a comment.
@@ -221,11 +236,11 @@ fn read(path: &Path) -> Result<BTreeMap<String, String>> {
         if !is_name(name.trim()) || key.contains('\r') {
             // The line is not repeated, since it may be a key without its name.
             let message = format!("{}:{number}: this line is not NAME=value", path.display());
-            return Err(Error::invalid(message).hint("write one key on each line, with its name in capitals"));
-        }
-        if !key.is_empty() {
+            let hint = "write one key on each line, with its name in capitals";
+            first_error.get_or_insert(Error::invalid(message).hint(hint));
+        } else if !key.is_empty() {
             keys.insert(name.trim().to_owned(), key.to_owned());
         }
     }
-    Ok(keys)
+    first_error.map_or(Ok(()), Err)
 }

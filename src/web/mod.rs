@@ -99,7 +99,7 @@ impl App {
     }
 
     fn secrets(&self) -> Secrets {
-        Keys::load(&self.config).map(|keys| keys.secrets()).unwrap_or_default()
+        Keys::secrets_of(&self.config)
     }
 }
 

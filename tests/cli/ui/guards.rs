@@ -127,6 +127,16 @@ fn a_skill_and_an_agents_words_stay_text() {
 }
 
 #[test]
+fn keys_are_masked_although_the_file_of_keys_has_an_error() {
+    let project = Project::new().with("JEV_API_KEY", "made-up-variable-7f3e");
+    project.pack("greeter", "cases: [{id: a, prompt: made-up-variable-7f3e and made-up-saved-7f3e}]");
+    let ui = Ui::start(&project);
+    project.write("../home/.config/skillgate/keys", "not a key\nLLM_API_KEY=made-up-saved-7f3e\n");
+    ui.get("case?pack=skills/greeter&case=a").says("[masked key]").never_says("7f3e");
+    project.run("case list greeter").never_says("7f3e");
+}
+
+#[test]
 fn a_key_is_masked_before_a_page_escapes_cuts_or_renders_it() {
     for key in
         ["made&up\"key-7f3e", "made*up*key-7f3e", "made##[up]key-7f3e", "made-7f3e-up-key-of-some-length"]
