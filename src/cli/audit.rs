@@ -35,7 +35,7 @@ pub struct Args {
     /// Send nothing, and show what would be sent
     #[arg(long)]
     dry_run: bool,
-    /// Use at max_items this many items, half of them right and half wrong
+    /// Use at most this many items, half of them right and half wrong
     #[arg(long, value_name = "N", help_heading = "Spending")]
     #[arg(value_parser = values::within(2_u32.., "it must be a whole number from 2 up"))]
     max_items: Option<u32>,

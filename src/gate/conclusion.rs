@@ -74,14 +74,18 @@ fn nothing_checked(run: &Run) -> Error {
         return Error::invalid("nothing was checked: the pack has no case")
             .hint("add one to evals/cases.yaml");
     }
-    let hint = if run.tasks.iter().all(|task| task.draft) {
-        "pin a draft with `skillgate case pin`, or remove its `status: draft`"
-    } else if run.trials().next().is_none() {
+    let error = Error::invalid("nothing was checked: every case is skipped");
+    if run.tasks.iter().all(|task| task.draft) {
+        return error
+            .hint("pin a draft with `skillgate case pin`, or remove its `status: draft`")
+            .ui_hint("choose “Pin” beside a draft on the pack's page");
+    }
+    let hint = if run.trials().next().is_none() {
         "run it with an agent, or give a case an `entry` script so that it can run without one"
     } else {
         "run it with a judge, or give a case a code check, such as `contains`"
     };
-    Error::invalid("nothing was checked: every case is skipped").hint(hint)
+    error.hint(hint)
 }
 
 pub(super) fn conclude_task(task: &mut CaseResult) {

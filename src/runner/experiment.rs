@@ -90,7 +90,7 @@ impl Arm {
                 "a baseline needs a model, since without the skill there is no script to run",
             )
             .hint("leave out --offline and --harness script, or leave out --baseline")
-            .ui_hint("under “Check with”, choose an agent"));
+            .ui_hint("under “Run with”, choose an agent"));
         }
         for task in run.tasks.iter_mut().filter(|task| task.should_trigger && !task.trigger_only) {
             task.baseline = task.trials.iter().map(|trial| Trial::pending(trial.number)).collect();

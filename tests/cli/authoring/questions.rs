@@ -44,7 +44,7 @@ fn a_question_that_cannot_work_or_is_elsewhere_is_refused() {
     for (edit, cause) in [
         ("add-question --ask Q --type choice", "different options"),
         ("add-question --ask Q --choices a,b --pass c", "`c` is not an option"),
-        ("add-question --ask Q --at-least 2", "up to 1"),
+        ("add-question --ask Q --at-least 2", "at most 1"),
         ("add-question --ask Q --id shared", "already a question"),
         ("add-question --ask Q --id Bad", "not a valid question id"),
         ("remove-question --id correctness", "is built in"),
