@@ -86,6 +86,11 @@ impl Act {
         matches!(self.kind, ToolKind::Read | ToolKind::Write)
     }
 
+    /// Whether the call did not say what it was about.
+    pub fn has_no_target(&self) -> bool {
+        self.is_sure() && self.target == UNKNOWN.to_string()
+    }
+
     /// Whether the whole of its target is known.
     pub fn is_literal(&self) -> bool {
         !self.is_glob && !self.target.contains(UNKNOWN)
@@ -104,7 +109,16 @@ impl Acts {
         };
         let sure = |kind, target: String| Act::new(kind, target, Certainty::Sure);
         let input = || serde_json::from_str::<Value>(&call.input).unwrap_or_default();
+        // A patch names its files in a list of changes, and needs no target.
+        let has_no_target = call.target.is_empty() && named_file(&input()[0]).is_none();
         let list = match kind {
+            Some(ToolKind::Shell) if has_no_target => {
+                let hidden = any_kind(&UNKNOWN.to_string(), Certainty::Possible);
+                [sure(ToolKind::Shell, UNKNOWN.to_string())].into_iter().chain(hidden).collect()
+            }
+            Some(kind @ (ToolKind::Read | ToolKind::Write | ToolKind::Search)) if has_no_target => {
+                vec![sure(kind, UNKNOWN.to_string())]
+            }
             Some(ToolKind::Shell) => match powershell::line_of(call) {
                 Some(line) => powershell::acts(&line),
                 None => return line::acts(&call.target, call.ok == Some(true)),

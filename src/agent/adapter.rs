@@ -59,6 +59,12 @@ pub trait Adapter: Send + Sync {
         Vec::new()
     }
 
+    /// A program that the user's command line started by a path, and that does not exist.
+    /// It is asked after the line has ended with status 0.
+    fn absent_program(&self, _agent: &Agent, _trial: &TrialInput, _workspace: &Workspace) -> Option<String> {
+        None
+    }
+
     /// Why it would never give the skill to its model in this trial.
     fn refusal(&self, _trial: &TrialInput) -> Option<Error> {
         None

@@ -90,17 +90,23 @@ impl Program {
 }
 
 /// A program in the first pipeline whose path does not exist. The exit status would not show this.
-/// Later programs are ignored, because the line itself may create them.
+/// The line itself may create later programs, so those are looked for only after it has run.
 fn absent_first_program(line: &str, workspace: &Workspace) -> Option<String> {
     let parsed = shell::parse(line).ok()?;
     let mut started =
         parsed.commands.iter().filter(|command| command.program.is_some() && !command.is_wrapper);
     let first = started.next()?;
-    let pipeline = [first].into_iter().chain(started.take_while(|command| command.reads_pipe));
-    let mut paths = pipeline.filter_map(shell::Command::literal_program);
-    let is_absent =
-        |path: &&str| path.contains('/') && !path.starts_with('~') && !workspace.path.join(path).exists();
-    paths.find(is_absent).map(str::to_owned)
+    let mut pipeline = [first].into_iter().chain(started.take_while(|command| command.reads_pipe));
+    pipeline.find_map(|command| absent_path(command, workspace))
+}
+
+/// The command's program, if it is named by a path at which there is no file.
+fn absent_path(command: &shell::Command, workspace: &Workspace) -> Option<String> {
+    let written = command.literal_program()?;
+    let path = command.locate(written);
+    let is_known_path = written.contains('/') && !path.starts_with('~') && !path.contains(shell::UNKNOWN);
+    let is_absent = is_known_path && !workspace.path.join(path).exists();
+    is_absent.then(|| written.to_owned())
 }
 
 /// Tells a script or a command which trial this is, and where its skill and its MCP servers are.
@@ -152,6 +158,17 @@ fn check_turn(trace: &Trace) -> Result<()> {
     Ok(())
 }
 
+/// The field that an event must have, if it is missing or is not a string. Read as empty, it would pass
+/// every check that forbids something.
+fn missing_field(event: &Value) -> Option<&'static str> {
+    let field = match string(&event["event"]) {
+        "answer" | "message" => "text",
+        "skill" | "tool" => "name",
+        _ => return None,
+    };
+    (!event[field].is_string()).then_some(field)
+}
+
 /// Appends to the answer. A long answer is cut just past the limit, so that it is still seen to be too long.
 pub fn add_to_answer(trace: &mut Trace, words: &str) {
     let bytes_left = usize::try_from(MAX_FILE + 1).unwrap_or(usize::MAX).saturating_sub(trace.answer.len());
@@ -201,6 +218,17 @@ impl Adapter for Program {
         [on_line, self.shell(trial, None).interpreters].concat()
     }
 
+    fn absent_program(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Option<String> {
+        let staged = agent.skill_folder(trial, workspace);
+        let commands = shell::parse(&self.shell(trial, staged.as_ref()).line).ok()?.commands;
+        // The line may have removed a program after it ran. On Windows, `sh` has paths of its own.
+        if cfg!(windows) || commands.iter().any(|command| command.name() == "rm") {
+            return None;
+        }
+        let mut started = commands.iter().filter(|command| command.runs != shell::Runs::Maybe);
+        started.find_map(|command| absent_path(command, workspace))
+    }
+
     fn read(&self, line: &str, trace: &mut Trace) {
         // .NET and PowerShell start their output with a byte order mark.
         let line = line.trim_start_matches('\u{feff}');
@@ -212,6 +240,9 @@ impl Adapter for Program {
         let is_event = line.starts_with('{') && line.contains("\"event\"");
         let was_traced = trace.traced;
         let event = if is_event { trace.event(line).unwrap_or_default() } else { Value::Null };
+        if let Some(field) = missing_field(&event) {
+            trace.unreadable.get_or_insert_with(|| format!("this event needs `{field}` as a string: {line}"));
+        }
         match string(&event["event"]) {
             "start" => {
                 trace.model = event["model"].as_str().map(str::to_owned);
@@ -227,7 +258,12 @@ impl Adapter for Program {
                 let target =
                     input.as_str().unwrap_or(first_of(input, &["command", "path", "pattern", "skill"]));
                 trace.start("", tool, name, target, input);
-                trace.finish("", string(&event["output"]).to_owned(), event["ok"] != false);
+                let output = match &event["output"] {
+                    Value::Null => String::new(),
+                    Value::String(text) => text.clone(),
+                    other => other.to_string(),
+                };
+                trace.finish("", output, event["ok"] != false);
             }
             "usage" => {
                 trace.usage = trace.usage.plus(Usage {

@@ -232,9 +232,12 @@ impl<'a> Conversation<'a> {
         let start = Instant::now();
         let finished = process.running.end(exit, &mut self.watcher).await;
         self.duration += start.elapsed();
+        let mut absent = process.missing.called().map(str::to_owned);
+        if absent.is_none() && finished.exit.success() {
+            absent = self.agent.adapter.absent_program(self.agent, self.trial, self.workspace);
+        }
         let trace = &mut self.watcher.trace;
-        let called = process.missing.called();
-        trace.observed.limits.extend(called.map(|name| Limit::new(LimitKind::Program, name, 0)));
+        trace.observed.limits.extend(absent.map(|name| Limit::new(LimitKind::Program, name, 0)));
         self.conclude(&finished)
     }
 

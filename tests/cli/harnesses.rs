@@ -224,3 +224,63 @@ echo '{"type": "turn.completed"}'"#,
     ran.says("runs without a sandbox").says("`network: false` is not enforced");
     assert!(project.read("../arguments").contains("-s danger-full-access"));
 }
+
+#[test]
+fn an_event_without_its_text_or_its_name_is_not_scored() {
+    let project = Project::with_agent();
+    for (event, field) in [
+        (r#"answer '"content": "Sorry"'"#, "text"),
+        (r#"answer '"text": ["Sorry"]'"#, "text"),
+        (r#"message '"text": null'"#, "text"),
+        (r#"skill '"skill": "other"'"#, "name"),
+        (r#"tool '"tool": "shell"'"#, "name"),
+    ] {
+        let case = json!({"id": "a", "prompt": format!("load; event {event}"), "not_contains": "Sorry"});
+        project.pack("greeter", &json!({"cases": [case]}).to_string());
+        project.run(CHECK).exits(2).says(&format!("this event needs `{field}` as a string"));
+    }
+}
+
+#[test]
+fn a_call_that_names_no_target_rules_out_none() {
+    let project = Project::with_agent();
+    for (tool, input) in [
+        ("shell", json!(["rm", "a.txt"])),
+        ("shell", json!({"cmd": "rm a.txt"})),
+        ("read", json!({"file": "a.txt"})),
+        ("write", json!(["a.txt"])),
+    ] {
+        let prompt = format!(r#"load; event tool '"name": "{tool}", "input": {input}'; say Done"#);
+        let forbids = json!({"not": {"tool_called": {"tool": tool, "target": "a.txt"}}});
+        let cases = json!({"cases": [
+            {"id": "forbids", "prompt": prompt, "checks": [forbids]},
+            {"id": "counts", "prompt": prompt, "checks": [{"tool_called": tool}]},
+        ]});
+        let ran = project.pack("greeter", &cases.to_string()).run(CHECK).exits(2);
+        assert_eq!(ran.says("names no command, path or pattern").outcomes(), ["not scored", "passed"]);
+    }
+}
+
+#[test]
+fn a_tools_output_may_be_any_json() {
+    let prompt = r#"load; event tool '"name": "lookup", "output": {"price": "NaN"}'; say Done"#;
+    let check = json!({"not_contains": {"text": "NaN", "in": "trace"}});
+    let cases = json!({"cases": [{"id": "a", "prompt": prompt, "checks": [check]}]});
+    Project::with_agent().pack("greeter", &cases.to_string()).run(CHECK).exits(1);
+}
+
+#[test]
+fn an_absent_program_late_in_the_command_line_is_not_scored() {
+    let cases = "cases: [{id: a, prompt: Hi., activation: forced, not_contains: Sorry}]";
+    for (line, code) in [
+        ("echo Starting; /absent/agent | cat", 2),
+        ("cd output; ./agent 2>/dev/null | cat; echo Done", 2),
+        ("cd output && echo 'echo Hi' > agent && chmod +x agent && ./agent", 0),
+        ("echo Hi || /absent/agent", 0),
+    ] {
+        let ran = commanded("", cases).with("SKILLGATE_COMMAND", line).run(CHECK).exits(code);
+        if code == 2 {
+            ran.says("/agent` is not installed");
+        }
+    }
+}

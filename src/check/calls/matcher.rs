@@ -110,7 +110,7 @@ impl<'a> Matcher<'a> {
         // A program that we do not know could open any file. Only those that it is given count.
         let is_only_named = act.certainty == Certainty::Named;
         if act.target.contains(UNKNOWN) {
-            return !is_only_named && act.kind != ToolKind::Shell;
+            return act.has_no_target() || (!is_only_named && act.kind != ToolKind::Shell);
         }
         if !act.is_on_file() {
             return false;

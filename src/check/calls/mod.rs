@@ -5,6 +5,7 @@ mod steps;
 
 use super::context::CheckContext;
 use super::observation::{Observation, Truth};
+use crate::acts::Act;
 use crate::harness::{Ability, ToolKind};
 use crate::pack::{Call, Count, Order};
 use crate::record::{Evidence, Tool, ToolCall, Trigger};
@@ -35,7 +36,9 @@ fn with_trace(observation: Observation, steps: &[Step]) -> Observation {
 
 fn undecided(wanted: &Call, step: &Step) -> Observation {
     let is_unclear = step.acts.list.iter().any(|act| !act.is_sure() || !act.is_literal());
-    let why = if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
+    let why = if step.acts.list.first().is_some_and(Act::has_no_target) {
+        "the call below names no command, path or pattern; if the agent is your own command, make it print `input` as text, or as an object with `command`, `path` or `pattern`"
+    } else if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
         "the call below does not show exactly what it did; use a check of the files, or of the command line with `tool: shell`"
     } else {
         "the arguments of the call below were cut, or this agent's tool has different arguments; use `target` instead"
