@@ -229,6 +229,10 @@ impl State {
     }
 
     fn produced(&mut self, files: &[&ChangedFile], case: &Case, budget: ContextBudget) -> Result<Vec<Shown>> {
+        // If the case names no output and output/ is empty, any file may be the result.
+        // A folder of packages is listed with no size, and is never one.
+        let is_anywhere = case.output.is_none() && !files.iter().any(|file| must_be_seen(file, case));
+        let may_be_result = |file: &ChangedFile| must_be_seen(file, case) || (is_anywhere && file.size > 0);
         let mut shown = Vec::new();
         for file in files {
             let content = match self.show(&file.content, budget) {
@@ -236,7 +240,7 @@ impl State {
                     self.shows_result |= must_be_seen(file, case);
                     content
                 }
-                Err(NotShown::OverLimit(cause)) if must_be_seen(file, case) => {
+                Err(NotShown::OverLimit(cause)) if may_be_result(file) => {
                     return Err(cannot_show(&format!("{}: {cause}", file.path)));
                 }
                 Err(not_shown) => {
@@ -333,7 +337,7 @@ impl State {
     }
 }
 
-/// Whether the trial cannot be scored if the judge cannot read this file.
+/// Whether this file is surely a result, so that the judge must be able to read it.
 fn must_be_seen(file: &ChangedFile, case: &Case) -> bool {
     case.output.as_ref().map_or(file.path.starts_with("output/"), |output| *output == file.path)
 }
