@@ -91,6 +91,8 @@ impl ExtraQuestion {
         };
         let unmarked = gte.is_none() && among.is_empty() && options.iter().all(|option| !option.pass);
         let numbered = options.iter().all(|option| option.value.parse::<f64>().is_ok());
+        // A list of the passing choices is complete. In a score, N/A passes as it does in skillgate-ai.
+        let lists_choices = base.form == Form::Choice && !among.is_empty();
         let upper_half = options.len().div_ceil(2);
         for (position, option) in options.iter_mut().enumerate() {
             let level = match option.value.parse() {
@@ -105,7 +107,7 @@ impl ExtraQuestion {
             } else {
                 unmarked && position == 0
             };
-            option.pass |= is_listed || is_not_applicable || passes_by_position;
+            option.pass |= is_listed || (is_not_applicable && !lists_choices) || passes_by_position;
         }
         Question { options, ..base }
     }
@@ -146,7 +148,7 @@ impl ExtraQuestion {
             source.error(
                 "question",
                 at,
-                "`pass_if` of a yes/no question must be a probability above 0 and at max_options 1",
+                "`pass_if` of a yes/no question must be a probability above 0 and at most 1",
                 fix,
             );
         } else if question.form == Form::Choice && gte.is_some() {
