@@ -108,7 +108,12 @@ fn related_evidence(question: &Question, state: &State, evidence: &Evidence) -> 
 
 fn most_repeated(calls: &[ToolCall]) -> Option<(&ToolCall, usize)> {
     let mut sorted: Vec<&ToolCall> = calls.iter().collect();
-    sorted.sort_by_key(|call| &call.input);
-    let longest = sorted.chunk_by(|a, b| a.input == b.input).max_by_key(|same| same.len())?;
+    sorted.sort_by_key(|call| request(call));
+    let longest = sorted.chunk_by(|a, b| request(a) == request(b)).max_by_key(|same| same.len())?;
     (longest.len() > 1).then(|| (longest[0], longest.len()))
+}
+
+/// What two calls must share to be the same call. Some calls have no input.
+fn request(call: &ToolCall) -> [&str; 3] {
+    [&call.name, &call.target, &call.input]
 }

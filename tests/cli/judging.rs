@@ -169,6 +169,7 @@ fn each_form_of_custom_question_passes_by_its_own_rule() {
         (format!("{tones}, pass_if: {{in: [plain]}}"), json!({"choice": "warm"}), 1),
         ("choices: [cold, {value: warm, pass: true}]".to_owned(), json!({"choice": "cold"}), 1),
         ("choices: [warm, cold, N/A]".to_owned(), json!({"choice": "N/A"}), 0),
+        ("choices: [warm, cold, N/A], pass_if: {in: [warm]}".to_owned(), json!({"choice": "N/A"}), 1),
         // Levels are counted from 0 on the wire, so its 3 is the level named 4.
         ("type: score, pass_if: {gte: 4}".to_owned(), spread.clone(), 0),
         ("type: score, pass_if: {gte: 5}".to_owned(), spread, 1),
@@ -424,4 +425,24 @@ fn an_even_chance_is_no_vote() {
     let own_bar = format!("judge: {{extra_questions: [{{id: kind, ask: Kind?}}]}}\n{HELLO}");
     check(&leaning("kind", &[0.5; 4]), &own_bar, "").exits(1).says("it needs 0.80");
     project(&leaning("says_nine", &[0.5]), HELLO).run("judge test").exits(2).says("it could not decide");
+}
+
+#[test]
+fn a_result_outside_output_that_the_judge_cannot_take_is_not_scored() {
+    let judge = Judge::lenient();
+    let image = std::fs::canonicalize("tests/samples/documents/dot.gif").unwrap();
+    let draws = format!("cp {} chart.gif", image.display());
+    let doing = |script: &str| check(&judge, &format!("cases: [{{id: a, prompt: load; {script}}}]"), "");
+    doing(&draws).exits(2).says("chart.gif: it is an image");
+    doing(&format!("{draws}; echo Hi > output/a.txt")).exits(0);
+    doing("mkdir -p node_modules/a; echo 1 > node_modules/a/a.js; echo 1 > a.js").exits(0);
+}
+
+#[test]
+fn only_the_same_call_counts_as_repeated() {
+    let judge = leaning("path_efficiency", &[0.01; 8]);
+    let cases = "judge: {on_fail: {path_efficiency: block}}\ncases: [{id: a, prompt: load; CALLS; say Hi}]";
+    let doing = |calls: &str| check(&judge, &cases.replace("CALLS", calls), "").exits(1);
+    doing("tool read a; tool write a").says("the agent made 3 tool calls");
+    doing("tool read a; tool read a").says("made 2 times: read a");
 }
