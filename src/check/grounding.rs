@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use super::context::{CheckContext, TargetContent};
@@ -23,6 +23,12 @@ const FORM: &str = r#"{"status", "answer", "claims": [{"text", "citations": [{"f
 
 static SENTENCE_END: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^\s*\d+[.)]\s|[.!?](?:\s|$)|[\n。]").expect("the pattern is valid"));
+
+/// Matches "line 3", "lines 3 and 12" and "lines 3-4".
+static LINE_NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\bline [0-9]+|\blines [0-9]+(?:(?:, [0-9]+)*,? and [0-9]+|(?: to |[-–])[0-9]+)?")
+        .expect("the pattern is valid")
+});
 
 #[derive(Deserialize)]
 struct Answer {
@@ -226,16 +232,35 @@ fn cited<'a>(lines: impl IntoIterator<Item = &'a Line>) -> String {
 /// Removes the cited file names and line numbers from a statement, because their digits are not part of its
 /// claim.
 fn without_places<'a>(statement: &str, lines: impl IntoIterator<Item = &'a Line>) -> String {
-    let mut statement = statement.to_owned();
-    for Line { file, number, .. } in lines {
+    let lines: Vec<&Line> = lines.into_iter().collect();
+    let is_cited = |digits: &str| lines.iter().any(|line| digits.parse() == Ok(line.number));
+    let without_cited = |place: &Captures| {
+        let mut numbers = place[0].split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
+        if numbers.all(is_cited) { " ".to_owned() } else { place[0].to_owned() }
+    };
+    let mut statement = LINE_NUMBERS.replace_all(statement, without_cited).into_owned();
+    for Line { file, number, .. } in &lines {
         let name = file.rsplit('/').next().unwrap_or(file);
-        for place in
-            [format!("{file}:{number}"), format!("{name}:{number}"), format!("line {number}"), file.clone()]
-        {
-            statement = statement.replace(&place, " ");
-        }
+        statement = without_place(&statement, &format!("{file}:{number}"));
+        statement = without_place(&statement, &format!("{name}:{number}"));
+    }
+    // The names go last, because each `FILE:LINE` of a file needs its name to be found.
+    for line in &lines {
+        statement = without_place(&statement, &line.file);
     }
     statement
+}
+
+/// Removes `place` wherever no digit follows it, because `a.md:1` is not a part of `a.md:12`.
+fn without_place(statement: &str, place: &str) -> String {
+    let mut parts = statement.split(place);
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let continues = part.starts_with(|c: char| c.is_ascii_digit());
+        kept.push_str(if continues { place } else { " " });
+        kept.push_str(part);
+    }
+    kept
 }
 
 /// The rules that apply only to an answer with the status `answered`.

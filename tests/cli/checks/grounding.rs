@@ -114,3 +114,21 @@ fn the_example_goes_red_when_its_script_miscounts_lines() {
     project.edit("skills/cited-answers/scripts/answer.py", "start=1", "start=2");
     assert_eq!(project.run(check).exits(1).outcomes(), ["failed", "failed", "passed", "passed", "skipped"]);
 }
+
+#[test]
+fn a_cited_line_number_is_not_a_part_of_the_claim() {
+    let says = |place: &str| {
+        let text = format!("The north berth is deep ({place})");
+        let citations = [1, 12].map(|line| json!({"file": BERTHS, "line": line}));
+        reply("answered", &text, &[json!({"text": text, "citations": citations})])
+    };
+    let check = "grounded: answered";
+    let project = table(&[
+        (HOLDS, check, &says("line 12")),
+        (HOLDS, check, &says("Lines 1 and 12")),
+        (HOLDS, check, &says("notes/berths.md:1, notes/berths.md:12")),
+        (FAILS, check, &says("line 16")),
+    ]);
+    project.write("skills/demo/evals/fixtures/notes/berths.md", format!("{DEPTH}\n").repeat(12));
+    holds(&project);
+}
