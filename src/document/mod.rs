@@ -18,6 +18,7 @@ use crate::process;
 pub const SUBCOMMAND: &str = "read-document";
 const TIME_LIMIT: Duration = Duration::from_mins(1);
 const MAX_UNPACKED: u64 = 256 << 20;
+const NEEDS_PASSWORD: &str = "it needs a password";
 /// PDF files often join these letters, but a user searches for the separate letters.
 const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
@@ -70,6 +71,9 @@ pub fn extract(format: Format, bytes: &[u8]) -> Reading {
     if format != Format::Pdf && unpacked_size(bytes).is_ok_and(|size| size > MAX_UNPACKED) {
         return Reading::Unreadable("it unpacks to more than the limit of 256 MiB".to_owned());
     }
+    if format != Format::Pdf && is_locked_office_file(bytes) {
+        return Reading::Unreadable(NEEDS_PASSWORD.to_owned());
+    }
     let read = match format {
         Format::Pdf => pdf(bytes),
         Format::Docx => docx::read(bytes).map(|text| Reading::Text { text, pages: None }),
@@ -87,7 +91,7 @@ fn pdf(bytes: &[u8]) -> Parsed<Reading> {
     let document = pdf_extract::Document::load_mem(bytes)?;
     // One that opens without a password has been decrypted by now.
     if document.is_encrypted() {
-        return Ok(Reading::Unreadable("it needs a password".to_owned()));
+        return Ok(Reading::Unreadable(NEEDS_PASSWORD.to_owned()));
     }
     let (mut text, pages) = (String::new(), document.get_pages());
     if pages.is_empty() {
@@ -102,6 +106,14 @@ fn pdf(bytes: &[u8]) -> Parsed<Reading> {
     }
     let text = LIGATURES.iter().fold(text, |text, (joined, letters)| text.replace(*joined, letters));
     Ok(Reading::Text { text, pages: Some(pages.len()) })
+}
+
+/// Office stores a document with a password in a compound file, as a stream named `EncryptedPackage`.
+/// An old `.doc` or `.xls` file is a compound file too, but has no such stream.
+fn is_locked_office_file(bytes: &[u8]) -> bool {
+    let name: Vec<u8> = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let is_compound_file = bytes.starts_with(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1");
+    is_compound_file && bytes.windows(name.len()).any(|window| window == name)
 }
 
 fn unpacked_size(bytes: &[u8]) -> Parsed<u64> {

@@ -223,3 +223,23 @@ cases:
     let shown = asked.state()["files_produced"][0]["content"].to_string();
     assert!(shown.contains("a binary file of type application/") && shown.contains("6933 bytes"), "{shown}");
 }
+
+#[test]
+fn an_office_file_with_a_password_is_not_scored() {
+    let project = demo(
+        r"
+cases:
+  - {id: unscored-docx, $ cp locked a.docx, golden: {output_path: a.docx}, not_contains: a}
+  - {id: unscored-xlsx, $ cp locked a.xlsx, golden: {output_path: a.xlsx}, not_contains: a}
+  - {id: unscored-pptx, $ cp locked a.pptx, golden: {output_path: a.pptx}, not_contains: a}
+  - {id: failed-old-format, $ cp old a.docx, golden: {output_path: a.docx}, not_contains: a}
+",
+    );
+    for (name, stream) in [("locked", "EncryptedPackage"), ("old", "WordDocument")] {
+        let mut bytes = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".to_vec();
+        bytes.resize(1152, 0);
+        bytes.extend(stream.encode_utf16().flat_map(u16::to_le_bytes));
+        project.write(&format!("skills/demo/evals/fixtures/{name}"), bytes);
+    }
+    ends_as_named(&project, "--no-judge").says("needs a password");
+}
