@@ -5,13 +5,19 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::log::MockError;
+use super::scripts;
 use crate::pack::Mocks;
 use crate::record::{MockCall, Tool, ToolCall};
 use crate::shell::{self, Command, Runs};
 use crate::text;
+use crate::workspace::Workspace;
 
-/// `scratch` is the trial's own folder, in which a file with a mock's name is no real program.
-pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path) -> Option<MockError> {
+pub fn find(
+    mocks: &Mocks,
+    trace: &[&ToolCall],
+    log: &[MockCall],
+    workspace: &Workspace,
+) -> Option<MockError> {
     let mut logged: HashMap<&str, usize> = HashMap::new();
     for call in log {
         *logged.entry(&call.name).or_default() += 1;
@@ -35,22 +41,27 @@ pub fn find(mocks: &Mocks, trace: &[&ToolCall], log: &[MockCall], scratch: &Path
             continue;
         }
         let script = shell::script_of(&call.target);
-        let parsed = shell::parse(script.as_deref().unwrap_or(&call.target)).unwrap_or_default();
+        let line = script.as_deref().unwrap_or(&call.target);
+        let parsed = shell::parse(line).unwrap_or_default();
         let on_path = parsed.programs();
         for command in parsed.commands.iter().filter(|command| mocks.commands.contains_key(command.name())) {
             let name = command.name();
             let written = command.program.as_ref().map_or(name, |word| &word.text);
-            if is_real_program(written, scratch) {
+            if is_real_program(written, &workspace.scratch) {
                 return Some(format!("the agent ran {} instead of its mock", text::one_line(written, 200)));
             }
             if on_path.contains(&written) && surely_ran(command, call) && !take_logged(name) {
                 return Some(format!("a call to `{name}` did not reach its mock"));
             }
         }
+        if let Some(how) = scripts::line_that_avoids_a_mock(mocks, (line, &parsed), trace, workspace) {
+            return Some(format!("the agent ran `{}`, whose code {how}", text::one_line(line, 100)));
+        }
     }
     None
 }
 
+/// `scratch` is the trial's own folder, in which a file with a mock's name is no real program.
 fn is_real_program(written: &str, scratch: &Path) -> bool {
     let path = Path::new(written);
     path.is_absolute() && !path.starts_with(scratch)

@@ -147,7 +147,7 @@ impl Host {
             let hint = "make sure that the agent is allowed to use MCP servers; if it is your own program, it must start the servers listed in $SKILLGATE_MCP_CONFIG";
             return not_scored(&format!("the MCP server `{server}` was never started"), hint);
         }
-        match bypass::find(&state.mocks, trace, &state.log.calls, &workspace.scratch) {
+        match bypass::find(&state.mocks, trace, &state.log.calls, workspace) {
             Some(error) => {
                 not_scored(&error, "make the skill call the program by its name only, and do not change PATH")
             }

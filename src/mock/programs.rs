@@ -27,7 +27,7 @@ pub struct Programs {
     scripts: Vec<(PathBuf, String)>,
 }
 
-fn folder(workspace: &Workspace) -> PathBuf {
+pub fn folder(workspace: &Workspace) -> PathBuf {
     workspace.own("bin")
 }
 

@@ -100,3 +100,24 @@ fn a_script_that_would_start_the_real_program_is_not_scored_before_it_runs() {
     }
     assert!(!real.with_extension("ran").exists());
 }
+
+#[test]
+fn code_of_the_agents_that_avoids_a_mock_is_not_scored() {
+    let (real, new_path) = ("names the real /usr/bin/uname", "sets a PATH on which the mock");
+    for (script, cause) in [
+        ("echo /usr/bin/uname -a > a.sh; tool shell 'sh a.sh'", real),
+        ("tool shell 'echo /usr/bin/uname -a > a.sh'; tool shell 'sh a.sh; rm a.sh'", real),
+        (r#"tool shell "perl -e 'system qw(/usr/bin/uname -a)'""#, real),
+        ("echo uname -a > a.sh; tool shell 'env -i sh ./a.sh'", new_path),
+        ("tool shell 'test -e a || PATH=/usr/bin uname -a'", new_path),
+    ] {
+        may_have_missed_a_call(script, cause);
+    }
+    for script in [
+        "echo uname -s > a.sh; sh a.sh; tool shell 'ls /usr/bin/uname; sh a.sh'",
+        "echo /usr/bin/uname -a > a.sh; tool shell 'cat a.sh'",
+        "tool shell 'env -i ls'",
+    ] {
+        running(script).run(CHECK).exits(0);
+    }
+}
