@@ -8,10 +8,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+use super::outage::unavailable;
+use super::trace::{self, Trace};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::pack::Image;
 use crate::workspace::Workspace;
-use crate::{files, text};
 
 const MAX_LOG: u64 = 256 << 20;
 
@@ -22,17 +24,34 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
 static LAST_COMMA: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"("(?:\\.|[^"\\])*")|,(\s*[}\]])"#).expect("the pattern is valid"));
 
-/// The entries of a log that has one JSON value to a line. A missing file has none.
+/// The entries of a log that has one JSON value to a line. A missing file has none, and neither has one
+/// that `check_log_size` refuses.
 pub fn log_entries(file: &Path) -> impl Iterator<Item = Value> + use<> {
-    let log = File::open(file).into_iter();
-    let lines = log.flat_map(|log| BufReader::new(log.take(MAX_LOG)).lines().map_while(io::Result::ok));
-    lines.filter_map(|line| serde_json::from_str(&line).ok())
+    let log = if is_too_long(file) { None } else { File::open(file).ok() };
+    let lines = log.into_iter().flat_map(|log| BufReader::new(log.take(MAX_LOG)).split(b'\n'));
+    let lines = lines.map_while(io::Result::ok);
+    lines.filter_map(|line| trace::parse_line(&String::from_utf8_lossy(&line)))
 }
 
-/// The text of one of the user's configuration files. A file that is missing, or is not text, reads as empty.
+/// Leaves the trial not scored if a log is too long to read, because it may hold calls that the stream lacks.
+pub fn check_log_size(file: &Path, trace: &mut Trace) {
+    if is_too_long(file) {
+        let message = "the agent's session log is over the limit of 256 MiB";
+        let hint = "make the case smaller, or make its commands print less";
+        trace.note_outage(unavailable(message, hint).into());
+    }
+}
+
+fn is_too_long(log: &Path) -> bool {
+    log.metadata().is_ok_and(|log| log.len() > MAX_LOG)
+}
+
+/// The text of one of the user's configuration files. A missing file reads as empty. Bytes that are not
+/// text are replaced, so that one such byte in a comment does not cost the user all their settings.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = files::read_optional(path)?.unwrap_or_default();
-    Ok(text::decode(&bytes).unwrap_or_default())
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
 }
 
 /// Reads a JSON object that may have comments, and a comma after a last item. A missing file is empty.

@@ -333,7 +333,7 @@ impl Adapter for Codex {
     }
 
     fn complete(&self, agent: &Agent, workspace: &Workspace, trace: &mut Trace) {
-        let logs = log::read(&workspace.scratch.join(HOME), &mut trace.session.entries_read);
+        let logs = log::read(&workspace.scratch.join(HOME), trace);
         // The stream's figure and the logs' are both for the whole session.
         if (!trace.completed || trace.usage.tokens().is_none())
             && let Some(usage) = logs.iter().find(|log| log.subagent.is_none()).and_then(Log::usage)

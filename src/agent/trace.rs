@@ -89,12 +89,11 @@ impl Trace {
             self.unreadable.get_or_insert("it has more than the limit of one million JSON values".to_owned());
             return None;
         }
-        let event =
-            serde_json::from_str(line).or_else(|_| serde_json::from_str(&replace_lone_surrogates(line)));
-        if event.is_err() {
+        let event = parse_line(line);
+        if event.is_none() {
             self.unreadable.get_or_insert_with(|| line.to_owned());
         }
-        event.ok()
+        event
     }
 
     /// The last thing that an agent says is its answer, unless it goes on to call a tool.
@@ -244,6 +243,11 @@ impl Trace {
             ..Evidence::default()
         }
     }
+}
+
+/// Parses a line of an agent's stream or log.
+pub fn parse_line(line: &str) -> Option<Value> {
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&replace_lone_surrogates(line))).ok()
 }
 
 /// JavaScript can cut a tool's output in the middle of an emoji, and serde refuses the half that is left.

@@ -584,3 +584,20 @@ fn a_subagent_of_codex_that_left_no_log_is_not_scored() {
     let stream = format!("{}\n{}", json!({"type": "item.completed", "item": item}), sample(QUIET[1]));
     replaying("codex", stream, "", NEGATIVE).run(CHECK).exits(2).says("set `subagents: false`");
 }
+
+#[test]
+fn a_session_log_is_read_to_its_end_or_the_trial_is_not_scored() {
+    let whole = sample("copilot/not-loaded");
+    let (_, without_list) = whole.split_once('\n').unwrap();
+    let content = "<skill><name>other</name></skill>";
+    let list = json!({"type": "system.message", "data": {"content": content}}).to_string();
+    let keep_log = r#"to=$COPILOT_HOME/session-state/a; mkdir -p "$to"; cp "$here/log" "$to/events.jsonl""#;
+    let project = replaying("copilot", without_list, keep_log, NEGATIVE);
+    project.write("../log", [b"\"caf\xe9\"\n", list.as_bytes()].concat());
+    project.run(CHECK).exits(2);
+
+    let grow_log = format!(r#"{keep_log}; dd if=/dev/null of="$to/events.jsonl" bs=1048576 seek=257"#);
+    let project = replaying("copilot", &whole, &grow_log, NEGATIVE);
+    project.write("../log", "");
+    project.run(CHECK).exits(2).says("session log is over the limit of 256 MiB");
+}

@@ -1,14 +1,14 @@
 //! The logs of a session and of its subagents, which hold what Codex leaves out of its stream.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::stream;
-use crate::agent::agent_files::log_entries;
+use crate::agent::agent_files::{check_log_size, log_entries};
 use crate::agent::json::string;
+use crate::agent::trace::Trace;
 use crate::record::Usage;
 
 pub struct Log {
@@ -22,12 +22,13 @@ pub struct Log {
     earlier: usize,
 }
 
-/// Returns the logs in the order in which they began, and updates `entries_read` for the next turn.
-pub fn read(codex_home: &Path, entries_read: &mut HashMap<PathBuf, usize>) -> Vec<Log> {
+/// Returns the logs in the order in which they began, and notes for the next turn how far each was read.
+pub fn read(codex_home: &Path, trace: &mut Trace) -> Vec<Log> {
     let found = WalkDir::new(codex_home.join("sessions")).sort_by_file_name().into_iter().flatten();
     let files = found.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
     let open = |file: PathBuf| {
-        let earlier = entries_read.insert(file.clone(), log_entries(&file).count());
+        check_log_size(&file, trace);
+        let earlier = trace.session.entries_read.insert(file.clone(), log_entries(&file).count());
         Log::at(file, earlier.unwrap_or(0))
     };
     files.map(open).collect()

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::stream;
-use crate::agent::agent_files::log_entries;
+use crate::agent::agent_files::{check_log_size, log_entries};
 use crate::agent::json::{string, total};
 use crate::agent::outage::Cause;
 use crate::agent::trace::Trace;
@@ -24,6 +24,7 @@ pub fn complete(copilot_home: &Path, trace: &mut Trace) {
     let (mut usage, mut logged) = (Usage::default(), Trace::default());
     let mut is_cut_off = false;
     for file in sessions.map(|session| session.path().join("events.jsonl")) {
+        check_log_size(&file, trace);
         let earlier = trace.session.entries_read.get(&file).copied().unwrap_or(0);
         let mut count = 0;
         for entry in log_entries(&file) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::stream;
-use crate::agent::agent_files::log_entries;
+use crate::agent::agent_files::{check_log_size, log_entries};
 use crate::agent::json::{items, string};
 use crate::agent::outage::{Cause, unavailable};
 use crate::agent::trace::Trace;
@@ -39,6 +39,7 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
         let Some(name) = file.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl")) else {
             continue;
         };
+        check_log_size(file.path(), trace);
         let log = Log::read(file.path());
         // When it is stopped, it may not get to print its total.
         for (reply, usage) in &log.replies {
