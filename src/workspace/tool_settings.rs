@@ -10,9 +10,13 @@ use crate::{config, files};
 /// asdf's settings. mise reads the first too.
 const COPIED: [&str; 2] = [".tool-versions", ".asdfrc"];
 
-/// The folders that hold the packages of `pip --user`, each with how the names in it start. Which one
-/// counts depends on how Python was built, so `PYTHONUSERBASE` cannot name both.
-const USER_PACKAGES: [(&str, &str); 2] = [(".local/lib", "python"), ("Library/Python", "")];
+/// The folders that hold a folder for each version of Python, and where in that the packages of
+/// `pip --user` are. Which one counts depends on how Python was built, so `PYTHONUSERBASE` cannot name both.
+const USER_PACKAGES: [(&str, &str); 2] =
+    [(".local/lib", "site-packages"), ("Library/Python", "lib/python/site-packages")];
+
+/// A `.pth` file that lets Python import from the link `real-packages`, which is beside its folder.
+const FIND_REAL_PACKAGES: &str = "import os, site; site.addsitedir(os.path.join(os.path.dirname(site.getusersitepackages()), 'real-packages'))\n";
 
 /// The tables of mise's settings that choose versions. `env` is left out, since it often holds keys.
 const MISE_TABLES: [&str; 5] = ["tools", "settings", "alias", "tool_alias", "plugins"];
@@ -57,13 +61,18 @@ fn copy_mise_file(from: &Path, to: &Path) -> io::Result<()> {
     fs::write(to, settings.to_string())
 }
 
+/// The trial gets a folder of its own for packages, so that `pip install --user` leaves the user's alone.
 fn link_user_packages(real: &Path, home: &Path) -> io::Result<()> {
-    for (folder, start) in USER_PACKAGES {
-        for entry in files::entries(&real.join(folder)) {
-            if entry.file_name().to_string_lossy().starts_with(start) {
-                fs::create_dir_all(home.join(folder))?;
-                files::symlink(&entry.path(), &home.join(folder).join(entry.file_name()))?;
+    for (folder, packages) in USER_PACKAGES {
+        for version in files::entries(&real.join(folder)) {
+            let users = version.path().join(packages);
+            if !users.is_dir() {
+                continue;
             }
+            let own = home.join(folder).join(version.file_name()).join(packages);
+            fs::create_dir_all(&own)?;
+            files::symlink(&users, &own.with_file_name("real-packages"))?;
+            fs::write(own.join("real-packages.pth"), FIND_REAL_PACKAGES)?;
         }
     }
     Ok(())

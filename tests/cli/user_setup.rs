@@ -39,6 +39,14 @@ fn claudes_settings_outrank_the_shell_and_yield_to_a_key_for_skillgate() {
 }
 
 #[test]
+fn a_byte_that_is_not_utf_8_does_not_drop_the_users_settings() {
+    let project = recording("claude").with("ANTHROPIC_API_KEY", "made-up-key");
+    let settings = b"{\"note\": \"caf\xe9\", \"env\": {\"ANTHROPIC_BASE_URL\": \"file\"}}";
+    project.write("../home/.claude/settings.json", settings);
+    assert_eq!(seen(&project)["ANTHROPIC_BASE_URL"], "file");
+}
+
+#[test]
 fn an_empty_key_in_claudes_settings_leaves_the_stored_login() {
     let project = recording("claude").with("ANTHROPIC_API_KEY", "shell");
     project.write("../home/.claude/settings.json", r#"{"env": {"ANTHROPIC_API_KEY": ""}}"#);
@@ -90,16 +98,18 @@ fn a_trial_has_the_users_tool_versions_and_python_packages() {
     let site = project.other("python3").args(["-m", "site", "--user-site"]).output().unwrap().stdout;
     let site = String::from_utf8(site).unwrap();
     project.write(&format!("{}/users_own.py", site.trim()), "");
-    project.write("../home/Library/Python/3.13/lib/note", "");
+    project.write("../home/Library/Python/3.13/lib/python/site-packages/note", "");
     project.write("../home/.tool-versions", "python 3.99.0\n");
     project.write("../home/.config/mise/config.toml", "tools.node = '99'\nenv.A_KEY = 'planted'\n");
-    let line = "python3 -c 'import users_own' && test -f ~/Library/Python/3.13/lib/note && grep -q 3.99 ~/.tool-versions \
+    let line = "python3 -c 'import users_own' && test -f ~/Library/Python/3.13/lib/python/real-packages/note \
+                && touch \"$(python3 -m site --user-site)/installed.py\" && grep -q 3.99 ~/.tool-versions \
                 && grep -q 99 ~/.config/mise/config.toml && ! grep -r planted ~/.config";
     let case =
         json!({"id": "a", "prompt": format!("load; {line} && say Hello"), "checks": [{"command": line}]});
     project.pack("greeter", &json!({"cases": [case]}).to_string());
     project.run(CHECK).exits(0);
-    assert!(project.home.join("Library/Python/3.13/lib/note").exists());
+    assert!(project.home.join("Library/Python/3.13/lib/python/site-packages/note").exists());
+    assert!(!project.home.join(site.trim()).join("installed.py").exists());
 }
 
 /// Commits a file, changes it, and has git write to the file in `NOTE` at every chance.
