@@ -38,7 +38,8 @@ impl TrialFiles {
             TurnEnd { snapshot: self.snapshots.end.clone(), staged: self.snapshots.staged.clone() }
         } else {
             self.back_up_end().await;
-            let kept = self.snapshots.turns.get(number as usize - 1).cloned();
+            let index = (number as usize).checked_sub(1);
+            let kept = index.and_then(|index| self.snapshots.turns.get(index)).cloned();
             kept.unwrap_or_else(|| TurnEnd {
                 snapshot: Snapshot::absent("the store has no snapshot of this turn"),
                 staged: Vec::new(),
