@@ -135,9 +135,9 @@ cases:
 #[test]
 fn nothing_is_written_through_a_link_to_the_real_home() {
     let project = greeter(
-        "cases: [{id: a, prompt: load, input: {home: {src: evals/hosts.yml, dest: .local/lib/python3/}}}]",
+        "cases: [{id: a, prompt: load, input: {home: {src: evals/hosts.yml, dest: .local/lib/python3/real-packages/}}}]",
     );
-    let own = project.write("../home/.local/lib/python3/own.py", "");
+    let own = project.write("../home/.local/lib/python3/site-packages/own.py", "");
     project.run(CHECK).exits(2).says("is a link to your real home");
     assert!(!own.with_file_name("hosts.yml").exists());
 }

@@ -239,14 +239,14 @@ fn printing(bytes: usize) -> String {
 #[test]
 #[ignore = "slow in a debug build"]
 fn a_stream_may_have_256_mib() {
-    // Half of it on each stream. The three events take 77 bytes.
+    // Half of it on each stream. The three events take 86 bytes.
     let case = |id, extra: usize| {
         let prompt = format!(
             "load; head -c {} /dev/zero >&2; echo \"$A\"; {}",
             128 * MIB,
-            printing(128 * MIB - 77 + extra)
+            printing(128 * MIB - 86 + extra)
         );
-        json!({"id": id, "prompt": format!(r#"A='{{"event": "answer"}}'; {prompt}"#)})
+        json!({"id": id, "prompt": format!(r#"A='{{"event":"answer","text":""}}'; {prompt}"#)})
     };
     let ran = check(&with_cases(&json!([case("at", 0), case("past", 1)])), 200).exits(2);
     assert_eq!(ran.says("limit of 256 MiB per trial").outcomes(), ["passed", "not scored"]);
@@ -291,7 +291,7 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
 fn an_event_may_have_a_million_values() {
     let event = |count, quote| {
         let zeros = format!("yes 0, | head -n {count} | tr -d '\\n'");
-        format!(r#"load; printf '{{"event": "tool", "input": [{quote}'; {zeros}; echo '0{quote}]}}'"#)
+        format!(r#"load; printf '{{"event": "tool", "name": "a", "input": [{quote}'; {zeros}; echo '0{quote}]}}'"#)
     };
     let project = with_cases(&json!([
         {"id": "below", "prompt": event(999_000, "")},
