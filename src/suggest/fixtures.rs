@@ -55,7 +55,10 @@ fn why_refused(file: &File, earlier: &[File]) -> Option<&'static str> {
         let other = other.path.to_lowercase();
         files::below(&path, &other).or(files::below(&other, &path)).is_some()
     };
-    if path.len() > MAX_PATH || !file.path.split('/').all(is_plain) {
+    let is_hidden = |name: &str| name.starts_with('.') && name != "." && name != "..";
+    if path.split('/').any(is_hidden) {
+        Some("is hidden, and agents may read a hidden file as settings")
+    } else if path.len() > MAX_PATH || !file.path.split('/').all(is_plain) {
         Some("is not a simple path inside the workspace")
     } else if path.split('/').any(|name| SETTINGS.contains(&name) || Ignored::of(name).is_some()) {
         Some("has a name that agents or their tools treat specially")
