@@ -25,7 +25,7 @@ Reply with one JSON object and nothing else: {"cases": [...]}. Each case has exa
 - "purpose": one sentence that says which rule of the skill it tests.
 - "prompt": what a person would type. It does not name the skill, repeat its rules or hold the answer. The agent has only the files below, no network, and nobody to ask. It should write its files into output/.
 - "files": up to 5 small text files for the agent's folder, each {"path": "data.csv", "content": "..."}. A path has only letters, digits, "-", "_", "." and "/". It is not hidden and not in output/.
-- "checks": what code can tell, each {"kind": ..., "file": ..., "text": ...}. "contains" and "not_contains" look for the exact text, and "matches" for a regular expression, in that file, or in the agent's last message if "file" is "". "file_created" and "file_unchanged" take a file, and "text" is "". Every correct result must pass them.
+- "checks": what code can tell, each {"kind": ..., "file": ..., "text": ...}. "contains" and "not_contains" look for the exact text, and "matches" for a regular expression, in that file, or in the agent's last message if "file" is "". In a regular expression, ^ and $ match at the start and the end of each line. "file_created" and "file_unchanged" take a file, and "text" is "". Every correct result must pass them.
 - "assertions": facts about the result that code cannot tell, one to a sentence. Use a check instead wherever you can.
 A negative case has no checks and no assertions. Every other case has from 1 to 10."#;
 

@@ -173,13 +173,18 @@ impl Check {
         if file.contains(':') || ["trace", "created_paths"].contains(&file) {
             return Err(format!("a code check reads `{file}`, which is not a file"));
         }
-        let of_text = |key: &str| {
-            if file.is_empty() { json!(self.text) } else { json!({key: self.text, "in": file}) }
+        let in_file = |mut check: Value| {
+            if !file.is_empty() {
+                check["in"] = file.into();
+            }
+            check
         };
+        let of_text = if file.is_empty() { json!(self.text) } else { in_file(json!({"text": self.text})) };
         Ok(match self.kind {
-            CheckKind::Contains => json!({"contains": of_text("text")}),
-            CheckKind::NotContains => json!({"not_contains": of_text("text")}),
-            CheckKind::Matches => json!({"matches": of_text("pattern")}),
+            CheckKind::Contains => json!({"contains": of_text}),
+            CheckKind::NotContains => json!({"not_contains": of_text}),
+            // Models write `^` and `$` for the ends of a line, and not of the whole text.
+            CheckKind::Matches => json!({"matches": in_file(json!({"pattern": self.text, "flags": "m"}))}),
             CheckKind::FileCreated => json!({"file_created": file}),
             CheckKind::FileUnchanged => json!({"file_unchanged": file}),
         })
