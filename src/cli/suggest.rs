@@ -45,11 +45,9 @@ impl Suggest {
             return running::writer_forecast(&suggester.forecast(config).await?, self.target.json);
         }
         let signals = Signals::watch();
-        if self.count > 0 {
+        if let Some(writer) = suggester.writer() {
             let cases = text::count(self.count.into(), "case");
-            console::err(
-                &Screen::default().line(DIM, format!("Asking {} for {cases}", suggester.writer())).finish(),
-            );
+            console::err(&Screen::default().line(DIM, format!("Asking {writer} for {cases}")).finish());
         }
         let (observer, bar) = progress::start();
         let result = Box::pin(suggester.run(config, observer, &signals.cancel)).await;

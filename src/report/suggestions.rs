@@ -32,9 +32,8 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
             .put(style, format!("  {sign} "))
             .put(BOLD, &proof.id)
             .line(PLAIN, format!("  {}", worth(proof)));
-        if let Some(reason) = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref()) {
-            let side = if proof.result == ProofResult::NeedsTheSkill { "without the skill: " } else { "" };
-            screen.line(DIM, format!("      {side}{reason}"));
+        for (reason, quoted) in reasons(proof) {
+            screen.line(DIM, format!("      {reason}")).quote(6, quoted);
         }
     }
     writing::closing(&mut screen, &result.totals, &result.notes, result.error.as_ref());
@@ -49,7 +48,7 @@ pub fn render(result: &Suggestions, pack: &str) -> String {
 pub fn outcome(worth: ProofResult) -> Outcome {
     match worth {
         ProofResult::NeedsTheSkill | ProofResult::StaysUnloaded => Outcome::Passed,
-        ProofResult::PassesEitherWay => Outcome::Skipped,
+        ProofResult::NeedsAPositiveCase | ProofResult::PassesEitherWay => Outcome::Skipped,
         ProofResult::Fails => Outcome::Failed,
         ProofResult::NotScored => Outcome::NotScored,
     }
@@ -60,6 +59,7 @@ pub fn worth(proof: &Proof) -> String {
     let result = match proof.result {
         ProofResult::NeedsTheSkill => "passes with the skill and fails without it",
         ProofResult::StaysUnloaded => "passes: the skill does not load",
+        ProofResult::NeedsAPositiveCase => "passes, but a skill that never loads would pass it too",
         ProofResult::PassesEitherWay => "passes with and without the skill, so it tests nothing",
         ProofResult::Fails => "fails with the skill, so the case or the skill is wrong",
         ProofResult::NotScored => "not scored",
@@ -71,6 +71,31 @@ pub fn worth(proof: &Proof) -> String {
     } else {
         format!("{result} (with: {}; without: {})", score(proof.with_skill), score(proof.without_skill))
     }
+}
+
+/// The lines that explain a draft's result. Each comes with a text to quote, which may be empty.
+pub fn reasons(proof: &Proof) -> Vec<(String, &str)> {
+    let mut reasons = Vec::new();
+    if let Some(error) = &proof.error {
+        reasons.push((error.message.clone(), ""));
+    }
+    if let (ProofResult::NeedsTheSkill, Some(failure)) = (proof.result, &proof.failure) {
+        reasons.push((format!("without the skill: {failure}"), ""));
+    }
+    if proof.result == ProofResult::NeedsAPositiveCase {
+        let step = "pin it only together with a positive case; first fix the skill or a positive draft";
+        reasons.push((step.to_owned(), ""));
+    }
+    for finding in &proof.findings {
+        reasons.push((finding.message.clone(), finding.detail.as_deref().unwrap_or_default()));
+    }
+    let answer = proof.answer.as_deref().unwrap_or_default();
+    let words = text::comparable(answer);
+    let is_quoted = reasons.iter().any(|(_, quoted)| text::comparable(quoted).ends_with(&words));
+    if !answer.is_empty() && !is_quoted {
+        reasons.push(("the agent's answer:".to_owned(), answer));
+    }
+    reasons
 }
 
 /// "greeter: 6 drafts added; 2 refused; 4 of 6 worth pinning"

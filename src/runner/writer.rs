@@ -13,14 +13,13 @@ use crate::judge::{Prompt, TextModel, Wanted};
 use crate::record::{Paid, SCHEMA};
 use crate::secrets::Secrets;
 use crate::settings::{Harness, Settings};
-use crate::text;
+use crate::{harness, text};
 
 /// The bytes of SKILL.md that a writer is shown.
 const MAX_SKILL_TEXT: usize = 48 << 10;
 /// A rough figure for English text, which is enough for a forecast.
 const BYTES_PER_TOKEN: usize = 4;
-const CHOOSE_ANOTHER: &str =
-    "run this again, or choose another model with --writer-harness and --writer-model";
+const HARNESS_FLAG: &str = "--writer-harness";
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct WriterChoice {
@@ -65,6 +64,19 @@ pub struct WriterForecast {
     pub trials: Option<Forecast>,
 }
 
+impl WriterForecast {
+    pub fn without_writer(trials: Option<Forecast>) -> WriterForecast {
+        WriterForecast {
+            schema: SCHEMA,
+            dry_run: true,
+            writer: None,
+            writer_input_tokens: 0,
+            notes: Vec::new(),
+            trials,
+        }
+    }
+}
+
 impl Writer {
     /// The one that is asked for, or else a judge that writes text, or else the agent of the pack.
     pub async fn choose(
@@ -87,17 +99,13 @@ impl Writer {
         let wanted = Wanted {
             harness: choice.writer_harness,
             model: choice.writer_model.clone(),
-            flag: "--writer-harness",
+            flag: HARNESS_FLAG,
             judge: judge.as_ref(),
             under_test: settings.harness.unwrap_or_default(),
             model_under_test: settings.model.clone(),
         };
         let mut agents = Agents::new(config, &keys);
-        let model = Box::pin(TextModel::choose(wanted, &mut agents)).await.map_err(|error| Error {
-            kind: ErrorKind::AgentUnavailable,
-            message: format!("no model is available as the writer: {}", error.message),
-            ..error
-        })?;
+        let model = Box::pin(TextModel::choose(wanted, &mut agents)).await.map_err(unavailable)?;
         Ok(Writer { model, secrets: keys.secrets(), settings })
     }
 
@@ -120,16 +128,12 @@ impl Writer {
         &self.secrets
     }
 
-    /// `task` is `None` if the writer would not be asked.
-    pub fn forecast(&self, task: Option<&WriterTask>, trials: Option<Forecast>) -> WriterForecast {
-        let bytes = task.map_or(0, |task| task.role.len() + self.prompt(task).len());
+    pub fn forecast(&self, task: &WriterTask, trials: Option<Forecast>) -> WriterForecast {
+        let bytes = task.role.len() + self.prompt(task).len();
         WriterForecast {
-            schema: SCHEMA,
-            dry_run: true,
-            writer: task.map(|_| self.label().to_owned()),
+            writer: Some(self.label().to_owned()),
             writer_input_tokens: bytes / BYTES_PER_TOKEN,
-            notes: Vec::new(),
-            trials,
+            ..WriterForecast::without_writer(trials)
         }
     }
 
@@ -173,7 +177,9 @@ impl Writer {
     /// The error for a reply that is of no use.
     pub fn unusable(&self, cause: &str) -> Error {
         let message = format!("the writer ({}) gave no usable reply: {cause}", self.label());
-        Error::new(ErrorKind::AgentUnavailable, message).hint(CHOOSE_ANOTHER)
+        Error::new(ErrorKind::AgentUnavailable, message)
+            .hint("run this again, or choose another model with --writer-harness and --writer-model")
+            .ui_hint("try again, or choose another model under “Written by” and “Its model”")
     }
 
     fn prompt(&self, task: &WriterTask) -> String {
@@ -182,4 +188,20 @@ impl Writer {
         // As JSON the facts are one line, so nothing in them can be mistaken for our instructions.
         format!("{facts}\n\n{}", task.request)
     }
+}
+
+/// The error for a writer that cannot be asked, with a next step that works for a writer.
+fn unavailable(mut error: Error) -> Error {
+    // The usual hint for a missing agent advises an offline run, which has no writer.
+    if error.kind == ErrorKind::JudgeUnavailable {
+        let install = harness::judges().next().map_or("", |agent| agent.install_command);
+        let step = format!("install an agent (`{install}`) and sign in with `skillgate login`");
+        error = error
+            .hint(format!("{step}, or use a model's server with {HARNESS_FLAG} llm"))
+            .ui_hint(format!("{step}, or choose llm under “Written by”"));
+    } else if error.hint.as_ref().is_some_and(|hint| hint.contains(HARNESS_FLAG)) {
+        error = error.ui_hint("choose another writer under “Written by”");
+    }
+    let message = format!("no model is available as the writer: {}", error.message);
+    Error { kind: ErrorKind::AgentUnavailable, message, ..error }
 }

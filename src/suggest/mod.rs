@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
+use crate::config::{Config, Keys};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, Result};
 use crate::pack::Case;
@@ -22,6 +22,7 @@ use crate::runner::{
     WriterForecast, WriterTask,
 };
 use crate::scaffold::{self, NewCase};
+use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::tree::Manifest;
 use crate::{files, pack, text};
@@ -50,7 +51,8 @@ pub struct Suggestions {
     pub skill: String,
     /// The pack's folder, relative to the project's root.
     pub pack: String,
-    pub writer: String,
+    /// Null if no case was asked for.
+    pub writer: Option<String>,
     /// Why nothing was added, or why a proof is not scored.
     pub error: Option<Error>,
     pub added: Vec<Added>,
@@ -87,8 +89,9 @@ pub struct Suggester {
     configured: ConfiguredPack,
     request: Request,
     options: Options,
-    writer: Writer,
-    commission: WriterTask,
+    /// The writer and what it is asked. `None` if no case is asked for.
+    writing: Option<(Writer, WriterTask)>,
+    secrets: Secrets,
     notes: Vec<String>,
 }
 
@@ -107,11 +110,16 @@ impl Suggester {
                 .hint(format!("use --count 0 with --prove, on a pack that has drafts with the tag `{TAG}`"))
                 .ui_hint("the pack has no model-written draft to run, so ask for 1 case or more"));
         }
-        let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
-        let (missed, note) = prompt::missed_mutants(config, &configured, &writer)?;
-        let commission = prompt::build(&configured, &writer, &missed, request.count);
-        let notes = if request.count > 0 { note.into_iter().collect() } else { Vec::new() };
-        let suggester = Suggester { configured, request, options, writer, commission, notes };
+        let (mut writing, mut notes) = (None, Vec::new());
+        if request.count > 0 {
+            let writer = Writer::choose(config, &configured, &options.flags, &request.writer).await?;
+            let (missed, note) = prompt::missed_mutants(config, &configured, &writer)?;
+            let task = prompt::build(&configured, &writer, &missed, request.count);
+            notes.extend(note);
+            writing = Some((writer, task));
+        }
+        let secrets = Keys::load(config)?.secrets();
+        let suggester = Suggester { configured, request, options, writing, secrets, notes };
         // A missing agent or judge is found now, before the writer is paid.
         if suggester.request.prove && !suggester.options.dry_run {
             suggester.plan(config, suggester.with_placeholders(), &Totals::default()).await?;
@@ -119,9 +127,9 @@ impl Suggester {
         Ok(suggester)
     }
 
-    /// The model that will be asked.
-    pub fn writer(&self) -> &str {
-        self.writer.label()
+    /// The model that will be asked, if one will.
+    pub fn writer(&self) -> Option<&str> {
+        self.writing.as_ref().map(|(writer, _)| writer.label())
     }
 
     pub async fn forecast(&self, config: &Config) -> Result<WriterForecast> {
@@ -131,8 +139,11 @@ impl Suggester {
                 self.plan(config, self.with_placeholders(), &Totals::default()).await?.forecast(config)?,
             );
         }
-        let commission = (self.request.count > 0).then_some(&self.commission);
-        Ok(WriterForecast { notes: self.notes.clone(), ..self.writer.forecast(commission, trials) })
+        let forecast = match &self.writing {
+            Some((writer, task)) => writer.forecast(task, trials),
+            None => WriterForecast::without_writer(trials),
+        };
+        Ok(WriterForecast { notes: self.notes.clone(), ..forecast })
     }
 
     /// An error is part of the result, so that what was spent and written before it is still reported.
@@ -141,7 +152,7 @@ impl Suggester {
             schema: SCHEMA,
             skill: self.configured.pack.skill.name.clone(),
             pack: self.configured.path.clone(),
-            writer: self.writer().to_owned(),
+            writer: self.writer().map(str::to_owned),
             error: None,
             added: Vec::new(),
             refused: Vec::new(),
@@ -152,19 +163,25 @@ impl Suggester {
             notes: self.notes.clone(),
             totals: Totals::default(),
         };
-        if self.request.count > 0 {
-            result.error = self.add_drafts(&mut result, cancel).await.err();
+        if let Some((writer, task)) = &self.writing {
+            result.error = self.add_drafts(writer, task, &mut result, cancel).await.err();
         }
         if self.request.prove && result.error.is_none() {
             result.error = self.prove(config, &mut result, observer, cancel).await.err();
         }
-        let _ = self.writer.secrets().mask_record(&mut result.error);
-        let _ = self.writer.secrets().mask_record(&mut result.warnings);
+        let _ = self.secrets.mask_record(&mut result.error);
+        let _ = self.secrets.mask_record(&mut result.warnings);
         result
     }
 
-    async fn add_drafts(&self, result: &mut Suggestions, cancel: &CancellationToken) -> Result<()> {
-        let items = self.writer.ask(&self.commission, &mut result.totals, cancel).await?;
+    async fn add_drafts(
+        &self,
+        writer: &Writer,
+        task: &WriterTask,
+        result: &mut Suggestions,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let items = writer.ask(task, &mut result.totals, cancel).await?;
         if items.len() > self.request.count {
             let (all, count) = (items.len(), self.request.count);
             result
@@ -183,13 +200,11 @@ impl Suggester {
                     accepted.push(suggested);
                     cases.push(case);
                 }
-                Err(reason) => {
-                    result.refused.push(Refused { number, reason: self.writer.excerpt(&reason, 300) })
-                }
+                Err(reason) => result.refused.push(Refused { number, reason: writer.excerpt(&reason, 300) }),
             }
         }
         if cases.is_empty() {
-            return Err(self.writer.unusable("every suggestion was refused"));
+            return Err(writer.unusable("every suggestion was refused"));
         }
         let (ids, saved) = scaffold::add_drafts(&self.configured.pack.root, &cases)?;
         for (id, Suggested { kind, prompt, .. }) in ids.into_iter().zip(accepted) {
@@ -239,11 +254,12 @@ impl Suggester {
         cancel: &CancellationToken,
     ) -> Result<()> {
         let configured = ConfiguredPack::load(config, &self.configured.pack.root)?;
+        let has_positive_case = configured.pack.cases.iter().any(|case| case.should_trigger && !case.draft);
         let plan = self.plan(config, configured, &result.totals).await?;
         let library = Box::pin(plan.run(config, observer, cancel)).await;
         result.totals.add_runs(&library.runs);
         for run in library.runs {
-            result.proofs.extend(run.tasks.iter().map(Proof::of));
+            result.proofs.extend(Proof::all(&run.tasks, has_positive_case));
             result.notes.extend(run.notes);
             result.setup = run.setup;
         }

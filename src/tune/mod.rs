@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pack::{self, Skill};
 use crate::record::{self, CaseResult, Conclusion, Experiment, LeftOut, Outcome, Run};
 use crate::runner::{
@@ -20,6 +20,7 @@ use crate::settings::Settings;
 use crate::{gate, scaffold};
 
 pub use result::{Tuning, Verdict};
+pub use split::PARTS;
 use split::Parts;
 
 const CURRENT: &str = "current";
@@ -115,7 +116,7 @@ impl Tuner {
         variants.push(self.variant("winner", &placeholder(skill, 0)?, test));
         let trials = self.plan(config, variants, &Totals::default()).await?.forecast(config)?;
         let commission = candidates::commission(&self.configured, &self.writer, &[], self.request.candidates);
-        Ok(self.writer.forecast(Some(&commission), Some(trials)))
+        Ok(self.writer.forecast(&commission, Some(trials)))
     }
 
     /// An error is part of the result, so that what was spent before it is still reported.
@@ -160,6 +161,7 @@ impl Tuner {
         }
 
         let runs = self.run_arms(runner, variants, result).await?;
+        check_not_stopped(&runs)?;
         let Some((label, winner)) = pick_winner(result, &runs) else {
             return conclude(result, &runs, Verdict::NoEvidence);
         };
@@ -168,6 +170,7 @@ impl Tuner {
         let runs = self
             .run_arms(runner, vec![self.current(test), self.variant(&label, &winner, test)], result)
             .await?;
+        check_not_stopped(&runs)?;
         result.comparison = gate::compare(Experiment::Versions, record::new_id(), &runs);
         let mut differences = result.comparison.iter().flat_map(|comparison| &comparison.differences);
         let is_better = differences.any(|difference| difference.conclusion == Conclusion::Better);
@@ -211,6 +214,16 @@ impl Tuner {
         configured.pack.cases = cases.map(split::for_trial).collect();
         configured.pack.skill = skill.clone();
         Variant { label: label.to_owned(), configured, flags: Settings::default(), notes: Vec::new() }
+    }
+}
+
+/// Fails if a limit or the user kept a trial from running, because the few that ran would decide alone.
+fn check_not_stopped(runs: &[Run]) -> Result<()> {
+    let not_run = runs.iter().flat_map(Run::trials).filter(|trial| trial.evidence.is_none());
+    let mut errors = not_run.filter_map(|trial| trial.error.as_ref());
+    match errors.find(|error| matches!(error.kind, ErrorKind::Cancelled | ErrorKind::Timeout)) {
+        Some(stop) => Err(gate::root_error(runs.iter().flat_map(Run::trials)).unwrap_or(stop.clone())),
+        None => Ok(()),
     }
 }
 

@@ -11,10 +11,13 @@ use crate::runner::ConfiguredPack;
 use crate::settings::{Activation, Budgets};
 use crate::{files, text};
 
-/// The sign test can show nothing on fewer than six cases, and the last part has a third of them.
-const MIN_CASES: usize = 18;
+/// Each part gets one of every three cases.
+pub const PARTS: usize = 3;
+/// The sign test needs six improved cases, and a description usually fails on one kind of case only. With
+/// this many of one kind, the last part has six of them.
+const MIN_OF_ONE_KIND: usize = 16;
 /// One for each part.
-const MIN_OF_EACH_KIND: usize = 3;
+const MIN_OF_EACH_KIND: usize = PARTS;
 
 /// The ids of the cases in each part.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -28,14 +31,17 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// Each part gets its share of the positive cases and of the negative ones.
+    /// Each part gets its share of the positive cases and of the negative ones. The last part is dealt
+    /// to first, so that its size does not depend on the number of cases of the other kind.
     pub fn of(cases: &[Case], seed: u64) -> Parts {
         let mut order: Vec<&Case> = cases.iter().collect();
         order.sort_by_cached_key(|case| {
             (case.should_trigger, files::digest(format!("{seed} {}", case.prompt).as_bytes()))
         });
         let part = |first: usize| -> Vec<String> {
-            order.iter().skip(first).step_by(3).map(|case| case.id.clone()).collect()
+            let kinds = order.chunk_by(|one, next| one.should_trigger == next.should_trigger);
+            let dealt = kinds.flat_map(|kind| kind.iter().skip(first).step_by(PARTS));
+            dealt.map(|case| case.id.clone()).collect()
         };
         Parts { test: part(0), pick: part(1), learn: part(2) }
     }
@@ -81,7 +87,7 @@ fn why_unusable(configured: &ConfiguredPack, case: &Case) -> Option<&'static str
 pub fn check_enough(cases: &[Case], left_out: &[LeftOut], skill: &str) -> Result<()> {
     let positive = cases.iter().filter(|case| case.should_trigger).count();
     let negative = cases.len() - positive;
-    if cases.len() >= MIN_CASES && positive.min(negative) >= MIN_OF_EACH_KIND {
+    if positive.max(negative) >= MIN_OF_ONE_KIND && positive.min(negative) >= MIN_OF_EACH_KIND {
         return Ok(());
     }
     let mut message = format!(
@@ -93,8 +99,8 @@ pub fn check_enough(cases: &[Case], left_out: &[LeftOut], skill: &str) -> Result
         message = format!("{message}; {others} left out, such as `{}`: {}", first.id, first.reason);
     }
     Err(Error::invalid(message).hint(format!(
-        "tune needs at least {MIN_CASES} cases, with {MIN_OF_EACH_KIND} or more of each kind; add cases with \
-        `skillgate case add` or `skillgate case suggest`"
+        "to show a gain, tune needs at least {MIN_OF_ONE_KIND} cases of the kind that the description gets \
+        wrong, and {MIN_OF_EACH_KIND} of the other kind; add cases with `skillgate case add` or `skillgate case suggest`"
     )))
 }
 
@@ -127,9 +133,9 @@ mod tests {
     }
 
     #[test]
-    fn tuning_needs_18_cases_and_3_of_each_kind() {
+    fn tuning_needs_16_cases_of_one_kind_and_3_of_the_other() {
         for (positive, negative, is_enough) in
-            [(15, 3, true), (3, 15, true), (14, 3, false), (16, 2, false), (2, 16, false)]
+            [(16, 3, true), (3, 16, true), (15, 15, false), (16, 2, false), (2, 16, false)]
         {
             let result = check_enough(&cases(positive, negative), &[], "demo");
             assert_eq!(result.is_ok(), is_enough, "{positive} and {negative}");
@@ -145,5 +151,13 @@ mod tests {
         }
         let all: HashSet<&String> = learn.iter().chain(&pick).chain(&test).collect();
         assert_eq!(all.len(), 18);
+    }
+
+    #[test]
+    fn the_last_part_has_six_of_the_least_number_of_one_kind() {
+        for negative in 3..6 {
+            let test = Parts::of(&cases(MIN_OF_ONE_KIND, negative), 7).test;
+            assert_eq!(test.iter().filter(|id| id.starts_with("true")).count(), 6, "{negative}");
+        }
     }
 }

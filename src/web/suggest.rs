@@ -18,7 +18,7 @@ use crate::report::html::parts::{DiagnosticList, ErrorView, Look};
 use crate::report::{suggestions, writing};
 use crate::runner::WriterChoice;
 use crate::settings::Harness;
-use crate::suggest::{MAX_COUNT, Proof, ProofResult, Request, Suggester, Suggestions, USUAL_COUNT};
+use crate::suggest::{MAX_COUNT, Proof, Request, Suggester, Suggestions, USUAL_COUNT};
 use crate::{pack, scaffold, text};
 
 /// Whether and how the drafts are run after they are written.
@@ -101,30 +101,28 @@ struct ResultView<'a> {
 
 struct Draft<'a> {
     id: &'a str,
-    /// Empty for a draft that already existed.
     prompt: &'a str,
-    /// If it was run, how that went, and the reason for a failure or an error.
-    proof: Option<(Look, String, String)>,
+    /// `None` if it was not run.
+    proof: Option<ProofView<'a>>,
+}
+
+struct ProofView<'a> {
+    look: Look,
+    worth: String,
+    reasons: Vec<(String, &'a str)>,
     is_useful: bool,
 }
 
 impl<'a> ResultView<'a> {
     fn of(result: &'a Suggestions) -> ResultView<'a> {
-        let mut ids: Vec<(&str, &str)> = result.added.iter().map(|case| (&*case.id, &*case.prompt)).collect();
-        for proof in &result.proofs {
-            if ids.iter().all(|(id, _)| *id != proof.id) {
-                ids.push((&proof.id, ""));
-            }
-        }
         let mut drafts = Vec::new();
-        for (id, prompt) in ids {
-            let proof = result.proofs.iter().find(|proof| proof.id == id);
-            drafts.push(Draft {
-                id,
-                prompt,
-                proof: proof.map(proof_view),
-                is_useful: proof.is_some_and(Proof::is_useful),
-            });
+        for proof in &result.proofs {
+            drafts.push(Draft { id: &proof.id, prompt: &proof.prompt, proof: Some(ProofView::of(proof)) });
+        }
+        for case in &result.added {
+            if drafts.iter().all(|draft| draft.id != case.id) {
+                drafts.push(Draft { id: &case.id, prompt: &case.prompt, proof: None });
+            }
         }
         ResultView { result, drafts, warnings: DiagnosticList::of(result.warnings.iter().collect()) }
     }
@@ -134,17 +132,20 @@ impl<'a> ResultView<'a> {
     }
 
     fn figures(&self) -> Vec<(&'static str, String)> {
-        let mut figures = vec![("Writer", self.result.writer.clone())];
-        figures.extend(writing::figures(&self.result.totals));
-        figures
+        let writer = self.result.writer.clone().map(|writer| ("Writer", writer));
+        writer.into_iter().chain(writing::figures(&self.result.totals)).collect()
     }
 }
 
-fn proof_view(proof: &Proof) -> (Look, String, String) {
-    let reason = proof.error.as_ref().map(|error| &error.message).or(proof.failure.as_ref());
-    let look = Look::of(suggestions::outcome(proof.result));
-    let lead = if proof.result == ProofResult::NeedsTheSkill { "Without the skill: " } else { "" };
-    (look, suggestions::worth(proof), reason.map(|reason| format!("{lead}{reason}")).unwrap_or_default())
+impl ProofView<'_> {
+    fn of(proof: &Proof) -> ProofView<'_> {
+        ProofView {
+            look: Look::of(suggestions::outcome(proof.result)),
+            worth: suggestions::worth(proof),
+            reasons: suggestions::reasons(proof),
+            is_useful: proof.is_useful(),
+        }
+    }
 }
 
 /// The form has a field for each ticked draft, named by its id.

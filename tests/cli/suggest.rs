@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{Judge, Project, Reply, steady};
+use crate::ui::Ui;
 
 const SUGGEST: &str = "case suggest skills/greeter";
 const CASES: &str = "skills/greeter/evals/cases.yaml";
@@ -77,6 +78,66 @@ fn drafts_are_added_proved_and_pinned() {
         json!(["one-2", "wrong"])
     );
     project.run(check).exits(1);
+}
+
+#[test]
+fn a_negative_draft_is_worth_pinning_only_with_a_positive_case() {
+    let negative = json!({"id": "cat", "kind": "negative", "prompt": "say Smoky"});
+    let writer = writer(json!({"cases": [case("unloaded", "say Smiles", "Smiles"), negative]}));
+    let project = project(&writer);
+    let prove = format!("{SUGGEST} --prove --no-judge");
+    project.pack("greeter", ONE).run(&prove).exits(0).says("--id cat");
+
+    let ran = project.pack("greeter", "schema: 1\ncases: []\n").run(&prove).exits(0);
+    ran.says("0 of 2 worth pinning").says("only together with a positive case").never_says("case pin");
+    ran.says("the skill did not load").says("│   Smiles");
+}
+
+#[test]
+fn each_arm_of_a_proof_is_judged_as_the_gate_judges_a_case() {
+    let passes = |condition: &str| format!("load; if {condition}; then say warm; else say cold; fi");
+    let (has_skill, is_later) = (r#"[ -n "$SKILLGATE_SKILL" ]"#, "[ $SKILLGATE_TRIAL != 1 ]");
+    let writer = writer(json!({"cases": [
+        case("idle", &passes(&format!("{has_skill} || {is_later}")), "warm"),
+        case("good", &passes(&format!("{has_skill} && {is_later}")), "warm"),
+    ]}));
+    let project = project(&writer);
+    project.pack("greeter", ONE);
+    let prove = format!("{SUGGEST} --prove --no-judge --runs 5 --threshold 0.8 --json");
+    let result = project.run(&prove).exits(0).json();
+    assert_eq!(column(&result["proofs"], "result"), ["passes_either_way", "needs_the_skill"]);
+    assert_eq!(result["proofs"][1]["with_skill"]["failed"], 1);
+}
+
+#[test]
+fn a_suggested_pattern_matches_on_any_line() {
+    let check = |file: &str| json!({"kind": "matches", "file": file, "text": "^Step 1$"});
+    let prompt = r"load; printf 'Plan\nStep 1\nEnd\n' > output/a.md; say 'Plan\nStep 1\nEnd'";
+    let steps = with(case("steps", prompt, ""), "checks", json!([check("output/a.md"), check("")]));
+    let writer = writer(json!({"cases": [steps]}));
+    let project = project(&writer);
+    project.pack("greeter", ONE);
+    project.run(&format!("{SUGGEST} --prove --no-judge")).exits(0).says("passes with and without the skill");
+}
+
+#[test]
+fn drafts_are_proved_without_a_writer_and_the_page_shows_what_they_did() {
+    let project = Project::with_agent();
+    let draft = "id: one, status: draft, tags: [model-written], prompt: load; say Smiles";
+    project.pack("greeter", &format!("cases: [{{{draft}, checks: [{{file_created: output/a.txt}}]}}]"));
+    project.run(&format!("{SUGGEST} --prove --no-judge --count 0")).exits(0).says("fails with the skill");
+
+    let ui = Ui::start(&project);
+    let form = [("pack", "skills/greeter"), ("count", "0"), ("prove", "no-judge")];
+    ui.finish(ui.post("suggest", &form)).says("load; say Smiles").says("Smiles</pre>");
+    ui.get("suggest-cost?pack=skills/greeter&count=1").says("another writer under “Written by”");
+}
+
+#[test]
+fn with_no_agent_the_next_step_is_one_that_works_for_a_writer() {
+    let project = Project::new();
+    let ran = project.pack("greeter", ONE).run(SUGGEST).exits(2);
+    ran.says("no agent is installed").says("--writer-harness llm").never_says("--offline");
 }
 
 #[test]

@@ -115,6 +115,17 @@ fn a_winner_that_does_not_hold_on_the_third_part_is_not_written() {
     let before = project.read(SKILL);
     project.run(&format!("{TUNE} --write")).exits(0).says("the winner").says("no evidence of a gain");
     assert_eq!(project.read(SKILL), before);
+    let ran = project.run(TUNE).exits(0);
+    ran.says("the pack needs about 42 in all").never_says("harder").never_says("0 other skills");
+}
+
+#[test]
+fn a_limit_that_stops_the_second_part_leaves_no_winner() {
+    let (_writer, project) = tuned(&json!([GOOD]));
+    // Each trial costs a dollar, so the limit is reached after three cases of the second part.
+    project.write(CASES, cases(r#"event usage '"cost_usd": 1'; "#));
+    let ran = project.run(&format!("{TUNE} --jobs 1 --max-spend-usd 13")).exits(2);
+    ran.says("2. Pick").says("spending limit").never_says("winner").never_says("too few cases");
 }
 
 #[test]
@@ -155,6 +166,9 @@ fn what_cannot_be_tuned_is_refused_before_any_spending() {
     project.run(&format!("{TUNE} --dry-run")).exits(0).says("At most 49 trials to run");
     project.run(&format!("{TUNE} --offline")).exits(2).says("needs a model");
     project.run(&format!("{TUNE} --case yes1")).exits(2).says("too few cases");
+    // The third part would have five positive cases, and five improved cases are not significant.
+    let fewer = cases("").replacen("{id: yes", "{status: draft, id: yes", 3);
+    project.pack("greeter", &fewer).run(TUNE).exits(2).says("15 on which it should load").says("at least 16");
     for (old, new, says) in [
         ("id: no21,", "id: no21, status: draft,", "it is a draft"),
         ("say no21.", "say no20.", "another case has the same prompt"),
