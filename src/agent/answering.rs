@@ -66,7 +66,7 @@ impl AnsweringAgent {
             Ok(installed) => {
                 let name = installed.harness.name();
                 let usual = harness::judges().next().map_or("", |agent| agent.name());
-                Error::invalid(format!("only {name} is signed in, and it cannot be the judge because its tools cannot be disabled"))
+                Error::invalid(format!("only {name} is signed in, and its tools cannot be disabled"))
                     .hint(format!("run `skillgate login {usual}`, or select another judge"))
             }
             Err(error) => error,
@@ -74,7 +74,7 @@ impl AnsweringAgent {
         let titles: Vec<&str> = harness::judges().map(|agent| agent.title).collect();
         Err(Error {
             kind: ErrorKind::JudgeUnavailable,
-            message: format!("the judge needs {}: {}", text::or_list(&titles), error.message),
+            message: format!("{} is needed: {}", text::or_list(&titles), error.message),
             ..error
         })
     }

@@ -188,7 +188,7 @@ fn list(cases: &[CaseRow], json: bool) -> Result<Status> {
     } else if cases.is_empty() {
         screen
             .line(PLAIN, "This pack has no case yet.")
-            .next_step("`skillgate case add`, or `skillgate case import`");
+            .next_step("use `skillgate case add`, `skillgate case suggest` or `skillgate case import`");
     }
     let row = |case: &CaseRow| {
         let fields = &case.fields;

@@ -9,7 +9,7 @@ use super::reply::Reply;
 use super::{State, request};
 use crate::agent::{Agents, AnsweringAgent, Outage, Query, Recovery};
 use crate::config::{Provider, Wire};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::http;
 use crate::settings::Question;
 
@@ -25,7 +25,11 @@ impl Client {
     pub async fn new(provider: &mut Provider, agents: &mut Agents<'_>) -> Result<Client> {
         let deadline = provider.deadline()?;
         let Some(url) = provider.url.clone() else {
-            let agent = AnsweringAgent::new(agents, provider.agent, provider.model.clone()).await?;
+            let agent = AnsweringAgent::new(agents, provider.agent, provider.model.clone()).await;
+            let agent = agent.map_err(|error| Error {
+                message: format!("the judge cannot start: {}", error.message),
+                ..error
+            })?;
             provider.agent = Some(agent.harness());
             return Ok(Client::Agent(Box::new(agent), deadline));
         };

@@ -157,8 +157,14 @@ impl TextModel {
 
     /// Returns the reply, and the usage even if the reply cannot be used. The text of an error is not masked.
     pub async fn ask<T: DeserializeOwned>(&self, prompt: &Prompt<'_>) -> (Result<T, Fault>, Usage) {
+        let (written, usage) = self.write(prompt).await;
+        (written.and_then(|written| read(prompt.text, &written)), usage)
+    }
+
+    /// Like [`TextModel::ask`], but returns the reply as the model wrote it, and not masked.
+    pub async fn write(&self, prompt: &Prompt<'_>) -> (Result<String, Fault>, Usage) {
         let Prompt { role, text, schema } = *prompt;
-        let (written, usage) = match &self.connection {
+        match &self.connection {
             Connection::Chat(server, model) => {
                 match server.complete(model.as_deref(), role, text, schema).await {
                     Ok(body) => (chat::whole_text(&body), Usage::of_chat(&body["usage"])),
@@ -171,8 +177,7 @@ impl TextModel {
                     Err(outage) => (Err(client::fault(&outage)), Usage::default()),
                 }
             }
-        };
-        (written.and_then(|written| read(text, &written)), usage)
+        }
     }
 }
 

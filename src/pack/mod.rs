@@ -277,10 +277,14 @@ fn no_cases(root: &Path, tree: &Tree, external_links: &[String]) -> Error {
             && ["json", "jsonc", "jsonl", "yaml", "yml"].contains(&ending)
     };
     let others: Vec<&str> = tree.iter().map(|(path, _)| path).filter(is_eval_file).take(4).collect();
-    let add = format!("`skillgate case add {} --prompt TEXT`", crate::text::shell_word(&files::shown(root)));
+    let pack = crate::text::shell_word(&files::shown(root)).into_owned();
+    let add = format!("`skillgate case add {pack} --prompt TEXT`");
     if others.is_empty() {
         return Error::invalid(missing)
-            .hint(format!("add a case with {add}, or name an eval file with --cases"))
+            .hint(format!(
+                "add a case with {add}, let a model write some with `skillgate case suggest {pack}`, or name \
+                an eval file with --cases"
+            ))
             .ui_hint("choose “Add a case” on the pack's page");
     }
     Error::invalid(format!("{missing}, and no case can be found in {}", others.join(", ")))

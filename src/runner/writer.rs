@@ -157,8 +157,7 @@ impl Writer {
         });
         let text = self.prompt(task);
         let prompt = Prompt { role: task.role, text: &text, schema: &schema };
-        let Some((reply, usage)) =
-            cancel.run_until_cancelled(Box::pin(self.model.ask::<Value>(&prompt))).await
+        let Some((reply, usage)) = cancel.run_until_cancelled(Box::pin(self.model.write(&prompt))).await
         else {
             return Err(Error::new(
                 ErrorKind::Cancelled,
@@ -166,7 +165,10 @@ impl Writer {
             ));
         };
         totals.writer_spent = totals.writer_spent.plus(Paid::of(usage));
-        let mut reply = reply.map_err(|fault| self.unusable(&TextModel::explain(&fault, &self.secrets)))?;
+        let reply = reply.map_err(|fault| self.unusable(&TextModel::explain(&fault, &self.secrets)))?;
+        let Some(mut reply) = last_object_with(list, &reply) else {
+            return Err(self.unusable(&format!("it is not a JSON object with a list of {list}")));
+        };
         self.secrets.mask_value(&mut reply);
         match reply[list].as_array() {
             Some(items) if !items.is_empty() => Ok(items.clone()),
@@ -188,6 +190,15 @@ impl Writer {
         // As JSON the facts are one line, so nothing in them can be mistaken for our instructions.
         format!("{facts}\n\n{}", task.request)
     }
+}
+
+/// The last object in a reply that has this list. Unlike a judge's answer it may stand inside prose, because
+/// it decides no verdict and each item is checked. The last is taken, because a model may think aloud first.
+fn last_object_with(list: &str, reply: &str) -> Option<Value> {
+    reply.rmatch_indices('{').find_map(|(start, _)| {
+        let object = serde_json::Deserializer::from_str(&reply[start..]).into_iter::<Value>().next()?.ok()?;
+        object[list].is_array().then_some(object)
+    })
 }
 
 /// The error for a writer that cannot be asked, with a next step that works for a writer.

@@ -91,6 +91,9 @@ fn a_negative_draft_is_worth_pinning_only_with_a_positive_case() {
     let ran = project.pack("greeter", "schema: 1\ncases: []\n").run(&prove).exits(0);
     ran.says("0 of 2 worth pinning").says("only together with a positive case").never_says("case pin");
     ran.says("the skill did not load").says("│   Smiles");
+
+    project.run("case pin greeter --id cat").exits(0);
+    project.run("check skills/greeter --no-judge").exits(0).says("only negative cases ran");
 }
 
 #[test]
@@ -138,6 +141,7 @@ fn with_no_agent_the_next_step_is_one_that_works_for_a_writer() {
     let project = Project::new();
     let ran = project.pack("greeter", ONE).run(SUGGEST).exits(2);
     ran.says("no agent is installed").says("--writer-harness llm").never_says("--offline");
+    ran.never_says("judge");
 }
 
 #[test]
@@ -205,6 +209,22 @@ fn repeats_and_invalid_cases_are_refused_and_the_rest_is_kept() {
     insta::assert_snapshot!(column(&result["refused"], "reason").join("\n"));
     let listed = project.run("case list greeter --json").exits(0).json();
     assert_eq!(listed[1]["prompt"], "load; say yes\nsetup: [touch ran]");
+}
+
+#[test]
+fn a_reply_may_have_sentences_around_its_object() {
+    let cases = json!({"cases": [case("good", NEEDS_SKILL, "warm")]});
+    let writer = writer(format!("Here is {{one}} case:\n```json\n{cases}\n```\nI hope that it helps."));
+    project(&writer).pack("greeter", ONE).run(SUGGEST).exits(0).says("1 draft added");
+}
+
+#[test]
+fn a_skill_with_no_evals_is_told_that_cases_can_be_suggested() {
+    let project = Project::with_agent();
+    project.write("skills/greeter/SKILL.md", "---\nname: greeter\ndescription: Greets.\n---\nGreet.\n");
+    for command in ["check", "mutate", "case list"] {
+        project.run(&format!("{command} skills/greeter")).says("skillgate case suggest");
+    }
 }
 
 #[test]

@@ -120,6 +120,13 @@ pub fn tally<'a>(tasks: &(impl Iterator<Item = &'a CaseResult> + Clone)) -> Stri
     }
 }
 
+/// Whether the positive cases are drafts, so that a skill that never loads would pass.
+fn ran_only_negative_cases(run: &Run) -> bool {
+    let has_positive_draft = run.tasks.iter().any(|task| task.draft && task.should_trigger);
+    let ran: Vec<&CaseResult> = run.tasks.iter().filter(|task| task.outcome != Outcome::Skipped).collect();
+    has_positive_draft && !ran.is_empty() && ran.iter().all(|task| !task.should_trigger)
+}
+
 /// What a reader must know before trusting the verdict.
 fn limits(run: &Run) -> Vec<String> {
     let mut limits: Vec<String> = run.partial().into_iter().map(Partial::in_verdict).collect();
@@ -140,6 +147,9 @@ fn limits(run: &Run) -> Vec<String> {
     }
     if !run.passed_over.reds.is_empty() {
         limits.push("the same files failed in an earlier run".to_owned());
+    }
+    if ran_only_negative_cases(run) {
+        limits.push(format!("only negative cases ran, so nothing shows that {} loads", run.skill));
     }
     if run.passed_over.timeouts > 0 {
         limits.push("the same files timed out in an earlier run".to_owned());

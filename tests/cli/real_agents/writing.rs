@@ -38,9 +38,9 @@ fn the_agent_sees_each_candidate_description() {
         ("doffs a hat", &[Load, Say("Hello!")]),
     ]);
     let mut cases = "schema: 1\ncases:\n".to_owned();
-    for number in 0..18 {
-        let prompt = if number < 15 { "Welcome guest" } else { "Name a cat" };
-        writeln!(cases, "  - {{id: c{number}, prompt: {prompt} {number}, should_trigger: {}}}", number < 15)
+    for number in 0..19 {
+        let prompt = if number < 16 { "Welcome guest" } else { "Name a cat" };
+        writeln!(cases, "  - {{id: c{number}, prompt: {prompt} {number}, should_trigger: {}}}", number < 16)
             .unwrap();
     }
     let result = with_key("claude", &model, &cases).run("tune skills/greeter --json").exits(0).json();
