@@ -121,9 +121,18 @@ fn places(paths: &[&str], prompt: &str) -> Vec<String> {
     }
     let is_named = |depth: &usize| {
         prompt.contains(&format!("{}/", first[*depth..shared].join("/")))
-            || from(*depth, "").iter().any(|path| prompt.contains(path))
+            || from(*depth, "").iter().any(|path| prompt.contains(path) || names_folder_of(prompt, path))
     };
     from((0..shared).find(is_named).unwrap_or(shared), "")
+}
+
+/// Whether the prompt has the path of a folder that holds this file. A name with no `/` does not count,
+/// because it may be an ordinary word.
+fn names_folder_of(prompt: &str, file: &str) -> bool {
+    let words = prompt.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c));
+    let paths = words.filter(|word| word.contains('/'));
+    let mut folders = paths.filter_map(|path| files::confine(path.trim_end_matches('.')));
+    folders.any(|folder| !folder.is_empty() && files::below(file, &folder).is_some())
 }
 
 #[cfg(test)]
@@ -134,6 +143,9 @@ mod tests {
     fn an_input_goes_where_the_prompt_expects_it() {
         for (prompt, expected) in [
             ("Review evals/files/app/", "evals/files/app/main.py"),
+            ("The code is in evals/files/app.", "evals/files/app/main.py"),
+            ("Review `./files`", "files/app/main.py"),
+            ("Review the app, and not evals/files/ap", "main.py"),
             ("Review input/app", "input/app/main.py"),
             ("Review app/", "app/main.py"),
             ("Review the code", "main.py"),
