@@ -103,7 +103,7 @@ pub enum TriggerSource {
     #[default]
     Default,
     Written,
-    /// The format has no way to mark a negative case.
+    /// In this format, a case that says nothing about loading may be a negative case.
     Guess,
 }
 

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::pack::validation::Ids;
 use crate::pack::{
     Call, Case, Check, CheckTarget, Count, Glob, History, MockFilter, Order, Pattern, Plugin, Script, Setup,
+    TriggerSource,
 };
 use crate::settings::Activation;
 use crate::yaml::{self, Node};
@@ -38,6 +39,8 @@ impl Reader<'_> {
         let (locator, own_path, folder) = (self.locator, self.path, find::folder(self.path));
         let mut case =
             Case { id: slug(find::name(folder)), line: 1, should_trigger: true, ..Case::default() };
+        // In this format, only a grader on the Skill tool says whether the skill should load.
+        case.trigger_source = TriggerSource::Guess;
         self.plugin_mocks(&mut case);
         for (rest, blob) in locator.tree.within(folder) {
             let path = &files::join(folder, rest);
@@ -139,6 +142,13 @@ impl Reader<'_> {
         for grader in fields.items(&["graders"]) {
             self.grader(grader, "", case);
         }
+        // That tool has no such key, so it is ours.
+        if let Some(wanted) = fields.flag(&["should_trigger"])? {
+            if case.trigger_source == TriggerSource::Written && case.should_trigger != wanted {
+                return Err("`should_trigger` says the opposite of another part of this case".into());
+            }
+            case.expect_trigger(wanted);
+        }
         Ok(())
     }
 
@@ -181,11 +191,13 @@ impl Reader<'_> {
             "tool_used" => {
                 let (call, max) = (call(fields)?, fields.number(&["max"])?);
                 let min = fields.number(&["min"])?.unwrap_or(u64::from(max != Some(0)));
-                // Loading is observed on every agent, and only one of them has a Skill tool.
-                if self.loads_this_skill(&call) && matches!((min, max), (1, None) | (0, Some(0))) {
-                    case.expect_trigger(min == 1);
-                    case.trigger_only = true;
-                    return Ok(Vec::new());
+                if self.loads_this_skill(&call) && (min > 0 || max == Some(0)) {
+                    case.expect_trigger(min > 0);
+                    // Loading is observed on every agent, and only one of them has a Skill tool.
+                    if matches!((min, max), (1, None) | (0, Some(0))) {
+                        case.trigger_only = true;
+                        return Ok(Vec::new());
+                    }
                 }
                 let count = Count::new(Some(min), max)?;
                 // The log of a mock is the same on every agent.
