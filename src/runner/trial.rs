@@ -155,7 +155,9 @@ impl RunningTrial<'_> {
     fn ambiguous_default(&self, evidence: &Evidence) -> Option<Error> {
         match self.task.arm.role {
             Role::Own | Role::Forced | Role::AsItWas | Role::AtBase => {
-                super::unread_keys::ambiguous_default(self.input.case, evidence)
+                let (case, files) = (self.input.case, &self.input.pack.eval_files);
+                let is_foreign = files.iter().any(|file| file.foreign && file.place == case.file);
+                super::unread_keys::ambiguous_default(case, is_foreign, evidence)
             }
             Role::Baseline | Role::Mutant(_) => None,
         }

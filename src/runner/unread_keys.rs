@@ -4,7 +4,7 @@ use super::arm::Arm;
 use super::obstacles::{Obstacle, ObstacleKind};
 use crate::error::Error;
 use crate::pack::{Case, Check, TriggerSource};
-use crate::record::{Ending, Evidence, Trigger};
+use crate::record::{Ending, Evidence, Tool, Trigger};
 
 const REWRITE_OR_IGNORE: &str = "if the key tests something, rewrite it as a code check or an assertion; otherwise list it under `ignore_keys`";
 const ADD_SHOULD_TRIGGER: &str = "add `should_trigger: true` or `should_trigger: false` to the case";
@@ -21,7 +21,8 @@ pub fn obstacle(arm: &Arm, case: &Case) -> Option<Obstacle> {
 /// Why a trial cannot be scored, if it went against a default that the case's author may not have meant.
 ///
 /// Any key that was not read may have been meant to change the default, so all of them count.
-pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
+/// `is_foreign` says that the case was written for another tool.
+pub fn ambiguous_default(case: &Case, is_foreign: bool, evidence: &Evidence) -> Option<Error> {
     let unknown_checks = case.checks.iter().filter_map(|check| match check {
         Check::Unknown { name, .. } => Some(name),
         _ => None,
@@ -44,6 +45,7 @@ pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
     };
     match case.trigger_source {
         TriggerSource::Written => None,
+        TriggerSource::Default if unread.is_empty() && is_foreign => left_to_another_skill(case, evidence),
         TriggerSource::Default if unread.is_empty() => None,
         TriggerSource::Default => Some(
             Error::invalid(may_allow(what))
@@ -54,6 +56,32 @@ pub fn ambiguous_default(case: &Case, evidence: &Evidence) -> Option<Error> {
                 .hint(ADD_SHOULD_TRIGGER),
         ),
     }
+}
+
+/// Other tools give the agent the skill, so their cases can expect it to send the user to another skill.
+/// An agent that goes straight to that skill may have done what the case wants.
+fn left_to_another_skill(case: &Case, evidence: &Evidence) -> Option<Error> {
+    if evidence.trigger != Trigger::NotLoaded {
+        return None;
+    }
+    let skill_calls = evidence.tool_calls.iter().filter(|call| call.tool == Tool::Skill);
+    let tried = skill_calls.filter_map(|call| call.target.rsplit([':', '/']).next());
+    let mut chosen = evidence.neighbours.iter().map(String::as_str).chain(tried);
+    let other = chosen.find(|name| names_skill(case, name))?;
+    let message = format!(
+        "the agent chose the skill `{other}` instead, which may be what the case wants: the case names that skill"
+    );
+    let hint = format!("{ADD_SHOULD_TRIGGER}, or use `--activation forced` to test what this skill answers");
+    Some(Error::invalid(message).hint(hint))
+}
+
+/// Whether what the case expects has the words "NAME skill". The name alone may be an ordinary word.
+fn names_skill(case: &Case, name: &str) -> bool {
+    case.expected.iter().chain(&case.assertions).any(|text| {
+        let pieces = text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+        let words: Vec<&str> = pieces.filter(|piece| !piece.is_empty()).collect();
+        words.windows(2).any(|pair| pair == [name, "skill"])
+    })
 }
 
 /// A negative case is never invoked by name. A trial with a forced skill cannot show that its case was meant
@@ -95,7 +123,7 @@ mod tests {
         ] {
             let unread_keys = key.into_iter().map(str::to_owned).collect();
             let case = Case { should_trigger: true, trigger_source, unread_keys, ..Case::default() };
-            let error = ambiguous_default(&case, &Evidence { trigger, ..Evidence::default() });
+            let error = ambiguous_default(&case, false, &Evidence { trigger, ..Evidence::default() });
             assert_eq!(error.is_some(), is_ambiguous, "{trigger_source:?}, {key:?}, {trigger:?}");
         }
     }

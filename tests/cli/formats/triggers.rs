@@ -74,3 +74,35 @@ fn queries_may_be_grouped_by_outcome_and_have_no_baseline() {
         each(&ran, "baseline").iter().map(|trials| trials.as_array().unwrap().len()).collect();
     assert_eq!(baselines, [1, 0, 0, 0]);
 }
+
+#[test]
+fn a_plugin_eval_case_must_load_the_skill_only_if_it_says_so() {
+    let says_hi = "---\ntype: regex\npattern: hi\n---\n";
+    let project = demo(&[("evals/a/prompt.md", "say hi"), ("evals/a/graders/a.md", says_hi)]);
+    project.run(CHECK).exits(2).says("does not say whether it should");
+    for (wanted, status) in [(true, 1), (false, 0)] {
+        project.write("skills/demo/evals/a/prompt.md", format!("---\nshould_trigger: {wanted}\n---\nsay hi"));
+        project.run(CHECK).exits(status);
+    }
+    project.write("skills/demo/evals/a/graders/b.md", "---\ntype: tool_used\ntool: Skill\nmax: 2\n---\n");
+    project.run(CHECK).exits(2).says("says the opposite");
+    project.write("skills/demo/evals/a/prompt.md", "say hi");
+    project.run(CHECK).exits(1);
+}
+
+#[test]
+fn a_case_that_names_the_skill_which_the_agent_chose_is_not_scored() {
+    let chooses = "SKILLGATE_SKILL=emails; load; say hi";
+    let defers = "Should defer to the `emails` skill.";
+    let cases = json!([
+        {"prompt": chooses, "expected_output": defers},
+        {"prompt": chooses, "expected_output": defers, "should_trigger": true},
+        {"prompt": chooses, "expected_output": "Writes five emails."},
+        {"prompt": "say hi", "expected_output": defers},
+    ]);
+    let ran = demo(&[("evals/evals.json", &cases.to_string())]).run(CHECK).exits(1);
+    assert_eq!(ran.outcomes(), ["not scored", "failed", "failed", "failed"]);
+    ran.says("chose the skill `emails` instead").says("--activation forced");
+    let own = json!({"cases": [{"id": "a", "prompt": chooses, "expected": defers}]});
+    demo(&[("evals/cases.yaml", &own.to_string())]).run(CHECK).exits(1);
+}
