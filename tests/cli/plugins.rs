@@ -197,3 +197,27 @@ fn a_script_finds_the_files_of_its_plugin() {
     );
     project.run("check skills/greeter --offline").exits(0);
 }
+
+#[test]
+fn a_reference_a_workflow_or_a_prompt_can_need_the_plugin() {
+    const PLAN: &str = "check skills/greeter --no-judge --dry-run";
+    let link = "See [the tone](../../../shared/tone.md).";
+    let project = kit(Project::with_agent(), "");
+    project.write("skills/greeter/references/README.md", link);
+    project.run(PLAN).exits(0).never_says("its plugin");
+    project.write("skills/greeter/references/more.md", link);
+    project.run(CHECK).exits(0).says("since it uses the file `shared/tone.md`.");
+    assert!(staged(&project, "greeter").contains(&"shared/tone.md".to_owned()));
+
+    let project = kit(Project::with_agent(), "Run `/kit:full-audit <path>`.");
+    project.write("workflows/audit.js", "export const meta = {\n  name: 'full-audit',\n}\n");
+    project.run(CHECK).exits(0).says("since it uses the command `full-audit`.");
+
+    let project = kit(Project::with_agent(), "");
+    for (prompt, need) in
+        [("/kit:ship it", "the command `ship`"), ("/kit:greeter", "the skill `kit:greeter`")]
+    {
+        project.write("skills/greeter/evals/cases.yaml", format!("cases: [{{id: a, prompt: '{prompt}'}}]"));
+        project.run(PLAN).exits(0).says(need);
+    }
+}

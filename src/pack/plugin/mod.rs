@@ -84,7 +84,7 @@ impl Plugin {
             // A broken manifest does not matter to a skill that does not use its plugin.
             Ok(None) | Err(_) => return Ok(None),
         };
-        let needs = needs::of(&pack.skill, &declaration);
+        let needs = needs::of(pack, &declaration);
         let runs_hooks = settings.plugin_hooks == Some(true);
         let runs_servers = settings.plugin_servers == Some(true);
         let wants_a_part =

@@ -1,13 +1,13 @@
-//! What SKILL.md asks of its plugin.
+//! What a skill and the prompts of its cases ask of its plugin.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use super::declaration::Declaration;
 
-use crate::files;
 use crate::pack::formats::file_name;
-use crate::pack::{Skill, in_evals};
+use crate::pack::{Case, Pack, Skill, in_evals};
+use crate::{files, text};
 
 const VARIABLES: [&str; 2] = ["CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"];
 
@@ -18,6 +18,7 @@ const FOR_PEOPLE: [&str; 4] = ["README", "LICENSE", "CONTRIBUTING", "CHANGELOG"]
 pub enum Need {
     Variable(&'static str),
     Agent(String),
+    /// A workflow is invoked as a command too.
     Command(String),
     /// One in `bin/`.
     Program(String),
@@ -45,23 +46,40 @@ pub fn variables(text: &str) -> impl Iterator<Item = Need> {
     VARIABLES.into_iter().filter(move |name| text.contains(name)).map(Need::Variable)
 }
 
-pub fn of(skill: &Skill, plugin: &Declaration) -> Vec<Need> {
-    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "-_:/.".contains(letter);
-    let words = skill.text.split(|letter| !is_in_word(letter)).map(|word| word.trim_end_matches(['.', ':']));
-    let reader = Reader { skill, plugin, words: words.collect() };
+pub fn of(pack: &Pack, plugin: &Declaration) -> Vec<Need> {
+    let skill = &pack.skill;
+    let prompts = pack.cases.iter().filter(|case| !case.draft).flat_map(Case::prompts);
+    let first_words = prompts.filter_map(|prompt| words(prompt.trim_start()).next());
+    let invoked: Vec<&str> = first_words.filter(|word| word.starts_with('/')).collect();
+    let reader = Reader { skill, plugin, words: words(&skill.text).chain(invoked.iter().copied()).collect() };
     let mut needs: Vec<Need> = variables(&skill.text).collect();
     needs.extend(reader.agents().map(Need::Agent));
     needs.extend(reader.commands().map(Need::Command));
     needs.extend(reader.programs().map(Need::Program));
     needs.extend(reader.skills().into_iter().map(Need::Skill));
-    needs.extend(reader.files().map(Need::File));
+    needs.extend(reader.files().into_iter().map(Need::File));
     needs.extend(reader.servers().map(Need::Server));
+    // Outside its plugin, the skill does not have this name.
+    let own_name = format!("{}:{}", plugin.name, skill.name);
+    if invoked.contains(&format!("/{own_name}").as_str()) {
+        needs.push(Need::Skill(own_name));
+    }
     needs
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "-_:/.".contains(letter);
+    text.split(move |letter| !is_in_word(letter)).map(|word| word.trim_end_matches(['.', ':']))
+}
+
+fn is_for_people(path: &str) -> bool {
+    FOR_PEOPLE.iter().any(|start| file_name(path).starts_with(start))
 }
 
 struct Reader<'a> {
     skill: &'a Skill,
     plugin: &'a Declaration,
+    /// The words of SKILL.md, and the commands with which prompts start.
     words: BTreeSet<&'a str>,
 }
 
@@ -99,9 +117,19 @@ impl Reader<'_> {
     fn commands(&self) -> impl Iterator<Item = String> {
         let paths = self.plugin.files_of("commands").into_iter();
         let names = paths.filter_map(|path| Some(file_name(&path).strip_suffix(".md")?.to_owned()));
+        let workflows = self.plugin.files_of("workflows").into_iter();
+        let names = names.chain(workflows.filter_map(|path| self.workflow_name(&path)));
         let is_named =
             |name: &str| self.has_full_name(name) || self.words.contains(format!("/{name}").as_str());
         names.filter(move |name| *name != self.skill.name && is_named(name))
+    }
+
+    /// A workflow is a script that starts with `export const meta = {name: '...'`.
+    fn workflow_name(&self, path: &str) -> Option<String> {
+        let script = std::fs::read_to_string(self.plugin.root.join(path)).ok()?;
+        let (_, meta) = script.split_once("const meta")?;
+        let (_, value) = meta.split_once("name:")?;
+        value.split(['"', '\'', '`']).nth(1).map(str::to_owned)
     }
 
     fn programs(&self) -> impl Iterator<Item = String> {
@@ -111,7 +139,8 @@ impl Reader<'_> {
 
     fn skills(&self) -> Vec<String> {
         // Listing them for each pack of a large plugin would be slow.
-        if !self.skill.text.contains(&format!("{}:", self.plugin.name)) {
+        let prefix = format!("{}:", self.plugin.name);
+        if !self.words.iter().any(|word| word.contains(&prefix)) {
             return Vec::new();
         }
         let folders = self.plugin.other_skills();
@@ -119,18 +148,26 @@ impl Reader<'_> {
         named.map(|name| format!("{}:{name}", self.plugin.name)).collect()
     }
 
-    /// The plugin's files that SKILL.md names by a path that starts with `../`.
-    fn files(&self) -> impl Iterator<Item = String> {
+    /// The plugin's files that a Markdown page of the skill names by a path that starts with `../`.
+    fn files(&self) -> BTreeSet<String> {
         let folder = &self.plugin.folder;
-        // The `/` is what is left of `${CLAUDE_SKILL_DIR}/../`.
-        let words = self.words.iter().map(|word| word.trim_start_matches("./").trim_start_matches('/'));
-        let leaving = words.filter(|word| word.starts_with("../"));
-        let paths = leaving.filter_map(move |word| files::confine(&files::join(folder, word)));
-        paths.filter(move |path| {
-            let is_for_people = FOR_PEOPLE.iter().any(|start| file_name(path).starts_with(start));
+        let mut paths = BTreeSet::new();
+        for (page, blob) in self.skill.files.iter() {
+            if !page.to_lowercase().ends_with(".md") || is_for_people(page) {
+                continue;
+            }
+            let text = text::decode(&blob.read().unwrap_or_default()).unwrap_or_default();
+            let beside = files::join(folder, page.rsplit_once('/').unwrap_or_default().0);
+            // The `/` is what is left of `${CLAUDE_SKILL_DIR}/../`.
+            let links = words(&text).map(|word| word.trim_start_matches("./").trim_start_matches('/'));
+            let leaving = links.filter(|link| link.starts_with("../"));
+            paths.extend(leaving.filter_map(|link| files::confine(&files::join(&beside, link))));
+        }
+        paths.retain(|path| {
             let is_outside = files::below(path, folder).is_none();
-            is_outside && !is_for_people && !in_evals(path) && self.plugin.root.join(path).is_file()
-        })
+            is_outside && !is_for_people(path) && !in_evals(path) && self.plugin.root.join(path).is_file()
+        });
+        paths
     }
 
     fn servers(&self) -> impl Iterator<Item = String> {
