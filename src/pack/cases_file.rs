@@ -63,6 +63,22 @@ const KEYS_BY_PLACE: [(&str, &[&str]); 5] = [
     ("`budgets`", &["tokens_total", "max_steps", "max_input_tokens", "max_output_tokens"]),
 ];
 
+/// Whether a file that could also be an evals.json must be read as our own format. That is so if a case has
+/// a list or a mapping that only this reader can use, and the whole file fits our format.
+pub fn needs_this_reader(node: &Node, source: &Source) -> bool {
+    const KEYS: [&str; 7] = ["checks", "setup", "preconditions", "mocks", "requires", "services", "user"];
+    let is_list_or_mapping = |value: &Node| value.text().is_none() && !value.items().is_empty();
+    let has_key = |case: &Node| KEYS.iter().filter_map(|key| case.get(key)).any(is_list_or_mapping);
+    let cases = node.get("cases").map_or(&[][..], Node::items);
+    if !cases.iter().any(has_key) || cases.iter().any(|case| case.get("id").is_none()) {
+        return false;
+    }
+    let mut scratch = Source::new("", &*source.text);
+    let (own, rest) = node.split(&written::OWN_KEYS);
+    Settings::read(&mut scratch, &rest);
+    yaml::read::<written::CasesFile>(&mut scratch, &own).is_some() && scratch.faults().is_empty()
+}
+
 pub struct Reader<'a> {
     pub source: &'a mut Source,
     pub root: &'a Path,

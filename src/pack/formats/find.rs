@@ -9,7 +9,7 @@ use super::eval_format::EvalFormat;
 use crate::diagnostic::Source;
 use crate::error::Result;
 use crate::files;
-use crate::pack::{CASE_FILES, EVALS_JSON};
+use crate::pack::{CASE_FILES, EVALS_JSON, cases_file};
 use crate::tree::{Blob, Tree};
 use crate::yaml::{self, Node};
 
@@ -71,7 +71,7 @@ impl Document {
                 _ => yaml::parse_yaml(&mut source),
             }
         };
-        let content = node.clone().and_then(|node| Some((format_of(&path, &node)?, node)));
+        let content = node.clone().and_then(|node| Some((format_of(&path, &node, &source)?, node)));
         Ok((Document { path, blob: Arc::clone(blob), source, content }, node))
     }
 
@@ -80,12 +80,14 @@ impl Document {
     }
 }
 
-fn format_of(path: &str, node: &Node) -> Option<EvalFormat> {
+fn format_of(path: &str, node: &Node, source: &Source) -> Option<EvalFormat> {
     let has_plugin_key = ["execution", "graders", "schema_version"].iter().any(|key| node.get(key).is_some());
     if name(path) == "prompt.md" || (name(path) == "case.yaml" && has_plugin_key) {
         return Some(EvalFormat::Plugin);
     }
-    EvalFormat::of(node, ["cases.yaml", "cases.yml"].contains(&name(path)))
+    let format = EvalFormat::of(node, ["cases.yaml", "cases.yml"].contains(&name(path)))?;
+    let is_own = format == EvalFormat::Evals && cases_file::needs_this_reader(node, source);
+    Some(if is_own { EvalFormat::Own } else { format })
 }
 
 /// How a message names one of the pack's files, which may be mounted from elsewhere.
