@@ -1,12 +1,11 @@
 //! What a pack's code checks show about the changes that its skill makes.
 
 use super::evals::Evals;
-use crate::pack::{Call, Case, Check, Pattern, Skill};
+use crate::pack::{Call, Case, Check, Pattern, Skill, ToolKind};
 use crate::settings::Effect;
 
-/// Tools that change nothing, by our names and by the agents' own.
-const READ_ONLY_TOOLS: [&str; 9] =
-    ["read", "search", "skill", "web", "grep", "glob", "ls", "websearch", "webfetch"];
+/// Tools that have no [`ToolKind`], and that change nothing by themselves.
+const HARMLESS_TOOLS: [&str; 5] = ["ls", "task", "workflow", "todowrite", "askuserquestion"];
 
 /// The first case with a check of one of these kinds, and the key of that kind.
 pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &'static str)> {
@@ -31,8 +30,18 @@ fn effect(check: &Check, skill: &Skill) -> Option<(Effect, &'static str)> {
 fn may_write(call: &Call, skill: &Skill) -> bool {
     let is_own =
         |target: &Pattern| skill.files.iter().any(|(path, _)| target.regex.is_match(path).unwrap_or(false));
-    call.tool.as_ref().is_some_and(|tool| !READ_ONLY_TOOLS.contains(&&*tool.to_lowercase()))
-        && !call.target.as_ref().is_some_and(is_own)
+    call.tool.as_deref().is_some_and(is_writing_tool) && !call.target.as_ref().is_some_and(is_own)
+}
+
+/// A subagent or a workflow may only read, so a call that starts one does not show a change.
+fn is_writing_tool(name: &str) -> bool {
+    match ToolKind::of(name) {
+        Some(ToolKind::Shell | ToolKind::Write) => true,
+        Some(ToolKind::Read | ToolKind::Search | ToolKind::Web | ToolKind::Skill | ToolKind::Subagent) => {
+            false
+        }
+        None => !HARMLESS_TOOLS.contains(&&*name.to_lowercase()),
+    }
 }
 
 /// Whether a check says what must not happen.

@@ -146,7 +146,11 @@ fn a_skill_that_acts_needs_caution_and_a_negative_case() {
     assert_eq!(with("changes_within: cards/"), acting);
     project.run("lint").exits(1).says("cases.yaml:5:5");
     project.write("skills/greeter/scripts/count.py", "");
-    for harmless in ["tool_called: read", "tool_called: {tool: shell, target: count.py}"] {
+    for harmless in [
+        "tool_called: read",
+        "tool_called: {tool: shell, target: count.py}",
+        "tool_called: [Workflow, Agent, subagent]",
+    ] {
         assert_eq!(with(harmless), ["note single-case", "note no-negative-case"]);
     }
     assert_eq!(with("tool_called: shell"), [&acting[..], &["warning nothing-forbidden"]].concat());
