@@ -129,7 +129,9 @@ impl PendingFolder {
             let name = name.to_string_lossy();
             let kind = entry.file_type().map_err(Error::reading(folder))?;
             if !(kind.is_dir() || (kind.is_symlink() && entry.path().is_dir())) {
-                if formats::may_be_eval_file(&name, area) {
+                if formats::may_be_eval_file(&name, area)
+                    || formats::may_be_markdown_case(folder, &name, area)
+                {
                     found.files.push(DataFile { path: entry.path(), area, skill: skill.clone() });
                 }
                 continue;

@@ -42,7 +42,9 @@ pub(super) use self::locator::{from_pack, normal, place_of};
 pub(super) use self::owners::packs_of;
 use self::reader::Reader;
 pub use self::reader::asks_for_check;
-pub(super) use self::recognise::{Area, Kind, Recognised, may_be_eval_file, recognise};
+pub(super) use self::recognise::{
+    Area, Kind, Recognised, is_named_after_evals, may_be_eval_file, may_be_markdown_case, recognise,
+};
 use super::needed::NeededSkills;
 use super::validation::{self, Ids};
 use super::{Case, EvalFile, OutsideEvals, Skill, Surroundings, cases_file, examples, unread};

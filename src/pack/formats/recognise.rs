@@ -91,7 +91,7 @@ pub enum Kind {
     CaseFolder,
     /// Any other format, or a file that does not parse.
     OneFile,
-    /// It is named for evals, and has no case that skillgate can find.
+    /// It looks like evals, in a format that skillgate does not know.
     Unknown,
     /// A CSV file of prompts.
     Sheet,
@@ -131,6 +131,20 @@ pub fn may_be_eval_file(name: &str, area: Area) -> bool {
     }
 }
 
+/// Whether this is a Markdown file in a folder for evals, such as `evals-extra`. Some tools keep a case in one.
+pub fn may_be_markdown_case(folder: &Path, name: &str, area: Area) -> bool {
+    is_markdown_page(name) && area != Area::Samples && (area == Area::Evals || is_named_after_evals(folder))
+}
+
+pub fn is_named_after_evals(folder: &Path) -> bool {
+    find::has_eval_word_in_name(&crate::pack::folder_name(folder))
+}
+
+/// prompt.md belongs to a case folder, so it does not count.
+fn is_markdown_page(name: &str) -> bool {
+    find::ending(name) == "md" && name != "prompt.md"
+}
+
 /// `None` if the file is something else, or is part of a case but not its main file.
 pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
     let (folder, name) = (file.parent()?, file.file_name()?.to_str()?);
@@ -138,14 +152,23 @@ pub fn recognise(file: &Path, area: Area) -> Option<Recognised> {
     if find::ending(name) == "csv" {
         return is_sheet_of_prompts(&blob).then(|| Recognised::nameless(Kind::Sheet));
     }
+    if is_markdown_page(name) {
+        let (front_matter, _) = read_part(file)?;
+        let keys = Fields::of(&front_matter);
+        let is_case = keys.has(&PROMPT_KEYS) && keys.has(&GRADING_KEYS);
+        return is_case.then(|| Recognised::nameless(Kind::Unknown));
+    }
     let is_case_folder = folder.join("graders").is_dir() || folder.join("case.yaml").is_file();
     // Deeper in a folder of evals, a file with prompts may well be an input.
     let is_in_evals = Area::Other.enter(&crate::pack::folder_name(folder)) == Area::Evals;
     let is_named =
         find::has_eval_word_in_name(name) || (area == Area::Evals && find::is_named_for_cases(name));
     let path_suggests_evals = is_in_evals || is_named;
+    // With no graders beside it, a prompt in a folder of its own is a case for some other runner.
+    if name == "prompt.md" && !is_case_folder {
+        return (area == Area::Evals && !is_in_evals).then(|| Recognised::nameless(Kind::Unknown));
+    }
     if find::main_file(file) != file
-        || (name == "prompt.md" && !is_case_folder)
         || crate::pack::results::starts_as_report(file)
         || (blob.size > find::MAX_UNMARKED_FILE && !path_suggests_evals && area != Area::Evals)
     {

@@ -48,7 +48,7 @@ impl EvalIndex {
             let path = files::relative(&file.path, &ancestor.folder).unwrap_or_default();
             let mut named = skills.named_by(&path, &seen);
             // A plugin's own evals are about its skills, even if they name none.
-            let is_for_the_plugin = ancestor.is_plugin() && file.area == Area::Evals;
+            let is_for_the_plugin = ancestor.is_plugin() && file.area != Area::Tests;
             let is_for_all = named.is_empty() && is_for_the_plugin && seen.is_for_all;
             if named.is_empty() && is_for_the_plugin {
                 named = skills.all.iter().collect();
@@ -90,7 +90,8 @@ fn test_folders(ancestor: &Ancestor) -> Vec<(PathBuf, Area)> {
     for entry in fs::read_dir(&ancestor.folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let area = Area::Other.enter(&name);
-        if area.is_for_evals() && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        let is_for_evals = area.is_for_evals() || formats::is_named_after_evals(&entry.path());
+        if is_for_evals && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             folders.push((entry.path(), area));
         }
     }
@@ -106,7 +107,12 @@ fn files_in_test_folders(ancestor: &Ancestor) -> Vec<DataFile> {
     let has_skill_name = |folder: &Path| !ancestor.skills().called([&*folder_name(folder)]).is_empty();
     let mut files = Vec::new();
     for (folder, area) in test_folders(ancestor) {
-        let walk = Walk::of(&folder, area);
+        let mut walk = Walk::of(&folder, area);
+        // A folder such as `evals-old` must not run unasked. Markdown cases are only named, so they are kept.
+        if !area.is_for_evals() {
+            walk.sample_folders.clear();
+            walk.files.retain(|file| formats::may_be_markdown_case(&folder, &folder_name(&file.path), area));
+        }
         files.extend(walk.files);
         for (folder, area) in walk.sample_folders {
             if has_skill_name(&folder) {

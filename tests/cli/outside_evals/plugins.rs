@@ -93,3 +93,22 @@ fn any_file_of_a_case_stands_for_the_whole_case() {
         project.run("rescore latest --no-judge").exits(1);
     }
 }
+
+#[test]
+fn markdown_cases_for_another_runner_are_named() {
+    let project = plugin(&["tides"]);
+    case(&project, "sea/evals/greets", "load; say hello", &[SAYS_HELLO]);
+    case(&project, "sea/evals/cases/review", "Review it.", &[]);
+    project.write("sea/evals/README.md", "---\ntitle: Evals\n---\nFor people.");
+    project.write("sea/evals-extra/01.md", "---\nquery: When is low water?\nshould_trigger: true\n---\n");
+    for path in ["sea", "sea/skills/tides"] {
+        project
+            .run(&format!("check {path} --no-judge"))
+            .exits(0)
+            .says("2 eval files not run")
+            .says("sea/evals/cases/review/prompt.md is not run")
+            .says("sea/evals-extra/01.md is not run");
+    }
+    case(&project, "sea/evals-old/evals/rude", "load; say no", &[SAYS_HELLO]);
+    assert_eq!(planned(&project, "sea"), ["tides greets"]);
+}
