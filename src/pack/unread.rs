@@ -11,7 +11,8 @@ use crate::yaml::Node;
 const MAX_KEYS: usize = 50;
 /// Keys that are for people or for bookkeeping in every file that we have seen, in their [`plain`] spelling.
 const HARMLESS: &str = "name title description trap slug comment metadata weight note notes reason rationale why \
-    purpose difficulty priority confidence failuremode author owner license date created createdat updated updatedat";
+    evalname purpose difficulty priority confidence failuremode author owner license date created \
+    createdat updated updatedat";
 
 pub fn is_harmless(key: &str) -> bool {
     let key = plain(key);

@@ -21,6 +21,9 @@ use crate::{gate, stats};
 use errors::{ErrorRates, PackGate};
 pub use errors::{FALSE_RED_LIMIT, POOR_RELIABILITY, RELIABILITY, Suggestion};
 
+/// It has no number in it, so that a library shows it once for all its packs.
+const NEEDS_JUDGE: &str = "Only a judge can grade some of the cases. With --no-judge they run, but cannot pass. Leave out --no-judge, or give them a code check.";
+
 #[derive(Debug, Serialize)]
 pub struct Forecast {
     pub schema: u32,
@@ -117,6 +120,9 @@ impl Plan {
             for (_, arm) in self.arms.iter().filter(|(own, _)| *own == at) {
                 cases.extend(case_forecasts(arm, run, store.as_ref(), self.options.fresh)?);
                 gates.extend(pack_gate(arm, run));
+                if self.options.no_judge && runs_a_case_that_needs_a_judge(arm, run) {
+                    run.notes.push(NEEDS_JUDGE.to_owned());
+                }
             }
             for arms in self.base_arms.iter().filter(|arms| arms.run == at) {
                 let Some(waiting) = &arms.as_it_was else { continue };
@@ -173,6 +179,12 @@ impl Plan {
 
 fn rule(task: &CaseResult) -> CaseRule {
     CaseRule { floor: task.min_pass_rate, confirmation: task.confirmation }
+}
+
+fn runs_a_case_that_needs_a_judge(arm: &Arm, run: &Run) -> bool {
+    let will_run = |task: &CaseResult| task.trials.iter().any(|trial| trial.error.is_none());
+    let mut tasks = run.tasks.iter().enumerate();
+    arm.role == Role::Own && tasks.any(|(at, task)| will_run(task) && arm.case(at).needs_judge())
 }
 
 /// `None` if this arm cannot make the gate red.

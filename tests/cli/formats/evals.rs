@@ -240,3 +240,34 @@ fn a_missing_expected_file_fails_whatever_the_judge_says() {
     let project = demo(&[(EVALS, &cases.to_string())]).judged_by(&judge);
     assert_eq!(project.run("check skills/demo --json").exits(1).outcomes(), ["passed", "failed", "passed"]);
 }
+
+#[test]
+fn a_folder_is_staged_at_the_path_that_the_prompt_names() {
+    let prompt = "load; cd evals/fixtures/api; say $(cat src/a.txt)";
+    let case =
+        json!([{"prompt": prompt, "files": ["evals/fixtures/api/src/a.txt"], "must_contain": ["tide"]}]);
+    let project = demo(&[("evals/evals.json", &case.to_string()), ("evals/fixtures/api/src/a.txt", "tide")]);
+    project.run(CHECK).exits(0);
+}
+
+#[test]
+fn our_own_cases_are_read_from_a_file_of_any_name() {
+    let own = "cases: [{id: a, prompt: load; say $(cat made), setup: [echo GROQ > made], checks: [{contains: GROQ}]}]";
+    let project = demo(&[("evals/own.yaml", own)]);
+    project.run(&format!("{CHECK} --cases skills/demo/evals/own.yaml")).exits(0);
+    project.edit("skills/demo/evals/own.yaml", "echo GROQ", "echo SQL");
+    project.run(CHECK).exits(1);
+    // In another tool's file, these are statements for the judge.
+    project.write("skills/demo/evals/own.yaml", "cases: [{id: a, prompt: load, checks: [It greets.]}]");
+    project.run(CHECK).exits(2).says("only a judge could assess");
+}
+
+#[test]
+fn a_dry_run_with_no_judge_says_that_some_cases_cannot_pass() {
+    let case = json!([{"id": 1, "eval_name": "greets", "prompt": "load", "assertions": ["It greets."]}]);
+    let project = demo(&[("evals/evals.json", &case.to_string())]);
+    let dry_run = || project.run("check skills/demo --no-judge --dry-run").exits(0);
+    dry_run().says("With --no-judge they run, but cannot pass").never_says("eval_name");
+    project.edit("skills/demo/evals/evals.json", "assertions", "must_contain");
+    dry_run().never_says("cannot pass");
+}
