@@ -4,6 +4,7 @@
 
 mod log;
 mod stream;
+mod telemetry;
 mod user_settings;
 
 use std::fs;
@@ -61,6 +62,7 @@ impl Gemini {
         let mut settings = self.user.carried();
         settings["general"] = json!({"enableAutoUpdate": false, "maxAttempts": self.user.attempts});
         settings["privacy"] = json!({"usageStatisticsEnabled": false});
+        settings["telemetry"] = telemetry::settings(&own_folder(workspace));
         settings["skills"] = json!({"disabled": bundled});
         settings["tools"] = json!({"exclude": withheld});
         for name in trial.case.surroundings.mocks.servers.keys() {
@@ -226,6 +228,7 @@ impl Adapter for Gemini {
 
     fn complete(&self, _: &Agent, workspace: &Workspace, trace: &mut Trace) {
         log::complete(&own_folder(workspace), trace);
+        telemetry::note_cut_reply(&own_folder(workspace), trace);
     }
 
     fn conclude(
