@@ -1,10 +1,10 @@
 //! Adds what Gemini CLI's stream leaves out and its session's log has: exit codes, what reads and
-//! searches showed, attached skills, and the calls of subagents.
+//! searches showed, attached files, and the calls of subagents.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::stream;
@@ -13,7 +13,7 @@ use crate::agent::json::{items, string};
 use crate::agent::outage::{Cause, unavailable};
 use crate::agent::trace::Trace;
 use crate::harness::{GEMINI, Harness, ToolKind};
-use crate::record::Usage;
+use crate::record::{Tool, ToolCall, Usage};
 
 /// The tool with which a subagent returns its report.
 const REPORT_TOOL: &str = "complete_task";
@@ -24,10 +24,19 @@ struct Log {
     /// Its calls in order, each as it was when it ended.
     calls: Vec<Value>,
     /// The files that were attached to its prompts.
-    attached: Vec<String>,
+    attached: Vec<Attachment>,
     model: Option<String>,
     /// What each reply of the model used, by its id.
     replies: HashMap<String, Usage>,
+}
+
+/// A file that a prompt named after an `@`.
+#[derive(PartialEq)]
+struct Attachment {
+    /// The id of the prompt.
+    message: String,
+    path: String,
+    text: String,
 }
 
 /// `folder` is the trial's `~/.gemini`.
@@ -51,14 +60,20 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
             subagents.insert(name.to_owned(), log);
         }
     }
+    let mut attached = Vec::new();
     for log in own {
         trace.model = log.model.or(trace.model.take());
-        let skills = log.attached.iter().filter_map(|file| file.strip_suffix("/SKILL.md"));
-        trace.skill_folders.extend(skills.map(str::to_owned));
+        for file in log.attached {
+            if !attached.contains(&file) {
+                attached.push(file);
+            }
+        }
         for call in &log.calls {
             finish(call, &mut subagents, trace);
         }
     }
+    let earlier = trace.session.entries_read.insert(folder.to_owned(), attached.len());
+    add_attached(attached.into_iter().skip(earlier.unwrap_or(0)), trace);
     let mut calls = trace.calls.iter().skip(trace.calls_before_turn());
     if trace.completed
         && let Some(call) = calls.find(|call| call.ok.is_none())
@@ -66,6 +81,51 @@ pub fn complete(folder: &Path, trace: &mut Trace) {
         let message = format!("gemini wrote no log that shows how its call to {} ended", call.name);
         trace.note_outage(unavailable(message, "upgrade Gemini CLI").into());
     }
+}
+
+/// It reads the attached files before it asks its model, and reports no call for that.
+fn add_attached(files: impl Iterator<Item = Attachment>, trace: &mut Trace) {
+    let mut at = trace.calls_before_turn();
+    for Attachment { path, text, .. } in files {
+        let skill_folder = path.strip_suffix("/SKILL.md");
+        trace.skill_folders.extend(skill_folder.map(str::to_owned));
+        // That is how a prompt invokes a skill, which is no step of the agent's.
+        if skill_folder.is_some_and(|folder| folder.starts_with(GEMINI.project_skills)) {
+            continue;
+        }
+        let call = ToolCall {
+            tool: Tool::Read,
+            name: "read_many_files".to_owned(),
+            input: json!({"file_path": path}).to_string(),
+            target: path,
+            output: text,
+            ok: Some(true),
+            ..ToolCall::default()
+        };
+        trace.insert(at, call);
+        for limit in trace.observed.limits.iter_mut().filter(|limit| limit.calls > at) {
+            limit.calls += 1;
+        }
+        at += 1;
+    }
+}
+
+/// In a prompt, each attached file is a part with its name and then a part with its text.
+fn attachments(message: &Value) -> Vec<Attachment> {
+    let mut files: Vec<Attachment> = Vec::new();
+    for part in items(&message["content"]) {
+        let text = string(&part["text"]);
+        let path = text.trim().strip_prefix("Content from @").and_then(|rest| rest.strip_suffix(':'));
+        if let Some(path) = path {
+            let message = string(&message["id"]).to_owned();
+            files.push(Attachment { message, path: path.replace('\\', "/"), text: String::new() });
+        } else if let Some(file) = files.last_mut()
+            && text.trim() != "--- End of content ---"
+        {
+            file.text.push_str(text);
+        }
+    }
+    files
 }
 
 /// Ends a call that is open in the trace.
@@ -142,9 +202,7 @@ impl Log {
         let mut places: HashMap<(String, String), usize> = HashMap::new();
         for message in log_entries(path) {
             if message["type"] == "user" {
-                let texts = items(&message["content"]).iter().map(|part| string(&part["text"]).trim());
-                let files = texts.filter_map(|text| text.strip_prefix("Content from @")?.strip_suffix(':'));
-                log.attached.extend(files.map(|file| file.replace('\\', "/")));
+                log.attached.extend(attachments(&message));
             } else if let Some(model) = message["model"].as_str() {
                 log.model = Some(model.to_owned());
                 let usage = stream::usage(&message["tokens"], ["input", "output", "total"]);

@@ -138,3 +138,33 @@ fn vertex_gets_the_login_of_gcloud() {
     assert!(project.read("../own/settings.json").contains("vertex-ai"));
     assert!(project.read("../seen").contains(&format!("GOOGLE_APPLICATION_CREDENTIALS={}", login.display())));
 }
+
+#[test]
+fn a_last_reply_that_was_cut_off_is_not_scored() {
+    let keep = r#"cp "$here/telemetry" "$GEMINI_CLI_HOME/.gemini/telemetry.log""#;
+    for (replies, code) in [
+        ([("main", "stop"), ("main", "length")], 2),
+        ([("main", "content_filter"), ("utility_summarizer", "stop")], 2),
+        ([("main", "length"), ("main", "stop")], 0),
+    ] {
+        let records = replies.map(|(role, reason)| {
+            let event = "gemini_cli.api_response";
+            let attributes = json!({"event.name": event, "role": role, "finish_reasons": ["stop", reason]});
+            format!("{:#}\n", json!({"attributes": attributes}))
+        });
+        let project = replaying("gemini", sample(QUIET), keep, NEGATIVE);
+        project.write("../telemetry", records.concat());
+        project.run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn an_attached_file_is_read_once() {
+    let checks = "checks: [tool_called: {tool: read, target: '^data/a.csv$'}]";
+    let cases = format!("cases: [{{id: a, prompt: Add @data/a.csv, should_trigger: false, {checks}}}]");
+    let parts = ["Add @data/a.csv", "\nContent from @data/a.csv:\n", "1,2", "\n--- End of content ---"];
+    let prompt = json!({"id": "m", "type": "user", "content": parts.map(|text| json!({"text": text}))});
+    let project = replaying("gemini", sample(QUIET), WRITE_LOG, &cases);
+    project.write("../log", format!("{prompt}\n{prompt}\n"));
+    assert_eq!(project.run(CHECK).exits(0).tool_outputs(0), ["1,2"]);
+}
