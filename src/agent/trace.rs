@@ -32,7 +32,7 @@ pub struct Trace {
     /// The turns of a conversation. The last one is in progress.
     pub turns: Vec<Turn>,
     pub session: Session,
-    /// The start of a reply that was cut off, and that the model was told to continue.
+    /// A reply, or the start of one that was cut off, after which the model was told to continue.
     pub partial_reply: String,
     /// The subagents that the stream announced. A skill with `context: fork` runs as one.
     pub subagents: Vec<Subagent>,
@@ -129,7 +129,7 @@ impl Trace {
     }
 
     /// Takes back the last message, if it is of this turn and no call has come since.
-    fn take_latest_message(&mut self) -> Option<Message> {
+    pub fn take_latest_message(&mut self) -> Option<Message> {
         if self.messages_of_turn().is_empty() {
             return None;
         }

@@ -46,24 +46,55 @@ pub fn explain_error(log: &str, trace: &mut Trace) {
 pub fn read_part(id: &str, part: &Value, trace: &mut Trace) {
     match string(&part["type"]) {
         "step-start" => {
+            trace.session.had_answered = trace.completed;
             trace.completed = false;
             // The text of a step can come after its calls, and is then not part of the next step's answer.
             trace.answer.clear();
         }
-        "text" if trace.answer.is_empty() => trace.say(string(&part["text"])),
-        "text" => trace.say_more(&format!("\n\n{}", string(&part["text"]))),
+        "text" => read_text(part, trace),
         "tool" => read_call(id, part, trace),
         "step-finish" => {
             trace.usage = trace.usage.plus(usage(part));
             let reason = string(&part["reason"]);
             // There is no closing event. After a refused permission it exits 0 with "tool-calls" as the last.
             trace.completed = reason == "stop";
+            if trace.completed && !trace.partial_reply.is_empty() {
+                let answer = std::mem::take(&mut trace.partial_reply);
+                trace.say(&answer);
+            }
             if ["length", "content-filter", "error"].contains(&reason) {
                 let said = format!("its reply was cut off: {reason}");
                 trace.note_outage(Cause::Other.outage(Harness::Opencode, &said));
             }
         }
         _ => {}
+    }
+}
+
+/// When its context is full, it has its model write a summary, and then tells the model to continue.
+/// It does that even after the final answer. That answer stands, unless the model goes on to call a tool.
+fn read_text(part: &Value, trace: &mut Trace) {
+    let text = string(&part["text"]);
+    if part["metadata"]["compaction_continue"] == true {
+        // The summary is not addressed to the user.
+        if !trace.answer.trim().is_empty() {
+            trace.take_latest_message();
+        }
+        trace.answer.clear();
+        trace.completed = false;
+        if trace.session.had_answered {
+            trace.resume();
+        }
+        return;
+    }
+    let is_answer_held = !trace.partial_reply.is_empty();
+    if is_answer_held {
+        return;
+    }
+    if trace.answer.is_empty() {
+        trace.say(text);
+    } else {
+        trace.say_more(&format!("\n\n{text}"));
     }
 }
 

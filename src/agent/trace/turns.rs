@@ -19,6 +19,8 @@ pub struct Session {
     pub entries_read: HashMap<PathBuf, usize>,
     /// The number that the agent gave to this turn, if it gave one.
     pub announced_turn: Option<u64>,
+    /// The agent had given a final answer when its current step began.
+    pub had_answered: bool,
     /// An agent that keeps running has ended its turn, possibly with an error.
     pub is_waiting: bool,
     /// The requests in which it has asked the user something. The next turn answers them.
