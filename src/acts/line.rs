@@ -7,7 +7,8 @@ use crate::harness::ToolKind;
 use crate::shell::{self, Command, Purpose, Redirection, Role, Runs, UNKNOWN, Word};
 use crate::text;
 
-pub fn acts(written: &str, succeeded: bool) -> Acts {
+/// `folder` is where the line starts. It is empty if the call does not say.
+pub fn acts(written: &str, folder: &str, succeeded: bool) -> Acts {
     let script = shell::script_of(written);
     let line = script.as_deref().unwrap_or(written);
     let mut list = vec![Act::new(ToolKind::Shell, local(line), Certainty::Sure)];
@@ -22,7 +23,7 @@ pub fn acts(written: &str, succeeded: bool) -> Acts {
         let certainty = if is_sure { Certainty::Sure } else { Certainty::Possible };
         // As in `echo 'cat a' | sh`, or with a script that is written and then run.
         let feeds_unknown = command.is_captured && last_unknown.is_some_and(|last| index < last);
-        list.extend(of_command(command, certainty, feeds_unknown));
+        list.extend(of_command(command, folder, certainty, feeds_unknown));
     }
     if parsed.is_err() || cut.is_some() {
         list.extend(any_kind(&UNKNOWN.to_string(), Certainty::Possible));
@@ -43,7 +44,7 @@ fn starts_before(command: &Command, place: usize) -> bool {
 }
 
 /// `feeds_unknown` says that a program that we do not know may get what this command prints.
-fn of_command(command: &Command, certainty: Certainty, feeds_unknown: bool) -> Vec<Act> {
+fn of_command(command: &Command, folder: &str, certainty: Certainty, feeds_unknown: bool) -> Vec<Act> {
     let purpose = command.purpose();
     let mut acts = match purpose {
         Purpose::Search => vec![Act::new(ToolKind::Search, operands(command), certainty)],
@@ -52,7 +53,7 @@ fn of_command(command: &Command, certainty: Certainty, feeds_unknown: bool) -> V
     };
     for (word, role) in command.words() {
         let on_file = |kind, certainty| {
-            let file = path(&command.locate(&word.text));
+            let file = locate(command, folder, &word.text);
             let act = Act { is_glob: word.is_glob, ..Act::new(kind, file, certainty) };
             let is_device = act.target.starts_with("/dev/");
             (!is_device).then_some(act)
@@ -77,12 +78,18 @@ fn of_command(command: &Command, certainty: Certainty, feeds_unknown: bool) -> V
             Role::Script if ["source", "."].contains(&command.name()) => {
                 acts.extend(on_file(ToolKind::Read, Certainty::Named))
             }
-            Role::Argument | Role::Value => acts.extend(named(command, word)),
-            Role::Text if feeds_unknown => acts.extend(named(command, word)),
+            Role::Argument | Role::Value => acts.extend(named(command, folder, word)),
+            Role::Text if feeds_unknown => acts.extend(named(command, folder, word)),
             Role::Program | Role::Script | Role::Tested | Role::Text => {}
         }
     }
     acts
+}
+
+fn locate(command: &Command, folder: &str, written: &str) -> String {
+    let located = command.locate(written);
+    let is_relative = !located.starts_with(['/', '~', UNKNOWN]);
+    if is_relative && !folder.is_empty() { path(&format!("{folder}/{located}")) } else { path(&located) }
 }
 
 /// The arguments that are not options, such as a pattern and the folders to search.
@@ -112,12 +119,12 @@ fn shown(command: &Command, file: &Word) -> Shown {
 }
 
 /// All that a word could name: the whole of it, and each part that may be a path or an address.
-fn named(command: &Command, word: &Word) -> Vec<Act> {
+fn named(command: &Command, folder: &str, word: &Word) -> Vec<Act> {
     let mut targets = BTreeSet::from([local(&word.text)]);
     for part in shell::mentions(&word.text).chain([word.text.as_str()]) {
         // As in `git show HEAD:a.md` and `curl -d @a.md`.
         let file = part.rsplit([':', '@']).next().unwrap_or(part);
-        targets.extend([local(part), path(&command.locate(file))]);
+        targets.extend([local(part), locate(command, folder, file)]);
     }
     let acts = targets.iter().flat_map(|target| any_kind(target, Certainty::Named));
     acts.map(|act| Act { is_glob: word.is_glob, ..act }).collect()
@@ -130,7 +137,7 @@ mod tests {
     use super::*;
 
     fn sure_acts(line: &str) -> Vec<String> {
-        let inner = acts(line, true).list.into_iter().skip(1).filter(Act::is_sure);
+        let inner = acts(line, "", true).list.into_iter().skip(1).filter(Act::is_sure);
         inner.map(|act| format!("{:?} {}", act.kind, act.target)).collect()
     }
 
@@ -157,9 +164,9 @@ mod tests {
 
         #[test]
         fn any_line_is_read_and_quoting_hides_it(line in r#"(cat |rm |<<|[a2é'"\\;&|<>()\n -]){0,20}"#) {
-            prop_assert_eq!(acts(&line, true).list[0].kind, ToolKind::Shell);
+            prop_assert_eq!(acts(&line, "", true).list[0].kind, ToolKind::Shell);
             let quoted = format!("echo '{}'", line.replace('\'', ""));
-            prop_assert_eq!(acts(&quoted, true).list.len(), 1);
+            prop_assert_eq!(acts(&quoted, "", true).list.len(), 1);
         }
     }
 }

@@ -121,7 +121,7 @@ impl Acts {
             }
             Some(ToolKind::Shell) => match powershell::line_of(call) {
                 Some(line) => powershell::acts(&line),
-                None => return line::acts(&call.target, call.ok == Some(true)),
+                None => return line::acts(&call.target, &start_folder(&input()), call.ok == Some(true)),
             },
             Some(ToolKind::Read) => {
                 vec![Act { shown: Shown::Whole, ..sure(ToolKind::Read, path(&call.target)) }]
@@ -190,6 +190,12 @@ fn path(written: &str) -> String {
 /// The file in a tool's arguments, under the keys that tools commonly use for one.
 fn named_file(input: &Value) -> Option<String> {
     ["path", "file_path", "paths"].iter().find_map(|key| input[key].as_str()).map(path)
+}
+
+/// The folder in which a shell call asks to run, or else nothing. The keys are Gemini CLI's and OpenCode's.
+fn start_folder(input: &Value) -> String {
+    let folder = ["dir_path", "workdir"].iter().find_map(|key| input[key].as_str());
+    folder.unwrap_or_default().trim_end_matches(['/', '\\']).to_owned()
 }
 
 fn any_kind(target: &str, certainty: Certainty) -> [Act; 4] {
