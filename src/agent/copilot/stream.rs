@@ -9,7 +9,7 @@ use crate::agent::outage::{Cause, Outage, unavailable};
 use crate::agent::patch::changes_of;
 use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{COPILOT, Harness};
-use crate::record::Tool;
+use crate::record::{Tool, ToolCall};
 
 pub fn read(event: &Value, trace: &mut Trace) {
     let data = &event["data"];
@@ -43,11 +43,7 @@ pub fn read(event: &Value, trace: &mut Trace) {
         "session.error" => trace.note_outage(cause(data).outage(Harness::Copilot, string(&data["message"]))),
         "subagent.failed" => trace.note_outage(Cause::Other.outage(Harness::Copilot, string(&data["error"]))),
         "abort" => trace.note_outage(Cause::Other.outage(Harness::Copilot, "its turn ended early")),
-        "session.warning" if data["warningType"] == "background_task_wait_timeout" => {
-            trace.note_outage(
-                Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"),
-            );
-        }
+        "session.warning" if data["warningType"] == "background_task_wait_timeout" => end_waiting(trace),
         "result" => {
             trace.completed = event["exitCode"] == 0;
             if trace.outage.is_none() {
@@ -55,6 +51,19 @@ pub fn read(event: &Value, trace: &mut Trace) {
             }
         }
         _ => {}
+    }
+}
+
+/// It has stopped waiting for its background work. A command that the model chose to leave running, such as
+/// a server, does not make the answer unfinished. A subagent in the background does.
+fn end_waiting(trace: &mut Trace) {
+    let has_mode = |call: &ToolCall, mode: &str| {
+        serde_json::from_str::<Value>(&call.input).is_ok_and(|input| input["mode"] == mode)
+    };
+    let has_subagent = trace.calls.iter().any(|call| has_mode(call, "background"));
+    let has_command = trace.calls.iter().any(|call| call.tool == Tool::Shell && has_mode(call, "async"));
+    if has_subagent || !has_command {
+        trace.note_outage(Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"));
     }
 }
 
