@@ -1,9 +1,12 @@
 //! Helps agents that find a skill only by the `name` in its front matter, and that treat `/NAME` as a
 //! command only in their own terminal. In a trial, the adapter has to invoke the skill in another way.
 
-use super::TrialInput;
+use std::path::{Path, PathBuf};
+
+use super::{Agent, TrialInput, plugin};
 use crate::error::Error;
 use crate::harness::Harness;
+use crate::pack::Skill;
 use crate::workspace::Workspace;
 use crate::yaml::Node;
 
@@ -41,4 +44,52 @@ pub fn split<'a>(prompt: &'a str, workspace: &Workspace) -> (Option<&'a str>, &'
 
 pub fn is_staged(name: &str, workspace: &Workspace) -> bool {
     workspace.staged.iter().any(|folder| folder.rsplit('/').next() == Some(name))
+}
+
+/// The first prompt, after the instructions of the skill that the trial forces or that the prompt invokes.
+pub fn first_with_instructions(agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> String {
+    let prompt = &trial.case.prompt;
+    let text = with_instructions(prompt, agent, trial, workspace);
+    if trial.forced
+        && let Some((skill, folder)) = trial.skill.zip(agent.skill_folder(trial, workspace))
+        && !plugin::is_invoked(&*agent.adapter, trial, &[prompt], &skill.name)
+    {
+        return format!("{}\n\n{text}", instructions(skill, &folder));
+    }
+    text
+}
+
+/// A prompt, after the instructions of the staged skill that it invokes.
+pub fn with_instructions(prompt: &str, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> String {
+    for (skill, folder) in staged_skills(agent, trial, workspace) {
+        if plugin::is_invoked(&*agent.adapter, trial, &[prompt], &skill.name) {
+            return format!("{}\n\n{prompt}", instructions(skill, &folder));
+        }
+    }
+    prompt.to_owned()
+}
+
+/// This is the form in which Copilot's own tool gives a skill to the model.
+fn instructions(skill: &Skill, folder: &Path) -> String {
+    let (name, folder, body) = (&skill.name, folder.display(), skill.body.trim());
+    format!(
+        "<skill-context name=\"{name}\">\nBase directory for this skill: {folder}\n\n{body}\n</skill-context>"
+    )
+}
+
+/// Each skill of the trial, with its folder.
+fn staged_skills<'a>(
+    agent: &Agent,
+    trial: &'a TrialInput,
+    workspace: &Workspace,
+) -> Vec<(&'a Skill, PathBuf)> {
+    let mut skills = Vec::from_iter(trial.skill.zip(agent.skill_folder(trial, workspace)));
+    if let Some(plugin) = trial.plugin {
+        let root = agent.adapter.plugin_folder(plugin, workspace);
+        skills.extend(plugin.skills.iter().map(|(folder, skill)| (skill.as_ref(), root.join(folder))));
+    }
+    let root = workspace.path.join(agent.adapter.skills_folder());
+    let others = trial.case.surroundings.skills.values().chain(trial.neighbours);
+    skills.extend(others.map(|skill| (skill.as_ref(), root.join(&skill.name))));
+    skills
 }

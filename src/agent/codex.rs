@@ -288,9 +288,10 @@ impl Adapter for Codex {
             command.arg(format!("--image={}", file.display()));
         }
         command.arg("-");
-        let (name, prompt) = (super::plugin::full_name(trial), &trial.case.prompt);
+        let name = super::plugin::full_name(trial);
+        let prompt = plugin::with_full_names(&trial.case.prompt, trial);
         if !trial.forced {
-            return Ok((command, prompt.clone()));
+            return Ok((command, prompt));
         }
         // The path picks the skill, whatever its name. Codex ignores a mention that it cannot parse.
         let file = agent.skill_folder(trial, workspace).unwrap_or_default().join("SKILL.md");
@@ -312,7 +313,7 @@ impl Adapter for Codex {
     ) -> Result<NextTurn> {
         let mut command = self.exec(agent, trial, workspace)?;
         command.args(["resume", super::session_id(Harness::Codex, trace)?, "-"]);
-        Ok(NextTurn::Start(Box::new(command), prompt.to_owned()))
+        Ok(NextTurn::Start(Box::new(command), plugin::with_full_names(prompt, trial)))
     }
 
     fn refusal(&self, trial: &TrialInput) -> Option<Error> {

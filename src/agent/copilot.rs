@@ -16,7 +16,7 @@ use super::cli::{Cli, Pending};
 use super::outage::{self, Cause};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
-use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput, agent_files, mocks};
+use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput, agent_files, by_name, mocks};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::files::{self, Access};
@@ -107,6 +107,9 @@ impl Copilot {
             .arg(format!("--excluded-tools={}", withheld.join(",")))
             .args(agent.effort.iter().flat_map(|effort| ["--reasoning-effort", effort]));
         choose_model(&mut command, agent.model.as_deref(), &agent.environment);
+        // After its answer it waits for its background commands, and a server never ends.
+        let wait = (trial.timeout.as_secs() / 3).max(1);
+        command.env("COPILOT_TASK_WAIT_TIMEOUT_SECONDS", wait.to_string());
         if let Some(plugin) = trial.plugin {
             command.arg("--plugin-dir").arg(self.plugin_folder(plugin, workspace));
         }
@@ -232,19 +235,7 @@ impl Adapter for Copilot {
         for file in agent_files::write_images(&trial.case.surroundings.images, workspace)? {
             command.arg("--attachment").arg(file);
         }
-        let prompt = &trial.case.prompt;
-        if !trial.forced {
-            return Ok((command, prompt.clone()));
-        }
-        let (Some(skill), Some(folder)) = (trial.skill, agent.skill_folder(trial, workspace)) else {
-            return Ok((command, prompt.clone()));
-        };
-        // It treats `/NAME` as plain text. This is the form in which its own tool gives a skill to the model.
-        let (name, folder, body) = (&skill.name, folder.display(), skill.body.trim());
-        let context = format!(
-            "<skill-context name=\"{name}\">\nBase directory for this skill: {folder}\n\n{body}\n</skill-context>"
-        );
-        Ok((command, format!("{context}\n\n{prompt}")))
+        Ok((command, by_name::first_with_instructions(agent, trial, workspace)))
     }
 
     fn next_turn(
@@ -257,7 +248,11 @@ impl Adapter for Copilot {
     ) -> Result<NextTurn> {
         let mut command = self.turn(agent, trial, workspace)?;
         command.arg(format!("--resume={}", super::session_id(Harness::Copilot, trace)?));
-        Ok(NextTurn::Start(Box::new(command), prompt.to_owned()))
+        Ok(NextTurn::Start(Box::new(command), by_name::with_instructions(prompt, agent, trial, workspace)))
+    }
+
+    fn is_invoked_by(&self, prompt: &str, skill: &str) -> bool {
+        super::is_slash_command(prompt, skill)
     }
 
     fn read(&self, line: &str, trace: &mut Trace) {

@@ -34,8 +34,6 @@ use user_config::UserConfig;
 /// The folder below the home that holds the stored logins and the sessions.
 const DATA: &str = ".local/share/opencode";
 const BUNDLED_SKILL: &str = "customize-opencode";
-/// These take the place of a skill of the same name in `--command`.
-const OWN_COMMANDS: [&str; 2] = ["init", "review"];
 /// It writes this file into a workspace that has the folder.
 const GENERATED_GITIGNORE: &str = ".opencode/.gitignore";
 
@@ -110,14 +108,8 @@ impl Opencode {
         Ok(())
     }
 
-    /// The command for one turn of a trial. `skill` is the one that the turn invokes.
-    fn command(
-        &self,
-        skill: Option<&str>,
-        agent: &Agent,
-        trial: &TrialInput,
-        workspace: &Workspace,
-    ) -> Result<Command> {
+    /// The command for one turn of a trial.
+    fn command(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<Command> {
         let mut own = switches();
         // These settings override those among the fixtures.
         own.push(("OPENCODE_CONFIG_CONTENT", self.settings(agent, trial, workspace)?.to_string()));
@@ -137,8 +129,7 @@ impl Opencode {
         command
             .args(["run", "--format", "json", "--auto", "--title", "Trial"])
             .args(["--print-logs", "--log-level", "ERROR"])
-            .args(agent.effort.iter().flat_map(|effort| ["--variant", effort]))
-            .args(skill.map(|name| format!("--command={name}")));
+            .args(agent.effort.iter().flat_map(|effort| ["--variant", effort]));
         Ok(command)
     }
 }
@@ -237,12 +228,12 @@ impl Adapter for Opencode {
         if workspace.path.join(GENERATED_GITIGNORE).symlink_metadata().is_err() {
             files::write_atomic(&workspace.own("had-no-gitignore"), b"", Access::OwnerOnly)?;
         }
-        let (skill, prompt) = by_name::first_turn(trial, workspace);
-        let mut command = self.command(skill, agent, trial, workspace)?;
+        let mut command = self.command(agent, trial, workspace)?;
         for file in agent_files::write_images(&trial.case.surroundings.images, workspace)? {
             command.arg(format!("--file={}", file.display()));
         }
-        Ok((command, prompt.to_owned()))
+        // Its `--command` would treat SKILL.md as a template, in which `$6` takes words from the prompt.
+        Ok((command, by_name::first_with_instructions(agent, trial, workspace)))
     }
 
     fn next_turn(
@@ -253,28 +244,12 @@ impl Adapter for Opencode {
         trace: &Trace,
         prompt: &str,
     ) -> Result<NextTurn> {
-        let (skill, prompt) = by_name::split(prompt, workspace);
-        let mut command = self.command(skill, agent, trial, workspace)?;
+        let mut command = self.command(agent, trial, workspace)?;
         command.args(["--session", super::session_id(Harness::Opencode, trace)?]);
-        Ok(NextTurn::Start(Box::new(command), prompt.to_owned()))
+        Ok(NextTurn::Start(Box::new(command), by_name::with_instructions(prompt, agent, trial, workspace)))
     }
 
     fn refusal(&self, trial: &TrialInput) -> Option<Error> {
-        let name = trial.pack.skill.name.as_str();
-        let is_invoked_first = trial.forced || self.is_invoked_by(&trial.case.prompt, name);
-        let is_invoked = trial.forced || trial.case.prompts().any(|prompt| self.is_invoked_by(prompt, name));
-        let hint = "let the model choose the skill, or use another --harness";
-        if is_invoked && OWN_COMMANDS.contains(&name) {
-            let message = format!(
-                "opencode cannot invoke the skill `{name}`, because it has a built-in command with the same name"
-            );
-            return Some(Error::invalid(message).hint(hint));
-        }
-        if is_invoked_first && !trial.case.surroundings.images.is_empty() {
-            return Some(
-                Error::invalid("opencode ignores `input.images` when it invokes a skill").hint(hint),
-            );
-        }
         by_name::refusal(Harness::Opencode, trial)
             .or_else(|| hidden_variables::unsupported_mock(Harness::Opencode, trial))
     }

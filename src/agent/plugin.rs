@@ -76,8 +76,7 @@ pub fn is_invoked(
     if !is_in_plugin {
         return is_invoked_as(skill);
     }
-    is_invoked_as(&format!("{}:{skill}", plugin.name))
-        || (adapter.harness().has(Ability::WholePlugins) && is_invoked_as(skill))
+    is_invoked_as(skill) || is_invoked_as(&format!("{}:{skill}", plugin.name))
 }
 
 /// Removes the plugin's prefix from the names of its skills, so that checks mean the same in a plugin

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use toml::Table;
 
+use super::is_in_mention;
+use crate::agent::TrialInput;
 use crate::pack::Plugin;
 
 /// This is the name of both the marketplace and the version.
@@ -35,4 +37,22 @@ pub fn settings(plugin: &Plugin) -> Table {
 /// Without this flag it skips a hook that no person has reviewed.
 pub fn arguments(plugin: &Plugin) -> Option<&'static str> {
     plugin.runs_hooks.then_some("--dangerously-bypass-hook-trust")
+}
+
+/// Codex knows a plugin's skill only as `$PLUGIN:NAME`. A prompt with `$NAME` must mean the same whether or
+/// not the skill is staged in its plugin.
+pub fn with_full_names(prompt: &str, trial: &TrialInput) -> String {
+    let Some(plugin) = trial.plugin else { return prompt.to_owned() };
+    let mut parts = prompt.split('$');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        text.push('$');
+        let name = part.split(|c| !is_in_mention(c)).next().unwrap_or_default();
+        if trial.skill.into_iter().chain(trial.skills_in_plugin()).any(|skill| skill.name == name) {
+            text.push_str(&plugin.name);
+            text.push(':');
+        }
+        text.push_str(part);
+    }
+    text
 }

@@ -80,5 +80,5 @@ fn a_stored_login_works_and_subagents_are_read_from_its_database() {
     all(&requests, |request| request.key() == TOKEN && !request.has(r#""name":"webfetch""#));
     all(&requests, |request| !request.has("customize-opencode"));
     assert!(requests.iter().any(|request| request.has("Greet Ada.") && request.has("data:image/png")));
-    assert!(requests.iter().any(|request| request.has("warmly.") && request.has(r#"\n\nBo""#)));
+    assert!(requests.iter().any(|request| request.has("warmly.") && request.has(r"\n\n/greeter Bo")));
 }

@@ -97,17 +97,42 @@ fn the_keys_in_its_configuration_are_filled_in_and_masked() {
 }
 
 #[test]
-fn a_skill_is_forced_as_a_command_unless_opencode_has_one_of_that_name() {
+fn a_forced_skill_is_no_template_and_may_have_the_name_of_a_command() {
     let cases = "cases: [{id: a, prompt: Add., activation: forced, contains: ['4']}]";
     let project = replaying("opencode", sample(QUIET), RECORD, cases);
+    project.edit("skills/greeter/SKILL.md", "warmly.", "warmly, for $6.");
     project.run(CHECK).exits(0);
-    assert!(project.read("../arguments").contains("--command=greeter"));
-    assert_eq!(project.read("../prompt"), "Add.");
-    project
-        .pack("review", cases)
-        .run(&CHECK.replace("greeter", "review"))
-        .exits(2)
-        .says("has a built-in command with the same name");
+    assert!(!project.read("../arguments").contains("--command"));
+    let prompt = project.read("../prompt");
+    assert!(prompt.contains("warmly, for $6.") && prompt.ends_with("\n\nAdd."), "{prompt}");
+    project.pack("review", cases).run(&CHECK.replace("greeter", "review")).exits(0);
+}
+
+#[test]
+fn a_compaction_replaces_the_final_answer_only_if_more_work_follows() {
+    let step = |part: Value, reason: &str| {
+        vec![json!({"type": "step-start"}), part, json!({"type": "step-finish", "reason": reason})]
+    };
+    let reply = |text: &str| step(json!({"type": "text", "text": text}), "stop");
+    let work = step(call("bash", &json!({"command": "ls"}), &json!({"exit": 0})), "tool-calls");
+    let mut compaction = reply("Summary.");
+    compaction.push(json!({"type": "text", "text": "Continue.", "metadata": {"compaction_continue": true}}));
+    for (steps, answer) in [
+        (vec![reply("Final."), compaction.clone()], "Final."),
+        (vec![reply("Final."), compaction.clone(), work.clone()], "4"),
+        (vec![work, compaction], "4"),
+    ] {
+        let ran = replaying("opencode", after(&steps.concat()), "", NEGATIVE).run(CHECK).exits(0);
+        assert_eq!(ran.never_says("Summary.").trial(0)["evidence"]["answer"], answer);
+    }
+}
+
+#[test]
+fn a_command_starts_in_the_folder_that_its_call_names() {
+    let input = json!({"command": "rm old.csv", "workdir": "data"});
+    let stream = after(&[call("bash", &input, &json!({"exit": 0}))]);
+    let cases = negative("not: {tool_called: {tool: write, target: '^data/'}}");
+    replaying("opencode", stream, "", &cases).run(CHECK).exits(1);
 }
 
 #[test]
