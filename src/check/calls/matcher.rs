@@ -98,7 +98,15 @@ impl<'a> Matcher<'a> {
     }
 
     fn on_act(&self, act: &Act) -> Truth {
-        match self.on_text(&act.target) {
+        let mut truth = self.on_text(&act.target);
+        // A plugin's subagent is called `PLUGIN:NAME`, and a check may use either form.
+        if act.kind == ToolKind::Subagent
+            && let Some((_, plain_name)) = act.target.rsplit_once(':')
+            && !act.target.contains(char::is_whitespace)
+        {
+            truth = truth.min(self.on_text(plain_name));
+        }
+        match truth {
             Truth::Holds if act.is_sure() => Truth::Holds,
             Truth::Fails => unknown_if(self.may_reach_target(act)),
             _ => Truth::Unknown,
