@@ -1,11 +1,13 @@
 //! Finds the calls that Codex rejected without running them. Only the session's log shows those.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::log::Log;
-use crate::agent::json::{content_text, string};
+use crate::agent::json::{content_text, first_of, string};
+use crate::agent::patch::changes_of;
 use crate::agent::trace::Trace;
 use crate::limits;
 use crate::record::{Limit, LimitKind};
@@ -23,28 +25,44 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn note(log: &Log, trace: &mut Trace) {
     let mut calls = trace.calls_before_turn();
+    let mut inputs = HashMap::new();
     for payload in log.payloads() {
-        if !["function_call_output", "custom_tool_call_output"].contains(&string(&payload["type"])) {
-            continue;
+        let id = string(&payload["call_id"]);
+        match string(&payload["type"]) {
+            "function_call" | "custom_tool_call" => {
+                inputs.insert(id.to_owned(), first_of(&payload, &["input", "arguments"]).to_owned());
+                continue;
+            }
+            "function_call_output" | "custom_tool_call_output" => {}
+            _ => continue,
         }
+        let input = inputs.remove(id).unwrap_or_default();
         // These calls are not in the trace, so each is placed after the last call that ran.
-        match refusal(&content_text(&payload["output"]), trace.calls.len().min(calls)) {
+        match refusal(&input, &content_text(&payload["output"]), trace.calls.len().min(calls)) {
             Some(limit) => trace.observed.limits.push(limit),
             None => calls += 1,
         }
     }
 }
 
-fn refusal(output: &str, calls: usize) -> Option<Limit> {
+fn refusal(input: &str, output: &str, calls: usize) -> Option<Limit> {
     let found = REFUSAL.captures(output)?;
     let part = |name| found.name(name).map(|part| part.as_str());
     if let Some(said) = part("approval").or(part("patch")) {
-        return Some(Limit::new(LimitKind::Sandbox, said, calls));
+        // Its words name no file, and a check that forbids changes must know what the call was about.
+        return Some(Limit::new(LimitKind::Sandbox, format!("{said}: {}", target(input)), calls));
     }
     let tool = part("tool").or(part("mode"))?;
     // Any other name is one that the model made up.
     let exists = tool.starts_with("mcp__") || WITHHELD.contains(&tool);
     exists.then(|| limits::of_tool(tool, calls))
+}
+
+/// The files of a patch, or else the whole call. A patch may be a string in a script or in JSON.
+fn target(input: &str) -> String {
+    let input = input.replace("\\n", "\n");
+    let (paths, _) = changes_of(&input);
+    if paths.is_empty() { input } else { paths.join(" ") }
 }
 
 #[cfg(test)]
@@ -63,7 +81,7 @@ mod tests {
             ("unsupported call: made_up", None),
             ("Output:\npatch rejected: printed by a command", None),
         ] {
-            assert_eq!(refusal(output, 0).map(|limit| limit.kind), kind, "{output}");
+            assert_eq!(refusal("", output, 0).map(|limit| limit.kind), kind, "{output}");
         }
     }
 }
