@@ -12,6 +12,7 @@ mod sandbox;
 mod services;
 mod stream;
 mod user_settings;
+mod workflows;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -23,12 +24,13 @@ use super::answering::Judging;
 use super::cli::{self, Cli, Pending};
 use super::sandbox::SandboxProbe;
 use super::self_test::Redirect;
-use super::{Adapter, Agent, NextTurn, Trace, TrialInput};
+use super::{Adapter, Agent, NextTurn, Outage, Trace, TrialInput, outage};
 use crate::config::{Config, Keys};
 use crate::error::{Error, Result};
 use crate::harness::{CLAUDE, Harness};
 use crate::pack::Skill;
-use crate::process::StopSignal;
+use crate::process::{Finished, StopSignal};
+use crate::record::Ending;
 use crate::secrets::Secrets;
 use crate::workspace::{Environment, Home, Workspace};
 use crate::{files, text};
@@ -274,6 +276,17 @@ impl Adapter for Claude {
 
     fn complete(&self, _: &Agent, workspace: &Workspace, _: &mut Trace) {
         sandbox::remove_leftovers(&workspace.path);
+    }
+
+    fn conclude(
+        &self,
+        _: &Agent,
+        trial: &TrialInput,
+        finished: &Finished,
+        trace: &mut Trace,
+    ) -> Result<Ending, Outage> {
+        workflows::note_limit(trial, trace);
+        outage::conclude(Harness::Claude, finished, trace)
     }
 
     fn skill_notes(&self, skill: &Skill) -> Vec<String> {
