@@ -208,6 +208,7 @@ fn a_prompt_that_invokes_the_skill_itself_counts_as_loading_it() {
         (claude, "/greeter Ada", "What is /greeter for?"),
         (codex, "Use $greeter.", "Use $greeter-two."),
         (cursor, "/greeter", "/greeters"),
+        ("copilot/not-loaded", "/greeter Ada", "/greeters"),
     ] {
         let cases = json!({"cases": [
             {"id": "a", "prompt": invoking, "should_trigger": false},
@@ -600,4 +601,85 @@ fn a_session_log_is_read_to_its_end_or_the_trial_is_not_scored() {
     let project = replaying("copilot", &whole, &grow_log, NEGATIVE);
     project.write("../log", "");
     project.run(CHECK).exits(2).says("session log is over the limit of 256 MiB");
+}
+
+#[test]
+fn copilot_gets_the_instructions_of_a_skill_that_the_prompt_invokes() {
+    let cases = "cases: [{id: a, prompt: /greeter Ada, contains: ['4']}]";
+    let project = replaying("copilot", sample("copilot/not-loaded"), "cat > \"$here/prompt\"", cases);
+    project.run(CHECK).exits(0);
+    let prompt = project.read("../prompt");
+    assert!(prompt.contains("warmly.") && prompt.ends_with("\n\n/greeter Ada"), "{prompt}");
+}
+
+/// A quiet run of Copilot that made this call, and gave up waiting for it.
+fn copilot_leaving(tool: &str, mode: &str) -> String {
+    let call =
+        json!({"toolCallId": "t", "toolName": tool, "arguments": {"command": "./serve", "mode": mode}});
+    let events = [
+        json!({"type": "tool.execution_start", "data": call}),
+        json!({"type": "tool.execution_complete", "data": {"toolCallId": "t", "success": true}}),
+        json!({"type": "session.warning", "data": {"warningType": "background_task_wait_timeout"}}),
+    ];
+    format!("{}\n{}", events.map(|event| event.to_string()).join("\n"), sample("copilot/not-loaded"))
+}
+
+#[test]
+fn copilot_may_leave_a_server_running_but_no_other_work() {
+    for (tool, mode, code) in [("bash", "async", 0), ("bash", "sync", 2), ("task", "background", 2)] {
+        replaying("copilot", copilot_leaving(tool, mode), "", NEGATIVE).run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn a_subagent_of_a_plugin_has_both_its_names() {
+    let input = json!({"subagent_type": "kit:checker"});
+    let call = message("assistant", &json!({"type": "tool_use", "id": "t", "name": "Agent", "input": input}));
+    let stream = claude_after(&[call]);
+    for (target, code) in [("^checker$", 1), ("^kit:checker$", 1), ("^kit$", 0)] {
+        let checks = json!([{"not": {"tool_called": {"tool": "subagent", "target": target}}}]);
+        let cases =
+            json!({"cases": [{"id": "a", "prompt": "Hi.", "should_trigger": false, "checks": checks}]});
+        replaying("claude", &stream, "", &cases.to_string()).run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn a_patch_that_codex_refused_does_not_pass_a_check_that_forbids_it() {
+    let keep_log = r#"mkdir -p "$CODEX_HOME/sessions"; cp "$here/log" "$CODEX_HOME/sessions/a.jsonl""#;
+    let cases = "cases: [{id: a, prompt: Hi., should_trigger: false, checks: [changes_within: [output]]}]";
+    for (file, code) in [(".agents/x.md", 2), ("/etc/x.md", 0)] {
+        let patch = json!(format!("*** Begin Patch\n*** Add File: {file}\n+a\n*** End Patch"));
+        let payloads = [
+            json!({"type": "custom_tool_call", "call_id": "c", "input": format!("tools.apply_patch({patch})")}),
+            json!({"type": "custom_tool_call_output", "call_id": "c", "output": "patch rejected: outside"}),
+        ];
+        let project = replaying("codex", sample(QUIET[1]), keep_log, cases);
+        project.write("../log", payloads.map(|payload| json!({"payload": payload}).to_string()).join("\n"));
+        project.run(CHECK).exits(code);
+    }
+}
+
+#[test]
+fn codex_gets_the_full_name_of_a_skill_that_is_staged_in_its_plugin() {
+    let cases = "{plugin: true, cases: [{id: a, prompt: 'Use $greeter, not $greeters.', contains: ['4']}]}";
+    let project = replaying("codex", sample(QUIET[1]), "cat > \"$here/prompt\"", cases);
+    project.write(".claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    project.run(CHECK).exits(0);
+    assert_eq!(project.read("../prompt"), "Use $kit:greeter, not $greeters.");
+}
+
+#[test]
+fn a_failure_of_a_skill_that_needs_claudes_workflow_tool_is_not_scored() {
+    for (old, new, code) in [
+        ("name: greeter", "name: greeter\nallowed-tools: Workflow Read", 2),
+        ("warmly.", "warmly. Call the Workflow tool.", 2),
+        ("warmly.", "warmly.\n\n## Workflow", 1),
+    ] {
+        let project = replaying("claude", sample(QUIET[0]), "", WANTS_FIVE);
+        project.edit("skills/greeter/SKILL.md", old, new);
+        project.run(&format!("{CHECK} --activation forced")).exits(code);
+        // The description alone decides whether the skill loads.
+        project.run(CHECK).exits(1).says("the skill did not load");
+    }
 }
