@@ -122,6 +122,9 @@ async fn agent(config: &Config, keys: &Keys, agents: &mut Agents<'_>, settings: 
             Err(error) => return vec![part("agent", true, Err(error))],
         },
     };
+    if let Err(error) = agents.check_model(installed.harness, settings) {
+        return vec![part("agent", true, Err(error))];
+    }
     let obstacle = installed.sandbox_obstacle(config, keys).await;
     let sandbox =
         obstacle.map_or(Ok("available".to_owned()), |cause| Err(Error::invalid(format!("none: {cause}"))));

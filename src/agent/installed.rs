@@ -10,11 +10,12 @@ use tokio::sync::OnceCell;
 
 use super::cli::{Standalone, not_an_agent};
 use super::outage::unavailable;
-use super::sandbox;
+use super::{sandbox, setup};
 use crate::config::{self, Config, Keys};
 use crate::error::{Error, ErrorKind, Result};
 use crate::harness::{self, Ability, Description, Harness, LoginProbe};
 use crate::process::{self, Exit, Finished};
+use crate::settings::Settings;
 use crate::text;
 use crate::tree::Tree;
 use crate::workspace::Workspace;
@@ -88,6 +89,13 @@ impl<'a> Agents<'a> {
         self.first_ready(candidates).await
     }
 
+    /// An error if the agent cannot run until it is told which model to use.
+    pub fn check_model(&self, harness: Harness, settings: &Settings) -> Result<()> {
+        let mut agent = Standalone::new(harness, self.config, self.keys)?;
+        let model = setup::setting_or_variable(settings.model.as_deref(), harness, "MODEL");
+        agent.cli.use_model(model.as_deref(), self.keys, &mut agent.environment, &mut self.keys.secrets())
+    }
+
     async fn first_ready(&mut self, candidates: Vec<&Description>) -> Result<Arc<Installed>> {
         // The first agent that is installed is the one that the user most likely meant.
         let mut first_error = None;
@@ -123,12 +131,15 @@ fn none_installed() -> Error {
 
 fn signed_out(agent: &Description) -> Error {
     let name = agent.name();
-    let hint = match agent.keys.first().map(|key| key.name) {
+    let mut hint = match agent.keys.first().map(|key| key.name) {
         Some(key) => {
             format!("run `skillgate login {name}` or `skillgate keys set {key}`, or set SKILLGATE_{key}")
         }
         None => format!("run `skillgate login {name}`"),
     };
+    if let Some(other_way) = agent.login_hint {
+        hint = format!("{hint}, or {other_way}");
+    }
     unavailable(format!("{name} is not signed in"), hint)
 }
 

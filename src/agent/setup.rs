@@ -94,7 +94,7 @@ impl Agent {
 }
 
 /// The setting, or else the harness's own variable, such as `CLAUDE_MODEL` for the suffix `MODEL`.
-fn setting_or_variable(setting: Option<&str>, harness: Harness, suffix: &str) -> Option<String> {
+pub(super) fn setting_or_variable(setting: Option<&str>, harness: Harness, suffix: &str) -> Option<String> {
     let value = match setting {
         Some(value) => value.to_owned(),
         None => config::variable(&format!("{}_{suffix}", harness.name().to_uppercase()))?,

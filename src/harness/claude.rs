@@ -17,6 +17,7 @@ pub const CLAUDE: Description = Description {
     reserved_variables: &["ANTHROPIC_*", "CLAUDE*"],
     login_arguments: &["auth", "login"],
     login_probe: LoginProbe::JsonField { arguments: &["auth", "status"], field: "loggedIn" },
+    login_hint: None,
     project_skills: ".claude/skills",
     skill_folders: &[".claude/skills"],
     user_folder: ".claude",

@@ -14,6 +14,7 @@ pub const CODEX: Description = Description {
     reserved_variables: &["CODEX_*"],
     login_arguments: &["login"],
     login_probe: LoginProbe::ExitCode { arguments: &["login", "status"] },
+    login_hint: None,
     project_skills: ".agents/skills",
     skill_folders: &[".agents/skills", ".codex/skills"],
     user_folder: ".codex",

@@ -14,6 +14,7 @@ pub const COPILOT: Description = Description {
     reserved_variables: &["COPILOT_*", "GITHUB_COPILOT_*"],
     login_arguments: &["login"],
     login_probe: LoginProbe::Files,
+    login_hint: None,
     project_skills: ".agents/skills",
     skill_folders: &[".github/skills", ".agents/skills", ".claude/skills"],
     user_folder: ".copilot",

@@ -18,6 +18,7 @@ pub const CURSOR: Description = Description {
         arguments: &["status", "--format", "json"],
         field: "isAuthenticated",
     },
+    login_hint: None,
     project_skills: ".cursor/skills",
     skill_folders: &[".cursor/skills", ".agents/skills", ".claude/skills", ".codex/skills"],
     user_folder: ".cursor",

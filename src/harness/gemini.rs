@@ -16,6 +16,7 @@ pub const GEMINI: Description = Description {
     // It has no command for that, and asks when it starts.
     login_arguments: &[],
     login_probe: LoginProbe::Files,
+    login_hint: Some("put the key in ~/.gemini/.env (a project's .env is not read)"),
     project_skills: ".agents/skills",
     skill_folders: &[".agents/skills", ".gemini/skills"],
     user_folder: ".gemini",

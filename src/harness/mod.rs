@@ -149,6 +149,8 @@ pub struct Description {
     /// The arguments that start its own sign-in.
     pub login_arguments: &'static [&'static str],
     pub login_probe: LoginProbe,
+    /// Another way to give it a model, for a user who is not signed in.
+    pub login_hint: Option<&'static str>,
     /// Where it looks for a project's skills.
     pub project_skills: &'static str,
     /// Every folder of a project in which it finds skills.

@@ -15,6 +15,9 @@ pub const OPENCODE: Description = Description {
     reserved_variables: &["OPENCODE_*"],
     login_arguments: &["auth", "login"],
     login_probe: LoginProbe::Files,
+    login_hint: Some(
+        "add a provider to ~/.config/opencode/opencode.json (a project's opencode.json is not read)",
+    ),
     project_skills: ".agents/skills",
     skill_folders: &[".agents/skills", ".claude/skills", ".opencode/skills"],
     user_folder: ".config/opencode",

@@ -95,3 +95,12 @@ fn a_fault_in_an_agents_own_settings_is_named() {
     project.write("../home/.codex/config.toml", "model = 'a'\nmodel 'b'");
     project.run("doctor").exits(0).says(".claude/settings.json").says("config.toml:2:");
 }
+
+#[test]
+fn doctor_names_the_file_in_which_an_agent_looks_for_its_model() {
+    let project = bare().with_stand_in("gemini", "").with_stand_in("opencode", "");
+    project.run("doctor --harness gemini").says("~/.gemini/.env");
+    let project = project.with("GROQ_API_KEY", "made-up-key");
+    project.run("doctor --harness opencode").says("next: set `model` in ~/.config/opencode/opencode.json");
+    project.with("OPENCODE_MODEL", "groq/m").run("doctor --harness opencode").says("runs will use opencode");
+}

@@ -72,7 +72,8 @@ impl Provider {
         };
         // Without a model, it would send the skill to any provider whose key it finds, or to a free one.
         let (name, model) = chosen.ok_or_else(|| {
-            let hint = "pass --model PROVIDER/MODEL, or set `model` in your opencode.json";
+            let hint = "set `model` in ~/.config/opencode/opencode.json (a project's opencode.json is not read), \
+                        or run the check with --model PROVIDER/MODEL";
             unavailable("opencode has not been told which provider and model to use", hint)
         })?;
         let described = user.provider(name, keys, secrets)?;
