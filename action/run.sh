@@ -175,6 +175,10 @@ plan_cache() {
 # Other people's install scripts get no keys, and the checked project's .npmrc or toolchain file is not read.
 installer() (
   unset "${KEYS[@]}" "${KEYS[@]/#/SKILLGATE_}"
+  # OpenCode's providers have keys too.
+  for name in $(compgen -e); do
+    case $name in *_API_KEY) unset "$name" ;; esac
+  done
   cd "$scratch" && "$@"
 )
 
@@ -280,6 +284,20 @@ find_missing_agent() {
   return 1
 }
 
+# OpenCode takes the key of any provider, so no list of keys is complete. This keeps only what an installer needs.
+agent_installer() (
+  for name in $(compgen -e); do
+    case $name in
+      PATH | HOME | USER | LOGNAME | SHELL | TMPDIR | TMP | TEMP | LANG | LC_* | XDG_* | CI | LD_LIBRARY_PATH) ;;
+      *_PROXY | *_proxy | SSL_CERT_* | CURL_CA_BUNDLE) ;;
+      NODE_* | NPM_* | npm_config_* | NVM_* | VOLTA_* | ASDF_* | MISE_*) ;;
+      SYSTEMROOT | SYSTEMDRIVE | WINDIR | COMSPEC | PATHEXT | USERPROFILE | *APPDATA | PROCESSOR_* | MSYS*) ;;
+      *) export -n "${name?}" ;;
+    esac
+  done
+  installer "$@"
+)
+
 npm_install() {
   # An agent's install script may put its program in place, and npm wants such scripts approved.
   mkdir agent && printf '{"allowScripts": {"%s": true}}\n' "${1%@*}" >agent/package.json &&
@@ -296,12 +314,17 @@ install_agent() {
   find_missing_agent || return 0
   if [ "$agent" = cursor ]; then
     programs=$scratch/agent/.local/bin
-    untrusted installer cursor_install
+    untrusted agent_installer cursor_install
   else
-    untrusted installer npm_install "$agent_package"
+    untrusted agent_installer npm_install "$agent_package"
   fi || fail_not_scored "The agent $agent could not be installed." "$scratch/log"
-  untrusted installer "$programs/${agent_programs[0]}" --version ||
+  untrusted agent_installer "$programs/${agent_programs[0]}" --version ||
     fail_not_scored "The agent $agent was installed but does not start." "$scratch/log"
+  if [ "$agent" = opencode ] && ! command -v rg >/dev/null; then
+    # It needs ripgrep to load a skill. This makes it download its own copy once, which all trials then use.
+    untrusted agent_installer "$programs/opencode" debug rg files --limit 1 ||
+      echo "::warning title=skillgate::OpenCode could not download ripgrep. Install ripgrep before this step."
+  fi
   echo "$programs" >>"$GITHUB_PATH"
 }
 
