@@ -180,7 +180,7 @@ impl Provider {
 
     pub fn none_selected() -> Error {
         Error::new(ErrorKind::JudgeUnavailable, "no judge is selected")
-            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`; without a key, select `agent` (your agent's login) or `chat` (a local model), which are both uncalibrated; or add --no-judge to use only the code checks")
+            .hint("select one with `skillgate judge provider set jev|openai|clef|custom`; without a key, select `agent` (your login for Claude Code, Codex or Copilot CLI) or `chat` (a local model), which are both uncalibrated; or add --no-judge to use only the code checks")
             .ui_hint("choose a provider on the Settings page, or run with no judge")
     }
 

@@ -151,7 +151,7 @@ impl<'a> Installer<'a> {
     /// The agent that the run used or else any that is signed in.
     async fn available_agent(&mut self, used: Harness) -> Result<Option<Harness>> {
         let told_where = self.request.dest.is_some() || !self.request.agents.is_empty();
-        let installed = match used.kind() {
+        let harness = match used.kind() {
             HarnessKind::Command | HarnessKind::Llm if told_where => return Ok(None),
             HarnessKind::Command | HarnessKind::Llm => {
                 let message = format!("the run used the {} harness, which has no skills folder", used.name());
@@ -159,13 +159,24 @@ impl<'a> Installer<'a> {
                     .hint("pass --target or --dest")
                     .ui_hint("choose an agent above"));
             }
-            HarnessKind::Auto | HarnessKind::Script => self.agents.choose(Harness::Auto).await?,
+            HarnessKind::Auto | HarnessKind::Script => self.any_agent().await?,
             HarnessKind::Agent(_) => {
                 let falls_back = told_where && self.agents.choose(used).await.is_err();
-                self.agents.choose(if falls_back { Harness::Auto } else { used }).await?
+                if falls_back { self.any_agent().await? } else { self.agents.choose(used).await?.harness }
             }
         };
-        Ok(Some(installed.harness))
+        Ok(Some(harness))
+    }
+
+    /// Any agent that is signed in. If there is none, the error is about the one that the user named.
+    async fn any_agent(&mut self) -> Result<Harness> {
+        let mut found = self.agents.choose(Harness::Auto).await;
+        if found.is_err()
+            && let Some(&target) = self.request.agents.first()
+        {
+            found = self.agents.choose(target).await;
+        }
+        Ok(found?.harness)
     }
 }
 

@@ -42,6 +42,10 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
              allow the command there; or use another --harness"
                 .to_owned(),
         ),
+        LimitKind::Background => (
+            format!("the agent stopped waiting for a command that was still running: {subject}"),
+            "if the answer depends on that command, raise --timeout; the agent waits for a third of it".to_owned(),
+        ),
         LimitKind::Outside => (
             format!("the agent needed a person's approval to leave the workspace: {subject}"),
             "add that file to the case under `input`, or use a path inside the workspace in the prompt"

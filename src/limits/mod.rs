@@ -193,6 +193,7 @@ impl<'a> Finder<'a> {
             | LimitKind::Tool
             | LimitKind::CommandRule
             | LimitKind::ToolRule
+            | LimitKind::Background
             | LimitKind::Approval => true,
         };
         is_real && !self.is_quoted(sign)
@@ -284,6 +285,7 @@ impl<'a> Finder<'a> {
             | LimitKind::Skill
             | LimitKind::Approval
             | LimitKind::CommandRule
+            | LimitKind::Background
             | LimitKind::ToolRule => true,
         }
     }

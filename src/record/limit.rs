@@ -39,6 +39,8 @@ pub enum LimitKind {
     CommandRule,
     /// No rule matched a call to a mocked MCP tool.
     ToolRule,
+    /// The agent stopped waiting for a command that was still running.
+    Background,
 }
 
 impl Limit {

@@ -65,9 +65,18 @@ pub async fn import(config: &Config, request: &Import, library: &Path) -> Result
             found.push((name, pack));
         }
     }
-    select(&mut found, &request.only)?;
+    // A note may say where the skills that were not found are.
+    select(&mut found, &request.only).map_err(|mut error| {
+        for note in &imported.notes {
+            error.message = format!("{}; {note}", error.message);
+        }
+        error
+    })?;
 
-    let staging = Staging::new(library)?;
+    // A dry run must not create the library, so an empty folder stands in for it.
+    let stands_in = request.dry_run && !library.exists();
+    let staging = if stands_in { Staging::new(&scratch.join("library"))? } else { Staging::new(library)? };
+    let destination = if stands_in { library.to_owned() } else { staging.library.clone() };
     // An import that was killed may have copied some of its packs. They must not block the others.
     if !request.skip_existing && found.iter().any(|(name, _)| !staging.library.join(name).exists()) {
         for (name, _) in found.extract_if(.., |(name, pack)| staging.has_copy(name, pack)) {
@@ -108,7 +117,7 @@ pub async fn import(config: &Config, request: &Import, library: &Path) -> Result
         let copied = pack.eval_files.iter().filter(|file| pack.files.get(&file.path).is_some());
         imported.packs.push(ImportedPack {
             skill: pack.skill.name.clone(),
-            path: files::shown(&staging.library.join(name)),
+            path: files::shown(&destination.join(name)),
             cases: copied.map(|file| file.cases).sum(),
             errors: pack.diagnostics.iter().filter(|problem| problem.severity == Severity::Error).count(),
         });

@@ -183,7 +183,10 @@ fn a_judged_trial_has_bars_votes_and_its_image() {
     let trial = page.trial("r1-c1-t1");
     trial.has(r#"<span>Correct</span><svg class="bar" aria-hidden="true"><rect width="90.0%""#);
     trial.has(&format!("<img src=\"data:image/png;base64,{PNG}\""));
-    assert_eq!(trial.all(r#"(\w+) <span class="quiet">round"#), ["Incorrect", "Correct", "Correct", "Correct"]);
+    assert_eq!(
+        trial.all(r#"(\w+) <span class="quiet">round"#),
+        ["Incorrect", "Correct", "Correct", "Correct"]
+    );
 }
 
 #[test]

@@ -629,6 +629,8 @@ fn copilot_may_leave_a_server_running_but_no_other_work() {
     for (tool, mode, code) in [("bash", "async", 0), ("bash", "sync", 2), ("task", "background", 2)] {
         replaying("copilot", copilot_leaving(tool, mode), "", NEGATIVE).run(CHECK).exits(code);
     }
+    let project = replaying("copilot", copilot_leaving("bash", "async"), "", WANTS_FIVE);
+    project.run(&format!("{CHECK} --activation forced")).exits(2).says("raise --timeout");
 }
 
 #[test]

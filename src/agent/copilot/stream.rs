@@ -9,7 +9,7 @@ use crate::agent::outage::{Cause, Outage, unavailable};
 use crate::agent::patch::changes_of;
 use crate::agent::trace::{Subagent, Trace};
 use crate::harness::{COPILOT, Harness};
-use crate::record::{Tool, ToolCall};
+use crate::record::{Limit, LimitKind, Tool, ToolCall};
 
 pub fn read(event: &Value, trace: &mut Trace) {
     let data = &event["data"];
@@ -61,8 +61,12 @@ fn end_waiting(trace: &mut Trace) {
         serde_json::from_str::<Value>(&call.input).is_ok_and(|input| input["mode"] == mode)
     };
     let has_subagent = trace.calls.iter().any(|call| has_mode(call, "background"));
-    let has_command = trace.calls.iter().any(|call| call.tool == Tool::Shell && has_mode(call, "async"));
-    if has_subagent || !has_command {
+    let command = trace.calls.iter().rfind(|call| call.tool == Tool::Shell && has_mode(call, "async"));
+    if !has_subagent && let Some(command) = command {
+        // It may also be a slow build, whose result the model was waiting for.
+        let limit = Limit::new(LimitKind::Background, &command.target, trace.calls.len());
+        trace.observed.limits.push(limit);
+    } else {
         trace.note_outage(Cause::Other.outage(Harness::Copilot, "it left work unfinished in the background"));
     }
 }

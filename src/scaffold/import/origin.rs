@@ -60,7 +60,7 @@ pub async fn fetch(
             let hint = "give a folder, a git URL, a zip archive or a Markdown file";
             pack::find_packs(&pack::folder(path).map_err(|error| error.hint(hint))?)?
         }
-        Origin::Agent(agent) => installed(config, *agent)?,
+        Origin::Agent(agent) => installed(config, *agent, notes)?,
         Origin::Git { url, reference } => {
             git::clone(url, reference.as_deref(), &named(Path::new(url))?).await?;
             remove_outside_links(scratch, notes)?;
@@ -93,11 +93,18 @@ fn remove_outside_links(clone: &Path, notes: &mut Vec<String>) -> Result<()> {
     Ok(())
 }
 
-fn installed(config: &Config, agent: Harness) -> Result<Vec<PathBuf>> {
+fn installed(config: &Config, agent: Harness, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
     let description = agent.description().ok_or_else(|| agent::not_an_agent(agent))?;
     let mut libraries = vec![deploy::skills_folder(config, description)];
     if description.other_user_skills.contains(&SHARED_SKILLS) {
         libraries.push(config.home.join(SHARED_SKILLS));
+    }
+    // These often hold second copies of the same skills, which would stop the import.
+    for folder in description.other_user_skills.iter().map(|name| config.home.join(name)) {
+        if folder.is_dir() && !libraries.contains(&folder) {
+            let (name, folder) = (agent.name(), files::shown(&folder));
+            notes.push(format!("{name} also finds skills in {folder}; import that folder by its path"));
+        }
     }
     let mut found = Vec::new();
     for library in libraries {

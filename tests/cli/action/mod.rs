@@ -319,6 +319,7 @@ fn the_chosen_agent_is_installed_at_its_pinned_version_and_without_keys() {
     ] {
         let mut runner = Runner::new();
         runner.set("INPUT_HARNESS", harness).set("INPUT_ARGS", flags).set(&format!("SKILLGATE_{key}"), KEY);
+        runner.set("GROQ_API_KEY", KEY);
         assert_eq!(runner.steps(&["install"]).code, 0);
         let calls = runner.read("home/calls");
         let installed =

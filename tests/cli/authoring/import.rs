@@ -39,7 +39,7 @@ fn a_folder_comes_with_its_evals_and_without_its_secrets() {
     project.run("import ../from --only gamma").exits(2).says("choose one of these: alpha, beta");
     project.run("import ../absent").exits(2).says("does not exist").says("a git URL");
     project.run("import ../home").exits(2).says("no skill to import");
-    assert!(names_in(&project, "skills").is_empty());
+    assert!(!project.root.join("skills").exists());
     insta::assert_snapshot!(project.run("import ../from").exits(0).stdout);
     assert_eq!(names_in(&project, "skills/alpha"), ["SKILL.md", "evals"]);
 }
@@ -137,4 +137,11 @@ fn installed_skills_come_once_each_and_the_agents_own_stay() {
     project.run("import --source claude --source codex").exits(0);
     assert_eq!(names_in(&project, "skills"), ["alpha", "beta"]);
     project.run("import --source cursor --only gamma").exits(0).says("skills/gamma");
+}
+
+#[test]
+fn a_folder_that_the_agent_shares_with_another_is_named() {
+    let project = Project::new();
+    project.write("../home/.claude/skills/a/SKILL.md", "---\nname: a\ndescription: A.\n---\nA.\n");
+    project.run("import --source opencode").exits(2).says("also finds skills in").says(".claude/skills");
 }

@@ -291,7 +291,9 @@ fn a_trial_may_have_10_000_tool_calls_each_kept_to_64_kib() {
 fn an_event_may_have_a_million_values() {
     let event = |count, quote| {
         let zeros = format!("yes 0, | head -n {count} | tr -d '\\n'");
-        format!(r#"load; printf '{{"event": "tool", "name": "a", "input": [{quote}'; {zeros}; echo '0{quote}]}}'"#)
+        format!(
+            r#"load; printf '{{"event": "tool", "name": "a", "input": [{quote}'; {zeros}; echo '0{quote}]}}'"#
+        )
     };
     let project = with_cases(&json!([
         {"id": "below", "prompt": event(999_000, "")},
