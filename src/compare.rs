@@ -29,7 +29,7 @@ pub async fn versions(
         let mut configured = ConfiguredPack::load(config, &folder)?;
         let export = exports.join(at.to_string()).join(pack::folder_name(&folder));
         git::export(&folder, reference, &export).await?;
-        let todays = configured.pack.evals().manifest()?;
+        let current = configured.pack.evals().manifest()?;
         let mut old_evals = configured
             .pack
             .take_skill_from(&export)
@@ -40,7 +40,7 @@ pub async fn versions(
             std::fs::remove_file(&file).map_err(Error::writing(&file))?;
         }
         old_evals.extend(outside_evals_at(&configured.pack, reference, &exports.join("outside")).await?);
-        let changes = tree::changes(&old_evals, &todays);
+        let changes = tree::changes(&old_evals, &current);
         let note = format!(
             "The evals have changed since {reference} ({}). Both sides ran the current evals.",
             text::one_line(&changes.join(", "), 300)

@@ -57,12 +57,12 @@ pub fn may_be_build_folder(name: &str) -> bool {
         .contains(&name)
 }
 
-/// Whether a confined path is clutter, or lies in it.
+/// Whether a confined path is clutter, or is inside it.
 pub fn is_clutter(path: &str) -> bool {
     Ignored::along(path).any(|(_, kind)| kind == Ignored::Clutter)
 }
 
-/// Whether a confined path is left by tools as they run, or lies in such a folder.
+/// Whether a confined path is left by tools as they run, or is in such a folder.
 pub fn is_cache(path: &str) -> bool {
     Ignored::along(path).any(|(_, kind)| matches!(kind, Ignored::Clutter | Ignored::Cache))
 }

@@ -1,8 +1,8 @@
 //! skillgate is a quality gate for agent skills. Its interface is its command line and the JSON
 //! that it writes, so this library offers only [`main`].
 //!
-//! The modules stand in rows, and each imports only from the rows above its own. A test holds
-//! them to it.
+//! The modules are listed in rows, and each imports only from the rows above its own. A test
+//! enforces this.
 
 // The fuzzer's build leaves out `main`, and so compiles only what its targets reach.
 #![cfg_attr(fuzzing, allow(dead_code, unused_imports))]

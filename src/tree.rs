@@ -201,7 +201,7 @@ impl Tree {
         self.files.is_empty()
     }
 
-    /// Whether a file at `path` would be a folder too, or would lie below a file.
+    /// Whether a file at `path` would be a folder too, or would be below a file.
     pub fn clashes_with(&self, path: &str) -> bool {
         let mut above = path.match_indices('/').map(|(end, _)| &path[..end]);
         above.any(|folder| self.get(folder).is_some()) || self.within(path).next().is_some()

@@ -1,6 +1,6 @@
 //! The `command` check: a verifier of what the agent left.
 //!
-//! Its scripts come from a copy of the pack that lies elsewhere, so the agent can neither read nor replace them.
+//! Its scripts come from a copy of the pack in another folder, so the agent can neither read nor replace them.
 
 use std::path::Path;
 
@@ -22,8 +22,7 @@ use crate::workspace::{self, ANSWER_FILE, PackCopy, Shell, Sources};
 /// The statuses with which a shell says that it could not read its line, and could not start a program.
 const BAD_SYNTAX: i32 = 2;
 const NOT_EXECUTABLE: i32 = 126;
-const UNREADABLE: &str =
-    "sh cannot read its line; fix the syntax, or put the command in a script under evals/";
+const UNREADABLE: &str = "it is not valid shell; fix the syntax, or put the command in a script under evals/";
 
 struct Verifier<'a> {
     context: CheckContext<'a>,

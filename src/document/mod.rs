@@ -51,7 +51,7 @@ pub enum Reading {
         text: String,
         pages: Option<usize>,
     },
-    /// The file is not of the type that its name says. This is an error of whoever wrote it.
+    /// The file is not of the type that its name says. Its author made a mistake.
     Invalid(String),
     /// The file may be valid, but we could not read it.
     Unreadable(String),

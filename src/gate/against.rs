@@ -1,6 +1,6 @@
 //! The verdict under `--against`: only what the change broke blocks.
 //!
-//! Today's skill has to pass two sets of cases: today's, and those of the base. In each set, a failure that
+//! The current skill has to pass two sets of cases: its own, and those of the base. In each set, a failure that
 //! the base has too is left out before the usual rules are applied.
 
 mod standing;
@@ -14,7 +14,7 @@ use crate::record::{
     Against, CaseEdit, CaseResult, ComparedCase, Gate, Outcome, Rules, Run, Standing, WITH_EARLIER_CASES,
 };
 
-/// A case's result on today's skill, and what there is to compare it with.
+/// A case's result on the current skill, and what there is to compare it with.
 #[derive(Clone, Copy)]
 struct Pair<'a> {
     now: &'a CaseResult,
@@ -35,7 +35,7 @@ pub(super) fn conclude(run: &mut Run) {
     set_standings(&mut run.tasks, &mut against.cases);
     let asks_no_more = reaches(against.rules.threshold, run.rules.threshold)
         && reaches(run.rules.max_flaky_rate.unwrap_or(1.0), against.rules.max_flaky_rate.unwrap_or(1.0));
-    let mut verdict = decide_set(&todays_set(&run.tasks, against), run.rules, asks_no_more);
+    let mut verdict = decide_set(&current_set(&run.tasks, against), run.rules, asks_no_more);
 
     if against.earlier_forms().any(|result| result.outcome != Outcome::Skipped) {
         if run.tasks.is_empty() && against.earlier_forms().any(|result| result.outcome.is_scored()) {
@@ -87,7 +87,7 @@ fn set_standings(tasks: &mut [CaseResult], cases: &mut [ComparedCase]) {
     }
 }
 
-fn todays_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>> {
+fn current_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>> {
     let cases: HashMap<&str, &ComparedCase> =
         against.cases.iter().filter_map(|case| Some((case.id.as_deref()?, case))).collect();
     let pair = |now: &'a CaseResult| {
@@ -97,12 +97,12 @@ fn todays_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>
     tasks.iter().map(pair).collect()
 }
 
-/// If a case has not become easier, today's result is used for its earlier form too.
+/// If a case has not become easier, its current result is used for its earlier form too.
 fn earlier_set<'a>(tasks: &'a [CaseResult], against: &'a Against) -> Vec<Pair<'a>> {
     let tasks: HashMap<&str, &CaseResult> = tasks.iter().map(|task| (&*task.id, task)).collect();
     let pair = |case: &'a ComparedCase| {
-        let todays = || tasks.get(case.id.as_deref()?).copied();
-        let now = case.as_it_was.as_ref().or_else(todays)?;
+        let current = || tasks.get(case.id.as_deref()?).copied();
+        let now = case.as_it_was.as_ref().or_else(current)?;
         Some(Pair { now, is_new: false, at_base: case.at_base.as_ref() })
     };
     against.cases.iter().filter(|case| case.edit != CaseEdit::New).filter_map(pair).collect()
@@ -214,15 +214,15 @@ pub fn to_run_at_base(run: &Run) -> Vec<usize> {
     };
     // A shard cannot know whether the rates of the whole will be red.
     let rates_matter = run.scope.shard.is_some()
-        || are_rates_red(todays_set(&run.tasks, against), run.rules)
+        || are_rates_red(current_set(&run.tasks, against), run.rules)
         || are_rates_red(earlier_set(&run.tasks, against), against.rules);
     let matters = |result: &CaseResult| {
         has_failed(result) || standing::may_have_dropped(result) || (rates_matter && has_failures(result))
     };
     let tasks: HashSet<&str> = run.tasks.iter().filter(|task| matters(task)).map(|task| &*task.id).collect();
     let is_needed = |case: &ComparedCase| {
-        let is_needed_today = case.id.as_deref().is_some_and(|id| tasks.contains(id));
-        case.edit != CaseEdit::New && (is_needed_today || case.as_it_was.as_ref().is_some_and(matters))
+        let is_needed_now = case.id.as_deref().is_some_and(|id| tasks.contains(id));
+        case.edit != CaseEdit::New && (is_needed_now || case.as_it_was.as_ref().is_some_and(matters))
     };
     (0..against.cases.len()).filter(|at| is_needed(&against.cases[*at])).collect()
 }

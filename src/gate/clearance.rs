@@ -131,7 +131,7 @@ pub fn earlier_failures(earlier: &[RunFacts], run: &Run) -> EarlierFailures {
 }
 
 /// Finds a case that passes on some trials of a longer run in which it failed. An edit that leaves those trials
-/// reusable, such as a note in evals/, must not let the lucky ones stand for them all.
+/// reusable, such as a note in evals/, must not let the lucky trials count for all of them.
 /// `longer` are the runs with more trials for each case, newest first.
 pub fn partly_reused(run: &Run, longer: &[Run]) -> Option<PartlyReused> {
     for task in &run.tasks {

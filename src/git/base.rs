@@ -1,7 +1,7 @@
 //! Copies a repository as it was at the merge base.
 //!
 //! A file that has not changed comes from the checkout, and not from the commit. It then has the same line
-//! endings as today's, and its contents are there even if Git LFS or a submodule holds them.
+//! endings as the current files, and its contents are there even if Git LFS or a submodule holds them.
 
 use std::collections::HashSet;
 use std::fs;

@@ -6,7 +6,7 @@ use crate::pack::Case;
 use crate::record::Evidence;
 use crate::text;
 
-/// The mocks' calls are in this part too, since the judge is told that it bears out what the agent claims.
+/// The mocks' calls are in this part too, since the judge is told that it is the evidence for the agent's claims.
 pub fn tool_calls(evidence: &Evidence, case: &Case, cut: usize) -> Vec<Value> {
     let turn_ends: Vec<usize> = evidence.turns.iter().map(|turn| turn.calls).collect();
     let mut shown = both_ends(&evidence.tool_calls, &turn_ends, cut, |call| {

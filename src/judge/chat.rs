@@ -140,7 +140,7 @@ fn chances(tokens: &[Value], question: &Question, chosen: &Value) -> Option<Vec<
     let start = field.captures_iter(&text).last()?.get(1)?.start();
     let names: Vec<String> =
         question.options.iter().map(|option| normalized(&json!(option.value).to_string())).collect();
-    // The options that could follow if `token` stood at this place in the text.
+    // The options that could follow if `token` were at this place in the text.
     let fitting = |at: usize, token: &Value| -> Vec<usize> {
         if spelling(token).is_empty() {
             return Vec::new();

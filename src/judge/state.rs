@@ -204,7 +204,7 @@ impl State {
     ) -> Result<String, NotShown> {
         let over_image_limit = || {
             NotShown::OverLimit(
-                "it is an image, and this judge takes none, or none so many or so large".to_owned(),
+                "it is an image, and this judge accepts no images, or only fewer or smaller ones".to_owned(),
             )
         };
         if self.images.len() == MAX_IMAGES || budget.image_bytes == 0 {

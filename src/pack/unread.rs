@@ -7,7 +7,7 @@ use crate::diagnostic::Source;
 use crate::text::{self, plain};
 use crate::yaml::Node;
 
-/// The most unread keys that one case lists.
+/// The maximum number of unread keys that one case lists.
 const MAX_KEYS: usize = 50;
 /// Keys that are for people or for bookkeeping in every file that we have seen, in their [`plain`] spelling.
 const HARMLESS: &str = "name title description trap slug comment metadata weight note notes reason rationale why \

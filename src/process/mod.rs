@@ -154,7 +154,7 @@ impl ProcessTree {
     fn spawn(mut command: Command) -> io::Result<ProcessTree> {
         let variable = command.as_std().get_envs().find(|(name, _)| *name == MARK);
         let (mark, marked) = if let Some((_, Some(given))) = variable {
-            // Whoever gave this mark already has a guard for it.
+            // The caller that gave this mark already has a guard for it.
             (given.to_string_lossy().into_owned(), None)
         } else {
             // The group is known only once the program runs, and skillgate may be killed before that.

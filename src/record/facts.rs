@@ -92,7 +92,7 @@ fn names_own_cases(run: &Run, way: Partial) -> bool {
 }
 
 impl RunFacts {
-    /// `None` for a run that says nothing of the pack that its digest names.
+    /// `None` for a run that is not evidence about the pack that its digest names.
     pub fn of(run: &Run) -> Option<RunFacts> {
         let agent = run.setup.as_ref()?.agent();
         let scope = &run.scope;
@@ -118,7 +118,7 @@ impl RunFacts {
             timeouts: run.trials().filter(|trial| has_timed_out(trial)).count(),
             ..RunFacts::default()
         };
-        // A rate over some of the cases says nothing of the rate over all.
+        // A rate over some of the cases does not show the rate over all of them.
         if !facts.failed.is_empty() || (run.is_red_by_own_cases() && has_all_cases) {
             facts.gate = Gate::Red;
         } else if run.gate == Gate::Green && run.shortfall().is_none() {

@@ -99,7 +99,8 @@ fn next_step(tuning: &Tuning) -> Option<String> {
             "add more cases: the pack needs about {needed} in all, because only a third of them test the winner"
         )
     } else if tuning.failures.is_empty() {
-        "add harder cases: prompts that only just need the skill, and similar prompts that do not".to_owned()
+        "add harder cases: less obvious prompts that need the skill, and similar prompts that do not"
+            .to_owned()
     } else {
         let failed = text::one_line(&tuning.failures.join(", "), 200);
         format!("keep the description, or rewrite it yourself for the cases that failed: {failed}")

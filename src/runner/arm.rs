@@ -39,7 +39,7 @@ pub enum Role {
     Forced,
     /// If the control is green, it runs one trial at a time until the mutant is caught.
     Mutant(Mutator),
-    /// For `--against`: it runs cases as they were at the base on today's skill, in a run that is not stored.
+    /// For `--against`: it runs cases as they were at the base on the current skill, in a run that is not stored.
     AsItWas,
     /// For `--against`: it runs those cases on the skill as it was at the base.
     AtBase,

@@ -76,7 +76,7 @@ pub struct CaseForecast {
     pub id: String,
     /// These are its trials without the skill.
     pub baseline: bool,
-    /// Under `--against`, these are its trials as it was at the base, on today's skill.
+    /// Under `--against`, these are its trials as it was at the base, on the current skill.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub as_it_was: bool,
     pub run: usize,

@@ -31,7 +31,7 @@ pub(super) fn stop_reusing_old_evidence(
     store.stop_reusing_keys(&keys)
 }
 
-/// The most trials that one case can get in this arm.
+/// The maximum number of trials that one case can get in this arm.
 fn most_trials(arm: &Arm) -> u32 {
     if matches!(arm.role, Role::Mutant(_)) {
         return 2;

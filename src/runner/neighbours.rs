@@ -48,7 +48,7 @@ impl Neighbourhood {
             }
         }
         if skills.is_empty() {
-            notes.push("--neighbours found no other skill to stage.".to_owned());
+            notes.push("--neighbours found no other skill to give to the agent.".to_owned());
         }
         skills
     }

@@ -82,7 +82,7 @@ impl Plan {
 
         let chosen = plan.candidates.iter().filter(|candidate| candidate.selected);
         let load = |folder| match &base {
-            Some(base) => base.load_todays(config, folder),
+            Some(base) => base.load_current(config, folder),
             None => ConfiguredPack::with_cases(config, folder, found.eval_file.as_deref()),
         };
         let configured_packs: Vec<_> =

@@ -86,7 +86,7 @@ impl Plan {
     }
 }
 
-/// Whether a run's evidence came from today's skill. Only the evals may have changed since.
+/// Whether a run's evidence came from the current skill. Only the evals may have changed since.
 fn has_same_skill(earlier: &Run, configured: &ConfiguredPack) -> Result<bool> {
     let (files, evals) = (configured.pack.manifest()?, configured.pack.evals());
     let is_eval = |path: &str| path.starts_with("evals/") || evals.get(path).is_some();
@@ -95,7 +95,7 @@ fn has_same_skill(earlier: &Run, configured: &ConfiguredPack) -> Result<bool> {
     Ok(was_of_its_skill && files.keys().chain(earlier.files.keys()).all(is_same))
 }
 
-/// Notes on how today's pack differs from the one that ran. `shared` cases are in both.
+/// Notes on how the current pack differs from the one that ran. `shared` cases are in both.
 fn differences(earlier: &Run, configured: &ConfiguredPack, shared: usize) -> Result<Vec<String>> {
     let skill = configured.pack.skill.files.manifest()?;
     let notes = [

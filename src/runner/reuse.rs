@@ -1,4 +1,4 @@
-//! Checks stored evidence again, so that editing a check costs no run of the agent.
+//! Checks stored evidence again, so that editing a check does not run the agent again.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::{files, gate};
 
 const RUN_AGENT_AGAIN: &str = "run `skillgate check` to record new evidence";
 
-/// Stored evidence after today's checks.
+/// Stored evidence after the current checks.
 struct Rechecked {
     preconditions: Masked<Vec<Finding>>,
     checked: Checked,

@@ -5,7 +5,7 @@ use super::obstacles::{Obstacle, ObstacleKind};
 use crate::agent::{self, TrialInput};
 use crate::pack::Case;
 
-/// The trial with the skill. A baseline is of no use if that one cannot be scored.
+/// The trial with the skill. A baseline is useless if this trial cannot be scored.
 /// `None` for stored evidence, which already shows what the agent did.
 fn with_skill<'a>(arm: &'a Arm, case: &'a Case) -> Option<TrialInput<'a>> {
     if !arm.starts_agent() {

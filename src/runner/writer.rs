@@ -176,7 +176,7 @@ impl Writer {
         }
     }
 
-    /// The error for a reply that is of no use.
+    /// The error for a reply that cannot be used.
     pub fn unusable(&self, cause: &str) -> Error {
         let message = format!("the writer ({}) gave no usable reply: {cause}", self.label());
         Error::new(ErrorKind::AgentUnavailable, message)
@@ -192,7 +192,7 @@ impl Writer {
     }
 }
 
-/// The last object in a reply that has this list. Unlike a judge's answer it may stand inside prose, because
+/// The last object in a reply that has this list. Unlike a judge's answer it may be surrounded by text, because
 /// it decides no verdict and each item is checked. The last is taken, because a model may think aloud first.
 fn last_object_with(list: &str, reply: &str) -> Option<Value> {
     reply.rmatch_indices('{').find_map(|(start, _)| {

@@ -150,7 +150,7 @@ impl Secrets {
     /// [`Secrets::are_in`], without holding the stream in memory.
     pub fn are_in_stream(&self, mut stream: impl Read) -> io::Result<bool> {
         const BLOCK: u64 = 1 << 20;
-        // A key can lie across two blocks.
+        // A key can be split across two blocks.
         let overlap = self.keys.first().map_or(0, String::len).max(256);
         let mut buffer = Vec::new();
         while stream.by_ref().take(BLOCK).read_to_end(&mut buffer)? > 0 {

@@ -28,7 +28,7 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    /// `with_value` lists the options that take a value. Options may stand anywhere.
+    /// `with_value` lists the options that take a value. Options may appear anywhere.
     pub fn split(words: &'a [Word], with_value: &str) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let mut rest = words;

@@ -27,7 +27,7 @@ pub fn commands(text: &str) -> Result<Parsed, Unreadable> {
     Ok(walker.parsed)
 }
 
-/// Where a command stands among the others.
+/// The position of a command among the others.
 #[derive(Clone, Copy)]
 struct Position {
     runs: Runs,

@@ -39,7 +39,7 @@ pub struct Snapshot {
     /// Paths at and below which something may be missing from `entries`, each with the reason.
     /// A snapshot with a gap cannot be restored.
     pub gaps: BTreeMap<String, String>,
-    /// What belongs with the folder and lies beside it, by name.
+    /// What belongs with the folder and is beside it, by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub siblings: BTreeMap<String, Snapshot>,
 }
@@ -83,7 +83,7 @@ pub enum Found<'a> {
     Absent,
     /// A link on the way leads out of the folder, or is part of a loop.
     Outside,
-    /// It lies in a gap, for this reason.
+    /// It is in a gap, for this reason.
     Unknown(&'a str),
 }
 
@@ -140,7 +140,7 @@ impl Snapshot {
         gaps.find(|(gap, _)| files::below(path, gap).is_some()).map(|(_, reason)| reason.as_str())
     }
 
-    /// All that lies below a folder, by its path from there.
+    /// Everything below a folder, by its relative path.
     pub fn within<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Entry)> + use<'a> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         let after = self.entries.range::<str, _>((Bound::Excluded(&*prefix), Bound::Unbounded));

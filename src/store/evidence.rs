@@ -13,7 +13,7 @@ use crate::secrets::Masked;
 use crate::settings::Harness;
 use crate::snapshot::Snapshots;
 
-/// The most text, and the most of images, that one trial holds in memory. No judge can read more than this.
+/// The maximum size of the text, and of the images, that one trial holds in memory. No judge can read more than this.
 const MAX_SHOWN: u64 = 16 << 20;
 
 /// The pack, case and harness of some evidence. Estimates for later runs look it up by these.
@@ -31,7 +31,7 @@ pub struct Typical {
     pub cost_usd: Option<f64>,
 }
 
-/// All that one run of an agent left.
+/// Everything that one run of an agent produced.
 pub struct NewEvidence<'a, V> {
     /// `None` if it is not to be reused.
     pub key: Option<&'a str>,

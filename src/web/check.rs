@@ -103,7 +103,7 @@ async fn forecast(app: &App, folder: &Path, mode: Mode) -> Result<RunEstimate> {
     if forecast.trials_to_reuse > 0 {
         let all = text::count(forecast.trials_to_run + forecast.trials_to_reuse, "trial");
         cost.push(format!("It reuses {} from earlier runs.", text::count(forecast.trials_to_reuse, "trial")));
-        fresh_cost.push(format!("It runs {all}, and takes none from earlier runs."));
+        fresh_cost.push(format!("It runs {all}, and reuses none from earlier runs."));
     }
     cost.extend(about(forecast.cost_usd));
     fresh_cost.extend(about(forecast.fresh_cost_usd));

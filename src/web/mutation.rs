@@ -47,7 +47,7 @@ pub async fn show(State(app): Shared, Query(query): Query<Params>) -> Result<Res
             let found = app.stored(|store| store.mutation(id))?.filter(|found| found.pack == query.pack);
             found.ok_or_else(|| {
                 Error::invalid(format!("this pack has no result `{id}`"))
-                    .hint("it may have been pruned; choose Defended lines on the pack's page")
+                    .hint("it may have been pruned; choose “Defended lines” on the pack's page")
             })?
         }
     };

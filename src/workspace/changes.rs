@@ -8,7 +8,7 @@ use crate::ignored::{self, Ignored};
 use crate::record::Change;
 use crate::snapshot::{Entry, Found, Snapshot};
 
-/// How a file came to be in a workspace.
+/// Where a file in a workspace came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin<'a> {
     /// It is a fixture, or someone's work.

@@ -46,7 +46,7 @@ impl TrialFiles {
     /// Fills in what the agent changed. `output` is the file that the case asks for.
     pub async fn list_changed(&self, output: Option<&str>, secrets: &Secrets, evidence: &mut Evidence) {
         let mut changes = self.summarise(self.changes());
-        // It may lie behind a link, or among packages.
+        // It may be behind a link, or among packages.
         if let Some(path) = output
             && changes.iter().all(|(listed, _)| *listed != path)
         {

@@ -113,7 +113,7 @@ impl TrialFiles {
         }
     }
 
-    /// `path` decides how it is read, and `real` is where it lies.
+    /// `path` decides how it is read, and `real` is its location.
     async fn read(&self, moment: Moment, path: &str, real: &str, entry: &Entry) -> Content {
         let digest = entry.contents().map_or("", |(digest, _)| digest);
         let last_document = || self.last_document.lock().unwrap_or_else(PoisonError::into_inner);

@@ -137,7 +137,7 @@ impl Provider {
         json!([self.full_model(), described])
     }
 
-    /// Whether OpenCode may have to install the package that speaks to it.
+    /// Whether OpenCode may have to install the client package for this provider.
     pub fn needs_package(&self) -> bool {
         self.described["npm"].as_str().is_some_and(|package| !package.starts_with("@ai-sdk/"))
     }

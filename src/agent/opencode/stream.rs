@@ -72,7 +72,7 @@ pub fn read_part(id: &str, part: &Value, trace: &mut Trace) {
 }
 
 /// When its context is full, it has its model write a summary, and then tells the model to continue.
-/// It does that even after the final answer. That answer stands, unless the model goes on to call a tool.
+/// It does that even after the final answer. That answer is kept, unless the model then calls a tool.
 fn read_text(part: &Value, trace: &mut Trace) {
     let text = string(&part["text"]);
     if part["metadata"]["compaction_continue"] == true {

@@ -1,6 +1,6 @@
 //! A model on loopback that asks for some shell commands, one after another.
 //!
-//! It speaks the API of each agent. The number of results in a request picks the command.
+//! It implements the API of each agent. The number of results in a request picks the command.
 
 use std::io;
 

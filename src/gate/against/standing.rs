@@ -6,7 +6,7 @@ use crate::stats::Rate;
 /// A standing, and the reason for it where the outcomes alone do not show that.
 type Answer = (Option<Standing>, Option<String>);
 
-/// For one of today's cases. The standing of its earlier form is set already.
+/// For one of the current cases. The standing of its earlier form is set already.
 pub fn of_task(task: &CaseResult, case: &ComparedCase) -> Answer {
     let at_base = case.at_base.as_ref();
     match (case.edit, task.outcome) {
@@ -54,7 +54,9 @@ fn of_edited_case(task: &CaseResult, case: &ComparedCase) -> Answer {
     };
     let passed_at_base = case.at_base.as_ref().is_some_and(|before| before.passed);
     match (earlier.outcome, earlier.standing) {
-        (Outcome::Passed | Outcome::Skipped, _) => newly_failing("it passes as it was written at the base"),
+        (Outcome::Passed | Outcome::Skipped, _) => {
+            newly_failing("the base's version of this case still passes")
+        }
         (Outcome::NotScored, _) if passed_at_base => newly_failing("it passed at the base, before its edit"),
         (Outcome::NotScored, _) => base_not_scored(Some(earlier)),
         (Outcome::Failed, Some(Standing::Regressed)) => (earlier.standing, earlier.standing_reason.clone()),

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Case, Check};
 
-/// The most turns that one conversation may have, the simulated ones too.
+/// The maximum number of turns in one conversation, including simulated ones.
 pub const MAX_TURNS: u32 = 50;
 
 /// One message of the user, and what must hold when the agent has replied to it.

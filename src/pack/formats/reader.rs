@@ -240,7 +240,7 @@ impl Reader<'_> {
 
     /// Names the cases that have no id, and lists the unused keys once.
     pub fn finish(self, cases: &mut [Case]) {
-        // A trial that is stopped at the load would never come to a check that was added late, or to a later turn.
+        // A trial that is stopped at the load would never reach a check that was added late, or to a later turn.
         for case in &mut *cases {
             case.trigger_only &= checks_nothing(case) && !case.is_conversation();
         }

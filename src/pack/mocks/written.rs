@@ -38,7 +38,7 @@ pub struct CommandRule {
 #[serde(default, rename = "Tool/[rules]")]
 #[schemars(rename = "MockTool", transform = or_rules)]
 pub struct Tool {
-    /// What the model is told of the tool.
+    /// The tool's description, which the model sees.
     pub description: Option<String>,
     /// The JSON Schema of its arguments. The default is made from the rules.
     pub input_schema: Option<Spanned<Value>>,

@@ -87,7 +87,7 @@ fn may_be_unread(file: &DataFile) -> bool {
     let path = file.skill.as_ref().and_then(|skill| files::relative(&file.path, skill));
     let is_read =
         path.is_some_and(|path| formats::may_hold_cases(&path) && formats::path_suggests_evals(&path));
-    // A pack says nothing of a file of this name in which it finds no case.
+    // A pack does not report a file with this name if it finds no case in it.
     !is_read || file.path.file_stem().is_some_and(|stem| stem == "eval") || is_second_cases_file(&file.path)
 }
 

@@ -24,7 +24,7 @@ pub struct Base {
     /// The top folder of the copy.
     top: PathBuf,
     /// The project in the checkout.
-    todays: Config,
+    current: Config,
     /// The project in the copy.
     config: Config,
     /// Changed files of the checkout whose old contents are not in the copy.
@@ -51,7 +51,7 @@ pub struct Earlier {
     pub configured: ConfiguredPack,
     pub neighbours: Vec<Arc<Skill>>,
     /// Today's versions of the other skills that its cases need, by their names at the base.
-    pub needed_today: HashMap<String, Arc<Skill>>,
+    pub needed_now: HashMap<String, Arc<Skill>>,
     /// Why the skill cannot be rebuilt exactly. A failure of an inexact copy would prove nothing.
     pub rebuild_error: Option<Error>,
 }
@@ -83,7 +83,7 @@ impl Base {
         let mut base = Base {
             changes,
             top,
-            todays: config.clone(),
+            current: config.clone(),
             config: config.clone(),
             absent,
             moves: HashMap::new(),
@@ -152,7 +152,7 @@ impl Base {
     }
 
     /// Loads a pack of the checkout. One that has lost its evals loads with no cases.
-    pub fn load_todays(&self, config: &Config, folder: &Path) -> Result<ConfiguredPack> {
+    pub fn load_current(&self, config: &Config, folder: &Path) -> Result<ConfiguredPack> {
         ConfiguredPack::load(config, folder).or_else(|error| match Pack::read(folder) {
             Ok(pack) if pack.eval_files.is_empty() && matches!(self.load_earlier(folder), Some(Ok(_))) => {
                 ConfiguredPack::of(config, pack, None)
@@ -169,27 +169,27 @@ impl Base {
 
     pub fn compare(
         &self,
-        todays: &ConfiguredPack,
+        current: &ConfiguredPack,
         selection: &Selection,
         options: &Options,
     ) -> Result<Compared> {
-        let (folder, reference) = (&todays.pack.root, &self.changes.since);
-        for evals in [todays.pack.evals(), todays.pack.evals_outside()] {
+        let (folder, reference) = (&current.pack.root, &self.changes.since);
+        for evals in [current.pack.evals(), current.pack.evals_outside()] {
             self.copy_ignored(evals.iter().map(|(_, blob)| &blob.path))?;
         }
         let mut against = Against {
             reference: reference.clone(),
             commit: self.changes.base.clone(),
-            rules: rules(&options.flags.clone().or(&todays.settings)),
+            rules: rules(&options.flags.clone().or(&current.settings)),
             accepts_case_changes: options.accept_case_changes,
             ..Against::default()
         };
         let (mut earlier, mut cause) = (None, None);
         match self.load_earlier(folder) {
-            Some(Ok(configured)) => earlier = Some(self.earlier(configured, todays, &options.flags)),
+            Some(Ok(configured)) => earlier = Some(self.earlier(configured, current, &options.flags)),
             Some(Err(error)) => {
                 let message = error.message.replace(&format!("{}/", self.top.display()), "");
-                if !options.accept_case_changes && self.changes_skill_and_evals(&todays.pack) {
+                if !options.accept_case_changes && self.changes_skill_and_evals(&current.pack) {
                     let message = format!(
                         "the skill and its evals have both changed, and its cases at {reference} cannot be read: {message}"
                     );
@@ -205,10 +205,10 @@ impl Base {
         }
         let before = earlier.as_ref().map(|earlier| &earlier.configured);
         if let Some(before) = before {
-            against.pack = Some(self.todays.pack_path(self.moved_from(folder).unwrap_or(folder)));
+            against.pack = Some(self.current.pack_path(self.moved_from(folder).unwrap_or(folder)));
             against.rules = rules(&options.flags.clone().or(&before.settings));
         }
-        let pairs = pairing::pair(before, todays, selection, &options.flags)?;
+        let pairs = pairing::pair(before, current, selection, &options.flags)?;
         let note = cause.map(|cause| {
             format!(
                 "The pack cannot be read as it was at {reference}, so all its cases count as new: {cause}."
@@ -219,53 +219,53 @@ impl Base {
 
     /// Whether the change edits the skill, and also edits or removes an eval file. Only such a change can
     /// break a case and hide that.
-    fn changes_skill_and_evals(&self, todays: &Pack) -> bool {
-        let folder = self.moved_from(&todays.root).unwrap_or(&todays.root);
-        let todays_evals = todays.evals();
+    fn changes_skill_and_evals(&self, current: &Pack) -> bool {
+        let folder = self.moved_from(&current.root).unwrap_or(&current.root);
+        let current_evals = current.evals();
         let is_eval = |file: &Path| {
-            file.starts_with(folder.join("evals")) || todays_evals.iter().any(|(_, blob)| blob.path == file)
+            file.starts_with(folder.join("evals")) || current_evals.iter().any(|(_, blob)| blob.path == file)
         };
         let own = || self.changes.files.iter().filter(|file| file.starts_with(folder));
         let changes_evals = own().any(|file| is_eval(file) && self.path_in_copy(file).exists())
-            || pack::changed_evals(&todays.root, &self.changes.files).is_some();
+            || pack::changed_evals(&current.root, &self.changes.files).is_some();
         changes_evals && own().any(|file| !is_eval(file))
     }
 
-    fn earlier(&self, mut configured: ConfiguredPack, todays: &ConfiguredPack, flags: &Settings) -> Earlier {
-        configured.path.clone_from(&todays.path);
-        configured.settings = on_todays_machine(configured.settings, &todays.settings, flags);
+    fn earlier(&self, mut configured: ConfiguredPack, current: &ConfiguredPack, flags: &Settings) -> Earlier {
+        configured.path.clone_from(&current.path);
+        configured.settings = on_this_machine(configured.settings, &current.settings, flags);
         let mut neighbours = Vec::new();
         if let Some(neighbourhood) = &self.neighbourhood {
             neighbours = neighbourhood.of(&configured.pack, &mut Vec::new());
         }
-        let rebuild_error = self.rebuild_error(&flags.clone().or(&configured.settings), &todays.pack);
-        let needed_today = self.needed_today(&configured.pack, &todays.pack);
-        Earlier { configured, neighbours, needed_today, rebuild_error }
+        let rebuild_error = self.rebuild_error(&flags.clone().or(&configured.settings), &current.pack);
+        let needed_now = self.needed_now(&configured.pack, &current.pack);
+        Earlier { configured, neighbours, needed_now, rebuild_error }
     }
 
     /// The current versions of the skills that the earlier cases need. If no current case names one any more,
     /// it is read from the folder where it was.
-    fn needed_today(&self, earlier: &Pack, todays: &Pack) -> HashMap<String, Arc<Skill>> {
+    fn needed_now(&self, earlier: &Pack, current: &Pack) -> HashMap<String, Arc<Skill>> {
         let in_same_place = |folder: &Path| {
             let now = self.changes.repository.join(folder.strip_prefix(&self.top).ok()?);
             let now = Pack::read(&now).ok().filter(|pack| pack::is_pack(&pack.root))?;
             Some((Pack::read(folder).ok()?.skill.name, Arc::new(now.skill)))
         };
-        let named = todays.cases.iter().flat_map(|case| case.surroundings.skills.clone());
+        let named = current.cases.iter().flat_map(|case| case.surroundings.skills.clone());
         earlier.needed.folders().filter_map(in_same_place).chain(named).collect()
     }
 
-    fn rebuild_error(&self, settings: &Settings, todays: &Pack) -> Option<Error> {
+    fn rebuild_error(&self, settings: &Settings, current: &Pack) -> Option<Error> {
         let changes = &self.changes;
         let hint = "fix the failing case, or make that change in a separate pull request";
-        if let Some(script) = changed_script(&self.todays, settings, changes) {
+        if let Some(script) = changed_script(&self.current, settings, changes) {
             let message = format!(
                 "the agent script {} has changed, and its old version cannot be run",
                 changes.name(script)
             );
             return Some(Error::invalid(message).hint(hint));
         }
-        let folder = self.moved_from(&todays.root).unwrap_or(&todays.root);
+        let folder = self.moved_from(&current.root).unwrap_or(&current.root);
         let is_staged = |file: &&PathBuf| file.starts_with(folder) && !file.starts_with(folder.join("evals"));
         if let Some(file) = self.absent.iter().find(is_staged) {
             let message = format!(
@@ -274,7 +274,7 @@ impl Base {
             );
             return Some(Error::invalid(message).hint(hint));
         }
-        let mut staged = todays.skill.files.iter().filter(|(path, _)| !ignored::is_cache(path));
+        let mut staged = current.skill.files.iter().filter(|(path, _)| !ignored::is_cache(path));
         let (_, file) = staged.find(|(_, file)| changes.ignores(&file.path))?;
         let message = format!("git ignores {}, so its old version is not known", changes.name(&file.path));
         Some(Error::invalid(message).hint("commit that file, or move it out of the skill"))
@@ -282,18 +282,18 @@ impl Base {
 }
 
 /// The settings of the base. Those that only let trials run on this machine get their current values.
-fn on_todays_machine(mut earlier: Settings, todays: &Settings, flags: &Settings) -> Settings {
+fn on_this_machine(mut earlier: Settings, current: &Settings, flags: &Settings) -> Settings {
     // A change that adds `harness` must be able to pass. The script harness is not copied, because it tests
     // less than any agent.
-    if flags.harness.is_none() && todays.harness != Some(Harness::Script) {
-        earlier.harness = earlier.harness.or(todays.harness);
+    if flags.harness.is_none() && current.harness != Some(Harness::Script) {
+        earlier.harness = earlier.harness.or(current.harness);
     }
-    if earlier.command.is_none() || earlier.command == todays.command {
-        earlier.command.clone_from(&todays.command);
-        earlier.command_version.clone_from(&todays.command_version);
+    if earlier.command.is_none() || earlier.command == current.command {
+        earlier.command.clone_from(&current.command);
+        earlier.command_version.clone_from(&current.command_version);
     }
-    let added: Vec<String> = todays.env.iter().filter(|name| !earlier.env.contains(name)).cloned().collect();
+    let added: Vec<String> = current.env.iter().filter(|name| !earlier.env.contains(name)).cloned().collect();
     earlier.env.extend(added);
-    let timeout = Some(earlier.timeout().max(todays.timeout()));
-    Settings { timeout, sandbox: todays.sandbox, evidence_days: todays.evidence_days, ..earlier }
+    let timeout = Some(earlier.timeout().max(current.timeout()));
+    Settings { timeout, sandbox: current.sandbox, evidence_days: current.evidence_days, ..earlier }
 }

@@ -99,7 +99,7 @@ impl Plan {
         }
         let Some(earlier) = earlier else { return Ok(()) };
 
-        let (mixed, plugin_error) = with_todays_skill(&earlier, &own.configured);
+        let (mixed, plugin_error) = with_current_skill(&earlier, &own.configured);
         let Earlier { configured, neighbours, rebuild_error, .. } = earlier;
         let is_same_skill = rebuild_error.is_none()
             && plugin_error.is_none()
@@ -176,20 +176,20 @@ fn staged_digest(configured: &ConfiguredPack, neighbours: &[Arc<Skill>]) -> Resu
     files::digest_of(&(&pack.skill, &pack.plugin, needed, neighbours))
 }
 
-/// Combines today's skill with the evals and settings of the base. The error says why its plugin cannot be
+/// Combines the current skill with the evals and settings of the base. The error says why its plugin cannot be
 /// staged.
-fn with_todays_skill(earlier: &Earlier, todays: &ConfiguredPack) -> (ConfiguredPack, Option<Error>) {
+fn with_current_skill(earlier: &Earlier, current: &ConfiguredPack) -> (ConfiguredPack, Option<Error>) {
     let mut mixed = earlier.configured.clone();
-    mixed.pack.root.clone_from(&todays.pack.root);
-    mixed.pack.skill = todays.pack.skill.clone();
+    mixed.pack.root.clone_from(&current.pack.root);
+    mixed.pack.skill = current.pack.skill.clone();
     // If the skill had to load by itself at the base, it still has to.
     mixed.pack.skill.manual_only &= earlier.configured.pack.skill.manual_only;
     for (name, skill) in mixed.pack.cases.iter_mut().flat_map(|case| &mut case.surroundings.skills) {
-        if let Some(now) = earlier.needed_today.get(name) {
+        if let Some(now) = earlier.needed_now.get(name) {
             *skill = Arc::clone(now);
         }
     }
-    match Plugin::of(&todays.pack, &mixed.settings) {
+    match Plugin::of(&current.pack, &mixed.settings) {
         Ok(plugin) => {
             mixed.pack.plugin = plugin.map(Arc::new);
             (mixed, None)

@@ -1,4 +1,4 @@
-//! Pairs today's cases with those of the base, and says what the change did to each.
+//! Pairs the current cases with those of the base, and says what the change did to each.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -10,7 +10,7 @@ use crate::runner::{ConfiguredPack, Selection, skip_cause};
 use crate::settings::Settings;
 
 pub struct Pair {
-    /// The position of the case in the pack of the base, and in today's.
+    /// The position of the case in the pack of the base, and in the current pack.
     pub before: Option<usize>,
     pub now: Option<usize>,
     pub case: ComparedCase,
@@ -27,18 +27,18 @@ struct Entry<'a> {
 /// A case that never ran at the base, such as a draft, proved nothing there. So it counts as new.
 pub fn pair(
     earlier: Option<&ConfiguredPack>,
-    todays: &ConfiguredPack,
+    current: &ConfiguredPack,
     selection: &Selection,
     flags: &Settings,
 ) -> Result<Vec<Pair>> {
-    let now = entries(todays, selection, flags)?;
+    let now = entries(current, selection, flags)?;
     let mut before = match earlier {
         Some(earlier) => entries(earlier, selection, flags)?,
         None => Vec::new(),
     };
     before.retain(|entry| entry.runs);
     let partners = partners(&before, &now);
-    let mut verifiers = earlier.map(|earlier| Verifiers::of(&earlier.pack, &todays.pack)).transpose()?;
+    let mut verifiers = earlier.map(|earlier| Verifiers::of(&earlier.pack, &current.pack)).transpose()?;
 
     let mut pairs = Vec::new();
     let mut is_removed = vec![true; before.len()];

@@ -59,7 +59,7 @@ pub fn changed_script<'a>(config: &Config, settings: &Settings, changes: &'a Cha
     places.find_map(|place| changed_at(&place, changes))
 }
 
-/// A changed eval file or input that lies outside the pack.
+/// A changed eval file or input that is outside the pack.
 fn changed_input<'a>(pack: &Pack, changes: &'a Changes) -> Option<&'a PathBuf> {
     let evals = pack.evals_outside();
     let outside: Vec<[PathBuf; 2]> =

@@ -76,7 +76,7 @@ pub fn of<'a>(place: &Place, old: &'a Value, new: &'a Value) -> Option<(Vec<Chan
     }
 }
 
-/// The positions of the old and of the new items that lie between two unchanged items.
+/// The positions of the old and of the new items that are between two unchanged items.
 #[derive(Default)]
 struct Gap {
     old: Vec<usize>,

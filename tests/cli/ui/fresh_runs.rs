@@ -19,7 +19,7 @@ fn the_panel_has_a_sentence_for_each_state_of_reuse_nothing() {
     Ui::start(&project)
         .get("plan?pack=skills/greeter")
         .says(r#"class="unless-fresh">It reuses 1 trial"#)
-        .says(r#"class="if-fresh">It runs 3 trials, and takes none"#);
+        .says(r#"class="if-fresh">It runs 3 trials, and reuses none"#);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn forms_follow_what_is_typed_and_keep_it() {
     open("pack?pack=skills/greeter");
     browser.sees("It reuses 1 trial");
     browser.fill("fresh", " ");
-    browser.sees("It runs 1 trial, and takes none");
+    browser.sees("It runs 1 trial, and reuses none");
     browser.inspect("reuse-nothing");
 
     open("compare");
