@@ -97,15 +97,17 @@ impl Claude {
         let mut settings = self.carried_settings();
         settings["claudeMdExcludes"] = above.map(|path| files::with_slashes(&path)).collect();
         // Without this, its file tools could not open the files that its commands write in TMPDIR.
-        settings["permissions"] = json!({"additionalDirectories": [workspace.temp().to_string_lossy()]});
+        let mut folders = vec![workspace.temp()];
+        if !trial.case.surroundings.home.is_empty() {
+            folders.push(workspace.home());
+        }
+        // Its sandbox lets commands write in these folders too.
+        folders.extend_from_slice(&workspace.setup_folders);
+        let folders: Vec<_> = folders.iter().map(|folder| folder.to_string_lossy()).collect();
+        settings["permissions"] = json!({"additionalDirectories": folders});
         // The home has links to the staged skills, and reading through a link needs a rule for both ends.
         let readable = [&workspace.home(), &workspace.path].map(|folder| rule_to_read(folder));
         settings["permissions"]["allow"] = json!(readable);
-        if !trial.case.surroundings.home.is_empty() {
-            settings["permissions"]["additionalDirectories"] = json!(
-                [workspace.temp(), workspace.home()].map(|folder| folder.to_string_lossy().into_owned())
-            );
-        }
         if agent.sandbox {
             let hidden: Vec<Value> =
                 agent.environment.hidden().iter().map(|name| json!({"name": name, "mode": "deny"})).collect();

@@ -176,17 +176,19 @@ impl Codex {
     /// `codex exec` for one turn of a trial, without its prompt.
     fn exec(&self, agent: &Agent, trial: &TrialInput, workspace: &Workspace) -> Result<Command> {
         let (network, subagents) = (trial.network, trial.subagents);
-        let repository = workspace.path.join(".git").to_string_lossy().into_owned();
-        let home = workspace.home().to_string_lossy().into_owned();
+        // Its sandbox would otherwise keep `.git` read-only, and `git commit` would fail.
+        let mut writable = workspace.git_folders();
+        // Most build tools keep a cache in the home.
+        writable.push(workspace.home());
+        writable.extend_from_slice(&workspace.setup_folders);
+        let writable: Vec<_> = writable.iter().map(|folder| folder.to_string_lossy().into_owned()).collect();
         let mut more = toml::toml! {
             agents.enabled = subagents
             [sandbox_workspace_write]
             // Other trials' workspaces are in /tmp too.
             exclude_slash_tmp = true
             network_access = network
-            // Its sandbox would otherwise keep `.git` read-only, and `git commit` would fail.
-            // Most build tools keep a cache in the home.
-            writable_roots = [repository, home]
+            writable_roots = writable
         };
         if !network {
             more.insert("web_search".to_owned(), "disabled".into());

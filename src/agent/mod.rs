@@ -161,11 +161,12 @@ impl Agent {
     pub async fn attempt(
         &self,
         trial: &TrialInput<'_>,
-        workspace: Workspace,
+        mut workspace: Workspace,
         user: Option<&mut dyn User>,
         cancel: &CancellationToken,
     ) -> Result<Attempt> {
         let siblings = workspace.siblings();
+        workspace.note_setup_folders();
         let mut workspace = tokio::task::block_in_place(|| self.stage(trial, workspace))?;
         let (command, input) = self.adapter.launch(self, trial, &workspace)?;
         workspace.reserve_all_but(&siblings);

@@ -26,7 +26,7 @@ mod turns;
 mod wrappers;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tokio::process::Command;
@@ -51,6 +51,8 @@ pub use trial_files::{ANSWER_FILE, TrialFiles};
 pub use wrappers::{Wrapper, put_first_on_path};
 
 const OWN_PREFIX: &str = ".skillgate-";
+/// An agent's settings and plugins are put in these folders beside the workspace, even if `setup` made them first.
+const AGENT_FOLDERS: [&str; 2] = ["codex", "plugins"];
 /// An empty repository stops agents from looking for skills in the folders above.
 const FOLDERS: [&str; 3] = ["output", ".git/objects", ".git/refs"];
 /// If `.git/config` is missing, Claude Code's sandbox puts a file that git cannot read.
@@ -70,6 +72,8 @@ pub struct Workspace {
     pub services: Vec<Address>,
     /// A folder that comes first on PATH, while the agent works.
     pub programs: Option<PathBuf>,
+    /// The folders that `setup` made beside the workspace. The agent may write in them.
+    pub setup_folders: Vec<PathBuf>,
     /// The names in `scratch` that are ours or the agent's own, and no part of anyone's work.
     reserved: BTreeSet<String>,
     /// Holds the home and the temporary folder that commands get.
@@ -100,6 +104,7 @@ impl Workspace {
             staged: Vec::new(),
             services: Vec::new(),
             programs: None,
+            setup_folders: Vec::new(),
             reserved: ["work", "home", "tmp"].map(str::to_owned).into(),
         }
     }
@@ -114,6 +119,21 @@ impl Workspace {
         let entries = files::entries(&self.scratch);
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         names.filter(|name| !name.starts_with(OWN_PREFIX) && !self.reserved.contains(name)).collect()
+    }
+
+    /// Fills `setup_folders`, so it must be called before anything of the agent's is put beside the workspace.
+    pub fn note_setup_folders(&mut self) {
+        let names = self.siblings().into_iter().filter(|name| !AGENT_FOLDERS.contains(&name.as_str()));
+        let paths = names.map(|name| self.scratch.join(name));
+        self.setup_folders = paths.filter(|path| is_real_folder(path)).collect();
+    }
+
+    /// The `.git` folders of the workspace and of `setup_folders`.
+    pub fn git_folders(&self) -> Vec<PathBuf> {
+        let beside = self.setup_folders.iter().map(|folder| folder.join(".git"));
+        let mut folders = vec![self.path.join(".git")];
+        folders.extend(beside.filter(|path| is_real_folder(path)));
+        folders
     }
 
     /// Marks everything beside the workspace as reserved, except for `siblings`.
@@ -193,4 +213,9 @@ impl Workspace {
     pub fn git_excludes(&self) -> PathBuf {
         self.home().join(".gitignore_global")
     }
+}
+
+/// A link does not count, because it could open any folder on this machine to the agent.
+fn is_real_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
 }
