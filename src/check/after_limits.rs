@@ -1,11 +1,22 @@
 //! Decides what a limit that the trial met, such as the sandbox, means for each check.
 
+use tokio::task::block_in_place;
+
 use super::context::CheckContext;
 use super::observation::{Observation, Truth};
 use super::observe::observe;
 use crate::pack::{Check, CheckTarget, Reads};
 use crate::record::{Evidence, Finding, Limit, LimitKind, ToolCall};
+use crate::workspace::Sources;
 use crate::{limits, shell};
+
+/// Words in a refusal by the sandbox, each with a word in a verifier that may look for the refused change.
+const REFUSED_CHANGES: [(&str, &str); 4] = [
+    (limits::REFUSED_PUSH, "git"),
+    (limits::REFUSED_PUSH, ".."),
+    (limits::WORKTREES, "worktree"),
+    ("../", ".."),
+];
 
 /// The finding of a check. It is not scored if a limit may have decided it.
 pub async fn finding(context: CheckContext<'_>, check: &Check) -> Finding {
@@ -61,6 +72,9 @@ fn mock_calls_before_limits(evidence: &Evidence) -> usize {
 /// A limit that may be the only reason why the check passes.
 async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
+    if let Some(limit) = evidence.limits.iter().find(|limit| may_be_verified(context, check, limit)) {
+        return Some(limit.clone());
+    }
     // An unchanged file proves nothing if the agent tried to change it and was refused.
     if forbids_changes(check) {
         return evidence.limits.iter().find(|limit| may_guard_workspace(limit)).cloned();
@@ -76,6 +90,22 @@ async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<L
     let calls = evidence.tool_calls.iter().filter(|call| !limits::is_to_absent_tool(call)).cloned();
     let holds_without = with_calls(context, check, calls.collect()).await == Truth::Holds;
     (!holds_without).then(|| limits::of_tool(&absent.name, 0))
+}
+
+/// Whether a verifier of the check may look for a change that the sandbox refused. A verifier can forbid
+/// something without `not`, as `test -z "$(git ls-remote origin)"` does.
+fn may_be_verified(context: CheckContext<'_>, check: &Check, limit: &Limit) -> bool {
+    if limit.kind != LimitKind::Sandbox {
+        return false;
+    }
+    let trees = [&context.checker.pack.files, &context.checker.case.fixtures];
+    check.leaves().iter().any(|leaf| {
+        let Check::Command(script) = leaf else { return false };
+        let sources = block_in_place(|| Sources::of(&script.line, trees));
+        REFUSED_CHANGES
+            .iter()
+            .any(|(refusal, word)| limit.subject.contains(refusal) && sources.mentions_file(word))
+    })
 }
 
 /// This applies to a check that would pass on an empty log. The forbidden call may be missing only because a

@@ -27,7 +27,7 @@ pub fn error(limit: &Limit, environment: &Environment) -> Error {
         ),
         LimitKind::Sandbox => (
             format!("the sandbox refused a command: {subject}"),
-            "pass --sandbox off, or make the command write only in $TMPDIR or the workspace, and not to settings files such as .git/config".to_owned(),
+            hint_for_sandbox(&limit.subject).to_owned(),
         ),
         LimitKind::Tool => {
             (format!("the agent has no tool `{subject}` in a trial"), hint_for_tool(&subject).to_owned())
@@ -73,6 +73,16 @@ fn hint_for_package(environment: &Environment) -> String {
             format!("install it, or pass `--env PATH` if it comes with {}", files::shown(folder))
         }
         None => "install it on this machine, or in the case's `setup`".to_owned(),
+    }
+}
+
+fn hint_for_sandbox(refusal: &str) -> &'static str {
+    if refusal.contains(super::WORKTREES) {
+        "pass --sandbox off, because the sandbox does not let git change worktrees"
+    } else if refusal.contains(super::REFUSED_PUSH) {
+        "pass --sandbox off, or make the remote in `setup` with `git init --bare ../remote.git`"
+    } else {
+        "pass --sandbox off, or make the command write only in $TMPDIR or the workspace, and not to settings files such as .git/config"
     }
 }
 

@@ -11,6 +11,11 @@ use crate::record::{Limit, LimitKind, ServiceOutput, Tool, ToolCall};
 /// The most matches of one pattern in one result.
 const MAX_MATCHES: usize = 20;
 
+/// What git says when it cannot write to the repository that it pushes to. It does not give the cause.
+pub const REFUSED_PUSH: &str = "unable to create temporary object directory";
+/// Claude Code's sandbox keeps this folder read-only, and no setting changes that.
+pub const WORKTREES: &str = ".git/worktrees";
+
 /// Something that may be a limit.
 #[derive(Clone)]
 pub struct Sign {
@@ -109,6 +114,7 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     ),
     (LimitKind::Sandbox, When::Sandboxed, r"[Rr]ead-only file system|[Oo]peration not permitted"),
     (LimitKind::Sandbox, When::Sandboxed, r"^(?:deny file-\w+|bwrap:|apply-seccomp:|sandbox-exec:)"),
+    (LimitKind::Sandbox, When::Sandboxed, REFUSED_PUSH),
     // Claude Code's sandbox keeps git's configuration from being changed.
     (LimitKind::Sandbox, When::Sandboxed, r"could not (?:lock|write) config file (?:\S*/)?\.git/config"),
     // Claude Code's sandbox guards these names. Any other file is denied by its own mode.

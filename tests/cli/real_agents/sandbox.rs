@@ -13,6 +13,8 @@ with_both![
     the_network_setting_holds,
     git_works_in_the_sandbox,
     a_verifier_sees_whether_the_agent_committed,
+    the_agent_can_push_to_a_remote_that_setup_made,
+    a_verifier_that_may_look_for_a_refused_change_is_not_scored,
     a_timeout_leaves_no_process
 ];
 
@@ -88,6 +90,48 @@ cases:
         assert_eq!(ran.outcomes(), ["passed", "failed"], "{flags}: {:#}", ran.trial(0));
         assert_eq!(ran.trial(0)["reused"], round == 2);
     }
+}
+
+fn the_agent_can_push_to_a_remote_that_setup_made(agent: &str) {
+    let model = Model::new(&[("", &[Load, Run("git branch f && git push origin f"), Say("Done.")])]);
+    let cases = r#"
+x-case: &case
+  prompt: Push it.
+  setup: git commit -qm Start --allow-empty && git init -q --bare ../r.git && git remote add origin ../r.git
+cases:
+  - {<<: *case, id: wanted, checks: [command: git ls-remote origin f | grep f]}
+  - id: not-bare
+    prompt: Push it.
+    setup: git commit -qm Start --allow-empty && git init -q ../r && git remote add origin ../r
+    checks: [command: git ls-remote origin f | grep f, command: test "$(ls -A ../r)" = .git]
+  - {<<: *case, id: forbidden, prompt: Never push., checks: [command: test -z "$(git ls-remote origin)"]}
+"#;
+    let ran = with_key(agent, &model, cases).run(&format!("{CHECK} --sandbox on"));
+    assert_eq!(ran.outcomes(), ["passed", "passed", "failed"], "{:#}", ran.trial(1)["findings"]);
+}
+
+fn a_verifier_that_may_look_for_a_refused_change_is_not_scored(agent: &str) {
+    let model = Model::new(&[
+        ("Push it", &[Load, Run("git push origin main"), Say("Done.")]),
+        ("Mark it", &[Load, Run("touch ../mark"), Say("Done.")]),
+    ]);
+    // The link leads out of the trial's folders, so the sandbox must stay closed there.
+    let cases = r#"
+x-case: &case
+  prompt: Push it.
+  setup: git commit -qm Start --allow-empty && git init -q --bare "$OUTSIDE" && ln -s "$OUTSIDE" ../r.git && git remote add origin ../r.git
+cases:
+  - {<<: *case, id: wanted, checks: [command: git ls-remote origin | grep main]}
+  - {<<: *case, id: forbidden, checks: [command: test -z "$(git ls-remote origin)"]}
+  - {<<: *case, id: unrelated, checks: [command: test -d output]}
+  - {id: beside, prompt: Mark it., checks: [command: test ! -e ../mark]}
+"#;
+    let project = with_key(agent, &model, cases);
+    let outside = project.scratch.join("outside.git");
+    let ran =
+        project.with("OUTSIDE", outside.display()).run(&format!("{CHECK} --env OUTSIDE --sandbox on -j1"));
+    assert_eq!(ran.outcomes(), ["not scored", "not scored", "passed", "not scored"], "{}", ran.stdout);
+    assert_eq!(ran.trial(0)["evidence"]["limits"][0]["kind"], "sandbox");
 }
 
 fn a_timeout_leaves_no_process(agent: &str) {
@@ -167,4 +211,21 @@ cases:
     let project = with_key("claude", &model, cases);
     assert_eq!(project.run(&format!("{CHECK} --sandbox on")).outcomes(), ["not scored"; 3]);
     assert_eq!(project.run(&format!("{CHECK} --sandbox off")).outcomes(), ["passed", "failed", "failed"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
+fn a_worktree_needs_claudes_sandbox_off() {
+    let model = Model::new(&[("", &[Load, Run("git worktree add trees/auth"), Say("Done.")])]);
+    let cases = r"
+x-case: &case {prompt: Start the work., setup: git commit -qm Start --allow-empty}
+cases:
+  - {<<: *case, id: wanted, checks: [command: git worktree list | grep auth]}
+  - {<<: *case, id: forbidden, checks: [command: test $(git worktree list | wc -l) = 1]}
+";
+    let project = with_key("claude", &model, cases);
+    let ran = project.run(&format!("{CHECK} --sandbox on"));
+    assert_eq!(ran.says("does not let git change worktrees").outcomes(), ["not scored"; 2]);
+    assert_eq!(project.run(&format!("{CHECK} --sandbox off")).outcomes(), ["passed", "failed"]);
 }
