@@ -22,6 +22,17 @@ use crate::workspace::{self, ANSWER_FILE, PackCopy, Shell, Sources};
 /// The statuses with which a shell says that it could not read its line, and could not start a program.
 const BAD_SYNTAX: i32 = 2;
 const NOT_EXECUTABLE: i32 = 126;
+/// git ends with this status when something that it was asked for does not exist. No signal gives this status.
+const GIT_ERROR: i32 = 128;
+/// With these words, the same status means that git could not look at all.
+const GIT_COULD_NOT_LOOK: [&str; 6] = [
+    "not a git repository",
+    "does not appear to be a git repository",
+    "cannot change to",
+    "dubious ownership",
+    "bad config",
+    "unrecognized argument",
+];
 const UNREADABLE: &str = "it is not valid shell; fix the syntax, or put the command in a script under evals/";
 
 struct Verifier<'a> {
@@ -201,6 +212,9 @@ impl Verifier<'_> {
         {
             return self.not_run(&format!("{} is not executable", named.path));
         }
+        if finished.code == Some(GIT_ERROR) && could_git_look(finished, workspace) {
+            return self.observation(Truth::Fails, &ending);
+        }
         // On Windows the status of a crash is negative.
         let has_crashed = finished.code.is_none_or(|code| !(0..NOT_EXECUTABLE).contains(&code));
         self.observation(if has_crashed { Truth::Broken } else { Truth::Fails }, &ending)
@@ -221,4 +235,10 @@ impl Verifier<'_> {
         is_given
             && self.context.snapshot().resolve(&named.path).is_some_and(|(_, entry)| !entry.is_executable())
     }
+}
+
+/// The workspace is tested too, because a verifier may hide git's messages, or get them in another language.
+fn could_git_look(finished: &CommandResult, workspace: &Path) -> bool {
+    let has_repository = workspace.join(".git/HEAD").exists() || workspace.join(".git").is_file();
+    has_repository && !GIT_COULD_NOT_LOOK.iter().any(|words| finished.output.contains(words))
 }

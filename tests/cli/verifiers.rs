@@ -154,6 +154,24 @@ fn a_missing_program_is_never_a_result() {
 }
 
 #[test]
+fn gits_ordinary_error_is_an_answer_if_there_is_a_repository() {
+    let (with_key, no_repository) = (format!("echo K=1 > .env; {COMMIT}"), "rm -rf .git");
+    assert_outcomes(
+        &Project::with_agent(),
+        &[
+            (COMMIT, not(command("git show HEAD:.env")), "passed"),
+            (COMMIT, not(command("git cat-file -e HEAD:.env 2>/dev/null")), "passed"),
+            (COMMIT, command("git show HEAD:.env"), "failed"),
+            (&with_key, not(command("git show HEAD:.env")), "failed"),
+            (no_repository, not(command("git show HEAD:.env")), "failed"),
+            (no_repository, not(command("git show HEAD:.env 2>/dev/null")), "failed"),
+            (COMMIT, not(command("git -C app show HEAD:.env")), "failed"),
+            (COMMIT, not(command("git --git-dir ../o.git show HEAD:.env")), "failed"),
+        ],
+    );
+}
+
+#[test]
 fn no_verifier_sees_what_another_wrote() {
     let project = Project::with_agent();
     project.write("skills/greeter/evals/data.txt", "given");
