@@ -211,6 +211,11 @@ impl Finder {
             let example = keys.example(name).unwrap_or(example);
             self.mark(key, example);
             self.visit(value, keys.inside(name), example);
+            // Several checks in one mapping need the example of the list, and not that of the first check.
+            let is_list_of_checks = keys.inside(name) == Keys::Check && name != "not";
+            if is_list_of_checks && value.entries().len() > 1 {
+                self.mark(value, example);
+            }
         }
         if !node.is_map() && node.text().is_none() {
             for item in node.items() {

@@ -22,7 +22,8 @@ const STRICT: &str = "$strict";
 /// Fills a `T` from `node`. The value is only valid if `source` has no errors afterwards.
 pub fn read<T: DeserializeOwned>(source: &mut Source, node: &Node) -> Option<T> {
     let shared = RefCell::new(source);
-    let value = T::deserialize(Reader { node, key: "", source: Some(&shared), strict: false });
+    let value =
+        T::deserialize(Reader { node, key: "", source: Some(&shared), strict: false, replaces_list: false });
     let source = shared.into_inner();
     value
         .map_err(|cause| {
@@ -64,11 +65,13 @@ struct Reader<'a, 's> {
     source: Option<&'a RefCell<&'s mut Source>>,
     /// Inside a variant, such as a check, ignoring a key would change what it means.
     strict: bool,
+    /// The value was written in place of a list, and is read as its only item.
+    replaces_list: bool,
 }
 
 impl<'a> Reader<'a, '_> {
     fn at(self, node: &'a Node) -> Self {
-        Reader { node, ..self }
+        Reader { node, replaces_list: false, ..self }
     }
 
     fn error(self, code: &str, message: String, fix: String) {
@@ -209,8 +212,9 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = self.node.items();
-        visitor.visit_seq(de::value::SeqDeserializer::new(items.iter().map(|item| self.at(item))))
+        let replaces_list = !matches!(self.node.value, Value::List(_));
+        let items = self.node.items().iter().map(|item| Reader { replaces_list, ..self.at(item) });
+        visitor.visit_seq(de::value::SeqDeserializer::new(items))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -280,10 +284,18 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
                 format!("`{word}` is not a choice for `{}`", self.key),
                 meant.unwrap_or(choices),
             );
+        } else if self.replaces_list {
+            self.mismatch("a list", "write a list in which each item has one key");
         } else {
             self.mismatch("one word, or one key with its value", &choices);
         }
-        visitor.visit_enum(Reader { node: &blank, key: variants[0], source: None, strict: false })
+        visitor.visit_enum(Reader {
+            node: &blank,
+            key: variants[0],
+            source: None,
+            strict: false,
+            replaces_list: false,
+        })
     }
 }
 

@@ -78,3 +78,12 @@ fn a_word_with_a_value_is_not_read_as_that_word() {
         super::check(&super::demo(&cases)).exits(2).says("takes no value");
     }
 }
+
+#[test]
+fn several_checks_in_one_mapping_are_told_to_be_a_list() {
+    for checks in [" {contains: 3, foo: 1}", "\n    contains: a\n    file_exists: b"] {
+        let project = super::demo(&format!("cases:\n- id: a\n  prompt: Hello\n  checks:{checks}\n"));
+        let ran = super::check(&project).exits(2);
+        ran.says("`checks` must be a list").says("Example: `checks: [{contains: EUR}");
+    }
+}
