@@ -6,6 +6,7 @@ mod calls;
 mod canonical_json;
 mod command;
 mod context;
+mod extras;
 mod golden;
 mod grounding;
 mod json;

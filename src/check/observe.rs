@@ -23,9 +23,11 @@ async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<
     let usage = context.evidence.usage;
     Ok(match check {
         Check::Output(path) => paths::output(context, path).await,
-        Check::Contains(target, text) => search::contains(&context.read(target).await?, text),
+        Check::Contains(target, text) => {
+            search::contains(context, &context.read(target).await?, text).await?
+        }
         Check::Matches(target, pattern, count) => {
-            search::matches(&context.read(target).await?, pattern, *count)?
+            search::matches(context, &context.read(target).await?, pattern, *count).await?
         }
         Check::MinPages(path, least) => match &*context.file(path).await?.content {
             Content::Document { pages: Some(pages), .. } => Observation::new(

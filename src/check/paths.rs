@@ -187,10 +187,12 @@ pub async fn files_match(context: CheckContext<'_>, glob: &Glob, pattern: &Patte
         if context.snapshot().resolve(path).is_some_and(|(_, entry)| entry.is_folder()) {
             continue;
         }
-        let search = context.file(path).await.and_then(|reading| {
+        let search = async {
+            let reading = context.file(path).await?;
             let searched_text = SearchText::new(&reading);
-            match (searched_text.find(pattern, 1)?.first(), searched_text.gap) {
-                (Some(at), _) => hits.push(format!("{path}, {}", searched_text.line(*at))),
+            let (_, lines) = searched_text.find_lines(context, &reading, pattern, 1).await?;
+            match (lines.first(), searched_text.gap) {
+                (Some(line), _) => hits.push(format!("{path}, {line}")),
                 (None, None) => searched.push(path),
                 (None, Some(_)) if reading.content.image().is_some() => {}
                 (None, Some(gap)) => {
@@ -200,7 +202,8 @@ pub async fn files_match(context: CheckContext<'_>, glob: &Glob, pattern: &Patte
                 }
             }
             Ok(())
-        });
+        };
+        let search = search.await;
         unsearched.extend(search.err());
     }
     if !hits.is_empty() {

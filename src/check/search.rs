@@ -1,8 +1,10 @@
 //! Looks for text and patterns.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use super::context::TargetContent;
+use super::context::{CheckContext, TargetContent};
+use super::extras;
 use super::observation::{Observation, Truth};
 use crate::pack::{Count, Pattern};
 use crate::record::Content;
@@ -38,16 +40,33 @@ impl<'a> SearchText<'a> {
         }
     }
 
-    /// Where the pattern occurs. It is an error if the pattern backtracks too much.
-    pub fn find(&self, pattern: &Pattern, most: usize) -> Result<Vec<usize>, Observation> {
-        let matches = pattern.regex.find_iter(&*self.text).take(most);
-        let starts: Result<Vec<usize>, _> = matches.map(|found| found.map(|found| found.start())).collect();
-        starts.map_err(|_| {
+    /// Where the pattern occurs in `text`. It is an error if the pattern backtracks too much.
+    fn find(&self, text: &str, pattern: &Pattern, most: usize) -> Result<Vec<Range<usize>>, Observation> {
+        let matches = pattern.regex.find_iter(text).take(most);
+        let ranges: Result<Vec<_>, _> = matches.map(|found| found.map(|found| found.range())).collect();
+        ranges.map_err(|_| {
             Observation::unknown(format!(
                 "{pattern} backtracks too much on {}; simplify the pattern",
                 self.label
             ))
         })
+    }
+
+    /// The number of matches, and the lines of the first few. The main text is searched for `most` of them.
+    pub async fn find_lines(
+        &self,
+        context: CheckContext<'_>,
+        reading: &TargetContent<'_>,
+        pattern: &Pattern,
+        most: usize,
+    ) -> Result<(usize, Vec<String>), Observation> {
+        let found = self.find(&self.text, pattern, most)?;
+        if !found.is_empty() || !self.is_document {
+            return Ok((found.len(), found.iter().take(8).map(|found| self.line(found.start)).collect()));
+        }
+        let find = |text: &str| self.find(text, pattern, usize::MAX);
+        let lines = extras::search(context, reading, &self.text, &as_plain_text(pattern), find).await?;
+        Ok((lines.len(), lines.into_iter().take(8).collect()))
     }
 
     /// The line that holds the position `at`.
@@ -65,7 +84,19 @@ impl<'a> SearchText<'a> {
     }
 }
 
-pub fn contains(reading: &TargetContent, needle: &str) -> Observation {
+/// The text that a simple pattern looks for.
+fn as_plain_text(pattern: &Pattern) -> String {
+    let spaces = [r"\s+", r"\s*", r"\s", r"\t+", r"\t", r"\b", "^"];
+    let spaced =
+        spaces.iter().fold(pattern.regex.as_str().to_owned(), |text, space| text.replace(space, " "));
+    spaced.replace('\\', "")
+}
+
+pub async fn contains(
+    context: CheckContext<'_>,
+    reading: &TargetContent<'_>,
+    needle: &str,
+) -> Result<Observation, Observation> {
     let (mut searched_text, label) = (SearchText::new(reading), reading.label);
     let excerpt = diff::excerpt(label, &searched_text.text);
     let mut wanted = needle.replace("\r\n", "\n");
@@ -76,39 +107,43 @@ pub fn contains(reading: &TargetContent, needle: &str) -> Observation {
         }
     }
     let quoted = format!("{:?}", text::shorten(needle, 200));
-    match searched_text.text.find(&wanted) {
-        Some(at) => Observation::new(Truth::Holds, format!("{label} contains {quoted}"))
-            .detail(searched_text.line(at)),
+    let mut line = searched_text.text.find(&wanted).map(|at| searched_text.line(at));
+    if line.is_none() && searched_text.is_document {
+        let find =
+            |text: &str| Ok(text.match_indices(&wanted).map(|(at, _)| at..at + wanted.len()).collect());
+        line = extras::search(context, reading, &searched_text.text, &wanted, find).await?.into_iter().next();
+    }
+    Ok(match line {
+        Some(line) => Observation::new(Truth::Holds, format!("{label} contains {quoted}")).detail(line),
         None if searched_text.gap.is_some() => searched_text.unsearchable(&quoted),
         None => Observation::new(Truth::Fails, format!("{label} does not contain {quoted}")).detail(excerpt),
-    }
+    })
 }
 
-pub fn matches(
-    reading: &TargetContent,
+pub async fn matches(
+    context: CheckContext<'_>,
+    reading: &TargetContent<'_>,
     pattern: &Pattern,
     wanted: Count,
 ) -> Result<Observation, Observation> {
     let (searched_text, label) = (SearchText::new(reading), reading.label);
-    let found = searched_text.find(pattern, if wanted == Count::SOME { 1 } else { usize::MAX })?;
-    let truth = Truth::of_count(wanted, found.len(), searched_text.gap.is_some());
+    let most = if wanted == Count::SOME { 1 } else { usize::MAX };
+    let (found, lines) = searched_text.find_lines(context, reading, pattern, most).await?;
+    let truth = Truth::of_count(wanted, found, searched_text.gap.is_some());
     if truth == Truth::Unknown {
         return Err(searched_text.unsearchable(&pattern.to_string()));
     }
     let message = if wanted != Count::SOME {
-        format!(
-            "{label} matches {pattern} {}; the expected count is {wanted}",
-            text::count(found.len(), "time")
-        )
-    } else if found.is_empty() {
+        format!("{label} matches {pattern} {}; the expected count is {wanted}", text::count(found, "time"))
+    } else if found == 0 {
         format!("{label} does not match {pattern}")
     } else {
         format!("{label} matches {pattern}")
     };
     let observation = Observation::new(truth, message);
-    Ok(if found.is_empty() {
+    Ok(if found == 0 {
         observation.detail(diff::excerpt(label, &searched_text.text))
     } else {
-        observation.list(found.iter().take(8).map(|at| searched_text.line(*at)))
+        observation.list(lines)
     })
 }

@@ -1,4 +1,4 @@
-//! The text of a DOCX file. Comments, images and the numbers of lists are not read.
+//! The main text of a DOCX file. Images and the numbers of lists are not read.
 
 use std::io::{BufReader, Cursor};
 

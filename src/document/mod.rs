@@ -4,6 +4,8 @@
 //! in a supervised copy of this program.
 
 mod docx;
+mod extras;
+mod pdf_extras;
 mod slides;
 mod xlsx;
 
@@ -13,6 +15,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::process;
+
+pub use extras::{Extra, ExtraKind, Extras};
 
 /// The hidden subcommand that calls [`extract`].
 pub const SUBCOMMAND: &str = "read-document";
@@ -59,6 +63,15 @@ pub enum Reading {
 
 /// `None` if the reader crashed, ran out of time or could not start, which may not happen a second time.
 pub async fn read(format: Format, bytes: &[u8]) -> Option<Reading> {
+    Some(run_reader(format, bytes).await?.0)
+}
+
+/// What a document holds outside its main text. `None` if that cannot be read.
+pub async fn read_extras(format: Format, bytes: &[u8]) -> Option<Extras> {
+    run_reader(format, bytes).await?.1
+}
+
+async fn run_reader(format: Format, bytes: &[u8]) -> Option<(Reading, Option<Extras>)> {
     let mut command = tokio::process::Command::new(std::env::current_exe().ok()?);
     command.args([SUBCOMMAND, &format.name().to_lowercase()]);
     let (_, stdout) = process::capture(command, bytes, TIME_LIMIT).await.ok()?;
@@ -67,7 +80,16 @@ pub async fn read(format: Format, bytes: &[u8]) -> Option<Reading> {
 }
 
 /// Reads a document in this process.
-pub fn extract(format: Format, bytes: &[u8]) -> Reading {
+pub fn extract(format: Format, bytes: &[u8]) -> (Reading, Option<Extras>) {
+    let reading = main_text(format, bytes);
+    let extras = match reading {
+        Reading::Text { .. } => extras::read(format, bytes).ok(),
+        Reading::Invalid(_) | Reading::Unreadable(_) => None,
+    };
+    (reading, extras)
+}
+
+fn main_text(format: Format, bytes: &[u8]) -> Reading {
     if format != Format::Pdf && unpacked_size(bytes).is_ok_and(|size| size > MAX_UNPACKED) {
         return Reading::Unreadable("it unpacks to more than the limit of 256 MiB".to_owned());
     }

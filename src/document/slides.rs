@@ -53,7 +53,7 @@ fn slide_parts(archive: &mut Archive) -> Parsed<Vec<String>> {
     Ok(parts)
 }
 
-fn part(archive: &mut Archive, name: &str) -> Parsed<String> {
+pub(super) fn part(archive: &mut Archive, name: &str) -> Parsed<String> {
     let mut xml = String::new();
     archive.by_name(name)?.read_to_string(&mut xml)?;
     Ok(xml)
@@ -72,7 +72,7 @@ fn relationships(archive: &mut Archive, of: &str) -> Parsed<Vec<Relationship>> {
     Ok(links)
 }
 
-fn tags<'a>(xml: &'a str, name: &str) -> Parsed<Vec<BytesStart<'a>>> {
+pub(super) fn tags<'a>(xml: &'a str, name: &str) -> Parsed<Vec<BytesStart<'a>>> {
     let mut reader = quick_xml::Reader::from_str(xml);
     let mut tags = Vec::new();
     loop {
@@ -85,7 +85,7 @@ fn tags<'a>(xml: &'a str, name: &str) -> Parsed<Vec<BytesStart<'a>>> {
 }
 
 /// The values of the attributes with this name, in any namespace.
-fn attributes<'a>(tag: &'a BytesStart, name: &'a str) -> impl Iterator<Item = String> {
+pub(super) fn attributes<'a>(tag: &'a BytesStart, name: &'a str) -> impl Iterator<Item = String> {
     let named =
         tag.attributes().flatten().filter(move |attribute| attribute.key.local_name().as_ref() == name);
     named.filter_map(|attribute| Some(quick_xml::escape::unescape(&attribute.value).ok()?.into_owned()))

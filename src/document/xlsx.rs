@@ -1,10 +1,12 @@
-//! The text of an XLSX file. Number formats, charts and comments are not read.
+//! The text of an XLSX file. Number formats are not applied, and charts are not read.
 
 use std::io::Cursor;
 
 use calamine::{Data, DataRef, ExcelDateTime, Reader as _};
 
 use super::Parsed;
+use super::extras::{ExtraKind, Extras};
+use super::slides::{attributes, part, tags};
 
 /// Gives each sheet under its name, with one line for each row and tabs between the cells. Empty rows are
 /// left out.
@@ -35,6 +37,55 @@ pub fn read(bytes: &[u8]) -> Parsed<String> {
         text.push('\n');
     }
     Ok(text)
+}
+
+/// Adds the formulas, and notes which cells may show another text than [`read`] gives.
+pub fn read_extras(bytes: &[u8], extras: &mut Extras) -> Parsed<()> {
+    let has_formats = has_number_formats(bytes)?;
+    let mut workbook = calamine::Xlsx::new(Cursor::new(bytes))?;
+    for sheet in workbook.sheets_metadata().to_vec() {
+        if sheet.typ != calamine::SheetType::WorkSheet {
+            continue;
+        }
+        let mut cells = workbook.worksheet_cells_reader(&sheet.name)?;
+        while let Some(cell) = cells.next_cell_with_formula()? {
+            let value = Data::from(cell.value);
+            extras.has_dates |= matches!(value, Data::DateTime(_));
+            if has_formats
+                && let Data::Float(number) = value
+                && number.is_finite()
+            {
+                extras.formatted_numbers.push(number);
+            }
+            let Some(formula) = cell.formula else { continue };
+            if value == Data::Empty {
+                // The main text has this formula already.
+                extras.has_uncalculated = true;
+            } else {
+                let label = format!("Formula in {}!{}", sheet.name, cell_name(cell.pos));
+                extras.add(ExtraKind::Formula, label, &format!("={formula}"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn has_number_formats(bytes: &[u8]) -> Parsed<bool> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+    let styles = part(&mut archive, "xl/styles.xml").unwrap_or_default();
+    let styles = tags(&styles, "xf")?;
+    Ok(styles.iter().any(|style| attributes(style, "numFmtId").any(|id| id != "0")))
+}
+
+/// A name such as `B3`.
+fn cell_name((row, column): (u32, u32)) -> String {
+    let mut name = (u64::from(row) + 1).to_string();
+    let mut left = Some(column);
+    while let Some(column) = left {
+        name.insert(0, char::from(b'A' + (column % 26) as u8));
+        left = (column / 26).checked_sub(1);
+    }
+    name
 }
 
 fn cell_text(value: DataRef, formula: Option<String>) -> String {

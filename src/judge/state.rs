@@ -1,5 +1,7 @@
 //! What the judge is shown: named parts that fit the model's window. Every cut is marked.
 
+use std::collections::HashMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -11,7 +13,7 @@ use crate::pack::Case;
 use crate::record::{Change, ChangedFile, Content, Evidence};
 use crate::secrets::{Masked, Secrets};
 use crate::settings::Question;
-use crate::{text, workspace};
+use crate::{files, text, workspace};
 
 /// Bytes allowed to each tool log and input file, tried in turn until the state fits.
 const CUT_SIZES: [usize; 9] = [256 << 10, 64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 10, 800, 300, 100];
@@ -20,9 +22,12 @@ const SKILL_CUT_SIZES: [usize; 5] = [64 << 10, 16 << 10, 8 << 10, 4 << 10, 2 << 
 /// Fixtures over these limits are not shown.
 const MAX_INPUTS: usize = 40;
 const MAX_INPUT_SIZE: u64 = 4 << 20;
+/// Bytes allowed to the comments, form values and formulas of one document.
+const MAX_EXTRAS: usize = 16 << 10;
 const MAX_IMAGES: usize = 4;
 /// A cautious guess, since no provider says what an image costs.
 const IMAGE_TOKENS: u64 = 1500;
+const NAME_THE_RESULT: &str = "the case does not say which file is the result; name that file in `golden.output_path`, or name `output/answer.txt` there if the result is the agent's reply; if the judge cannot read the result, use a `command` check and --no-judge";
 
 #[derive(Default, Serialize)]
 pub struct State {
@@ -128,17 +133,22 @@ impl State {
         if evidence.files_cut {
             return Err(cannot_show("the agent changed more files than skillgate records"));
         }
-        // Where a case names its output, files outside output/ are by-products, and may be cut.
+        // If the case names no output and output/ is empty, any new work may be the result.
+        // Otherwise files outside output/ are by-products, and may be cut.
+        let is_anywhere =
+            case.output.is_none() && !evidence.work().any(|file| must_be_seen(file, case) && file.size > 0);
+        let originals = originals(case, evidence);
         let is_result = |file: &&ChangedFile| {
-            case.output.as_ref().is_none_or(|output| *output == file.path) || file.path.starts_with("output/")
+            let is_new_work = || original_of(file, &originals).is_none();
+            must_be_seen(file, case) || file.path.starts_with("output/") || (is_anywhere && is_new_work())
         };
         let (mut results, by_products): (Vec<_>, Vec<_>) = evidence.work().partition(is_result);
         // The number of images is limited, so the files that must be seen come first.
         results.sort_by_key(|file| !must_be_seen(file, case));
         let attached = state.attached(case, budget).await?;
         let expected = state.expected(case, budget).await?;
-        let (results, by_products) =
-            (state.produced(&results, case, budget)?, state.produced(&by_products, case, budget)?);
+        let results = state.produced(&results, is_anywhere, &originals, case, budget).await?;
+        let by_products = state.produced(&by_products, false, &originals, case, budget).await?;
         let inputs = state.inputs(case, evidence, budget).await;
         let body = instructions.unwrap_or("None apply to this task.");
         // Masked before any cut, which could leave half of a key.
@@ -183,9 +193,16 @@ impl State {
     }
 
     /// The text of a file, or a reference to it as an image. An error says why the judge cannot take it.
-    fn show(&mut self, content: &Content, budget: ContextBudget) -> Result<String, NotShown> {
+    async fn show(
+        &mut self,
+        path: &str,
+        content: &Content,
+        budget: ContextBudget,
+    ) -> Result<String, NotShown> {
         if let Some(text) = content.text() {
-            return Ok(self.secrets.mask_keys(text).into_owned());
+            let extras = extras_text(path, content).await;
+            let extras = self.secrets.mask_keys(&extras);
+            return Ok(format!("{}{}", self.secrets.mask_keys(text), text::shorten(&extras, MAX_EXTRAS)));
         }
         match (content, content.image(), content.media_type()) {
             (Content::Invalid { cause }, ..) => Err(NotShown::Invalid(cause.clone())),
@@ -228,26 +245,37 @@ impl State {
         Ok(format!("{reference} {caption}").trim_end().to_owned())
     }
 
-    fn produced(&mut self, files: &[&ChangedFile], case: &Case, budget: ContextBudget) -> Result<Vec<Shown>> {
-        // If the case names no output and output/ is empty, any file may be the result.
-        // A folder of packages is listed with no size, and is never one.
-        let is_anywhere = case.output.is_none() && !files.iter().any(|file| must_be_seen(file, case));
+    /// With `is_anywhere`, each of these files may be the result.
+    async fn produced(
+        &mut self,
+        files: &[&ChangedFile],
+        is_anywhere: bool,
+        originals: &Originals<'_>,
+        case: &Case,
+        budget: ContextBudget,
+    ) -> Result<Vec<Shown>> {
+        // A folder of packages is listed with no size, and is never a result.
         let may_be_result = |file: &ChangedFile| must_be_seen(file, case) || (is_anywhere && file.size > 0);
         let mut shown = Vec::new();
         for file in files {
-            let content = match self.show(&file.content, budget) {
+            let content = match self.show(&file.path, &file.content, budget).await {
                 Ok(content) => {
                     self.shows_result |= must_be_seen(file, case);
                     content
                 }
                 Err(NotShown::OverLimit(cause)) if may_be_result(file) => {
-                    return Err(cannot_show(&format!("{}: {cause}", file.path)));
+                    let error = cannot_show(&format!("{}: {cause}", file.path));
+                    return Err(if is_anywhere { error.hint(NAME_THE_RESULT) } else { error });
                 }
                 Err(not_shown) => {
                     if matches!(not_shown, NotShown::Binary(_)) && must_be_seen(file, case) {
                         self.unreadable.push(file.path.clone());
                     }
-                    not_shown.note(file.size)
+                    let note = not_shown.note(file.size);
+                    match original_of(file, originals) {
+                        Some(original) => format!("{note} [an exact copy of the input file {original}]"),
+                        None => note,
+                    }
                 }
             };
             shown.push(Shown { path: file.path.clone(), change: Some(file.change), content });
@@ -265,7 +293,7 @@ impl State {
         }
         if let Some(golden) = &case.golden {
             let content = workspace::read(&golden.path, &golden.blob).await;
-            let shown = match self.show(&content, budget) {
+            let shown = match self.show(&golden.path, &content, budget).await {
                 Ok(shown) => shown,
                 // If code checks the contents, the judge does not need them.
                 Err(binary @ NotShown::Binary(_)) if !case.needs_judge() => binary.note(golden.blob.size),
@@ -292,11 +320,12 @@ impl State {
     async fn attached(&mut self, case: &Case, budget: ContextBudget) -> Result<Vec<Shown>> {
         let mut attached = Vec::new();
         for image in &case.surroundings.images {
-            let content = self.show(&workspace::read("", &image.blob).await, budget).map_err(|_| {
-                cannot_show(&format!("it does not accept the prompt's image {}", image.name)).hint(
+            let content =
+                self.show("", &workspace::read("", &image.blob).await, budget).await.map_err(|_| {
+                    cannot_show(&format!("it does not accept the prompt's image {}", image.name)).hint(
                     "select a judge that accepts such images, or pass --no-judge to run only the code checks",
                 )
-            })?;
+                })?;
             attached.push(Shown {
                 path: format!("{} (attached to the task)", image.name),
                 change: None,
@@ -315,8 +344,11 @@ impl State {
             .iter()
             .filter(|file| file.change != Change::Deleted && !file.path.starts_with(".git/"));
         for file in made.by_ref().take(MAX_INPUTS) {
-            let shown =
-                if file.size <= MAX_INPUT_SIZE { self.show(&file.content, budget).ok() } else { None };
+            let shown = if file.size <= MAX_INPUT_SIZE {
+                self.show(&file.path, &file.content, budget).await.ok()
+            } else {
+                None
+            };
             add(&file.path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", file.size)));
         }
         let is_as_given = |path: &str| evidence.prepared.iter().all(|file| file.path != path);
@@ -324,7 +356,7 @@ impl State {
             case.fixtures.iter().filter(|(path, _)| !path.starts_with(".git/") && is_as_given(path));
         for (path, blob) in fixtures.by_ref().take(MAX_INPUTS) {
             let shown = if blob.size <= MAX_INPUT_SIZE {
-                self.show(&workspace::read(path, blob).await, budget).ok()
+                self.show(path, &workspace::read(path, blob).await, budget).await.ok()
             } else {
                 None
             };
@@ -335,6 +367,50 @@ impl State {
         }
         inputs
     }
+}
+
+/// What a document holds outside its main text, as a part that follows that text.
+async fn extras_text(path: &str, content: &Content) -> String {
+    let Some(extras) = workspace::read_extras(path, content).await else {
+        return "\n[any comments, form values, tracked changes or formulas are not shown]\n".to_owned();
+    };
+    let mut lines = Vec::new();
+    if extras.has_uncalculated {
+        lines.push("Cells that start with = are formulas that were never calculated.".to_owned());
+    }
+    if !extras.formatted_numbers.is_empty() {
+        lines.push(
+            "Numbers are given as stored. The file has number formats, which are not shown.".to_owned(),
+        );
+    }
+    lines.extend(extras.items.iter().map(|extra| format!("{}: {}", extra.label, extra.text)));
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("\n[outside the main text]\n{}\n", lines.join("\n"))
+    }
+}
+
+/// The paths of the files that the agent was given, by the digests of their bytes.
+type Originals<'a> = HashMap<String, &'a str>;
+
+fn originals<'a>(case: &'a Case, evidence: &'a Evidence) -> Originals<'a> {
+    let fixtures =
+        case.fixtures.iter().filter_map(|(path, blob)| Some((blob.digest().ok()?.to_owned(), path)));
+    let prepared = evidence.prepared.iter().filter_map(|file| Some((digest(file)?, file.path.as_str())));
+    fixtures.chain(prepared).collect()
+}
+
+/// The given file of which this is a copy. A git worktree is full of such copies, and they are no new work.
+fn original_of<'a>(file: &ChangedFile, originals: &Originals<'a>) -> Option<&'a str> {
+    if file.change != Change::Created || file.size == 0 {
+        return None;
+    }
+    originals.get(&digest(file)?).copied()
+}
+
+fn digest(file: &ChangedFile) -> Option<String> {
+    file.digest.clone().or_else(|| Some(files::digest(&file.content.bytes()?)))
 }
 
 /// Whether this file is surely a result, so that the judge must be able to read it.
@@ -348,7 +424,7 @@ fn too_long(least: u64, budget: ContextBudget) -> Error {
         budget.window
     );
     Error::new(ErrorKind::JudgeUnavailable, message)
-        .hint("make the case smaller, give the judge a larger --window if it has one, or give the case a code check such as `contains` and use --no-judge")
+        .hint("name the result in `golden.output_path` so that other files can be cut, make the case smaller, give the judge a larger --window if it has one, or give the case a code check such as `contains` and use --no-judge")
         .ui_hint("make the case smaller, choose a judge with a larger window, or give the case a code check and run with no judge")
 }
 

@@ -105,18 +105,23 @@ impl Store {
         self.document("SELECT document FROM evidence WHERE id = ?", [id])
     }
 
-    /// Loads the texts and the images, up to the amount that a judge or a report could show.
+    /// Loads the texts, images and documents, up to the amount that a judge or a report could show.
     /// Returns false if one of them is missing from the store.
     pub fn add_shown_bytes(&self, evidence: &mut Evidence) -> bool {
-        let (mut text_left, mut images_left) = (MAX_SHOWN, MAX_SHOWN);
+        let [mut text_left, mut images_left, mut documents_left] = [MAX_SHOWN; 3];
         let mut is_complete = true;
         for file in evidence.all_files_mut().filter(|file| file.digest.is_some()) {
             let bytes_left = match file.content {
                 Content::Text { .. } => &mut text_left,
                 Content::Binary { .. } => &mut images_left,
-                Content::Document { .. } | Content::Invalid { .. } | Content::Unread { .. } => continue,
+                Content::Document { .. } => &mut documents_left,
+                Content::Invalid { .. } | Content::Unread { .. } => continue,
             };
             if file.size > *bytes_left {
+                // A document's main text is in the evidence, so it can be shown without its bytes.
+                if matches!(file.content, Content::Document { .. }) {
+                    continue;
+                }
                 let cause = "the trial's files are over the limit of 16 MiB that can be shown".to_owned();
                 file.content = Content::Unread { cause };
                 continue;

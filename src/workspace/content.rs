@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::document::{self, Format, Reading};
+use crate::document::{self, Extras, Format, Reading};
 use crate::record::Content;
 use crate::tree::Blob;
 
@@ -46,4 +46,12 @@ pub async fn interpret(path: &str, bytes: Vec<u8>) -> Option<Content> {
         Reading::Invalid(cause) => Content::Invalid { cause },
         Reading::Unreadable(cause) => Content::Unread { cause },
     })
+}
+
+/// What the file at `path` holds outside its main text. `None` if that cannot be read.
+pub async fn read_extras(path: &str, content: &Content) -> Option<Extras> {
+    let (Some(format), Content::Document { .. }) = (Format::of(path), content) else {
+        return Some(Extras::default());
+    };
+    document::read_extras(format, &content.bytes()?).await
 }

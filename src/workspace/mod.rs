@@ -37,7 +37,7 @@ use crate::{files, process};
 
 pub use addresses::Address;
 pub use changes::Origin;
-pub use content::{MAX_FILE, of_answer, read};
+pub use content::{MAX_FILE, of_answer, read, read_extras};
 pub use disk_full::check_disk_full_message;
 pub use environment::{Environment, Home, NETWORK};
 pub use home::Listing;

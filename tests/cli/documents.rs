@@ -243,3 +243,66 @@ cases:
     }
     ends_as_named(&project, "--no-judge").says("needs a password");
 }
+
+#[test]
+fn form_values_and_comments_are_searched_after_the_main_text() {
+    let project = demo(
+        r#"
+x-form: &form {$ cp form.pdf a.pdf, golden: {output_path: a.pdf}}
+x-word: &word {$ cp reviewed.docx a.docx, golden: {output_path: a.docx}}
+cases:
+  - {<<: *form, id: passed-form, contains: [Ada Lovelace, Sign here], not_contains: [Form field, "Off"]}
+  - {<<: *form, id: failed-form, not_contains: Lovelace}
+  - {<<: *form, id: failed-glob, checks: [not: {files_match: {glob: a.pdf, pattern: Lovelace}}]}
+  - {<<: *word, id: passed-word, contains: [Too long & vague, in 60 days], not_contains: ["30", Comment],
+     checks: [matches: 'days\.\n\z']}
+  - {<<: *word, id: failed-word, not_contains: vague}
+  - {<<: *word, id: failed-absent, checks: [matches: '(?s)^(?!.*Payment).+']}
+  - {id: failed-slides, $ cp reviewed.pptx a.pptx, golden: {output_path: a.pptx}, not_contains: Drop this}
+  - {id: failed-sheet, $ cp margins.xlsx a.xlsx, golden: {output_path: a.xlsx}, not_contains: Ask Ada}
+"#,
+    );
+    ends_as_named(&project, "--no-judge").says("Form field name: Ada Lovelace");
+}
+
+#[test]
+fn formulas_are_searched_and_what_a_cell_may_show_is_not_scored() {
+    let project = demo(
+        r##"
+x-stored: &stored {$ cp margins.xlsx a.xlsx, golden: {output_path: a.xlsx}}
+x-raw: &raw {$ cp fares.xlsx a.xlsx, golden: {output_path: a.xlsx}}
+cases:
+  - {<<: *stored, id: passed-formula, contains: [SUM(, "B1:B1"], not_contains: ["#DIV/0!", Late, "999"],
+     checks: [matches: {pattern: '\d+', min: 3, max: 3}]}
+  - {<<: *stored, id: passed-golden, golden: {output_path: a.xlsx, path: evals/goldens/a.txt, match: lines}}
+  - {<<: *stored, id: unscored-percent, contains: 12.5%}
+  - {<<: *stored, id: unscored-pattern, checks: [matches: 'Margin\s+12\.5%']}
+  - {<<: *stored, id: failed-percent, contains: 40%}
+  - {<<: *raw, id: unscored-error, not_contains: "#DIV/0!"}
+  - {<<: *raw, id: unscored-errors, checks: [not: {matches: '#(REF|VALUE)!'}]}
+  - {<<: *raw, id: unscored-total, contains: Total 20.5}
+  - {<<: *raw, id: unscored-date, contains: 14/03/2026}
+  - {<<: *raw, id: passed-words, not_contains: TODO}
+  - {<<: *raw, id: failed-words, contains: West 8}
+"##,
+    );
+    project.write("skills/demo/evals/goldens/a.txt", "# Sheet\nMargin\t0.125\nTotal\t5\n");
+    ends_as_named(&project, "--no-judge").says("never calculated").says("look for the stored value");
+}
+
+#[test]
+fn the_judge_gets_form_values_comments_tracked_changes_and_formulas() {
+    let judge = Judge::lenient();
+    let project = demo("cases: [{id: passed, $ cp form.pdf reviewed.docx margins.xlsx output/}]");
+    ends_as_named(&project.judged_by(&judge), "");
+    let shown = judge.requests()[0].state()["files_produced"].to_string();
+    for line in [
+        "Form field name: Ada Lovelace",
+        "Comment by Ada: Too long & vague",
+        "Tracked deletion by Ada: 30",
+        "Tracked insertion by Ada: 60",
+        "Formula in Sheet!B2: =IF(SUM(B1:B1)",
+    ] {
+        assert!(shown.contains(line), "{line} is not in {shown}");
+    }
+}

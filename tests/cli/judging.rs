@@ -446,3 +446,23 @@ fn only_the_same_call_counts_as_repeated() {
     doing("tool read a; tool write a").says("the agent made 3 tool calls");
     doing("tool read a; tool read a").says("made 2 times: read a");
 }
+
+#[test]
+fn scratch_files_and_copies_of_inputs_do_not_block_the_judge() {
+    let judge = Judge::lenient();
+    let project = Project::with_agent().judged_by(&judge);
+    project.pack(
+        "demo",
+        r"
+x-draw: &draw 'for n in 1 2 3 4 5; do printf ''\211PNG\r\n\032\n\0'' > $n.png; done'
+x-scratch: &scratch 'load; for n in 1 2 3 4 5; do printf ''\211PNG\r\n\032\n\0'' > $n.png; done; say Shop'
+cases:
+  - {id: passed-unpacked, prompt: load; seq 200000 > unpacked.xml; echo Hi > output/a.txt}
+  - {id: unscored-long, prompt: load; seq 200000 > unpacked.xml}
+  - {id: passed-copies, setup: *draw, prompt: load; mkdir tree; cp *.png tree/; say Done}
+  - {id: unscored-images, prompt: *scratch}
+  - {id: passed-reply, prompt: *scratch, golden: {output_path: output/answer.txt}}
+",
+    );
+    crate::checks::ends_as_named(&project, "").says("name `output/answer.txt` there");
+}
