@@ -35,6 +35,7 @@ fn a_folder_comes_with_its_evals_and_without_its_secrets() {
     project.write("../from/alpha/.env", "KEY=1");
     project.write("../from/deep/beta/SKILL.md", "no front matter");
     symlink(project.write("../private", "mine"), project.scratch.join("from/alpha/leak")).unwrap();
+    std::fs::remove_dir(project.root.join("skills")).unwrap();
     project.run("import ../from --dry-run").exits(0).says("would import");
     project.run("import ../from --only gamma").exits(2).says("choose one of these: alpha, beta");
     project.run("import ../absent").exits(2).says("does not exist").says("a git URL");
