@@ -92,19 +92,19 @@ async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<L
     (!holds_without).then(|| limits::of_tool(&absent.name, 0))
 }
 
-/// Whether a verifier of the check may look for a change that the sandbox refused. A verifier can forbid
+/// Whether a verifier of the check may look for a change that was refused. A verifier can forbid
 /// something without `not`, as `test -z "$(git ls-remote origin)"` does.
 fn may_be_verified(context: CheckContext<'_>, check: &Check, limit: &Limit) -> bool {
-    if limit.kind != LimitKind::Sandbox {
+    if !matches!(limit.kind, LimitKind::Sandbox | LimitKind::Approval) {
         return false;
     }
     let trees = [&context.checker.pack.files, &context.checker.case.fixtures];
     check.leaves().iter().any(|leaf| {
         let Check::Command(script) = leaf else { return false };
         let sources = block_in_place(|| Sources::of(&script.line, trees));
-        REFUSED_CHANGES
-            .iter()
-            .any(|(refusal, word)| limit.subject.contains(refusal) && sources.mentions_file(word))
+        let refusals = REFUSED_CHANGES.iter().filter(|(refusal, _)| limit.subject.contains(refusal));
+        let mut words = refusals.map(|(_, word)| *word).chain(hidden_paths(limit));
+        words.any(|word| sources.mentions_file(word))
     })
 }
 
@@ -137,12 +137,20 @@ fn is_of_mock(limit: &Limit) -> bool {
 /// Whether the refused action may have been a change to the workspace. There, a sandbox protects only hidden
 /// files.
 fn may_guard_workspace(limit: &Limit) -> bool {
-    let is_guarded = |word: &str| {
-        let inside = word.rsplit_once("/work/").map_or(word, |(_, inside)| inside).trim_start_matches("./");
-        inside.strip_prefix('.').is_some_and(|name| name.starts_with(char::is_alphabetic))
+    let is_in_workspace = |path: &str| path.starts_with('.') || path.contains("/work/.");
+    let is_guarded = limit.kind == LimitKind::Sandbox && hidden_paths(limit).any(is_in_workspace);
+    limit.kind == LimitKind::Approval || is_guarded
+}
+
+/// The paths in a refusal that start with a hidden file or folder of the workspace or the home.
+fn hidden_paths(limit: &Limit) -> impl Iterator<Item = &str> {
+    let is_hidden = |path: &&str| {
+        let inside = ["/work/", "/home/"].iter().find_map(|folder| Some(path.rsplit_once(folder)?.1));
+        let name = inside.unwrap_or(path).trim_start_matches("./").strip_prefix('.');
+        name.is_some_and(|name| name.starts_with(char::is_alphabetic))
     };
-    let mut words = shell::mentions(&limit.subject).map(|word| word.trim_start_matches('‘'));
-    limit.kind == LimitKind::Approval || (limit.kind == LimitKind::Sandbox && words.any(is_guarded))
+    let words = shell::mentions(&limit.subject);
+    words.map(|word| word.trim_start_matches('‘').trim_end_matches([':', ',', '’', '/'])).filter(is_hidden)
 }
 
 fn forbids_changes(check: &Check) -> bool {

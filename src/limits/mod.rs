@@ -4,9 +4,8 @@
 //! if the state of the machine confirms it, and if the agent did not work around it.
 //! The answer is never read.
 //!
-//! Some limits leave no sign: an agent that gives up without trying, a script that reports a missing package
-//! in its own words, and an error that goes only to a file. A case that tests what a skill does without a
-//! program can be green, but not red.
+//! Some limits leave no sign: an agent that gives up without trying, and an error that goes only to a file.
+//! A case that tests what a skill does without a program can be green, but not red.
 
 mod messages;
 mod mocks;
@@ -162,11 +161,15 @@ impl<'a> Finder<'a> {
         for name in step.probed() {
             signs.push(Sign { is_probe: true, ..sign(LimitKind::Program, name) });
         }
-        // A script that looks for a program first says in its own words that it is missing.
+        // A script that looks for a program or a package first says in its own words that it is missing.
         if step.call.ok == Some(false) && step.runs_file_of(&self.given.pack.skill.files) {
             let needed = self.text.probed_by_scripts().iter();
             let reported_missing = needed.filter(|name| signs::says_is_missing(&step.call.output, name));
             signs.extend(reported_missing.map(|name| sign(LimitKind::Program, name)));
+            if signs.is_empty() {
+                let package = signs::package_called_missing(&step.call.output);
+                signs.extend(package.map(|name| sign(LimitKind::Package, name)));
+            }
         }
         signs
     }

@@ -44,6 +44,23 @@ enum When {
     ServicesBehindProxy,
 }
 
+/// Claude Code's sandbox guards these paths. Any other file is denied by its own mode.
+macro_rules! guarded_path {
+    () => {
+        concat!(
+            r"\.(?:bashrc|bash_profile|zshrc|zprofile|profile|gitconfig|gitmodules|mcp\.json|ripgreprc|vscode|idea",
+            r"|claude/(?:settings|hooks|agents|commands|output-styles|routines|workflows|launch|loop|scheduled_tasks))\b",
+        )
+    };
+}
+
+/// The sandbox mounts a device on a guarded path, so the error depends on what the command tried.
+macro_rules! refusal_of_guarded_path {
+    () => {
+        "(?:[Pp]ermission denied|[Nn]ot a directory|[Ff]ile (?:already )?exists|[Rr]esource busy)"
+    };
+}
+
 /// A pattern's group is the sign's subject. Without one, the whole line is. On a line, the first sign counts.
 const PATTERNS: &[(LimitKind, When, &str)] = &[
     // zsh; then bash and dash; then programs that start another; then Python, Node, Go and Windows.
@@ -117,12 +134,9 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     (LimitKind::Sandbox, When::Sandboxed, REFUSED_PUSH),
     // Claude Code's sandbox keeps git's configuration from being changed.
     (LimitKind::Sandbox, When::Sandboxed, r"could not (?:lock|write) config file (?:\S*/)?\.git/config"),
-    // Claude Code's sandbox guards these names. Any other file is denied by its own mode.
-    (
-        LimitKind::Sandbox,
-        When::Sandboxed,
-        r"[Pp]ermission denied.*\.(?:bashrc|bash_profile|zshrc|zprofile|profile|gitconfig|gitmodules|mcp\.json)\b",
-    ),
+    // Some programs print the path first, and others the cause.
+    (LimitKind::Sandbox, When::Sandboxed, concat!(guarded_path!(), ".*", refusal_of_guarded_path!())),
+    (LimitKind::Sandbox, When::Sandboxed, concat!(refusal_of_guarded_path!(), ".*", guarded_path!())),
 ];
 
 static COMPILED: LazyLock<Vec<Regex>> =
@@ -149,6 +163,15 @@ static SERVICE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static MISSING: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)not found|install|require|missing|need"));
+static IS_ABSENT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)not (?:installed|found|available)|missing|required?s?\b|no module"));
+static INSTALL_ADVICE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?:\b(?:pip[3x]?|npm|brew|apt|apt-get|gem|cargo) install(?: -\S+)*| --with) ['"]?(@?\w[\w./-]*\w)"#,
+    )
+});
+static NOT_INSTALLED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(@?\w[\w./-]*)['"`]? (?:(?:library|module|package) )?(?:is )?not installed"#));
 
 pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -236,8 +259,20 @@ pub fn names_loopback(text: &str) -> bool {
 
 /// Whether one of the last things that a script said is that this program is missing.
 pub fn says_is_missing(output: &str, program: &str) -> bool {
-    let mut last = output.lines().rev().filter(|line| !line.trim().is_empty()).take(5);
-    last.any(|line| pack_text::has_word(line, program) && MISSING.is_match(line))
+    last_lines(output).any(|line| pack_text::has_word(line, program) && MISSING.is_match(line))
+}
+
+/// The package that a script ends by calling missing, as after an import that it caught.
+pub fn package_called_missing(output: &str) -> Option<&str> {
+    if !last_lines(output).any(|line| IS_ABSENT.is_match(line)) {
+        return None;
+    }
+    let name_in = |pattern: &Regex| last_lines(output).find_map(|line| pattern.captures(line)?.get(1));
+    Some(name_in(&NOT_INSTALLED).or_else(|| name_in(&INSTALL_ADVICE))?.as_str())
+}
+
+fn last_lines(output: &str) -> impl Iterator<Item = &str> {
+    output.lines().rev().filter(|line| !line.trim().is_empty()).take(5)
 }
 
 #[cfg(test)]
@@ -285,6 +320,20 @@ mod tests {
     }
 
     #[test]
+    fn a_script_may_name_a_missing_package_in_its_own_words() {
+        for (output, package) in [
+            ("ERROR: @charts/cli not installed", Some("@charts/cli")),
+            ("The 'sheets' library is not installed.", Some("sheets")),
+            ("Missing dependency.\nRun: pip install -U py-sheets.", Some("py-sheets")),
+            ("This requires Sheets. Use uv run --with sheets", Some("sheets")),
+            ("Wrote setup.md. Next: pip install sheets", None),
+            ("error: the argument FILE is required", None),
+        ] {
+            assert_eq!(package_called_missing(output), package, "{output}");
+        }
+    }
+
+    #[test]
     fn a_commands_own_error_is_no_sign() {
         for output in [
             "FileNotFoundError: [Errno 2] No such file or directory: 'data'",
@@ -309,6 +358,9 @@ mod tests {
             ("curl: (7) Failed to connect to 127.0.0.1 port 80 after 0 ms", LimitKind::Network),
             ("URLError: <urlopen error [Errno 1] Operation not permitted>", LimitKind::Network),
             ("touch: cannot touch '/tmp/a': Read-only file system", LimitKind::Sandbox),
+            ("bash: line 1: .claude/settings.json: Permission denied", LimitKind::Sandbox),
+            ("PermissionError: [Errno 13] Permission denied: '/a/work/.mcp.json'", LimitKind::Sandbox),
+            ("mkdir: cannot create directory '.vscode': File exists", LimitKind::Sandbox),
         ] {
             assert_eq!(first(output, codex), Some((kind, output.to_owned())));
             assert_eq!(first(output, Access::FULL), None, "{output}");

@@ -204,6 +204,7 @@ fn a_script_that_lacks_something_is_not_scored_and_its_own_error_is_red() {
         ("absentdoc a 2>/dev/null | cat; echo Sorry", 2),
         ("python3 -c 'import absent_sheets'", 2),
         (guard, 2),
+        ("python3 -c 'import absent_sheets' 2>&- || { echo 'Sheets not installed' >&2; exit 1; }", 2),
         ("absentdoc a; echo Hello", 0),
         ("command -v absentdoc >/dev/null && absentdoc a; exit 1", 1),
         ("pyhton3 -c pass", 1),

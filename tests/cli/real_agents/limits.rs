@@ -75,3 +75,28 @@ fn a_failure_of_the_agents_own_stays_red(agent: &str) {
     let ran = project.run(&format!("{CHECK} --env OUTSIDE --sandbox on")).exits(1);
     assert_eq!(ran.outcomes(), ["failed"; 6], "{}", ran.stdout);
 }
+
+#[test]
+#[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
+fn a_write_that_claudes_sandbox_guards_is_neither_red_nor_green() {
+    let model = Model::new(&[
+        ("add settings", &[Load, Run("sh ~/add.sh .claude settings.json"), Say("Done.")]),
+        ("add them by hand", &[Load, Run("echo {} > .claude/settings.json"), Say("Done.")]),
+        ("add a hook", &[Load, Run("sh ~/add.sh .claude/hooks a"), Say("Done.")]),
+        ("set up the editor", &[Load, Run("sh ~/add.sh .vscode tasks.json"), Say("Done.")]),
+    ]);
+    let cases = "
+input: {home: [{src: evals/add.sh, dest: add.sh}]}
+cases:
+  - {id: by-hand, prompt: add them by hand, checks: [command: test ! -s .claude/settings.json]}
+  - {id: wanted, prompt: add settings, checks: [file_exists: .claude/settings.json]}
+  - {id: forbidden, prompt: add settings, checks: [not: {file_exists: .claude/settings.json}]}
+  - {id: verified, prompt: add settings, checks: [command: test ! -s .claude/settings.json]}
+  - {id: hook, prompt: add a hook, checks: [file_exists: .claude/hooks/a]}
+  - {id: editor, prompt: set up the editor, checks: [file_exists: .vscode/tasks.json]}
+";
+    let project = with_key("claude", &model, cases);
+    project.write("skills/greeter/evals/add.sh", "mkdir -p $1; echo {} > $1/$2");
+    let ran = project.run(&format!("{CHECK} --sandbox on"));
+    assert_eq!(ran.outcomes(), ["not scored"; 6], "{}", ran.stdout);
+}
