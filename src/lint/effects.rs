@@ -10,7 +10,8 @@ const HARMLESS_TOOLS: [&str; 5] = ["ls", "task", "workflow", "todowrite", "askus
 /// The first case with a check of one of these kinds, and the key of that kind.
 pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &'static str)> {
     evals.cases().find_map(|case| {
-        let checks = case.all_checks().flat_map(Check::leaves);
+        let checks =
+            case.all_checks().filter(|check| !matches!(check, Check::Not(_))).flat_map(Check::leaves);
         let mut effects = checks.filter_map(|check| effect(check, &evals.pack.skill));
         effects.find(|(kind, _)| kinds.contains(kind)).map(|(_, key)| (case, key))
     })
@@ -18,8 +19,12 @@ pub fn first_use<'a>(evals: &Evals<'a>, kinds: &[Effect]) -> Option<(&'a Case, &
 
 fn effect(check: &Check, skill: &Skill) -> Option<(Effect, &'static str)> {
     match check {
-        Check::ChangesWithin(_) => Some((Effect::ChangesWithin, "changes_within")),
-        Check::ToolCalled(call, _) if may_write(call, skill) => Some((Effect::ToolCalled, "tool_called")),
+        Check::ChangesWithin(allowed) if !allowed.is_empty() => {
+            Some((Effect::ChangesWithin, "changes_within"))
+        }
+        Check::ToolCalled(call, count) if count.max != Some(0) && may_write(call, skill) => {
+            Some((Effect::ToolCalled, "tool_called"))
+        }
         Check::Command(_) => Some((Effect::Command, "command")),
         Check::FileCreated(_) | Check::Output(_) => Some((Effect::FileCreated, "file_created")),
         _ => None,

@@ -148,6 +148,8 @@ fn a_skill_that_acts_needs_caution_and_a_negative_case() {
     project.write("skills/greeter/scripts/count.py", "");
     for harmless in [
         "tool_called: read",
+        "changes_within: []",
+        "not: {tool_called: write}",
         "tool_called: {tool: shell, target: count.py}",
         "tool_called: [Workflow, Agent, subagent]",
     ] {
