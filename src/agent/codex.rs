@@ -204,6 +204,11 @@ impl Codex {
         }
         let mut command = self.command(&agent.program, &agent.environment, workspace, more)?;
         mocks::attach(&mut command, trial, workspace)?;
+        // A script that reads Codex's own data follows this variable, and must find the case's files.
+        if trial.case.surroundings.home.within(".codex").next().is_some() {
+            let folder = toml::Value::from(&*workspace.home().join(".codex").to_string_lossy());
+            command.args(["-c", &format!("shell_environment_policy.set.CODEX_HOME={folder}")]);
+        }
         command
             .args(["exec", "--json", "--skip-git-repo-check"])
             .args(mode.iter().flat_map(|mode| ["-s", mode]))

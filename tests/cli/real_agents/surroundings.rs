@@ -43,6 +43,17 @@ cases:
     assert!(open[2].contains("more"), "{open:?}");
 }
 
+#[test]
+#[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
+fn codexs_home_variable_leads_to_the_cases_files() {
+    let model = Model::new(&[("", &[Load, Run("cat \"$CODEX_HOME/sessions/x\""), Say("Hello!")])]);
+    let cases =
+        "cases: [{id: a, prompt: Greet Ada., input: {home: [{src: evals/x, dest: .codex/sessions/x}]}}]";
+    let project = with_key("codex", &model, cases);
+    project.write("skills/greeter/evals/x", "given");
+    assert_eq!(project.run(CHECK).exits(0).tool_outputs(0)[1], "given");
+}
+
 fn an_image_reaches_the_model_and_the_judge(agent: &str) {
     let model = Model::new(&[("Greet the person", &[Say("Hello!")]), ("", &[Load, Say("Hello!")])]);
     let cases = "
