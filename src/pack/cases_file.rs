@@ -174,6 +174,7 @@ impl Reader<'_> {
         let [case_keys, golden_keys, input_keys, ..] = KEYS_BY_PLACE.map(|(_, keys)| keys);
         // At the top, these are for all cases.
         self.misplaced(Some(file), &["command", "mocks", "requires", "env", "network", "services", "skills"]);
+        self.misplaced(file.get("input"), &["home", "images"]);
         for case in cases {
             self.misplaced(Some(case), case_keys);
             self.misplaced(case.get("golden"), golden_keys);
