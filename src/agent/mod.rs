@@ -172,6 +172,7 @@ impl Agent {
         workspace.reserve_all_but(&siblings);
         let mut mocks = mock::Host::start(&trial.case.surroundings.mocks, &workspace, &self.environment)?;
         let mut conversation = Conversation::new(self, trial, &workspace, &mocks, cancel);
+        let home_before = workspace.home_entries();
         let started_at = Time::now();
         let process = conversation.start(command, &input, &trial.case.prompt)?;
         let ending = Box::pin(conversation.run(process, user)).await;
@@ -201,6 +202,8 @@ impl Agent {
         let observed = std::mem::take(&mut trace.observed);
         let mock_calls = mocks.calls();
         trace.count_mock_calls(mock_calls.len());
+        let mut home_changes = workspace.home_changes(home_before);
+        home_changes.append(&mut workspace.setup_home_changes);
         let evidence = Evidence {
             started_at,
             duration_ms,
@@ -208,6 +211,7 @@ impl Agent {
             trigger,
             neighbours,
             mock_calls,
+            home_changes,
             ..trace.into_evidence()
         };
         Ok(Attempt { evidence, recovery, workspace, observed, paid })

@@ -67,9 +67,13 @@ impl Checker<'_> {
 
     /// A workspace with the case's fixtures in it and its `setup` done.
     pub async fn workspace(&self) -> Result<Workspace> {
-        let workspace = tokio::task::block_in_place(|| Workspace::new(&self.case.fixtures))?;
+        let mut workspace = tokio::task::block_in_place(|| Workspace::new(&self.case.fixtures))?;
         tokio::task::block_in_place(|| workspace.add_to_home(&self.case.surroundings.home))?;
-        command::set_up(self, &workspace).await?;
+        if !self.case.setup.is_empty() {
+            let home_before = workspace.home_entries();
+            command::set_up(self, &workspace).await?;
+            workspace.setup_home_changes = workspace.home_changes(home_before);
+        }
         Ok(workspace)
     }
 

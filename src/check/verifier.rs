@@ -33,6 +33,8 @@ const GIT_COULD_NOT_LOOK: [&str; 6] = [
     "bad config",
     "unrecognized argument",
 ];
+/// How shells, Python and Node name the home folder.
+const HOME_WORDS: [&str; 7] = ["~/", "cd ~", "~\"", "~'", "HOME", "home(", "homedir("];
 const UNREADABLE: &str = "it is not valid shell; fix the syntax, or put the command in a script under evals/";
 
 struct Verifier<'a> {
@@ -85,13 +87,15 @@ impl Verifier<'_> {
         self.observation(Truth::Unknown, &format!("could not be run: {cause}"))
     }
 
-    /// A file of `input.home` that the verifier names. It would get the original file, without the agent's
-    /// changes.
-    fn home_file(&self) -> Option<&str> {
-        let names_home =
-            ["~", "HOME", "home(", "homedir("].iter().any(|word| self.sources.mentions_file(word));
-        let mut given = self.context.checker.case.surroundings.home.iter().map(|(path, _)| path);
-        given.find(|path| names_home && self.sources.mentions_file(path))
+    /// A path in the home that the verifier names and that the trial changed. A verifier gets a new home,
+    /// which does not have that change.
+    fn changed_in_home(&self) -> Option<&String> {
+        if !HOME_WORDS.iter().any(|words| self.sources.mentions(words)) {
+            return None;
+        }
+        // A script may join the parts of a path.
+        let is_named = |path: &&String| path.split('/').all(|part| self.sources.mentions(part));
+        self.context.evidence.home_changes.iter().find(is_named)
     }
 
     /// The variable with a service's URL, if it reads one.
@@ -99,7 +103,7 @@ impl Verifier<'_> {
         let is_read = |name: &&str| {
             ["$", "${", "env.", "[\"", "['", "(\"", "('"]
                 .iter()
-                .any(|start| self.sources.mentions_file(&format!("{start}{name}")))
+                .any(|start| self.sources.mentions(&format!("{start}{name}")))
         };
         let services = self.context.checker.case.surroundings.services.values();
         services.map(|service| service.url_env.as_str()).find(is_read)
@@ -114,10 +118,10 @@ impl Verifier<'_> {
             return Ok(self.not_run("the answer is over the limit of 16 MiB"));
         }
         if moment == Moment::End
-            && let Some(path) = self.home_file()
+            && let Some(path) = self.changed_in_home()
         {
             return Ok(self.not_run(&format!(
-                "it reads ~/{path}, but the agent's changes in its home folder are not kept; change the case to use a file in the workspace"
+                "it reads ~/{path}, but changes in the trial's home folder are not kept; change the case to use a file in the workspace"
             )));
         }
         if let Some(variable) = self.service_variable() {

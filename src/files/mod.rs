@@ -19,7 +19,8 @@ pub use platform::{create_private_folder, in_unix_form, is_executable, is_own, s
 /// folder itself is the empty string. Returns `None` if the path would leave that folder.
 pub fn confine(path: &str) -> Option<String> {
     let is_rooted = |path: &str| {
-        path.starts_with(['/', '\\']) || path.starts_with("~/") || path.as_bytes().get(1) == Some(&b':')
+        let is_in_home = ["~/", "$HOME/", "${HOME}/"].iter().any(|home| path.starts_with(home));
+        path.starts_with(['/', '\\']) || is_in_home || path.as_bytes().get(1) == Some(&b':')
     };
     if is_rooted(path) || path.contains('\0') {
         return None;

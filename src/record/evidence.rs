@@ -59,6 +59,9 @@ pub struct Evidence {
     pub layout: Layout,
     /// Some changed files are missing from `files`, because there were too many.
     pub files_cut: bool,
+    /// The paths that changed in the trial's home folder. They are only in the store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub home_changes: Vec<String>,
     /// What the agent used, in all its turns.
     pub usage: Usage,
     /// What the simulated user used. Absent if there was none.

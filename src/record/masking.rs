@@ -21,6 +21,7 @@ impl Mask for Evidence {
             services,
             prepared,
             files,
+            home_changes,
             model,
             masked,
             // skillgate writes these itself, so they cannot hold a key.
@@ -47,7 +48,7 @@ impl Mask for Evidence {
             | services.mask(secrets)
             | prepared.mask(secrets)
             | files.mask(secrets);
-        for name in neighbours.iter_mut().chain(model) {
+        for name in neighbours.iter_mut().chain(home_changes).chain(model) {
             had_key |= secrets.mask_name(name);
         }
         *masked |= had_key;

@@ -43,6 +43,7 @@ impl Masked<Evidence> {
         }
         abridge_turns(&mut evidence, surplus);
         (evidence.prepared_layout, evidence.layout) = Default::default();
+        evidence.home_changes.clear();
         evidence.prepared.retain(|file| !file.path.starts_with(".git/"));
         for file in &mut evidence.prepared {
             file.content = only_in_store();

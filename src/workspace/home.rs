@@ -1,15 +1,48 @@
-//! What a trial's home holds besides git's settings: a case's own files, and links to the staged skills.
+//! What a trial's home holds besides git's settings: a case's own files, links to the staged skills, and what
+//! the agent changed there.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
+
+use walkdir::{DirEntry, WalkDir};
 
 use super::Workspace;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::tree::Tree;
 
+const MAX_CHANGES: usize = 1000;
+
+/// The entries of a home at one moment. Each file has its size and the time of its last change.
+pub struct HomeEntries(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
+
 impl Workspace {
+    pub fn home_entries(&self) -> HomeEntries {
+        let entries = WalkDir::new(self.home()).min_depth(1).into_iter().flatten();
+        HomeEntries(entries.map(|entry| (entry.path().to_owned(), size_and_time(&entry))).collect())
+    }
+
+    /// The paths in the home that are new, changed or gone. A new folder stands for all that it holds.
+    pub fn home_changes(&self, HomeEntries(mut before): HomeEntries) -> Vec<String> {
+        let home = self.home();
+        let mut changed = Vec::new();
+        let mut walk = WalkDir::new(&home).min_depth(1).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let Ok(entry) = entry else { continue };
+            if before.remove(entry.path()) == Some(size_and_time(&entry)) {
+                continue;
+            }
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+            changed.push(entry.into_path());
+        }
+        changed.extend(before.into_keys());
+        changed.iter().take(MAX_CHANGES).filter_map(|path| files::relative(path, &home)).collect()
+    }
+
     pub fn add_to_home(&self, given: &Tree) -> Result<()> {
         if given.is_empty() {
             return Ok(());
@@ -66,6 +99,14 @@ pub enum Listing {
     Once,
     /// SKILL.md is then left out at the second place.
     MaybeTwice,
+}
+
+fn size_and_time(entry: &DirEntry) -> Option<(u64, SystemTime)> {
+    if !entry.file_type().is_file() {
+        return None;
+    }
+    let metadata = entry.metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }
 
 fn link(target: &Path, link: &Path) -> io::Result<()> {

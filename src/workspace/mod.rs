@@ -74,6 +74,8 @@ pub struct Workspace {
     pub programs: Option<PathBuf>,
     /// The folders that `setup` made beside the workspace. The agent may write in them.
     pub setup_folders: Vec<PathBuf>,
+    /// The paths that `setup` changed in the home.
+    pub setup_home_changes: Vec<String>,
     /// The names in `scratch` that are ours or the agent's own, and no part of anyone's work.
     reserved: BTreeSet<String>,
     /// Holds the home and the temporary folder that commands get.
@@ -105,6 +107,7 @@ impl Workspace {
             services: Vec::new(),
             programs: None,
             setup_folders: Vec::new(),
+            setup_home_changes: Vec::new(),
             reserved: ["work", "home", "tmp"].map(str::to_owned).into(),
         }
     }

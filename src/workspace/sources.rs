@@ -58,11 +58,14 @@ impl Sources {
         scripts.map(|bytes| files::digest(&bytes)).collect()
     }
 
-    /// Whether any of them has the name of this file in it, outside a line of comment.
     pub fn mentions_file(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        self.mentions(path.rsplit('/').next().unwrap_or(path))
+    }
+
+    /// Whether any of them has these words in it, outside a line of comment.
+    pub fn mentions(&self, words: &str) -> bool {
         let mut lines = self.line.lines().chain(self.scripts.iter().flat_map(|(_, text)| text.lines()));
-        lines.any(|line| line.contains(name) && !crate::text::is_comment(line))
+        lines.any(|line| line.contains(words) && !crate::text::is_comment(line))
     }
 
     /// The line, and the texts of the scripts that are not among `fixtures`.

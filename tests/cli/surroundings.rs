@@ -123,12 +123,19 @@ cases:
   - id: edits
     prompt: load; echo token >> ~/.config/gh/hosts.yml
     checks: [not: {command: grep token ~/.config/gh/hosts.yml}]
+  - {id: creates, prompt: load; mkdir ~/.tool; touch ~/.tool/a, checks: [command: test ! -e $HOME/.tool/a]}
+  - {id: removes, prompt: load; rm ~/.config/gh/hosts.yml, checks: [command: test -e ~/.config/gh/hosts.yml]}
+  - {id: keeps, setup: touch ~/old, prompt: load, checks: [command: test ! -e ~/old]}
+  - {id: leaves, prompt: load; mkdir ~/.cache, checks: [command: test -e ~/.config/gh/hosts.yml]}
+  - {id: forgets, prompt: load; mkdir ~/.cache, checks: [command: test -e ~/.tool/a]}
 "#,
     );
     project.write("skills/greeter/evals/gitconfig", "[user]\nname = Ada\n");
-    let ran = project.run(CHECK).exits(2);
-    ran.says("the agent's changes in its home folder are not kept");
-    assert_eq!(ran.outcomes(), ["passed", "not scored"]);
+    let ran = project.run(CHECK);
+    ran.says("changes in the trial's home folder are not kept");
+    let expected = ["passed", "not scored", "not scored", "not scored", "not scored", "passed", "failed"];
+    assert_eq!(ran.outcomes(), expected);
+    assert_eq!(project.run("rescore latest --no-judge --json").outcomes(), expected);
     assert!(!project.home.join(".config/gh").exists());
 }
 
@@ -324,4 +331,10 @@ cases:
         ran.says("the prompt of `lacks` names `notes.md`, but no fixture provides that file");
         assert_eq!(format!("{}{}", ran.stdout, ran.stderr).matches("no fixture provides").count(), 1);
     }
+}
+
+#[test]
+fn fixtures_at_the_top_of_the_file_are_an_error() {
+    let project = greeter("input: {files: [evals/hosts.yml]}\ncases: [{id: a, prompt: load; say hi}]");
+    project.run(CHECK).exits(2).says("`files` is in the wrong place").says("a case's `input`");
 }

@@ -133,7 +133,7 @@ fn keys_are_masked_although_the_file_of_keys_has_an_error() {
     let ui = Ui::start(&project);
     project.write("../home/.config/skillgate/keys", "not a key\nLLM_API_KEY=made-up-saved-7f3e\n");
     ui.get("case?pack=skills/greeter&case=a").says("[masked key]").never_says("7f3e");
-    project.run("check made-up-saved-7f3e").exits(2).says("[masked key]").never_says("7f3e");
+    project.run("lint made-up-saved-7f3e").exits(2).says("[masked key]").never_says("7f3e");
 }
 
 #[test]
