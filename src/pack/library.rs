@@ -26,7 +26,7 @@ pub fn folder(path: &Path) -> Result<PathBuf> {
             let missing = Error::invalid(format!("{} does not exist", files::shown(path)));
             let usual = Path::new("skills").join(path);
             Err(if is_pack(&usual) {
-                missing.hint(format!("did you mean {}?", usual.display()))
+                missing.hint(format!("did you mean {}?", files::with_slashes(&usual)))
             } else {
                 missing.hint("name a pack or a folder of packs, or get one from `skillgate new NAME` or `skillgate examples install`")
             })

@@ -61,7 +61,9 @@ fn every_pack_in_the_repository_is_listed_valid_and_ends_as_it_should_offline() 
     for example in project.run("examples list --json").exits(0).json().as_array().unwrap() {
         let name = example["name"].as_str().unwrap();
         project.run(&format!("example {name}")).exits(0);
-        let code = if example["offline"] == false { 2 } else { i32::from(name.ends_with("sabotaged")) };
+        // Windows has no mocks.
+        let can_run = example["offline"] != false && !(cfg!(windows) && name.starts_with("releaser"));
+        let code = if can_run { i32::from(name.ends_with("sabotaged")) } else { 2 };
         let run = project.run(&format!("check skills/{name} --offline --json")).exits(code).json();
         let tasks = run["tasks"].as_array().unwrap();
         assert!(tasks.len() >= 3 && tasks.iter().any(|task| task["should_trigger"] == false), "{name}");

@@ -20,7 +20,7 @@ impl Shell {
             ["exit", code] => return *self.exit.insert(code.parse().unwrap()),
             // What it prints must be seen before it ends.
             ["eval", script] => return self.run(script, &mut std::io::stdout()),
-            ["sh", file] => return self.run(&fs::read_to_string(file).unwrap(), output),
+            ["sh" | ".", file] => return self.run(&fs::read_to_string(file).unwrap(), output),
             // Wine's cmd.exe cannot run npm's shim, so this starts the script that is behind it.
             [shim] if Path::new(shim).extension().is_some_and(|ending| ending == "cmd") => {
                 let mut command = Command::new(env::current_exe().unwrap());
@@ -53,7 +53,8 @@ impl Shell {
                 return 0;
             }
             _ => {
-                writeln!(std::io::stderr(), "the stand-in for sh has no {words:?}").unwrap();
+                let message = format!("the stand-in for sh has no {words:?}\n");
+                std::io::stderr().write_all(message.as_bytes()).unwrap();
                 return 127;
             }
         };

@@ -41,8 +41,8 @@ fn length_until(text: &str, ends: &str) -> usize {
         let rest = &text[at..];
         at += if rest.starts_with("\\\"") {
             2
-        } else if rest.starts_with("$(") {
-            length_until(&rest[2..], ")") + 3
+        } else if let Some(script) = rest.strip_prefix("$(") {
+            length_until(script, ")") + 3
         } else if next == '"' {
             length_until(&rest[1..], "\"") + 2
         } else if next == '\'' && !is_quoted {

@@ -83,7 +83,7 @@ fn a_red_in_any_run_of_the_same_bytes_blocks_an_earlier_green() {
 #[test]
 fn a_script_that_fails_offline_blocks_until_a_whole_fresh_green() {
     let judge = Judge::lenient();
-    let project = project(&judge);
+    let project = project(&judge).with_sh();
     project.pack("greeter", "cases: [{id: a, prompt: load; say hello, entry: echo no, contains: [hello]}]");
     check(&project, "", 0);
     check(&project, "--offline", 1);
@@ -222,11 +222,11 @@ fn a_green_on_a_stub_lifts_no_red_of_a_real_agent() {
 #[test]
 fn a_green_on_another_command_lifts_no_red() {
     let judge = Judge::lenient();
-    let project = project(&judge);
+    let project = project(&judge).with_sh();
     let stub = project.write("../stub.sh", r#"echo '{"event": "skill", "name": "greeter"}'; echo hello"#);
     fail(&project, "a1");
     check(&project, "", 1);
-    check(&project, &format!("--fresh --command 'sh {}'", stub.display()), 0);
+    check(&project, &format!("--fresh --command 'sh {}'", stub.display()).replace('\\', "/"), 0);
     fail(&project, "");
     is_lifted_as_advised(&project);
 }

@@ -115,7 +115,7 @@ fn a_report_unlocks_a_fresh_clone_and_the_receipt_names_it() {
     project.edit(SKILL, "warmly", "rudely");
     project.run(&from("ci")).exits(2).says("SKILL.md edited");
     project.pack("new", GOOD).run("deploy skills/new --report ci").exits(2).says("no run of this pack");
-    project.run(&from("skills")).exits(2).says("cannot read skills/summary.json");
+    project.run(&from("skills")).exits(2).says("cannot read skills").says("summary.json");
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn a_document_goes_into_a_text_golden_as_its_text() {
 #[test]
 fn an_output_that_its_golden_cannot_hold_is_refused() {
     let accept = "case accept skills/greeter --case one --yes";
-    let project = with_golden(r"printf '\377\000' > output/a.txt", "lines", "old\n");
+    let project = with_golden(r#"cp "$0.made" output/a.txt"#, "lines", "old\n");
+    project.write("../agent.sh.made", [255, 0]);
     project.run("check skills/greeter --no-judge").exits(1);
     project.run(accept).exits(2).says("it is not text");
     project.write("skills/greeter/evals/goldens/a.pdf", "old\n");
@@ -47,7 +48,7 @@ fn an_output_that_its_golden_cannot_hold_is_refused() {
 
 #[test]
 fn the_trial_is_chosen_and_a_failed_or_stale_one_has_a_warning() {
-    let work = "echo $((SKILLGATE_TRIAL > 1)) > output/a.txt";
+    let work = "test $SKILLGATE_TRIAL = 1 && echo 0 > output/a.txt || echo 1 > output/a.txt";
     let project = with_golden(work, "lines", "1\n");
     project.run("check skills/greeter --no-judge --runs 3 --threshold 0.5").exits(0);
     let command = "case accept skills/greeter --case one";
@@ -68,8 +69,9 @@ fn the_trial_is_chosen_and_a_failed_or_stale_one_has_a_warning() {
 
 #[test]
 fn white_space_at_the_end_of_a_line_is_visible() {
-    let project = with_golden(r"printf 'a\nb\n' > output/a.txt", "exact", "a\r\nb\r\n");
-    project.run("check skills/greeter --no-judge").exits(1);
+    let project = with_golden("echo a > output/a.txt; echo b >> output/a.txt", "exact", "a\r\nb\r\n");
+    // On Windows, a difference in line ends alone is not scored.
+    project.run("check skills/greeter --no-judge").exits(if cfg!(windows) { 2 } else { 1 });
     let (ui, accept) = (Ui::start(&project), "accept?pack=skills/greeter&case=one&run=latest");
     ui.get(accept).says("-a␍").says("lines end in CRLF");
     project.write(GOLDEN, "a\r\nb \t\r\n");

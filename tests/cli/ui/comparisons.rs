@@ -47,7 +47,9 @@ fn the_cost_or_the_refusal_is_known_before_anything_runs() {
     cost("kind=baseline").says("1 trial to run, 1 to reuse").says("Compare</button>");
     cost("kind=versions&old=HEAD").says("1 trial to run, 1 to reuse");
     cost("kind=models&old=command&new=command&old_model=a&new_model=b").says("2 trials to run");
-    cost("kind=versions&old=no-such-ref").says(r#"role="alert""#).says("no-such-ref");
+    // On Windows the tests have no git program, which would look for the ref.
+    let cause = if cfg!(windows) { "install git" } else { "no-such-ref" };
+    cost("kind=versions&old=no-such-ref").says(r#"role="alert""#).says(cause);
     cost("kind=models&old=command&new=command").says("choose two different agents or models");
     assert!(project.agent_calls().is_empty());
 }

@@ -8,7 +8,7 @@ use crate::support::{Judge, Project, Reply};
 
 /// Its case defends the description and the script, and not the instruction.
 fn with_a_gap(project: &Project) {
-    let prompt = "grep -q '^description: Greets' $SKILLGATE_SKILL_DIR/SKILL.md && load; say ok";
+    let prompt = "grep -q 'description: Greets' $SKILLGATE_SKILL_DIR/SKILL.md && load; say ok";
     let case = json!({"id": "one", "prompt": prompt, "entry": "sh run.sh", "contains": ["ok"]});
     project.pack("greeter", &json!({"cases": [case]}).to_string());
     project.write("skills/greeter/run.sh", "echo ok\n");
@@ -16,7 +16,7 @@ fn with_a_gap(project: &Project) {
 
 #[test]
 fn mutate_starts_after_a_forecast_and_a_partial_result_hides_no_gap() {
-    let project = Project::with_agent();
+    let project = Project::with_agent().with_sh();
     with_a_gap(&project);
     let ui = Ui::start(&project);
     ui.get("mutate?pack=skills/greeter").is(200).says("mutate-cost").never_says("<button");

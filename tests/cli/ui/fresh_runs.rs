@@ -7,7 +7,7 @@ use crate::support::{Judge, Project, wait_until};
 const CASES: &str = r#"cases:
 - {id: quick, prompt: load; say hello, contains: [hello]}
 - id: slow
-  prompt: if [ -e "$(dirname "$0")/hold" ]; then touch "$0.hangs"; sleep 1000; fi; load; say hello
+  prompt: test -e "$(dirname "$0")/hold" && touch "$0.hangs" && sleep 1000; load; say hello
   contains: [hello]
 - {id: last, prompt: load; say hello, contains: [hello]}"#;
 

@@ -22,6 +22,7 @@ cases:
 "#;
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no mocks")]
 fn turns_mocks_and_obstacles_show_before_and_after_a_run() {
     let project = Project::with_agent().with("JEV_API_KEY", "made-up-judge-key");
     let ui = Ui::start(project.pack("greeter", CASES));

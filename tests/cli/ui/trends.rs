@@ -81,7 +81,7 @@ fn flaky_and_newly_failing_cases_come_first_and_an_outage_is_neither() {
 
 #[test]
 fn another_set_up_hides_no_failure_and_a_removed_case_goes() {
-    let project = Project::with_agent();
+    let project = Project::with_agent().with_sh();
     let kept = "cases:
 - {id: agent-fails, prompt: load; say wrong, contains: [ok], entry: echo ok}
 - {id: mixed, prompt: load; say trial-$SKILLGATE_TRIAL, contains: [trial-1], min_pass_rate: 0.5}";
