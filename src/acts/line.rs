@@ -23,6 +23,9 @@ pub fn acts(written: &str, folder: &str, succeeded: bool) -> Acts {
         let certainty = if is_sure { Certainty::Sure } else { Certainty::Possible };
         // As in `echo 'cat a' | sh`, or with a script that is written and then run.
         let feeds_unknown = command.is_captured && last_unknown.is_some_and(|last| index < last);
+        if cut.is_none() {
+            list.extend(super::commands::act(command));
+        }
         list.extend(of_command(command, folder, certainty, feeds_unknown));
     }
     if parsed.is_err() || cut.is_some() {
@@ -137,7 +140,8 @@ mod tests {
     use super::*;
 
     fn sure_acts(line: &str) -> Vec<String> {
-        let inner = acts(line, "", true).list.into_iter().skip(1).filter(Act::is_sure);
+        let inner =
+            acts(line, "", true).list.into_iter().filter(|act| act.is_sure() && act.kind != ToolKind::Shell);
         inner.map(|act| format!("{:?} {}", act.kind, act.target)).collect()
     }
 
@@ -166,7 +170,7 @@ mod tests {
         fn any_line_is_read_and_quoting_hides_it(line in r#"(cat |rm |<<|[a2é'"\\;&|<>()\n -]){0,20}"#) {
             prop_assert_eq!(acts(&line, "", true).list[0].kind, ToolKind::Shell);
             let quoted = format!("echo '{}'", line.replace('\'', ""));
-            prop_assert_eq!(acts(&quoted, "", true).list.len(), 1);
+            prop_assert_eq!(acts(&quoted, "", true).list.len(), 2);
         }
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! Triggering and the checks of tool calls both read these acts, and never a command's text.
 
+mod commands;
 mod line;
 mod loading;
 mod powershell;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -41,8 +43,20 @@ pub struct Act {
     /// The target is a pattern that the shell turned into paths.
     pub is_glob: bool,
     pub certainty: Certainty,
+    pub extent: Extent,
     /// For a read, how much of the file is in the call's result.
     shown: Shown,
+    /// For a command, the parts of its target that are text for people.
+    prose: Vec<Range<usize>>,
+}
+
+/// A command line is one act as a whole, and one more for each of its commands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    Command,
+    /// A command such as `timeout 5 make`, which starts the command that follows it.
+    Wrapper,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,7 +88,15 @@ pub struct Acts {
 
 impl Act {
     pub fn new(kind: ToolKind, target: impl Into<String>, certainty: Certainty) -> Act {
-        Act { kind, target: target.into(), is_glob: false, certainty, shown: Shown::Nothing }
+        Act {
+            kind,
+            target: target.into(),
+            is_glob: false,
+            certainty,
+            extent: Extent::Whole,
+            shown: Shown::Nothing,
+            prose: Vec::new(),
+        }
     }
 
     pub fn is_sure(&self) -> bool {
@@ -159,8 +181,9 @@ impl Acts {
     pub fn add_load(&mut self, skill: &str, certainty: Certainty) {
         let before = self.list.len();
         self.list.retain(|act| !(act.kind == ToolKind::Read && STAGED_SKILL.is_match(&act.target)));
-        if self.is_one_command && before > 1 && self.list.len() == 1 {
-            self.list.retain(|act| act.kind != ToolKind::Shell);
+        let did_nothing_else = self.list.iter().all(|act| act.kind == ToolKind::Shell);
+        if self.is_one_command && self.list.len() < before && did_nothing_else {
+            self.list.clear();
         }
         self.list.push(Act::new(ToolKind::Skill, skill, certainty));
     }

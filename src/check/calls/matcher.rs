@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::steps::Step;
-use crate::acts::{self, Act, Certainty};
+use crate::acts::{self, Act, Certainty, Extent};
 use crate::check::context::{self, CheckContext};
 use crate::check::observation::Truth;
 use crate::harness::ToolKind;
@@ -41,13 +41,42 @@ impl<'a> Matcher<'a> {
         matcher
     }
 
-    pub fn on_step(&self, step: &Step) -> Truth {
-        self.on_acts(step, &step.acts.list)
+    /// One result for each thing in a step that counts as a call: a wanted command, or else the step itself.
+    pub fn on_calls(&self, step: &Step) -> Vec<Truth> {
+        if self.wanted.target.is_some()
+            && let Some(truths) = self.on_commands(step)
+        {
+            return truths;
+        }
+        vec![self.on_acts(step, &step.acts.list)]
+    }
+
+    /// One result for each act, if a command of the line fits. If none does, the line may still fit as a
+    /// whole, since a pattern can span several commands.
+    fn on_commands(&self, step: &Step) -> Option<Vec<Truth>> {
+        if self.kind != Some(ToolKind::Shell) {
+            return None;
+        }
+        // A wrapper holds the words of the command that it starts, which must not count twice.
+        [Extent::Command, Extent::Wrapper].into_iter().find_map(|extent| {
+            let on_one = |act: &Act| {
+                if act.extent == extent {
+                    self.on_acts(step, std::slice::from_ref(act))
+                } else {
+                    Truth::Fails
+                }
+            };
+            let truths: Vec<Truth> = step.acts.list.iter().map(on_one).collect();
+            truths.iter().any(|truth| *truth != Truth::Fails).then_some(truths)
+        })
     }
 
     /// One result for each act of a step, because one command line may search and then read.
     pub fn on_each_act(&self, step: &Step) -> Vec<Truth> {
-        let Some((first, later)) = step.acts.list.split_first() else { return vec![self.on_step(step)] };
+        if let Some(truths) = self.on_commands(step) {
+            return truths;
+        }
+        let Some((first, later)) = step.acts.list.split_first() else { return self.on_calls(step) };
         let mut truths = vec![self.on_acts(step, std::slice::from_ref(first))];
         for act in later {
             let is_its_kind = self.kind == Some(act.kind);
@@ -85,6 +114,8 @@ impl<'a> Matcher<'a> {
         let is_other_agents_tool = !is_named
             && !name.is_some_and(ToolKind::is_common)
             && !matches!(self.kind, None | Some(ToolKind::Shell | ToolKind::Skill));
+        // The arguments of a command are those of its whole line.
+        let acts = if self.kind == Some(ToolKind::Shell) { &step.acts.list } else { acts };
         target.max(self.on_arguments(
             call,
             acts,
@@ -107,10 +138,16 @@ impl<'a> Matcher<'a> {
             truth = truth.min(self.on_text(plain_name));
         }
         match truth {
-            Truth::Holds if act.is_sure() => Truth::Holds,
+            Truth::Holds if act.is_sure() && !self.is_only_mentioned(act) => Truth::Holds,
             Truth::Fails => unknown_if(self.may_reach_target(act)),
             _ => Truth::Unknown,
         }
+    }
+
+    fn is_only_mentioned(&self, act: &Act) -> bool {
+        let Some(pattern) = &self.wanted.target else { return false };
+        let found: Vec<_> = pattern.regex.find_iter(&act.target).map_while(Result::ok).collect();
+        !found.is_empty() && found.iter().all(|found| act.only_mentions(&found.range()))
     }
 
     /// Whether an act may have used a wanted file, although its own text does not match.

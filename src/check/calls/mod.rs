@@ -38,6 +38,10 @@ fn undecided(wanted: &Call, step: &Step) -> Observation {
     let is_unclear = step.acts.list.iter().any(|act| !act.is_sure() || !act.is_literal());
     let why = if step.acts.list.first().is_some_and(Act::has_no_target) {
         "the call below names no command, path or pattern; if the agent is your own command, make it print `input` as text, or as an object with `command`, `path` or `pattern`"
+    } else if wanted.tool.as_deref().and_then(ToolKind::of) == Some(ToolKind::Shell)
+        && wanted.target.is_some()
+    {
+        "the command line below was cut, or has those words only in a text such as a commit message; start `target` with ^ to match only a command"
     } else if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
         "the call below does not show exactly what it did; use a check of the files, or of the command line with `tool: shell`"
     } else {
@@ -76,10 +80,12 @@ pub fn called(context: CheckContext, wanted: &Call, count: Count) -> Result<Obse
     let matcher = Matcher::new(context, wanted);
     let (mut hits, mut first_uncertain) = (Vec::new(), None);
     for step in &steps {
-        match matcher.on_step(step) {
-            Truth::Holds => hits.push(step),
-            Truth::Unknown => first_uncertain = first_uncertain.or(Some(step)),
-            Truth::Broken | Truth::Fails => {}
+        for truth in matcher.on_calls(step) {
+            match truth {
+                Truth::Holds => hits.push(step),
+                Truth::Unknown => first_uncertain = first_uncertain.or(Some(step)),
+                Truth::Broken | Truth::Fails => {}
+            }
         }
     }
     let truth = Truth::of_count(count, hits.len(), first_uncertain.is_some());

@@ -410,3 +410,28 @@ cases:
     insta::assert_snapshot!(project.run("check skills/demo --no-judge").exits(2).stderr);
     assert_eq!(project.agent_calls(), Vec::<String>::new());
 }
+
+#[test]
+fn each_command_of_a_line_is_a_call() {
+    let line = |line: &str| calls("shell", &json!({"command": line}));
+    let ship = line("git add . && git commit -m 'fix: run npm test'; timeout 9 git -C app push");
+    let twice = line("timeout 9 npm test; sed -i s/a/b/ src/a.js && npm test");
+    let note = line("cat > notes.md <<'END'\nNever git push.\nEND");
+    let shell = |target: &str| format!("tool_called: {{tool: shell, target: '{target}'}}");
+    let (test, edit) = ("{tool: shell, target: npm test}", "{tool: write, target: ^src/}");
+    holds(&table(&[
+        (HOLDS, &shell("^git push"), &ship),
+        (HOLDS, &shell("^timeout"), &ship),
+        (HOLDS, &shell("add . && git commit"), &ship),
+        (HOLDS, &shell("fix:"), &ship),
+        (HOLDS, &shell("commit.*npm test"), &ship),
+        (UNKNOWN, &shell("npm test"), &ship),
+        (FAILS, &shell("^npm test"), &ship),
+        (UNKNOWN, &shell("git push"), &note),
+        (HOLDS, "tool_called: {tool: shell, max: 1}", &ship),
+        (HOLDS, "tool_called: {tool: shell, target: git push, input: git add}", &ship),
+        (HOLDS, "tool_called: {tool: shell, target: npm test, min: 2, max: 2}", &twice),
+        (HOLDS, &format!("tool_order: {{calls: [{test}, {edit}, {test}]}}"), &twice),
+        (FAILS, &format!("tool_order: {{calls: [{test}, {edit}]}}"), &line("rm src/a.js; npm test")),
+    ]));
+}
