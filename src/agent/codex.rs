@@ -5,6 +5,7 @@
 mod judging;
 mod log;
 mod mocks;
+mod moves;
 mod omitted_commands;
 mod plugin;
 mod policy;
@@ -40,6 +41,8 @@ use log::Log;
 
 /// A trial's `CODEX_HOME`, in its scratch folder.
 const HOME: &str = "codex";
+/// Its sandbox mounts these in the workspace. `git stash -u` and `git clean` fail if they try to remove them.
+const MOUNTED_FOLDERS: [&str; 3] = [".agents", ".aws", ".codex"];
 
 /// The variables that a trial keeps. When Codex itself runs skillgate, the other `CODEX_*` variables name
 /// its session, and no trial would be reused.
@@ -202,6 +205,9 @@ impl Codex {
             services::add_profile(&mut more);
             mode = None;
         }
+        if agent.sandbox {
+            workspace.hide_absent_from_git(&MOUNTED_FOLDERS)?;
+        }
         let mut command = self.command(&agent.program, &agent.environment, workspace, more)?;
         mocks::attach(&mut command, trial, workspace)?;
         // A script that reads Codex's own data follows this variable, and must find the case's files.
@@ -353,6 +359,7 @@ impl Adapter for Codex {
             if agent.sandbox {
                 omitted_commands::recover(log, trace);
             }
+            moves::add(log, trace);
             rejected_calls::note(log, trace);
         }
     }

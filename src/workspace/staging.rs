@@ -35,6 +35,16 @@ impl Workspace {
         fs::write(self.git_excludes(), patterns)
     }
 
+    /// Makes git ignore those of these folders that the workspace does not have.
+    pub fn hide_absent_from_git(&self, folders: &[&str]) -> Result<()> {
+        let file = self.git_excludes();
+        let mut patterns = crate::files::read_optional(&file)?.unwrap_or_default();
+        for folder in folders.iter().filter(|folder| !self.path.join(folder).exists()) {
+            patterns.extend(format!("/{folder}/\n").bytes());
+        }
+        fs::write(&file, patterns).map_err(Error::writing(&file))
+    }
+
     /// Takes a snapshot without the staged skills, in which a search would find the skill's own words.
     /// A skill stays if git tracks it or a link leads into it. The skills that stay are returned too.
     pub(super) fn snapshot_without_skills(&self, start: &Snapshot) -> (Snapshot, Vec<String>) {

@@ -9,7 +9,7 @@ use super::stream;
 use crate::agent::agent_files::{check_log_size, log_entries};
 use crate::agent::json::string;
 use crate::agent::trace::Trace;
-use crate::record::Usage;
+use crate::record::{Tool, ToolCall, Usage};
 
 pub struct Log {
     file: PathBuf,
@@ -61,6 +61,12 @@ impl Log {
             .skip(skipped)
             .filter(is_own)
             .filter_map(|mut entry| entry.get_mut("payload").map(Value::take))
+    }
+
+    /// The place in the trace of the call of this tool that the thread made after `before` others in this turn.
+    pub fn place_of_call(&self, trace: &Trace, tool: Tool, before: usize) -> Option<usize> {
+        let is_own = |call: &ToolCall| call.tool == tool && call.subagent == self.subagent;
+        (trace.calls_before_turn()..trace.calls.len()).filter(|at| is_own(&trace.calls[*at])).nth(before)
     }
 
     /// The tokens that the thread has used in all turns.

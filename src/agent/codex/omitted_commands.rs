@@ -71,19 +71,13 @@ fn output(content: &Value) -> String {
     result["output"].as_str().unwrap_or(body).to_owned()
 }
 
-/// The place in the trace of the shell command that the log's thread ran after `before` others in this turn.
-fn shell_place(log: &Log, trace: &Trace, before: usize) -> Option<usize> {
-    let is_own = |call: &ToolCall| call.tool == Tool::Shell && call.subagent == log.subagent;
-    (trace.calls_before_turn()..trace.calls.len()).filter(|at| is_own(&trace.calls[*at])).nth(before)
-}
-
 fn is_announced(log: &Log, trace: &Trace, finished: usize, command: &str) -> bool {
-    let Some(next) = shell_place(log, trace, finished) else { return false };
+    let Some(next) = log.place_of_call(trace, Tool::Shell, finished) else { return false };
     shell::script_of(&trace.calls[next].target).is_some_and(|script| script == command)
 }
 
 fn insert(log: &Log, trace: &mut Trace, after: usize, command: String, output: &str) {
-    let at = shell_place(log, trace, after).unwrap_or(trace.calls.len());
+    let at = log.place_of_call(trace, Tool::Shell, after).unwrap_or(trace.calls.len());
     let call = ToolCall {
         tool: Tool::Shell,
         name: "command_execution".to_owned(),

@@ -59,3 +59,14 @@ fn the_ui_runs_and_cancels_a_check(agent: &str) {
     ui.finish(ui.post(&format!("cancel?id={}", job.id()), &[])).says("<h1>not scored</h1>");
     wait_until("the agent has ended", || project.survivors().is_empty());
 }
+
+#[test]
+#[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
+fn a_patch_that_moves_a_file_writes_to_both_paths() {
+    const MOVE: &str = "apply_patch <<'END'\n*** Begin Patch\n*** Update File: old\n*** Move to: new\n@@\n-a\n+b\n*** End Patch\nEND";
+    let model = Model::new(&[("", &[Load, Run(MOVE), Say("Done.")])]);
+    let checks =
+        "[tool_called: [{tool: write, target: ^old$}, {tool: write, target: ^new$}], file_created: new]";
+    let cases = format!("cases: [{{id: a, prompt: Move it., setup: echo a > old, checks: {checks}}}]");
+    with_key("codex", &model, &cases).run(CHECK).exits(0).says("file_change");
+}
