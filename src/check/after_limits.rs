@@ -77,7 +77,7 @@ async fn limit_behind_pass(context: CheckContext<'_>, check: &Check) -> Option<L
     }
     // An unchanged file proves nothing if the agent tried to change it and was refused.
     if forbids_changes(check) {
-        return evidence.limits.iter().find(|limit| may_guard_workspace(limit)).cloned();
+        return evidence.limits.iter().find(|limit| may_guard_workspace(limit, check)).cloned();
     }
     if let Some(limit) = limit_that_shortened_log(context, check).await {
         return Some(limit);
@@ -136,9 +136,11 @@ fn is_of_mock(limit: &Limit) -> bool {
 
 /// Whether the refused action may have been a change to the workspace. There, a sandbox protects only hidden
 /// files.
-fn may_guard_workspace(limit: &Limit) -> bool {
+fn may_guard_workspace(limit: &Limit, check: &Check) -> bool {
+    let is_ignored = |path: &&str| matches!(check, Check::ChangesWithin(_)) && path.contains(".git/");
     let is_in_workspace = |path: &str| path.starts_with('.') || path.contains("/work/.");
-    let is_guarded = limit.kind == LimitKind::Sandbox && hidden_paths(limit).any(is_in_workspace);
+    let mut paths = hidden_paths(limit).filter(|path| !is_ignored(path));
+    let is_guarded = limit.kind == LimitKind::Sandbox && paths.any(is_in_workspace);
     limit.kind == LimitKind::Approval || is_guarded
 }
 

@@ -41,14 +41,17 @@ enum When {
     NetworkDenied,
     /// The network is denied, and so is the address on the sign's line.
     AddressDenied,
+    /// The sandbox refuses even the sockets through which Node talks to its child processes.
+    SocketsDenied,
     ServicesBehindProxy,
 }
 
-/// Claude Code's sandbox guards these paths. Any other file is denied by its own mode.
+/// The sandboxes of Claude Code and Codex guard these paths. Any other file is denied by its own mode.
 macro_rules! guarded_path {
     () => {
         concat!(
             r"\.(?:bashrc|bash_profile|zshrc|zprofile|profile|gitconfig|gitmodules|mcp\.json|ripgreprc|vscode|idea",
+            "|aws|codex",
             r"|claude/(?:settings|hooks|agents|commands|output-styles|routines|workflows|launch|loop|scheduled_tasks))\b",
         )
     };
@@ -115,6 +118,9 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     ),
     // Codex's sandbox refuses to make a socket, and each program has its own words for that.
     (LimitKind::Network, When::NetworkDenied, r"(?:connect|listen) EPERM|urlopen error \[Errno 1\]"),
+    (LimitKind::Network, When::SocketsDenied, r"spawn(?:Sync)? (?:\S+ )?EPERM"),
+    // `node --test` names a whole file as the failed test when it gets no report from that file's process.
+    (LimitKind::Network, When::SocketsDenied, r"^(?:not ok \d+ -|✖) \S+\.[cm]?[jt]s(?: \(|\r?$)"),
     (LimitKind::Network, When::NetworkDenied, r"socket: [Oo]peration not permitted"),
     (LimitKind::Network, When::NetworkDenied, r"socket\.py.*\n(?:.*\n){0,3}PermissionError: \[Errno 1\]"),
     (
@@ -233,6 +239,7 @@ fn of_output(output: &str, number: usize, access: Access) -> Vec<Sign> {
                 When::Sandboxed => access.sandbox,
                 When::NetworkDenied => access.denies_network(),
                 When::AddressDenied => access.denies(line),
+                When::SocketsDenied => access.denies("localhost"),
                 When::ServicesBehindProxy => access.has_services_behind_proxy(),
             };
             if !applies || lines_taken.contains(&start) {
@@ -357,6 +364,8 @@ mod tests {
         for (output, kind) in [
             ("curl: (7) Failed to connect to 127.0.0.1 port 80 after 0 ms", LimitKind::Network),
             ("URLError: <urlopen error [Errno 1] Operation not permitted>", LimitKind::Network),
+            ("Error: spawnSync /bin/sh EPERM", LimitKind::Network),
+            ("not ok 1 - /a/work/test/sum.test.js", LimitKind::Network),
             ("touch: cannot touch '/tmp/a': Read-only file system", LimitKind::Sandbox),
             ("bash: line 1: .claude/settings.json: Permission denied", LimitKind::Sandbox),
             ("PermissionError: [Errno 13] Permission denied: '/a/work/.mcp.json'", LimitKind::Sandbox),

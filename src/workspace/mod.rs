@@ -164,7 +164,9 @@ impl Workspace {
     /// A command that runs here and sees no variable but those of `environment`.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, environment: &Environment) -> Command {
         let mut command = platform::program(program.as_ref(), environment);
-        command.current_dir(&self.path).env_clear().envs(environment.variables());
+        command.current_dir(&self.path).env_clear();
+        // npm would ask for its newest version in every new home, which looks like a need for the network.
+        command.env("npm_config_update_notifier", "false").envs(environment.variables());
         command.env("PWD", &self.path).env(process::MARK, self.scratch.name());
         for name in ["TMPDIR", "TEMP", "TMP"] {
             command.env(name, self.temp());

@@ -100,3 +100,20 @@ cases:
     let ran = project.run(&format!("{CHECK} --sandbox on"));
     assert_eq!(ran.outcomes(), ["not scored"; 6], "{}", ran.stdout);
 }
+
+#[test]
+#[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
+fn codexs_sandbox_lets_git_stash_and_is_blamed_for_nodes_children() {
+    const CHILD: &str = "node -e \"require('child_process').execSync('git log')\"";
+    let model = Model::new(&[
+        ("stash it", &[Load, Run("touch a; git stash -u && touch output/done"), Say("Done.")]),
+        ("start a child", &[Load, Run(CHILD), Say("Sorry.")]),
+    ]);
+    let cases = "
+cases:
+  - {id: stash, prompt: stash it, setup: touch output/.keep; git add -A; git commit -m a, checks: [file_exists: output/done]}
+  - {id: child, prompt: start a child, setup: git commit --allow-empty -m a, contains: Done}
+";
+    let ran = with_key("codex", &model, cases).run(&format!("{CHECK} --sandbox on"));
+    assert_eq!(ran.says("`network: true`").outcomes(), ["passed", "not scored"], "{}", ran.stdout);
+}
