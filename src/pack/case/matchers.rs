@@ -62,7 +62,7 @@ impl fmt::Display for Pattern {
 pub struct Glob {
     pub text: String,
     #[serde(skip)]
-    matcher: GlobMatcher,
+    matchers: Vec<GlobMatcher>,
 }
 
 impl Glob {
@@ -77,11 +77,17 @@ impl Glob {
                 text::one_line(&text, 40)
             )));
         }
-        let glob = GlobBuilder::new(&text).literal_separator(true).empty_alternates(true).build();
-        let glob = glob.map_err(|cause| {
+        let build =
+            |text: &str| GlobBuilder::new(text).literal_separator(true).empty_alternates(true).build();
+        let glob = build(&text).map_err(|cause| {
             PathError::Invalid(format!("`{written}` is not a valid glob: {}", cause.kind()))
         })?;
-        Ok(Glob { text, matcher: glob.compile_matcher() })
+        let mut matchers = vec![glob.compile_matcher()];
+        // Web frameworks have folders with names such as `[slug]`.
+        if text.contains('[') {
+            matchers.extend(build(&text.replace('[', "[[]")).map(|glob| glob.compile_matcher()));
+        }
+        Ok(Glob { text, matchers })
     }
 
     /// A glob is compiled by recursion, which panics on a very large pattern.
@@ -90,7 +96,7 @@ impl Glob {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        files::below(path, &self.text).is_some() || self.matcher.is_match(path)
+        files::below(path, &self.text).is_some() || self.matchers.iter().any(|matcher| matcher.is_match(path))
     }
 }
 
