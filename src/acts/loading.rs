@@ -3,6 +3,8 @@
 //! The call's result decides, since `cat SKILL.md | wc -l` reads the file and shows none of it. The
 //! path only says whose text it is: skills that were made from one template share lines.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -93,11 +95,23 @@ pub fn other_loads(call: &ToolCall, acts: &Acts, own: &str) -> Vec<(String, Cert
     loads
 }
 
+/// A call's result without the lines of the skill that it loaded. Only some agents show those there.
+pub fn without_skill_text<'a>(call: &'a ToolCall, skill: &Skill) -> Cow<'a, str> {
+    if call.tool != Tool::Skill && !call.target.contains("SKILL.md") {
+        return Cow::Borrowed(&call.output);
+    }
+    let own: HashSet<&str> = skill.text.lines().map(without_margin).filter(|line| !line.is_empty()).collect();
+    call.output.split_inclusive('\n').filter(|line| !own.contains(without_margin(line))).collect()
+}
+
+/// Tools may put a number before each line.
+fn without_margin(line: &str) -> &str {
+    line.trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || c == '→').trim_end()
+}
+
 /// Whether a result has the front matter of the skill `name`, and after it some text that is not a heading.
 fn goes_past_front_matter(output: &str, name: &str) -> bool {
-    // Tools may put a number before each line.
-    let is_margin = |c: char| c.is_whitespace() || c.is_ascii_digit() || c == '→';
-    let mut lines = output.lines().map(|line| line.trim_start_matches(is_margin).trim_end());
+    let mut lines = output.lines().map(without_margin);
     let is_name = |line: &str| {
         line.strip_prefix("name:").is_some_and(|value| value.trim_matches([' ', '"', '\'']) == name)
     };

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-pub use loading::{other_loads, shows_skill};
+pub use loading::{other_loads, shows_skill, without_skill_text};
 
 use crate::files;
 use crate::harness::ToolKind;

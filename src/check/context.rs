@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::observation::Observation;
 use super::{Checker, Verifications};
-use crate::pack::CheckTarget;
+use crate::pack::{CheckTarget, Skill};
 use crate::record::{Change, Content, Evidence, MAX_CALL_TEXT, Message};
 use crate::secrets::Mask;
 use crate::snapshot::{Moment, Snapshot};
-use crate::text;
 use crate::workspace::{self, ANSWER_FILE, TrialFiles};
+use crate::{acts, text};
 
 pub const UNTRACED: &str = "the command printed no events, so its tool calls are not known; make it print a JSON line with `\"event\": \"start\"`, and one with `\"event\": \"tool\"` for each call";
 
@@ -56,7 +56,7 @@ impl<'a> CheckContext<'a> {
             CheckTarget::Answer => text("the answer", self.evidence.answer.clone(), false),
             CheckTarget::Trace if !self.evidence.traced => Err(Observation::unknown(UNTRACED)),
             CheckTarget::Trace => {
-                let (trace, cut) = trace(self.evidence);
+                let (trace, cut) = trace(self.evidence, &self.checker.pack.skill);
                 text("the trace", trace, cut || self.is_answer_cut())
             }
             CheckTarget::CreatedPaths => {
@@ -150,7 +150,9 @@ impl<'a> CheckContext<'a> {
 }
 
 /// All that the agent said and did, in order, and whether a part of that was cut.
-fn trace(evidence: &Evidence) -> (String, bool) {
+fn trace(evidence: &Evidence, skill: &Skill) -> (String, bool) {
+    let outputs: Vec<_> =
+        evidence.tool_calls.iter().map(|call| acts::without_skill_text(call, skill)).collect();
     let messages = evidence.messages();
     let mut messages = messages.iter().peekable();
     let mut parts: Vec<&str> = Vec::new();
@@ -158,11 +160,12 @@ fn trace(evidence: &Evidence) -> (String, bool) {
         while let Some(message) = messages.next_if(|message| message.calls_before <= number) {
             parts.push(&message.text);
         }
-        parts.extend([&call.name, &call.target, &call.input, &call.output].map(String::as_str));
+        parts.extend([&*call.name, &call.target, &call.input, &outputs[number]]);
     }
     parts.extend(messages.map(|message| message.text.as_str()));
     parts.retain(|part| !part.is_empty());
-    let cut = parts.iter().any(|part| is_cut(part));
+    let cut =
+        parts.iter().any(|part| is_cut(part)) || evidence.tool_calls.iter().any(|call| is_cut(&call.output));
     (text::CUT.replace_all(&parts.join("\n"), "\n").into_owned(), cut)
 }
 
