@@ -13,7 +13,7 @@ const COMMON_PROGRAMS: &str = "aws bash bun cargo curl docker dotnet gh git go g
     npm npx pip pnpm pytest python python3 rm ruff sh sudo terraform tsc uv vitest wget yarn";
 
 /// The agent asked for every command on the line, so each is sure, as a call that fails is.
-pub fn act(command: &Command) -> Option<Act> {
+pub fn act(command: &Command, line: &str) -> Option<Act> {
     let program = command.program.as_ref()?;
     let roles = command.words();
     let is_prose = |word: &Word| {
@@ -28,7 +28,8 @@ pub fn act(command: &Command) -> Option<Act> {
     for word in arguments(command).iter().chain(documents) {
         let start = text.len() + 1;
         text.push(' ');
-        text.push_str(&local(&word.text));
+        // A pattern's `.` stops at a line break, and a message often has some.
+        text.push_str(&local(with_document(word, line)).replace('\n', " "));
         if is_prose(word) {
             prose.push(start..text.len());
         }
@@ -36,6 +37,12 @@ pub fn act(command: &Command) -> Option<Act> {
     let extent = if command.is_wrapper { Extent::Wrapper } else { Extent::Command };
     let is_known = text != UNKNOWN.to_string();
     is_known.then(|| Act { extent, prose, ..Act::new(ToolKind::Shell, text, Certainty::Sure) })
+}
+
+/// The value of `"$(cat <<END … END)"` is unknown, but its written form has the text.
+fn with_document<'a>(word: &'a Word, line: &'a str) -> &'a str {
+    let written = word.span.clone().and_then(|span| line.get(span));
+    written.filter(|written| word.text.contains(UNKNOWN) && written.contains("<<")).unwrap_or(&word.text)
 }
 
 /// Leaves out git's own options, so that `git -C app push` reads as `git push`.

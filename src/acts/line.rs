@@ -24,7 +24,7 @@ pub fn acts(written: &str, folder: &str, succeeded: bool) -> Acts {
         // As in `echo 'cat a' | sh`, or with a script that is written and then run.
         let feeds_unknown = command.is_captured && last_unknown.is_some_and(|last| index < last);
         if cut.is_none() {
-            list.extend(super::commands::act(command));
+            list.extend(super::commands::act(command, line));
         }
         list.extend(of_command(command, folder, certainty, feeds_unknown));
     }
@@ -130,6 +130,7 @@ fn named(command: &Command, folder: &str, word: &Word) -> Vec<Act> {
         targets.extend([local(part), locate(command, folder, file)]);
     }
     let acts = targets.iter().flat_map(|target| any_kind(target, Certainty::Named));
+    let acts = acts.filter(|act| act.kind != ToolKind::Write || !command.only_reads_history());
     acts.map(|act| Act { is_glob: word.is_glob, ..act }).collect()
 }
 

@@ -106,6 +106,8 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     (LimitKind::Package, When::Always, r"there is no package called ['‘]([\w.]+)['’]"),
     (LimitKind::Package, When::Always, r"(lib[\w.+-]+): cannot open shared object file"),
     (LimitKind::Package, When::Always, r"Executable doesn't exist at \S*ms-(playwright)"),
+    // Codex loads a skill by reading its file.
+    (LimitKind::Skill, When::Always, r"(?:\.\.|skills)/([\w-]+)/SKILL\.md['’]?: No such file"),
     // Claude Code adds this to a command's result.
     (LimitKind::Network, When::NetworkDenied, r"^deny network-outbound "),
     // Codex says this where its proxy is in use.
@@ -318,6 +320,7 @@ mod tests {
             ("sh: 1: /home/a/.dotnet/dotnet: not found", Program, "/home/a/.dotnet/dotnet"),
             ("git: 'lfs' is not a git command. See 'git --help'.", Package, "lfs"),
             ("E   ModuleNotFoundError: No module named 'docx'", Package, "docx"),
+            ("cat: ../house-style/SKILL.md: No such file or directory", LimitKind::Skill, "house-style"),
             ("/usr/bin/python3: No module named pytest", Package, "pytest"),
             ("Error [ERR_MODULE_NOT_FOUND]: Cannot find package '@a/b' imported from x", Package, "@a/b"),
             ("in `require': cannot load such file -- nokogiri (LoadError)", Package, "nokogiri"),

@@ -6,9 +6,6 @@ use crate::record::{Tool, ToolCall};
 use crate::shell::{self, Command, Parsed, Purpose, Redirection, Role, Runs};
 use crate::tree::Tree;
 
-/// With these, git only shows what files and commits hold.
-const GIT_READERS: [&str; 5] = ["log", "show", "diff", "blame", "grep"];
-
 pub struct Step<'a> {
     /// Counted from 1.
     pub number: usize,
@@ -184,7 +181,7 @@ fn inputs(command: &Command) -> Vec<&str> {
 
 fn reads(command: &Command) -> bool {
     let has_input = command.words().iter().any(|(_, role)| *role == Role::Read);
-    has_input || command.purpose() == Purpose::Search || is_git_reader(command)
+    has_input || command.purpose() == Purpose::Search || command.only_reads_history()
 }
 
 fn writes(command: &Command) -> bool {
@@ -198,16 +195,13 @@ fn has_effect(command: &Command) -> bool {
         return true;
     }
     match command.purpose() {
-        Purpose::Unknown => !is_git_reader(command),
+        Purpose::Unknown => !command.only_reads_history(),
         Purpose::Fetch | Purpose::Copy => true,
         Purpose::Search => false,
-        Purpose::Other => ["mkdir", "chmod", "git"].contains(&command.name()) && !is_git_reader(command),
+        Purpose::Other => {
+            ["mkdir", "chmod", "git"].contains(&command.name()) && !command.only_reads_history()
+        }
     }
-}
-
-fn is_git_reader(command: &Command) -> bool {
-    let is_reader = |word: &shell::Word| GIT_READERS.contains(&word.text.as_str());
-    command.name() == "git" && command.arguments.iter().any(is_reader)
 }
 
 /// Whether it is one such as `rg`, whose job any agent can do in another way.

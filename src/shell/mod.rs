@@ -195,6 +195,11 @@ impl Command {
         programs::describe(self).0
     }
 
+    /// Whether it is a git command such as `git diff`, which changes no file.
+    pub fn only_reads_history(&self) -> bool {
+        self.name() == "git" && programs::is_git_reader(&self.arguments)
+    }
+
     /// All its words, each with what the command does with it. What it reads comes before what it writes.
     pub fn words(&self) -> Vec<(&Word, Role)> {
         let (purpose, arguments) = programs::describe(self);

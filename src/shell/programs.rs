@@ -290,12 +290,28 @@ fn fetch<'a>(name: &str, words: &'a [Word]) -> Roles<'a> {
     roles
 }
 
-fn git(words: &[Word]) -> (Purpose, Roles<'_>) {
+/// git's subcommand, and the words after it.
+fn git_action(words: &[Word]) -> Option<(&str, &[Word])> {
     let own = Arguments::split_leading(words, "-C -c --git-dir --work-tree");
-    let Some(action) = own.operands.first() else { return (Purpose::Other, Vec::new()) };
-    let rest = &words[words.len() - own.operands.len() + 1..];
-    match action.text.as_str() {
+    let action = own.operands.first()?;
+    Some((&action.text, &words[words.len() - own.operands.len() + 1..]))
+}
+
+pub fn is_git_reader(words: &[Word]) -> bool {
+    git_action(words).is_some_and(|(action, rest)| {
+        is_among(action, "log show diff blame grep") && !Arguments::split(rest, "").has("--output")
+    })
+}
+
+fn git(words: &[Word]) -> (Purpose, Roles<'_>) {
+    let Some((action, rest)) = git_action(words) else { return (Purpose::Other, Vec::new()) };
+    match action {
         "grep" => (Purpose::Search, Vec::new()),
+        "rm" | "mv" => {
+            let arguments = Arguments::split(rest, "");
+            let role = if arguments.has("--cached -n --dry-run") { Role::Tested } else { Role::Written };
+            (Purpose::Other, all(&arguments.operands, role))
+        }
         "add" | "commit" | "status" | "tag" | "branch" | "init" | "ls-files" | "check-ignore"
         | "rev-parse" => {
             let arguments = Arguments::split(rest, "-m -F --message --file");
@@ -320,7 +336,7 @@ fn interpreted<'a>(name: &str, words: &'a [Word]) -> Roles<'a> {
             script(words, "-e -p -r --eval --print --require --import --loader", "-e -p --eval --print")
         }
         "ruby" => script(words, "-e -I -r -C", "-e"),
-        "perl" => script(words, "-e -E -I -M -m", "-e -E"),
+        "perl" => perl(words),
         "php" => script(words, "-r -d -c", "-r"),
         "lua" | "Rscript" => script(words, "-e", "-e"),
         "pytest" | "bats" => {
@@ -340,6 +356,15 @@ fn interpreted<'a>(name: &str, words: &'a [Word]) -> Roles<'a> {
         }
         _ => Vec::new(),
     }
+}
+
+fn perl(words: &[Word]) -> Roles<'_> {
+    const WITH_VALUE: &str = "-e -E -I -M -m";
+    let arguments = Arguments::split_leading(words, WITH_VALUE);
+    if arguments.has("-i") && arguments.has("-e -E") {
+        return all(&arguments.operands, Role::Written);
+    }
+    script(words, WITH_VALUE, "-e -E")
 }
 
 /// The first operand, unless one of the options in `instead` says where the program's text is.

@@ -20,8 +20,8 @@ pub struct Matcher<'a> {
     kind: Option<ToolKind>,
     /// The files that the workspace had at the start or at the end.
     files: BTreeSet<&'a str>,
-    /// Those of them that `target` matches.
-    wanted_files: Vec<&'a str>,
+    /// Those of them that `target` matches, and for a read, such files of the skill too.
+    wanted_files: Vec<String>,
 }
 
 impl<'a> Matcher<'a> {
@@ -35,8 +35,13 @@ impl<'a> Matcher<'a> {
                     matcher.files.insert(path);
                 }
             }
-            let is_wanted = |file: &&str| search(pattern, file, Truth::Fails) != Truth::Fails;
-            matcher.wanted_files = matcher.files.iter().copied().filter(is_wanted).collect();
+            matcher.wanted_files = matcher.files.iter().map(|file| (*file).to_owned()).collect();
+            if kind == Some(ToolKind::Read) {
+                let skill = &context.checker.pack.skill;
+                let staged = skill.files.iter().map(|(path, _)| format!("skills/{}/{path}", skill.name));
+                matcher.wanted_files.extend(staged);
+            }
+            matcher.wanted_files.retain(|file| search(pattern, file, Truth::Fails) != Truth::Fails);
         }
         matcher
     }

@@ -273,7 +273,7 @@ fn writes_and_fetches_are_read_in_the_same_way() {
             (HOLDS, "{ echo a; } >> notes/fees.md"),
             (FAILS, "echo 'a > notes/fees.md' # > notes/fees.md"),
             (FAILS, "cp notes/fees.md a"),
-            (UNKNOWN, "perl -pi -e s/a/b/ notes/fees.md"),
+            (HOLDS, "perl -pi -e s/a/b/ notes/fees.md"),
             (UNKNOWN, "rm -r notes"),
             (UNKNOWN, "find . -name '*.md' -delete"),
         ],
@@ -417,6 +417,8 @@ fn each_command_of_a_line_is_a_call() {
     let ship = line("git add . && git commit -m 'fix: run npm test'; timeout 9 git -C app push");
     let twice = line("timeout 9 npm test; sed -i s/a/b/ src/a.js && npm test");
     let note = line("cat > notes.md <<'END'\nNever git push.\nEND");
+    let comment = line("cd a && gh pr comment 1 --body \"$(cat <<'END'\nReview\nAll clear.\nEND\n)\"");
+    let write = "tool_called: {tool: write, target: ^src/}";
     let shell = |target: &str| format!("tool_called: {{tool: shell, target: '{target}'}}");
     let (test, edit) = ("{tool: shell, target: npm test}", "{tool: write, target: ^src/}");
     holds(&table(&[
@@ -428,10 +430,38 @@ fn each_command_of_a_line_is_a_call() {
         (UNKNOWN, &shell("npm test"), &ship),
         (FAILS, &shell("^npm test"), &ship),
         (UNKNOWN, &shell("git push"), &note),
+        (HOLDS, &shell("^gh pr comment.*All clear"), &comment),
+        (FAILS, write, &line("git diff HEAD -- src/a.js")),
+        (HOLDS, write, &line("git rm src/a.js")),
+        (HOLDS, write, &line("perl -pi -e s/a/b/ src/a.js")),
         (HOLDS, "tool_called: {tool: shell, max: 1}", &ship),
         (HOLDS, "tool_called: {tool: shell, target: git push, input: git add}", &ship),
         (HOLDS, "tool_called: {tool: shell, target: npm test, min: 2, max: 2}", &twice),
         (HOLDS, &format!("tool_order: {{calls: [{test}, {edit}, {test}]}}"), &twice),
         (FAILS, &format!("tool_order: {{calls: [{test}, {edit}]}}"), &line("rm src/a.js; npm test")),
     ]));
+}
+
+#[test]
+fn a_glob_may_name_a_folder_with_brackets() {
+    let page = "mkdir -p 'app/[slug]'; touch 'app/[slug]/a.css'";
+    holds(&table(&[
+        (HOLDS, "file_created: 'app/[slug]/*.css'", page),
+        (HOLDS, "file_created: 'app/*/[ab].css'", page),
+        (FAILS, "file_created: 'app/[id]/*.css'", page),
+    ]));
+}
+
+#[test]
+fn the_skills_own_files_are_known_to_checks_of_the_trace() {
+    let event =
+        json!({"event": "tool", "name": "shell", "input": "cat SKILL.md; pwd", "output": "name: demo\nhere"});
+    let load = format!("printf '%s\\n' {}", shlex::try_quote(&event.to_string()).unwrap());
+    let project = table(&[
+        (FAILS, "contains: {text: 'name: demo', in: trace}", &load),
+        (HOLDS, "contains: {text: here, in: trace}", &load),
+        (UNKNOWN, "tool_called: {tool: read, target: references/a.md}", "tool shell 'cat a.md'"),
+    ]);
+    project.write("skills/demo/references/a.md", "A.");
+    holds(&project);
 }
