@@ -1,12 +1,18 @@
 //! Compares an output with its golden file.
 
-use super::canonical_json;
 use super::observation::{Observation, Truth};
-use crate::pack::{Case, Match};
+use super::{canonical_json, json};
+use crate::pack::{Case, CheckTarget, Match};
 use crate::record::Content;
 use crate::{diff, text, workspace};
 
-pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> Observation {
+pub async fn compare(
+    case: &Case,
+    how: Match,
+    target: &CheckTarget,
+    label: &str,
+    actual: &Content,
+) -> Observation {
     let Some(golden) = &case.golden else {
         return Observation::unknown("the golden file is missing");
     };
@@ -48,16 +54,18 @@ pub async fn compare(case: &Case, how: Match, label: &str, actual: &Content) -> 
         }
         // Different line endings would mark every line of the diff, and hide the real differences.
         Match::Exact | Match::Lines => (lines(&wanted), lines(&got)),
-        Match::Json => match (canonical_json::of(&wanted), canonical_json::of(&got)) {
-            (Ok(wanted), Ok(got)) => (wanted, got),
-            (Err(cause), _) => {
-                return Observation::unknown(format!("{name} is not valid JSON: {cause}"));
+        Match::Json => {
+            match (canonical_json::of(&wanted), canonical_json::of(&json::json_and_prose(target, &got).0)) {
+                (Ok(wanted), Ok(got)) => (wanted, got),
+                (Err(cause), _) => {
+                    return Observation::unknown(format!("{name} is not valid JSON: {cause}"));
+                }
+                (_, Err(cause)) => {
+                    return Observation::broken(format!("{label} is not valid JSON: {cause}"))
+                        .detail(diff::excerpt(label, &got));
+                }
             }
-            (_, Err(cause)) => {
-                return Observation::broken(format!("{label} is not valid JSON: {cause}"))
-                    .detail(diff::excerpt(label, &got));
-            }
-        },
+        }
     };
     if wanted == got { matches() } else { differs("").detail(diff::unified((name, &wanted), (label, &got))) }
 }

@@ -24,15 +24,9 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    /// A file must be JSON and nothing else. An answer may also hold it as its one JSON code block.
     pub fn parse(target: &CheckTarget, reading: &TargetContent<'a>) -> Result<Document<'a>, Observation> {
         let (label, whole) = (reading.label, SearchText::new(reading).text);
-        let blocks =
-            FENCED.captures_iter(&whole).filter(|block| ["", "json"].contains(&&*block[1].to_lowercase()));
-        let (json, prose) = match &blocks.take(2).collect::<Vec<_>>()[..] {
-            [block] if *target == CheckTarget::Answer => (block[2].to_owned(), whole.replace(&block[0], "")),
-            _ => (whole.clone(), String::new()),
-        };
+        let (json, prose) = json_and_prose(target, &whole);
         let json = json.trim_start_matches('\u{feff}');
         // `serde_json` accepts a repeated key, so `canonical_json` reads the text first.
         match canonical_json::of(json).and_then(|_| serde_json::from_str(json)) {
@@ -40,6 +34,16 @@ impl<'a> Document<'a> {
             Err(cause) => Err(Observation::broken(format!("{label} is not valid JSON: {cause}"))
                 .detail(diff::excerpt(label, &whole))),
         }
+    }
+}
+
+/// A file must be JSON and nothing else. An answer may also hold it as its one JSON code block.
+pub fn json_and_prose(target: &CheckTarget, whole: &str) -> (String, String) {
+    let blocks =
+        FENCED.captures_iter(whole).filter(|block| ["", "json"].contains(&&*block[1].to_lowercase()));
+    match &blocks.take(2).collect::<Vec<_>>()[..] {
+        [block] if *target == CheckTarget::Answer => (block[2].to_owned(), whole.replace(&block[0], "")),
+        _ => (whole.to_owned(), String::new()),
     }
 }
 

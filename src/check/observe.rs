@@ -38,7 +38,7 @@ async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<
         },
         Check::Golden(target, how) => {
             let reading = context.read(target).await?;
-            golden::compare(context.checker.case, *how, reading.label, &reading.content).await
+            golden::compare(context.checker.case, *how, target, reading.label, &reading.content).await
         }
         Check::JsonSchema(target, schema) => json::schema(&document(context, target).await?, schema),
         Check::JsonValue(target, value) => json::value(&document(context, target).await?, value),

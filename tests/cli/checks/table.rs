@@ -465,3 +465,12 @@ fn the_skills_own_files_are_known_to_checks_of_the_trace() {
     project.write("skills/demo/references/a.md", "A.");
     holds(&project);
 }
+
+#[test]
+fn a_json_golden_reads_an_answer_in_a_code_block() {
+    let prompt = json!(format!("load; {}", answers("Here:\n```json\n{\"a\": 1}\n```")));
+    let golden = "{path: evals/goldens/a.json, output_path: output/answer.txt, match: json}";
+    let project = with_notes(&format!("cases: [{{id: passed, prompt: {prompt}, golden: {golden}}}]"));
+    project.write("skills/demo/evals/goldens/a.json", r#"{"a":1}"#);
+    holds(&project);
+}
