@@ -44,6 +44,9 @@ pub struct State {
     /// The results of which the judge gets only the name, the type and the size.
     #[serde(skip)]
     pub(super) unreadable: Vec<String>,
+    /// The pictures that the agent was given or looked at, and that the judge does not get.
+    #[serde(skip)]
+    pub(super) unseen_images: Vec<String>,
     /// It has the contents of at least one result.
     #[serde(skip)]
     pub(super) shows_result: bool,
@@ -352,17 +355,33 @@ impl State {
             add(&file.path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", file.size)));
         }
         let is_as_given = |path: &str| evidence.prepared.iter().all(|file| file.path != path);
-        let mut fixtures =
-            case.fixtures.iter().filter(|(path, _)| !path.starts_with(".git/") && is_as_given(path));
-        for (path, blob) in fixtures.by_ref().take(MAX_INPUTS) {
-            let shown = if blob.size <= MAX_INPUT_SIZE {
-                self.show(path, &workspace::read(path, blob).await, budget).await.ok()
-            } else {
-                None
-            };
+        let mut fixtures: Vec<_> = case
+            .fixtures
+            .iter()
+            .filter(|(path, _)| !path.starts_with(".git/") && is_as_given(path))
+            .collect();
+        let is_used = |path: &str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            case.prompts().any(|prompt| prompt.contains(name))
+                || evidence.tool_calls.iter().any(|call| call.target.ends_with(name))
+        };
+        let left_out = fixtures.len().saturating_sub(MAX_INPUTS);
+        if left_out > 0 {
+            // The judge most needs the earlier text of what was changed.
+            fixtures.sort_by_cached_key(|(path, _)| (evidence.file(path).is_none(), !is_used(path)));
+        }
+        for (path, blob) in fixtures.into_iter().take(MAX_INPUTS) {
+            let mut shown = None;
+            if blob.size <= MAX_INPUT_SIZE {
+                let content = workspace::read(path, blob).await;
+                shown = self.show(path, &content, budget).await.ok();
+                if shown.is_none() && content.image().is_some() && is_used(path) {
+                    self.unseen_images.push(path.to_owned());
+                }
+            }
             add(path, shown.unwrap_or_else(|| format!("[{} bytes not shown]", blob.size)));
         }
-        if let more @ 1.. = fixtures.count() + made.count() {
+        if let more @ 1.. = left_out + made.count() {
             add("…", format!("[… {} cut …]", text::count(more, "more file")));
         }
         inputs

@@ -1,4 +1,4 @@
-//! Grades a trial whose result is a file that no judge can read, such as an archive or a sound.
+//! Grades a trial with a file that the judge cannot read: a result such as an archive, or a given picture.
 //!
 //! The judge has the file's name, type and size, and the calls that made it. It is asked only what those can show.
 
@@ -16,12 +16,13 @@ impl Judge {
     /// The part of `policy` that can be asked. `grade` gets a finding for each question that cannot.
     pub(super) async fn answerable(&self, state: &State, policy: &Policy, grade: &mut Grade) -> Policy {
         let mut policy = policy.clone();
-        if state.unreadable.is_empty() {
+        let files = [&state.unreadable[..], &state.unseen_images].concat().join(", ");
+        if files.is_empty() {
             return policy;
         }
-        let files = state.unreadable.join(", ");
+        let has_no_result = !state.unreadable.is_empty() && !state.shows_result;
         let is_about_contents =
-            |question: &mut Question| !state.shows_result && ABOUT_CONTENTS.contains(&question.id.as_str());
+            |question: &mut Question| has_no_result && ABOUT_CONTENTS.contains(&question.id.as_str());
         for question in policy.questions.extract_if(.., is_about_contents) {
             let finding = explanation::finding(
                 &question,
@@ -60,7 +61,7 @@ impl Judge {
 
 fn probe(question: &Question) -> Question {
     let ask = format!(
-        "The contents of some of `files_produced` are not shown. Can the following be decided without them, from the rest of the state alone? {}",
+        "The contents of some of `files_produced` or `input_files` are not shown. Can the following be decided without them, from the rest of the state alone? {}",
         question.wordings.first().unwrap_or(&question.label)
     );
     Question::yes_no(&format!("answerable_{}", question.id), &ask)

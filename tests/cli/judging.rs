@@ -466,3 +466,23 @@ cases:
     );
     crate::checks::ends_as_named(&project, "").says("name `output/answer.txt` there");
 }
+
+#[test]
+fn the_judge_gets_changed_inputs_first_and_is_asked_whether_it_needs_a_picture() {
+    let judge = Judge::lenient();
+    let project = Project::with_agent().judged_by(&judge);
+    let input = "{files: [{src: evals/vault, dest: .}]}";
+    let case = format!(
+        "{{id: a, prompt: load; echo new > z.md; say see.png, input: {input}, assertions: [It fits.]}}"
+    );
+    project.pack("demo", &format!("cases: [{case}]"));
+    for number in 0..45 {
+        project.write(&format!("skills/demo/evals/vault/{number}.md"), "A day.");
+    }
+    project.write("skills/demo/evals/vault/z.md", "The old text.");
+    project.write("skills/demo/evals/vault/see.png", b"\x89PNG\r\n\x1a\n\0");
+    project.run("check skills/demo").exits(0);
+    let requests = judge.requests();
+    assert_eq!(requests[0].state()["input_files"][0]["content"], "The old text.");
+    assert!(requests[0].body.to_string().contains("answerable_"));
+}
