@@ -148,14 +148,9 @@ impl Acts {
             Some(ToolKind::Read) => {
                 vec![Act { shown: Shown::Whole, ..sure(ToolKind::Read, path(&call.target)) }]
             }
-            Some(ToolKind::Write) => match input() {
-                // One patch of Codex's may change several files.
-                Value::Array(changes) => {
-                    let files = changes.iter().filter_map(named_file);
-                    files.map(|file| sure(ToolKind::Write, file)).collect()
-                }
-                _ => vec![sure(ToolKind::Write, path(&call.target))],
-            },
+            Some(ToolKind::Write) => {
+                written_files(call).into_iter().map(|file| sure(ToolKind::Write, file)).collect()
+            }
             Some(ToolKind::Search) => {
                 let searched =
                     named_file(&input()).map(|file| Act::new(ToolKind::Read, file, Certainty::Named));
@@ -208,6 +203,18 @@ fn path(written: &str) -> String {
     } else {
         confined
     }
+}
+
+/// One patch may change several files. Its list of changes is not parsed, because a long one has been cut.
+fn written_files(call: &ToolCall) -> Vec<String> {
+    static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:file_)?path":\s*("(?:[^"\\]|\\.)*")"#).expect("the pattern is valid")
+    });
+    if !call.input.starts_with('[') {
+        return vec![path(&call.target)];
+    }
+    let names = LISTED.captures_iter(&call.input).map(|found| serde_json::from_str::<String>(&found[1]));
+    names.flatten().map(|name| path(&name)).collect()
 }
 
 /// The file in a tool's arguments, under the keys that tools commonly use for one.

@@ -5,8 +5,8 @@
 mod judging;
 mod log;
 mod mocks;
-mod moves;
 mod omitted_commands;
+mod patches;
 mod plugin;
 mod policy;
 mod rejected_calls;
@@ -359,7 +359,7 @@ impl Adapter for Codex {
             if agent.sandbox {
                 omitted_commands::recover(log, trace);
             }
-            moves::add(log, trace);
+            patches::complete(log, trace);
             rejected_calls::note(log, trace);
         }
     }

@@ -26,6 +26,7 @@ pub const CODEX: Description = Description {
         ("exec_command", ToolKind::Shell),
         ("file_change", ToolKind::Write),
         ("apply_patch", ToolKind::Write),
+        ("view_image", ToolKind::Read),
         ("web_search", ToolKind::Web),
         ("spawn_agent", ToolKind::Subagent),
     ],

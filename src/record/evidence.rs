@@ -162,7 +162,7 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// Claude Code puts a plugin's name before its server's. Codex's calls are kept without their server.
+    /// Claude Code puts a plugin's name before its server's. Older evidence of Codex has no server.
     pub fn is_to_mcp_tool(&self, server: &str, tool: &str) -> bool {
         let start = self.name.strip_suffix(&format!("_{server}__{tool}"));
         let is_named = start.is_some_and(|start| start == "mcp_" || start.starts_with("mcp__plugin_"));

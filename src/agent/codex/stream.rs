@@ -44,9 +44,17 @@ pub fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
             trace.start(id, Tool::Shell, kind, string(&item["command"]), &input);
         }
         "file_change" => {
-            let paths: Vec<&str> =
-                items(&item["changes"]).iter().map(|change| string(&change["path"])).collect();
-            trace.start(id, Tool::Write, kind, &paths.join(" "), &item["changes"]);
+            let paths = super::patches::paths(items(&item["changes"]));
+            trace.start(id, Tool::Write, kind, &paths, &item["changes"]);
+        }
+        // Only the logs have this.
+        "view_image" => {
+            let input = serde_json::json!({"path": item["path"]});
+            trace.start(id, Tool::Read, kind, string(&item["path"]), &input);
+        }
+        "mcp_tool_call" => {
+            let (server, tool) = (string(&item["server"]), string(&item["tool"]));
+            trace.start(id, Tool::Other, &format!("mcp__{server}__{tool}"), tool, &item["arguments"]);
         }
         "collab_tool_call" if item["tool"] == "spawn_agent" => {
             trace.start(id, Tool::Other, "spawn_agent", "", &item["prompt"]);
@@ -57,7 +65,7 @@ pub fn read_item(item: &Value, completed: bool, trace: &mut Trace) {
                 }
             }
         }
-        "mcp_tool_call" | "web_search" | "collab_tool_call" => {
+        "web_search" | "collab_tool_call" => {
             trace.start(id, Tool::Other, kind, first_of(item, &["tool", "query"]), &item["arguments"]);
         }
         _ => return,

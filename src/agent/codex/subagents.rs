@@ -1,12 +1,12 @@
-//! Adds what subagents did to a trace. The stream shows only that they were started.
+//! Adds the calls that only the logs show: those of subagents, and each look at an image.
 //!
 //! The logs are read after the turn. So a subagent's calls cannot stop a trial early, and a command that it
 //! leaves running is missing.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::log::Log;
-use super::stream;
+use super::{patches, stream};
 use crate::agent::json::{items, string};
 use crate::agent::outage::Cause;
 use crate::agent::trace::{Subagent, Trace};
@@ -46,10 +46,9 @@ pub fn add(logs: &[Log], trace: &mut Trace) {
         }
         calls.extend(thread.calls);
     }
-    if !calls.is_empty() {
-        let own = logs.iter().find(|log| log.subagent.is_none()).map(Thread::read).unwrap_or_default();
-        insert_by_time(calls, &own, trace);
-    }
+    let mut own = logs.iter().find(|log| log.subagent.is_none()).map(Thread::read).unwrap_or_default();
+    calls.extend(own.calls.extract_if(.., |(_, call)| call.name == "view_image"));
+    insert_by_time(calls, &own, trace);
 }
 
 /// Older versions log only what passed between the agent and its model.
@@ -105,10 +104,15 @@ fn as_in_stream(logged: &Value) -> Option<Value> {
             "command_execution"
         }
         "FileChange" => {
-            let changes = logged["changes"].as_object().into_iter().flatten();
-            let changes = changes.map(|(path, change)| json!({"path": path, "kind": change["type"]}));
-            item.insert("changes".to_owned(), changes.collect());
+            item.insert("changes".to_owned(), patches::changes(logged).into());
             "file_change"
+        }
+        "ImageView" => {
+            let address = reqwest::Url::parse(string(&logged["path"]));
+            if let Some(path) = address.ok().and_then(|address| address.to_file_path().ok()) {
+                item.insert("path".to_owned(), path.to_string_lossy().into());
+            }
+            "view_image"
         }
         "SubAgentActivity" if logged["kind"] == "started" => {
             item.insert("tool".to_owned(), "spawn_agent".into());

@@ -212,22 +212,27 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn has_name(call: &ToolCall, name: &str) -> bool {
+pub fn has_name(call: &ToolCall, name: &str) -> bool {
     call.name.eq_ignore_ascii_case(name) || has_mcp_name(call, name)
 }
 
-/// A check may name an MCP tool in full, as `mcp__SERVER__TOOL`, or by the tool's own name.
+/// The server and the tool in `mcp__SERVER__TOOL` or `SERVER.TOOL`.
+pub fn server_and_tool(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")).or(name.split_once('.'))
+}
+
+/// A check may name an MCP tool with its server, or by the tool's own name.
 fn has_mcp_name(call: &ToolCall, name: &str) -> bool {
-    if let Some((server, tool)) = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"))
+    if let Some((server, tool)) = server_and_tool(name)
         && call.is_to_mcp_tool(server, tool)
     {
         return true;
     }
-    // Codex gives every MCP call this name, and has the tool's own name as the target.
+    // This is Codex's name for every MCP call. Older evidence has it, with the tool's own name as the target.
     if call.name == "mcp_tool_call" {
         return name.rsplit("__").next() == Some(&call.target);
     }
-    call.name.starts_with("mcp__") && call.name.ends_with(&format!("__{name}"))
+    call.name.starts_with("mcp__") && (name == "mcp_tool_call" || call.name.ends_with(&format!("__{name}")))
 }
 
 fn unknown_if(is_doubtful: bool) -> Truth {
@@ -256,6 +261,8 @@ mod tests {
             ("Read", "a.md", "read", true),
             ("mcp__shop__order", "", "mcp__shop__order", true),
             ("mcp__shop__order", "", "order", true),
+            ("mcp__shop__order", "", "shop.order", true),
+            ("mcp__shop__order", "", "bank.order", false),
             ("mcp__plugin_kit_shop__order", "", "mcp__shop__order", true),
             ("mcp_tool_call", "order", "mcp__shop__order", true),
             ("mcp_tool_call", "order", "order", true),

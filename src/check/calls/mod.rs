@@ -56,18 +56,23 @@ fn undecided(wanted: &Call, step: &Step) -> Observation {
 fn check_tool_is_available(context: CheckContext, wanted: &Call) -> Result<(), Observation> {
     let harness = context.checker.harness;
     let was_called = |name: &str| {
-        let mut calls = context.evidence.tool_calls.iter();
-        calls.any(|call| call.name.eq_ignore_ascii_case(name) || call.name.starts_with("mcp_"))
+        // A call to another tool of that server shows that the server was there.
+        let server = matcher::server_and_tool(name).filter(|(_, tool)| !tool.contains('*'));
+        let is_to_server =
+            |call: &ToolCall| server.is_some_and(|(server, _)| call.name.contains(&format!("_{server}__")));
+        context.evidence.tool_calls.iter().any(|call| matcher::has_name(call, name) || is_to_server(call))
     };
     let is_mocked = |name: &str| {
         let call = ToolCall { name: name.to_owned(), ..ToolCall::default() };
         let mut tools = context.checker.case.surroundings.mocks.tools();
-        tools.any(|(server, tool)| name == tool || call.is_to_mcp_tool(server, tool))
+        tools.any(|(server, tool)| {
+            name == tool || name == format!("{server}.{tool}") || call.is_to_mcp_tool(server, tool)
+        })
     };
     let is_known = |name: &str| ToolKind::of(name).is_some() || was_called(name) || is_mocked(name);
     match wanted.tool.as_deref().filter(|name| !is_known(name)) {
         Some(name) if harness.has(Ability::FixedTools) => Err(Observation::unknown(format!(
-            "{} has no tool `{name}` in a trial; use shell, read, write, search, web, skill or subagent",
+            "{} has no tool `{name}` in a trial; use shell, read, write, search, web, skill, subagent, or SERVER.TOOL for an MCP tool",
             harness.name()
         ))),
         _ => Ok(()),

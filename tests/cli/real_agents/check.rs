@@ -1,8 +1,8 @@
 //! A whole check, from the command line and from the UI.
 
 use super::{CHECK, GREET, with_key};
-use crate::support::model::Model;
 use crate::support::model::Step::{Hang, Load, Open, Run, Say};
+use crate::support::model::{Model, Step};
 use crate::support::{Judge, wait_until};
 use crate::ui::Ui;
 
@@ -62,11 +62,21 @@ fn the_ui_runs_and_cancels_a_check(agent: &str) {
 
 #[test]
 #[ignore = "needs the real Codex in SKILLGATE_TEST_AGENTS"]
-fn a_patch_that_moves_a_file_writes_to_both_paths() {
-    const MOVE: &str = "apply_patch <<'END'\n*** Begin Patch\n*** Update File: old\n*** Move to: new\n@@\n-a\n+b\n*** End Patch\nEND";
-    let model = Model::new(&[("", &[Load, Run(MOVE), Say("Done.")])]);
-    let checks =
-        "[tool_called: [{tool: write, target: ^old$}, {tool: write, target: ^new$}], file_created: new]";
-    let cases = format!("cases: [{{id: a, prompt: Move it., setup: echo a > old, checks: {checks}}}]");
-    with_key("codex", &model, &cases).run(CHECK).exits(0).says("file_change");
+fn codexs_log_gives_a_patchs_text_and_paths_and_each_look_at_an_image() {
+    const MOVE: &str = "apply_patch <<'END'\n*** Begin Patch\n*** Update File: old\n*** Move to: new\n@@\n-a\n+fresh\n*** End Patch\nEND";
+    const LOOK: Step = Step::CallWith("view_image", r#"{"path": "screen.png"}"#);
+    let model = Model::new(&[("", &[Load, LOOK, Run(MOVE), Say("Done.")])]);
+    let cases = "
+cases:
+  - id: a
+    prompt: Move it.
+    setup: echo a > old
+    input: {files: [evals/screen.png]}
+    checks:
+      - tool_order: {calls: [{tool: read, target: ^screen.png$}, {tool: write, target: ^old$}]}
+      - tool_called: {tool: write, target: ^new$, input: fresh}
+";
+    let project = with_key("codex", &model, cases);
+    crate::surroundings::add_image(&project);
+    project.run(CHECK).exits(0).says("file_change");
 }
