@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Act, Acts, Certainty, Shown};
+use super::{Act, Acts, Certainty, STAGED_SKILL, Shown};
 use crate::pack::Skill;
 use crate::record::{Tool, ToolCall};
 use crate::shell::UNKNOWN;
@@ -95,13 +95,23 @@ pub fn other_loads(call: &ToolCall, acts: &Acts, own: &str) -> Vec<(String, Cert
     loads
 }
 
-/// A call's result without the lines of the skill that it loaded. Only some agents show those there.
-pub fn without_skill_text<'a>(call: &'a ToolCall, skill: &Skill) -> Cow<'a, str> {
+/// A call's result without the text of a skill that it loaded. Only some agents show that text there.
+pub fn without_skill_text<'a>(call: &'a ToolCall, known: &[&Skill]) -> Cow<'a, str> {
     if call.tool != Tool::Skill && !call.target.contains("SKILL.md") {
         return Cow::Borrowed(&call.output);
     }
-    let own: HashSet<&str> = skill.text.lines().map(without_margin).filter(|line| !line.is_empty()).collect();
-    call.output.split_inclusive('\n').filter(|line| !own.contains(without_margin(line))).collect()
+    let acts = Acts::of(call);
+    let is_one_source = call.tool == Tool::Read || acts.is_one_command;
+    let reads_skill =
+        is_one_source && acts.reads().all(|read| read.is_sure() && STAGED_SKILL.is_match(&read.target));
+    let only_loads = call.tool == Tool::Skill || (reads_skill && acts.reads().next().is_some());
+    // One line is the agent's own note that the skill has loaded.
+    if only_loads && call.ok == Some(true) && call.output.trim().contains('\n') {
+        return Cow::Borrowed("");
+    }
+    let lines = known.iter().flat_map(|skill| skill.text.lines()).map(without_margin);
+    let lines: HashSet<&str> = lines.filter(|line| !line.is_empty()).collect();
+    call.output.split_inclusive('\n').filter(|line| !lines.contains(without_margin(line))).collect()
 }
 
 /// Tools may put a number before each line.

@@ -8,6 +8,7 @@ mod loading;
 mod powershell;
 
 use std::ops::Range;
+use std::slice;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -57,6 +58,8 @@ pub enum Extent {
     Command,
     /// A command such as `timeout 5 make`, which starts the command that follows it.
     Wrapper,
+    /// A path that a search tool was given, beside its pattern.
+    Path,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -132,7 +135,7 @@ impl Acts {
         let sure = |kind, target: String| Act::new(kind, target, Certainty::Sure);
         let input = || serde_json::from_str::<Value>(&call.input).unwrap_or_default();
         // A patch names its files in a list of changes, and needs no target.
-        let has_no_target = call.target.is_empty() && named_file(&input()[0]).is_none();
+        let has_no_target = call.target.is_empty() && named_files(&input()[0]).is_empty();
         let list = match kind {
             Some(ToolKind::Shell) if has_no_target => {
                 let hidden = any_kind(&UNKNOWN.to_string(), Certainty::Possible);
@@ -152,16 +155,19 @@ impl Acts {
                 written_files(call).into_iter().map(|file| sure(ToolKind::Write, file)).collect()
             }
             Some(ToolKind::Search) => {
-                let searched =
-                    named_file(&input()).map(|file| Act::new(ToolKind::Read, file, Certainty::Named));
-                [sure(ToolKind::Search, local(&call.target))].into_iter().chain(searched).collect()
+                let mut list = vec![sure(ToolKind::Search, local(&call.target))];
+                for file in named_files(&input()) {
+                    list.push(Act { extent: Extent::Path, ..sure(ToolKind::Search, file.clone()) });
+                    list.push(Act::new(ToolKind::Read, file, Certainty::Named));
+                }
+                list
             }
             Some(ToolKind::Subagent) => vec![sure(ToolKind::Subagent, call.target.clone())],
             Some(ToolKind::Web) => vec![sure(ToolKind::Web, local(&call.target))],
             Some(ToolKind::Skill) => {
                 vec![sure(ToolKind::Skill, call.target.trim_start_matches('/').to_owned())]
             }
-            None => named_file(&input()).iter().flat_map(|file| any_kind(file, Certainty::Named)).collect(),
+            None => named_files(&input()).iter().flat_map(|file| any_kind(file, Certainty::Named)).collect(),
         };
         Acts { list, is_one_command: false }
     }
@@ -217,9 +223,12 @@ fn written_files(call: &ToolCall) -> Vec<String> {
     names.flatten().map(|name| path(&name)).collect()
 }
 
-/// The file in a tool's arguments, under the keys that tools commonly use for one.
-fn named_file(input: &Value) -> Option<String> {
-    ["path", "file_path", "paths"].iter().find_map(|key| input[key].as_str()).map(path)
+/// The files in a tool's arguments, under the keys that tools commonly use for them.
+fn named_files(input: &Value) -> Vec<String> {
+    let values = ["path", "file_path", "dir_path", "paths"].map(|key| &input[key]);
+    let items =
+        values.into_iter().flat_map(|value| value.as_array().map_or(slice::from_ref(value), Vec::as_slice));
+    items.filter_map(Value::as_str).map(path).collect()
 }
 
 /// The folder in which a shell call asks to run, or else nothing. The keys are Gemini CLI's and OpenCode's.

@@ -56,7 +56,9 @@ impl<'a> CheckContext<'a> {
             CheckTarget::Answer => text("the answer", self.evidence.answer.clone(), false),
             CheckTarget::Trace if !self.evidence.traced => Err(Observation::unknown(UNTRACED)),
             CheckTarget::Trace => {
-                let (trace, cut) = trace(self.evidence, &self.checker.pack.skill);
+                let needed = self.checker.case.surroundings.skills.values().map(AsRef::as_ref);
+                let skills: Vec<&Skill> = needed.chain([&self.checker.pack.skill]).collect();
+                let (trace, cut) = trace(self.evidence, &skills);
                 text("the trace", trace, cut || self.is_answer_cut())
             }
             CheckTarget::CreatedPaths => {
@@ -150,9 +152,9 @@ impl<'a> CheckContext<'a> {
 }
 
 /// All that the agent said and did, in order, and whether a part of that was cut.
-fn trace(evidence: &Evidence, skill: &Skill) -> (String, bool) {
+fn trace(evidence: &Evidence, skills: &[&Skill]) -> (String, bool) {
     let outputs: Vec<_> =
-        evidence.tool_calls.iter().map(|call| acts::without_skill_text(call, skill)).collect();
+        evidence.tool_calls.iter().map(|call| acts::without_skill_text(call, skills)).collect();
     let messages = evidence.messages();
     let mut messages = messages.iter().peekable();
     let mut parts: Vec<&str> = Vec::new();

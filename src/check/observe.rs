@@ -38,6 +38,8 @@ async fn try_observe<'a>(context: CheckContext<'a>, check: &'a Check) -> Result<
         },
         Check::Golden(target, how) => {
             let reading = context.read(target).await?;
+            let is_answer = matches!(target, CheckTarget::File(path) if context.is_saved_answer(path));
+            let target = if is_answer { &CheckTarget::Answer } else { target };
             golden::compare(context.checker.case, *how, target, reading.label, &reading.content).await
         }
         Check::JsonSchema(target, schema) => json::schema(&document(context, target).await?, schema),

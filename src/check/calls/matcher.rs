@@ -84,7 +84,8 @@ impl<'a> Matcher<'a> {
         let Some((first, later)) = step.acts.list.split_first() else { return self.on_calls(step) };
         let mut truths = vec![self.on_acts(step, std::slice::from_ref(first))];
         for act in later {
-            let is_its_kind = self.kind == Some(act.kind);
+            let is_same_call = act.extent == Extent::Path && self.wanted.target.is_none();
+            let is_its_kind = self.kind == Some(act.kind) && !is_same_call;
             truths.push(if is_its_kind {
                 self.on_acts(step, std::slice::from_ref(act))
             } else {
@@ -103,10 +104,11 @@ impl<'a> Matcher<'a> {
         let fits =
             |act: &&Act| (is_named || may_be_equivalent) && (name.is_none() || self.kind == Some(act.kind));
         let mut fitting: Vec<&Act> = acts.iter().filter(fits).collect();
-        let only_loads = !acts.is_empty() && acts.iter().all(|act| act.kind == ToolKind::Skill);
-        let is_skill_load_only = only_loads && self.kind.is_some_and(|kind| kind != ToolKind::Skill);
+        // A tool for reading may have loaded a skill, or listed a folder.
+        let did_other_work =
+            !acts.is_empty() && self.kind.is_some_and(|kind| acts.iter().all(|act| act.kind != kind));
         let mut target = Truth::Fails;
-        if is_named && !is_skill_load_only && !fitting.iter().any(|act| act.is_sure()) {
+        if is_named && !did_other_work && !fitting.iter().any(|act| act.is_sure()) {
             target = self.on_text(&acts::local(&call.target));
         }
         // A call that only mentions a file matters only to a check that has a `target`.

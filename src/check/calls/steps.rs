@@ -4,7 +4,8 @@ use crate::acts::{self, Act, Acts, Certainty};
 use crate::check::context::{self, CheckContext, UNTRACED};
 use crate::check::observation::Observation;
 use crate::harness::ToolKind;
-use crate::record::{ToolCall, Trigger};
+use crate::record::{Tool, ToolCall, Trigger};
+use crate::snapshot::Entry;
 
 pub struct Step<'a> {
     /// `None` for a skill that was loaded without a call, as by its name in the prompt.
@@ -47,6 +48,12 @@ pub fn of(context: CheckContext<'_>) -> Result<Vec<Step<'_>>, Observation> {
     let mut steps = Vec::new();
     for (number, call) in (1..).zip(&evidence.tool_calls) {
         let mut acts = Acts::of(call);
+        // Some agents list a folder with their tool for reading.
+        if let (Tool::Read, [read]) = (call.tool, &mut acts.list[..])
+            && is_folder(context, &read.target)
+        {
+            read.kind = ToolKind::Search;
+        }
         let mut loads = acts::other_loads(call, &acts, &skill.name);
         if evidence.trigger != Trigger::NotLoaded {
             let own = acts::shows_skill(call, &acts, skill);
@@ -70,6 +77,17 @@ pub fn of(context: CheckContext<'_>) -> Result<Vec<Step<'_>>, Observation> {
         Trigger::Forced | Trigger::NotLoaded | Trigger::Unobserved => {}
     }
     Ok(steps)
+}
+
+/// Whether this is a folder of the workspace or of the skill.
+fn is_folder(context: CheckContext<'_>, path: &str) -> bool {
+    let skill = &context.checker.pack.skill;
+    if let Some((_, inside)) = format!("{path}/").rsplit_once(&format!("skills/{}/", skill.name)) {
+        return skill.files.iter().any(|(file, _)| file.starts_with(inside));
+    }
+    let snapshots = &context.files.snapshots;
+    let mut entries = [&snapshots.start, &snapshots.end].into_iter().filter_map(|at| at.entries.get(path));
+    path == "." || entries.any(Entry::is_folder)
 }
 
 fn add_recorded_load(steps: &mut Vec<Step>, skill: &str) {

@@ -474,3 +474,22 @@ fn a_json_golden_reads_an_answer_in_a_code_block() {
     project.write("skills/demo/evals/goldens/a.json", r#"{"a":1}"#);
     holds(&project);
 }
+
+#[test]
+fn the_agents_own_tools_list_and_search_as_their_commands_do() {
+    let list = calls("read", &json!({"path": "notes"}));
+    let grep = calls("grep", &json!({"pattern": "night", "paths": ["notes/fees.md"]}));
+    let event = json!({"event": "tool", "name": "read", "input": ".agents/skills/other/SKILL.md", "output": "Its\nwords", "ok": true});
+    let load = format!("printf '%s\\n' {}", shlex::try_quote(&event.to_string()).unwrap());
+    let temporary = r#"touch "$TMPDIR/a"; tool shell 'touch $TMPDIR/a'"#;
+    holds(&table(&[
+        (FAILS, "tool_called: {tool: read, target: notes}", &list),
+        (HOLDS, "tool_called: {tool: search, target: notes}", &list),
+        (HOLDS, "tool_called: {tool: search, target: notes}", &grep),
+        (UNKNOWN, "tool_called: {tool: read, target: fees}", &grep),
+        (FAILS, "tool_order: {calls: [search, search]}", &grep),
+        (FAILS, "contains: {text: words, in: trace}", &load),
+        (UNKNOWN, "command: test -e $TMPDIR/a", temporary),
+        (HOLDS, "command: touch $TMPDIR/a", "say Done"),
+    ]));
+}
