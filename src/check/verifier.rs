@@ -3,7 +3,9 @@
 //! Its scripts come from a copy of the pack in another folder, so the agent can neither read nor replace them.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use tokio::task::block_in_place;
 
 use super::Checker;
@@ -36,6 +38,10 @@ const GIT_COULD_NOT_LOOK: [&str; 6] = [
 /// How shells, Python and Node name the home folder.
 const HOME_WORDS: [&str; 7] = ["~/", "cd ~", "~\"", "~'", "HOME", "home(", "homedir("];
 const UNREADABLE: &str = "it is not valid shell; fix the syntax, or put the command in a script under evals/";
+
+static TEMPORARY_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"TMPDIR|gettempdir|mktemp|skillgate-trial-\w+[/\\]tmp[/\\]").expect("the pattern is valid")
+});
 
 struct Verifier<'a> {
     context: CheckContext<'a>,
@@ -98,6 +104,14 @@ impl Verifier<'_> {
         self.context.evidence.home_changes.iter().find(is_named)
     }
 
+    /// Whether both the verifier and the agent use the temporary folder. A verifier gets an empty one.
+    fn shares_temporary_folder(&self) -> bool {
+        let is_named = |text: &str| TEMPORARY_FOLDER.is_match(text);
+        let mut calls = self.context.evidence.tool_calls.iter();
+        ["TMPDIR", "gettempdir", "tmpdir("].iter().any(|words| self.sources.mentions(words))
+            && calls.any(|call| is_named(&call.target) || is_named(&call.output))
+    }
+
     /// The variable with a service's URL, if it reads one.
     fn service_variable(&self) -> Option<&str> {
         let is_read = |name: &&str| {
@@ -123,6 +137,11 @@ impl Verifier<'_> {
             return Ok(self.not_run(&format!(
                 "it reads ~/{path}, but changes in the trial's home folder are not kept; change the case to use a file in the workspace"
             )));
+        }
+        if self.shares_temporary_folder() {
+            return Ok(self.not_run(
+                "it reads the temporary folder, but the agent's files there are not kept; make the case ask for a file in the workspace, or use `mktemp` if the verifier only needs a file of its own"
+            ));
         }
         if let Some(variable) = self.service_variable() {
             return Ok(self.not_run(&format!(
