@@ -158,6 +158,10 @@ impl<'a> Finder<'a> {
                 signs.push(sign(LimitKind::Service, &failed));
             }
         }
+        if signs.is_empty() {
+            let programs = step.programs_of_cut_failure().into_iter();
+            signs.extend(programs.map(|name| sign(LimitKind::Program, name)));
+        }
         for name in step.probed() {
             signs.push(Sign { is_probe: true, ..sign(LimitKind::Program, name) });
         }

@@ -6,6 +6,9 @@ use crate::record::{Tool, ToolCall};
 use crate::shell::{self, Command, Parsed, Purpose, Redirection, Role, Runs};
 use crate::tree::Tree;
 
+/// No agent cuts a shorter output without giving its exit code.
+const LONG_OUTPUT: usize = 16 << 10;
+
 pub struct Step<'a> {
     /// Counted from 1.
     pub number: usize,
@@ -83,6 +86,13 @@ impl<'a> Step<'a> {
         let words = self.line.commands.iter().flat_map(Command::words);
         let mut started = words.filter(|(_, role)| role.is_run()).map(|(word, _)| file_name(&word.text));
         started.any(|name| files.iter().any(|(path, _)| file_name(path) == name))
+    }
+
+    /// The programs of a failed line whose error the agent may have cut from a long output.
+    pub fn programs_of_cut_failure(&self) -> Vec<&str> {
+        let output = &self.call.output;
+        let may_be_cut = output.len() > LONG_OUTPUT || output.to_lowercase().contains("exit code 127");
+        if self.call.ok == Some(false) && may_be_cut { self.line.programs() } else { Vec::new() }
     }
 
     /// Whether it put these words into a file or a command.

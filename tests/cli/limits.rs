@@ -77,6 +77,7 @@ fn a_failure_after_a_limit_is_not_scored() {
             "run 'absent-office a.md'; run 'which absent-office || true'",
             "run 'command -v absentdoc || echo none'; run ls",
             "run 'absentdoc --version'",
+            "run 'seq 5000; absentdoc a.md 2>&-'",
             r#"run "python3 -c 'import absent_sheets'"; run 'echo by hand > output/a'"#,
             r#"run "python3 -c 'import subprocess; subprocess.run([\"absentdoc\"])'""#,
             "refused mcp__db__query; run ls",
