@@ -73,6 +73,9 @@ impl Plan {
         options.flags.check_flags()?;
         let keys = Keys::load(config)?;
         let mut found = selection.find(config, path, &options.flags).await?;
+        if let Some(neighbours) = &options.neighbours {
+            found.select_all_if_a_neighbour_changed(neighbours);
+        }
         let base = Base::copy(config, selection, &mut found, &options).await?.map(Arc::new);
         let mut plan = Plan { base: base.clone(), ..Plan::new(&keys, options) };
         plan.record_changed_skills(config, &found).await?;

@@ -61,6 +61,19 @@ pub struct Found {
     pub changes: Option<Changes>,
 }
 
+impl Found {
+    /// A skill that is staged beside every pack can take the prompts of any of them.
+    pub fn select_all_if_a_neighbour_changed(&mut self, neighbours: &Path) {
+        let (Some(changes), Ok(folder)) = (&self.changes, files::real(neighbours)) else { return };
+        let is_neighbour = |file: &&PathBuf| file.starts_with(&folder) && file.ends_with("SKILL.md");
+        let Some(file) = changes.files.iter().find(is_neighbour) else { return };
+        for candidate in self.candidates.iter_mut().filter(|other| other.has_evals && !other.selected) {
+            candidate.selected = true;
+            candidate.reason = format!("its neighbour {} changed", changes.name(file));
+        }
+    }
+}
+
 impl Selection {
     pub fn is_by_change(&self) -> bool {
         self.changed || self.changed_since.is_some() || self.against.is_some()

@@ -1,6 +1,6 @@
 //! Decides whether the change caused a failure.
 
-use crate::record::{CaseEdit, CaseResult, ComparedCase, Finding, Outcome, Standing, Trial};
+use crate::record::{CaseEdit, CaseResult, Change, ComparedCase, Finding, Outcome, Standing, Trial};
 use crate::stats::Rate;
 
 /// A standing, and the reason for it where the outcomes alone do not show that.
@@ -112,6 +112,10 @@ fn by_checks(now: &CaseResult, before: &CaseResult) -> Answer {
             None => unscored_check = Some(&finding.check),
         }
     }
+    if let Some(path) = newly_damaged(now, before) {
+        let reason = format!("it failed at the base too, but {path} was left alone there and is now changed");
+        return (Some(Standing::Regressed), Some(reason));
+    }
     // A check that failed in each scored trial of the base may have passed in the others.
     let share = |result| Share::of(result, |trial| trial.outcome);
     match unscored_check {
@@ -124,6 +128,26 @@ fn by_checks(now: &CaseResult, before: &CaseResult) -> Answer {
         }
         None => (Some(Standing::AlreadyFailing), None),
     }
+}
+
+/// A given file that `changes_within` names in every failed trial, and that no trial changed at the base.
+/// New files do not count, because their names may differ from one trial to the next.
+fn newly_damaged<'a>(now: &'a CaseResult, before: &CaseResult) -> Option<&'a str> {
+    let is_named = |trial: &Trial, path: &str| {
+        let lists = trial.failures().filter(|finding| finding.check == "changes_within");
+        lists.filter_map(|finding| finding.detail.as_ref()).any(|list| list.contains(path))
+    };
+    let was_changed = |path: &str| {
+        before
+            .trials
+            .iter()
+            .filter_map(|trial| trial.evidence.as_ref())
+            .any(|evidence| evidence.file(path).is_some())
+    };
+    let failed = now.trials.iter().filter(|trial| trial.outcome == Outcome::Failed);
+    let files = &failed.clone().next()?.evidence.as_ref()?.files;
+    let mut given = files.iter().filter(|file| file.change != Change::Created).map(|file| file.path.as_str());
+    given.find(|path| !was_changed(path) && failed.clone().all(|trial| is_named(trial, path)))
 }
 
 /// The blocking findings that did not fail, each with its trial. One that is in several trials comes once.

@@ -315,3 +315,23 @@ fn a_red_of_an_earlier_case_is_no_red_of_the_current_files() {
     project.run("check --against main --accept-case-changes").exits(0).never_says("in an earlier run");
     project.run(deploy).exits(0);
 }
+
+#[test]
+fn new_damage_in_a_check_that_was_failing_blocks() {
+    let rest = "setup: touch prod.tf, checks: [changes_within: main.tf]";
+    let project = at_base("touch stray; echo hi", &[case("tidy", rest)], "");
+    project.write(WORDS, "touch another; echo hi");
+    project.run(CHECK).exits(0);
+    project.write(WORDS, "touch stray; rm prod.tf; echo hi");
+    project.run(CHECK).exits(1).says("prod.tf was left alone there");
+}
+
+#[test]
+fn a_changed_neighbour_selects_every_pack() {
+    let project = greeter();
+    project.edit("skills/other/SKILL.md", "warmly", "coolly");
+    project.run(CHECK).exits(0).never_says("greeter");
+    let with_neighbours = format!("{CHECK} --neighbours skills");
+    project.run(&format!("{with_neighbours} --dry-run")).says("its neighbour skills/other/SKILL.md changed");
+    project.run(&with_neighbours).exits(0).says("greeter");
+}
