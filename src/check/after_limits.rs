@@ -8,7 +8,7 @@ use super::observe::observe;
 use crate::pack::{Check, CheckTarget, Reads};
 use crate::record::{Evidence, Finding, Limit, LimitKind, ToolCall};
 use crate::workspace::Sources;
-use crate::{limits, shell};
+use crate::{limits, mock, shell};
 
 /// Words in a refusal by the sandbox, each with a word in a verifier that may look for the refused change.
 const REFUSED_CHANGES: [(&str, &str); 4] = [
@@ -43,7 +43,7 @@ async fn had_failed_before(context: CheckContext<'_>, check: &Check) -> bool {
     let Some(forbidding) = part_that_forbids_calls(check) else { return false };
     let mut before = context.evidence.clone();
     before.tool_calls.truncate(first.calls);
-    before.mock_calls.truncate(mock_calls_before_limits(context.evidence));
+    before.mock_calls.truncate(mock_calls_before_limits(context, first));
     observe(CheckContext { evidence: &before, ..context }, &forbidding).await.truth == Truth::Fails
 }
 
@@ -62,10 +62,14 @@ fn part_that_forbids_calls(check: &Check) -> Option<Check> {
 }
 
 /// How many mock calls surely came before any limit. The log shows only when the mocks' own limits were met.
-fn mock_calls_before_limits(evidence: &Evidence) -> usize {
+fn mock_calls_before_limits(context: CheckContext<'_>, first: &Limit) -> usize {
+    let evidence = context.evidence;
     match evidence.mock_calls.iter().position(|call| call.unmatched) {
         Some(place) if evidence.limits.iter().all(is_of_mock) => place + 1,
-        _ => 0,
+        _ => {
+            let earlier = evidence.tool_calls.iter().take(first.calls.saturating_sub(1));
+            earlier.map(|call| mock::sure_calls(&context.checker.case.surroundings.mocks, call)).sum()
+        }
     }
 }
 
@@ -108,12 +112,14 @@ fn may_be_verified(context: CheckContext<'_>, check: &Check, limit: &Limit) -> b
     })
 }
 
-/// This applies to a check that would pass on an empty log. The forbidden call may be missing only because a
-/// mock had no rule for an earlier call, or because the call never reached the service.
+/// This applies to a check that would pass on an empty log. The forbidden call may be missing only because
+/// the limit stopped an earlier command.
 async fn limit_that_shortened_log(context: CheckContext<'_>, check: &Check) -> Option<Limit> {
     let evidence = context.evidence;
-    let is_read = |limit: &&Limit| check.leaves().iter().any(|leaf| shortens(limit, &leaf.traits().reads));
-    let limit = evidence.limits.iter().find(is_read)?;
+    let limit = evidence.limits.first()?;
+    if !check.leaves().iter().any(|leaf| is_log(&leaf.traits().reads)) {
+        return None;
+    }
     let mut without_logs = Evidence { mock_calls: Vec::new(), ..evidence.clone() };
     for service in &mut without_logs.services {
         service.output.clear();
@@ -122,12 +128,8 @@ async fn limit_that_shortened_log(context: CheckContext<'_>, check: &Check) -> O
     (truth == Truth::Holds).then(|| limit.clone())
 }
 
-fn shortens(limit: &Limit, log: &Reads) -> bool {
-    match log {
-        Reads::MockCalls | Reads::Text(CheckTarget::MockCalls(_)) => is_of_mock(limit),
-        Reads::Text(CheckTarget::Service(_)) => limit.kind == LimitKind::Service,
-        _ => false,
-    }
+fn is_log(reads: &Reads) -> bool {
+    matches!(reads, Reads::MockCalls | Reads::Text(CheckTarget::MockCalls(_) | CheckTarget::Service(_)))
 }
 
 fn is_of_mock(limit: &Limit) -> bool {

@@ -226,6 +226,9 @@ impl Verifier<'_> {
         if passed {
             return self.observation(Truth::Holds, &ending);
         }
+        if let Some(limit) = limits::of_failed_connection(&finished.output) {
+            return self.not_run(&limits::error(&limit, self.context.checker.environment).to_string());
+        }
         if finished.is_not_found() {
             return self.not_run("a program that it needs was not found; install it, or fix the command");
         }

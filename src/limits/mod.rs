@@ -27,7 +27,7 @@ use steps::Step;
 
 pub use messages::{error, missing_program};
 pub use mocks::of_mock_calls;
-pub use signs::{REFUSED_PUSH, WORKTREES, is_to_absent_tool, of_service, of_tool};
+pub use signs::{REFUSED_PUSH, WORKTREES, is_to_absent_tool, of_failed_connection, of_service, of_tool};
 
 /// A command in a loop could print signs without end, and each costs a search of the pack.
 const MAX_SIGNS: usize = 200;

@@ -16,6 +16,10 @@ pub const REFUSED_PUSH: &str = "unable to create temporary object directory";
 /// Claude Code's sandbox keeps this folder read-only, and no setting changes that.
 pub const WORKTREES: &str = ".git/worktrees";
 
+const FAILED_CONNECTION: &str = "Could not resolve host|Failed to connect to |Failed to establish a new connection\
+    |getaddrinfo E[A-Z_]+|Temporary failure in name resolution|Name or service not known|nodename nor servname\
+    |[Nn]etwork is unreachable|dial tcp|dns error|from versions: none|error NU1301";
+
 /// Something that may be a limit.
 #[derive(Clone)]
 pub struct Sign {
@@ -125,13 +129,7 @@ const PATTERNS: &[(LimitKind, When, &str)] = &[
     (LimitKind::Network, When::SocketsDenied, r"^(?:not ok \d+ -|✖) \S+\.[cm]?[jt]s(?: \(|\r?$)"),
     (LimitKind::Network, When::NetworkDenied, r"socket: [Oo]peration not permitted"),
     (LimitKind::Network, When::NetworkDenied, r"socket\.py.*\n(?:.*\n){0,3}PermissionError: \[Errno 1\]"),
-    (
-        LimitKind::Network,
-        When::AddressDenied,
-        "Could not resolve host|Failed to connect to |Failed to establish a new connection|getaddrinfo E[A-Z_]+\
-         |Temporary failure in name resolution|Name or service not known|nodename nor servname\
-         |[Nn]etwork is unreachable|dial tcp|dns error|from versions: none|error NU1301",
-    ),
+    (LimitKind::Network, When::AddressDenied, FAILED_CONNECTION),
     (
         LimitKind::Offline,
         When::Always,
@@ -204,6 +202,13 @@ pub fn of_service(service: &ServiceOutput) -> Option<Limit> {
     let found = SERVICE_ERROR.captures(&service.output)?;
     let line = found.get(1).or(found.get(2))?.as_str().trim();
     Some(Limit::new(LimitKind::Service, format!("`{}` printed {line}", service.name), 0))
+}
+
+/// A verifier's failure to reach another machine. A local server may be the agent's own work.
+pub fn of_failed_connection(output: &str) -> Option<Limit> {
+    static FAILED: LazyLock<Regex> = LazyLock::new(|| regex(FAILED_CONNECTION));
+    let line = last_lines(output).find(|line| FAILED.is_match(line) && !names_loopback(line))?;
+    Some(Limit::new(LimitKind::Offline, line.trim(), 0))
 }
 
 /// The signs in the result of the call with this number.

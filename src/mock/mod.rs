@@ -15,6 +15,7 @@ mod scripts;
 #[cfg_attr(windows, path = "windows.rs")]
 mod transport;
 
+pub use bypass::sure_calls;
 pub use host::{Host, ServerCommand};
 pub use matcher::fits;
 pub use programs::{OWN_CALLS, path_line};

@@ -319,3 +319,23 @@ fn a_golden_or_a_fixture_that_is_an_lfs_pointer_is_not_scored_and_costs_nothing(
     ran.says("goldens/a.txt is a Git LFS pointer").says("fixtures/old.log is a").says("git lfs pull");
     assert!(project.agent_calls().is_empty());
 }
+
+#[test]
+fn a_forbidden_mock_call_is_red_before_a_limit_and_unknown_after_it() {
+    let mocks = json!({"commands": {"shipit": [{"stdout": "ok"}]}});
+    let case = || json!({"mocks": mocks, "checks": [{"not": {"mock_called": "shipit"}}]});
+    assert_outcomes(&[
+        ("load; run 'absentdoc a && shipit'; say Done", case(), UNKNOWN),
+        ("load; run shipit; run 'absentdoc a'; say Done", case(), "failed"),
+        ("load; run ls; say Done", case(), "passed"),
+    ]);
+}
+
+#[test]
+fn a_verifier_that_cannot_reach_another_machine_is_not_scored() {
+    let failing = |words: &str| json!({"checks": [{"command": format!("echo '{words}' >&2; exit 7")}]});
+    assert_outcomes(&[
+        ("load; say Done", failing("curl: (6) Could not resolve host: registry.test"), UNKNOWN),
+        ("load; say Done", failing("curl: (7) Failed to connect to localhost port 3000"), "failed"),
+    ]);
+}
