@@ -90,13 +90,13 @@ pub struct Fields {
     /// An assertion: a statement that the judge must find true (repeatable)
     #[arg(long = "assert", value_name = "TEXT")]
     assertions: Option<Vec<String>>,
-    /// A file or folder that the agent gets; one outside the pack is copied into it (repeatable)
+    /// A file or folder that the agent gets; one outside the pack is copied into it, and `PATH -> DEST` sets its place (repeatable)
     #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
     inputs: Option<Vec<String>>,
     /// The file that the agent must write, such as output/report.md
     #[arg(long, value_name = "PATH")]
     output: Option<String>,
-    /// Do not fail if the agent does not write the --output file
+    /// Do not fail if the agent does not write the --output file; --contains is then only a hint for the judge
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     output_optional: Option<bool>,

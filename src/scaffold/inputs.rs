@@ -96,9 +96,12 @@ impl Input<'_> {
 /// file's name, or if the prompt mentions it.
 fn dest_matters(fixture: &Value, prompt: &str) -> bool {
     let dest = dest_of(fixture);
+    dest != file_name(source_of(fixture).unwrap_or_default()) || names_path(prompt, dest)
+}
+
+fn names_path(prompt: &str, path: &str) -> bool {
     let mut words = prompt.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
-    dest != file_name(source_of(fixture).unwrap_or_default())
-        || words.any(|word| word.trim_end_matches(['.', '/']) == dest)
+    words.any(|word| word.trim_end_matches(['.', '/']) == path)
 }
 
 /// Finds the files that an edit names.
@@ -111,7 +114,7 @@ pub struct Finder<'a> {
 impl Finder<'_> {
     /// What `input.files` becomes. A fixture that the case has already keeps its `dest`.
     pub fn fixtures(&mut self, lines: &[String], old: &[Value], prompt: &str) -> Result<Vec<Value>> {
-        let mut inputs = self.inputs(lines, old)?;
+        let mut inputs = self.inputs(lines, old, prompt)?;
         // The old fixtures that no input names. An input in the position of one replaces it.
         let mut dropped: Vec<Option<&Value>> = old.iter().map(Some).collect();
         for input in &mut inputs {
@@ -137,7 +140,7 @@ impl Finder<'_> {
         Ok(fixtures)
     }
 
-    fn inputs<'l>(&mut self, lines: &'l [String], old: &[Value]) -> Result<Vec<Input<'l>>> {
+    fn inputs<'l>(&mut self, lines: &'l [String], old: &[Value], prompt: &str) -> Result<Vec<Input<'l>>> {
         let is_known = |src: &str| old.iter().any(|fixture| source_of(fixture) == Some(src));
         let mut named: Vec<(&str, Option<&str>)> = Vec::new();
         for line in lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()) {
@@ -155,6 +158,11 @@ impl Finder<'_> {
             } else {
                 self.find_or_copy(path, FIXTURES, shares_name)?
             };
+            // The agent will look for the file where the prompt says that it is.
+            let is_plain = files::confine(path).is_some_and(|confined| confined == path);
+            let is_placed_by_prompt =
+                !is_known(path) && is_plain && path.contains('/') && names_path(prompt, path);
+            let dest = dest.or(is_placed_by_prompt.then_some(path));
             inputs.push(Input { src, dest, shares_name, old: None });
         }
         Ok(inputs)
@@ -203,7 +211,7 @@ impl Finder<'_> {
                     "{} already exists, and differs from {named}",
                     draft.shown(&path)
                 ))
-                .hint(format!("rename your file, or pass {path} to use the existing one")));
+                .hint(format!("edit that copy, rename your file, or pass {path} to use the copy as it is")));
             }
             draft.put(&path, bytes, executable)?;
         }

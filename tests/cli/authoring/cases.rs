@@ -214,3 +214,11 @@ fn an_edit_does_not_drop_a_value_of_the_wrong_type() {
     let golden = json!({"path": "evals/goldens/g.txt", "output_path": "output/o.txt"});
     assert_eq!(written(&project)["cases"][0]["golden"], golden);
 }
+
+#[test]
+fn an_input_keeps_the_folder_that_the_prompt_names() {
+    let project = Project::new();
+    project.pack("greeter", "cases: [{id: one, prompt: p}]").write("src/Page.tsx", "slow");
+    project.run("case add greeter --id two --prompt 'Speed up src/Page.tsx.' --input src/Page.tsx").exits(0);
+    assert!(project.read("skills/greeter/evals/cases.yaml").contains("dest: src/Page.tsx"));
+}
