@@ -175,9 +175,14 @@ fn load(call: &ToolCall, skill: &Skill) -> Option<Certainty> {
     if chooses(call, skill) {
         return (call.ok == Some(true)).then_some(Certainty::Sure);
     }
-    // A call that has not returned has shown nothing.
-    call.ok?;
-    acts::shows_skill(call, &Acts::of(call), skill)
+    let acts = Acts::of(call);
+    if call.ok.is_some() {
+        return acts::shows_skill(call, &acts, skill);
+    }
+    // Codex gives its model the output so far of a command that is still running.
+    let file = format!("/{}/SKILL.md", skill.name);
+    let may_have_shown = call.tool == Tool::Shell && acts.reads().any(|read| read.target.ends_with(&file));
+    may_have_shown.then_some(Certainty::Possible)
 }
 
 fn surely_loads(call: &ToolCall, skill: &Skill) -> bool {

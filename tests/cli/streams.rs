@@ -685,3 +685,12 @@ fn a_failure_of_a_skill_that_needs_claudes_workflow_tool_is_not_scored() {
         project.run(CHECK).exits(1).says("the skill did not load");
     }
 }
+
+#[test]
+fn a_command_that_reads_the_skill_and_never_ends_may_have_loaded_it() {
+    let command = "cat .agents/skills/greeter/SKILL.md && npm run dev";
+    let item = json!({"id": "a", "type": "command_execution", "command": command});
+    let stream = format!("{}\n{}", json!({"type": "item.started", "item": item}), sample(QUIET[1]));
+    let ran = replaying("codex", stream, "", NEGATIVE).run(CHECK).exits(2);
+    assert_eq!(ran.trial(0)["evidence"]["trigger"], "unobserved");
+}
