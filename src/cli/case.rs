@@ -90,7 +90,7 @@ pub struct Fields {
     /// An assertion: a statement that the judge must find true (repeatable)
     #[arg(long = "assert", value_name = "TEXT")]
     assertions: Option<Vec<String>>,
-    /// A file or folder that the agent gets; one outside the pack is copied into it, and `PATH -> DEST` sets its place (repeatable)
+    /// A file or folder for the agent, which is copied into the pack; `PATH -> DEST` sets its place (repeatable)
     #[arg(long = "input", visible_alias = "fixture", value_name = "PATH")]
     inputs: Option<Vec<String>>,
     /// The file that the agent must write, such as output/report.md
