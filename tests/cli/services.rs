@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{Project, steady, wait_until};
+use crate::support::{Project, steady};
 
 const CHECK: &str = "check skills/greeter --no-judge --json";
 const API: &str = "skills/greeter/evals/api.py";
@@ -130,7 +130,7 @@ fn another_programs_listener_is_not_taken_for_it() {
     );
     let check = project.command(CHECK).spawn().unwrap();
     let port = || std::fs::read_to_string(&file).ok()?.trim().parse::<u16>().ok();
-    wait_until("it has a port", || port().is_some());
+    crate::support::wait_until("it has a port", || port().is_some());
     let _other = std::net::TcpListener::bind(("127.0.0.1", port().unwrap())).unwrap();
     project.ran(check.wait_with_output().unwrap()).exits(2).says("the service `api` did not");
     assert!(project.agent_calls().is_empty());
@@ -177,7 +177,9 @@ fn it_ends_with_all_that_it_started_on_a_timeout_and_on_a_signal() {
     assert!(project.survivors().is_empty() && project.leftovers().is_empty());
 
     let check = project.command(CHECK).spawn().unwrap();
-    wait_until("the agent runs", || project.survivors().iter().any(|line| line.contains("601")));
+    crate::support::wait_until("the agent runs", || {
+        project.survivors().iter().any(|line| line.contains("601"))
+    });
     assert!(project.other("kill").args(["-TERM", &check.id().to_string()]).status().unwrap().success());
     project.ran(check.wait_with_output().unwrap()).exits(143);
     assert!(project.survivors().is_empty() && project.leftovers().is_empty());

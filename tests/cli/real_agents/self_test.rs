@@ -1,11 +1,6 @@
 //! The self-test, which shows before any spending that commands work in a trial.
 
-use serde_json::json;
-
-use super::user_setup::{managed, run_on_changed_machine};
-use super::{CHECK, GREET, all, greeting_model, program, with_key, with_subscription};
-use crate::support::model::Model;
-use crate::support::model::Step::{Load, Run, Say};
+use super::{CHECK, GREET, greeting_model, program, with_key, with_subscription};
 
 with_both![
     doctor_makes_it_without_the_users_model,
@@ -52,24 +47,4 @@ fn it_runs_once_and_not_for_reused_trials(agent: &str) {
         project.run(&format!("check skills --no-judge --runs 2 {flags}")).exits(0);
         assert_eq!(project.agent_calls().len(), count);
     }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-#[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
-fn managed_rules_that_want_commands_approved_are_never_red() {
-    let model = Model::new(&[("", &[Load, Run("python3 -c 'print(1)'"), Say("I could not.")])]);
-    let project = with_key("claude", &model, GREET).self_tested();
-    let gateway = json!({"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": "made-up-managed-key"});
-    let rules =
-        managed("managed-settings.json", &json!({"allowManagedPermissionRulesOnly": true, "env": gateway}));
-    run_on_changed_machine(&project, &rules, CHECK)
-        .exits(2)
-        .says("a shell command fails")
-        .says("managed settings");
-    assert!(model.take().is_empty());
-
-    let project = project.with("SKILLGATE_NO_SELF_TEST", 1);
-    run_on_changed_machine(&project, &rules, CHECK).exits(2).says("approval");
-    all(&model.take(), |request| request.has("Greet Ada."));
 }

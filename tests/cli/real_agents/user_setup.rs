@@ -14,6 +14,7 @@ use crate::support::{Project, Ran};
 with_both![a_command_can_write_in_the_trials_home, a_shim_of_mise_starts_the_users_version];
 
 /// Runs skillgate in a mount namespace of its own, after `prepare`. What that writes in /etc is seen only there.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub fn run_on_changed_machine(project: &Project, prepare: &str, arguments: &str) -> Ran {
     let layers = project.scratch.join("layers");
     fs::create_dir_all(&layers).unwrap();
@@ -28,6 +29,7 @@ exec "$@""#
 }
 
 /// Lines for [`run_on_changed_machine`] that write one of Claude Code's managed files.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub fn managed(file: &str, content: &serde_json::Value) -> String {
     format!("mkdir -p /etc/claude-code; echo '{content}' > /etc/claude-code/{file}")
 }
@@ -140,4 +142,24 @@ fn codex_finds_its_catalogue_and_its_token_in_the_real_home() {
         project.run(CHECK).exits(0);
         all(&model.take(), |request| request.key() == KEY);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs the real Claude Code in SKILLGATE_TEST_AGENTS"]
+fn managed_rules_that_want_commands_approved_are_never_red() {
+    let model = Model::new(&[("", &[Load, Run("python3 -c 'print(1)'"), Say("I could not.")])]);
+    let project = with_key("claude", &model, GREET).self_tested();
+    let gateway = json!({"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": "made-up-managed-key"});
+    let rules =
+        managed("managed-settings.json", &json!({"allowManagedPermissionRulesOnly": true, "env": gateway}));
+    run_on_changed_machine(&project, &rules, CHECK)
+        .exits(2)
+        .says("a shell command fails")
+        .says("managed settings");
+    assert!(model.take().is_empty());
+
+    let project = project.with("SKILLGATE_NO_SELF_TEST", 1);
+    run_on_changed_machine(&project, &rules, CHECK).exits(2).says("approval");
+    all(&model.take(), |request| request.has("Greet Ada."));
 }

@@ -81,7 +81,7 @@ pub fn interrupt(child: &mut Child) {
 /// The rest of such a path gets slashes, so that one snapshot serves every system.
 pub fn hide_scratch(text: &str, scratch: &Path) -> String {
     let scratch = regex::escape(scratch.to_str().unwrap()).replace(r"\\", r"[\\/]+");
-    let path = Regex::new(&format!(r#"{scratch}((?:[\\/]+[\w.-]+)*)"#)).unwrap();
+    let path = Regex::new(&format!(r"{scratch}((?:[\\/]+[\w.-]+)*)")).unwrap();
     let hidden = |found: &Captures| format!("[SCRATCH]{}", found[1].replace(r"\\", "/").replace('\\', "/"));
     path.replace_all(text, hidden).into_owned()
 }
