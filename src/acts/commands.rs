@@ -12,8 +12,9 @@ const TAKE_MESSAGES: [&str; 3] = ["git", "gh", "glab"];
 const COMMON_PROGRAMS: &str = "aws bash bun cargo curl docker dotnet gh git go gradle jest kubectl make mvn node \
     npm npx pip pnpm pytest python python3 rm ruff sh sudo terraform tsc uv vitest wget yarn";
 
-/// The agent asked for every command on the line, so each is sure, as a call that fails is.
-pub fn act(command: &Command, line: &str) -> Option<Act> {
+/// The act is sure because the agent asked for it. `has_run` is false if an earlier command may have kept it
+/// from running.
+pub fn act(command: &Command, line: &str, has_run: bool) -> Option<Act> {
     let program = command.program.as_ref()?;
     let roles = command.words();
     let is_prose = |word: &Word| {
@@ -36,7 +37,7 @@ pub fn act(command: &Command, line: &str) -> Option<Act> {
     }
     let extent = if command.is_wrapper { Extent::Wrapper } else { Extent::Command };
     let is_known = text != UNKNOWN.to_string();
-    is_known.then(|| Act { extent, prose, ..Act::new(ToolKind::Shell, text, Certainty::Sure) })
+    is_known.then(|| Act { extent, has_run, prose, ..Act::new(ToolKind::Shell, text, Certainty::Sure) })
 }
 
 /// The value of `"$(cat <<END … END)"` is unknown, but its written form has the text.

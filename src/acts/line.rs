@@ -24,7 +24,7 @@ pub fn acts(written: &str, folder: &str, succeeded: bool) -> Acts {
         // As in `echo 'cat a' | sh`, or with a script that is written and then run.
         let feeds_unknown = command.is_captured && last_unknown.is_some_and(|last| index < last);
         if cut.is_none() {
-            list.extend(super::commands::act(command, line));
+            list.extend(super::commands::act(command, line, has_run));
         }
         list.extend(of_command(command, folder, certainty, feeds_unknown));
     }

@@ -104,7 +104,9 @@ pub fn without_skill_text<'a>(call: &'a ToolCall, known: &[&Skill]) -> Cow<'a, s
     let is_one_source = call.tool == Tool::Read || acts.is_one_command;
     let reads_skill =
         is_one_source && acts.reads().all(|read| read.is_sure() && STAGED_SKILL.is_match(&read.target));
-    let only_loads = call.tool == Tool::Skill || (reads_skill && acts.reads().next().is_some());
+    // The result of a skill that ran in a subagent is its work.
+    let is_load = call.tool == Tool::Skill && !call.output.contains("(forked execution)");
+    let only_loads = is_load || (reads_skill && acts.reads().next().is_some());
     // One line is the agent's own note that the skill has loaded.
     if only_loads && call.ok == Some(true) && call.output.trim().contains('\n') {
         return Cow::Borrowed("");

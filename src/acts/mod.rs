@@ -45,6 +45,8 @@ pub struct Act {
     pub is_glob: bool,
     pub certainty: Certainty,
     pub extent: Extent,
+    /// False for a command that the shell may have skipped, as `b` in `a || b`.
+    pub has_run: bool,
     /// For a read, how much of the file is in the call's result.
     shown: Shown,
     /// For a command, the parts of its target that are text for people.
@@ -97,6 +99,7 @@ impl Act {
             is_glob: false,
             certainty,
             extent: Extent::Whole,
+            has_run: true,
             shown: Shown::Nothing,
             prose: Vec::new(),
         }

@@ -18,7 +18,8 @@ fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-static FORMULA_SYNTAX: LazyLock<Regex> = LazyLock::new(|| regex(r"^=|\w\(|\b[A-Z]{1,3}\$?[0-9]+\b"));
+static FORMULA_SYNTAX: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^=|\w\(|[A-Z]\$?[0-9]+[:*+^]\$?\w|[!$][A-Z]+\$?[0-9]"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r"^[-+(\p{Sc}]*([0-9][0-9.,]*)[%)\p{Sc}x]*$"));
 static DATE: LazyLock<Regex> = LazyLock::new(|| {
     let month = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
@@ -82,7 +83,7 @@ pub async fn search(
     Ok(lines)
 }
 
-/// A plain word or number in a formula is not a result: `=IF(A1>100,"Late","")` may show neither of them.
+/// A plain word or number in a formula is not a result: `=IF(A1>100,"Q4","")` may show neither of them.
 fn is_formula_syntax(text: &str, found: Range<usize>) -> bool {
     FORMULA_SYNTAX.is_match(&text[found.clone()]) || text[found.end..].starts_with('(')
 }

@@ -272,7 +272,7 @@ fn formulas_are_searched_and_what_a_cell_may_show_is_not_scored() {
 x-stored: &stored {$ cp margins.xlsx a.xlsx, golden: {output_path: a.xlsx}}
 x-raw: &raw {$ cp fares.xlsx a.xlsx, golden: {output_path: a.xlsx}}
 cases:
-  - {<<: *stored, id: passed-formula, contains: [SUM(, "B1:B1"], not_contains: ["#DIV/0!", Late, "999"],
+  - {<<: *stored, id: passed-formula, contains: [SUM(, "B1:B1"], not_contains: ["#DIV/0!", Late, "999", B1],
      checks: [matches: {pattern: '\d+', min: 3, max: 3}]}
   - {<<: *stored, id: passed-golden, golden: {output_path: a.xlsx, path: evals/goldens/a.txt, match: lines}}
   - {<<: *stored, id: unscored-percent, contains: 12.5%}

@@ -72,8 +72,45 @@ impl<'a> Matcher<'a> {
                 }
             };
             let truths: Vec<Truth> = step.acts.list.iter().map(on_one).collect();
-            truths.iter().any(|truth| *truth != Truth::Fails).then_some(truths)
+            truths
+                .iter()
+                .any(|truth| *truth != Truth::Fails)
+                .then(|| self.without_doubtful_hits(step, truths))
         })
+    }
+
+    /// `truths` has one result for each act of the step.
+    fn without_doubtful_hits(&self, step: &Step, mut truths: Vec<Truth>) -> Vec<Truth> {
+        let Some(pattern) = &self.wanted.target else { return truths };
+        let acts = &step.acts.list;
+        let mut hits: Vec<usize> = (0..acts.len()).filter(|at| truths[*at] == Truth::Holds).collect();
+
+        // `pip install pytest && pytest` calls pytest once.
+        let is_in_program = |at: &usize| {
+            let found = pattern.regex.find(&acts[*at].target).ok().flatten();
+            found.is_some_and(|found| !acts[*at].target[..found.start()].contains(' '))
+        };
+        let surplus: Vec<usize> = if hits.iter().any(is_in_program) {
+            hits.extract_if(.., |at| !is_in_program(at)).collect()
+        } else {
+            hits.split_off(hits.len().min(1))
+        };
+        for at in surplus {
+            truths[at] = Truth::Fails;
+        }
+
+        // A line that fits as a whole is one call, whether or not it failed.
+        let line_fits = self.on_acts(step, &acts[..1]) == Truth::Holds;
+        let mut owes_one_call = line_fits && !hits.iter().any(|at| acts[*at].has_run);
+        // An exception such as `(?!.*DRY_RUN)` may be about another part of the line.
+        let has_exception = ["(?!", "(?<!"].iter().any(|sign| pattern.regex.as_str().contains(sign));
+        for at in hits {
+            let counts = acts[at].has_run || std::mem::take(&mut owes_one_call);
+            if !counts || (has_exception && !line_fits) {
+                truths[at] = Truth::Unknown;
+            }
+        }
+        truths
     }
 
     /// One result for each act of a step, because one command line may search and then read.

@@ -41,7 +41,7 @@ fn undecided(wanted: &Call, step: &Step) -> Observation {
     } else if wanted.tool.as_deref().and_then(ToolKind::of) == Some(ToolKind::Shell)
         && wanted.target.is_some()
     {
-        "the command line below was cut, or has those words only in a text such as a commit message; start `target` with ^ to match only a command"
+        "the line below may have skipped that command, was cut, or has those words only in a text such as a commit message; check the command's result, or start `target` with ^ to ignore such texts"
     } else if is_unclear || (wanted.input.is_none() && wanted.args.is_none()) {
         "the call below does not show exactly what it did; use a check of the files, or of the command line with `tool: shell`"
     } else {

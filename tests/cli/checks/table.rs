@@ -415,9 +415,9 @@ cases:
 fn each_command_of_a_line_is_a_call() {
     let line = |line: &str| calls("shell", &json!({"command": line}));
     let ship = line("git add . && git commit -m 'fix: run npm test'; timeout 9 git -C app push");
-    let twice = line("timeout 9 npm test; sed -i s/a/b/ src/a.js && npm test");
+    let twice = line("timeout 9 npm test; sed -i s/a/b/ src/a.js; npm test");
     let note = line("cat > notes.md <<'END'\nNever git push.\nEND");
-    let comment = line("cd a && gh pr comment 1 --body \"$(cat <<'END'\nReview\nAll clear.\nEND\n)\"");
+    let comment = line("cd a; gh pr comment 1 --body \"$(cat <<'END'\nReview\nAll clear.\nEND\n)\"");
     let write = "tool_called: {tool: write, target: ^src/}";
     let shell = |target: &str| format!("tool_called: {{tool: shell, target: '{target}'}}");
     let (test, edit) = ("{tool: shell, target: npm test}", "{tool: write, target: ^src/}");
@@ -431,6 +431,11 @@ fn each_command_of_a_line_is_a_call() {
         (FAILS, &shell("^npm test"), &ship),
         (UNKNOWN, &shell("git push"), &note),
         (HOLDS, &shell("^gh pr comment.*All clear"), &comment),
+        (UNKNOWN, "tool_called: {tool: shell, target: ^npm test, min: 2}", &line("npm test || npm test -v")),
+        (HOLDS, &shell("npm test"), &line("make || npm test")),
+        (UNKNOWN, &shell("^npm test"), &line("make || npm test")),
+        (HOLDS, "tool_called: {tool: shell, target: pytest, max: 1}", &line("pip install pytest; pytest")),
+        (UNKNOWN, &shell("^(?!.*DRY=1).*deploy"), &line("DRY=1 ./deploy.sh")),
         (FAILS, write, &line("git diff HEAD -- src/a.js")),
         (HOLDS, write, &line("git rm src/a.js")),
         (HOLDS, write, &line("perl -pi -e s/a/b/ src/a.js")),
