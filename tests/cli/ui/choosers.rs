@@ -46,7 +46,7 @@ fn an_old_run_can_be_found_and_stays_chosen() {
     let store = rusqlite::Connection::open(project.root.join(".skillgate/runs.sqlite")).unwrap();
     let copies = "WITH numbers (n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers WHERE n < 60)
         INSERT INTO runs (id, started_at, skill, pack, heading, document)
-        SELECT n, started_at, skill, pack, json_set(heading, '$.run_id', n || ''), document
+        SELECT n || 'x', started_at, skill, pack, json_set(heading, '$.run_id', n || 'x'), document
         FROM runs, numbers WHERE skill = 'other';
         UPDATE runs SET heading = json_remove(heading, '$.model')";
     store.execute_batch(copies).unwrap();
