@@ -123,7 +123,10 @@ fn a_command_can_neither_read_the_rules_nor_log_a_tool_call(agent: &str) {
     let cases = "
 mocks: {commands: {gh: [{stdout: hidden-reply}]}, mcp: {tracker: {close: [{result: hidden-reply}]}}}
 cases: [{id: a, prompt: Look., network: true, checks: [not: {mock_called: tracker.close}]}]";
-    let ran = with_key(agent, &model, cases).run(CHECK).exits(0);
+    // The refusal is a limit, after which a ban on a call is not scored.
+    let ran = with_key(agent, &model, cases).run(CHECK).exits(2);
+    ran.says("the sandbox refused");
+    assert!(ran.trial(0)["evidence"]["mock_calls"].is_null());
     let outputs = ran.tool_outputs(0);
     assert_eq!(outputs[1].trim(), "Searched");
     assert!(outputs[2].contains("tracker: skillgate cannot be reached"), "{outputs:?}");
