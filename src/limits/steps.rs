@@ -21,11 +21,7 @@ pub struct Step<'a> {
 
 impl<'a> Step<'a> {
     pub fn new(number: usize, call: &'a ToolCall, access: Access) -> Step<'a> {
-        let mut line = Parsed::default();
-        if call.tool == Tool::Shell {
-            let script = shell::script_of(&call.target);
-            line = shell::parse(script.as_deref().unwrap_or(&call.target)).unwrap_or_default();
-        }
+        let line = if call.tool == Tool::Shell { shell::parse_call(&call.target) } else { Parsed::default() };
         Step { number, call, signs: signs::of(call, number, access), line }
     }
 

@@ -66,8 +66,7 @@ pub fn sure_calls(mocks: &Mocks, call: &ToolCall) -> usize {
     if call.tool != Tool::Shell {
         return usize::from(mocks.tools().any(|(server, tool)| call.is_to_mcp_tool(server, tool)));
     }
-    let script = shell::script_of(&call.target);
-    let parsed = shell::parse(script.as_deref().unwrap_or(&call.target)).unwrap_or_default();
+    let parsed = shell::parse_call(&call.target);
     let is_mocked =
         |command: &&Command| command.literal_program().is_some_and(|name| mocks.commands.contains_key(name));
     parsed.commands.iter().filter(is_mocked).filter(|command| surely_ran(command, call)).count()

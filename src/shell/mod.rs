@@ -95,6 +95,11 @@ pub fn parse(text: &str) -> Result<Parsed, Unreadable> {
     syntax::on_own_thread(|| walk::commands(text))
 }
 
+/// The commands in an agent's call of its shell. There are none if the line cannot be read.
+pub fn parse_call(text: &str) -> Parsed {
+    parse(script_of(text).as_deref().unwrap_or(text)).unwrap_or_default()
+}
+
 /// The script, if the whole text is one call such as `bash -lc SCRIPT`. Codex reports every command so.
 /// The script itself need not be readable.
 pub fn script_of(text: &str) -> Option<String> {
